@@ -1,0 +1,87 @@
+// What a back end provides: a renderer that turns programs into code, and a runtime that runs the code.
+import type { DType, HostArray, Scalar } from "@weft/dtype";
+import type { AluOp } from "@weft/uop";
+import type { Program } from "./program.js";
+
+/** What a renderer's language and machine can do. Whatever is missing is decomposed before the renderer sees it. */
+export interface Target {
+  /** The scalar types that it computes with and stores. */
+  readonly dtypes: readonly DType[];
+  /** The operations that it has, on each of those types for which `execAlu` defines them. */
+  readonly ops: readonly AluOp[];
+  /** Its vectors, if it has any. It then also renders VECTOR, LANE, and vector loads and stores, with masks too. */
+  readonly vectors?: {
+    readonly lanes: number;
+    /** The types of the lanes. Comparisons need bool among them. */
+    readonly dtypes: readonly DType[];
+    /** The operations that it has on those vectors. Others are done lane by lane. */
+    readonly ops: readonly AluOp[];
+    /** How many vectors a loop can keep in registers. */
+    readonly registers: number;
+  };
+  /** The most buffers that one kernel may use, inputs and outputs together. At least 4. */
+  readonly maxBuffers: number;
+  /** The most bytes that one kernel's locals may take. With 0, programs have no locals. */
+  readonly maxLocalBytes: number;
+  /**
+   * "anywhere": a kernel may write any elements of its outputs, and read back what it wrote.
+   * "own-element": a kernel has one output and a grid point for each element, which writes just that element.
+   */
+  readonly writes: "anywhere" | "own-element";
+}
+
+/** A rendered program. A renderer adds whatever its runtime needs, such as a binary. */
+export interface Rendered {
+  /** Text that a person can read, and that compiles alone if the target's language is textual. */
+  readonly source: string;
+}
+
+/** Turns programs into code for one language. */
+export interface Renderer<Code extends Rendered = Rendered> {
+  readonly name: string;
+  readonly target: Target;
+  render(program: Program): Code;
+}
+
+/** One run of a compiled kernel. Each list is in the order of the program's list of the same name. */
+export interface Launch<Buffer = unknown, Kernel = unknown> {
+  readonly kernel: Kernel;
+  readonly buffers: readonly Buffer[];
+  readonly scalars: readonly Scalar[];
+  /** The length of each local, in elements. */
+  readonly locals: readonly number[];
+  /** The extent of each grid axis. None is 0, and an empty grid has one point. */
+  readonly grid: readonly number[];
+  /** About how many simple instructions the whole launch takes, for deciding whether threads are worth waking. */
+  readonly work: number;
+}
+
+/**
+ * Memory, compilation and launches on one platform. Calls take effect in the order in which they are made, even if
+ * the work is done later: a buffer may be freed, or a kernel released, right after the call that uses it.
+ */
+export interface Runtime<Code extends Rendered = Rendered, Buffer = unknown, Kernel = unknown> {
+  /** The most bytes that one buffer may take. */
+  readonly maxBufferBytes: number;
+  /** Memory for `length` elements, at least one, with anything in it. Throws a `DeviceError` if there is no room. */
+  alloc(dtype: DType, length: number): Buffer;
+  free(buffer: Buffer): void;
+  /** Copies a whole buffer's elements in, from an array of `arrayTypeOf` its type. The array may change afterwards. */
+  write(buffer: Buffer, data: HostArray): void;
+  /** A copy of the buffer's elements as the calls so far leave them, in an array of `arrayTypeOf` its type. */
+  read(buffer: Buffer): Promise<HostArray>;
+  compile(code: Code, program: Program): Kernel;
+  /** Says that a kernel will not be launched again. */
+  release?(kernel: Kernel): void;
+  /** Runs the launches one after another. */
+  run(launches: readonly Launch<Buffer, Kernel>[]): void;
+  /** Resolves when the work so far is done. A runtime that finishes within `run` needs none. */
+  finish?(): Promise<void>;
+}
+
+/** A place where tensors live: a renderer, and a runtime that runs what it renders. */
+export interface Device<Code extends Rendered = Rendered, Buffer = unknown, Kernel = unknown> {
+  readonly name: string;
+  readonly renderer: Renderer<Code>;
+  readonly runtime: Runtime<Code, Buffer, Kernel>;
+}

@@ -1,0 +1,9 @@
+/** A device cannot do what was asked: it is missing, out of memory, or past one of its limits. */
+export class DeviceError extends Error {
+  override readonly name = "DeviceError";
+}
+
+/** A kernel cannot be lowered for a target, or a loop transform does not apply to it. */
+export class CompileError extends Error {
+  override readonly name = "CompileError";
+}

@@ -1,0 +1,92 @@
+// How values lie in host memory. JavaScript has no arrays of 16-bit floats, so those are stored as their bits.
+import { getFloat16, setFloat16 } from "@petamoriken/float16";
+import { type DType, dtypes } from "./dtype.js";
+import { DTypeError } from "./errors.js";
+import { convert, type Scalar } from "./value.js";
+
+/** A typed array that holds the elements of some type. */
+export type HostArray =
+  | Int8Array
+  | Int16Array
+  | Int32Array
+  | BigInt64Array
+  | Uint8Array
+  | Uint16Array
+  | Uint32Array
+  | BigUint64Array
+  | Float32Array
+  | Float64Array;
+
+/** The constructor of a `HostArray`. */
+export interface HostArrayType {
+  new (length: number): HostArray;
+  new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): HostArray;
+}
+
+// Where types share an array, the first is the one that the array stands for.
+const arrayTypes: Readonly<Record<string, HostArrayType>> = {
+  float32: Float32Array,
+  float64: Float64Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  uint64: BigUint64Array,
+  bool: Uint8Array,
+  float16: Uint16Array,
+  bfloat16: Uint16Array,
+};
+
+/** The typed array that stores a type: bytes for bool, and raw bits for the 16-bit floats. */
+export function arrayTypeOf(type: DType): HostArrayType {
+  const arrayType = arrayTypes[type.name];
+  if (!arrayType) throw new DTypeError(`${type} cannot be stored in memory`);
+  return arrayType;
+}
+
+/** The type of a typed array's elements, or undefined for anything else. */
+export function dtypeOfArray(array: unknown): DType | undefined {
+  if (!ArrayBuffer.isView(array)) return undefined;
+  // The tag, unlike `instanceof`, also knows an array from another frame or context.
+  const tag = String(Reflect.get(array, Symbol.toStringTag)).replace("Clamped", "");
+  return Object.values(dtypes).find(({ name }) => arrayTypes[name]?.name === tag && !isStoredAsBits(name));
+}
+
+const isStoredAsBits = (name: string): boolean => name === "bool" || name.endsWith("float16");
+
+const scratch = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(4));
+
+/** What a type's array holds for one of the type's values. */
+export function encode(type: DType, value: Scalar): Scalar {
+  if (type === dtypes.float16) setFloat16(scratch, 0, Number(value));
+  else if (type === dtypes.bfloat16) scratch.setFloat32(0, Number(value));
+  else return value;
+  return scratch.getUint16(0);
+}
+
+/** The value that an element of a type's array stands for. */
+export function decode(type: DType, stored: Scalar): Scalar {
+  if (type.kind !== "float" || type.bits !== 16) return stored;
+  scratch.setUint32(0, Number(stored) << 16);
+  return type === dtypes.float16 ? getFloat16(scratch, 0) : scratch.getFloat32(0);
+}
+
+/** A new array that stores the values, each converted to the type. */
+export function toStorage(type: DType, values: ArrayLike<Scalar | boolean>): HostArray {
+  const array = new (arrayTypeOf(type))(values.length);
+  // A cast, since the union of arrays cannot say that `convert` gives bigints just where the array takes them.
+  const elements = array as { [index: number]: Scalar };
+  for (let i = 0; i < values.length; i++) elements[i] = encode(type, convert(type, values[i]));
+  return array;
+}
+
+/** The values that an array stores: the array itself, except that 16-bit floats widen to a Float32Array. */
+export function fromStorage(type: DType, array: HostArray): HostArray {
+  if (type.kind !== "float" || type.bits !== 16) return array;
+  const values = new Float32Array(array.length);
+  for (let i = 0; i < array.length; i++) values[i] = Number(decode(type, array[i]));
+  return values;
+}

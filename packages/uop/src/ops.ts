@@ -1,0 +1,210 @@
+// Every operation, with its sources, its argument and its meaning. `execAlu` and `evaluate` give the exact values.
+import type { Scalar } from "@weft/dtype";
+import type { UOp } from "./uop.js";
+
+/** The operations that a node can have. */
+export const Ops = {
+  // Leaves
+  /** A constant. One of a vector type has that value in every lane. */
+  CONST: "CONST",
+  /** A scalar that is given at launch, within stated limits. */
+  VARIABLE: "VARIABLE",
+
+  // Arithmetic: lane by lane and element by element. Sources have the node's type unless said otherwise.
+  NEG: "NEG",
+  ABS: "ABS",
+  /** Bitwise on integers, logical on bool; so are AND, OR and XOR. */
+  NOT: "NOT",
+  SQRT: "SQRT",
+  EXP: "EXP",
+  LOG: "LOG",
+  TANH: "TANH",
+  ERF: "ERF",
+  FLOOR: "FLOOR",
+  TRUNC: "TRUNC",
+  /** To the nearest whole number, and a tie to the even one. */
+  ROUND: "ROUND",
+  ADD: "ADD",
+  SUB: "SUB",
+  MUL: "MUL",
+  /** Division of floats. */
+  DIV: "DIV",
+  /** Integer division that truncates. `x / 0 = x` and `MIN / -1 = MIN`, as for FLOOR_DIV. */
+  IDIV: "IDIV",
+  /** The remainder of IDIV. `x % 0 = 0`, as for FLOOR_MOD. */
+  MOD: "MOD",
+  FLOOR_DIV: "FLOOR_DIV",
+  FLOOR_MOD: "FLOOR_MOD",
+  /** MAX and MIN propagate NaN, and put -0 below 0. */
+  MAX: "MAX",
+  MIN: "MIN",
+  AND: "AND",
+  OR: "OR",
+  XOR: "XOR",
+  /** Shifts of machine integers, by a count taken modulo the width. SHR keeps the sign of a signed type. */
+  SHL: "SHL",
+  SHR: "SHR",
+  /** Comparisons take two sources of one type and give bool. */
+  LT: "LT",
+  LE: "LE",
+  EQ: "EQ",
+  NE: "NE",
+  /** (condition, then, otherwise). Both arms are computed. */
+  WHERE: "WHERE",
+  /** `a * b + c`. A target may round once instead of twice, so only reductions use it. */
+  MUL_ADD: "MUL_ADD",
+  /** The source's value in the node's type. Integers wrap; a float saturates to an integer, and NaN gives 0. */
+  CAST: "CAST",
+  /** The source's bits as another type of the same width. */
+  BITCAST: "BITCAST",
+
+  // Vectors
+  /** A vector of its scalar sources. */
+  VECTOR: "VECTOR",
+  /** One lane of a vector. */
+  LANE: "LANE",
+
+  // The tensor graph. Arithmetic joins sources of one shape, or of no dimensions.
+  /** A tensor in memory, row-major. */
+  INPUT: "INPUT",
+  /** 0, 1, 2 and so on, along one dimension. */
+  IOTA: "IOTA",
+  RESHAPE: "RESHAPE",
+  /** Dimension `i` of the result is dimension `order[i]` of the source. */
+  PERMUTE: "PERMUTE",
+  /** Repeats dimensions of size 1. The rank stays. */
+  EXPAND: "EXPAND",
+  /** (source, fill): surrounds the source with a fill of no dimensions. */
+  PAD: "PAD",
+  /** The box of the given shape that begins at `starts`. */
+  SHRINK: "SHRINK",
+  FLIP: "FLIP",
+  /** Sliding windows. Each windowed axis now counts windows, and one axis for each is appended to count within them. */
+  WINDOW: "WINDOW",
+  /** The adjoint of WINDOW: adds every element of every window back where it came from. */
+  UNWINDOW: "UNWINDOW",
+  /** Reduces axes to size 1. argmax and argmin give the int32 position among the reduced axes, row-major. */
+  REDUCE: "REDUCE",
+  /** The running reduction along an axis, which includes each element itself. */
+  SCAN: "SCAN",
+  /** (source, indices): takes the position along an axis from `indices`. The other sizes agree. Out of range is 0. */
+  GATHER: "GATHER",
+  /** (base, indices, updates): the base with updates set or added in order along an axis. Out of range is dropped. */
+  SCATTER: "SCATTER",
+  /** Its sources, end to end along an axis. */
+  CONCAT: "CONCAT",
+
+  // Kernels. LOOP, FOLD and STAGE are binders: their first `arg.ranges` sources are ranges, outermost first.
+  /** Flat memory, of a pointer type. */
+  BUFFER: "BUFFER",
+  /** (extent): a loop variable from 0 up to its extent, which may be any index expression. */
+  RANGE: "RANGE",
+  /** (buffer, index, mask?): consecutive elements, one a lane. A lane that is masked reads nothing and is 0. */
+  LOAD: "LOAD",
+  /** (buffer, index, value, gate?): writes consecutive elements. A mask or gate is a scalar or has the value's lanes. */
+  STORE: "STORE",
+  /** (buffer, range): the buffer as the earlier turns of an ordered range have left it. */
+  AFTER: "AFTER",
+  /** (ranges, stores and loops): runs its body for every value of its ranges. */
+  LOOP: "LOOP",
+  /** (ranges, terms): reduces its terms over its ranges, into one accumulator each. RESULT reads them. */
+  FOLD: "FOLD",
+  /** (fold): one accumulator of a finished fold. */
+  RESULT: "RESULT",
+  /** (ranges, stores and loops): the local buffer that its body fills, which the body calls by the stage's name. */
+  STAGE: "STAGE",
+
+  /** Gathers several roots into one graph. */
+  SINK: "SINK",
+} as const;
+
+/** One of `Ops`. */
+export type Op = keyof typeof Ops;
+
+/** A size: a number, or an `index` expression of variables. */
+export type Size = number | UOp;
+
+/** The sizes of a tensor's dimensions. */
+export type Shape = readonly Size[];
+
+/** A reduction that one accumulator carries. On bool, max and min are "any" and "all". */
+export type PlainReducer = "sum" | "prod" | "max" | "min";
+
+/**
+ * How values combine. Each is associative and commutative up to rounding, so partial results combine the same way.
+ * In a fold, argmax and argmin take two terms, a value and its int32 position. NaN wins, and then the first position.
+ */
+export type Reducer = PlainReducer | "argmax" | "argmin";
+
+/**
+ * How the turns of a range are carried out. The turns of an `ordered` range depend on each other, so it is never
+ * transformed. All others may run in any order: as a `serial` loop, `unrolled`, in the lanes of a vector, on the
+ * threads of one workgroup, or across the grid of a launch.
+ */
+export type RangeKind = "ordered" | "serial" | "unrolled" | "lane" | "thread" | "grid";
+
+/** Windows along one axis: element `k` of window `w` is at `w * stride + k * dilation`. */
+export interface Window {
+  readonly axis: number;
+  readonly size: number;
+  readonly stride: number;
+  readonly dilation: number;
+}
+
+/** The argument of each operation that has one. */
+export interface Args {
+  CONST: Scalar;
+  VARIABLE: { readonly name: string; readonly min: Scalar; readonly max: Scalar };
+  LANE: number;
+  INPUT: { readonly name: string; readonly shape: Shape };
+  IOTA: { readonly size: Size };
+  RESHAPE: { readonly shape: Shape };
+  PERMUTE: { readonly order: readonly number[] };
+  EXPAND: { readonly shape: Shape };
+  PAD: { readonly before: Shape; readonly after: Shape };
+  SHRINK: { readonly starts: Shape; readonly shape: Shape };
+  FLIP: { readonly axes: readonly number[] };
+  WINDOW: { readonly windows: readonly Window[] };
+  UNWINDOW: { readonly windows: readonly Window[]; readonly shape: Shape };
+  REDUCE: { readonly reducer: Reducer; readonly axes: readonly number[] };
+  SCAN: { readonly reducer: PlainReducer; readonly axis: number };
+  GATHER: { readonly axis: number };
+  SCATTER: { readonly axis: number; readonly mode: "set" | "add" };
+  CONCAT: { readonly axis: number };
+  BUFFER: { readonly name: string };
+  RANGE: { readonly name: string; readonly kind: RangeKind };
+  LOOP: { readonly ranges: number };
+  FOLD: { readonly ranges: number; readonly reducers: readonly Reducer[] };
+  RESULT: number;
+  STAGE: { readonly ranges: number; readonly name: string; readonly length: Size };
+}
+
+/** The argument of a node with the given operation. */
+export type ArgOf<O extends Op> = O extends keyof Args ? Args[O] : undefined;
+
+// biome-ignore format: a row for each number of sources
+const aluArities = {
+  NEG: 1, ABS: 1, NOT: 1, SQRT: 1, EXP: 1, LOG: 1, TANH: 1, ERF: 1, FLOOR: 1, TRUNC: 1, ROUND: 1, CAST: 1, BITCAST: 1,
+  ADD: 2, SUB: 2, MUL: 2, DIV: 2, IDIV: 2, MOD: 2, FLOOR_DIV: 2, FLOOR_MOD: 2, MAX: 2, MIN: 2,
+  AND: 2, OR: 2, XOR: 2, SHL: 2, SHR: 2, LT: 2, LE: 2, EQ: 2, NE: 2,
+  WHERE: 3, MUL_ADD: 3,
+} as const;
+
+/** An operation that `execAlu` computes. */
+export type AluOp = keyof typeof aluArities;
+
+/** Whether `execAlu` computes the operation. */
+export const isAlu = (op: Op): op is AluOp => op in aluArities;
+
+/** How many sources an arithmetic operation takes. */
+export const arityOf = (op: AluOp): number => aluArities[op];
+
+/** Whether the operation compares two values and gives bool. */
+export const isComparison = (op: Op): boolean => op === "LT" || op === "LE" || op === "EQ" || op === "NE";
+
+/** Whether the operation only rearranges or repeats the elements of its one source. PAD adds some, so it is not. */
+export const isView = (op: Op): boolean =>
+  op === "RESHAPE" || op === "PERMUTE" || op === "EXPAND" || op === "SHRINK" || op === "FLIP" || op === "WINDOW";
+
+/** How many accumulators a reducer keeps in a fold. */
+export const accumulatorsOf = (reducer: Reducer): number => (reducer === "argmax" || reducer === "argmin" ? 2 : 1);

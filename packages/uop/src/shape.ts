@@ -1,0 +1,67 @@
+// The shape of each operation's result. It trusts its arguments: the verifier is what checks them.
+import type { ArgOf, Op, Shape, Size, Window } from "./ops.js";
+
+/** `a + b`, as a number when both are. */
+export function addSizes(a: Size, b: Size): Size {
+  if (typeof a !== "number") return b === 0 ? a : a.add(b);
+  return typeof b === "number" ? a + b : addSizes(b, a);
+}
+
+/** `a * b`, as a number when both are. */
+export function multiplySizes(a: Size, b: Size): Size {
+  if (typeof a !== "number") return b === 1 ? a : b === 0 ? 0 : a.mul(b);
+  return typeof b === "number" ? a * b : multiplySizes(b, a);
+}
+
+/** How many elements a shape has. */
+export function elementsOf(shape: readonly number[]): number;
+export function elementsOf(shape: Shape): Size;
+export function elementsOf(shape: Shape): Size {
+  return shape.reduce(multiplySizes, 1);
+}
+
+/** How many windows fit along an axis. */
+export function countWindows(length: Size, { size, stride, dilation }: Window): Size {
+  const room = addSizes(length, stride - (size - 1) * dilation - 1);
+  if (stride === 1) return room;
+  return typeof room === "number" ? Math.floor(room / stride) : room.floorDiv(stride);
+}
+
+/** An operation with its argument, as a union that a `switch` narrows. */
+export type Operation = { [O in Op]: { readonly op: O; readonly arg: ArgOf<O> } }[Op];
+
+const NO_DIMENSIONS: Shape = [];
+
+/** The shape of an operation's result. Whatever is not a tensor has no dimensions. */
+export function shapeOf({ op, arg }: Operation, src: readonly { readonly shape: Shape }[]): Shape {
+  switch (op) {
+    case "INPUT":
+    case "RESHAPE":
+    case "EXPAND":
+    case "SHRINK":
+    case "UNWINDOW":
+      return arg.shape;
+    case "IOTA":
+      return [arg.size];
+    case "PERMUTE":
+      return arg.order.map((axis) => src[0].shape[axis]);
+    case "PAD":
+      return src[0].shape.map((size, axis) => addSizes(size, addSizes(arg.before[axis], arg.after[axis])));
+    case "WINDOW": {
+      const shape = [...src[0].shape, ...arg.windows.map(({ size }) => size)];
+      for (const window of arg.windows) shape[window.axis] = countWindows(shape[window.axis], window);
+      return shape;
+    }
+    case "REDUCE":
+      return src[0].shape.map((size, axis) => (arg.axes.includes(axis) ? 1 : size));
+    case "GATHER":
+      return src[1].shape;
+    case "CONCAT":
+      return src[0].shape.with(arg.axis, src.map(({ shape }) => shape[arg.axis]).reduce(addSizes));
+    case "SINK":
+      return NO_DIMENSIONS;
+    default:
+      for (const { shape } of src) if (shape.length > 0) return shape;
+      return NO_DIMENSIONS;
+  }
+}

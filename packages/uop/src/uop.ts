@@ -1,0 +1,201 @@
+// The node. Equal nodes are one object only inside `interning`: a global table would either pin dead graphs or, if
+// weak, cost many times the node itself.
+import { convert, type DType, DTypeError, dtypes, isInteger, type Scalar, vectorOf } from "@weft/dtype";
+import { Arithmetic, type Operand } from "./arithmetic.js";
+import { type AluOp, type ArgOf, isComparison, type Op, type Shape } from "./ops.js";
+import { type Operation, shapeOf } from "./shape.js";
+import { hashArg, hashText, mix, sameArg, sameGraph } from "./structure.js";
+import { postorder } from "./traverse.js";
+
+/** Any node, as a union that a `switch` on `op` narrows. `UOp.cases` gives one. */
+export type AnyUOp = { [O in Op]: UOp<O> }[Op];
+
+/** A loop variable. */
+export type Range = UOp<"RANGE">;
+
+let table: Map<number, UOp[]> | undefined;
+
+/** Runs `work` so that equal nodes which it builds from the same sources are one object. Calls nest. */
+export function interning<T>(work: () => T): T {
+  if (table) return work();
+  table = new Map();
+  try {
+    return work();
+  } finally {
+    table = undefined;
+  }
+}
+
+const nameHashes = /* @__PURE__ */ new Map<string, number>();
+
+function hashName(name: string): number {
+  let hash = nameHashes.get(name);
+  if (hash === undefined) {
+    hash = hashText(name);
+    nameHashes.set(name, hash);
+  }
+  return hash;
+}
+
+const NO_RANGES: readonly Range[] = [];
+
+function freeRanges(node: UOp): readonly Range[] {
+  let ranges = NO_RANGES;
+  for (const source of node.src) {
+    if (ranges.length === 0) ranges = source.ranges;
+    else if (source.ranges !== ranges) {
+      for (const range of source.ranges) if (!hasRange(ranges, range)) ranges = [...ranges, range];
+    }
+  }
+  if (node.is("RANGE")) return [...ranges, node];
+  const bound = node.bound;
+  return bound.length === 0 ? ranges : ranges.filter((range) => !hasRange(bound, range));
+}
+
+function hasRange(ranges: readonly Range[], range: Range): boolean {
+  for (const other of ranges) if (other.arg.name === range.arg.name) return true;
+  return false;
+}
+
+/** Throws unless `value` is a node of this copy of the package. `caller` names the function in the error. */
+export function assertNode(value: unknown, caller: string): asserts value is UOp {
+  if (value instanceof UOp) return;
+  if (typeof value === "object" && value !== null && "op" in value && "hash" in value) {
+    throw new TypeError(`${caller}: this node comes from a second copy of @weft/uop; install one version of weft`);
+  }
+  throw new TypeError(`${caller}: expected a UOp, but got ${String(value)}`);
+}
+
+/** An immutable micro-operation. `Ops` says what each one's sources and argument mean. */
+export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
+  /** The sizes of a tensor's dimensions. Empty for a scalar, and for everything in a kernel. */
+  readonly shape: Shape;
+  /** The ranges that the value depends on and that no loop within it binds. A range is known by its name. */
+  readonly ranges: readonly Range[];
+
+  private constructor(
+    readonly op: O,
+    readonly dtype: DType,
+    readonly src: readonly UOp[],
+    readonly arg: ArgOf<O>,
+    /** A hash of the whole graph's structure, the same in every process. */
+    readonly hash: number,
+  ) {
+    super();
+    // A cast, since TypeScript does not see that one `O` ties `op` to `arg`.
+    this.shape = shapeOf(this as unknown as Operation, src);
+    this.ranges = freeRanges(this);
+  }
+
+  /** Makes any node, unchecked: `verify` says whether it is well formed. */
+  static of<O extends Op>(op: O, dtype: DType, src: readonly UOp[], arg?: ArgOf<O>): UOp<O> {
+    let hash = mix(mix(hashName(op), hashName(dtype.name)), hashArg(arg));
+    for (const source of src) {
+      assertNode(source, op);
+      hash = mix(hash, source.hash);
+    }
+    // 30 bits, which engines hold without boxing.
+    hash &= 0x3fffffff;
+    const bucket = table?.get(hash);
+    for (const known of bucket ?? NO_RANGES) {
+      if (known.is(op) && known.dtype === dtype && known.hasSources(src) && sameArg(known.arg, arg)) return known;
+    }
+    // A cast, since `arg` is optional for the sake of the operations that have none.
+    const node = new UOp(op, dtype, src, arg as ArgOf<O>, hash);
+    if (bucket) bucket.push(node);
+    else table?.set(hash, [node]);
+    return node;
+  }
+
+  /** A constant, rounded or wrapped to its type. */
+  static const(dtype: DType, value: Scalar | boolean): UOp<"CONST"> {
+    if (isInteger(dtype) && typeof value === "number" && !Number.isInteger(value)) {
+      throw new DTypeError(`const: ${value} is not a whole number, as ${dtype} needs`);
+    }
+    return UOp.of("CONST", dtype, [], convert(dtype, value));
+  }
+
+  /** A named value from `min` to `max`, both included. A float variable with no finite limit may also be NaN. */
+  static variable(name: string, min: Scalar, max: Scalar, dtype: DType = dtypes.index): UOp<"VARIABLE"> {
+    const [low, high] = [convert(dtype, min), convert(dtype, max)];
+    const changed = dtype.kind !== "float" && (low < min || low > min || high < max || high > max);
+    if (changed || !(low <= high)) throw new RangeError(`variable: ${name} cannot be ${dtype} from ${min} to ${max}`);
+    return UOp.of("VARIABLE", dtype, [], { name, min: low, max: high });
+  }
+
+  /** Whether the node has the given operation, which also types its argument. */
+  is<K extends Op>(op: K): this is UOp<K> {
+    // A cast, since TypeScript takes two type parameters never to overlap.
+    return (this.op as Op) === op;
+  }
+
+  /** This node, typed so that a `switch` on `op` narrows `arg`. */
+  get cases(): AnyUOp {
+    // A cast, since every node is one of the union's members.
+    return this as unknown as AnyUOp;
+  }
+
+  /** The ranges that a LOOP, FOLD or STAGE runs over, outermost first. Empty for every other node. */
+  get bound(): readonly Range[] {
+    const node = this.cases;
+    if (node.op !== "LOOP" && node.op !== "FOLD" && node.op !== "STAGE") return NO_RANGES;
+    // A cast, since a binder's first sources are ranges; the verifier checks it.
+    return node.src.slice(0, node.arg.ranges) as Range[];
+  }
+
+  /** Whether the two graphs have the same structure. */
+  equals(other: UOp): boolean {
+    assertNode(other, "equals");
+    return sameGraph(this, other);
+  }
+
+  /** Whether the value changes with the range. */
+  dependsOn(range: Range): boolean {
+    return hasRange(this.ranges, range);
+  }
+
+  /** The same operation on other sources. */
+  withSources(src: readonly UOp[]): UOp<O> {
+    return this.hasSources(src) ? this : UOp.of(this.op, this.dtype, src, this.arg);
+  }
+
+  /** Every node of the graph once, each after its sources. */
+  toposort(): UOp[] {
+    return postorder<UOp>([this], (node) => node.src);
+  }
+
+  alu(op: AluOp, ...others: Operand<UOp>[]): UOp {
+    const typed = op === "WHERE" ? others.find((other) => typeof other === "object") : this;
+    if (!typed) throw new DTypeError("where: one of the arms must be a node, to give the other its type");
+    const src: UOp[] = [this];
+    for (const other of others) {
+      const source = typeof other === "object" ? other : UOp.const(typed.dtype, other);
+      assertNode(source, op);
+      if (source.dtype !== typed.dtype) {
+        throw new DTypeError(`${op}: the operands are ${typed.dtype} and ${source.dtype}; cast one of them`);
+      }
+      src.push(source);
+    }
+    return UOp.of(op, isComparison(op) ? vectorOf(dtypes.bool, this.dtype.lanes) : typed.dtype, src);
+  }
+
+  cast(dtype: DType): UOp {
+    return this.converted("CAST", dtype);
+  }
+
+  bitcast(dtype: DType): UOp {
+    return this.converted("BITCAST", dtype);
+  }
+
+  // A vector keeps its lanes, so that one formula serves scalars and vectors.
+  private converted(op: Op, dtype: DType): UOp {
+    const target = vectorOf(dtype.element, this.dtype.lanes);
+    return target === this.dtype ? this : UOp.of(op, target, [this]);
+  }
+
+  private hasSources(src: readonly UOp[]): boolean {
+    if (src.length !== this.src.length) return false;
+    for (let i = 0; i < src.length; i++) if (src[i] !== this.src[i]) return false;
+    return true;
+  }
+}
