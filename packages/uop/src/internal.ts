@@ -1,15 +1,18 @@
+export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
 export { sizeNode } from "./kernel.js";
 export {
   type ArgOf,
   accumulatorsOf,
   arityOf,
   isAlu,
+  isCommutative,
   isComparison,
   isView,
   type PlainReducer,
   type Window,
 } from "./ops.js";
+export { rewriter } from "./rewrite.js";
 export { addSizes, countWindows, elementsOf, multiplySizes, type Operation, shapeOf } from "./shape.js";
 export { hashArg, mix, sameArg } from "./structure.js";
 export { mapGraph, postorder } from "./traverse.js";
-export { type AnyUOp, assertNode, interning } from "./uop.js";
+export { type AnyUOp, assertNode, interned, interning } from "./uop.js";

@@ -202,6 +202,12 @@ export const arityOf = (op: AluOp): number => aluArities[op];
 /** Whether the operation compares two values and gives bool. */
 export const isComparison = (op: Op): boolean => op === "LT" || op === "LE" || op === "EQ" || op === "NE";
 
+/** Whether the operation's first two sources may change places. */
+// biome-ignore format: one list
+export const isCommutative = (op: Op): boolean =>
+  op === "ADD" || op === "MUL" || op === "MAX" || op === "MIN" || op === "AND" || op === "OR" || op === "XOR" ||
+  op === "EQ" || op === "NE" || op === "MUL_ADD";
+
 /** Whether the operation only rearranges or repeats the elements of its one source. PAD adds some, so it is not. */
 export const isView = (op: Op): boolean =>
   op === "RESHAPE" || op === "PERMUTE" || op === "EXPAND" || op === "SHRINK" || op === "FLIP" || op === "WINDOW";

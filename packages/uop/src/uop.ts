@@ -2,16 +2,19 @@
 // weak, cost many times the node itself.
 import { convert, type DType, DTypeError, dtypes, isInteger, type Scalar, vectorOf } from "@weft/dtype";
 import { Arithmetic, type Operand } from "./arithmetic.js";
+import { describe } from "./infix.js";
 import { type AluOp, type ArgOf, isComparison, type Op, type Shape } from "./ops.js";
 import { type Operation, shapeOf } from "./shape.js";
 import { hashArg, hashText, mix, sameArg, sameGraph } from "./structure.js";
-import { postorder } from "./traverse.js";
+import { mapGraph, postorder } from "./traverse.js";
 
 /** Any node, as a union that a `switch` on `op` narrows. `UOp.cases` gives one. */
 export type AnyUOp = { [O in Op]: UOp<O> }[Op];
 
 /** A loop variable. */
 export type Range = UOp<"RANGE">;
+
+type ValueOf<O extends Op> = O extends "CONST" ? Scalar : undefined;
 
 let table: Map<number, UOp[]> | undefined;
 
@@ -24,6 +27,27 @@ export function interning<T>(work: () => T): T {
   } finally {
     table = undefined;
   }
+}
+
+/** The one object for a node in the current `interning` scope, given that its sources are such objects already. */
+export function interned(node: UOp): UOp {
+  const bucket = table?.get(node.hash);
+  for (const known of bucket ?? NO_RANGES) {
+    if (known === node || isNodeOf(known, node.op, node.dtype, node.src, node.arg)) return known;
+  }
+  if (bucket) bucket.push(node);
+  else table?.set(node.hash, [node]);
+  return node;
+}
+
+function hasSources(node: UOp, src: readonly UOp[]): boolean {
+  if (src.length !== node.src.length) return false;
+  for (let i = 0; i < src.length; i++) if (src[i] !== node.src[i]) return false;
+  return true;
+}
+
+function isNodeOf<O extends Op>(node: UOp, op: O, dtype: DType, src: readonly UOp[], arg: unknown): node is UOp<O> {
+  return node.op === op && node.dtype === dtype && hasSources(node, src) && sameArg(node.arg, arg);
 }
 
 const nameHashes = /* @__PURE__ */ new Map<string, number>();
@@ -98,7 +122,7 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     hash &= 0x3fffffff;
     const bucket = table?.get(hash);
     for (const known of bucket ?? NO_RANGES) {
-      if (known.is(op) && known.dtype === dtype && known.hasSources(src) && sameArg(known.arg, arg)) return known;
+      if (isNodeOf(known, op, dtype, src, arg)) return known;
     }
     // A cast, since `arg` is optional for the sake of the operations that have none.
     const node = new UOp(op, dtype, src, arg as ArgOf<O>, hash);
@@ -135,6 +159,12 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     return this as unknown as AnyUOp;
   }
 
+  /** The value of a constant. Undefined for every other node. */
+  get value(): ValueOf<O> {
+    // A cast, since TypeScript does not narrow `O` by a test of `op`.
+    return (this.op === "CONST" ? this.arg : undefined) as ValueOf<O>;
+  }
+
   /** The ranges that a LOOP, FOLD or STAGE runs over, outermost first. Empty for every other node. */
   get bound(): readonly Range[] {
     const node = this.cases;
@@ -156,12 +186,38 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
 
   /** The same operation on other sources. */
   withSources(src: readonly UOp[]): UOp<O> {
-    return this.hasSources(src) ? this : UOp.of(this.op, this.dtype, src, this.arg);
+    return hasSources(this, src) ? this : UOp.of(this.op, this.dtype, src, this.arg);
   }
 
   /** Every node of the graph once, each after its sources. */
   toposort(): UOp[] {
     return postorder<UOp>([this], (node) => node.src);
+  }
+
+  /**
+   * The graph with each key of the map, and each node equal to one, replaced by its value. All are replaced at once,
+   * so nothing is replaced within a value. Sizes in arguments are left as they are.
+   */
+  substitute(replacements: ReadonlyMap<UOp, UOp>): UOp {
+    const keysByHash = new Map<number, UOp[]>();
+    for (const key of replacements.keys()) {
+      assertNode(key, "substitute");
+      keysByHash.set(key.hash, [...(keysByHash.get(key.hash) ?? []), key]);
+    }
+    const replacementOf = (node: UOp): UOp | undefined => {
+      const key = keysByHash.get(node.hash)?.find((candidate) => sameGraph(candidate, node));
+      return key && replacements.get(key);
+    };
+    return mapGraph<UOp>(
+      this,
+      (node, src) => replacementOf(node) ?? node.withSources(src),
+      (node) => !replacementOf(node),
+    );
+  }
+
+  /** The node as one short line, for messages. `print` shows a whole graph. */
+  override toString(): string {
+    return describe(this);
   }
 
   alu(op: AluOp, ...others: Operand<UOp>[]): UOp {
@@ -191,11 +247,5 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   private converted(op: Op, dtype: DType): UOp {
     const target = vectorOf(dtype.element, this.dtype.lanes);
     return target === this.dtype ? this : UOp.of(op, target, [this]);
-  }
-
-  private hasSources(src: readonly UOp[]): boolean {
-    if (src.length !== this.src.length) return false;
-    for (let i = 0; i < src.length; i++) if (src[i] !== this.src[i]) return false;
-    return true;
   }
 }

@@ -1,0 +1,129 @@
+// Matching. A pattern becomes a chain of closures, one for each of its parts, that pass nodes on in numbered slots.
+// Each calls the rest of the chain, so a commutative part can try its other order when anything later declines.
+import { convert, type DType, type Scalar } from "@weft/dtype";
+import { RewriteError } from "./errors.js";
+import { isCommutative, type Op, type Shape } from "./ops.js";
+import type { UPat } from "./pattern.js";
+import type { Rule } from "./rule.js";
+import { sameGraph } from "./structure.js";
+import { UOp } from "./uop.js";
+
+type Step<Context> = (slots: UOp[], context: Context) => UOp | undefined;
+
+function hasValue({ dtype, value }: UOp, wanted: Scalar): boolean {
+  if (dtype.kind === "float") return Object.is(value, convert(dtype, wanted));
+  return value !== undefined && value <= wanted && value >= wanted;
+}
+
+const hasType = (dtype: DType, wanted: readonly DType[]): boolean =>
+  wanted.includes(dtype) || (dtype.lanes > 1 && wanted.includes(dtype.element));
+
+/** The step for the part in `slot`. It puts the node's sources in the slots from `first` on. */
+function compilePart<Context>(part: UPat, slot: number, first: number, next: Step<Context>): Step<Context> {
+  const { ops, dtypes, src, value } = part;
+  if (!ops && !dtypes) return next;
+  const only = ops?.length === 1 ? ops[0] : undefined;
+  const mayCommute = ops?.some(isCommutative);
+  return (slots, context) => {
+    const node = slots[slot];
+    if (only ? node.op !== only : ops && !ops.includes(node.op)) return undefined;
+    if ((dtypes && !hasType(node.dtype, dtypes)) || (value !== undefined && !hasValue(node, value))) return undefined;
+    if (!src) return next(slots, context);
+    if (node.src.length !== src.length) return undefined;
+    for (let i = 0; i < src.length; i++) slots[first + i] = node.src[i];
+    const result = next(slots, context);
+    if (result || !mayCommute || !isCommutative(node.op) || node.src[0] === node.src[1]) return result;
+    slots[first] = node.src[1];
+    slots[first + 1] = node.src[0];
+    return next(slots, context);
+  };
+}
+
+// Sizes that are expressions may be equal in value and not in form, so only numbers can show a difference.
+const mayBeSameShape = (a: Shape, b: Shape): boolean =>
+  a === b ||
+  (a.length === b.length &&
+    a.every((size, i) => size === b[i] || typeof size !== "number" || typeof b[i] !== "number"));
+
+function apply<Context>(
+  rule: Rule<Context>,
+  node: UOp,
+  captures: Record<string, UOp>,
+  context: Context,
+): UOp | undefined {
+  let result: unknown;
+  try {
+    result = rule.rewrite(captures, context);
+  } catch (cause) {
+    throw new RewriteError(`"${rule.name}" threw on ${node}: ${cause}`, [rule.name], node, { cause });
+  }
+  if (result === undefined) return undefined;
+  let fault: string;
+  if (!(result instanceof UOp)) fault = `returned ${result}, which is not a UOp,`;
+  else if (result.dtype !== node.dtype) fault = `changed the dtype from ${node.dtype} to ${result.dtype}`;
+  else if (mayBeSameShape(result.shape, node.shape)) return sameGraph(result, node) ? undefined : result;
+  else fault = `changed the shape from [${node.shape.join(", ")}] to [${result.shape.join(", ")}]`;
+  throw new RewriteError(`"${rule.name}" ${fault} on ${node}`, [rule.name], node);
+}
+
+function compile<Context>(rule: Rule<Context>): Step<Context> {
+  const parts = [rule.pattern];
+  const firsts: number[] = [];
+  const slotOf = new Map<string, number>();
+  const repeats: (readonly [number, number])[] = [];
+  for (const [slot, { src, names }] of parts.entries()) {
+    firsts.push(parts.length);
+    parts.push(...(src ?? []));
+    for (const name of names) {
+      const earlier = slotOf.get(name);
+      if (earlier === undefined) slotOf.set(name, slot);
+      else repeats.push([earlier, slot]);
+    }
+  }
+  const captured = [...slotOf];
+  const last: Step<Context> = (slots, context) => {
+    for (const pair of repeats) if (!sameGraph(slots[pair[0]], slots[pair[1]])) return undefined;
+    const captures: Record<string, UOp> = {};
+    for (const entry of captured) captures[entry[0]] = slots[entry[1]];
+    return apply(rule, slots[0], captures, context);
+  };
+  return parts.reduceRight((next, part, slot) => compilePart(part, slot, firsts[slot], next), last);
+}
+
+/** A rule that fired, and the node that it gave. */
+export interface Match<Context = unknown> {
+  readonly rule: Rule<Context>;
+  readonly result: UOp;
+}
+
+/** An ordered set of rules. The first that matches a node, and gives a different one, wins. */
+export class PatternMatcher<Context = unknown> {
+  readonly rules: readonly Rule<Context>[];
+  private readonly buckets = new Map<Op, { readonly rule: Rule<Context>; readonly step: Step<Context> }[]>();
+
+  /** A matcher in the list stands for its rules. */
+  constructor(rules: readonly (Rule<Context> | PatternMatcher<Context>)[]) {
+    this.rules = rules.flatMap((item, position) => {
+      if (item instanceof PatternMatcher) return item.rules;
+      if (typeof item?.rewrite === "function") return item;
+      throw new TypeError(`PatternMatcher: item ${position} is not a rule; make one with rule(name, pattern, rewrite)`);
+    });
+  }
+
+  /** Tries the rules on one node, and not on its sources. */
+  match(node: UOp, context: Context): Match<Context> | undefined {
+    let bucket = this.buckets.get(node.op);
+    if (!bucket) {
+      const candidates = this.rules.filter(({ pattern }) => pattern.ops?.includes(node.op) ?? true);
+      bucket = candidates.map((rule) => ({ rule, step: compile(rule) }));
+      this.buckets.set(node.op, bucket);
+    }
+    // The slots are this call's own, since a rule may use the matcher that it is in.
+    const slots = [node];
+    for (const { rule, step } of bucket) {
+      const result = step(slots, context);
+      if (result) return { rule, result };
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,129 @@
+// Patterns are plain data, so that a fuzzer can read them as well as a matcher. Their types carry their captures.
+import type { DType, Scalar } from "@weft/dtype";
+import { Arithmetic, type Operand } from "./arithmetic.js";
+import type { AluOp, Op } from "./ops.js";
+import type { UOp } from "./uop.js";
+
+type OneOrMany<T> = T | readonly T[];
+type Capture<Name extends string, Node> = { readonly [Key in Name]: Node };
+type CapturesOfAll<Patterns> = Patterns extends readonly [infer First, ...infer Rest]
+  ? (First extends UPat<infer Captures> ? Captures : unknown) & CapturesOfAll<Rest>
+  : unknown;
+
+type Unary<C> = () => UPat<C>;
+type Binary<C> = <D = unknown>(other: Operand<UPat<D>>) => UPat<C & D>;
+type Ternary<C> = <D = unknown, E = unknown>(second: Operand<UPat<D>>, third: Operand<UPat<E>>) => UPat<C & D & E>;
+
+const listOf = <T>(items: OneOrMany<T> | undefined): readonly T[] | undefined =>
+  // A cast, since `flat` cannot know that `T` is no array itself.
+  items === undefined ? undefined : ([items].flat() as T[]);
+
+/**
+ * A pattern over nodes, built with the same methods. A number matches a constant of that value, with 0 distinct from
+ * -0 in floats. Commutative operations match both ways, a name used twice matches equal nodes, and a dtype also
+ * matches its vectors.
+ */
+export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
+  /** Only a type: what a match captures, and the node that it matches. */
+  declare readonly types?: { readonly captures: C; readonly node: Node };
+
+  private constructor(
+    /** The operations that match; any, if undefined. Likewise for the types, the sources and a constant's value. */
+    readonly ops: readonly Op[] | undefined,
+    readonly dtypes: readonly DType[] | undefined,
+    readonly src: readonly UPat[] | undefined,
+    /** The names under which the node is captured. */
+    readonly names: readonly string[],
+    readonly value?: Scalar,
+  ) {
+    super();
+  }
+
+  /** Matches any node. */
+  static var<Name extends string>(name: Name, dtype?: OneOrMany<DType>): UPat<Capture<Name, UOp>> {
+    return new UPat(undefined, listOf(dtype), undefined, [name]);
+  }
+
+  /** Matches a constant, whose `value` the rule can read. */
+  static cvar<Name extends string>(
+    name: Name,
+    dtype?: OneOrMany<DType>,
+  ): UPat<Capture<Name, UOp<"CONST">>, UOp<"CONST">> {
+    return new UPat(["CONST"], listOf(dtype), undefined, [name]);
+  }
+
+  /** Matches a constant of one value, for the places where a plain number cannot stand, as in `UPat.const(1).div(x)`. */
+  static const(value: Scalar | boolean, dtype?: OneOrMany<DType>): UPat<unknown, UOp<"CONST">> {
+    return new UPat(["CONST"], listOf(dtype), undefined, [], typeof value === "boolean" ? Number(value) : value);
+  }
+
+  /** Matches a node with one of the operations, and with exactly these sources if they are given. */
+  static op<O extends Op, Name extends string = never, const Sources extends readonly Operand<UPat>[] = []>(
+    op: OneOrMany<O>,
+    options: { readonly name?: Name; readonly dtype?: OneOrMany<DType>; readonly src?: Sources } = {},
+  ): UPat<Capture<NoInfer<Name>, UOp<O>> & CapturesOfAll<NoInfer<Sources>>, UOp<O>> {
+    const { name, dtype, src } = options;
+    return new UPat(listOf<Op>(op), listOf(dtype), src?.map(toPattern), name === undefined ? [] : [name]);
+  }
+
+  /** The same pattern, which also captures the node that it matches. */
+  named<Name extends string>(name: Name): UPat<C & Capture<Name, Node>, Node> {
+    return new UPat(this.ops, this.dtypes, this.src, [...this.names, name], this.value);
+  }
+
+  alu<const Others extends readonly Operand<UPat>[]>(op: AluOp, ...others: Others): UPat<C & CapturesOfAll<Others>> {
+    return new UPat([op], undefined, [this, ...others].map(toPattern), []);
+  }
+
+  /** Matches a cast to one of the types, or to any. */
+  cast(dtype?: OneOrMany<DType>): UPat<C> {
+    return new UPat(["CAST"], listOf(dtype), [toPattern(this)], []);
+  }
+
+  /** Matches a bitcast to one of the types, or to any. */
+  bitcast(dtype?: OneOrMany<DType>): UPat<C> {
+    return new UPat(["BITCAST"], listOf(dtype), [toPattern(this)], []);
+  }
+
+  // The inherited methods, typed so that captures add up.
+  declare neg: Unary<C>;
+  declare abs: Unary<C>;
+  declare not: Unary<C>;
+  declare sqrt: Unary<C>;
+  declare exp: Unary<C>;
+  declare log: Unary<C>;
+  declare tanh: Unary<C>;
+  declare erf: Unary<C>;
+  declare floor: Unary<C>;
+  declare trunc: Unary<C>;
+  declare round: Unary<C>;
+  declare add: Binary<C>;
+  declare sub: Binary<C>;
+  declare mul: Binary<C>;
+  declare div: Binary<C>;
+  declare idiv: Binary<C>;
+  declare mod: Binary<C>;
+  declare floorDiv: Binary<C>;
+  declare floorMod: Binary<C>;
+  declare maximum: Binary<C>;
+  declare minimum: Binary<C>;
+  declare and: Binary<C>;
+  declare or: Binary<C>;
+  declare xor: Binary<C>;
+  declare shl: Binary<C>;
+  declare shr: Binary<C>;
+  declare lt: Binary<C>;
+  declare le: Binary<C>;
+  declare eq: Binary<C>;
+  declare ne: Binary<C>;
+  declare where: Ternary<C>;
+  declare mulAdd: Ternary<C>;
+}
+
+function toPattern(operand: unknown): UPat {
+  if (operand instanceof UPat) return operand;
+  if (typeof operand === "number" || typeof operand === "bigint" || typeof operand === "boolean") {
+    return UPat.const(operand);
+  }
+  throw new TypeError(`UPat: an operand must be a pattern or a number, but is ${String(operand)}`);
+}

@@ -1,0 +1,141 @@
+// Rewriting a graph to a fixed point, on a stack of its own.
+import { RewriteError } from "./errors.js";
+import { PatternMatcher } from "./matcher.js";
+import { assertNode, interned, interning, type UOp } from "./uop.js";
+
+/** How `graphRewrite` goes about it. */
+export interface RewriteOptions<Context> {
+  /** "bottom-up", the default, shows a rule only sources that no rule fits. "top-down" tries each node first. */
+  readonly direction?: "bottom-up" | "top-down";
+  /** Passed to every rule. */
+  readonly context?: Context;
+}
+
+interface Frame {
+  readonly node: UOp;
+  /** The results for the sources so far. */
+  readonly src: UOp[];
+  /** The node whose result will be this one's too. */
+  successor?: UOp;
+  /** The rule that gave the successor, if one did. */
+  rule?: string;
+}
+
+/** How many rewrites may wait on one another, beyond a few for each node, before the rules are taken never to stop. */
+const MAX_NESTING = 10_000;
+
+function noFixedPoint(frames: readonly Frame[], node: UOp, isCycle: boolean): RewriteError {
+  const rules = [...new Set(frames.flatMap(({ rule }) => rule ?? []))];
+  const names = rules.map((name) => `"${name}"`).join(" and ");
+  const [one, many] = isCycle ? ["keeps firing", "undo each other"] : ["never stops", "never stop"];
+  return new RewriteError(`no fixed point: ${names} ${rules.length > 1 ? many : one} on ${node}`, rules, node);
+}
+
+/** A binder declares its ranges and AFTER names one, so those stay ranges even where their uses become constants. */
+function keepRanges(node: UOp, src: UOp[], results: ReadonlyMap<UOp, UOp>): void {
+  const count = node.op === "AFTER" ? 2 : node.bound.length;
+  for (let i = 0; i < count; i++) {
+    const range = node.src[i];
+    if (range.op !== "RANGE" || src[i].op === "RANGE") continue;
+    src[i] = interned(range.withSources(range.src.map((extent) => results.get(extent) ?? extent)));
+  }
+}
+
+function walker(
+  match: (node: UOp) => { readonly rule: { readonly name: string }; readonly result: UOp } | undefined,
+  isTopDown: boolean,
+): (root: UOp) => UOp {
+  const results = new Map<UOp, UOp>();
+  // Top-down, rules see sources that the walk has not reached, so those are interned ahead of it.
+  const prepare = isTopDown ? walker(() => undefined, false) : (node: UOp) => node;
+  return (given) => {
+    const root = prepare(given);
+    const known = results.get(root);
+    if (known) return known;
+    const stack: Frame[] = [];
+    const waiting = new Set<UOp>();
+    let rootSize = 0;
+
+    const fire = (frame: Frame): boolean => {
+      const found = match(frame.node);
+      if (!found) return false;
+      if (waiting.has(frame.node)) {
+        throw noFixedPoint(
+          stack.slice(stack.findIndex(({ node, rule }) => rule && node === frame.node)),
+          frame.node,
+          true,
+        );
+      }
+      if (waiting.size > MAX_NESTING) {
+        rootSize ||= root.toposort().length;
+        if (waiting.size > MAX_NESTING + 4 * rootSize) {
+          throw noFixedPoint(stack.slice(-MAX_NESTING / 2), stack.find(({ rule }) => rule)?.node ?? root, false);
+        }
+      }
+      waiting.add(frame.node);
+      frame.rule = found.rule.name;
+      frame.successor = prepare(found.result);
+      return true;
+    };
+
+    const enter = (node: UOp): void => {
+      const frame: Frame = { node, src: [], successor: undefined, rule: undefined };
+      stack.push(frame);
+      if (isTopDown) fire(frame);
+    };
+
+    enter(root);
+    for (;;) {
+      const frame = stack[stack.length - 1];
+      const { node, src } = frame;
+      if (frame.successor || src.length < node.src.length) {
+        const needed = frame.successor ?? node.src[src.length];
+        const result = results.get(needed);
+        if (!result) enter(needed);
+        else if (!frame.successor) src.push(result);
+        else {
+          results.set(node, result);
+          if (frame.rule) waiting.delete(node);
+          stack.pop();
+          if (stack.length === 0) return result;
+        }
+        continue;
+      }
+      keepRanges(node, src, results);
+      const rebuilt = interned(node.withSources(src));
+      if (rebuilt !== node) frame.successor = rebuilt;
+      else if (isTopDown || !fire(frame)) {
+        results.set(node, node);
+        frame.successor = node;
+      }
+    }
+  };
+}
+
+/**
+ * A bottom-up rewrite that remembers its results from call to call. Keep one `interning` scope open round all the
+ * calls, or equal nodes from different calls may be different objects.
+ */
+export function rewriter<Context>(matcher: PatternMatcher<Context>, context?: Context): (node: UOp) => UOp {
+  // A cast, since the context is optional for the sake of the rules that take none.
+  const walk = walker((node) => matcher.match(node, context as Context), false);
+  return (node) => interning(() => walk(node));
+}
+
+/**
+ * Applies rules all over a graph until none fires. Equal nodes are one object, in what the rules see and in the
+ * result. Throws a `RewriteError` if the rules loop, or if one throws or changes a node's dtype or shape.
+ */
+export function graphRewrite<Context>(
+  root: UOp,
+  matcher: PatternMatcher<Context>,
+  { direction = "bottom-up", context }: RewriteOptions<NoInfer<Context>> = {},
+): UOp {
+  assertNode(root, "graphRewrite");
+  if (!(matcher instanceof PatternMatcher)) throw new TypeError("graphRewrite: the rules must be a PatternMatcher");
+  if (direction !== "bottom-up" && direction !== "top-down") {
+    throw new TypeError(`graphRewrite: the direction must be "bottom-up" or "top-down", but is ${direction}`);
+  }
+  // A cast, as in `rewriter`.
+  return interning(() => walker((node) => matcher.match(node, context as Context), direction === "top-down")(root));
+}
