@@ -1,0 +1,77 @@
+import { workloads } from "../workloads.mjs";
+import { median } from "./util.mjs";
+
+const SUBJECT = "weft";
+// No CPU core does 500 GFLOP/s or GB/s: such a run() reused a result or did not wait for it.
+const IMPOSSIBLE_RATE_PER_THREAD = 500;
+
+/** One engine's numbers for one workload. A failure gets no time. */
+export function summarize(name, { error, times, cpu, wall, relativeError }, threads) {
+  if (error) return { error };
+  const { flops, bytes } = workloads[name];
+  const medianMs = median(times);
+  const rate = (flops ?? bytes) / medianMs / 1e6 || null;
+  if (rate > IMPOSSIBLE_RATE_PER_THREAD * threads) return { error: "too fast to have done the work" };
+  const minMs = times.reduce((a, b) => Math.min(a, b));
+  const samples = times.length;
+  return { medianMs, minMs, samples, rate, cpuMs: cpu / samples, coresBusy: cpu / wall, relativeError };
+}
+
+/** Adds to each row its fastest Wasm peer, and that peer's median over weft's. */
+export function compare(report) {
+  const rows = Object.entries(report.workloads);
+  for (const [, row] of rows) {
+    const peers = Object.keys(row.results)
+      .filter((e) => e !== SUBJECT && report.engines[e]?.kind === "wasm" && !row.results[e].error)
+      .sort((a, b) => row.results[a].medianMs - row.results[b].medianMs);
+    row.fastestPeer = peers[0] ?? null;
+    const ratio = row.results[row.fastestPeer]?.medianMs / row.results[SUBJECT]?.medianMs;
+    if (ratio) row.ratio = ratio;
+  }
+  if (!(SUBJECT in report.engines)) return;
+  const logs = rows.filter(([, row]) => row.ratio).map(([, row]) => Math.log(row.ratio));
+  report.geomean = logs.length ? Math.exp(logs.reduce((a, b) => a + b) / logs.length) : null;
+  report.notInGeomean = rows.filter(([, row]) => !row.ratio).map(([name]) => name);
+}
+
+const digits = (x) => (x >= 100 ? x.toFixed(0) : x.toPrecision(3));
+
+function cell(result) {
+  if (!result) return "-";
+  return result.error ? "FAIL" : `${digits(result.medianMs)} (${digits(result.minMs)})`;
+}
+
+function markdown(rows) {
+  const widths = rows[0].map((_, i) => Math.max(...rows.map((row) => row[i].length)));
+  const line = (row) => `| ${row.map((text, i) => text.padEnd(widths[i])).join(" | ")} |`;
+  return [rows[0], widths.map((w) => "-".repeat(w)), ...rows.slice(1)].map(line).join("\n");
+}
+
+export function format(report) {
+  const { node, cpu, threads, relaxedSimd, otherLoad } = report.machine;
+  const engines = Object.keys(report.engines);
+  const scored = SUBJECT in report.engines;
+  const rows = [["ms: median (min)", ...engines, "fastest Wasm peer", ...(scored ? ["peer/weft"] : [])]];
+  const notes = [];
+  for (const [name, { results, reference, fastestPeer, ratio }] of Object.entries(report.workloads)) {
+    const rate = results[fastestPeer]?.rate;
+    const speed = rate ? `, ${digits(rate)} ${workloads[name].flops ? "GFLOP/s" : "GB/s"}` : "";
+    const score = scored ? [ratio?.toFixed(2) ?? "-"] : [];
+    rows.push([name, ...engines.map((e) => cell(results[e])), (fastestPeer ?? "-") + speed, ...score]);
+    if (!reference) notes.push(`UNCHECKED ${name}: no second result to compare with`);
+    for (const e of engines) if (results[e]?.error) notes.push(`FAIL ${name} on ${e}: ${results[e].error}`);
+  }
+  if (scored) {
+    const missing = report.notInGeomean.length ? ` (leaves out ${report.notInGeomean.join(", ")})` : "";
+    notes.push(`geometric mean of peer/weft, above 1 is a win: ${report.geomean?.toFixed(2) ?? "-"}${missing}`);
+  }
+  return [
+    `Node ${node}, ${cpu}, ${threads} thread(s), relaxed SIMD ${relaxedSimd ? "on" : "off"}, ${report.sizes} sizes`,
+    `Other processes were using ${otherLoad.map((x) => x.toFixed(1)).join(" and ")} cores before and after`,
+    engines.map((e) => `${e} ${report.engines[e]?.version ?? ""}`.trim()).join(", "),
+    "",
+    markdown(rows),
+    "",
+    ...notes,
+  ].join("\n");
+}

@@ -1,0 +1,25 @@
+import { readFileSync } from "node:fs";
+
+/** The number of threads an adapter should give its engine (run.mjs --threads). */
+export const threads = Number(process.env.BENCH_THREADS ?? 2);
+
+export const mapValues = (object, f) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, f(value, key)]));
+
+export function concat(arrays) {
+  const out = new Float32Array(arrays.reduce((n, a) => n + a.length, 0));
+  let at = 0;
+  for (const array of arrays) {
+    out.set(array, at);
+    at += array.length;
+  }
+  return out;
+}
+
+export function median(values) {
+  const sorted = Float64Array.from(values).sort();
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+export const installedVersion = (name) =>
+  JSON.parse(readFileSync(new URL(`../node_modules/${name}/package.json`, import.meta.url))).version;

@@ -1,0 +1,45 @@
+import { cpus } from "node:os";
+import { hasRelaxedSimd, otherLoad } from "./lib/machine.mjs";
+import { parseOptions, USAGE } from "./lib/options.mjs";
+
+let options;
+try {
+  options = await parseOptions();
+} catch (error) {
+  console.error(`${error.message}\n${USAGE}`);
+  process.exit(2);
+}
+
+// These load the workloads, whose sizes depend on the options.
+const { check } = await import("./lib/check.mjs");
+const { measure } = await import("./lib/measure.mjs");
+const { compare, format, summarize } = await import("./lib/report.mjs");
+
+const { engines, names, threads } = options;
+const report = {
+  machine: {
+    node: process.version,
+    cpu: cpus()[0]?.model,
+    threads,
+    relaxedSimd: hasRelaxedSimd(),
+    otherLoad: [await otherLoad()],
+  },
+  sizes: options.sizes,
+  engines: Object.fromEntries(engines.map((engine) => [engine, null])),
+  workloads: {},
+};
+for (const name of names) {
+  const start = performance.now();
+  const entries = await measure(name, engines, options);
+  const row = { reference: check(name, entries), results: {} };
+  report.workloads[name] = row;
+  for (const entry of entries) {
+    report.engines[entry.engine] ??= { kind: entry.info?.kind, version: entry.info?.version };
+    row.results[entry.engine] = summarize(name, entry, threads);
+    if (row.results[entry.engine].error) process.exitCode = 1;
+  }
+  console.error(`${name}: ${((performance.now() - start) / 1000).toFixed(1)} s`);
+}
+report.machine.otherLoad.push(await otherLoad());
+compare(report);
+console.log(options.json ? JSON.stringify(report, null, 2) : format(report));
