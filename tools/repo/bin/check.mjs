@@ -1,0 +1,54 @@
+// Checks the built repository: `pnpm check`, or `pnpm check layers size` for only some of it.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
+import { checkLayers } from "../src/layers.mjs";
+import { checkManifests } from "../src/manifests.mjs";
+import { checkTarball, pack } from "../src/pack.mjs";
+import { checkPortability } from "../src/portability.mjs";
+import { bundleSize, checkSize, MATMUL_PROGRAM } from "../src/size.mjs";
+import { ROOT, readPackages } from "../src/workspace.mjs";
+
+const scratch = mkdtempSync(join(tmpdir(), "weft-check-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+let packed;
+const packAll = () => (packed ??= readPackages(ROOT).map((entry) => ({ ...entry, tarball: pack(entry.dir, scratch) })));
+
+// Each gives a list of problems.
+const checks = {
+  manifests: () => checkManifests(ROOT),
+  layers: () => checkLayers(ROOT),
+  portability: () => checkPortability(ROOT),
+  async size() {
+    const size = await bundleSize(MATMUL_PROGRAM, join(ROOT, "packages/tensor"));
+    console.log(`one matmul: ${size.minified} kB minified, ${size.gzipped} kB gzipped`);
+    return checkSize(size);
+  },
+  async publint() {
+    const tarballs = [...packAll().map(({ tarball }) => tarball), pack(ROOT, scratch)];
+    return (await Promise.all(tarballs.map(checkTarball))).flat();
+  },
+  tarballs: () => checkTarballInstalls(packAll(), scratch),
+  git: () => checkGitInstall(ROOT, scratch),
+};
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(checks);
+const unknown = names.filter((name) => !Object.hasOwn(checks, name));
+if (unknown.length > 0) {
+  console.error(`no check named ${unknown.join(", ")}; the checks are ${Object.keys(checks).join(", ")}`);
+  process.exit(2);
+}
+
+for (const name of names) {
+  let problems;
+  try {
+    problems = await checks[name]();
+  } catch (error) {
+    problems = [error.message];
+  }
+  console.log(`${problems.length > 0 ? "FAIL" : "ok  "} ${name}`);
+  for (const problem of problems) console.log(problem.replace(/^/gm, "     "));
+  if (problems.length > 0) process.exitCode = 1;
+}

@@ -1,0 +1,28 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { runFirstExample } from "../src/readme.mjs";
+import { ROOT, readPackages } from "../src/workspace.mjs";
+import { folder } from "./fixture.mjs";
+
+const readmes = ["README.md", ...readPackages(ROOT).map(({ name }) => `packages/${name}/README.md`)];
+
+test.each(readmes.filter((path) => existsSync(join(ROOT, path))))("the first example of %s runs", (path) => {
+  expect(() => runFirstExample(ROOT, join(ROOT, path), folder())).not.toThrow();
+});
+
+function runMarkdown(...blocks) {
+  const dir = folder({ "README.md": blocks.map((block) => `\`\`\`${block}\n\`\`\`\n`).join("\n") });
+  return runFirstExample(ROOT, join(dir, "README.md"), dir);
+}
+
+test("an example may be TypeScript, and import from the root package", () => {
+  const example =
+    'ts\nimport { dtypes } from "weft/dtype";\nconst name: string = dtypes.int8.name;\nconsole.log(name);';
+  expect(runMarkdown("sh\nnpm start", example, "js\nthrow 1;")).toBe("int8\n");
+});
+
+test("a broken or missing example fails", () => {
+  expect(() => runMarkdown('js\nimport { gone } from "@weft/dtype";\ngone();')).toThrow("gone");
+  expect(() => runMarkdown("sh\nnpm start")).toThrow("no js or ts example");
+});

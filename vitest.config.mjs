@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["{packages,examples,tools}/*/test/**/*.test.{ts,mjs}"],
+    // A process for each file: the runtimes start threads of their own.
+    pool: "forks",
+    // These only catch a hang, so they leave room for a busy machine.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    // Node loads the built code itself, as it does for a user. Vite would make a slower, second copy of each module.
+    server: { deps: { external: [/\/(packages|examples)\/[^/]+\/dist\//] } },
+  },
+});
