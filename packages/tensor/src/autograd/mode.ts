@@ -1,0 +1,27 @@
+// Whether operations are recorded for gradients.
+
+let enabled = true;
+
+/** Whether operations on tensors that require a gradient are being recorded. */
+export const isGradEnabled = (): boolean => enabled;
+
+/** Throws if a function that had to be synchronous gave a promise. `caller` names the function that called it. */
+export function assertSynchronous(result: unknown, caller: string): void {
+  if (typeof result !== "object" || result === null || typeof Reflect.get(result, "then") !== "function") return;
+  // The function is abandoned, so its own failure would only hide this one.
+  Promise.resolve(result).catch(() => {});
+  throw new TypeError(`${caller}: the function returned a promise, but must be synchronous; await outside it`);
+}
+
+/** Calls a synchronous function without recording gradients, and returns its result. */
+export function noGrad<Result>(fn: () => Result): Result {
+  const earlier = enabled;
+  enabled = false;
+  try {
+    const result = fn();
+    assertSynchronous(result, "noGrad");
+    return result;
+  } finally {
+    enabled = earlier;
+  }
+}

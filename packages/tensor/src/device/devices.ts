@@ -1,0 +1,82 @@
+// Which device a tensor goes to, and the counters of each.
+import type { Device } from "@weft/codegen";
+import { DeviceError } from "@weft/codegen";
+import type { DType } from "@weft/dtype";
+import { resolveDType } from "@weft/dtype/internal";
+import { createWasmDevice } from "@weft/runtime-wasm/internal";
+
+/** What a device holds and has done. */
+export interface Stats {
+  /** The bytes of its buffers, counting those of dropped tensors until the garbage collector finds them. */
+  readonly liveBytes: number;
+  readonly peakBytes: number;
+  readonly kernelsCompiled: number;
+  readonly kernelsLaunched: number;
+}
+
+/** Gives each device its own value, made on first use and dropped with the device. */
+export function perDevice<T>(make: () => T): (device: Device) => T {
+  const values = new WeakMap<Device, T>();
+  return (device) => {
+    let value = values.get(device);
+    if (value === undefined) {
+      value = make();
+      values.set(device, value);
+    }
+    return value;
+  };
+}
+
+/** The live counters behind `stats`. */
+export const countersOf = /* @__PURE__ */ perDevice(() => ({
+  liveBytes: 0,
+  peakBytes: 0,
+  kernelsCompiled: 0,
+  kernelsLaunched: 0,
+}));
+
+let defaultDevice: Device | undefined;
+
+/** The given device, checked, or else the default one. `caller` names the function in the error. */
+export function resolveDevice(device: Device | undefined, caller: string): Device {
+  if (device === undefined) {
+    defaultDevice ??= createWasmDevice({});
+    return defaultDevice;
+  }
+  if (!device?.renderer?.target || !device.runtime) {
+    const hint = device instanceof Promise ? "await it first" : "make one with a factory such as `await wasm()`";
+    throw new DeviceError(`${caller}: ${String(device)} is not a device; ${hint}`);
+  }
+  // A device from a second copy of weft shows in its types.
+  resolveDType(device.renderer.target.dtypes[0], `${caller}: device ${device.name}`);
+  return device;
+}
+
+/** Makes tensors go to `device` when they name none. Until this is called they go to a Wasm device. */
+export function setDefaultDevice(device: Device): void {
+  defaultDevice = resolveDevice(device, "setDefaultDevice");
+}
+
+/** What a device, or else the default one, holds and has done so far. */
+export function stats(device?: Device): Stats {
+  return { ...countersOf(resolveDevice(device, "stats")) };
+}
+
+/** The bytes that `length` elements take. */
+export const bytesOf = (dtype: DType, length: number): number => (length * dtype.bits) / 8;
+
+function formatBytes(bytes: number): string {
+  const units = ["bytes", "KiB", "MiB", "GiB", "TiB"];
+  const power = Math.min(Math.floor(Math.log2(bytes) / 10), units.length - 1);
+  return `${(bytes / 1024 ** power).toFixed(1)} ${units[power]}`;
+}
+
+/** Throws unless one buffer of the device can hold so many elements. `caller` names the function in the error. */
+export function assertFits(device: Device, dtype: DType, length: number, caller: string): void {
+  const [bytes, limit] = [bytesOf(dtype, length), device.runtime.maxBufferBytes];
+  if (bytes <= limit) return;
+  throw new DeviceError(
+    `${caller}: a ${formatBytes(bytes)} tensor (${length} × ${dtype}) exceeds ` +
+      `the ${device.name} device's limit of ${formatBytes(limit)} a buffer`,
+  );
+}

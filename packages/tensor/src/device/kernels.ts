@@ -1,0 +1,37 @@
+// Compiles each kernel once for a device.
+import type { Device } from "@weft/codegen";
+import { type Kernel, type Lowered, lower } from "@weft/codegen/internal";
+import type { UOp } from "@weft/uop";
+import { countersOf, perDevice } from "./devices.js";
+import { RecentMap } from "./recent.js";
+
+/** A kernel that a device can launch. */
+export interface CompiledKernel {
+  readonly root: UOp;
+  readonly lowered: Lowered;
+  /** The runtime's own handle. */
+  readonly handle: unknown;
+}
+
+const KERNELS_KEPT = 2048;
+const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<number, CompiledKernel>(KERNELS_KEPT));
+
+// A plan may still hold a kernel that the cache has let go, so only the collector knows when it can be released.
+const unused = /* @__PURE__ */ new FinalizationRegistry<{ device: WeakRef<Device>; handle: unknown }>(
+  ({ device, handle }) => device.deref()?.runtime.release?.(handle),
+);
+
+/** The kernel compiled for a device, from the cache if one of the same structure is there. */
+export function compileKernel(device: Device, kernel: Kernel): CompiledKernel {
+  const cache = cacheOf(device);
+  const known = cache.get(kernel.root.hash);
+  if (known?.root.equals(kernel.root)) return known;
+
+  const lowered = lower(kernel, device.renderer.target);
+  const handle = device.runtime.compile(device.renderer.render(lowered.program), lowered.program);
+  const compiled = { root: kernel.root, lowered, handle };
+  countersOf(device).kernelsCompiled++;
+  cache.set(kernel.root.hash, compiled);
+  unused.register(compiled, { device: new WeakRef(device), handle });
+  return compiled;
+}

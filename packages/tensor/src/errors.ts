@@ -1,0 +1,19 @@
+/** A tensor was used after `dispose()`. */
+export class DisposedError extends Error {
+  override readonly name = "DisposedError";
+}
+
+/** An index was outside its dimension. */
+export class IndexError extends RangeError {
+  override readonly name = "IndexError";
+}
+
+/** A gradient was asked for that cannot be given, or a write would have made one wrong. */
+export class GradientError extends Error {
+  override readonly name = "GradientError";
+}
+
+/** Something was done inside or around `jit` that a replay could not repeat. */
+export class TraceError extends Error {
+  override readonly name = "TraceError";
+}

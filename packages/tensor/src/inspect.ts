@@ -1,0 +1,24 @@
+import type { Renderer } from "@weft/codegen";
+import { lower } from "@weft/codegen/internal";
+import { schedule } from "@weft/schedule";
+import { heldBy } from "./cell.js";
+import { graphOf, upstream, writeRecipe } from "./lazy/recipe.js";
+import type { Tensor } from "./tensor.js";
+
+/** A kernel as a renderer writes it. */
+export interface InspectedKernel {
+  readonly name: string;
+  readonly source: string;
+}
+
+/** The kernels that would compute a tensor, in order, without running them. They are planned for `renderer`. */
+export function inspect(tensor: Tensor, options: { readonly renderer?: Renderer } = {}): InspectedKernel[] {
+  const { base } = heldBy(tensor, "inspect");
+  if (base.storage) return [];
+  const { renderer = base.device.renderer } = options;
+  const { recipe } = writeRecipe(upstream([base]), [base]);
+  return schedule(graphOf(recipe, new Set()), renderer.target).steps.map(({ kernel }) => {
+    const { program } = lower(kernel, renderer.target);
+    return { name: program.name, source: renderer.render(program).source };
+  });
+}

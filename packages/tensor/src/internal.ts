@@ -1,0 +1,2 @@
+export { differentiable } from "./autograd/tape.js";
+export { guarded } from "./jit/trace.js";

@@ -1,0 +1,108 @@
+// Repeats what a trace recorded: its results, its writes, and the way back for gradients.
+import { gradients } from "../autograd/backward.js";
+import { type Derivative, type GradNode, isSpent, record } from "../autograd/tape.js";
+import { cellOf, heldBy, wrap } from "../cell.js";
+import type { Value } from "../lazy/value.js";
+import type { Tensor } from "../tensor.js";
+import { splice, TracedFunction } from "./function.js";
+import { type Outsider, Trace } from "./trace.js";
+import { mapTensors } from "./tree.js";
+
+/** A tensor as the trace left it. */
+interface Outcome {
+  readonly value: Value;
+  readonly node: GradNode | undefined;
+}
+
+/** What a trace did to a tensor from outside. */
+interface Effect {
+  /** Its position among the trace's outsiders. */
+  readonly position: number;
+  readonly update: Outcome | undefined;
+  /** Null if the gradient was cleared, and undefined if it was left alone. */
+  readonly grad: Value | null | undefined;
+}
+
+function effectOn({ cell, placeholder, grad }: Outsider, position: number): Effect[] {
+  const update = cell.value && cell.value !== placeholder ? { value: cell.value, node: cell.node } : undefined;
+  const written = grad === "written" ? cell.peekGrad() : undefined;
+  if (!update && written === undefined) return [];
+  return [{ position, update, grad: written && heldBy(written, "jit") }];
+}
+
+/** A function, traced for one kind of call. */
+export class Replay<Result> {
+  readonly #trace = new Trace();
+  readonly #outcomes = new Map<Tensor, Outcome>();
+  readonly #result: Result;
+  readonly #effects: readonly Effect[];
+  readonly #function: TracedFunction;
+
+  /** Traces `body`, which gets a stand-in for each of `args`. Nothing outside changes until `call`. */
+  constructor(args: readonly Tensor[], body: (standIns: Tensor[]) => Result) {
+    [this.#result, this.#effects] = this.#trace.run(args, (standIns) => {
+      const result = mapTensors(body(standIns), (tensor) => {
+        const { value, node } = cellOf(tensor, "jit");
+        this.#outcomes.set(tensor, { value: value.retain(), node });
+        return tensor;
+      });
+      return [result, this.#trace.outsiders.flatMap(effectOn)] as const;
+    });
+    const written = this.#effects.flatMap(({ update, grad }) => [grad, update?.value]);
+    const returned = [...this.#outcomes.values()].map(({ value }) => value);
+    this.#function = new TracedFunction([...returned, ...written.filter((value) => !!value)]);
+  }
+
+  /** Whether a call with the traced signature would do what the traced one did. */
+  holdsFor(args: readonly Tensor[]): boolean {
+    return this.#trace.guards.every((guard) => guard(args));
+  }
+
+  /** Does what the function did, on these tensor arguments and on what the tensors that it closes over hold now. */
+  call(args: readonly Tensor[]): Result {
+    const { outsiders, supplies } = this.#trace;
+    const supplied = [...supplies.values()].map((supply) => supply());
+    const cells = [...outsiders.map(({ locate }) => locate(args)), ...supplied].map((tensor) => cellOf(tensor, "jit"));
+    const placeholders = [...outsiders.map(({ placeholder }) => placeholder), ...supplies.keys()];
+    const actual = this.#function.call(new Map(placeholders.map((placeholder, i) => [placeholder, cells[i].value])));
+
+    const settle = ({ value: traced, node }: Outcome): Tensor => {
+      const value = actual(traced);
+      if (!node || isSpent(node)) return wrap(value, node);
+      return wrap(value, record("jit", cells, value, this.#derivative(node, placeholders)));
+    };
+    // A cast, since the constructor made an outcome for each tensor of the result.
+    const result = mapTensors(this.#result, (tensor) => settle(this.#outcomes.get(tensor) as Outcome));
+
+    // Every new value is held before any old one is let go, since a write may be of another tensor's old value.
+    const changes = this.#effects.map(({ position, update, grad }) => {
+      const keepsNode = update?.node === outsiders[position].leaf;
+      const updated = update && settle(keepsNode ? { value: update.value, node: undefined } : update);
+      return { cell: cells[position], keepsNode, updated, grad: grad && wrap(actual(grad)) };
+    });
+    for (const { cell, keepsNode, updated, grad } of changes) {
+      if (grad !== undefined) cell.setGrad(grad, false);
+      if (!updated) continue;
+      cell.hold(updated.cell.value);
+      if (!keepsNode) cell.node = updated.cell.node;
+      updated.dispose();
+    }
+    for (const tensor of supplied) tensor.dispose();
+    return result;
+  }
+
+  // The trace's own tape gives gradients in terms of placeholders, and splicing puts one call's inputs in their place.
+  #derivative(node: GradNode, placeholders: readonly Value[]): Derivative {
+    return (grad, { inputs }) => {
+      const traced = gradients(node, grad, true);
+      const found = this.#trace.outsiders.map(({ cell }) => traced.get(cell));
+      const bindings = new Map(placeholders.map((placeholder, i) => [placeholder, heldBy(inputs[i], "jit")]));
+      const spliced = splice(
+        found.flatMap((tensor) => (tensor ? [heldBy(tensor, "jit")] : [])),
+        bindings,
+      );
+      let next = 0;
+      return found.map((tensor) => tensor && wrap(spliced[next++]));
+    };
+  }
+}

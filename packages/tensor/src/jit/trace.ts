@@ -1,0 +1,144 @@
+// One run of a jitted function. Tensors from outside are never touched: each gets a stand-in cell that holds a
+// placeholder, and what happens to that cell is what a replay repeats.
+import { type Cell, wrap } from "../cell.js";
+import { TraceError } from "../errors.js";
+import { Value } from "../lazy/value.js";
+import { Tensor } from "../tensor.js";
+
+/** Finds a tensor for one call, given the call's tensor arguments. */
+export type Locator = (args: readonly Tensor[]) => Tensor;
+
+/** Whether a call is like the traced one in some way that its signature does not show. */
+export type Guard = (args: readonly Tensor[]) => boolean;
+
+/** A tensor from outside the trace. */
+export interface Outsider {
+  readonly locate: Locator;
+  readonly placeholder: Value;
+  /** Its stand-in. */
+  readonly cell: Cell;
+  /** The tensor that it was in the traced call, until the trace ends. */
+  original: Tensor | undefined;
+  /** The node that its stand-in began with. */
+  readonly leaf: Cell["node"];
+  grad: "untouched" | "read" | "written";
+}
+
+let active: Trace | undefined;
+
+/** The trace that is running, if any. */
+export const currentTrace = (): Trace | undefined => active;
+
+/** What must be the same about a tensor for a trace to hold: 0 needs no gradient, 1 is a leaf, 2 is computed. */
+export const gradientRole = ({ node }: Cell): number => (!node ? 0 : node.kind === "leaf" ? 1 : 2);
+
+/** Reads some state that a jitted function's behaviour depends on, so that it is traced again when that changes. */
+export function guarded<T>(read: () => T): T {
+  const seen = read();
+  active?.guards.push(() => Object.is(read(), seen));
+  return seen;
+}
+
+/** What a jitted function did with the world outside it. */
+export class Trace {
+  readonly outsiders: Outsider[] = [];
+  /** Inputs that the host makes anew for each call. */
+  readonly supplies = new Map<Value, () => Tensor>();
+  readonly guards: Guard[] = [];
+  readonly #byTensor = new Map<Tensor, Outsider>();
+  readonly #byCell = new Map<Cell, Outsider>();
+  readonly #closedOver = new Set<Tensor>();
+  #args: readonly Tensor[] = [];
+
+  /** Calls `body` inside the trace, with a stand-in for each of the distinct tensors in `args`. */
+  run<Result>(args: readonly Tensor[], body: (standIns: Tensor[]) => Result): Result {
+    active = this;
+    this.#args = args;
+    try {
+      const outsiders = args.map((tensor, i) => this.#admit(tensor, (given) => given[i]));
+      return body(outsiders.map(({ cell, placeholder }) => new Tensor(cell, placeholder)));
+    } finally {
+      active = undefined;
+      // The trace outlives this call, and must not keep its batch alive.
+      this.#args = [];
+      this.#byTensor.clear();
+      for (const outsider of this.outsiders) outsider.original = undefined;
+    }
+  }
+
+  /** The stand-in for a tensor that the function reached without being given it. */
+  closeOver(tensor: Tensor): Cell {
+    if (!this.#closedOver.has(tensor)) {
+      this.#closedOver.add(tensor);
+      const position = this.#args.indexOf(tensor);
+      this.guards.push((args) => args.indexOf(tensor) === position);
+    }
+    return (this.#byTensor.get(tensor) ?? this.#admitUnsigned(tensor, () => tensor)).cell;
+  }
+
+  /** Makes a placeholder an input that `supply` provides for each call. */
+  supplied(placeholder: Value, supply: () => Tensor): Value {
+    this.supplies.set(placeholder, supply);
+    return placeholder;
+  }
+
+  /** Gives a stand-in the gradient that its tensor has outside, the first time that it is asked for. */
+  willReadGrad(cell: Cell): void {
+    const outsider = this.#byCell.get(cell);
+    if (outsider?.grad !== "untouched") return;
+    const current = (args: readonly Tensor[]): Tensor | null => outsider.locate(args).cell.peekGrad();
+    const grad = outsider.original?.cell.peekGrad();
+    const hadGrad = Boolean(grad);
+    this.guards.push((args) => Boolean(current(args)) === hadGrad);
+    if (grad) {
+      // A cast, since the guard above comes first.
+      const known = this.#byTensor.get(grad) ?? this.#admitUnsigned(grad, (args) => current(args) as Tensor);
+      this.guards.push((args) => current(args) === known.locate(args));
+      cell.setGrad(new Tensor(known.cell, known.placeholder), true);
+    }
+    outsider.grad = "read";
+  }
+
+  /** Notes that a stand-in's gradient is replaced. */
+  willWriteGrad(cell: Cell): void {
+    const outsider = this.#byCell.get(cell);
+    if (outsider) outsider.grad = "written";
+  }
+
+  /** Throws if a backward pass inside the trace would have to go on outside it. */
+  willAccumulate(cell: Cell): void {
+    if (this.#byCell.get(cell)?.original?.cell.node?.kind !== "operation") return;
+    throw new TraceError(
+      "backward: inside jit, the gradient reached a tensor that was computed outside; " +
+        "detach() it, compute it inside, or call backward() on the jitted function's result",
+    );
+  }
+
+  /** Throws, naming `caller`, if the cell stands for a tensor from outside. */
+  assertOwns(cell: Cell, caller: string): void {
+    if (this.#byCell.has(cell)) throw new TraceError(`${caller}: jit cannot replay this on a tensor from outside it`);
+  }
+
+  #admit(original: Tensor, locate: Locator): Outsider {
+    const placeholder = Value.placeholder(original);
+    const { cell } = wrap(placeholder);
+    cell.isAlias = original.cell.isAlias;
+    if (original.cell.node) cell.node = { kind: "leaf", cell };
+    const outsider: Outsider = { locate, placeholder, cell, original, leaf: cell.node, grad: "untouched" };
+    this.outsiders.push(outsider);
+    this.#byTensor.set(original, outsider);
+    this.#byCell.set(cell, outsider);
+    return outsider;
+  }
+
+  // The signature covers only the arguments, so any other tensor needs a guard.
+  #admitUnsigned(original: Tensor, locate: Locator): Outsider {
+    const { dtype, device } = original;
+    const role = gradientRole(original.cell);
+    this.guards.push((args) => {
+      const { cell } = locate(args);
+      return cell.value?.dtype === dtype && cell.value.device === device && gradientRole(cell) === role;
+    });
+    return this.#admit(original, locate);
+  }
+}

@@ -1,0 +1,110 @@
+// Decides when lazy values are computed, and which of them are kept.
+import type { Device } from "@weft/codegen";
+import type { DType } from "@weft/dtype";
+import { perDevice } from "../device/devices.js";
+import type { Storage } from "../device/storage.js";
+import { upstream, writeRecipe } from "./recipe.js";
+import { routineFor } from "./routine.js";
+import { type Origin, Value } from "./value.js";
+
+/** Holds a value that is to be computed with the next run, unless it holds another by then. */
+export interface Holder {
+  readonly value: Value | undefined;
+}
+
+const queueOf = /* @__PURE__ */ perDevice(() => ({ pending: new Set<Holder>(), epoch: 0 }));
+
+// A graph starts by itself when it is this deep, or has been extended across this many runs without being part of one.
+const MAX_DEPTH = 2048;
+const MAX_AGE = 8;
+const MAX_PENDING = 4096;
+
+/** Has the holder's value computed with the device's next run, whether or not that needs it. */
+export function markPending(device: Device, holder: Holder): void {
+  const { pending } = queueOf(device);
+  pending.add(holder);
+  if (pending.size > MAX_PENDING) realize(device, []);
+}
+
+/** Whether the holder is waiting for the device's next run. */
+export const isPending = (device: Device, holder: Holder): boolean => queueOf(device).pending.has(holder);
+
+/** Values that an earlier run computed in passing and that are wanted again. Keeping them now saves a third time. */
+function wantedAgain(values: readonly Value[]): Value[] {
+  const wanted = new Set<Value>();
+  for (const value of values.toReversed()) {
+    if (value.seen && (value.worthKeeping || !wanted.has(value))) continue;
+    for (const source of value.sources) if (source.seen) wanted.add(source);
+  }
+  return [...wanted].filter((value) => value.worthKeeping);
+}
+
+function compute(device: Device, roots: readonly Value[]): void {
+  const missing = roots.map(({ base }) => base).filter(({ storage }) => !storage);
+  if (missing.length === 0) return;
+  const values = upstream(missing);
+  const outputs = [...new Set([...missing, ...wantedAgain(values)])];
+  const { recipe, inputs } = writeRecipe(values, outputs);
+  const results = routineFor(device, recipe)(inputs.map(storageOf));
+  for (const value of values) value.seen = true;
+  // One output may be all that holds another, so none is let go before all have their storage.
+  for (const output of outputs) output.retain();
+  for (const [i, output] of outputs.entries()) output.fulfil(results[i]);
+  for (const output of outputs) output.release();
+}
+
+/** The storage of a value that has been computed. */
+export function storageOf(value: Value): Storage {
+  const { storage } = value.base;
+  if (!storage) throw new Error("weft bug: a value was used before it was computed");
+  return storage;
+}
+
+/** Starts computing the values, which the caller holds, together with every pending update on their device. */
+export function realize(device: Device, values: readonly Value[]): void {
+  const queue = queueOf(device);
+  queue.epoch++;
+  if (queue.pending.size > 0) {
+    const updates = [...queue.pending].flatMap(({ value }) => (value?.device === device ? [value] : []));
+    queue.pending.clear();
+    try {
+      compute(device, [...updates, ...values]);
+    } catch {
+      // An update that cannot run stays lazy, and fails when it is read. It must not fail other reads.
+    }
+  }
+  compute(device, values);
+}
+
+function measure(value: Value): void {
+  value.depth = 0;
+  value.age = 0;
+  for (const source of value.sources) {
+    if (source.storage) continue;
+    value.depth = Math.max(value.depth, source.depth + 1);
+    value.age = Math.max(value.age, source.age + (source.epoch === value.epoch ? 0 : 1));
+  }
+}
+
+/** A new lazy value. */
+export function derive(device: Device, dtype: DType, origin: Origin, sources: readonly Value[]): Value {
+  const value = Value.lazy(device, dtype, origin, sources);
+  value.epoch = queueOf(device).epoch;
+  measure(value);
+  return value;
+}
+
+/** Starts a value, which the caller holds, if its graph has grown too deep or too old to go on holding. */
+export function startIfOverdue(value: Value): void {
+  if ((value.depth < MAX_DEPTH && value.age < MAX_AGE) || !value.worthKeeping) return;
+  upstream([value]).forEach(measure);
+  // Half the limits, so that measuring, which walks the graph, is rare.
+  if (value.depth < MAX_DEPTH / 2 && value.age < MAX_AGE / 2) return;
+  try {
+    realize(value.device, [value]);
+  } catch {
+    // Nobody asked for it, so the failure waits for a read. Until then the graph counts from here.
+    value.depth = 0;
+    value.age = 0;
+  }
+}

@@ -1,0 +1,124 @@
+// What a tensor holds at one moment. A value is a node of the tensor graph until it is computed; then it swaps its
+// sources for storage. Immutable nodes could not let go of their history like that, so values become UOps only when
+// a plan is made.
+import type { Device } from "@weft/codegen";
+import type { DType } from "@weft/dtype";
+import { elementsOf, isView, type Operation, shapeOf } from "@weft/uop/internal";
+import type { Storage } from "../device/storage.js";
+
+/** How a value comes about. */
+export type Origin =
+  | Operation
+  /** Its first source, unless its second, a bool of no dimensions, is true: then reading it fails with this message. */
+  | { readonly op: "CHECK"; readonly arg: string };
+
+const NO_SOURCES: readonly Value[] = [];
+
+// A pointwise chain on repeated elements that is longer than this is taken to be meant at its full size.
+const MAX_INFLATED_RUN = 8;
+
+/** An immutable array of elements on a device, which may not have been computed yet. */
+export class Value {
+  storage: Storage | undefined;
+  /** Whether it depends on an input of a `jit` trace, so that it can never be computed itself. */
+  readonly traced: boolean;
+  /** Whether some plan has computed it on the way to something else, without keeping it. */
+  seen = false;
+  /** The longest path to computed values. It is not lowered when a source is computed, so it may be too high. */
+  depth = 0;
+  /** The most runs of the device that any such path has waited through. It may be too high, too. */
+  age = 0;
+  /** How many runs the device had made when the value was built. */
+  epoch = 0;
+  /** The least and greatest element of an integer value, where the host knows them. */
+  extremes: readonly [number, number] | undefined;
+  readonly #inflatedRun: number;
+  #references = 0;
+
+  private constructor(
+    readonly device: Device,
+    readonly dtype: DType,
+    readonly shape: readonly number[],
+    /** Undefined for a value that never was lazy, and for a placeholder. */
+    readonly origin: Origin | undefined,
+    /** Empty once it is computed. */
+    public sources: readonly Value[],
+    storage?: Storage,
+  ) {
+    this.storage = storage;
+    this.traced = origin ? sources.some(({ traced }) => traced) : !storage;
+    this.#inflatedRun = this.#countInflated();
+    for (const source of sources) source.retain();
+  }
+
+  /** A value still to be computed. */
+  static lazy(device: Device, dtype: DType, origin: Origin, sources: readonly Value[]): Value {
+    // A cast, since sizes that are all numbers give sizes that are all numbers.
+    const shape = origin.op === "CHECK" ? sources[0].shape : (shapeOf(origin, sources) as readonly number[]);
+    return new Value(device, dtype, shape, origin, sources);
+  }
+
+  /** A value that is in memory already. */
+  static stored(storage: Storage, shape: readonly number[]): Value {
+    const { device, dtype } = storage.allocation;
+    return new Value(device, dtype, shape, undefined, NO_SOURCES, storage);
+  }
+
+  /** Stands for a value like the given one in a `jit` trace. */
+  static placeholder({ device, dtype, shape }: Pick<Value, "device" | "dtype" | "shape">): Value {
+    return new Value(device, dtype, shape, undefined, NO_SOURCES);
+  }
+
+  /** The value that holds the same elements in the same order: a reshape is never computed. */
+  get base(): Value {
+    let value: Value = this;
+    while (value.origin?.op === "RESHAPE") value = value.sources[0];
+    return value;
+  }
+
+  /**
+   * Whether weft may compute and keep it unasked. Views and constants cost nothing to repeat, and the product inside
+   * a matmul is far larger than anything that the user holds.
+   */
+  get worthKeeping(): boolean {
+    const op = this.origin?.op;
+    if (this.storage || this.traced || !op || op === "CHECK" || isView(op)) return false;
+    return this.sources.length > 0 && (this.#inflatedRun === 0 || this.#inflatedRun > MAX_INFLATED_RUN);
+  }
+
+  /** Says that one more tensor or value needs this one. */
+  retain(): this {
+    this.#references++;
+    return this;
+  }
+
+  /** Undoes one `retain`. Memory that nothing needs any more is freed; the collector finds what is never released. */
+  release(): void {
+    const released: Value[] = [this];
+    for (let value = released.pop(); value; value = released.pop()) {
+      if (--value.#references > 0) continue;
+      value.storage?.release();
+      for (const source of value.sources) released.push(source);
+    }
+  }
+
+  /** Takes the computed elements, and lets go of how they came about. */
+  fulfil(storage: Storage): void {
+    const { sources } = this;
+    this.storage = storage;
+    this.sources = NO_SOURCES;
+    this.depth = 0;
+    this.age = 0;
+    for (const source of sources) source.release();
+  }
+
+  // How many operations in a row, ending in this one, have had nothing but repeated elements to work on.
+  #countInflated(): number {
+    const op = this.origin?.op;
+    if (!op || op === "REDUCE") return 0;
+    if (op === "EXPAND" || op === "WINDOW") return elementsOf(this.shape) > elementsOf(this.sources[0].shape) ? 1 : 0;
+    const runs = this.sources.filter(({ shape }) => shape.length > 0).map((s) => (s.storage ? 0 : s.#inflatedRun));
+    const shortest = runs.reduce((a, b) => Math.min(a, b), runs[0] ?? 0);
+    return shortest === 0 || isView(op) ? shortest : shortest + 1;
+  }
+}

@@ -1,0 +1,116 @@
+// The ways in which ops make and change tensors. None of them checks shapes or records a gradient.
+import { type Device, DeviceError } from "@weft/codegen";
+import { convert, type DType, dtypes, type HostArray, isInteger, type Scalar } from "@weft/dtype";
+import type { Op } from "@weft/uop";
+import { type ArgOf, isView } from "@weft/uop/internal";
+import { isGradEnabled } from "./autograd/mode.js";
+import { cellOf, heldBy, wrap } from "./cell.js";
+import { Storage } from "./device/storage.js";
+import { GradientError } from "./errors.js";
+import { currentTrace } from "./jit/trace.js";
+import { derive, startIfOverdue } from "./lazy/realize.js";
+import { type Origin, Value } from "./lazy/value.js";
+import type { Tensor } from "./tensor.js";
+
+/** The device that the tensors share. Throws, naming `caller`, if they are unusable or on two devices. */
+export function deviceOf(caller: string, tensors: readonly Tensor[]): Device {
+  const { device } = heldBy(tensors[0], caller);
+  for (const tensor of tensors) {
+    const other = heldBy(tensor, caller).device;
+    if (other === device) continue;
+    const names = other.name === device.name ? `two ${device.name} devices` : `${device.name} and ${other.name}`;
+    throw new DeviceError(`${caller}: the tensors are on ${names}; they must be on one`);
+  }
+  return device;
+}
+
+function build(device: Device, dtype: DType, origin: Origin, sources: readonly Tensor[]): Tensor {
+  const values = sources.map((source) => heldBy(source, origin.op));
+  const value = derive(device, dtype, origin, values);
+  // Rearranging elements brings in no new ones.
+  if (origin.op !== "CHECK" && isView(origin.op)) value.extremes = values[0].extremes;
+  const tensor = wrap(value);
+  if (!currentTrace()) startIfOverdue(value);
+  return tensor;
+}
+
+/** One node of the tensor graph, as `Ops` defines it. It needs at least one source. */
+export function primitive<O extends Op>(op: O, dtype: DType, sources: readonly Tensor[], arg?: ArgOf<O>): Tensor {
+  // A cast, since TypeScript does not see that one `O` ties `op` to `arg`.
+  return build(deviceOf(op, sources), dtype, { op, arg } as Origin, sources);
+}
+
+/** A constant of no dimensions, which takes no memory. Arithmetic joins it to a tensor of any shape. */
+export const constant = (device: Device, dtype: DType, value: Scalar | boolean): Tensor =>
+  build(device, dtype, { op: "CONST", arg: convert(dtype, value) }, []);
+
+/** 0, 1, 2 and so on, which take no memory. */
+export function iota(device: Device, dtype: DType, size: number): Tensor {
+  const tensor = build(device, dtype, { op: "IOTA", arg: { size } }, []);
+  if (dtype === dtypes.int32) heldBy(tensor, "iota").extremes = [0, size - 1];
+  return tensor;
+}
+
+/** Copies an array of `arrayTypeOf(dtype)` to a device. `caller` names the function in an error. */
+export function upload(device: Device, dtype: DType, shape: readonly number[], data: HostArray, caller: string): Tensor {
+  const value = Value.stored(Storage.upload(device, dtype, data, caller), shape);
+  if (isInteger(dtype)) {
+    let [least, greatest] = [Infinity, -Infinity];
+    for (let i = 0; i < data.length; i++) {
+      const element = Number(data[i]);
+      if (element < least) least = element;
+      if (element > greatest) greatest = element;
+    }
+    value.extremes = [least, greatest];
+  }
+  return wrap(value);
+}
+
+/** A vector of data from the host. Inside `jit`, `supply` is called anew for each call of the jitted function. */
+export function hostInput(device: Device, dtype: DType, length: number, supply: () => HostArray): Tensor {
+  const next = (): Tensor => upload(device, dtype, [length], supply(), "hostInput");
+  const trace = currentTrace();
+  return trace ? wrap(trace.supplied(Value.placeholder({ device, dtype, shape: [length] }), next)) : next();
+}
+
+/** Whether the host knows, without computing anything, that each integer element is from `min` to `max`. */
+export function isKnownWithin(tensor: Tensor, min: number, max: number): boolean {
+  const { extremes } = heldBy(tensor, "isKnownWithin");
+  return extremes !== undefined && extremes[0] >= min && extremes[1] <= max;
+}
+
+/**
+ * The same elements, but if `failed`, a bool of no dimensions, turns out true, then reading anything computed from the
+ * result rejects with an `IndexError` that has this message.
+ */
+export const checked = (tensor: Tensor, failed: Tensor, message: string): Tensor =>
+  build(deviceOf("checked", [tensor, failed]), tensor.dtype, { op: "CHECK", arg: message }, [tensor, failed]);
+
+/** Marks a new tensor as one that PyTorch would write through, so that updating it in place is refused. */
+export function asAlias(tensor: Tensor): Tensor {
+  tensor.cell.isAlias = true;
+  return tensor;
+}
+
+/** A new tensor with the same value and no gradient. */
+export const detached = (tensor: Tensor, caller: string): Tensor => wrap(heldBy(tensor, caller));
+
+/** Updates `target` in place to `result`, which has its shape, type and device. */
+export function assign(caller: string, target: Tensor, result: Tensor): Tensor {
+  const [cell, update] = [cellOf(target, caller), cellOf(result, caller)];
+  if (cell.isAlias) {
+    throw new TypeError(
+      `${caller}: this tensor is a view or a detach() result, and weft does not write through those; ` +
+        "update the tensor that it came from, or a clone() of it",
+    );
+  }
+  if (isGradEnabled()) {
+    if (cell.node?.kind === "leaf") {
+      throw new GradientError(`${caller}: a leaf that requires a gradient can be updated only inside noGrad()`);
+    }
+    cell.node = update.node;
+  }
+  cell.hold(update.value);
+  cell.markPending();
+  return target;
+}

@@ -1,0 +1,86 @@
+// Waiting for tensors, and bringing their elements to the host.
+import { dtypes, fromStorage, type HostArray, type Scalar } from "@weft/dtype";
+import { ShapeError } from "@weft/uop";
+import { elementsOf } from "@weft/uop/internal";
+import { heldBy } from "./cell.js";
+import { yieldToCollector } from "./device/collector.js";
+import { download, type Storage } from "./device/storage.js";
+import { TraceError } from "./errors.js";
+import { currentTrace } from "./jit/trace.js";
+import { realize, storageOf } from "./lazy/realize.js";
+import type { Tensor } from "./tensor.js";
+
+/** One element as a JavaScript value: a boolean for bool, a bigint for the 64-bit integers, and else a number. */
+export type Element = Scalar | boolean;
+
+/** Elements in arrays, nested once for each dimension. */
+export type Nested = Element | Nested[];
+
+/** Starts the tensor's work, and `fetch`, before it returns; so the result is as of the call. */
+function wait<Fetched, Result>(
+  tensor: Tensor,
+  caller: string,
+  fetch: (storage: Storage) => Promise<Fetched> | Fetched,
+  finish: (fetched: Fetched) => Result,
+): Promise<Result> {
+  const value = heldBy(tensor, caller);
+  if (currentTrace()) {
+    throw new TraceError(`${caller}: a jitted function is traced without values; return the tensor and read it there`);
+  }
+  const result = (async () => {
+    realize(value.device, [value]);
+    const storage = storageOf(value);
+    const { fault } = storage;
+    const fetched = await fetch(storage);
+    const error = fault && (await fault);
+    const yielded = yieldToCollector();
+    if (yielded) await yielded;
+    if (error) throw error;
+    return finish(fetched);
+  })();
+  // Work that nobody awaits must not end the process.
+  result.catch(() => {});
+  return result;
+}
+
+function read<Result>(tensor: Tensor, caller: string, finish: (data: HostArray) => Result): Promise<Result> {
+  const { dtype } = heldBy(tensor, caller);
+  return wait(
+    tensor,
+    caller,
+    ({ allocation }) => download(allocation),
+    (data) => finish(fromStorage(dtype, data)),
+  );
+}
+
+const elementOf = (tensor: Tensor, stored: Scalar): Element => (tensor.dtype === dtypes.bool ? stored !== 0 : stored);
+
+/** Resolves to the tensor when its device has computed it. */
+export const whenRealized = (tensor: Tensor): Promise<Tensor> =>
+  wait(
+    tensor,
+    "realize",
+    ({ allocation }) => allocation.device.runtime.finish?.(),
+    () => tensor,
+  );
+
+/** A flat copy of the elements. */
+export const readData = (tensor: Tensor): Promise<HostArray> => read(tensor, "data", (data) => data);
+
+/** The one element. */
+export function readItem(tensor: Tensor): Promise<Element> {
+  const count = elementsOf(tensor.shape);
+  if (count !== 1) throw new ShapeError(`item: the ${tensor} has ${count} elements, not 1; use data() or toArray()`);
+  return read(tensor, "item", ([stored]) => elementOf(tensor, stored));
+}
+
+/** The elements in nested arrays. */
+export function readNested(tensor: Tensor): Promise<Nested> {
+  const { shape } = tensor;
+  return read(tensor, "toArray", (data) => {
+    let next = 0;
+    const nest = (axis: number): Nested =>
+      axis === shape.length ? elementOf(tensor, data[next++]) : Array.from({ length: shape[axis] }, () => nest(axis + 1));
+    return nest(0);
+  });
+}
