@@ -1,0 +1,53 @@
+// Identities of arithmetic. Only indices may be regrouped freely: machine integers wrap, and floats round.
+import { dtypes } from "@weft/dtype";
+import { type Rule, UOp, UPat } from "@weft/uop";
+import { bounds } from "../bounds/bounds.js";
+import { isNonNegative } from "../inequality.js";
+import { type LinearForm, linearForm, partsOf, plus, type Term } from "../linear.js";
+import { exact } from "./exact.js";
+
+const isZero = (part: UOp): boolean => part.op === "RANGE" && bounds(part).max === 0;
+const vanishes = ({ atom }: Term): boolean => partsOf(atom).some(isZero);
+
+function withoutUnitRanges(form: LinearForm): LinearForm {
+  return form.terms.some(vanishes) ? { ...form, terms: form.terms.filter((term) => !vanishes(term)) } : form;
+}
+
+/** Whether MIN of the two is shown to be `low` and MAX to be `high`, unless the one that is kept is NaN. */
+function isOrdered(low: UOp, high: UOp): boolean {
+  const { kind } = low.dtype;
+  // Equal floats may be 0 and -0, which MAX tells apart.
+  if (kind === "float") return bounds(low).max < bounds(high).min;
+  if (bounds(low).max <= bounds(high).min) return true;
+  return kind === "index" && isNonNegative(plus(linearForm(high), linearForm(low), -1));
+}
+
+/** The normal form of indices, and identities on the other types. */
+export function arithmeticRules(): Rule[] {
+  const ofKind = (...kinds: string[]) => Object.values(dtypes).filter(({ kind }) => kinds.includes(kind));
+  const [x, y] = [UPat.var("x"), UPat.var("y")];
+  const integer = UPat.var("x", ofKind("signed", "unsigned"));
+  const whole = UPat.var("x", ofKind("signed", "unsigned", "index"));
+  const float = UPat.var("x", ofKind("float"));
+  const [a, b] = [UPat.cvar("a"), UPat.cvar("b")];
+  const first = ({ x }: { readonly x: UOp }): UOp => x;
+  const zero = ({ x }: { readonly x: UOp }): UOp => UOp.const(x.dtype, 0);
+  return [
+    exact("linear-form", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: dtypes.index }), ({ node }) =>
+      withoutUnitRanges(linearForm(node)),
+    ),
+    exact("by-zero", UPat.op(["ADD", "SUB", "OR", "XOR", "SHL", "SHR"], { src: [integer, 0] }), first),
+    exact("add-negative-zero", float.add(-0), first),
+    exact("subtract-zero", float.sub(0), first),
+    exact("by-one", UPat.op(["MUL", "DIV", "IDIV", "FLOOR_DIV"], { src: [x, 1] }), first),
+    exact("times-zero", integer.mul(0), zero),
+    exact("cancel-self", UPat.op(["SUB", "XOR", "MOD", "FLOOR_MOD"], { src: [whole, whole] }), zero),
+    exact("add-constants", integer.add(a).add(b), ({ x, a, b }) => x.add(a.add(b))),
+    exact("multiply-constants", integer.mul(a).mul(b), ({ x, a, b }) => x.mul(a.mul(b))),
+    exact("negate-twice", x.neg().neg(), first),
+    exact("abs-of-natural", whole.abs(), ({ x }) => (bounds(x).min >= 0 ? x : undefined)),
+    exact("with-self", UPat.op(["MAX", "MIN", "AND", "OR"], { src: [x, x] }), first),
+    exact("max-by-bounds", x.maximum(y), ({ x, y }) => (isOrdered(y, x) && !bounds(y).mayBeNaN ? x : undefined)),
+    exact("min-by-bounds", x.minimum(y), ({ x, y }) => (isOrdered(x, y) && !bounds(y).mayBeNaN ? x : undefined)),
+  ];
+}

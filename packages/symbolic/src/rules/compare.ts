@@ -1,0 +1,72 @@
+// Comparisons. One of indices has one form: LT, EQ or NE of two sums with positive factors, one of them with a constant.
+import { type DType, dtypes, vectorOf } from "@weft/dtype";
+import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
+import { bounds } from "../bounds/bounds.js";
+import { gcd, split, splitByCommonFactor } from "../factor.js";
+import { isNonNegative } from "../inequality.js";
+import {
+  compareNodes,
+  constantForm,
+  fromLinear,
+  type LinearForm,
+  linearForm,
+  plus,
+  scaled,
+  shifted,
+  TOO_LARGE,
+} from "../linear.js";
+import { exact } from "./exact.js";
+
+const truth = ({ lanes }: DType, value: boolean): UOp => UOp.const(vectorOf(dtypes.bool, lanes), value);
+const difference = (x: UOp, y: UOp): LinearForm => plus(linearForm(x), linearForm(y), -1);
+const isNegative = (form: LinearForm): boolean => isNonNegative(shifted(scaled(form, -1), -1));
+
+/** Compares a form with 0. The constant goes to the right, unless the left would then be empty. */
+function balanced(op: AluOp, form: LinearForm, dtype: DType): UOp {
+  const terms = form.terms.filter(({ factor }) => factor > 0);
+  const left = { terms, constant: terms.length > 0 ? 0 : form.constant };
+  return fromLinear(left, dtype).alu(op, fromLinear(plus(left, form, -1), dtype));
+}
+
+function belowZero(form: LinearForm, dtype: DType): UOp | undefined {
+  if (form === TOO_LARGE) return undefined;
+  if (isNonNegative(form)) return truth(dtype, false);
+  if (isNegative(form)) return truth(dtype, true);
+  // A number is negative just when its floored quotient by a positive one is.
+  return balanced("LT", splitByCommonFactor(form, constantForm(0))?.quotient ?? form, dtype);
+}
+
+function equalsZero(op: AluOp, form: LinearForm, dtype: DType): UOp | undefined {
+  if (form === TOO_LARGE) return undefined;
+  if (form.terms.length === 0) return truth(dtype, (form.constant === 0) === (op === "EQ"));
+  const common = form.terms.reduce((shared, { factor }) => gcd(shared, factor), 0);
+  if (form.constant % common !== 0 || isNegative(form) || isNegative(scaled(form, -1)))
+    return truth(dtype, op === "NE");
+  const reduced = shifted(split(form, constantForm(common)).quotient, form.constant / common);
+  const [least] = form.terms.toSorted((a, b) => compareNodes(a.atom, b.atom));
+  return balanced(op, scaled(reduced, Math.sign(least.factor)), dtype);
+}
+
+/** The normal form of comparisons of indices, and identities on the other types. */
+export function comparisonRules(): Rule[] {
+  const [x, y] = [UPat.var("x"), UPat.var("y")];
+  const index = UPat.var("x", dtypes.index);
+  return [
+    exact("index-less", UPat.op(["LT", "LE"], { src: [index, y] }), ({ node, x, y }) =>
+      belowZero(shifted(difference(x, y), node.op === "LE" ? -1 : 0), x.dtype),
+    ),
+    exact("index-equal", UPat.op(["EQ", "NE"], { src: [index, y] }), ({ node, x, y }) =>
+      equalsZero(node.op, difference(x, y), x.dtype),
+    ),
+    exact("compare-self", UPat.op(["LT", "LE", "EQ", "NE"], { src: [x, x] }), ({ node, x }) =>
+      node.op !== "LT" && bounds(x).mayBeNaN ? undefined : truth(x.dtype, node.op === "LE" || node.op === "EQ"),
+    ),
+    // Not for floats: NaN fails a comparison and its opposite alike.
+    exact("not-less", UPat.op(["LT", "LE"], { name: "less", src: [x, y] }).not(), ({ less, x, y }) =>
+      x.dtype.kind === "float" ? undefined : y.alu(less.op === "LT" ? "LE" : "LT", x),
+    ),
+    exact("not-equal", UPat.op(["EQ", "NE"], { name: "equal", src: [x, y] }).not(), ({ equal, x, y }) =>
+      x.alu(equal.op === "EQ" ? "NE" : "EQ", y),
+    ),
+  ];
+}

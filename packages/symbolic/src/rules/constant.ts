@@ -1,0 +1,41 @@
+// Values that are known before anything runs.
+import type { Scalar } from "@weft/dtype";
+import { type AluOp, execAlu, Ops, type Rule, UOp, UPat } from "@weft/uop";
+import { arityOf, isAlu } from "@weft/uop/internal";
+import { bounds } from "../bounds/bounds.js";
+import { exact } from "./exact.js";
+
+function fold({ op, dtype, src }: UOp<AluOp>): UOp | undefined {
+  const values = src.flatMap((source): Scalar[] => (source.is("CONST") ? [source.arg] : []));
+  try {
+    const value = execAlu(op, dtype, values, src[0].dtype);
+    // A constant cannot hold a NaN's payload.
+    return op === "BITCAST" && Number.isNaN(value) ? undefined : UOp.const(dtype, value);
+  } catch (error) {
+    // An index past 2^53 is an error of the run that reaches it, and no constant.
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
+}
+
+/** Constant folding, and values that bounds pin down. */
+export function constantRules(): Rule[] {
+  const aluOps = Object.values(Ops).filter(isAlu);
+  const folding = (name: string, names: readonly string[]): Rule => {
+    const ops = aluOps.filter((op) => arityOf(op) === names.length);
+    return exact(name, UPat.op(ops, { src: names.map((each) => UPat.cvar(each)) }), ({ node }) => fold(node));
+  };
+  // Sums and products of indices are left to the normal form, which spares most nodes of a kernel their bounds.
+  const pinnable = aluOps.filter((op) => op !== "ADD" && op !== "MUL");
+  return [
+    folding("fold-unary", ["a"]),
+    folding("fold-binary", ["a", "b"]),
+    folding("fold-ternary", ["a", "b", "c"]),
+    // A float's bounds do not tell 0 from -0.
+    exact("only-value", UPat.op([...pinnable, "VARIABLE"]), ({ node }) => {
+      if (node.dtype.kind === "float") return undefined;
+      const { min, max } = bounds(node);
+      return min === max ? UOp.const(node.dtype, min) : undefined;
+    }),
+  ];
+}
