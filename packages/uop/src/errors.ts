@@ -19,3 +19,21 @@ export class RewriteError extends Error {
     super(message, options);
   }
 }
+
+/** A graph has no value under the given bindings: one is missing or wrong, or a load or store is out of range. */
+export class EvaluateError extends Error {
+  override readonly name = "EvaluateError";
+}
+
+/** A graph is not well formed. */
+export class VerifyError extends Error {
+  override readonly name = "VerifyError";
+
+  constructor(
+    readonly node: UOp,
+    /** What is wrong with the node. */
+    readonly fault: string,
+  ) {
+    super(`${node.op}: ${fault}, in ${node}`);
+  }
+}

@@ -11,6 +11,7 @@ export {
   type PlainReducer,
   type Window,
 } from "./ops.js";
+export { execute } from "./oracle/evaluate.js";
 export { rewriter } from "./rewrite.js";
 export { addSizes, countWindows, elementsOf, multiplySizes, type Operation, shapeOf } from "./shape.js";
 export { hashArg, mix, sameArg } from "./structure.js";

@@ -2,9 +2,10 @@
 // Each calls the rest of the chain, so a commutative part can try its other order when anything later declines.
 import { convert, type DType, type Scalar } from "@weft/dtype";
 import { RewriteError } from "./errors.js";
-import { isCommutative, type Op, type Shape } from "./ops.js";
+import { isCommutative, type Op } from "./ops.js";
 import type { UPat } from "./pattern.js";
 import type { Rule } from "./rule.js";
+import { mayBeSameShape } from "./shape.js";
 import { sameGraph } from "./structure.js";
 import { UOp } from "./uop.js";
 
@@ -38,12 +39,6 @@ function compilePart<Context>(part: UPat, slot: number, first: number, next: Ste
     return next(slots, context);
   };
 }
-
-// Sizes that are expressions may be equal in value and not in form, so only numbers can show a difference.
-const mayBeSameShape = (a: Shape, b: Shape): boolean =>
-  a === b ||
-  (a.length === b.length &&
-    a.every((size, i) => size === b[i] || typeof size !== "number" || typeof b[i] !== "number"));
 
 function apply<Context>(
   rule: Rule<Context>,

@@ -214,3 +214,10 @@ export const isView = (op: Op): boolean =>
 
 /** How many accumulators a reducer keeps in a fold. */
 export const accumulatorsOf = (reducer: Reducer): number => (reducer === "argmax" || reducer === "argmin" ? 2 : 1);
+
+/** Whether the name is that of a reducer. */
+export const isReducer = (name: string): name is Reducer => /^(sum|prod|(arg)?(max|min))$/.test(name);
+
+/** Whether the operation belongs to kernels alone. */
+export const isKernelOp = (op: Op): boolean =>
+  ["BUFFER", "RANGE", "LOAD", "STORE", "AFTER", "LOOP", "FOLD", "RESULT", "STAGE"].includes(op);

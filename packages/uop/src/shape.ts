@@ -20,6 +20,12 @@ export function elementsOf(shape: Shape): Size {
   return shape.reduce(multiplySizes, 1);
 }
 
+/** False only if the shapes surely differ: sizes that are expressions may be equal in value and not in form. */
+export const mayBeSameShape = (a: Shape, b: Shape): boolean =>
+  a === b ||
+  (a.length === b.length &&
+    a.every((size, i) => size === b[i] || typeof size === "object" || typeof b[i] === "object"));
+
 /** How many windows fit along an axis. */
 export function countWindows(length: Size, { size, stride, dilation }: Window): Size {
   const room = addSizes(length, stride - (size - 1) * dilation - 1);
