@@ -6,19 +6,32 @@ import { mapTargets, publicExports, readManifest, readPackages, SCOPE } from "./
 
 const LOCKFILES = ["pnpm-lock.yaml", "bench/pnpm-lock.yaml"];
 
+/** What a package's `#alias` is called in the root package, where all packages share one `imports` field. */
+export const aliasInRoot = (name, alias) => `#${name}/${alias.slice(1)}`;
+
+const targetInRoot = (name, target) => mapTargets(target, (path) => path.replace("./dist/", `./dist/${name}/`));
+
 /** The fields of the root package.json that follow from the packages. */
 export function rootFields(packages) {
   const exports = packages.flatMap(({ name, manifest }) =>
-    publicExports(manifest).map(([subpath, target]) => [
-      `./${posix.join(name, subpath)}`,
-      mapTargets(target, (path) => path.replace("./dist/", `./dist/${name}/`)),
+    publicExports(manifest).map(([subpath, target]) => [`./${posix.join(name, subpath)}`, targetInRoot(name, target)]),
+  );
+  const imports = packages.flatMap(({ name, manifest }) =>
+    Object.entries(manifest.imports ?? {}).map(([alias, target]) => [
+      aliasInRoot(name, alias),
+      targetInRoot(name, target),
     ]),
   );
   const dependencies = packages
     .flatMap(({ manifest }) => Object.entries(manifest.dependencies ?? {}))
     .filter(([name]) => !name.startsWith(SCOPE));
   const sorted = (entries) => Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
-  return { version: packages[0].manifest.version, exports: sorted(exports), dependencies: sorted(dependencies) };
+  return {
+    version: packages[0].manifest.version,
+    exports: sorted(exports),
+    imports: sorted(imports),
+    dependencies: sorted(dependencies),
+  };
 }
 
 /** Lists stale fields of the root package, stray versions, and download addresses in lockfiles. */

@@ -2,9 +2,10 @@
 // resolve `workspace:*`. It runs where npm has installed the root's dependencies and nothing else.
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, relative, sep } from "node:path";
+import { aliasInRoot } from "./manifests.mjs";
 import { isCode, referencesOf } from "./references.mjs";
 import { run } from "./run.mjs";
-import { filesUnder, linkFolder, mapTargets, readPackages, SCOPE, splitSpecifier, writeFiles } from "./workspace.mjs";
+import { filesUnder, linkFolder, readPackages, SCOPE, splitSpecifier } from "./workspace.mjs";
 
 const NOT_COPIED = ["node_modules", "dist", "test", ".turbo"];
 
@@ -34,13 +35,18 @@ function fileInTree(tree, packages, specifier) {
   return join(tree, entry.name, target.replace("./dist/", ""));
 }
 
-function makeImportsRelative(tree, packages, file) {
+function rewriteImports(tree, packages, name, file) {
+  function rewrite(specifier) {
+    if (specifier.startsWith("#")) return aliasInRoot(name, specifier);
+    if (!specifier.startsWith(SCOPE)) return specifier;
+    const path = relative(dirname(file), fileInTree(tree, packages, specifier)).replaceAll(sep, "/");
+    return path.startsWith(".") ? path : `./${path}`;
+  }
+
   let code = readFileSync(file, "utf8");
   // From the end, so that the earlier offsets stay right.
   for (const { specifier, start, end } of referencesOf(file, code).reverse()) {
-    if (!specifier?.startsWith(SCOPE)) continue;
-    const path = relative(dirname(file), fileInTree(tree, packages, specifier)).replaceAll(sep, "/");
-    code = code.slice(0, start) + JSON.stringify(path.startsWith(".") ? path : `./${path}`) + code.slice(end);
+    if (specifier !== undefined) code = code.slice(0, start) + JSON.stringify(rewrite(specifier)) + code.slice(end);
   }
   writeFileSync(file, code);
 }
@@ -57,11 +63,7 @@ export function buildTree(root) {
   } finally {
     rmSync(stage, { recursive: true, force: true });
   }
-  for (const file of filesUnder(tree).filter(isCode)) makeImportsRelative(tree, packages, file);
-  for (const { name, manifest } of packages) {
-    if (!manifest.imports) continue;
-    // A `#name` is looked up in the nearest package.json, so each package keeps its own.
-    const imports = mapTargets(manifest.imports, (path) => path.replace("./dist/", "./"));
-    writeFiles(join(tree, name), { "package.json": { type: "module", sideEffects: manifest.sideEffects, imports } });
+  for (const { name } of packages) {
+    for (const file of filesUnder(join(tree, name)).filter(isCode)) rewriteImports(tree, packages, name, file);
   }
 }
