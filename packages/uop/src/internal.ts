@@ -1,4 +1,5 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
+export { atom, formatNode, type Text } from "./infix.js";
 export { sizeNode } from "./kernel.js";
 export {
   type ArgOf,

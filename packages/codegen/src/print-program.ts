@@ -1,0 +1,51 @@
+// Programs as text for people: indented, with arithmetic written as it is for every other graph.
+import { atom, formatNode, mapGraph, type Text } from "@weft/uop/internal";
+import type { Declaration, Expression, Program, Statement } from "./program.js";
+
+function printNode(node: Expression, sources: Text[]): Text {
+  const vector = (lanes: readonly Text[]): Text => atom(`${node.dtype}(${lanes.map(({ text }) => text).join(", ")})`);
+  if (node.op === "VECTOR")
+    return vector(sources.every(({ text }) => text === sources[0].text) ? [sources[0]] : sources);
+  if (node.is("LANE") && node.src[0].op === "VARIABLE") return atom(`${sources[0].text}.${node.arg}`);
+  const text = formatNode(node, sources);
+  return node.op === "CONST" && node.dtype.lanes > 1 ? vector([text]) : text;
+}
+
+/** An expression of a program, as text. */
+export const printExpression = (expression: Expression): string => mapGraph(expression, printNode).text;
+
+function printStatement(statement: Statement): string[] {
+  switch (statement.kind) {
+    case "let": {
+      const { name, value, mutable } = statement;
+      return [`${mutable ? "var" : "let"} ${name}: ${value.dtype} = ${printExpression(value)}`];
+    }
+    case "assign":
+      return [`${statement.name} = ${printExpression(statement.value)}`];
+    case "store": {
+      const { buffer, index, value, mask } = statement;
+      const lanes = value.dtype.lanes > 1 ? ` :${value.dtype.lanes}` : "";
+      const gate = mask ? ` if ${printExpression(mask)}` : "";
+      return [`${buffer}[${printExpression(index)}${lanes}${gate}] = ${printExpression(value)}`];
+    }
+    case "for":
+      return block(`for ${statement.name} < ${printExpression(statement.extent)}`, statement.body);
+    case "if":
+      return block(`if ${printExpression(statement.condition)}`, statement.body);
+  }
+}
+
+function block(head: string, body: readonly Statement[], preamble: readonly string[] = []): string[] {
+  return [`${head} {`, ...[...preamble, ...body.flatMap(printStatement)].map((line) => `  ${line}`), "}"];
+}
+
+/** A program as a listing. `a[i :4 if m]` is four consecutive elements under a mask, and `v.0` is a lane. */
+export function printProgram({ name, buffers, scalars, locals, grid, body }: Program): string {
+  const typed = ({ name, dtype }: Declaration): string => `${name}: ${dtype}`;
+  const parameters = buffers.map((buffer) => `${buffer.written ? "out " : ""}${typed(buffer)}[]`);
+  const preamble = [
+    ...grid.map((axis) => `grid ${typed(axis)}${axis.extent === undefined ? "" : ` < ${axis.extent}`}`),
+    ...locals.map((local) => `local ${typed(local)}[]`),
+  ];
+  return block(`kernel ${name}(${[...parameters, ...scalars.map(typed)].join(", ")})`, body, preamble).join("\n");
+}

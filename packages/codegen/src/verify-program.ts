@@ -1,0 +1,175 @@
+// Checks that a program is well formed and stays within a target, so that a renderer may take both for granted.
+import { type DType, dtypes, pointerTo, vectorOf } from "@weft/dtype";
+import type { AluOp } from "@weft/uop";
+import { arityOf, isAlu, isComparison, isDefinedOn, postorder } from "@weft/uop/internal";
+import type { Target } from "./backend.js";
+import { CompileError } from "./errors.js";
+import { printExpression } from "./print-program.js";
+import type { Expression, Program, Statement } from "./program.js";
+
+interface Binding {
+  readonly dtype: DType;
+  /** Whether it may be assigned or, for memory, stored to. */
+  readonly mutable: boolean;
+}
+
+const isAddress = (dtype: DType): boolean => dtype === dtypes.int32 || dtype === dtypes.int64;
+
+const isMask = (mask: DType, lanes: number): boolean => mask === dtypes.bool || mask === vectorOf(dtypes.bool, lanes);
+
+function hasRightTypes(op: AluOp, { dtype, src }: Expression): boolean {
+  if (src.length !== arityOf(op)) return false;
+  const [first, second, third] = src.map((source) => source.dtype);
+  if (op === "WHERE") return isMask(first, dtype.lanes) && second === dtype && third === dtype;
+  if (op === "CAST" || op === "BITCAST") {
+    return first.kind !== "pointer" && first.lanes === dtype.lanes && (op === "CAST" || first.bits === dtype.bits);
+  }
+  const result = isComparison(op) ? vectorOf(dtypes.bool, first.lanes) : first;
+  return dtype === result && src.every((source) => source.dtype === first) && isDefinedOn(op, first);
+}
+
+class Verifier {
+  private readonly declared = new Set<string>();
+  private readonly scope = new Map<string, Binding>();
+
+  constructor(
+    private readonly program: Program,
+    private readonly target: Target,
+  ) {}
+
+  verify(): void {
+    const { name, buffers, scalars, locals, grid, body } = this.program;
+    const { maxBuffers, maxLocalBytes, writes } = this.target;
+    this.checkIdentifier(name);
+    if (buffers.length > maxBuffers) this.fail(`it has ${buffers.length} buffers, past the limit of ${maxBuffers}`);
+    if (locals.length > 0 && maxLocalBytes === 0) this.fail("it has locals, and the target has no local memory");
+    const outputs = buffers.filter(({ written }) => written).length;
+    if (writes === "own-element" && outputs !== 1) this.fail(`it has ${outputs} outputs, and the target needs one`);
+    for (const { name, dtype } of [...buffers, ...scalars, ...locals, ...grid]) {
+      if (!this.target.dtypes.includes(dtype)) this.fail(`${name} is ${dtype}, which is no scalar type of the target`);
+    }
+    for (const { name, dtype, written } of buffers) this.declare(name, pointerTo(dtype), written);
+    for (const { name, dtype } of locals) this.declare(name, pointerTo(dtype), true);
+    for (const { name, dtype } of [...scalars, ...grid]) this.declare(name, dtype, false);
+    for (const { name, dtype, extent = 1 } of grid) {
+      if (!isAddress(dtype)) this.fail(`the grid axis ${name} is ${dtype}, not int32 or int64`);
+      if (!Number.isInteger(extent) || extent < 0) this.fail(`the grid axis ${name} has an extent of ${extent}`);
+    }
+    this.block(body);
+  }
+
+  private fail(problem: string): never {
+    throw new CompileError(`verifyProgram: ${this.program.name}: ${problem}`);
+  }
+
+  private checkIdentifier(name: string): void {
+    if (!/^[A-Za-z_]\w*$/.test(name)) this.fail(`"${name}" is not a plain identifier`);
+  }
+
+  private declare(name: string, dtype: DType, mutable: boolean): void {
+    this.checkIdentifier(name);
+    if (this.declared.has(name)) this.fail(`${name} is declared twice`);
+    this.declared.add(name);
+    this.scope.set(name, { dtype, mutable });
+  }
+
+  private lookUp(name: string): Binding {
+    return this.scope.get(name) ?? this.fail(`${name} is not in scope`);
+  }
+
+  private block(statements: readonly Statement[]): void {
+    for (const statement of statements) this.statement(statement);
+    for (const statement of statements) if (statement.kind === "let") this.scope.delete(statement.name);
+  }
+
+  private statement(statement: Statement): void {
+    switch (statement.kind) {
+      case "let":
+        this.declare(statement.name, this.typeOf(statement.value), statement.mutable);
+        break;
+      case "assign": {
+        const [{ dtype, mutable }, given] = [this.lookUp(statement.name), this.typeOf(statement.value)];
+        if (!mutable) this.fail(`${statement.name} is assigned, but is not mutable`);
+        if (given !== dtype) this.fail(`${statement.name} is ${dtype}, but is assigned ${given}`);
+        break;
+      }
+      case "store": {
+        const { buffer, index, value, mask } = statement;
+        const [{ dtype, mutable }, given] = [this.lookUp(buffer), this.typeOf(value)];
+        if (dtype !== pointerTo(given.element)) this.fail(`${buffer} is ${dtype}, but ${given} is stored to it`);
+        if (!mutable) this.fail(`${buffer} is stored to, but is not marked as written`);
+        if (!isAddress(this.typeOf(index))) this.fail(`a store to ${buffer} has an index of ${index.dtype}`);
+        if (mask && (given.lanes === 1 || !isMask(this.typeOf(mask), given.lanes))) {
+          this.fail(`a store of ${given} to ${buffer} cannot have a mask of ${mask.dtype}`);
+        }
+        break;
+      }
+      case "for": {
+        const { name, extent, body } = statement;
+        if (!isAddress(this.typeOf(extent)) || (extent.op !== "CONST" && extent.op !== "VARIABLE")) {
+          this.fail(`the extent of ${name} must be a constant or a name, of int32 or int64`);
+        }
+        this.declare(name, extent.dtype, false);
+        this.block(body);
+        this.scope.delete(name);
+        break;
+      }
+      case "if":
+        if (this.typeOf(statement.condition) !== dtypes.bool) this.fail(`a condition is ${statement.condition.dtype}`);
+        this.block(statement.body);
+    }
+  }
+
+  private typeOf(root: Expression): DType {
+    if (root.op === "BUFFER") this.fail(`${printExpression(root)} is memory, but is used as a value`);
+    for (const node of postorder([root], ({ src }) => src)) {
+      const { dtype } = node;
+      const { vectors } = this.target;
+      const known = dtype.lanes === 1 ? this.target.dtypes : dtype.lanes === vectors?.lanes ? vectors.dtypes : [];
+      if (node.op !== "BUFFER" && !known.includes(dtype.element)) this.fail(`the target has no type ${dtype}`);
+      if (!this.isWellTyped(node)) {
+        const operands = node.src.map((source) => source.dtype).join(", ");
+        this.fail(`${node.op} cannot make ${dtype} of (${operands})`);
+      }
+    }
+    return root.dtype;
+  }
+
+  private isWellTyped(expression: Expression): boolean {
+    const node = expression.cases;
+    const { dtype, src } = node;
+    switch (node.op) {
+      case "CONST":
+        return true;
+      case "VARIABLE":
+      case "BUFFER": {
+        const { name } = node.arg;
+        const declared = this.lookUp(name).dtype;
+        if (declared !== dtype) this.fail(`${name} is ${declared}, but is used as ${dtype}`);
+        return true;
+      }
+      case "LOAD":
+        return (
+          (src.length === 2 || (src.length === 3 && isMask(src[2].dtype, dtype.lanes))) &&
+          src[0].dtype === pointerTo(dtype.element) &&
+          isAddress(src[1].dtype)
+        );
+      case "VECTOR":
+        return dtype.lanes > 1 && src.length === dtype.lanes && src.every((lane) => lane.dtype === dtype.element);
+      case "LANE": {
+        const vector = src.length === 1 ? src[0].dtype : dtype;
+        return vector.lanes > 1 && vector.element === dtype && node.arg >= 0 && node.arg < vector.lanes;
+      }
+    }
+    const { op } = node;
+    if (!isAlu(op)) this.fail(`a program cannot hold a ${op}`);
+    const ops = dtype.lanes > 1 ? this.target.vectors?.ops : this.target.ops;
+    if (!ops?.includes(op)) this.fail(`the target has no ${op} on ${dtype}, in ${printExpression(expression)}`);
+    return hasRightTypes(op, expression);
+  }
+}
+
+/** Throws a `CompileError` unless the program's names, types and operations are sound and are all the target's. */
+export function verifyProgram(program: Program, target: Target): void {
+  new Verifier(program, target).verify();
+}

@@ -1,0 +1,1 @@
+export { type WasmCode, type WasmRendererOptions, wasmRenderer } from "./renderer.js";

@@ -1,0 +1,72 @@
+// The Wasm renderer: what it can do, and the calling convention of what it writes.
+import { dtypes } from "@weft/dtype";
+import type { AluOp } from "@weft/uop";
+import type { Rendered, Renderer, Target } from "../backend.js";
+import { printProgram } from "../print-program.js";
+import { flatten, get, set, simd, V128 } from "./encoding.js";
+import { encodeProgram } from "./function.js";
+import { encodeModule, FIRST_LOCAL } from "./module.js";
+import { RELAXED_MADD } from "./vector.js";
+
+/** A program as a WebAssembly module. Its `source` is a readable listing, made when it is asked for. */
+export interface WasmCode extends Rendered {
+  /**
+   * A module that imports `env.memory`, which must be shared, and exports
+   * `run(arguments: i32, first: i32, last: i32, scratch: i32)`.
+   *
+   * A call runs the grid points from `first` up to but not including `last`, numbered with the last axis fastest.
+   * Calls that run at the same time need different `scratch` pointers. `arguments` points at slots of 8 bytes,
+   * little-endian, which the call only reads:
+   * 1. for each buffer, its address, as a uint32;
+   * 2. for each scalar, its value: as itself if it is a 64-bit integer, and otherwise as a float64;
+   * 3. for each local, its distance in bytes from `scratch`, as a uint32;
+   * 4. for each grid axis, its extent, as a uint32.
+   *
+   * A bool takes one byte of memory, which is 0 or 1.
+   */
+  readonly binary: Uint8Array<ArrayBuffer>;
+}
+
+/** Options for `wasmRenderer`. */
+export interface WasmRendererOptions {
+  /** Whether MUL_ADD on vectors is the relaxed, usually fused, instruction. By default, if this engine has it. */
+  readonly relaxedSimd?: boolean;
+}
+
+function hasRelaxedSimd(): boolean {
+  const vector = get(FIRST_LOCAL);
+  const body = flatten([vector, vector, vector, simd(RELAXED_MADD), set(FIRST_LOCAL)]);
+  return typeof WebAssembly === "object" && WebAssembly.validate(encodeModule("probe", [V128], body));
+}
+
+function wasmTarget(): Target {
+  const { bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64 } = dtypes;
+  // biome-ignore format: a table
+  const ops: AluOp[] = [
+    "NEG", "ABS", "NOT", "SQRT", "FLOOR", "TRUNC", "ROUND", "ADD", "SUB", "MUL", "DIV", "MAX", "MIN",
+    "AND", "OR", "XOR", "SHL", "SHR", "LT", "LE", "EQ", "NE", "WHERE", "MUL_ADD", "CAST", "BITCAST",
+  ];
+  return {
+    dtypes: [bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64],
+    ops: [...ops, "IDIV", "MOD"],
+    // x86 has sixteen vector registers, of which engines keep two for themselves.
+    vectors: { lanes: 4, dtypes: [float32, int32, uint32, bool], ops, registers: 14 },
+    maxBuffers: 256,
+    maxLocalBytes: 4 * 2 ** 20,
+    writes: "anywhere",
+  };
+}
+
+/** A renderer that writes WebAssembly SIMD binaries. */
+export function wasmRenderer({ relaxedSimd = hasRelaxedSimd() }: WasmRendererOptions = {}): Renderer<WasmCode> {
+  return {
+    name: "wasm",
+    target: wasmTarget(),
+    render: (program) => ({
+      binary: encodeProgram(program, relaxedSimd),
+      get source(): string {
+        return printProgram(program);
+      },
+    }),
+  };
+}

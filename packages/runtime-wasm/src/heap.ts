@@ -1,0 +1,72 @@
+// The one memory that all of a device's kernels and threads share, and its growth.
+import { DeviceError } from "@weft/codegen";
+import { Allocator, type Block } from "./allocator.js";
+
+const PAGE = 2 ** 16;
+
+/** The bytes at the start of memory that are never allocated: they describe the current launch. */
+export const RESERVED_BYTES = PAGE;
+
+/** A size in the unit that suits it. */
+export function formatBytes(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return power === 0 ? `${bytes} bytes` : `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB`;
+}
+
+// A shared memory reserves its maximum at once, which a phone or a 32-bit engine may refuse.
+function reserve(): [memory: WebAssembly.Memory, pages: number] {
+  let cause: unknown;
+  for (let maximum = 2 ** 16; maximum >= 2 ** 8; maximum /= 2) {
+    try {
+      return [new WebAssembly.Memory({ initial: 16, maximum, shared: true }), maximum];
+    } catch (error) {
+      cause = error;
+    }
+  }
+  throw new DeviceError(`wasm: cannot create a shared WebAssembly memory: ${cause}`, { cause });
+}
+
+/** A shared Wasm memory with an allocator. */
+export class Heap {
+  readonly memory: WebAssembly.Memory;
+  /** The most bytes that can be allocated. */
+  readonly capacity: number;
+  private readonly allocator = new Allocator(RESERVED_BYTES, (end) => this.grow(end));
+
+  constructor() {
+    const [memory, pages] = reserve();
+    this.memory = memory;
+    this.capacity = pages * PAGE - RESERVED_BYTES;
+  }
+
+  /** A block of so many bytes. Throws a `DeviceError`, and changes nothing, if there is no room. */
+  allocate(bytes: number): Block {
+    const block = this.allocator.allocate(bytes);
+    if (block) return block;
+    const [wanted, used, capacity] = [bytes, this.allocator.used, this.capacity].map(formatBytes);
+    throw new DeviceError(`wasm: out of memory: no room for ${wanted}, with ${used} of ${capacity} in use`);
+  }
+
+  /** Gives a block back. */
+  free(block: Block): void {
+    this.allocator.free(block);
+  }
+
+  private grow(end: number): number | undefined {
+    const pages = this.memory.buffer.byteLength / PAGE;
+    const needed = Math.ceil(end / PAGE);
+    const most = (this.capacity + RESERVED_BYTES) / PAGE;
+    if (needed <= pages) return pages * PAGE;
+    if (needed > most) return undefined;
+    // Doubling costs nothing until the pages are touched, but the system may refuse it and still grant what is needed.
+    for (const goal of [Math.max(needed, Math.min(2 * pages, most)), needed]) {
+      try {
+        this.memory.grow(goal - pages);
+        return goal * PAGE;
+      } catch (error) {
+        if (!(error instanceof RangeError)) throw error;
+      }
+    }
+    return undefined;
+  }
+}

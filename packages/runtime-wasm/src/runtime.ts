@@ -1,0 +1,182 @@
+// Buffers, kernels and launches. All work is done by the time that a call returns.
+import { DeviceError, type Launch, type Program, type Runtime } from "@weft/codegen";
+import type { WasmCode } from "@weft/codegen/wasm";
+import { arrayTypeOf, type DType, type HostArray, isInteger } from "@weft/dtype";
+import { aligned, type Block } from "./allocator.js";
+import { formatBytes, Heap, RESERVED_BYTES } from "./heap.js";
+import { ARGUMENTS, instantiate, runChunk } from "./kernel.js";
+import { Pool, type SharedKernel } from "./threads/pool.js";
+import { MAX_CHUNKS } from "./threads/protocol.js";
+
+/** Elements in the device's memory. */
+export interface WasmBuffer {
+  readonly dtype: DType;
+  readonly length: number;
+  /** Undefined once it is freed. */
+  block: Block | undefined;
+}
+
+/** A compiled program. */
+export interface WasmKernel extends SharedKernel {
+  readonly name: string;
+  /** For each scalar, whether it is passed as a 64-bit integer. */
+  readonly wideScalars: readonly boolean[];
+  /** The bytes of an element of each local. */
+  readonly localWidths: readonly number[];
+}
+
+// Amounts of work, in simple instructions: the least for a chunk, the least that is quicker for being shared, and
+// how much of that kind is done alone before it pays to start workers.
+const CHUNK_WORK = 2 ** 14;
+const SHARED_WORK = 2 ** 16;
+const SPAWN_WORK = 2 ** 22;
+
+// V8 moves to optimised code only between calls, so even one thread runs a large grid in this many.
+const CHUNKS = 32;
+// Enough that threads finish together although they start apart.
+const CHUNKS_A_THREAD = 8;
+
+const SLOTS = (RESERVED_BYTES - ARGUMENTS) / 8;
+
+// Indices and grid points are int32.
+const MAX_COUNT = 2 ** 31 - 1;
+
+function blockOf({ block }: WasmBuffer): Block {
+  if (!block) throw new DeviceError("wasm: this buffer was freed");
+  return block;
+}
+
+/** Runs Wasm kernels on the calling thread, with the help of workers. */
+export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
+  private readonly heap = new Heap();
+  readonly maxBufferBytes = this.heap.capacity;
+  // Three views of the argument slots.
+  private readonly words = new Uint32Array(this.heap.memory.buffer, ARGUMENTS, 2 * SLOTS);
+  private readonly floats = new Float64Array(this.heap.memory.buffer, ARGUMENTS, SLOTS);
+  private readonly integers = new BigInt64Array(this.heap.memory.buffer, ARGUMENTS, SLOTS);
+  private scratch: Block | undefined;
+  private pool: Pool | undefined;
+  private unsharedWork = 0;
+  private kernels = 0;
+
+  constructor(private readonly threads: number) {}
+
+  /** Starts the workers, if there are to be any. They join in when they are ready. */
+  startWorkers(): void {
+    if (this.threads > 1) this.pool ??= new Pool(this.heap.memory, this.threads);
+  }
+
+  alloc(dtype: DType, length: number): WasmBuffer {
+    const bytes = (length * dtype.bits) / 8;
+    if (bytes > this.maxBufferBytes) {
+      const [wanted, limit] = [bytes, this.maxBufferBytes].map(formatBytes);
+      throw new DeviceError(`wasm: ${length} elements of ${dtype} take ${wanted}, past the limit of ${limit} a buffer`);
+    }
+    if (!Number.isInteger(length) || !(bytes > 0) || length > MAX_COUNT) {
+      throw new DeviceError(`wasm: a buffer holds from 1 to ${MAX_COUNT} elements, not ${length} of ${dtype}`);
+    }
+    return { dtype, length, block: this.heap.allocate(bytes) };
+  }
+
+  free(buffer: WasmBuffer): void {
+    this.heap.free(blockOf(buffer));
+    buffer.block = undefined;
+  }
+
+  write(buffer: WasmBuffer, data: HostArray): void {
+    const bytes = this.bytesOf(buffer);
+    if (data.length !== buffer.length || data.byteLength !== bytes.length) {
+      const given = `${data[Symbol.toStringTag]} of ${data.length}`;
+      throw new DeviceError(`wasm: cannot write a ${given} to a buffer of ${buffer.length} ${buffer.dtype}`);
+    }
+    bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
+  }
+
+  async read(buffer: WasmBuffer): Promise<HostArray> {
+    const copy = new (arrayTypeOf(buffer.dtype))(buffer.length);
+    new Uint8Array(copy.buffer).set(this.bytesOf(buffer));
+    return copy;
+  }
+
+  compile(code: WasmCode, { name, buffers, scalars, locals, grid }: Program): WasmKernel {
+    try {
+      const slots = buffers.length + scalars.length + locals.length + grid.length;
+      if (slots > SLOTS) throw new RangeError(`it has ${slots} arguments, past the limit of ${SLOTS}`);
+      const module = new WebAssembly.Module(code.binary);
+      return {
+        id: this.kernels++ | 0,
+        module,
+        entry: instantiate(module, this.heap.memory),
+        name,
+        wideScalars: scalars.map(({ dtype }) => isInteger(dtype) && dtype.bits === 64),
+        localWidths: locals.map(({ dtype }) => dtype.bits / 8),
+      };
+    } catch (cause) {
+      throw new DeviceError(`wasm: cannot compile ${name}: ${cause}`, { cause });
+    }
+  }
+
+  release(kernel: WasmKernel): void {
+    this.pool?.release(kernel);
+  }
+
+  run(launches: readonly Launch<WasmBuffer, WasmKernel>[]): void {
+    for (const launch of launches) this.launch(launch);
+  }
+
+  private bytesOf(buffer: WasmBuffer): Uint8Array {
+    return new Uint8Array(this.heap.memory.buffer, blockOf(buffer).address, (buffer.length * buffer.dtype.bits) / 8);
+  }
+
+  private launch({ kernel, buffers, scalars, locals, grid, work }: Launch<WasmBuffer, WasmKernel>): void {
+    const { words } = this;
+    let slot = 0;
+    for (const buffer of buffers) words[2 * slot++] = blockOf(buffer).address;
+    for (let i = 0; i < scalars.length; i++) {
+      if (kernel.wideScalars[i]) this.integers[slot++] = BigInt(scalars[i]);
+      else this.floats[slot++] = Number(scalars[i]);
+    }
+    let stride = 0;
+    for (let i = 0; i < locals.length; i++) {
+      words[2 * slot++] = stride;
+      stride += aligned(locals[i] * kernel.localWidths[i]);
+    }
+    let points = 1;
+    for (const extent of grid) {
+      words[2 * slot++] = extent;
+      points *= extent;
+    }
+    if (points > MAX_COUNT) {
+      throw new DeviceError(`wasm: ${kernel.name} has ${points} grid points, past the limit of ${MAX_COUNT}`);
+    }
+
+    const pool = points > 1 && work >= SHARED_WORK ? this.poolFor(work) : undefined;
+    const threads = pool ? this.threads : 1;
+    const most = Math.min(MAX_CHUNKS, Math.max(CHUNKS, threads * CHUNKS_A_THREAD), points);
+    const chunks = work > CHUNK_WORK ? Math.min(most, Math.floor(work / CHUNK_WORK)) : 1;
+    const scratch = stride > 0 ? this.reserveScratch(stride * threads) : 0;
+    try {
+      if (pool) pool.run(kernel, points, chunks, scratch, stride);
+      else for (let chunk = 0; chunk < chunks; chunk++) runChunk(kernel.entry, chunk, chunks, points, scratch);
+    } catch (cause) {
+      throw new DeviceError(`wasm: ${kernel.name} failed: ${cause}`, { cause });
+    }
+  }
+
+  private poolFor(work: number): Pool | undefined {
+    if (!this.pool) {
+      this.unsharedWork += work;
+      if (this.unsharedWork >= SPAWN_WORK) this.startWorkers();
+    }
+    return this.pool;
+  }
+
+  private reserveScratch(bytes: number): number {
+    if (this.scratch && this.scratch.size < bytes) {
+      this.heap.free(this.scratch);
+      this.scratch = undefined;
+    }
+    this.scratch ??= this.heap.allocate(bytes);
+    return this.scratch.address;
+  }
+}

@@ -1,0 +1,38 @@
+// A worker's life. It stays out of its event loop, working or asleep, until a message is known to be waiting there.
+import { type Entry, instantiate } from "../kernel.js";
+import { BELL, claimChunks, controlWords, MAIL, type Message, SLEEPERS } from "./protocol.js";
+
+// Long enough to span the gaps between the launches of a step, since waking takes tens of microseconds.
+const SPIN_MILLISECONDS = 0.3;
+
+function awaitBell(words: Int32Array, heard: number): void {
+  const deadline = performance.now() + SPIN_MILLISECONDS;
+  do {
+    for (let i = 0; i < 200; i++) if (Atomics.load(words, BELL) !== heard) return;
+  } while (performance.now() < deadline);
+  Atomics.add(words, SLEEPERS, 1);
+  Atomics.wait(words, BELL, heard);
+  Atomics.sub(words, SLEEPERS, 1);
+}
+
+/** The handler of a worker's messages. A call returns only when the next message has been sent. */
+export function serve(): (message: Message) => void {
+  const entries = new Map<number, Entry>();
+  const entryOf = (id: number): Entry | undefined => entries.get(id);
+  let start: (Message & { kind: "start" }) | undefined;
+  let received = 0;
+  return (message) => {
+    if (message.kind === "start") start = message;
+    if (!start) return;
+    if (message.kind === "keep") entries.set(message.id, instantiate(message.module, start.memory));
+    if (message.kind === "drop") entries.delete(message.id);
+    received = (received + 1) | 0;
+    const words = controlWords(start.memory);
+    for (;;) {
+      const heard = Atomics.load(words, BELL);
+      if (((Atomics.load(words, MAIL) - received) | 0) > 0) return;
+      claimChunks(words, start.thread, entryOf);
+      awaitBell(words, heard);
+    }
+  };
+}
