@@ -2,19 +2,8 @@
 // take matching steps, which is what lets `recombine` put them together again.
 import type { UOp } from "@weft/uop";
 import { exactQuotient, split, splitByCommonFactor, splitExactly } from "./factor.js";
-import { isBelow, isNonNegative, lowest } from "./inequality.js";
-import {
-  constantForm,
-  fromLinear,
-  type LinearForm,
-  linearForm,
-  plus,
-  scaled,
-  shifted,
-  TOO_LARGE,
-  termForm,
-  times,
-} from "./linear.js";
+import { lowest } from "./inequality.js";
+import { fromLinear, type LinearForm, linearForm, plus, shifted, TOO_LARGE, termForm, times } from "./linear.js";
 
 /** The quotient or the remainder. */
 export type Division = "FLOOR_DIV" | "FLOOR_MOD";
@@ -67,31 +56,27 @@ export const commonFactor: Step = (op, numerator, divisor, divide) => {
   return op === "FLOOR_DIV" ? remaining : plus(times(remaining, found.common), found.rest);
 };
 
-/** `(x // a + y) // b` is `(x + y * a) // (a * b)`. */
-export const divOfDiv: Step = (op, numerator, divisor, divide) => {
-  for (const { atom, factor } of numerator.terms) {
-    const inner = op === "FLOOR_DIV" && factor === 1 && operandsOf(op, atom);
-    if (!inner || !(lowest(divisor) > 0)) continue;
-    const [x, a] = inner;
-    return divide(op, plus(x, times(plus(numerator, termForm(atom), -1), a)), times(a, divisor));
-  }
-  return undefined;
+/** `(x // a + c) // b` is `(x + c * a) // (a * b)`. Further terms would mix with those of `x`, and hide its digits. */
+export const divOfDiv: Step = (op, { terms, constant }, divisor, divide) => {
+  const inner = op === "FLOOR_DIV" && terms.length === 1 && terms[0].factor === 1 && operandsOf(op, terms[0].atom);
+  if (!inner || !(lowest(divisor) > 0)) return undefined;
+  const [x, a] = inner;
+  return divide(op, plus(x, a, constant), times(a, divisor));
 };
 
 /**
- * Where `b` divides `m * k`, `((x % m) * k + y) % b` is `(x * k + y) % b`. If `y` is from 0 up to `k`, the quotient is
- * `(x * k + y) // b % (m * k / b)`, so that every digit of an index has one form: a remainder of a quotient.
+ * Where `b` divides `m`, `(x % m + y) % b` is `(x + y) % b`, and `x % m // b` is `x // b % (m / b)`, so that every digit
+ * of an index has one form. A scaled remainder is left alone: it keeps the digits below it apart from its own.
  */
 export const divisionOfMod: Step = (op, numerator, divisor, divide) => {
   for (const { atom, factor } of numerator.terms) {
-    const inner = operandsOf("FLOOR_MOD", atom);
-    const turns = inner && lowest(divisor) > 0 && exactQuotient(scaled(inner[1], factor), divisor);
+    const inner = Math.abs(factor) === 1 && operandsOf("FLOOR_MOD", atom);
+    const turns = inner && lowest(divisor) > 0 && exactQuotient(inner[1], divisor);
     if (!turns) continue;
     const rest = plus(numerator, termForm(atom, factor), -1);
-    const unwrapped = plus(rest, inner[0], factor);
-    if (op === "FLOOR_MOD") return divide(op, unwrapped, divisor);
-    if (isNonNegative(rest) && isBelow(rest, constantForm(factor))) {
-      return divide("FLOOR_MOD", divide(op, unwrapped, divisor), turns);
+    if (op === "FLOOR_MOD") return divide(op, plus(rest, inner[0], factor), divisor);
+    if (factor === 1 && rest.terms.length === 0 && rest.constant === 0) {
+      return divide("FLOOR_MOD", divide(op, inner[0], divisor), turns);
     }
   }
   return undefined;

@@ -83,7 +83,7 @@ export function exactQuotient(form: LinearForm, divisor: LinearForm): LinearForm
   const { quotient, rest } = split(form, divisor);
   const turns = divisor.terms.length === 0 ? rest.constant / divisor.constant : 0;
   const isExact = rest.terms.length === 0 && Number.isInteger(turns) && rest.constant === turns * divisor.constant;
-  return isExact ? shifted(quotient, turns) : undefined;
+  return isExact && quotient !== TOO_LARGE ? shifted(quotient, turns) : undefined;
 }
 
 /**

@@ -2,8 +2,8 @@
 // partner is found by simplifying the matching quotient, since the two may no longer have one numerator.
 import type { UOp } from "@weft/uop";
 import { divideFully, operandsOf } from "./division.js";
-import { partsWithout } from "./factor.js";
-import { type LinearForm, monomial, partsOf, plus, same, termForm, times } from "./linear.js";
+import { exactQuotient, partsWithout } from "./factor.js";
+import { constantForm, type LinearForm, monomial, partsOf, plus, same, termForm, times } from "./linear.js";
 
 /** `(numerator % divisor) * scale`, as a term of a sum. */
 interface Digit {
@@ -29,40 +29,72 @@ function digitsOf({ terms }: LinearForm): Digit[] {
   return digits;
 }
 
-const quotients = /* @__PURE__ */ new WeakMap<UOp, LinearForm>();
-
-function quotientOf({ remainder, numerator, divisor }: Digit): LinearForm {
-  const quotient = quotients.get(remainder) ?? divideFully("FLOOR_DIV", numerator, divisor);
-  quotients.set(remainder, quotient);
-  return quotient;
+/** A number of which a digit is the remainder, and its quotient by the digit's divisor. */
+interface Whole {
+  readonly value: LinearForm;
+  readonly quotient: LinearForm;
 }
+
+const quotients = /* @__PURE__ */ new WeakMap<UOp, LinearForm>();
 
 /** Whether `part` has terms, and the form has them all. */
 const contains = (form: LinearForm, part: LinearForm): boolean =>
   part.terms.length > 0 &&
   part.terms.every(({ atom, factor }) => form.terms.some((term) => term.factor === factor && same(term.atom, atom)));
 
+/** Numerators and divisors that give a quotient: `(x // a + y) // b` is also `(x + y * a) // (a * b)`. */
+function readingsOf(quotient: UOp): (readonly [LinearForm, LinearForm])[] {
+  const [numerator, divisor] = operandsOf("FLOOR_DIV", quotient) ?? [];
+  if (!numerator || !divisor) return [];
+  const readings = [[numerator, divisor] as const];
+  for (const { atom, factor } of numerator.terms) {
+    const [x, a] = (factor === 1 && operandsOf("FLOOR_DIV", atom)) || [];
+    if (x && a) readings.push([plus(x, times(plus(numerator, termForm(atom), -1), a)), times(a, divisor)]);
+  }
+  return readings;
+}
+
+/** The whole of a digit whose quotient is in `pool`, times `scale`. Either of the two may lead to the other. */
+function findWhole({ remainder, numerator, divisor }: Digit, pool: LinearForm, scale: LinearForm): Whole | undefined {
+  const quotient = quotients.get(remainder) ?? divideFully("FLOOR_DIV", numerator, divisor);
+  quotients.set(remainder, quotient);
+  if (contains(pool, times(scale, quotient))) return { value: numerator, quotient };
+  for (const part of pool.terms.flatMap(({ atom }) => partsOf(atom))) {
+    if (part.op !== "FLOOR_DIV" || !contains(pool, times(scale, termForm(part)))) continue;
+    for (const [above, stride] of readingsOf(part)) {
+      const below = exactQuotient(stride, divisor);
+      if (!below) continue;
+      const value = divideFully("FLOOR_DIV", above, below);
+      const { terms, constant } = plus(divideFully("FLOOR_MOD", value, divisor), termForm(remainder), -1);
+      if (terms.length === 0 && constant === 0) return { value, quotient: termForm(part) };
+    }
+  }
+  return undefined;
+}
+
 /** The form with `high * divisor` and the digit, both at the digit's scale, exchanged for their sum. */
 const exchange = (form: LinearForm, digit: Digit, high: LinearForm, sum: LinearForm): LinearForm =>
   plus(form, times(digit.scale, plus(sum, plus(times(high, digit.divisor), termForm(digit.remainder)), -1)));
 
-const hasAbove = (form: LinearForm, { scale, divisor }: Digit, high: LinearForm): boolean =>
-  contains(form, times(times(scale, divisor), high));
-
 /** `(x // c) * c + x % c` is `x`. */
 export function joinQuotient(form: LinearForm): LinearForm | undefined {
-  const digit = digitsOf(form).find((low) => hasAbove(form, low, quotientOf(low)));
-  return digit && exchange(form, digit, quotientOf(digit), digit.numerator);
+  for (const digit of digitsOf(form)) {
+    const whole = findWhole(digit, form, times(digit.scale, digit.divisor));
+    if (whole) return exchange(form, digit, whole.quotient, whole.value);
+  }
+  return undefined;
 }
 
 /** `((x // c + y) % d) * c + x % c` is `(x + y * c) % (c * d)`. */
 export function joinDigits(form: LinearForm): LinearForm | undefined {
   const digits = digitsOf(form);
   for (const low of digits) {
+    const place = times(low.scale, low.divisor);
     for (const high of digits) {
-      if (high === low || !contains(high.numerator, quotientOf(low))) continue;
-      if (!hasAbove(form, low, termForm(high.remainder))) continue;
-      const numerator = plus(low.numerator, times(plus(high.numerator, quotientOf(low), -1), low.divisor));
+      const isNext = high !== low && contains(form, times(place, termForm(high.remainder)));
+      const whole = isNext && findWhole(low, high.numerator, constantForm(1));
+      if (!whole) continue;
+      const numerator = plus(whole.value, times(plus(high.numerator, whole.quotient, -1), low.divisor));
       const joined = divideFully("FLOOR_MOD", numerator, times(low.divisor, high.divisor));
       return exchange(form, low, termForm(high.remainder), joined);
     }
