@@ -86,8 +86,8 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
   write(buffer: WasmBuffer, data: HostArray): void {
     const bytes = this.bytesOf(buffer);
     if (data.length !== buffer.length || data.byteLength !== bytes.length) {
-      const given = `${data[Symbol.toStringTag]} of ${data.length}`;
-      throw new DeviceError(`wasm: cannot write a ${given} to a buffer of ${buffer.length} ${buffer.dtype}`);
+      const given = `${data[Symbol.toStringTag]}(${data.length})`;
+      throw new DeviceError(`wasm: cannot write ${given} to a buffer of ${buffer.length} ${buffer.dtype}`);
     }
     bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
   }

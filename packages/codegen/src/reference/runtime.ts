@@ -64,7 +64,7 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
   write(buffer: Storage, data: HostArray): void {
     const { dtype, elements, written } = live(buffer);
     if (data.length !== elements.length || data.byteLength !== elements.byteLength) {
-      fail(`cannot write a ${data[Symbol.toStringTag]} of ${data.length} to a buffer of ${elements.length} ${dtype}`);
+      fail(`cannot write ${data[Symbol.toStringTag]}(${data.length}) to a buffer of ${elements.length} ${dtype}`);
     }
     bytesOf(elements).set(bytesOf(data));
     written.fill(1);

@@ -10,6 +10,7 @@ import {
   KERNEL,
   MAIL,
   MAX_CHUNKS,
+  MEMORY_SIZE,
   type Message,
   POINTS,
   SCRATCH,
@@ -41,7 +42,10 @@ export class Pool {
   private readonly posted = new Set<number>();
 
   /** Starts one worker fewer than `threads`. */
-  constructor(memory: WebAssembly.Memory, threads: number) {
+  constructor(
+    private readonly memory: WebAssembly.Memory,
+    threads: number,
+  ) {
     this.words = controlWords(memory);
     Atomics.store(this.words, MAIL, 1);
     dropped ??= new FinalizationRegistry(terminate);
@@ -70,6 +74,7 @@ export class Pool {
     words[CHUNKS] = chunks;
     words[SCRATCH] = scratch;
     words[SCRATCH_STRIDE] = stride;
+    words[MEMORY_SIZE] = this.memory.buffer.byteLength / 1024;
     words[UNFINISHED] = chunks;
     // The ticket's count is 0 between launches, so this also moves to the next epoch.
     Atomics.add(words, TICKET, MAX_CHUNKS + 1 + chunks);

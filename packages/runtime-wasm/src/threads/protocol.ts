@@ -18,6 +18,8 @@ export const POINTS = 17;
 export const CHUNKS = 18;
 export const SCRATCH = 19;
 export const SCRATCH_STRIDE = 20;
+/** The size of memory, in KiB. */
+export const MEMORY_SIZE = 21;
 
 /** Changes whenever workers have something new to look at. They watch it, and then sleep on it. */
 export const BELL = 32;

@@ -1,6 +1,6 @@
 // A worker's life. It stays out of its event loop, working or asleep, until a message is known to be waiting there.
 import { type Entry, instantiate } from "../kernel.js";
-import { BELL, claimChunks, controlWords, MAIL, type Message, SLEEPERS } from "./protocol.js";
+import { BELL, claimChunks, controlWords, MAIL, MEMORY_SIZE, type Message, SLEEPERS } from "./protocol.js";
 
 // Long enough to span the gaps between the launches of a step, since waking takes tens of microseconds.
 const SPIN_MILLISECONDS = 0.3;
@@ -18,16 +18,25 @@ function awaitBell(words: Int32Array, heard: number): void {
 /** The handler of a worker's messages. A call returns only when the next message has been sent. */
 export function serve(): (message: Message) => void {
   const entries = new Map<number, Entry>();
-  const entryOf = (id: number): Entry | undefined => entries.get(id);
   let start: (Message & { kind: "start" }) | undefined;
   let received = 0;
+  let knownSize = 0;
   return (message) => {
     if (message.kind === "start") start = message;
     if (!start) return;
     if (message.kind === "keep") entries.set(message.id, instantiate(message.module, start.memory));
     if (message.kind === "drop") entries.delete(message.id);
     received = (received + 1) | 0;
-    const words = controlWords(start.memory);
+    const { memory } = start;
+    const words = controlWords(memory);
+    const entryOf = (id: number): Entry | undefined => {
+      // An engine that checks bounds in software tells other threads of growth late, unless they grow it themselves.
+      if (knownSize !== words[MEMORY_SIZE]) {
+        knownSize = words[MEMORY_SIZE];
+        memory.grow(0);
+      }
+      return entries.get(id);
+    };
     for (;;) {
       const heard = Atomics.load(words, BELL);
       if (((Atomics.load(words, MAIL) - received) | 0) > 0) return;

@@ -1,0 +1,110 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { dtypes } from "@weft/dtype";
+import { wasm } from "@weft/runtime-wasm";
+import { describe, expect, test } from "vitest";
+import { isRight, launch, meets, scale, trapper, witness } from "./kernels.js";
+
+const timeout = 60_000;
+
+describe("with workers", { timeout }, async () => {
+  const device = await wasm({ threads: 3 });
+
+  test("workers join in, on kernels that come after others were released too", async () => {
+    for (let round = 0; round < 3; round++) {
+      const kernel = witness(device);
+      expect(await meets(device, kernel)).toBe(true);
+      device.runtime.release(kernel);
+    }
+  });
+
+  test("one thread never meets another", async () => {
+    const alone = await wasm({ threads: 1 });
+    expect(await meets(alone, witness(alone), 10)).toBe(false);
+  });
+
+  test("every point of every launch runs once, with scratch of its own, while kernels come and go", async () => {
+    let kernel = scale(device);
+    for (let round = 0; round < 2000; round++) {
+      if (round % 100 === 0) {
+        device.runtime.release(kernel);
+        kernel = scale(device);
+      }
+      const n = 1 + ((round * 37) % 900);
+      const out = await launch(device, kernel, { points: 1 + (round % 71), n, tile: n });
+      expect(out.findIndex((value, point) => value !== n * (point + 1))).toBe(-1);
+    }
+  });
+
+  test("a trap on a worker is an error, after which the worker goes on", async () => {
+    await expect(async () => {
+      const kernel = trapper(device);
+      // The calling thread may be the one that takes the trapping point.
+      for (let attempt = 0; attempt < 100; attempt++) {
+        await meets(device, kernel).catch((error) => {
+          if (error.message.includes("worker")) throw error;
+        });
+      }
+    }).rejects.toThrow("wasm: overlap failed: Error: a trap on a worker thread");
+    expect(await meets(device, witness(device))).toBe(true);
+  });
+
+  test("workers see memory that grew, above 2 GiB too", async () => {
+    device.runtime.alloc(dtypes.float32, 5 * 2 ** 27);
+    // Smaller requests would go into the holes below.
+    const out = await launch(device, scale(device), { points: 64, n: 2 ** 19, tile: 2 ** 19, length: 2 ** 19 });
+    expect(out.slice(0, 64)).toEqual(Array.from({ length: 64 }, (_, point) => 2 ** 19 * (point + 1)));
+    expect(await isRight(device)).toBe(true);
+  });
+});
+
+/** What a module prints, once its process has ended by itself. */
+async function output(script: string, ...flags: string[]): Promise<string> {
+  const prelude = `
+    import { createWasmDevice } from "@weft/runtime-wasm/internal";
+    import { isRight, launch, meets, scale, witness } from "./kernels.js";
+    const pause = (time) => new Promise((resolve) => setTimeout(resolve, time));
+    const workers = [];
+    process.on("worker", (worker) => workers.push(worker));`;
+  const args = [...flags, "--input-type=module", "-e", `${prelude}\n${script}`];
+  const cwd = new URL(".", import.meta.url);
+  const { stdout } = await promisify(execFile)(process.execPath, args, { cwd, timeout, env: {} });
+  return stdout.trim();
+}
+
+describe("in a process of its own", { timeout }, () => {
+  test("workers start only for real work, sleep when idle, and let the process end", async () => {
+    const script = `
+      globalThis.device = createWasmDevice({ threads: 2 });
+      await launch(device, scale(device), { points: 100, n: 1, tile: 1, work: 1000 });
+      await pause(0);
+      const early = workers.length;
+      const met = await meets(device, witness(device));
+      await pause(200);
+      const before = process.cpuUsage();
+      await pause(500);
+      const { user, system } = process.cpuUsage(before);
+      console.log(early, workers.length, met, user + system < 100_000);`;
+    expect(await output(script)).toBe("0 1 true true");
+  });
+
+  test("a dropped device's workers end", async () => {
+    const script = `
+      await (async () => {
+        const device = createWasmDevice({ threads: 3 });
+        await meets(device, witness(device));
+      })();
+      while (workers.some(({ threadId }) => threadId !== -1)) {
+        gc();
+        await pause(10);
+      }
+      console.log(workers.length);`;
+    expect(await output(script, "--expose-gc")).toBe("2");
+  });
+
+  test("where workers are forbidden, one thread does the work", async () => {
+    const permission = process.allowedNodeEnvironmentFlags.has("--permission") ? "" : "experimental-";
+    const script = "console.log(await isRight(createWasmDevice({ threads: 2 })), workers.length);";
+    expect(await output(script, `--${permission}permission`, "--allow-fs-read=*")).toBe("true 0");
+  });
+});
