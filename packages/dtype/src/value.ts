@@ -1,7 +1,7 @@
 // The values of a type: their limits, and how any number becomes one of them.
 import { f16round } from "@petamoriken/float16";
 import { type DType, dtypes, isBigInt } from "./dtype.js";
-import { DTypeError } from "./errors.js";
+import { DTypeError, IndexOverflow } from "./errors.js";
 
 /** A value of a scalar type: a bigint for the 64-bit integers, and a number otherwise. A bool is 0 or 1. */
 export type Scalar = number | bigint;
@@ -68,7 +68,7 @@ export function convert(type: DType, value: Scalar | boolean): Scalar {
       return (type.element === dtypes.float16 ? f16round : roundToBfloat16)(roundToFloat32(given));
     case "index": {
       const whole = Math.trunc(Number(given)) + 0;
-      if (!Number.isSafeInteger(whole)) throw new RangeError(`an index must be within ±2^53, but is ${given}`);
+      if (!Number.isSafeInteger(whole)) throw new IndexOverflow(`an index must be within ±2^53, but is ${given}`);
       return whole;
     }
     case "signed":

@@ -1,0 +1,104 @@
+// One trial: whether a node and its rewritten form agree on one set of values.
+import type { DType, Scalar } from "@weft/dtype";
+import { IndexOverflow } from "@weft/dtype/internal";
+import { EvaluateError, evaluate, execAlu, print, UOp } from "@weft/uop";
+import { execute } from "@weft/uop/internal";
+import type { Choices } from "./choices.js";
+import { drawValues, type Values } from "./generate/bindings.js";
+import { bitsTypeOf } from "./generate/values.js";
+
+/** An input on which a rule is wrong. It is all text, so that it can be logged or sent as JSON. */
+export interface Counterexample {
+  /** The whole story in one line. */
+  readonly message: string;
+  /** The node that the rule matched. */
+  readonly before: string;
+  /** The node that the rule gave, unless it threw or gave one of another type. */
+  readonly after?: string;
+  /** The value of each variable, range and buffer. */
+  readonly values: Readonly<Record<string, string>>;
+}
+
+/** A node, what a rule made of it, and the error that the rule declares. */
+export interface Rewrite {
+  readonly before: UOp;
+  /** The nodes of `before`, sources first. */
+  readonly graph: readonly UOp[];
+  readonly after: UOp;
+  readonly ulps: number;
+}
+
+function show(value: Scalar | readonly Scalar[]): string {
+  if (typeof value === "object") return `[${value.map(show).join(", ")}]`;
+  return Object.is(value, -0) ? "-0" : String(value);
+}
+
+/** Words a failure. */
+export function counterexample(fault: string, before: UOp, after?: UOp, values: Values = {}): Counterexample {
+  const declarations = before.toposort().flatMap((node) => {
+    if (node.is("RANGE")) return `${node} < ${node.src[0]}`;
+    return node.is("VARIABLE") ? `${node}: ${node.dtype} in ${show([node.arg.min, node.arg.max])}` : [];
+  });
+  const shown = Object.entries(values).map(([name, value]) => [name, show(value)]);
+  const given = [...declarations, ...shown.map(([name, value]) => `${name} = ${value}`)];
+  const change = after ? `${before.dtype} ${before} becomes ${after}, ` : "";
+  return {
+    message: `${change}${fault}${given.length > 0 ? `, with ${given.join(", ")}` : ""}`,
+    before: print(before),
+    ...(after && { after: print(after) }),
+    values: Object.fromEntries(shown),
+  };
+}
+
+/** How many floats lie from 0 to this one, with its sign. */
+function ordinal(dtype: DType, value: Scalar): bigint {
+  const bits = BigInt(execAlu("BITCAST", bitsTypeOf(dtype), [Math.abs(Number(value))], dtype));
+  return value < 0 ? -bits : bits;
+}
+
+function agree(dtype: DType, expected: Scalar, actual: Scalar, ulps: number): boolean {
+  if (Object.is(expected, actual)) return true;
+  if (ulps === 0 || dtype.kind !== "float" || Number.isNaN(expected) || Number.isNaN(actual)) return false;
+  const distance = ordinal(dtype, expected) - ordinal(dtype, actual);
+  return distance <= ulps && distance >= -ulps;
+}
+
+/** All that can be seen of a node: its value, a fold's results, or every buffer after a statement has run. */
+function observe(node: UOp, values: Values): Scalar[] {
+  if (node.is("FOLD")) {
+    const terms = node.src.slice(node.arg.ranges);
+    return terms.flatMap(({ dtype }, position) => evaluate(UOp.of("RESULT", dtype, [node], position), values));
+  }
+  if (node.dtype.kind !== "void") return [evaluate(node, values)].flat();
+  const memory = structuredClone(values);
+  execute(node, memory);
+  return Object.values(memory).flatMap((value) => (typeof value === "object" ? value : []));
+}
+
+/**
+ * Compares the two sides on values made from the choices. There is nothing to compare where the original has no value,
+ * nor where an index passes 2^53 on either side, since algebra on indices may assume that none does.
+ */
+export function trial(
+  { before, graph, after, ulps }: Rewrite,
+  choices: Choices,
+): Counterexample | "agrees" | "undefined" {
+  let values: Values | undefined;
+  let expected: Scalar[] | undefined;
+  try {
+    values = drawValues(choices, graph);
+    if (!values) return "undefined";
+    expected = observe(before, values);
+    const actual = observe(after, values);
+    const { element } = before.dtype;
+    const isSame = actual.length === expected.length && expected.every((x, i) => agree(element, x, actual[i], ulps));
+    if (isSame) return "agrees";
+    const [wanted, got] = [expected, actual].map((list) => show(list.length === 1 ? list[0] : list));
+    const margin = ulps > 0 ? ` to within ${ulps} ulps` : "";
+    return counterexample(`which gives ${got} and not ${wanted}${margin}`, before, after, values);
+  } catch (error) {
+    if (error instanceof IndexOverflow || (!expected && error instanceof EvaluateError)) return "undefined";
+    if (!expected) throw error;
+    return counterexample(`which throws ${error}`, before, after, values);
+  }
+}

@@ -1,0 +1,37 @@
+import type { Scalar } from "@weft/dtype";
+import { evaluate, type UOp } from "@weft/uop";
+import type { Choices } from "../choices.js";
+import { BUFFER_LENGTH } from "./expressions.js";
+import { drawValue, drawValueWithin } from "./values.js";
+
+/** A value for each variable and free range, and an array for each buffer. */
+export type Values = Record<string, Scalar | Scalar[]>;
+
+/** The most turns that a loop may take in one trial. */
+const MAX_TURNS = 256;
+
+/**
+ * Values for the names in a graph, which is given in topological order. Undefined if they leave a free range with no
+ * value to take, or make a loop too long to run.
+ */
+export function drawValues(choices: Choices, graph: readonly UOp[]): Values | undefined {
+  const values: Values = {};
+  const root = graph[graph.length - 1];
+  const related = graph.flatMap(({ value }) => value ?? []);
+  for (const node of graph) {
+    const { op, arg, dtype, src } = node.cases;
+    if (op === "BUFFER") {
+      values[arg.name] = Array.from({ length: BUFFER_LENGTH }, () => drawValue(choices, dtype.element, related));
+    } else if (op === "VARIABLE") {
+      const value = drawValueWithin(choices, dtype, arg, related);
+      values[arg.name] = value;
+      related.push(value);
+    } else if (op === "RANGE") {
+      const max = Number(evaluate(src[0], values)) - 1;
+      const isFree = root.ranges.some((range) => range.arg.name === arg.name);
+      if (isFree ? max < 0 : max >= MAX_TURNS) return undefined;
+      if (isFree) values[arg.name] = drawValueWithin(choices, dtype, { min: 0, max }, related);
+    }
+  }
+  return values;
+}

@@ -1,0 +1,175 @@
+// What stands in a pattern's holes: variables, constants and small expressions, which share parts with one another.
+import { type DType, dtypes, limits, type Scalar, vectorOf } from "@weft/dtype";
+import { buffer, load, Ops, type Range, type RangeKind, range, store, UOp } from "@weft/uop";
+import { isAlu } from "@weft/uop/internal";
+import type { Choices } from "../choices.js";
+import { type Signature, signaturesOf } from "./signatures.js";
+import { drawValue } from "./values.js";
+
+/** How many elements every generated buffer has. */
+export const BUFFER_LENGTH = 16;
+
+const SIZES = [2, 4, 3, 8, 1, 6, 5, 12, 16];
+
+/** The expressions of one input. */
+export class Expressions {
+  /** The constants and limits so far. */
+  private readonly values: Scalar[] = [];
+  private readonly nodes: UOp[] = [];
+  private readonly sizes: UOp[] = [];
+  private names = 0;
+
+  constructor(
+    private readonly choices: Choices,
+    /** The type that a free choice leans to, so that the parts of an input tend to agree. */
+    private readonly theme: DType,
+  ) {}
+
+  /** One of the signatures, which must not be none. */
+  signature(signatures: readonly Signature[]): Signature {
+    const themed = signatures.filter((types) => types.at(-1)?.element === this.theme);
+    return this.choices.pick(themed.length > 0 && !this.choices.oneIn(3) ? themed : signatures);
+  }
+
+  /** A constant, of the given value or of any. */
+  constant(dtype: DType, given?: Scalar): UOp {
+    if (given === undefined && dtype === dtypes.index && this.choices.oneIn(3)) return this.constantSize();
+    const value = given ?? this.value(dtype.element);
+    this.values.push(value);
+    return this.keep(UOp.const(dtype, value));
+  }
+
+  /** A scalar variable, over the whole type or between random limits. */
+  variable(dtype: DType): UOp {
+    const whole = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
+    const limit = (otherwise: Scalar): Scalar => {
+      const value = this.value(dtype);
+      return Number.isNaN(value) ? otherwise : value;
+    };
+    const isIndex = dtype.kind === "index";
+    const [a, b] = this.choices.weighted<readonly Scalar[]>(
+      [isIndex ? 2 : 5, () => [whole.min, whole.max]],
+      [isIndex ? 5 : 0, () => [0, Number(this.constantSize().value) - 1]],
+      [1, () => [0, limit(1)]],
+      [3, () => [limit(whole.min), limit(whole.max)]],
+      [1, () => [limit(0), this.choices.pick([whole.max, whole.min])]],
+    );
+    const [min, max] = a < b ? [a, b] : [b, a];
+    return this.keep(UOp.variable(this.name(), min, max, dtype));
+  }
+
+  /** A range, over the given extent or a small one. */
+  range(extent: UOp = this.size(), kind: RangeKind = "serial"): Range {
+    return this.keep(range(this.name(), extent, kind));
+  }
+
+  /** An index that is mostly within a buffer. */
+  address(): UOp {
+    return this.choices.weighted(
+      [2, () => this.keep(UOp.variable(this.name(), 0, BUFFER_LENGTH - 4))],
+      [2, () => this.keep(UOp.variable(this.name(), -2, BUFFER_LENGTH + 1))],
+      [1, () => this.range()],
+      [1, () => this.any(dtypes.index, 1)],
+    );
+  }
+
+  /** Any node of a type, of about the given depth at most. */
+  any(dtype: DType, depth = 2): UOp {
+    if (dtype.kind === "pointer") return buffer(this.name(), dtype.element);
+    if (dtype.kind === "void") return store(buffer(this.name(), this.theme), this.address(), this.any(this.theme, 1));
+    const earlier = this.nodes.filter((node) => node.dtype === dtype);
+    const isIndex = dtype === dtypes.index;
+    return this.choices.weighted(
+      [isIndex ? 6 : 12, () => this.leaf(dtype)],
+      [3, () => this.constant(dtype)],
+      [earlier.length > 0 ? 3 : 0, () => this.choices.pick(earlier)],
+      [isIndex ? 3 : 0, () => this.size()],
+      [depth > 0 ? 3 : 0, () => this.keep(this.arithmetic(dtype, depth - 1))],
+      [depth > 0 && isIndex ? 8 : 0, () => this.keep(this.layout(depth - 1))],
+    );
+  }
+
+  /** Two terms of an index: the digits of one number, or a position and a multiple of its size. Some are near misses. */
+  digits(depth: number): [UOp, UOp] {
+    const { choices } = this;
+    const size = this.size();
+    const near = (): UOp => (choices.oneIn(6) ? this.size() : size);
+    const x = this.any(dtypes.index, depth);
+    return choices.weighted<[UOp, UOp]>(
+      [2, () => [x.mul(size), this.range(near())]],
+      [1, () => [x.floorDiv(near()).mul(size), x.floorMod(near())]],
+      [1, () => [x.floorDiv(near()).floorMod(this.size()).mul(size), x.floorMod(near())]],
+    );
+  }
+
+  /** The arithmetic of views and tiles: sums of multiples, quotients and remainders. */
+  private layout(depth: number): UOp {
+    const { choices } = this;
+    const part = (): UOp => this.any(dtypes.index, depth);
+    const factor = (): UOp => (choices.oneIn(4) ? this.constant(dtypes.index) : this.size());
+    return choices.weighted(
+      [1, () => part().add(this.constant(dtypes.index))],
+      [1, () => part().mul(factor())],
+      [3, () => part().mul(factor()).add(part())],
+      [1, () => part().mul(factor()).sub(part().mul(factor()))],
+      [2, () => part().floorDiv(factor())],
+      [2, () => part().floorMod(factor())],
+      [2, () => this.digits(depth).reduce((high, low) => high.add(low))],
+    );
+  }
+
+  private arithmetic(dtype: DType, depth: number): UOp {
+    const ops = Object.values(Ops).filter((op) => isAlu(op) && signaturesOf(op, dtype, 1).length > 0);
+    const op = this.choices.pick(ops);
+    const src = this.signature(signaturesOf(op, dtype, 1)).map((type) => this.any(type, depth));
+    return UOp.of(op, dtype, src);
+  }
+
+  private leaf(dtype: DType): UOp {
+    const { element, lanes } = dtype;
+    if (lanes === 1) return dtype === dtypes.index && this.choices.oneIn(4) ? this.range() : this.variable(dtype);
+    if (this.choices.oneIn(4)) {
+      return this.keep(load(buffer(this.name(), element), this.constant(dtypes.index, 0), undefined, lanes));
+    }
+    const src = Array.from({ length: lanes }, () => this.variable(element));
+    return this.keep(UOp.of("VECTOR", vectorOf(element, lanes), src));
+  }
+
+  /** A positive index, which is often one that the input has already, or a multiple of one. */
+  private size(): UOp {
+    const { choices, sizes } = this;
+    const size = choices.weighted(
+      [4, () => this.constantSize()],
+      [sizes.length > 0 ? 3 : 0, () => choices.pick(sizes)],
+      [1, () => UOp.variable(this.name(), 1, choices.pick(SIZES) + 1)],
+    );
+    sizes.push(size);
+    return size;
+  }
+
+  private constantSize(): UOp {
+    const { choices } = this;
+    const earlier = this.values.filter((value) => value > 0 && value <= 64 && Number.isInteger(value));
+    const size = choices.weighted(
+      [3, () => choices.pick(SIZES)],
+      [earlier.length > 0 ? 2 : 0, () => Number(choices.pick(earlier)) * choices.pick([1, 1, 2, 3])],
+    );
+    return this.constant(dtypes.index, size);
+  }
+
+  private value(dtype: DType): Scalar {
+    const value = drawValue(this.choices, dtype, this.values);
+    this.values.push(value);
+    return value;
+  }
+
+  private name(): string {
+    const count = this.names++;
+    return "xyzuvw"[count] ?? `x${count}`;
+  }
+
+  private keep<Node extends UOp>(node: Node): Node {
+    this.nodes.push(node);
+    return node;
+  }
+}
