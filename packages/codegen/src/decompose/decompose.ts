@@ -1,0 +1,84 @@
+// Picks the rules for what a target lacks, applies them, and reports whatever is still missing.
+import { type DType, dtypes } from "@weft/dtype";
+import { graphRewrite, type Op, PatternMatcher, type Rule, type UOp } from "@weft/uop";
+import { interning, isAlu } from "@weft/uop/internal";
+import type { Target } from "../backend.js";
+import { CompileError } from "../errors.js";
+import { arithmeticRules } from "./arithmetic.js";
+import { halfRules, storeAsBits } from "./half.js";
+import { transcendentalRules } from "./transcendental.js";
+
+/** Whether arithmetic on indices is to stay as it is, for the simplifier's sake. */
+interface Stage {
+  readonly keepsIndices: boolean;
+}
+
+interface Lacks {
+  readonly halves: readonly DType[];
+  readonly matcher: PatternMatcher<Stage>;
+}
+
+const isOnIndices = ({ op, src }: UOp): boolean => op !== "CAST" && src.at(-1)?.dtype.kind === "index";
+
+const sparingIndices = (rule: Rule): Rule<Stage> => ({
+  ...rule,
+  pattern: rule.pattern.named("node"),
+  rewrite: (captures, stage) =>
+    stage.keepsIndices && isOnIndices(captures.node) ? undefined : rule.rewrite(captures, stage),
+});
+
+const lacksByTarget = /* @__PURE__ */ new WeakMap<Target, Lacks>();
+
+function lacksOf(target: Target): Lacks {
+  let lacks = lacksByTarget.get(target);
+  if (!lacks) {
+    const halves = [dtypes.float16, dtypes.bfloat16].filter((dtype) => !target.dtypes.includes(dtype));
+    const needed = [...transcendentalRules(), ...arithmeticRules()].filter(({ pattern }) =>
+      pattern.ops?.some((op) => lacksOp(target, op)),
+    );
+    lacks = { halves, matcher: new PatternMatcher([...halves.flatMap(halfRules), ...needed.map(sparingIndices)]) };
+    lacksByTarget.set(target, lacks);
+  }
+  return lacks;
+}
+
+const lacksOp = (target: Target, op: Op): boolean => isAlu(op) && !target.ops.includes(op);
+
+function check(node: UOp, target: Target, stage: Stage): void {
+  const { op, dtype } = node;
+  const { element } = dtype;
+  if (element.bits > 0 && !target.dtypes.includes(element)) {
+    throw new CompileError(`cannot compile ${op} of ${dtype}: the target lacks ${element}, and no rule replaces it`);
+  }
+  if (lacksOp(target, op) && !(stage.keepsIndices && isOnIndices(node))) {
+    const operands = node.src[node.src.length - 1].dtype;
+    throw new CompileError(`cannot compile ${op} of ${operands}: the target lacks ${op}, and no rule replaces it`);
+  }
+}
+
+function lower(root: UOp, target: Target, stage: Stage): UOp {
+  const { halves, matcher } = lacksOf(target);
+  return interning(() => {
+    let result = graphRewrite(root, matcher, { context: stage });
+    let nodes = result.toposort();
+    if (nodes.some(({ dtype }) => halves.includes(dtype.element))) {
+      result = storeAsBits(result, halves);
+      nodes = result.toposort();
+    }
+    for (const node of nodes) check(node, target, stage);
+    return result;
+  });
+}
+
+/**
+ * A kernel or an expression with only the operations and types that the target has, except in `index` arithmetic.
+ * Where it lacks a 16-bit float, memory and values of that type become the uint16 with the same bits, the root's too.
+ * Throws a `CompileError` for whatever no rule replaces.
+ */
+export const decompose = (root: UOp, target: Target): UOp => lower(root, target, { keepsIndices: true });
+
+/**
+ * The same for `index` arithmetic too, and for any missing operation that simplifying has brought back. It comes last,
+ * since the simplifier reasons about floored division and not about what this makes of it.
+ */
+export const decomposeIndices = (root: UOp, target: Target): UOp => lower(root, target, { keepsIndices: false });

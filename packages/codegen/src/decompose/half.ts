@@ -1,0 +1,82 @@
+// 16-bit floats on a target that lacks them. Rules move all arithmetic to float32, and keep each node's type, with
+// BITCAST as the boundary. What is then left of the type only moves bits about, and `storeAsBits` retypes it.
+import { type DType, dtypes, pointerTo, vectorOf } from "@weft/dtype";
+import { type AluOp, execAlu, type Op, type Rule, rule, UOp, UPat } from "@weft/uop";
+import { mapGraph } from "@weft/uop/internal";
+
+const SIGNLESS = 0x7fffffff;
+const INFINITY = 0x7f800000;
+/** The difference between the exponent biases of float32 and float16, where float32 keeps its exponent. */
+const REBIAS = 112 << 23;
+/** The bits of the least normal float16, as a float32. */
+const LEAST_NORMAL = 113 << 23;
+
+const bitsOf = (x: UOp): UOp => x.bitcast(dtypes.uint16).cast(dtypes.int32);
+const fromBits = (bits: UOp, dtype: DType): UOp => bits.cast(dtypes.uint16).bitcast(dtype);
+
+/** Drops the low bits, rounding to nearest and a tie to even. A carry runs on into the exponent, as it should. */
+const roundOff = (bits: UOp, count: number): UOp =>
+  bits
+    .add(2 ** (count - 1) - 1)
+    .add(bits.shr(count).and(1))
+    .shr(count);
+
+function widen(x: UOp): UOp {
+  const bits = bitsOf(x);
+  if (x.dtype.element === dtypes.bfloat16) return bits.shl(16).bitcast(dtypes.float32);
+  const size = bits.and(0x7fff).shl(13);
+  // A denormal is read as if it had a leading 1, which is then taken off. No float32 denormal is needed on the way.
+  const denormal = size
+    .add(LEAST_NORMAL)
+    .bitcast(dtypes.float32)
+    .sub(2 ** -14);
+  const normal = size.lt(31 << 23).where(size.add(REBIAS), size.or(INFINITY));
+  const unsigned = size.lt(1 << 23).where(denormal.bitcast(dtypes.int32), normal);
+  return unsigned.or(bits.and(0x8000).shl(16)).bitcast(dtypes.float32);
+}
+
+function narrow(x: UOp, dtype: DType): UOp {
+  const bits = x.bitcast(dtypes.int32);
+  const size = bits.and(SIGNLESS);
+  const isNumber = size.lt(INFINITY + 1);
+  if (dtype.element === dtypes.bfloat16) return fromBits(isNumber.where(roundOff(bits, 16), 0x7fc0), dtype);
+  // A float32 beside 0.5 has the spacing of float16's denormals, so the sum rounds to one and counts it in its low bits.
+  const denormal = size.bitcast(dtypes.float32).add(0.5).bitcast(dtypes.int32).and(0x7ff);
+  const finite = size.lt(LEAST_NORMAL).where(denormal, roundOff(size.sub(REBIAS), 13));
+  const unsigned = size.lt(REBIAS + (31 << 23)).where(finite, isNumber.where(0x7c00, UOp.const(bits.dtype, 0x7e00)));
+  return fromBits(unsigned.or(bits.shr(16).and(0x8000)), dtype);
+}
+
+/** Exact rules that leave no arithmetic on one 16-bit float type. Rounding to it goes by way of float32 anyway. */
+export function halfRules(dtype: DType): Rule[] {
+  const x = UPat.var("x", dtype);
+  const [y, z] = [UPat.var("y"), UPat.var("z")];
+  const inFloat32 = ({ node: { op, dtype: result, src } }: { readonly node: UOp<AluOp> }): UOp => {
+    const [first, ...others] = src.map((source) => source.cast(dtypes.float32));
+    return first.alu(op, ...others).cast(result);
+  };
+  const unary: AluOp[] = ["NEG", "ABS", "SQRT", "EXP", "LOG", "TANH", "ERF", "FLOOR", "TRUNC", "ROUND"];
+  const binary: AluOp[] = ["ADD", "SUB", "MUL", "DIV", "MAX", "MIN", "LT", "LE", "EQ", "NE"];
+  return [
+    rule(`${dtype}-unary`, UPat.op(unary, { name: "node", src: [x] }), inFloat32),
+    rule(`${dtype}-binary`, UPat.op(binary, { name: "node", src: [x, y] }), inFloat32),
+    rule(`${dtype}-multiply-add`, x.mulAdd(y, z), ({ x, y, z }) => x.mul(y).add(z)),
+    rule(`${dtype}-widen`, x.cast().named("node"), ({ node, x }) => widen(x).cast(node.dtype)),
+    rule(`${dtype}-narrow`, y.cast(dtype), ({ y }) => narrow(y.cast(dtypes.float32), dtype)),
+  ];
+}
+
+const MOVES: readonly Op[] = ["BUFFER", "STAGE", "AFTER", "LOAD", "WHERE", "VECTOR", "LANE", "BITCAST"];
+
+/** The graph with uint16 in the place of the given types, in memory and wherever their values are only moved. */
+export function storeAsBits(root: UOp, types: readonly DType[]): UOp {
+  return mapGraph<UOp>(root, (node, src) => {
+    const { op, dtype, arg, value } = node;
+    if (!types.includes(dtype.element)) return op === "BITCAST" ? src[0].bitcast(dtype) : node.withSources(src);
+    const bits = dtype.kind === "pointer" ? pointerTo(dtypes.uint16) : vectorOf(dtypes.uint16, dtype.lanes);
+    if (value !== undefined) return UOp.const(bits, execAlu("BITCAST", bits, [value], dtype));
+    if (op === "BITCAST") return src[0].bitcast(bits);
+    // Anything else that has the type is left for the caller to report.
+    return MOVES.includes(op) ? UOp.of(op, bits, src, arg) : node.withSources(src);
+  });
+}

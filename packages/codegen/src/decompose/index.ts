@@ -1,0 +1,1 @@
+export { decompose, decomposeIndices } from "./decompose.js";
