@@ -49,7 +49,8 @@ function roundToFloat32(value: Scalar): number {
   const magnitude = value < 0n ? -value : value;
   if (magnitude < 2n ** 53n) return Math.fround(Number(value));
   // Rounding to a double first could land on a tie, so the bits that a double drops are kept as one sticky bit.
-  const sticky = (magnitude & ~0x7ffn) | (magnitude & 0x7ffn ? 0x800n : 0n);
+  const dropped = (1n << BigInt(magnitude.toString(2).length - 53)) - 1n;
+  const sticky = (magnitude & ~dropped) | (magnitude & dropped ? dropped + 1n : 0n);
   return Math.fround(Number(value < 0n ? -sticky : sticky));
 }
 

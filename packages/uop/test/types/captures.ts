@@ -1,0 +1,19 @@
+// Only compiled, never run: each expected error must occur, and no other.
+import type { Scalar } from "@weft/dtype";
+import { graphRewrite, PatternMatcher, rule, UOp, UPat } from "@weft/uop";
+
+const [a, c] = [UPat.var("a"), UPat.cvar("c")];
+const loaded = UPat.op("LOAD", { name: "load", src: [UPat.op("BUFFER").named("memory"), 0] });
+
+rule("typed", a.lt(1).where(c, loaded), ({ a, c, load, memory }) =>
+  memory.arg.name === "m" ? a.add(c.value satisfies Scalar).add(load) : undefined,
+);
+// @ts-expect-error: nothing is captured as `b`.
+rule("misspelt", a.add(1).neg().add(UPat.op("ADD")), ({ b }) => b);
+// @ts-expect-error: only a constant surely has a value.
+rule("no-value", a.add(c), ({ a, c }) => c.add(a.value));
+
+const scaled = new PatternMatcher([rule("scale", a.alu("ADD", c), ({ a, c }, by: number) => a.mul(by).add(c))]);
+graphRewrite(UOp.variable("x", 0, 1), scaled, { context: 2 });
+// @ts-expect-error: these rules take a number.
+graphRewrite(UOp.variable("x", 0, 1), scaled, { context: "2" });
