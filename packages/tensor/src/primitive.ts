@@ -52,7 +52,13 @@ export function iota(device: Device, dtype: DType, size: number): Tensor {
 }
 
 /** Copies an array of `arrayTypeOf(dtype)` to a device. `caller` names the function in an error. */
-export function upload(device: Device, dtype: DType, shape: readonly number[], data: HostArray, caller: string): Tensor {
+export function upload(
+  device: Device,
+  dtype: DType,
+  shape: readonly number[],
+  data: HostArray,
+  caller: string,
+): Tensor {
   const value = Value.stored(Storage.upload(device, dtype, data, caller), shape);
   if (isInteger(dtype)) {
     let [least, greatest] = [Infinity, -Infinity];

@@ -80,7 +80,9 @@ export function readNested(tensor: Tensor): Promise<Nested> {
   return read(tensor, "toArray", (data) => {
     let next = 0;
     const nest = (axis: number): Nested =>
-      axis === shape.length ? elementOf(tensor, data[next++]) : Array.from({ length: shape[axis] }, () => nest(axis + 1));
+      axis === shape.length
+        ? elementOf(tensor, data[next++])
+        : Array.from({ length: shape[axis] }, () => nest(axis + 1));
     return nest(0);
   });
 }

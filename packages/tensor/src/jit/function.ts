@@ -14,7 +14,8 @@ export function splice(roots: readonly Value[], bindings: Bindings): Value[] {
   const copyOf = (value: Value): Value => copies.get(value) ?? value;
   for (const value of upstream(roots)) {
     const { device, dtype, origin, sources } = value;
-    if (value.traced && origin && !copies.has(value)) copies.set(value, derive(device, dtype, origin, sources.map(copyOf)));
+    if (value.traced && origin && !copies.has(value))
+      copies.set(value, derive(device, dtype, origin, sources.map(copyOf)));
   }
   return roots.map(copyOf);
 }

@@ -1,6 +1,7 @@
 // The arguments and results of a jitted function: tensors and plain values, in nested arrays and objects.
-import { cellOf, isTensor } from "../cell.js";
+
 import { isGradEnabled } from "../autograd/mode.js";
+import { cellOf, isTensor } from "../cell.js";
 import { TraceError } from "../errors.js";
 import type { Tensor } from "../tensor.js";
 import { gradientRole } from "./trace.js";

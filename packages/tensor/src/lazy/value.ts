@@ -115,7 +115,7 @@ export class Value {
   // How many operations in a row, ending in this one, have had nothing but repeated elements to work on.
   #countInflated(): number {
     const op = this.origin?.op;
-    if (!op || op === "REDUCE") return 0;
+    if (!op || op === "REDUCE" || op === "CHECK") return 0;
     if (op === "EXPAND" || op === "WINDOW") return elementsOf(this.shape) > elementsOf(this.sources[0].shape) ? 1 : 0;
     const runs = this.sources.filter(({ shape }) => shape.length > 0).map((s) => (s.storage ? 0 : s.#inflatedRun));
     const shortest = runs.reduce((a, b) => Math.min(a, b), runs[0] ?? 0);

@@ -1,0 +1,7 @@
+export { type Geometry, geometryOf, valueOfSize } from "./geometry.js";
+export { extentOf, flatIndex, foldOver, type Kernel, mapBinders, rebind, substituteRanges } from "./kernel.js";
+export type { Lowered } from "./linearize/linearize.js";
+export { lower, type Planner } from "./lower.js";
+export { splitAcrossKernels } from "./planners/partial.js";
+export { combine, identities } from "./reducers.js";
+export { applyTransform, type Transform } from "./transforms/transform.js";

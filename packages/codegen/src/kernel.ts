@@ -1,0 +1,86 @@
+// The second level: a pure graph under loops. These are the ways to find and rebuild its binders: LOOP, FOLD and STAGE.
+import { dtypes } from "@weft/dtype";
+import { bounds } from "@weft/symbolic";
+import { fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
+import { mapGraph, sizeNode } from "@weft/uop/internal";
+import { CompileError } from "./errors.js";
+
+/** One launch's work. Each of its ranges has a name of its own, which only copies of one loop share. */
+export interface Kernel {
+  /** Says what it does. It must be a plain identifier. */
+  readonly name: string;
+  /** A LOOP. */
+  readonly root: UOp;
+}
+
+/** What a binder runs for each value of its ranges: statements, or a fold's terms. */
+export const bodyOf = (binder: UOp): readonly UOp[] => binder.src.slice(binder.bound.length);
+
+/** A range's extent, as a number if it is constant. */
+export const extentOf = ({ src: [extent] }: Range): Size => (extent.is("CONST") ? Number(extent.arg) : extent);
+
+/** The least and the greatest value that a range's extent can have. */
+export function extentBounds(range: Range): { min: number; max: number } {
+  const { min, max } = bounds(range.src[0]);
+  return { min: Number(min), max: Number(max) };
+}
+
+/** A size, known at launch, that the range's extent never passes. */
+export const extentLimit = (range: Range): Size =>
+  range.src[0].ranges.length > 0 ? extentBounds(range).max : extentOf(range);
+
+/** Reduces terms over ranges, of which there may be none. */
+export const foldOver = (ranges: readonly Range[], reducers: readonly Reducer[], terms: readonly UOp[]): UOp[] =>
+  ranges.length === 0 ? [...terms] : fold(ranges, reducers, terms);
+
+/** A binder like the given one, with other ranges and another body. For a fold it gives the results. */
+export function rebind(binder: UOp, ranges: readonly UOp[], body: readonly UOp[]): UOp[] {
+  const bound = ranges.filter((range) => range.is("RANGE"));
+  bound.forEach((range, i) => {
+    const inner = bound.slice(i + 1).find((other) => range.dependsOn(other));
+    if (inner) throw new CompileError(`${range.arg.name} must stay inside ${inner.arg.name}, which its extent uses`);
+  });
+  if (binder.is("FOLD")) return foldOver(bound, binder.arg.reducers, body);
+  const src = [...bound, ...body];
+  if (binder.is("STAGE")) return [UOp.of("STAGE", binder.dtype, src, { ...binder.arg, ranges: bound.length })];
+  return [UOp.of("LOOP", binder.dtype, src, { ranges: bound.length })];
+}
+
+/**
+ * Replaces each binder of a range that `pick` accepts, innermost first. `replace` gets the binder and that range, and
+ * gives what `rebind` gives.
+ */
+export function mapBinders(
+  root: UOp,
+  pick: (range: Range) => boolean,
+  replace: (binder: UOp, range: Range) => UOp[],
+): UOp {
+  return mapGraph<UOp>(root, (node, src) => {
+    // A replaced fold passes its results up as a SINK.
+    if (node.is("RESULT") && src[0].op === "SINK") return src[0].src[node.arg];
+    const rebuilt = node.withSources(src);
+    const range = rebuilt.bound.find(pick);
+    if (!range) return rebuilt;
+    const replacement = replace(rebuilt, range);
+    return node.op === "FOLD" ? UOp.of("SINK", node.dtype, replacement) : replacement[0];
+  });
+}
+
+/** The nodes with expressions in place of some free ranges, by name. `adjust` may then change each node that had one. */
+export function substituteRanges(
+  nodes: readonly UOp[],
+  values: ReadonlyMap<string, UOp>,
+  adjust: (node: UOp) => UOp = (node) => node,
+): UOp[] {
+  const sink = UOp.of("SINK", dtypes.void, nodes);
+  const changes = (node: UOp): boolean => node.ranges.some(({ arg }) => values.has(arg.name));
+  const visit = (node: UOp, src: UOp[]): UOp => {
+    if (!changes(node)) return node;
+    return (node.is("RANGE") && values.get(node.arg.name)) || adjust(node.withSources(src));
+  };
+  return [...mapGraph(sink, visit, changes).src];
+}
+
+/** The row-major position of some coordinates. */
+export const flatIndex = (coordinates: readonly UOp[], sizes: readonly Size[]): UOp =>
+  coordinates.reduce((flat, coordinate, axis) => flat.mul(sizes[axis]).add(coordinate), sizeNode(0));

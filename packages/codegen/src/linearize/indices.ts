@@ -1,0 +1,59 @@
+// Prepares index arithmetic for a machine: picks its width, and groups its sums by the loops that their terms vary in.
+import { type DType, dtypes } from "@weft/dtype";
+import { bounds } from "@weft/symbolic";
+import { fromLinear, linearForm, type Term } from "@weft/symbolic/internal";
+import type { UOp } from "@weft/uop";
+import { mapGraph, sizeNode } from "@weft/uop/internal";
+import { isAccess } from "../access.js";
+import type { Target } from "../backend.js";
+import { CompileError } from "../errors.js";
+import { fitsInt32 } from "../expand/spread.js";
+
+const isRing = ({ op, dtype }: UOp): boolean =>
+  dtype === dtypes.index && (op === "ADD" || op === "SUB" || op === "MUL" || op === "NEG");
+
+/**
+ * The integer type that stands for `index` in a kernel. Sums and products may wrap on the way, since their low bits
+ * stay right; and an address always fits, since no buffer has 2^31 elements. Every other use needs the true value.
+ */
+export function indexTypeOf(root: UOp, target: Target): DType {
+  const needsTrueValue = (user: UOp, position: number): boolean => !isRing(user) && !(isAccess(user) && position === 1);
+  for (const user of root.toposort()) {
+    const wide = user.src.find((node, i) => node.dtype === dtypes.index && needsTrueValue(user, i) && !fitsInt32(node));
+    if (!wide) continue;
+    if (target.dtypes.includes(dtypes.int64)) return dtypes.int64;
+    throw new CompileError(`the index ${wide} can pass 2^31, and the target has no 64-bit integers`);
+  }
+  return dtypes.int32;
+}
+
+/** For each range, a number that is higher than that of every loop around it. */
+function nestingOf(root: UOp): Map<string, number> {
+  const levels = new Map<string, number>();
+  let level = 0;
+  for (const { bound } of root.toposort().reverse()) {
+    for (const { arg } of bound) levels.set(arg.name, arg.kind === "grid" ? 0 : ++level);
+  }
+  return levels;
+}
+
+/**
+ * Adds the terms of each index sum from the outermost loop inward, so that each loop adds only its own. An address is
+ * `x + constant` only where x is not negative, which lets a renderer put the constant into the instruction.
+ */
+export function groupIndexSums(root: UOp): UOp {
+  const levels = nestingOf(root);
+  const levelOf = ({ atom }: Term): number => Math.max(0, ...atom.ranges.map(({ arg }) => levels.get(arg.name) ?? 0));
+
+  function regroup(sum: UOp): UOp {
+    const { terms, constant } = linearForm(sum);
+    const sorted = terms.toSorted((a, b) => levelOf(a) - levelOf(b));
+    const varying = fromLinear({ terms: sorted, constant: 0 });
+    if (constant === 0 || terms.length === 0) return fromLinear({ terms: sorted, constant });
+    return bounds(varying).min >= 0 ? varying.add(constant) : sizeNode(constant).add(varying);
+  }
+
+  return mapGraph<UOp>(root, (node, src) =>
+    node.withSources(isRing(node) ? src : src.map((source) => (isRing(source) ? regroup(source) : source))),
+  );
+}

@@ -1,0 +1,89 @@
+// Plans a matmul or a convolution around its register tile. Each grid point packs a block of the wide operand that
+// fits the cache, and then runs every tile that uses it.
+import type { Range } from "@weft/uop";
+import { strideOf } from "../access.js";
+import { extentBounds } from "../kernel.js";
+import { type Axis, axisOf, type Draft, evenBlock, turnsOf } from "./draft.js";
+import type { Survey } from "./pointwise.js";
+import { blockSum } from "./reduction.js";
+import { type Contraction, isDenseAlong, type Operand, type Tile } from "./tile.js";
+
+const GRID_POINTS = 32;
+const BLOCK_BYTES = 128 * 1024;
+// A copy pays for itself when it is read this often.
+const LEAST_REUSE = 4;
+// Fewer tiles than this for one packed block, and the packing shows in the time.
+const LEAST_TILES = 16;
+// From this stride on, each turn of the fold starts a new cache line.
+const FAR = 16;
+
+const stepOf = ({ loads }: Operand, range: Range): number =>
+  Math.max(0, ...loads.map(({ src }) => Math.min(Math.abs(strideOf(src[1], range)), Number.MAX_SAFE_INTEGER)));
+
+/** The fold's ranges in the order of the tall operand's memory, but with a long one innermost. */
+function depthOrder({ fold }: Contraction, { tall }: Tile): Range[] {
+  const order = fold.bound.toSorted((a, b) => stepOf(tall, b) - stepOf(tall, a));
+  const longest = Math.max(...order.map((range) => axisOf(range).extent));
+  const innermost = order.findLastIndex((range) => axisOf(range).extent >= Math.min(8, longest));
+  return [...order.toSpliced(innermost, 1), order[innermost]];
+}
+
+/** Plans a contraction. */
+export function planContraction({ root, target }: Survey, draft: Draft, contraction: Contraction, tile: Tile): void {
+  const { wide, tall, lane, lanes, vectors, rows } = tile;
+  const depthRanges = depthOrder(contraction, tile);
+  const depth = depthRanges.map(axisOf);
+  const innermost = depthRanges[depthRanges.length - 1];
+  draft.reorder(depth);
+
+  const [panels, columns] = draft.split(axisOf(lane), vectors * lanes);
+  const unrolledRows: Axis[] = [];
+  const rowTiles = tall.own.flatMap((range) => {
+    const height = rows.get(range) ?? 1;
+    if (height === 1) return [axisOf(range)];
+    const [outer, inner] = draft.split(axisOf(range), height);
+    unrolledRows.push(inner);
+    return [outer];
+  });
+  const batch = root.bound.filter((range) => range !== lane && !tall.own.includes(range)).map(axisOf);
+
+  // A local is as long as the fold can be, which for a variable size may be far more than is typical.
+  const longest = depthRanges.reduce((turns, range) => turns * extentBounds(range).max, 1);
+  const bytesFor = (elements: number): number => (longest * elements * wide.value.dtype.bits) / 8;
+  const canStage = ({ loads }: Operand, ranges: readonly Range[]): boolean =>
+    loads.length === 1 && [...ranges, ...depthRanges].every((range) => loads[0].dependsOn(range));
+  const gainsFromPacking =
+    !isDenseAlong(wide, lane) || (turnsOf(rowTiles) >= LEAST_REUSE && stepOf(wide, innermost) >= FAR);
+  const packsWide = gainsFromPacking && canStage(wide, [lane]) && bytesFor(columns.extent) <= target.maxLocalBytes;
+
+  const panelBytes = (turnsOf(depth) * columns.extent * wide.value.dtype.bits) / 8;
+  const fitting = Math.min(BLOCK_BYTES / panelBytes, target.maxLocalBytes / bytesFor(2 * columns.extent), panels.least);
+  const walksFar = stepOf(tall, innermost) >= FAR && unrolledRows.length > 0;
+  // An operand that is read across its rows wants many panels for each copy, even at the price of packing twice.
+  const wanted = Math.max((turnsOf(batch) * panels.extent) / GRID_POINTS, walksFar ? 2 * LEAST_REUSE : 2);
+  const blockSize = evenBlock(panels.extent, Math.min(fitting, wanted));
+  const [blocks, block] = blockSize > 1 ? draft.split(panels, blockSize) : [panels];
+  const inBlock = block ? [block] : [];
+
+  for (const axis of [...batch, blocks]) draft.bind(axis, "grid");
+  const points = GRID_POINTS / turnsOf([...batch, blocks]);
+  const { grid, inside } = draft.distribute(rowTiles, points, packsWide ? LEAST_TILES : 1);
+  draft.reorder([...batch, blocks, ...grid, ...inside, ...inBlock, ...unrolledRows, columns]);
+
+  if (packsWide) {
+    const copies = draft.stage("panel", [...inBlock, ...depth, columns]);
+    const [copiedBlock, copiedDepth] = [copies.slice(0, inBlock.length), copies.slice(inBlock.length, -1)];
+    // The copy reads its source in the order in which that lies in memory.
+    if (isDenseAlong(wide, lane)) draft.reorder([...copiedDepth, ...copiedBlock]);
+    draft.vectorize(copies[copies.length - 1], lanes);
+  }
+  const tiledRanges = tall.own.filter((range) => (rows.get(range) ?? 1) > 1);
+  if (walksFar && blockSize >= LEAST_REUSE && canStage(tall, tiledRanges)) {
+    for (const copy of draft.stage("strip", [...depth, ...unrolledRows]).slice(depth.length)) {
+      draft.bind(copy, copy.extent === lanes && unrolledRows.length === 1 ? "lane" : "unrolled");
+    }
+  }
+  for (const axis of unrolledRows) draft.bind(axis, "unrolled");
+  draft.vectorize(columns, lanes);
+  blockSum(draft, contraction.fold, depth, 4096);
+}

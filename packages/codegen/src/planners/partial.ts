@@ -1,0 +1,70 @@
+// Splits a long fold with few outputs across two kernels: the first folds parts of it side by side, and the second
+// combines them. That gives threads something to share, and keeps what a contraction packs within the cache.
+import type { DType } from "@weft/dtype";
+import { buffer, fold, load, loop, range, type Size, store, type UOp } from "@weft/uop";
+import { sizeNode } from "@weft/uop/internal";
+import type { Target } from "../backend.js";
+import { bodyOf, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
+import { axisOf, turnsOf } from "./draft.js";
+import { surveyOf } from "./plan.js";
+import { findContraction } from "./tile.js";
+
+/** A kernel as two, and the buffers through which the first passes partial results to the second. */
+export interface Partials {
+  readonly roots: readonly [UOp, UOp];
+  readonly buffers: readonly { readonly name: string; readonly dtype: DType; readonly length: Size }[];
+}
+
+const LIMITS = {
+  contraction: { outputs: 2 ** 14, turnsInPart: 1024 },
+  reduction: { outputs: 64, turnsInPart: 2 ** 14 },
+};
+const [LEAST_PARTS, MOST_PARTS] = [4, 64];
+
+/** The size of the parts: near to what is wanted, and a divisor of the extent if there is such a one. */
+function partSize(extent: number, parts: number): number {
+  const wanted = Math.ceil(extent / parts);
+  for (let size = wanted; size <= Math.min(2 * wanted, wanted + 1024); size++) if (extent % size === 0) return size;
+  return wanted;
+}
+
+/** The kernel as two, if its one fold is long enough for that to pay. */
+export function splitAcrossKernels(root: UOp, target: Target): Partials | undefined {
+  const survey = surveyOf(root, target);
+  const outermost = survey.folds.filter(({ ranges }) => ranges.every((outer) => root.bound.includes(outer)));
+  const [whole] = outermost;
+  if (outermost.length !== 1 || whole.ranges.length < root.bound.length) return undefined;
+  if (![...root.bound, ...whole.bound].every((each) => axisOf(each).isConstant && each.arg.kind === "serial"))
+    return undefined;
+
+  const limits = LIMITS[findContraction(survey) ? "contraction" : "reduction"];
+  const outputs = turnsOf(root.bound.map(axisOf));
+  const wanted = Math.min(MOST_PARTS, Math.floor(turnsOf(whole.bound.map(axisOf)) / limits.turnsInPart));
+  const long = whole.bound.find((each) => axisOf(each).extent >= LEAST_PARTS);
+  const terms = bodyOf(whole);
+  const buffersUsed = survey.nodes.filter(({ op }) => op === "BUFFER").length + terms.length;
+  const isAllowed = buffersUsed <= target.maxBuffers && (terms.length === 1 || target.writes === "anywhere");
+  if (!long || !isAllowed || outputs > limits.outputs || wanted < LEAST_PARTS) return undefined;
+
+  const { extent, name } = axisOf(long);
+  const size = partSize(extent, wanted);
+  const part = range("part", Math.ceil(extent / size));
+  const start = part.mul(size);
+  const within = range(name, extent % size === 0 ? size : sizeNode(extent).sub(start).minimum(size));
+  const src = substituteRanges(whole.src, new Map([[name, start.add(within)]]));
+  const ranges = whole.bound.map((each) => (each === long ? within : each));
+  const partials = rebind(whole, ranges, src.slice(ranges.length));
+
+  const outer = [part, ...root.bound];
+  const index = flatIndex(outer, outer.map(extentOf));
+  const buffers = terms.map(({ dtype }, i) => ({ name: `partial${i}`, dtype, length: turnsOf(outer.map(axisOf)) }));
+  const memory = buffers.map((each) => buffer(each.name, each.dtype));
+  const stores = memory.map((each, i) => store(each, index, partials[i]));
+  const loads = memory.map((each) => load(each, index));
+  const combined = mapBinders(
+    root,
+    (each) => each === long,
+    () => fold([part], whole.arg.reducers, loads),
+  );
+  return { roots: [loop(outer, stores), combined], buffers };
+}

@@ -1,0 +1,98 @@
+// Plans the loops over a kernel's outputs: one axis in lanes, the outer ones on the grid. It is the whole plan for a
+// kernel with no fold, and the outside of one with folds.
+import type { Range, UOp } from "@weft/uop";
+import { isAccess, strideOf } from "../access.js";
+import type { Target } from "../backend.js";
+import { hasVectorForm } from "../expand/spread.js";
+import { splitNames } from "../transforms/split.js";
+import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
+
+/** What the planners know of a kernel. */
+export interface Survey {
+  readonly root: UOp;
+  readonly target: Target;
+  readonly nodes: readonly UOp[];
+  readonly folds: readonly UOp<"FOLD">[];
+}
+
+const GRID_POINTS = 256;
+// In instructions: enough that finding a grid point's coordinates costs little beside it.
+const LEAST_WORK = 1024;
+const CACHE_LINE = 16;
+
+/** About how many instructions putting a range in lanes saves, which may be negative. */
+export function laneGain({ nodes, target: { vectors } }: Survey, range: Range): number {
+  const { extent } = axisOf(range);
+  if (!vectors || range.arg.kind !== "serial" || extent < vectors.lanes) return 0;
+  const share = Math.ceil(extent / vectors.lanes) / extent;
+  let gain = 0;
+  for (const node of nodes) {
+    if (!node.dependsOn(range) || node.dtype.kind === "index") continue;
+    if (isAccess(node)) {
+      const stride = Math.abs(strideOf(node.src[1], range));
+      const isDense = strideOf(node.src[1], range) === 1 && vectors.dtypes.includes(node.src[0].dtype.element);
+      gain += tripsOf(node) * (isDense ? 2 - 2 * share : stride < CACHE_LINE ? -0.25 : -1);
+    } else if (hasVectorForm(vectors, node) || node.op === "RESULT") gain += tripsOf(node) * (1 - share);
+  }
+  return gain;
+}
+
+/** The range that gains most from lanes, if any does. */
+export function bestLane(survey: Survey, ranges: readonly Range[]): { range?: Range; gain: number } {
+  const gains = ranges.map((range) => ({ range, gain: laneGain(survey, range) }));
+  return gains.reduce((best: { range?: Range; gain: number }, next) => (next.gain > best.gain ? next : best), {
+    gain: 0,
+  });
+}
+
+/** A range along which memory is dense for an access that takes long strides along the lanes, as in a transpose. */
+function crossingRange({ nodes }: Survey, ranges: readonly Range[], lane: Range): Range | undefined {
+  const far = nodes.filter((node) => isAccess(node) && Math.abs(strideOf(node.src[1], lane)) >= CACHE_LINE);
+  const isLong = (range: Range): boolean => axisOf(range).least >= 2 * CACHE_LINE;
+  if (!isLong(lane)) return undefined;
+  return ranges.find((range) => isLong(range) && far.some(({ src }) => strideOf(src[1], range) === 1));
+}
+
+/** Plans the outermost loop, with `vectors` vectors of the range `lane` in each turn. */
+export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefined, vectors = 1): void {
+  const { root, target, nodes, folds } = survey;
+  const lanes = target.vectors?.lanes ?? 1;
+  // A range that a fold does not depend on stays off the grid, or each of its points would repeat the fold.
+  const isShared = (range: Range): boolean =>
+    range.arg.kind === "serial" && folds.every((fold) => fold.dependsOn(range) || dependsOnOtherFold(fold, root));
+  const shared = root.bound.filter(isShared);
+  const crossing = lane && folds.length === 0 ? crossingRange(survey, shared, lane) : undefined;
+
+  const outer = new Map(root.bound.map((range) => [range, axisOf(range)]));
+  const tile: Axis[] = [];
+  if (crossing) {
+    const [rest, inner] = draft.split(axisOf(crossing), CACHE_LINE);
+    outer.set(crossing, rest);
+    tile.push(inner);
+  }
+  if (lane) {
+    const [rest, inner] = draft.split(axisOf(lane), crossing ? CACHE_LINE : lanes * vectors);
+    outer.set(lane, rest);
+    // A few short axes inside the lanes are unrolled, which keeps their memory together.
+    const after = root.bound.slice(root.bound.indexOf(lane) + 1);
+    const isShort =
+      after.every((range) => isShared(range) && axisOf(range).isConstant) && turnsOf(after.map(axisOf)) <= 4;
+    for (const range of isShort ? after : []) {
+      tile.push(draft.bind(axisOf(range), "unrolled"));
+      outer.delete(range);
+    }
+    tile.push(...draft.vectorize(inner, lanes));
+  }
+
+  const candidates = shared.flatMap((range) => outer.get(range) ?? []);
+  const work = nodes.reduce((sum, node) => sum + tripsOf(node), 0) / (lane ? lanes : 1);
+  const { grid, inside } = draft.distribute(candidates, GRID_POINTS, (LEAST_WORK * turnsOf(candidates)) / work);
+  const placed = [...outer].flatMap(([range, axis]) => {
+    if (!isShared(range)) return [axis];
+    return inside.filter(({ name }) => name === axis.name || name === splitNames(axis.name)[1]);
+  });
+  draft.reorder([...grid, ...placed, ...tile]);
+}
+
+// A fold inside another is placed by the outer one.
+const dependsOnOtherFold = (fold: UOp, root: UOp): boolean => fold.ranges.some((range) => !root.bound.includes(range));

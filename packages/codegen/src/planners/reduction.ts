@@ -1,0 +1,87 @@
+// Plans a kernel whose folds are not a contraction. The lanes run either along each fold, for rows that are dense in
+// memory, or across the outputs, with a fold to each lane.
+import type { Range, UOp } from "@weft/uop";
+import { bodyOf } from "../kernel.js";
+import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
+import { bestLane, planPointwise, type Survey } from "./pointwise.js";
+
+// A fold of this many turns, as over a pooling window, becomes straight code.
+const MAX_UNROLLED_TURNS = 9;
+// Enough vectors in each turn to hide the latency of combining them, if the body is short.
+const VECTORS = 4;
+const MAX_UNROLLED_NODES = 16;
+// What it costs to bring a fold's lanes together, in instructions.
+const HORIZONTAL_COST = 12;
+
+/** Keeps any one accumulator of a float sum from taking many more than `limit` terms, whose rounding errors add up. */
+export function blockSum(draft: Draft, fold: UOp<"FOLD">, serial: readonly Axis[], limit: number): void {
+  const isFloatSum = fold.arg.reducers.includes("sum") && bodyOf(fold).some(({ dtype }) => dtype.kind === "float");
+  const isLong = turnsOf(serial) > 2 * limit || serial.some(({ isConstant }) => !isConstant);
+  if (!isFloatSum || !isLong) return;
+  const block = Math.max(limit, Math.ceil(Math.sqrt(turnsOf(serial))));
+  const position = Math.max(
+    0,
+    serial.findLastIndex((_, i) => turnsOf(serial.slice(i)) > block),
+  );
+  const factor = Math.floor(block / turnsOf(serial.slice(position + 1)));
+  const axis = serial[position];
+  const outer = factor > 1 ? draft.split(axis, factor, "peel")[0] : axis;
+  draft.splitReduction([...serial.slice(0, position), outer]);
+}
+
+const bodySize = ({ nodes }: Survey, range: Range): number =>
+  nodes.filter((node) => node.dependsOn(range) && node.dtype.kind !== "index").length;
+
+const vectorsFor = (survey: Survey, range: Range, lanes: number): number =>
+  bodySize(survey, range) > MAX_UNROLLED_NODES ? 1 : Math.min(VECTORS, Math.floor(axisOf(range).extent / lanes));
+
+function planSerialFold(survey: Survey, draft: Draft, fold: UOp<"FOLD">): void {
+  const axes = fold.bound.map(axisOf);
+  const size = Math.max(...fold.bound.map((range) => bodySize(survey, range)));
+  if (axes.every(({ isConstant }) => isConstant) && turnsOf(axes) <= MAX_UNROLLED_TURNS && size <= MAX_UNROLLED_NODES) {
+    for (const axis of axes) draft.bind(axis, "unrolled");
+  } else blockSum(draft, fold, axes, 256);
+}
+
+function planAlong(survey: Survey, draft: Draft, fold: UOp<"FOLD">, lane: Range, lanes: number): void {
+  const others = fold.bound.filter((range) => range !== lane).map(axisOf);
+  draft.reorder([...others, axisOf(lane)]);
+  const [outer, inner, rest] = draft.split(axisOf(lane), lanes * vectorsFor(survey, lane, lanes), "peel");
+  draft.vectorize(inner, lanes);
+  if (rest && rest.extent >= lanes) draft.bind(draft.split(rest, lanes, "peel")[1], "lane");
+  blockSum(draft, fold, [...others, outer], 256);
+}
+
+/** Plans a kernel with folds. */
+export function planReduction(survey: Survey, draft: Draft): void {
+  const { root, target, folds } = survey;
+  const lanes = target.vectors?.lanes ?? 1;
+  const isFolded = (range: Range): boolean => folds.some((fold) => fold.dependsOn(range));
+  const across = bestLane(survey, root.bound.filter(isFolded));
+
+  const after = bestLane(
+    survey,
+    root.bound.filter((range) => !isFolded(range)),
+  );
+  const along = folds.map((fold) => {
+    // A fold that holds another leaves the lanes to it.
+    const holdsAnother = folds.some((inner) => fold.bound.some((range) => inner.dependsOn(range)));
+    const { range, gain } = bestLane(survey, holdsAnother ? [] : fold.bound);
+    const net = gain - HORIZONTAL_COST * tripsOf(fold);
+    return net > 0 ? { range, gain: net } : { range: undefined, gain: 0 };
+  });
+
+  const isAcross = across.gain > along.reduce((sum, { gain }) => sum + gain, after.gain);
+  folds.forEach((fold, i) => {
+    const { range } = along[i];
+    if (range && !isAcross) planAlong(survey, draft, fold, range, lanes);
+    else planSerialFold(survey, draft, fold);
+  });
+  if (!isAcross || !across.range) return planPointwise(survey, draft, after.range);
+
+  // Several vectors give a long fold independent accumulators, and make it use whole cache lines.
+  const isLong = folds.some(({ bound }) => turnsOf(bound.map(axisOf)) > MAX_UNROLLED_TURNS);
+  const most = isLong ? vectorsFor(survey, across.range, lanes) : 1;
+  const needed = Math.ceil(axisOf(across.range).extent / lanes);
+  planPointwise(survey, draft, across.range, Math.min(most, Math.ceil(needed / Math.ceil(needed / most))));
+}

@@ -1,0 +1,103 @@
+// Chooses the register tile of a contraction, by estimating the cycles that each candidate would take.
+import type { Range, UOp } from "@weft/uop";
+import { isAccess, strideOf } from "../access.js";
+import { bodyOf } from "../kernel.js";
+import { axisOf, tripsOf, turnsOf } from "./draft.js";
+import type { Survey } from "./pointwise.js";
+
+/** One factor of a contraction. */
+export interface Operand {
+  readonly value: UOp;
+  readonly loads: readonly UOp[];
+  /** The output ranges that it depends on and the other factor does not. */
+  readonly own: readonly Range[];
+}
+
+/** A sum of products, in which each element of each factor is used for several outputs. */
+export interface Contraction {
+  readonly fold: UOp<"FOLD">;
+  readonly operands: readonly [Operand, Operand];
+}
+
+/** The outputs that one pass over the fold computes: `rows` of them by `vectors` vectors. */
+export interface Tile {
+  /** The factor that is loaded as vectors, along the range `lane`. */
+  readonly wide: Operand;
+  readonly lane: Range;
+  readonly lanes: number;
+  readonly vectors: number;
+  /** The factor of which one element is spread over a vector for each row. */
+  readonly tall: Operand;
+  readonly rows: ReadonlyMap<Range, number>;
+  readonly cycles: number;
+}
+
+/** The kernel's contraction, if its only fold is one. */
+export function findContraction({ root, folds }: Survey): Contraction | undefined {
+  const [fold] = folds;
+  if (folds.length !== 1 || fold.arg.reducers.join() !== "sum") return undefined;
+  const [term] = bodyOf(fold);
+  if (term.op !== "MUL" || !root.bound.every((range) => range.arg.kind === "serial" && fold.dependsOn(range))) {
+    return undefined;
+  }
+  const [a, b] = term.src.map((value, i) => ({
+    value,
+    loads: value.toposort().filter(({ op }) => op === "LOAD"),
+    own: root.bound.filter((range) => !term.src[1 - i].dependsOn(range)),
+  }));
+  return a.own.length > 0 && b.own.length > 0 ? { fold, operands: [a, b] } : undefined;
+}
+
+/** Whether consecutive turns of a range read consecutive elements, in each of the operand's loads that it moves. */
+export const isDenseAlong = ({ loads }: Operand, range: Range): boolean =>
+  loads.every(({ src }) => strideOf(src[1], range) === 1 || strideOf(src[1], range) === 0);
+
+/** The ways to take at most `most` rows from some ranges: part of one, or all of a short one and part of another. */
+function rowChoices(ranges: readonly Range[], most: number): Map<Range, number>[] {
+  const partsOf = (range: Range, limit: number): number[] =>
+    Array.from({ length: Math.min(limit, axisOf(range).extent) }, (_, i) => i + 1);
+  return ranges.flatMap((range) => [
+    ...partsOf(range, most).map((rows) => new Map([[range, rows]])),
+    ...ranges.flatMap((whole) => {
+      const { extent, isConstant } = axisOf(whole);
+      if (whole === range || !isConstant) return [];
+      return partsOf(range, Math.floor(most / extent)).map((rows) => new Map([[whole, extent]]).set(range, rows));
+    }),
+  ]);
+}
+
+/** The tile that should be quickest, or nothing if no output range is as long as a vector. */
+export function chooseTile({ root, target, nodes }: Survey, { fold, operands }: Contraction): Tile | undefined {
+  const { vectors: unit } = target;
+  const lanes = unit?.dtypes.includes(bodyOf(fold)[0].dtype) ? unit.lanes : 1;
+  const registers = unit?.registers ?? 14;
+  const depth = turnsOf(fold.bound.map(axisOf));
+  const outputs = turnsOf(root.bound.map(axisOf));
+  const epilogue = nodes.filter((node) => isAccess(node) && !fold.bound.some((range) => node.dependsOn(range)));
+  const tilesAlong = (range: Range, size: number): number =>
+    Math.ceil(axisOf(range).extent / size) / axisOf(range).extent;
+
+  let best: Tile | undefined;
+  for (const [wide, tall] of [operands, operands.toReversed()]) {
+    for (const lane of wide.own) {
+      const packing = tripsOf(wide.value) * (isDenseAlong(wide, lane) ? 0.5 : 1.5);
+      const finishing = epilogue.reduce(
+        (sum, { src }) => sum + (Math.abs(strideOf(src[1], lane)) <= 1 ? 1.5 : 2 * lanes),
+        0,
+      );
+      for (let vectors = 1; vectors <= 3 && vectors * lanes <= axisOf(lane).extent; vectors++) {
+        // Each accumulator and each loaded operand takes a register.
+        for (const rows of rowChoices(tall.own, Math.floor((registers - vectors) / (vectors + 1)))) {
+          const height = [...rows.values()].reduce((a, b) => a * b);
+          const share = [...rows].reduce((all, [range, size]) => all * tilesAlong(range, size), 1);
+          const tiles = outputs * share * tilesAlong(lane, vectors * lanes);
+          // A turn is bound by its instructions, or else by the latency of an addition.
+          const turn = Math.max(4, (2 * vectors * height + vectors + height + 4) / 5);
+          const cycles = tiles * (depth * turn + vectors * height * finishing + 10) + packing;
+          if (!best || cycles < best.cycles) best = { wide, lane, lanes, vectors, tall, rows, cycles };
+        }
+      }
+    }
+  }
+  return best;
+}

@@ -1,0 +1,86 @@
+import { load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
+import { addSizes, multiplySizes } from "@weft/uop/internal";
+import { CompileError } from "../errors.js";
+import { extentBounds, extentOf, mapBinders, rebind, substituteRanges } from "../kernel.js";
+import { combine, identities } from "../reducers.js";
+import type { Split } from "./transform.js";
+
+/** The names of the ranges that a split makes. Only peeling makes the last. */
+export const splitNames = (name: string): [outer: string, inner: string, tail: string] => [
+  `${name}o`,
+  `${name}i`,
+  `${name}t`,
+];
+
+const quotient = (size: Size, by: number): Size =>
+  typeof size === "number" ? Math.floor(size / by) : size.floorDiv(by);
+
+/** Keeps a load or store from touching memory unless `valid` holds. */
+function guard(node: UOp, valid: UOp): UOp {
+  const and = (mask?: UOp): UOp => mask?.and(valid) ?? valid;
+  const [memory, index, ...rest] = node.src;
+  if (node.op === "LOAD") return load(memory, index, and(rest[0]));
+  return node.op === "STORE" ? store(memory, index, rest[0], and(rest[1])) : node;
+}
+
+function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split, hasOrderedRange: boolean): UOp[] {
+  const [outerName, innerName, tailName] = splitNames(whole.arg.name);
+  const extent = extentOf(whole);
+  const position = binder.bound.indexOf(whole);
+  const before = binder.bound.slice(0, position);
+
+  // The ranges from the split one on, and the body, with `value` in place of the split range.
+  const nest = (ranges: Range[], value: UOp, adjust?: (node: UOp) => UOp): [UOp[], UOp[]] => {
+    const rest = substituteRanges(binder.src.slice(position + 1), new Map([[whole.arg.name, value]]), adjust);
+    const after = rest.splice(0, binder.bound.length - position - 1);
+    return [[...ranges, ...after], rest];
+  };
+  const rebuild = ([ranges, body]: [UOp[], UOp[]]): UOp[] => rebind(binder, [...before, ...ranges], body);
+
+  const divides = typeof extent === "number" && extent % factor === 0;
+  const tiles = quotient(tail === "peel" ? extent : addSizes(extent, factor - 1), factor);
+  const [outer, inner] = [range(outerName, tiles), range(innerName, factor)];
+  const start = outer.mul(factor);
+  if (divides) return rebuild(nest([outer, inner], start.add(inner)));
+
+  switch (tail) {
+    case "shift":
+      if (binder.op === "FOLD" || hasOrderedRange || extentBounds(whole).min < factor) {
+        throw new CompileError(
+          `split: ${whole.arg.name} cannot shift: it is shorter than a tile, or no turn may repeat`,
+        );
+      }
+      return rebuild(nest([outer, inner], start.minimum(addSizes(extent, -factor)).add(inner)));
+    case "mask": {
+      const valid = start.add(inner).lt(extent);
+      const [ranges, body] = nest([outer, inner], start.add(inner), (node) => guard(node, valid));
+      if (!binder.is("FOLD")) return rebuild([ranges, body]);
+      return rebuild([ranges, identities(binder.arg.reducers, body).map((idle, i) => valid.where(body[i], idle))]);
+    }
+    case "peel": {
+      if (tiles === 0) throw new CompileError(`split: ${whole.arg.name} cannot peel: it is shorter than a tile`);
+      const rest = range(tailName, addSizes(extent, multiplySizes(tiles, -factor)));
+      const parts = [nest([outer, inner], start.add(inner)), nest([rest], rest.add(multiplySizes(tiles, factor)))];
+      if (binder.is("FOLD")) return combine(binder.arg.reducers, rebuild(parts[0]), rebuild(parts[1]));
+      const loops = parts.map(([ranges, body]) =>
+        loop(
+          ranges.filter((node) => node.is("RANGE")),
+          body,
+        ),
+      );
+      return rebind(binder, before, loops);
+    }
+  }
+}
+
+/** Applies a split. */
+export function split(root: UOp, transform: Split): UOp {
+  const { range: name, factor } = transform;
+  if (!Number.isInteger(factor) || factor < 1) throw new CompileError(`split: ${factor} is no factor for ${name}`);
+  const hasOrderedRange = root.toposort().some((node) => node.is("RANGE") && node.arg.kind === "ordered");
+  return mapBinders(
+    root,
+    ({ arg }) => arg.name === name,
+    (binder, whole) => splitBinder(binder, whole, transform, hasOrderedRange),
+  );
+}

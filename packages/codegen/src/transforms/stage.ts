@@ -1,0 +1,35 @@
+// Staging. The copy is indexed by the ranges themselves and not by addresses, so whatever tails, masks and strides the
+// load has are spent on the copy, and what is left is always dense.
+import { buffer, load, type Range, range, store, UOp } from "@weft/uop";
+import { elementsOf, mapGraph } from "@weft/uop/internal";
+import { CompileError } from "../errors.js";
+import { extentLimit, extentOf, flatIndex, substituteRanges } from "../kernel.js";
+import type { Stage } from "./transform.js";
+
+/** The name of the range that copies one of a stage's ranges. */
+export const stagedName = (stage: string, name: string): string => `${stage}_${name}`;
+
+function stageLoad(original: UOp, name: string, ranges: readonly Range[]): UOp {
+  if (original.ranges.some((outer) => ranges.some((staged) => outer !== staged && outer.dependsOn(staged)))) {
+    throw new CompileError(`stage: ${name} would copy a range that the extent of another uses`);
+  }
+  const copies = ranges.map((staged) => range(stagedName(name, staged.arg.name), extentOf(staged)));
+  const [value] = substituteRanges([original], new Map(ranges.map(({ arg }, i) => [arg.name, copies[i]])));
+  const sizes = ranges.map(extentLimit);
+  const local = buffer(name, value.dtype);
+  const fill = store(local, flatIndex(copies, sizes), value);
+  const arg = { ranges: copies.length, name, length: elementsOf(sizes) };
+  return load(UOp.of("STAGE", local.dtype, [...copies, fill], arg), flatIndex(ranges, sizes));
+}
+
+/** Applies a stage. */
+export function stage(root: UOp, { name, ranges: names }: Stage): UOp {
+  const staged = mapGraph<UOp>(root, (node, src) => {
+    const rebuilt = node.withSources(src);
+    if (rebuilt.op !== "LOAD" || rebuilt.src[0].op !== "BUFFER") return rebuilt;
+    const ranges = names.flatMap((wanted) => rebuilt.ranges.filter(({ arg }) => arg.name === wanted));
+    return ranges.length === names.length ? stageLoad(rebuilt, name, ranges) : rebuilt;
+  });
+  if (staged === root) throw new CompileError(`stage: no load depends on all of ${names.join(", ")}`);
+  return staged;
+}

@@ -1,0 +1,81 @@
+// The five loop transforms, as data. They are the same for every target, and none changes what a kernel computes,
+// except for the order in which a fold rounds. Each names ranges, and applies to every copy of their loop.
+import type { RangeKind, UOp } from "@weft/uop";
+import { CompileError } from "../errors.js";
+import { bind, reorder, splitReduction } from "./arrange.js";
+import { split } from "./split.js";
+import { stage } from "./stage.js";
+
+/**
+ * What to do with the last tile when the factor does not divide the extent: `mask` its surplus turns, `shift` it
+ * inward so that it repeats some turns, or `peel` it into a loop of its own.
+ */
+export type Tail = "mask" | "shift" | "peel";
+
+/** Splits a range in two, with `factor` turns in the inner one. `splitNames` names the new ranges. */
+export interface Split {
+  readonly kind: "split";
+  readonly range: string;
+  readonly factor: number;
+  readonly tail: Tail;
+}
+
+/** Puts those of the ranges that share a binder into this order, outermost first. */
+export interface Reorder {
+  readonly kind: "reorder";
+  readonly ranges: readonly string[];
+}
+
+/** Says how a range's turns are carried out. */
+export interface Bind {
+  readonly kind: "bind";
+  readonly range: string;
+  readonly to: Exclude<RangeKind, "ordered">;
+}
+
+/**
+ * Copies what is loaded across all of `ranges` into local memory first, laid out in their order. The copying loop has
+ * ranges of its own, which `stagedName` names.
+ */
+export interface Stage {
+  readonly kind: "stage";
+  readonly name: string;
+  readonly ranges: readonly string[];
+}
+
+/** Makes a fold two: an outer one over these ranges combines the results of an inner one over the rest. */
+export interface SplitReduction {
+  readonly kind: "split-reduction";
+  readonly ranges: readonly string[];
+}
+
+/** A change to how a kernel's loops run. */
+export type Transform = Split | Reorder | Bind | Stage | SplitReduction;
+
+function assertTransformable(root: UOp, transform: Transform): void {
+  const ranges = root.toposort().filter((node) => node.is("RANGE"));
+  for (const name of "range" in transform ? [transform.range] : transform.ranges) {
+    const range = ranges.find(({ arg }) => arg.name === name);
+    if (!range) throw new CompileError(`${transform.kind}: the kernel has no range ${name}`);
+    if (range.arg.kind !== "serial" && (transform.kind === "split" || transform.kind === "bind")) {
+      throw new CompileError(`${transform.kind}: ${name} is ${range.arg.kind}, and only a serial range can change`);
+    }
+  }
+}
+
+/** The kernel after a transform. Throws a `CompileError` that says why if the transform does not apply. */
+export function applyTransform(root: UOp, transform: Transform): UOp {
+  assertTransformable(root, transform);
+  switch (transform.kind) {
+    case "split":
+      return split(root, transform);
+    case "reorder":
+      return reorder(root, transform);
+    case "bind":
+      return bind(root, transform);
+    case "stage":
+      return stage(root, transform);
+    case "split-reduction":
+      return splitReduction(root, transform);
+  }
+}

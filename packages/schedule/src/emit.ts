@@ -1,0 +1,71 @@
+// Writes a group out as kernels.
+import type { Target } from "@weft/codegen";
+import { flatIndex, splitAcrossKernels } from "@weft/codegen/internal";
+import type { DType } from "@weft/dtype";
+import { buffer, load, loop, UOp } from "@weft/uop";
+import { elementsOf, mapGraph } from "@weft/uop/internal";
+import type { Destination, FormulaContext, Group, Use } from "./fusion/group.js";
+import { refitLoops } from "./loops.js";
+import { nameOf } from "./name.js";
+import type { PlannedBuffer, Step } from "./plan.js";
+import { isWithin } from "./views.js";
+
+/** What a kernel's buffer holds: a node, an output of the graph, or a partial result on its way to the next kernel. */
+export type Content = Destination | PlannedBuffer;
+
+/** A step whose buffers have no slots yet. */
+export interface LooseStep extends Omit<Step, "buffers"> {
+  readonly contents: ReadonlyMap<string, Content>;
+}
+
+function withOwnVariableNames(root: UOp): { root: UOp; variables: Record<string, string> } {
+  const names = new Map<string, string>();
+  const renamed = mapGraph<UOp>(root, (node, src) => {
+    if (!node.is("VARIABLE")) return node.withSources(src);
+    const name = names.get(node.arg.name) ?? `n${names.size}`;
+    names.set(node.arg.name, name);
+    return UOp.of("VARIABLE", node.dtype, [], { ...node.arg, name });
+  });
+  return { root: renamed, variables: Object.fromEntries([...names].map(([inGraph, own]) => [own, inGraph])) };
+}
+
+/** The one or two steps that do a group's work. `outputs` are the graph's. */
+export function emit(group: Group, outputs: readonly UOp[], target: Target, simplify: (node: UOp) => UOp): LooseStep[] {
+  const contents = new Map<string, Content>();
+  const declare = (name: string, content: Content, dtype: DType): UOp => {
+    contents.set(name, content);
+    return buffer(name, dtype);
+  };
+  const inputs = new Map<UOp, UOp>();
+  const scalars = new Map<Use, UOp>();
+  const context: FormulaContext = {
+    // A cast, since uses are built after those that they need.
+    scalarOf: (use) => scalars.get(use) as UOp,
+    read(node, coordinates, isGuarded) {
+      const memory = inputs.get(node) ?? declare(`in${inputs.size}`, node, node.dtype);
+      inputs.set(node, memory);
+      const index = flatIndex(coordinates, node.shape);
+      // Padding replaces whatever is read outside the tensor, so the mask need only keep the read inside the buffer.
+      // That holds for nearly every vector, even at the ends of rows.
+      return load(memory, index, isGuarded ? isWithin([index], [elementsOf(node.shape)]) : undefined);
+    },
+  };
+  for (const use of group.uses.toReversed()) {
+    scalars.set(use, use.formula?.(context) ?? context.read(use.node, use.coordinates, use.isGuarded));
+  }
+  const stores = group.writes.map(({ destination, statement }, i) => {
+    const { dtype } = typeof destination === "number" ? outputs[destination] : destination;
+    return statement(declare(`out${i}`, destination, dtype), context);
+  });
+
+  const { root, variables } = withOwnVariableNames(refitLoops(loop(group.orderedRanges(), stores), simplify));
+  const name = nameOf(group);
+  const partials = splitAcrossKernels(root, target);
+  if (!partials) return [{ kernel: { name, root }, contents, variables }];
+  for (const partial of partials.buffers) contents.set(partial.name, partial);
+  return partials.roots.map((part, i) => ({
+    kernel: { name: i === 0 ? `${name}_parts` : name, root: part },
+    contents,
+    variables,
+  }));
+}

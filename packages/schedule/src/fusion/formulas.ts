@@ -1,0 +1,93 @@
+// What one element of each operation is, in terms of elements of its sources.
+import { flatIndex, foldOver } from "@weft/codegen/internal";
+import { dtypes } from "@weft/dtype";
+import { type Range, type Shape, UOp } from "@weft/uop";
+import { isView } from "@weft/uop/internal";
+import {
+  type Coordinates,
+  type Provenance,
+  positionFrom,
+  tapsOf,
+  throughPad,
+  throughUnwindow,
+  throughView,
+} from "../views.js";
+import type { Formula, Group, Use } from "./group.js";
+import { viewed } from "./traits.js";
+
+/** How a formula asks for the elements that it needs. */
+export interface Demands {
+  simplify(node: UOp): UOp;
+  isProduct(node: UOp): boolean;
+  /** Asks for an element, which the group will compute or load. */
+  use(node: UOp, group: Group, coordinates: Coordinates, isGuarded: boolean): Use;
+  /** Asks for a node to be in memory, since its coordinates will be data. */
+  memory(node: UOp, group: Group): void;
+  /** Starts a kernel that runs before all those started so far. */
+  group(shape: Shape, orderedAxis?: number): Group;
+}
+
+const rangesIn = (coordinates: Coordinates): Range[] => coordinates.filter((coordinate) => coordinate.is("RANGE"));
+
+/** The formula for a use of a node that its group computes. */
+export function formulaFor(use: Use, demands: Demands): Formula {
+  const { node: untyped, group, coordinates, isGuarded } = use;
+  const node = untyped.cases;
+  const [source] = node.src;
+  const at = (from: UOp, where: Coordinates): Use => demands.use(from, group, where, isGuarded);
+  const masked = (provenance: Provenance): [Use, UOp] => {
+    const valid = demands.simplify(provenance.valid);
+    return [demands.use(source, group, provenance.coordinates, isGuarded || valid.value !== 1), valid];
+  };
+
+  switch (node.op) {
+    case "CONST":
+    case "VARIABLE":
+      return () => node;
+    case "IOTA":
+      return () => coordinates[0].cast(node.dtype.bits < 32 ? dtypes.int32 : node.dtype).cast(node.dtype);
+    case "PAD": {
+      const [[inside, valid], fill] = [masked(throughPad(node, coordinates)), at(node.src[1], [])];
+      return ({ scalarOf }) => valid.where(scalarOf(inside), scalarOf(fill));
+    }
+    case "UNWINDOW": {
+      const taps = group.openFold(use, tapsOf(node));
+      const [tap, valid] = masked(throughUnwindow(node, coordinates, taps));
+      return ({ scalarOf }) => foldOver(rangesIn(taps), ["sum"], [valid.where(scalarOf(tap), 0)])[0];
+    }
+    case "REDUCE": {
+      const { reducer } = node.arg;
+      const axes = node.arg.axes.toSorted((a, b) => a - b);
+      const sizes = axes.map((axis) => source.shape[axis]);
+      const folded = group.openFold(use, sizes);
+      const element = at(
+        source,
+        coordinates.map((coordinate, axis) => folded[axes.indexOf(axis)] ?? coordinate),
+      );
+      const position =
+        reducer === "argmax" || reducer === "argmin" ? [flatIndex(folded, sizes).cast(dtypes.int32)] : [];
+      return ({ scalarOf }) => foldOver(rangesIn(folded), [reducer], [scalarOf(element), ...position])[position.length];
+    }
+    case "GATHER": {
+      const index = at(node.src[1], coordinates);
+      demands.memory(viewed(source), group);
+      return ({ scalarOf, read }) => {
+        const { position, valid } = positionFrom(scalarOf(index), source.shape[node.arg.axis]);
+        let view = source;
+        let where: Coordinates = coordinates.with(node.arg.axis, position);
+        for (; isView(view.op); view = view.src[0]) where = throughView(view, where);
+        return valid.where(read(view, where, isGuarded), 0);
+      };
+    }
+    default: {
+      if (isView(node.op)) {
+        const inner = at(source, throughView(node, coordinates));
+        inner.isFactor ||= use.isFactor;
+        return ({ scalarOf }) => scalarOf(inner);
+      }
+      const operands = node.src.map((operand) => at(operand, operand.shape.length === 0 ? [] : coordinates));
+      for (const operand of operands) operand.isFactor ||= demands.isProduct(node);
+      return ({ scalarOf }) => UOp.of(node.op, node.dtype, operands.map(scalarOf));
+    }
+  }
+}

@@ -1,0 +1,127 @@
+// Divides a tensor graph into kernels. It goes from the outputs back, so that when it comes to a node it knows every
+// element of it that every kernel needs, and can either compute it there or store it.
+import type { Target } from "@weft/codegen";
+import { dtypes } from "@weft/dtype";
+import { type Shape, UOp } from "@weft/uop";
+import { isEmpty } from "../sizes.js";
+import type { Coordinates } from "../views.js";
+import { type Demands, formulaFor } from "./formulas.js";
+import { Group, type Use } from "./group.js";
+import { Policy } from "./policy.js";
+import { Survey } from "./traits.js";
+import { copy, write, writeSpecially } from "./writes.js";
+
+/** A graph divided into kernels. */
+export interface Fusion {
+  /** In the order in which they run. */
+  readonly groups: readonly Group[];
+  /** The stored nodes that are outputs, with their numbers. */
+  readonly outputOf: ReadonlyMap<UOp, number>;
+}
+
+class Fuser implements Demands {
+  readonly groups: Group[] = [];
+  readonly outputOf = new Map<UOp, number>();
+  readonly #uses = new Map<UOp, Map<Group, Use[]>>();
+  readonly #neededInMemory = new Set<UOp>();
+  readonly #policy: Policy;
+
+  constructor(
+    private readonly survey: Survey,
+    target: Target,
+    readonly simplify: (node: UOp) => UOp,
+  ) {
+    this.#policy = new Policy(survey, target);
+  }
+
+  isProduct(node: UOp): boolean {
+    return this.survey.isProduct(node);
+  }
+
+  group(shape: Shape, orderedAxis?: number): Group {
+    const group = new Group(shape, this.groups.length, orderedAxis);
+    this.groups.push(group);
+    return group;
+  }
+
+  use(node: UOp, group: Group, given: Coordinates, isGuarded: boolean): Use {
+    const coordinates = given === group.coordinates ? given : given.map(this.simplify);
+    const byGroup = this.#uses.get(node) ?? new Map<Group, Use[]>();
+    const uses = byGroup.get(group) ?? [];
+    const known = uses.find(
+      (use) => use.isGuarded === isGuarded && use.coordinates.every((c, i) => c === coordinates[i]),
+    );
+    if (known) return known;
+    const use = { node, group, coordinates, isGuarded, isFactor: false };
+    uses.push(use);
+    this.#uses.set(node, byGroup.set(group, uses));
+    for (const base of this.survey.of(node).bases) group.frontier.add(base);
+    return use;
+  }
+
+  memory(node: UOp, group: Group): void {
+    this.#neededInMemory.add(node);
+    group.frontier.add(node);
+  }
+
+  addOutput(node: UOp, number: number): void {
+    if (isEmpty(node.shape)) return;
+    // A node that is not stored in its own right, or is already for another output, needs a kernel that copies it.
+    if (this.#isStorable(node) && !this.outputOf.has(node)) this.outputOf.set(node, number);
+    else copy(node, number, this);
+  }
+
+  /** Settles a node, once all that use it are settled. */
+  decide(node: UOp): void {
+    const uses = new Map(this.#uses.get(node));
+    const isInMemory = this.#neededInMemory.has(node);
+    const mustStore = isInMemory || this.outputOf.has(node);
+    if (uses.size === 0 && !mustStore) return;
+    if (node.op !== "INPUT" && !writeSpecially(node, this)) {
+      if (!this.#isStorable(node) || (!mustStore && this.#policy.inlinesEverywhere(node, uses))) {
+        for (const [group, own] of uses) this.#inline(node, group, own);
+        if (mustStore) this.#storeAlone(node);
+      } else {
+        const host = isInMemory ? undefined : this.#policy.hostFor(node, uses);
+        if (host) this.#storeIn(host, uses.get(host.group) ?? []);
+        else this.#storeAlone(node);
+      }
+    }
+    // What is left to load has no sources, so it may as well come last.
+    for (const [group, own] of uses) for (const use of own) if (!use.formula) group.uses.push(use);
+    this.#uses.delete(node);
+  }
+
+  #isStorable(node: UOp): boolean {
+    return node.op !== "INPUT" && this.survey.of(node).bases[0] === node;
+  }
+
+  #inline(node: UOp, group: Group, uses: readonly Use[]): void {
+    this.#policy.commit(node, group, uses);
+    if (this.#isStorable(node)) group.frontier.delete(node);
+    for (const use of uses) {
+      use.formula = formulaFor(use, this);
+      group.uses.push(use);
+    }
+  }
+
+  #storeIn(host: Use, uses: readonly Use[]): void {
+    host.group.putOutermost(host.group.rowOf(host));
+    write(host, host.node);
+    this.#inline(host.node, host.group, uses);
+  }
+
+  #storeAlone(node: UOp): void {
+    const use = copy(node, node, this);
+    this.#inline(node, use.group, [use]);
+  }
+}
+
+/** The kernels for some outputs. Call it inside `interning`; `simplify` is a `simplifier` of that scope. */
+export function fuse(outputs: readonly UOp[], target: Target, simplify: (node: UOp) => UOp): Fusion {
+  const nodes = UOp.of("SINK", dtypes.void, outputs).toposort();
+  const fuser = new Fuser(new Survey(nodes), target, simplify);
+  for (const [number, output] of outputs.entries()) fuser.addOutput(output, number);
+  for (const node of nodes.toReversed()) fuser.decide(node);
+  return { groups: fuser.groups.toReversed(), outputOf: fuser.outputOf };
+}

@@ -1,0 +1,106 @@
+// Decides whether a node is computed inside the kernels that use it, or stored.
+import type { Target } from "@weft/codegen";
+import type { UOp } from "@weft/uop";
+import { isView } from "@weft/uop/internal";
+import { estimateElements } from "../sizes.js";
+import { type Group, turnsOf, type Use } from "./group.js";
+import { isFold, ownCost, type Survey } from "./traits.js";
+
+// In instructions for each element.
+const MAX_KERNEL_COST = 512;
+const MAX_KERNEL_WASTE = 96;
+const CHEAP = 4;
+// In instructions for a whole kernel: about what a launch costs.
+const NEGLIGIBLE = 2048;
+const MAX_USES = 4;
+// With fewer rows than this, a larger reduction gets a kernel of its own, which threads can share.
+const LEAST_ROWS = 4;
+const MAX_SERIAL_ELEMENTS = 2 ** 18;
+
+/** The uses of one node, by the group that has them. */
+export type Uses = ReadonlyMap<Group, readonly Use[]>;
+
+/** The rules of fusion, for one graph and one target. */
+export class Policy {
+  constructor(
+    private readonly survey: Survey,
+    private readonly target: Target,
+  ) {}
+
+  /** Whether every group that uses the node should compute it for itself. */
+  inlinesEverywhere(node: UOp, uses: Uses): boolean {
+    if (uses.size > 1) {
+      const { cost, follows } = this.survey.of(node);
+      if (follows || cost > CHEAP || uses.size > MAX_USES) return false;
+    }
+    return [...uses].every(([group, own]) => this.#fits(node, group, own, 0));
+  }
+
+  /** The use at which a node that has to be stored can be, by the first kernel to need it, as one more output. */
+  hostFor(node: UOp, uses: Uses): Use | undefined {
+    if (this.target.writes === "own-element" || uses.size === 0) return undefined;
+    const [group, own] = [...uses].reduce((first, next) => (next[0].rank > first[0].rank ? next : first));
+    if (group.anchor === "ordered" || !this.#fits(node, group, own, 1)) return undefined;
+    return own.find((use) => !use.isGuarded && !group.isFolded(use) && visitsEachElementOnce(use));
+  }
+
+  /** Charges a group for computing a node. */
+  commit(node: UOp, group: Group, uses: readonly Use[]): void {
+    group.cost += ownCost(node) * uses.length;
+    group.waste += ownCost(node) * (uses.length - 1);
+    if (isFold(node)) group.anchor = this.survey.isContraction(node) ? "contraction" : (group.anchor ?? "reduction");
+    if (this.#isPerRow(node)) for (const use of uses) group.putOutermost(group.rowOf(use));
+  }
+
+  #isPerRow(node: UOp): boolean {
+    return !isView(node.op) && this.survey.of(node).follows !== undefined;
+  }
+
+  #fits(node: UOp, group: Group, uses: readonly Use[], extraOutputs: number): boolean {
+    const added = new Set(
+      node.src.flatMap((source) => this.survey.of(source).bases).filter((base) => !group.frontier.has(base)),
+    );
+    const buffers = group.writes.length + extraOutputs + group.frontier.size - 1 + added.size;
+    if (buffers > this.target.maxBuffers || uses.length > MAX_USES) return false;
+    if (group.cost + ownCost(node) * uses.length > MAX_KERNEL_COST) return false;
+    if (group.waste + ownCost(node) * (uses.length - 1) > MAX_KERNEL_WASTE) return false;
+    if (this.#isPerRow(node)) return uses.length === 1 && this.#hostsFold(node, group, uses[0]);
+
+    const size = estimateElements(node.shape);
+    const { cost } = this.survey.of(node);
+    return uses.every((use) => {
+      const evaluations = group.evaluations(use);
+      if (evaluations <= size) return true;
+      // A contraction wants its factors as plain strided loads.
+      return !use.isFactor && (cost <= CHEAP || cost * evaluations <= NEGLIGIBLE);
+    });
+  }
+
+  // A fold is never repeated, and the work that follows it goes wherever the fold can.
+  #hostsFold(node: UOp, group: Group, use: Use): boolean {
+    const row = group.rowOf(use);
+    const isWhole = row.length === group.ranges.length;
+    if (use.isGuarded || group.anchor === "ordered" || group.anchor === "contraction") return false;
+    if (turnsOf(group.rangesAround(use)) > estimateElements(node.shape)) return false;
+    if (this.survey.of(node).follows === "contraction") return isWhole && !group.anchor && !group.isFolded(use);
+    if (isWhole) return true;
+    if (this.target.writes === "own-element" || !group.canPutOutermost(row)) return false;
+    const elements = Math.max(turnsOf(group.ranges), ...node.src.map(({ shape }) => estimateElements(shape)));
+    return turnsOf(row) >= LEAST_ROWS || elements <= MAX_SERIAL_ELEMENTS;
+  }
+}
+
+/** Whether a use's loops visit every element of its node, and each just once. */
+function visitsEachElementOnce({ node, group, coordinates }: Use): boolean {
+  const moving = coordinates.filter((_, axis) => node.shape[axis] !== 1);
+  const sizes = node.shape.filter((size) => size !== 1);
+  const isWholeRange = (coordinate: UOp, i: number): boolean => {
+    const size = sizes[i];
+    return (
+      coordinate.is("RANGE") &&
+      (typeof size === "number" ? coordinate.src[0].value === size : coordinate.src[0].equals(size))
+    );
+  };
+  const row = group.ranges.filter((each) => moving.includes(each));
+  return row.length === moving.length && moving.every(isWholeRange) && group.canPutOutermost(row);
+}

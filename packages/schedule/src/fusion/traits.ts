@@ -1,0 +1,105 @@
+// What fusion needs to know of each node from the graph beneath it.
+import type { UOp } from "@weft/uop";
+import { isView } from "@weft/uop/internal";
+import { estimateElements } from "../sizes.js";
+import { tapsOf } from "../views.js";
+
+/** What is known of a node before any kernel is. */
+export interface Traits {
+  /** The nodes that it may have to read from memory: itself, or what is beneath it if it is never stored. */
+  readonly bases: readonly UOp[];
+  /** About how many instructions recomputing it would take, back to what is likely to be in memory. */
+  readonly cost: number;
+  /** The fold that it is the only use of, with nothing but pointwise work and rearranging between them. */
+  readonly follows: "contraction" | "reduction" | undefined;
+}
+
+/** Whether a node is worked out from its coordinates alone. */
+export const isLeaf = ({ op }: UOp): boolean => op === "CONST" || op === "VARIABLE" || op === "IOTA";
+
+/** Whether a node's elements each come from a loop. */
+export const isFold = (node: UOp): boolean =>
+  node.op === "REDUCE" || (node.is("UNWINDOW") && tapsOf(node).some((taps) => taps !== 1));
+
+const COSTS: Readonly<Record<string, number>> = {
+  EXP: 16,
+  LOG: 20,
+  TANH: 24,
+  ERF: 24,
+  SQRT: 4,
+  DIV: 4,
+  PAD: 4,
+  GATHER: 6,
+};
+
+/** About how many instructions one element of the node takes, once its sources are known. */
+export const ownCost = (node: UOp): number => (isView(node.op) || isLeaf(node) ? 0 : (COSTS[node.op] ?? 1));
+
+/** The node beneath any views. */
+export function viewed(node: UOp): UOp {
+  let base = node;
+  while (isView(base.op)) base = base.src[0];
+  return base;
+}
+
+/** The traits of a graph's nodes. */
+export class Survey {
+  readonly #traits = new Map<UOp, Traits>();
+  readonly #users = new Map<UOp, Set<UOp>>();
+  readonly #products = new Set<UOp>();
+
+  /** `nodes` has each node after its sources. */
+  constructor(nodes: readonly UOp[]) {
+    for (const node of nodes) {
+      for (const source of node.src) this.#users.set(source, (this.#users.get(source) ?? new Set()).add(node));
+    }
+    for (const node of nodes) {
+      if (this.#looksLikeProduct(node)) this.#products.add(node);
+      this.#traits.set(node, this.#derive(node));
+    }
+  }
+
+  of(node: UOp): Traits {
+    // A cast, since every node of the graph was surveyed.
+    return this.#traits.get(node) as Traits;
+  }
+
+  /** Whether it is the product inside a contraction, which is far too large ever to store. */
+  isProduct(node: UOp): boolean {
+    return this.#products.has(node);
+  }
+
+  /** Whether it is a matmul or a convolution: a sum of products that uses each element of both factors many times. */
+  isContraction(node: UOp): boolean {
+    return node.op === "REDUCE" && this.isProduct(node.src[0]);
+  }
+
+  #looksLikeProduct(node: UOp): boolean {
+    if (node.op !== "MUL") return false;
+    const repeats = (factor: UOp): boolean =>
+      this.of(factor).bases.some(({ shape }) => estimateElements(shape) < estimateElements(factor.shape));
+    const users = [...(this.#users.get(node) ?? [])];
+    return node.src.every(repeats) && users.every((user) => user.is("REDUCE") && user.arg.reducer === "sum");
+  }
+
+  #derive(node: UOp): Traits {
+    if (isLeaf(node)) return { bases: [], cost: 0, follows: undefined };
+    if (node.op === "INPUT" || node.op === "SCAN" || node.op === "SCATTER" || node.op === "CONCAT") {
+      return { bases: [node], cost: 1, follows: undefined };
+    }
+    if (isFold(node))
+      return { bases: [node], cost: 1, follows: this.isContraction(node) ? "contraction" : "reduction" };
+
+    const isTransparent = isView(node.op) || this.isProduct(node);
+    const size = estimateElements(node.shape);
+    const followed = node.src
+      .filter((source) => this.#users.get(source)?.size === 1 && estimateElements(source.shape) >= size)
+      .map((source) => this.of(source).follows);
+    const cost = [...new Set(node.src)].reduce((sum, source) => sum + this.of(source).cost, ownCost(node));
+    return {
+      bases: isTransparent ? node.src.flatMap((source) => this.of(source).bases) : [node],
+      cost: Math.min(cost, 2 ** 20),
+      follows: followed.includes("contraction") ? "contraction" : followed.find(Boolean),
+    };
+  }
+}

@@ -1,0 +1,90 @@
+// How a stored node gets into its buffer.
+import { combine, flatIndex } from "@weft/codegen/internal";
+import { load, type Size, store, UOp } from "@weft/uop";
+import { addSizes, sizeNode } from "@weft/uop/internal";
+import { positionFrom } from "../views.js";
+import type { Demands } from "./formulas.js";
+import type { Destination, Use } from "./group.js";
+
+/** Has a use's group store it, at `coordinates` in a buffer shaped like `whole`. */
+export function write(use: Use, destination: Destination, whole = use.node, coordinates = use.coordinates): void {
+  use.group.writes.push({
+    destination,
+    statement: (memory, { scalarOf }) => store(memory, flatIndex(coordinates, whole.shape), scalarOf(use)),
+  });
+}
+
+/** Starts a kernel that copies a node into a buffer shaped like `whole`, at `offset` along `axis`. */
+export function copy(
+  node: UOp,
+  destination: Destination,
+  demands: Demands,
+  whole = node,
+  axis = -1,
+  offset: Size = 0,
+): Use {
+  const group = demands.group(node.shape);
+  const use = demands.use(node, group, group.coordinates, false);
+  const coordinates = group.coordinates.map((each, i) => (i === axis ? each.add(offset) : each));
+  write(use, destination, whole, coordinates);
+  return use;
+}
+
+/** The buffer as the earlier turns of a group's ordered loop have left it. */
+const sofar = (memory: UOp, turn: UOp): UOp => UOp.of("AFTER", memory.dtype, [memory, turn]);
+
+function writeScan(node: UOp<"SCAN">, demands: Demands): void {
+  const { axis, reducer } = node.arg;
+  const group = demands.group(node.shape, axis);
+  const { coordinates } = group;
+  const element = demands.use(node.src[0], group, coordinates, false);
+  group.writes.push({
+    destination: node,
+    statement(memory, { scalarOf }) {
+      const [turn, value] = [coordinates[axis], scalarOf(element)];
+      const hasEarlier = sizeNode(0).lt(turn);
+      const earlier = load(sofar(memory, turn), flatIndex(coordinates.with(axis, turn.sub(1)), node.shape), hasEarlier);
+      const [running] = combine([reducer], [earlier], [value]);
+      return store(sofar(memory, turn), flatIndex(coordinates, node.shape), hasEarlier.where(running, value));
+    },
+  });
+}
+
+function writeScatter(node: UOp<"SCATTER">, demands: Demands): void {
+  const { axis, mode } = node.arg;
+  const group = demands.group(node.src[1].shape, axis);
+  const { coordinates } = group;
+  const [index, update] = node.src.slice(1).map((source) => demands.use(source, group, coordinates, false));
+  group.writes.push({
+    destination: node,
+    statement(memory, { scalarOf }) {
+      const { position, valid } = positionFrom(scalarOf(index), node.shape[axis]);
+      const [current, address] = [
+        sofar(memory, coordinates[axis]),
+        flatIndex(coordinates.with(axis, position), node.shape),
+      ];
+      const value = scalarOf(update);
+      return store(
+        current,
+        address,
+        mode === "add" ? combine(["sum"], [load(current, address)], [value])[0] : value,
+        valid,
+      );
+    },
+  });
+  copy(node.src[0], node, demands);
+}
+
+/** Starts the kernels of a node that writes its buffer in a way of its own, and says whether it is such a node. */
+export function writeSpecially(node: UOp, demands: Demands): boolean {
+  if (node.is("SCAN")) writeScan(node, demands);
+  else if (node.is("SCATTER")) writeScatter(node, demands);
+  else if (node.is("CONCAT")) {
+    let offset: Size = 0;
+    for (const part of node.src) {
+      copy(part, node, demands, node, node.arg.axis, offset);
+      offset = addSizes(offset, part.shape[node.arg.axis]);
+    }
+  } else return false;
+  return true;
+}

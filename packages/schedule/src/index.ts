@@ -1,0 +1,2 @@
+export type { Graph, Plan, PlannedBuffer, Step } from "./plan.js";
+export { schedule } from "./schedule.js";

@@ -1,0 +1,72 @@
+// Refits a kernel's loops to its memory. The tensors' dimensions are only a starting point: two loops that always move
+// together become one, and a loop that an index divides becomes two.
+import { applyTransform, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
+import { linearForm } from "@weft/symbolic/internal";
+import { type Range, range, type UOp } from "@weft/uop";
+import { sizeNode } from "@weft/uop/internal";
+
+const constantExtent = (candidate: UOp): number =>
+  candidate.is("RANGE") && candidate.arg.kind === "serial" && candidate.src[0].is("CONST")
+    ? Number(extentOf(candidate))
+    : NaN;
+
+const isSum = ({ op, dtype }: UOp): boolean =>
+  dtype.kind === "index" && (op === "ADD" || op === "SUB" || op === "MUL" || op === "NEG");
+
+function movesAsOne(index: UOp, outer: Range, inner: Range): boolean {
+  const { terms } = linearForm(index);
+  const factorOf = (wanted: Range): number => terms.find(({ atom }) => atom === wanted)?.factor ?? 0;
+  const isInProduct = terms.some(({ atom }) => isSum(atom) && (atom.dependsOn(outer) || atom.dependsOn(inner)));
+  return !isInProduct && factorOf(outer) === factorOf(inner) * constantExtent(inner);
+}
+
+function mergeOnce(root: UOp): UOp | undefined {
+  const nodes = root.toposort();
+  const indices = nodes.flatMap((node) =>
+    isSum(node) ? [] : node.src.slice(node.bound.length).filter(({ dtype }) => dtype.kind === "index"),
+  );
+  for (const { bound } of nodes) {
+    for (let position = 0; position + 1 < bound.length; position++) {
+      const [outer, inner] = bound.slice(position);
+      const extent = constantExtent(outer) * constantExtent(inner);
+      // A counter past 2^31 would make all the kernel's indices 64 bits wide.
+      if (!(extent < 2 ** 31) || !indices.every((index) => movesAsOne(index, outer, inner))) continue;
+      const merged = range(inner.arg.name, extent);
+      const values = new Map<string, UOp>([
+        [outer.arg.name, sizeNode(0)],
+        [inner.arg.name, merged],
+      ]);
+      return mapBinders(
+        root,
+        (candidate) => candidate.arg.name === outer.arg.name,
+        (binder) => {
+          const src = substituteRanges(binder.src, values);
+          return rebind(binder, src.splice(0, bound.length).toSpliced(position, 1), src);
+        },
+      );
+    }
+  }
+  return undefined;
+}
+
+function splitOnce(root: UOp): UOp | undefined {
+  for (const { op, dtype, src } of root.toposort()) {
+    if ((op !== "FLOOR_DIV" && op !== "FLOOR_MOD") || dtype.kind !== "index") continue;
+    for (const { atom, factor: scale } of linearForm(src[0]).terms) {
+      const [factor, extent] = [Number(src[1].value) / Math.abs(scale), constantExtent(atom)];
+      if (!atom.is("RANGE") || !Number.isInteger(factor) || factor < 2 || factor >= extent || extent % factor !== 0)
+        continue;
+      return applyTransform(root, { kind: "split", range: atom.arg.name, factor, tail: "mask" });
+    }
+  }
+  return undefined;
+}
+
+/** The kernel with its loops merged and split until its indices are as plain as that can make them. */
+export function refitLoops(root: UOp, simplify: (node: UOp) => UOp): UOp {
+  let kernel = simplify(root);
+  for (const step of [mergeOnce, splitOnce, mergeOnce]) {
+    for (let next = step(kernel); next; next = step(kernel)) kernel = simplify(next);
+  }
+  return kernel;
+}

@@ -1,0 +1,35 @@
+// What the scheduler takes and gives.
+import type { Kernel } from "@weft/codegen/internal";
+import type { DType } from "@weft/dtype";
+import type { Size, UOp } from "@weft/uop";
+
+/** A tensor graph. A size in it may be an expression of variables, which must never come to 0. */
+export interface Graph {
+  /** Every INPUT node that the outputs use. */
+  readonly inputs: readonly UOp[];
+  readonly outputs: readonly UOp[];
+}
+
+/** Memory that a plan needs. */
+export interface PlannedBuffer {
+  readonly dtype: DType;
+  readonly length: Size;
+}
+
+/** One launch. A kernel's own names say nothing of the plan, so that equal kernels are compiled once. */
+export interface Step {
+  readonly kernel: Kernel;
+  /** The slot for each of the kernel's buffers, by name. */
+  readonly buffers: Readonly<Record<string, number>>;
+  /** The graph's name for each of the kernel's variables. */
+  readonly variables: Readonly<Record<string, string>>;
+}
+
+/** Kernels that compute a graph's outputs. Slots number the graph's inputs and then `buffers`. No input is written. */
+export interface Plan {
+  /** One for each output, in order, and then the temporaries. */
+  readonly buffers: readonly PlannedBuffer[];
+  /** How many of the buffers are outputs. */
+  readonly outputs: number;
+  readonly steps: readonly Step[];
+}

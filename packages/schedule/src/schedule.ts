@@ -1,0 +1,20 @@
+import type { Target } from "@weft/codegen";
+import { simplifier } from "@weft/symbolic/internal";
+import { interned, interning } from "@weft/uop/internal";
+import { emit } from "./emit.js";
+import { fuse } from "./fusion/fuse.js";
+import { planMemory } from "./memory.js";
+import type { Graph, Plan } from "./plan.js";
+import { prepare } from "./prepare.js";
+
+/** Plans the kernels that compute a tensor graph on a target, in time linear in the size of the graph. */
+export function schedule(graph: Graph, target: Target): Plan {
+  return interning(() => {
+    const simplify = simplifier();
+    const inputs = graph.inputs.map(interned);
+    const outputs = prepare(graph.outputs, target);
+    const { groups, outputOf } = fuse(outputs, target, simplify);
+    const steps = groups.flatMap((group) => emit(group, outputs, target, simplify));
+    return planMemory({ inputs, outputs }, outputOf, steps);
+  });
+}

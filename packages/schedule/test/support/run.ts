@@ -1,0 +1,49 @@
+// Runs a tensor graph on a device with no tensor library in between, so that tests can choose the loop transforms.
+import { geometryOf, lower, valueOfSize } from "@weft/codegen/internal";
+import { fromStorage, toStorage } from "@weft/dtype";
+import { schedule } from "@weft/schedule";
+import { verify } from "@weft/uop";
+
+/** Compiles a graph once, and gives a function from bindings, as `evaluate` takes them, to its outputs' elements. */
+export function compile(graph, { renderer, runtime }, planner?) {
+  const plan = schedule(graph, renderer.target);
+  const steps = plan.steps.map((step) => {
+    verify(step.kernel.root);
+    const lowered = lower(step.kernel, renderer.target, planner);
+    return { ...step, lowered, handle: runtime.compile(renderer.render(lowered.program), lowered.program) };
+  });
+
+  return async (bindings) => {
+    const upload = (dtype, values) => {
+      if (values.length === 0) return undefined;
+      const memory = runtime.alloc(dtype, values.length);
+      runtime.write(memory, toStorage(dtype, values));
+      return memory;
+    };
+    // Outputs start dirty, except on the reference device, which itself notices an element that was never written.
+    const fresh = ({ dtype, length: size }) => {
+      const length = valueOfSize(size, bindings);
+      return renderer.name === "reference" && length > 0
+        ? runtime.alloc(dtype, length)
+        : upload(dtype, Array(length).fill(77));
+    };
+    const slots = [
+      ...graph.inputs.map(({ dtype, arg }) => upload(dtype, bindings[arg.name])),
+      ...plan.buffers.map(fresh),
+    ];
+    for (const { lowered, handle, buffers, variables } of steps) {
+      const values = Object.fromEntries(Object.entries(variables).map(([own, name]) => [own, bindings[name]]));
+      const geometry = geometryOf(lowered, values);
+      const memory = lowered.program.buffers.map(({ name }) => slots[buffers[name]]);
+      if (!geometry.grid.includes(0)) runtime.run([{ kernel: handle, buffers: memory, ...geometry }]);
+    }
+    const outputs = await Promise.all(
+      graph.outputs.map(async ({ dtype }, i) => {
+        const memory = slots[graph.inputs.length + i];
+        return memory === undefined ? [] : [...fromStorage(dtype, await runtime.read(memory))];
+      }),
+    );
+    for (const memory of slots) if (memory !== undefined) runtime.free(memory);
+    return outputs;
+  };
+}
