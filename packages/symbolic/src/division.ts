@@ -56,12 +56,17 @@ export const commonFactor: Step = (op, numerator, divisor, divide) => {
   return op === "FLOOR_DIV" ? remaining : plus(times(remaining, found.common), found.rest);
 };
 
-/** `(x // a + c) // b` is `(x + c * a) // (a * b)`. Further terms would mix with those of `x`, and hide its digits. */
-export const divOfDiv: Step = (op, { terms, constant }, divisor, divide) => {
-  const inner = op === "FLOOR_DIV" && terms.length === 1 && terms[0].factor === 1 && operandsOf(op, terms[0].atom);
-  if (!inner || !(lowest(divisor) > 0)) return undefined;
-  const [x, a] = inner;
-  return divide(op, plus(x, a, constant), times(a, divisor));
+/** `(x // a + y) // b` is `(x + y * a) // (a * b)`. Not if `y` has ranges of `x`: their digits would then run together. */
+export const divOfDiv: Step = (op, numerator, divisor, divide) => {
+  if (op !== "FLOOR_DIV" || !(lowest(divisor) > 0)) return undefined;
+  for (const { atom, factor } of numerator.terms) {
+    const [x, a] = (factor === 1 && operandsOf(op, atom)) || [];
+    if (!x || !a) continue;
+    const rest = plus(numerator, termForm(atom), -1);
+    if (rest.terms.some((term) => term.atom.ranges.some((range) => atom.dependsOn(range)))) continue;
+    return divide(op, plus(x, times(rest, a)), times(a, divisor));
+  }
+  return undefined;
 };
 
 /**

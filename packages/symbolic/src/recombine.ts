@@ -42,6 +42,9 @@ const contains = (form: LinearForm, part: LinearForm): boolean =>
   part.terms.length > 0 &&
   part.terms.every(({ atom, factor }) => form.terms.some((term) => term.factor === factor && same(term.atom, atom)));
 
+const isAtom = (form: LinearForm, atom: UOp): boolean =>
+  form.terms.length === 1 && form.constant === 0 && contains(form, termForm(atom));
+
 /** Numerators and divisors that give a quotient: `(x // a + y) // b` is also `(x + y * a) // (a * b)`. */
 function readingsOf(quotient: UOp): (readonly [LinearForm, LinearForm])[] {
   const [numerator, divisor] = operandsOf("FLOOR_DIV", quotient) ?? [];
@@ -62,11 +65,13 @@ function findWhole({ remainder, numerator, divisor }: Digit, pool: LinearForm, s
   for (const part of pool.terms.flatMap(({ atom }) => partsOf(atom))) {
     if (part.op !== "FLOOR_DIV" || !contains(pool, times(scale, termForm(part)))) continue;
     for (const [above, stride] of readingsOf(part)) {
-      const below = exactQuotient(stride, divisor);
-      if (!below) continue;
-      const value = divideFully("FLOOR_DIV", above, below);
-      const { terms, constant } = plus(divideFully("FLOOR_MOD", value, divisor), termForm(remainder), -1);
-      if (terms.length === 0 && constant === 0) return { value, quotient: termForm(part) };
+      // The quotient may have divided a larger number by more, or what was left of this one by less.
+      const [more, less] = [exactQuotient(stride, divisor), exactQuotient(divisor, stride)];
+      const value = more ? divideFully("FLOOR_DIV", above, more) : numerator;
+      const isPartner = more
+        ? isAtom(divideFully("FLOOR_MOD", value, divisor), remainder)
+        : less && isAtom(divideFully("FLOOR_DIV", divideFully("FLOOR_DIV", value, less), stride), part);
+      if (isPartner) return { value, quotient: termForm(part) };
     }
   }
   return undefined;

@@ -1,5 +1,6 @@
 // Values that are known before anything runs.
 import type { Scalar } from "@weft/dtype";
+import { IndexOverflow } from "@weft/dtype/internal";
 import { type AluOp, execAlu, Ops, type Rule, UOp, UPat } from "@weft/uop";
 import { arityOf, isAlu } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
@@ -13,7 +14,7 @@ function fold({ op, dtype, src }: UOp<AluOp>): UOp | undefined {
     return op === "BITCAST" && Number.isNaN(value) ? undefined : UOp.const(dtype, value);
   } catch (error) {
     // An index past 2^53 is an error of the run that reaches it, and no constant.
-    if (error instanceof RangeError) return undefined;
+    if (error instanceof IndexOverflow) return undefined;
     throw error;
   }
 }

@@ -1,0 +1,152 @@
+import { dtypes, vectorOf } from "@weft/dtype";
+import { fuzzRules } from "@weft/fuzz";
+import { simplify, symbolic } from "@weft/symbolic";
+import { buffer, evaluate, fold, load, loop, print, range, store, UOp, verify } from "@weft/uop";
+import { describe, expect, test } from "vitest";
+
+const { bool, float32, float64, index, int32, uint8 } = dtypes;
+const [n, m] = [UOp.variable("n", 1, 1000), UOp.variable("m", 1, 1000)];
+const [a, b, u] = [range("a", 100), range("b", 8), range("u", 4)];
+const [i, j] = [range("i", m), range("j", n)];
+const x = UOp.variable("x", -1000, 1000);
+const f = UOp.variable("f", -Infinity, Infinity, float32);
+const w = UOp.variable("w", -(2 ** 31), 2 ** 31 - 1, int32);
+const [p, q] = [UOp.variable("p", 0, 1, bool), UOp.variable("q", 0, 1, bool)];
+const [yes, no] = [UOp.const(bool, true), UOp.const(bool, false)];
+const constant = (value, dtype = index) => UOp.const(dtype, value);
+const vector = (...lanes) => UOp.of("VECTOR", vectorOf(lanes[0].dtype, lanes.length), lanes);
+const memory = buffer("memory", float32);
+const [wide, tile] = [n.add(2), range("tile", n.floorDiv(4))];
+
+// biome-ignore format: a row for each case
+const goals = {
+  "the normal form": [
+    ["like terms join", a.add(b).add(a.mul(2)).sub(b), a.mul(3)],
+    ["factors distribute, and the constant goes last", b.add(1).add(a.add(2).mul(8)), a.mul(8).add(b).add(17)],
+    ["products become monomials", a.mul(4).add(u).mul(n), a.mul(n).mul(4).add(n.mul(u))],
+    ["a range of one turn adds nothing", range("once", 1).mul(8).add(b), b],
+  ],
+  division: [
+    ["a row-major index splits back into its row", a.mul(8).add(b).floorDiv(8), a],
+    ["and into its column", a.mul(8).add(b).floorMod(8), b],
+    ["a flipped column", a.mul(8).add(7).sub(b).floorDiv(8), a],
+    ["a numerator within one turn", u.add(9).floorMod(8), u.add(1)],
+    ["multiples leave a sum", a.mul(8).add(x).floorDiv(4), a.mul(2).add(x.floorDiv(4))],
+    ["a numerator is not made negative", constant(7).sub(b).floorDiv(4), b.mul(-1).add(7).floorDiv(4)],
+    ["a common factor", a.mul(8).add(b).floorDiv(16), a.floorDiv(2)],
+    ["a common factor of a remainder", a.mul(8).add(b).floorMod(16), a.floorMod(2).mul(8).add(b)],
+    ["nested quotients", x.floorDiv(2).add(1).floorDiv(3), x.add(2).floorDiv(6)],
+    ["nested remainders", x.floorMod(12).add(1).floorMod(4), x.add(1).floorMod(4)],
+    ["a digit", x.floorMod(12).floorDiv(4), x.floorDiv(4).floorMod(3)],
+    ["a quotient and its remainder", x.floorDiv(5).mul(5).add(x.floorMod(5)), x],
+    ["scaled and among other terms", x.floorMod(5).mul(3).add(a).add(x.floorDiv(5).mul(15)), x.mul(3).add(a)],
+    ["two digits", x.floorDiv(4).floorMod(3).mul(4).add(x.floorMod(4)), x.floorMod(12)],
+    ["a row of variable length", i.mul(n).add(j).floorDiv(n), i],
+    ["its column", i.mul(n).add(j).floorMod(n), j],
+    ["its flipped column", i.mul(n).add(n.sub(1).sub(j)).floorDiv(n), i],
+    ["a padded row of variable length", i.mul(wide).add(j.add(1)).floorMod(wide), j.add(1)],
+    ["a variable common factor", a.mul(n).add(j).floorDiv(n.mul(m)), a.floorDiv(m)],
+    ["a variable quotient and its remainder", x.floorDiv(wide).mul(wide).add(x.floorMod(wide)), x],
+  ],
+  comparisons: [
+    ["bounds decide", a.mul(8).add(b).lt(800), yes],
+    ["a range is below its extent", j.lt(n), yes],
+    ["an index is below its buffer's size", i.mul(n).add(j).lt(m.mul(n)), yes],
+    ["a whole tile fits", tile.mul(4).add(u).lt(n), yes],
+    ["a tile that is shifted inward fits", a.mul(4).minimum(n.sub(4)).add(u).lt(n), yes],
+    ["constants move right", a.add(3).lt(n), a.lt(n.add(-3))],
+    ["common factors go", a.mul(4).add(u).le(15), a.lt(4)],
+    ["a lower limit", constant(0).le(a.sub(2)), constant(1).lt(a)],
+    ["an equation", constant(8).eq(a.mul(2).add(2)), a.eq(3)],
+    ["an equation with no whole solution", a.mul(2).eq(7), no],
+    ["the opposite of a comparison", a.lt(5).not(), constant(4).lt(a)],
+    ["a clamp that does nothing", j.maximum(0).minimum(n.sub(1)), j],
+  ],
+  "logic and casts": [
+    ["a clause that always holds", p.and(b.lt(8)), p],
+    ["a clause that never holds", p.and(b.lt(0)), no],
+    ["a repeated clause", p.and(q).and(q), p.and(q)],
+    ["a select within itself", p.not().where(f, p.where(f.neg(), 2)), p.where(f.neg(), f)],
+    ["an index through a type that holds it", a.cast(uint8).cast(index), a],
+    ["a float through a wider type", f.cast(float64).cast(float32), f],
+    ["exact float identities", f.mul(1).add(-0).sub(0).neg().neg(), f],
+    ["constants wrap", constant(123456789, int32).mul(987654321), constant(-67153019, int32)],
+    ["constants round at each step", constant(1, float32).add(1e8).sub(1e8), constant(0, float32)],
+  ],
+  "vectors and memory": [
+    ["a lane", UOp.of("LANE", index, [vector(a, b)], 1), b],
+    ["a mask that always holds", load(memory, b, b.lt(8)), load(memory, b)],
+    ["in every lane", load(memory, b, vector(b, b.add(1)).lt(9), 2), load(memory, b, undefined, 2)],
+    ["a mask that never holds", load(memory, b, b.lt(0), 4), constant(0, vectorOf(float32, 4))],
+    ["a select that repeats a mask", p.where(load(memory, b, p), 0), load(memory, b, p)],
+    ["a gate that always holds", store(memory, j, f, j.lt(n)), store(memory, j, f)],
+  ],
+};
+
+describe.each(Object.entries(goals))("%s", (_, cases) => {
+  test.each(cases)("%s", (_, input, goal) => expect(print(simplify(input))).toBe(print(goal)));
+});
+
+const byte = UOp.variable("w", 0, 255, uint8);
+const divisor = UOp.variable("w", 0, 9, int32);
+
+// biome-ignore format: a row for each case
+test.each([
+  ["NaN * 0", f.mul(0), { f: NaN }, NaN],
+  ["-1 * 0", f.mul(0), { f: -1 }, -0],
+  ["0 / 0", f.div(f), { f: 0 }, NaN],
+  ["Infinity - Infinity", f.sub(f), { f: Infinity }, NaN],
+  ["3y / y at 0", f.mul(3).div(f), { f: 0 }, NaN],
+  ["-0 + 0", f.add(0), { f: -0 }, 0],
+  ["float constants stay apart", f.add(1e8).sub(1e8), { f: 1 }, 0],
+  ["float factors stay apart", f.mul(1e30).mul(1e30), { f: 0 }, 0],
+  ["41 / 41", f.div(41).floor(), { f: 41 }, 1],
+  ["a bounded function of NaN", f.tanh().lt(2), { f: NaN }, 0],
+  ["not less, at NaN", f.lt(1).not(), { f: NaN }, 1],
+  ["NaN equals nothing", f.eq(f), { f: NaN }, 0],
+  ["a maximum with NaN", f.tanh().maximum(2), { f: NaN }, NaN],
+  ["INT_MAX + 1 < 0", w.maximum(0).add(1).lt(0), { w: 2 ** 31 - 1 }, 1],
+  ["200 + 100 < 50 in a byte", byte.add(100).lt(50), { w: 200 }, 1],
+  ["a multiple that wraps", w.mul(3).floorMod(3), { w: 2 ** 30 }, 2],
+  ["a narrowing cast", UOp.variable("x", 200, 300).cast(uint8).maximum(100), { x: 260 }, 100],
+  ["a cast there and back", x.cast(uint8).cast(index), { x: 260 }, 4],
+  ["7 % -3", x.mod(-3), { x: 7 }, 1],
+  ["(4x + 1) / 4", x.mul(4).add(1).idiv(4), { x: -1 }, 0],
+  ["(x / 2 + 2) / 2", x.idiv(2).add(2).idiv(2), { x: -1 }, 1],
+  ["divisors whose product wraps", w.idiv(65536).idiv(65536), { w: 2 ** 31 - 1 }, 0],
+  ["lanes that wrap", vector(u.add(6), u.add(7), u.add(8), u.add(9)).floorMod(8), { u: 0 }, [6, 7, 0, 1]],
+  ["a guard under a select", constant(0, int32).lt(divisor).where(constant(8, int32).idiv(divisor.maximum(1)), 0), { w: 0 }, 0],
+  ["a divisor that may be 0", x.floorDiv(b).mul(b).add(x.floorMod(b)), { x: 5, b: 0 }, 0],
+])("pitfall: %s", (_, node, values, value) => expect(evaluate(simplify(node), values)).toEqual(value));
+
+test("a kernel keeps its ranges, even one of a single turn", () => {
+  const once = range("once", 1);
+  const [sum] = fold([once, j], ["sum"], [load(memory, i.add(once).mul(n).add(j), j.lt(n))]);
+  const [goal] = fold([once, j], ["sum"], [load(memory, i.mul(n).add(j))]);
+  const kernel = (value) => loop([i], [store(buffer("out", float32), i, value)]);
+  expect(simplify(kernel(sum)).equals(kernel(goal))).toBe(true);
+});
+
+test("a tensor keeps its shape", () => {
+  const [iota, flags] = [index, int32].map((dtype) => UOp.of("IOTA", dtype, [], { size: 5 }));
+  for (const node of [iota.sub(iota), iota.lt(9), flags.mul(0), yes.where(w, flags), flags.lt(3).where(w, w)]) {
+    verify(simplify(node));
+    expect(simplify(node).shape).toEqual([5]);
+  }
+});
+
+test("long chains and deep diamonds finish", () => {
+  let [sum, digits, squares] = [x, x, n];
+  for (let step = 0; step < 100_000; step++) sum = sum.add(1);
+  for (let step = 0; step < 5000; step++) digits = digits.mul(3).add(b).floorMod(7);
+  for (let step = 0; step < 60; step++) squares = squares.mul(squares.add(m));
+  expect(simplify(sum).equals(x.add(100_000))).toBe(true);
+  expect(evaluate(simplify(digits), { x: 5, b: 2 })).toBe(evaluate(digits, { x: 5, b: 2 }));
+  expect(simplify(squares).toposort().length).toBeLessThan(5000);
+});
+
+test.each(symbolic.rules.map((rule) => [rule.name, rule]))("fuzzing: %s", async (_, rule) => {
+  const { ok, rules } = await fuzzRules([rule], { seed: 1, vectors: true });
+  expect(rules[0].counterexample).toBeUndefined();
+  expect(ok).toBe(true);
+});
