@@ -19,6 +19,10 @@ export interface Target {
     /** How many vectors a loop can keep in registers. */
     readonly registers: number;
   };
+  /** Its workgroups, if a grid point can have several threads. It then also renders barriers, ids and atomics. */
+  readonly workgroups?: {
+    readonly maxThreads: number;
+  };
   /** The most buffers that one kernel may use, inputs and outputs together. At least 4. */
   readonly maxBuffers: number;
   /** The most bytes that one kernel's locals may take. With 0, programs have no locals. */

@@ -26,7 +26,9 @@ export type Statement =
     }
   /** Counts from 0 up to an extent, which is a constant or a name and may be 0. The counter has the extent's type. */
   | { readonly kind: "for"; readonly name: string; readonly extent: Expression; readonly body: readonly Statement[] }
-  | { readonly kind: "if"; readonly condition: Expression; readonly body: readonly Statement[] };
+  | { readonly kind: "if"; readonly condition: Expression; readonly body: readonly Statement[] }
+  /** Waits for all the workgroup's threads, whose earlier writes to locals are then seen. All of them must reach it. */
+  | { readonly kind: "barrier" };
 
 /** A named value or block of memory. For memory, `dtype` is that of its elements. */
 export interface Declaration {
@@ -45,8 +47,13 @@ export interface Program {
   readonly buffers: readonly (Declaration & { readonly written: boolean })[];
   /** The scalars that a launch passes, in order. */
   readonly scalars: readonly Declaration[];
-  /** Scratch memory of each grid point's own, with nothing in it at first. A launch gives the lengths. */
-  readonly locals: readonly Declaration[];
+  /**
+   * Scratch memory of each grid point's own, which its threads share, with nothing in it at first. A launch gives the
+   * lengths; `length` is set if that is always the same, as it is on a target with workgroups.
+   */
+  readonly locals: readonly (Declaration & { readonly length?: number })[];
+  /** How many threads run the body at each grid point, as one workgroup. Left out, it is 1. */
+  readonly threads?: number;
   /** The axes of the grid, outermost first. A launch gives their extents; `extent` is set if that is always the same. */
   readonly grid: readonly (Declaration & { readonly extent?: number })[];
   readonly body: readonly Statement[];
