@@ -1,2 +1,25 @@
-export { differentiable } from "./autograd/tape.js";
+export { elementsOf, sameArg, type Window } from "@weft/uop/internal";
 export { guarded } from "./jit/trace.js";
+export {
+  assertKind,
+  assertSameType,
+  choice,
+  flag,
+  isOptions,
+  optionalBefore,
+  readOptions,
+  realNumber,
+  shapeOf,
+  show,
+  wholeNumber,
+  wholeNumbers,
+} from "./ops/arguments.js";
+export { isLeaf } from "./ops/convert.js";
+export { elementwise, type Pointwise } from "./ops/elementwise.js";
+export { checkedIndices, gatherAlong } from "./ops/indexing.js";
+export { contract } from "./ops/linalg.js";
+export { filled, positions, reduced, upTo } from "./ops/nodes.js";
+export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
+export { bordered, unwindowed, windowed } from "./ops/regions.js";
+export { composite, operation } from "./ops/scope.js";
+export { deviceOf } from "./primitive.js";

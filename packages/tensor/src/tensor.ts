@@ -1,5 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 // The handle that users hold. Its methods only pass on to functions, which are where the work is described.
+// The ops import this file and it imports them, which is safe as long as nothing else imports its base classes.
 import type { Device } from "@weft/codegen";
 import { type DType, DTypeError, type HostArray } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
@@ -9,11 +10,14 @@ import { setRequiresGrad } from "./autograd/tape.js";
 import { type Cell, cellOf } from "./cell.js";
 import { currentTrace } from "./jit/trace.js";
 import type { Value } from "./lazy/value.js";
+import { DimensionalMethods } from "./methods/dimensional.js";
+import { flag } from "./ops/arguments.js";
+import { noteMade } from "./ops/scope.js";
 import { deviceOf } from "./primitive.js";
 import { type Element, type Nested, readData, readItem, readNested, whenRealized } from "./read.js";
 
 /** An array of numbers on a device. Operations are lazy: work starts when a result is read. */
-export class Tensor {
+export class Tensor extends DimensionalMethods {
   /** @internal */
   declare readonly cell: Cell;
   readonly shape: readonly number[];
@@ -22,11 +26,13 @@ export class Tensor {
 
   /** @internal */
   constructor(cell: Cell, { shape, dtype, device }: Value) {
+    super();
     // Not enumerable, so that nothing which walks a tensor's fields wanders into its graph.
     Object.defineProperty(this, "cell", { value: cell });
     this.shape = Object.freeze(shape);
     this.dtype = dtype;
     this.device = device;
+    noteMade(this);
   }
 
   /** Whether `backward` computes a gradient for it, or through it. */
@@ -35,7 +41,13 @@ export class Tensor {
   }
 
   set requiresGrad(required: boolean) {
-    setRequiresGrad(this, required, "requiresGrad");
+    setRequiresGrad(this, flag("requiresGrad", "the value", required), "requiresGrad");
+  }
+
+  /** Sets `requiresGrad`, and returns this tensor. */
+  requiresGrad_(required = true): this {
+    setRequiresGrad(this, flag("requiresGrad_", "the argument", required), "requiresGrad_");
+    return this;
   }
 
   /** The sum of the gradients that `backward` has given this leaf, or null. */
@@ -91,7 +103,7 @@ export class Tensor {
   }
 
   /** Says the type and shape, and computes nothing. */
-  toString(): string {
+  override toString(): string {
     return `${this.dtype} tensor of shape [${this.shape.join(", ")}]`;
   }
 

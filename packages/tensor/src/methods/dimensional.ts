@@ -1,0 +1,211 @@
+import type { Dims } from "../ops/arguments.js";
+import { amax, amin, argmax, argmin, max, min, type ValuesAndIndices } from "../ops/extrema.js";
+import { gather, indexSelect, scatter, scatterAdd } from "../ops/indexing.js";
+import { matmul, tril, triu } from "../ops/linalg.js";
+import { expand, flatten, flip, numel, permute, reshape, squeeze, transpose, unsqueeze } from "../ops/movement.js";
+import type { Operand } from "../ops/promotion.js";
+import {
+  all,
+  any,
+  mean,
+  prod,
+  type ReduceArguments,
+  type ReduceOptions,
+  type SumOptions,
+  std,
+  sum,
+  type VarianceOptions,
+  variance,
+} from "../ops/reduce.js";
+import { type CastOptions, cumsum } from "../ops/scan.js";
+import { chunk, type DimOptions, narrow, type SliceIndex, slice, split } from "../ops/slicing.js";
+import { logSoftmax, softmax } from "../ops/softmax.js";
+import type { Tensor } from "../tensor.js";
+import { PointwiseMethods } from "./pointwise.js";
+
+/** The methods of `Tensor` that work along dimensions. */
+export abstract class DimensionalMethods extends PointwiseMethods {
+  /** How many elements it has. */
+  numel(this: Tensor): number {
+    return numel(this);
+  }
+
+  /** The same elements in another shape. One size may be -1, for whatever is left. */
+  reshape(this: Tensor, shape: readonly number[]): Tensor {
+    return reshape(this, shape);
+  }
+
+  /** Joins the dimensions from `startDim` to `endDim`, which are the first and the last unless given. */
+  flatten(this: Tensor, startDim?: number | null, endDim?: number | null): Tensor {
+    return flatten(this, startDim, endDim);
+  }
+
+  /** Drops the dimensions of size 1: those among `dim`, or all. */
+  squeeze(this: Tensor, dim?: Dims | null): Tensor {
+    return squeeze(this, dim);
+  }
+
+  /** Inserts a dimension of size 1. */
+  unsqueeze(this: Tensor, dim: number): Tensor {
+    return unsqueeze(this, dim);
+  }
+
+  /** Reorders the dimensions. */
+  permute(this: Tensor, dims: readonly number[]): Tensor {
+    return permute(this, dims);
+  }
+
+  /** Swaps two dimensions. */
+  transpose(this: Tensor, dim0: number, dim1: number): Tensor {
+    return transpose(this, dim0, dim1);
+  }
+
+  /** Repeats dimensions of size 1, and adds leading ones, without copying. A size of -1 stays as it is. */
+  expand(this: Tensor, shape: readonly number[]): Tensor {
+    return expand(this, shape);
+  }
+
+  /** Reverses the order along each of `dims`. */
+  flip(this: Tensor, dims: readonly number[]): Tensor {
+    return flip(this, dims);
+  }
+
+  /** `length` positions along a dimension, from `start` on. */
+  narrow(this: Tensor, dim: number, start: number, length: number): Tensor {
+    return narrow(this, dim, start, length);
+  }
+
+  /** Python's `x[a, b, ...]`: for each leading dimension a position, null for all, or `[start, stop, step]`. */
+  slice(this: Tensor, ...indices: SliceIndex[]): Tensor {
+    return slice(this, indices);
+  }
+
+  /** Cuts a dimension into parts of the given sizes, or of one size with a shorter last part. */
+  split(this: Tensor, sizes: number | readonly number[], options?: DimOptions): Tensor[] {
+    return split(this, sizes, options);
+  }
+
+  /** Cuts a dimension into at most `chunks` parts. */
+  chunk(this: Tensor, chunks: number, options?: DimOptions): Tensor[] {
+    return chunk(this, chunks, options);
+  }
+
+  /** Zeroes what is above a diagonal of the last two dimensions. */
+  tril(this: Tensor, diagonal?: number | null): Tensor {
+    return tril(this, diagonal);
+  }
+
+  /** Zeroes what is below a diagonal of the last two dimensions. */
+  triu(this: Tensor, diagonal?: number | null): Tensor {
+    return triu(this, diagonal);
+  }
+
+  /** Picks along `dim` by `index`, whose shape the result has. */
+  gather(this: Tensor, dim: number, index: Tensor): Tensor {
+    return gather(this, dim, index);
+  }
+
+  /** The slices along `dim` that a vector of indices names. */
+  indexSelect(this: Tensor, dim: number, index: Tensor): Tensor {
+    return indexSelect(this, dim, index);
+  }
+
+  /** This with `source` written along `dim`, where `index` says. */
+  scatter(this: Tensor, dim: number, index: Tensor, source: Operand): Tensor {
+    return scatter(this, dim, index, source);
+  }
+
+  /** This with `source` added along `dim`, where `index` says. */
+  scatterAdd(this: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+    return scatterAdd(this, dim, index, source);
+  }
+
+  /** The sum over some dimensions, or all. */
+  sum(this: Tensor, ...args: ReduceArguments<SumOptions>): Tensor {
+    return sum(this, ...args);
+  }
+
+  /** The mean over some dimensions, or all. */
+  mean(this: Tensor, ...args: ReduceArguments<SumOptions>): Tensor {
+    return mean(this, ...args);
+  }
+
+  /** The product over some dimensions, or all. */
+  prod(this: Tensor, ...args: ReduceArguments<SumOptions>): Tensor {
+    return prod(this, ...args);
+  }
+
+  /** The variance over some dimensions, or all. */
+  var(this: Tensor, ...args: ReduceArguments<VarianceOptions>): Tensor {
+    return variance(this, ...args);
+  }
+
+  /** The standard deviation over some dimensions, or all. */
+  std(this: Tensor, ...args: ReduceArguments<VarianceOptions>): Tensor {
+    return std(this, ...args);
+  }
+
+  /** Whether every element is nonzero. */
+  all(this: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
+    return all(this, ...args);
+  }
+
+  /** Whether some element is nonzero. */
+  any(this: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
+    return any(this, ...args);
+  }
+
+  /** The greatest element over some dimensions, or all. */
+  amax(this: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
+    return amax(this, ...args);
+  }
+
+  /** The least element over some dimensions, or all. */
+  amin(this: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
+    return amin(this, ...args);
+  }
+
+  /** The greatest element. With `dim`, the greatest along it with their positions. */
+  max(this: Tensor): Tensor;
+  max(this: Tensor, dim: number, options?: ReduceOptions): ValuesAndIndices;
+  max(this: Tensor, dim?: number, options?: ReduceOptions): Tensor | ValuesAndIndices {
+    return max(this, dim, options);
+  }
+
+  /** The least element. With `dim`, the least along it with their positions. */
+  min(this: Tensor): Tensor;
+  min(this: Tensor, dim: number, options?: ReduceOptions): ValuesAndIndices;
+  min(this: Tensor, dim?: number, options?: ReduceOptions): Tensor | ValuesAndIndices {
+    return min(this, dim, options);
+  }
+
+  /** The int32 position of the first greatest element. */
+  argmax(this: Tensor, ...args: ReduceArguments<ReduceOptions, number>): Tensor {
+    return argmax(this, ...args);
+  }
+
+  /** The int32 position of the first least element. */
+  argmin(this: Tensor, ...args: ReduceArguments<ReduceOptions, number>): Tensor {
+    return argmin(this, ...args);
+  }
+
+  /** The running sum along a dimension. */
+  cumsum(this: Tensor, dim: number, options?: CastOptions): Tensor {
+    return cumsum(this, dim, options);
+  }
+
+  /** `exp(this)`, scaled to sum to 1 along a dimension. */
+  softmax(this: Tensor, dim: number, options?: CastOptions): Tensor {
+    return softmax(this, dim, options);
+  }
+
+  /** The logarithm of `softmax`. */
+  logSoftmax(this: Tensor, dim: number, options?: CastOptions): Tensor {
+    return logSoftmax(this, dim, options);
+  }
+
+  /** The matrix product. A vector is a row on the left and a column on the right; leading dimensions broadcast. */
+  matmul(this: Tensor, other: Tensor): Tensor {
+    return matmul(this, other);
+  }
+}

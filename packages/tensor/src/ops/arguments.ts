@@ -1,0 +1,156 @@
+// Checks on what a user passes to an op. Each takes the op's name first, for its error.
+import { type DType, DTypeError, type DTypeName, isInteger } from "@weft/dtype";
+import { resolveDType } from "@weft/dtype/internal";
+import { ShapeError } from "@weft/uop";
+import { elementsOf } from "@weft/uop/internal";
+import { deviceOf } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+
+/** A dtype, or its name. */
+export type DTypeLike = DType | DTypeName;
+
+/** One dimension or several. A negative one counts from the end. */
+export type Dims = number | readonly number[];
+
+/** Whether the value is a bare object, as options are. Tensors, arrays and promises are not. */
+export const isOptions = (value: unknown): boolean => Object.prototype.toString.call(value) === "[object Object]";
+
+/** A value as an error message shows it. */
+export function show(value: unknown): string {
+  if (Array.isArray(value)) {
+    const items = value.slice(0, 12).map((item) => (Array.isArray(item) ? "[...]" : show(item)));
+    return `[${items.join(", ")}${value.length > items.length ? ", ..." : ""}]`;
+  }
+  if (typeof value === "string") return `"${value}"`;
+  return isOptions(value) ? `{ ${Object.keys(Object(value)).join(", ")} }` : String(value);
+}
+
+/** The options without those that are null, which stands for Python's None. Throws at a key that is not in `keys`. */
+export function readOptions<Options extends object>(
+  name: string,
+  options: Options | undefined,
+  keys: readonly (keyof Options & string)[],
+): { [Key in keyof Options]?: NonNullable<Options[Key]> } {
+  if (options === undefined || options === null) return {};
+  const known = keys.length > 0 ? `its options are ${keys.join(", ")}` : "it has no options";
+  if (!isOptions(options))
+    throw new TypeError(`${name}: expected an options object, but got ${show(options)}; ${known}`);
+  const entries = Object.entries(options);
+  for (const [key] of entries) {
+    if (!keys.some((allowed) => allowed === key)) throw new TypeError(`${name}: unknown option "${key}"; ${known}`);
+  }
+  // A cast, since `fromEntries` forgets which value belongs to which key.
+  return Object.fromEntries(entries.filter(([, value]) => value !== null)) as object;
+}
+
+/** Sorts out `(value, options)` where the value may be null, or left out so that the options take its place. */
+export function optionalBefore<Value, Options extends object>(
+  value: Value | NoInfer<Options> | null | undefined,
+  options: Options | undefined,
+): [Value | undefined, Options | undefined] {
+  // Casts, since `isOptions` cannot be a type guard for every type of options.
+  if (isOptions(value) && options === undefined) return [undefined, value as Options];
+  return [(value ?? undefined) as Value | undefined, options];
+}
+
+/** A positional argument that may be null or left out, for an op that has no options. */
+export function optional<Value>(name: string, value: Value | null | undefined): Value | undefined {
+  const [given, options] = optionalBefore<Value, object>(value, undefined);
+  readOptions(name, options, []);
+  return given;
+}
+
+/** The value, which must be a number from `min` to `max`. */
+export function realNumber(name: string, label: string, value: unknown, min = -Infinity, max = Infinity): number {
+  if (typeof value !== "number") throw new TypeError(`${name}: ${label} must be a number, but is ${show(value)}`);
+  if (value >= min && value <= max && Number.isFinite(value)) return value;
+  const range = max < Infinity ? `from ${min} to ${max}` : min > -Infinity ? `finite and at least ${min}` : "finite";
+  throw new RangeError(`${name}: ${label} must be ${range}, but is ${value}`);
+}
+
+/** The value, which must be a whole number of at least `min`. */
+export function wholeNumber(name: string, label: string, value: unknown, min = -Infinity): number {
+  if (typeof value !== "number" || !Number.isInteger(value)) {
+    throw new TypeError(`${name}: ${label} must be a whole number, but is ${show(value)}`);
+  }
+  if (value < min) throw new RangeError(`${name}: ${label} must be at least ${min}, but is ${value}`);
+  return value + 0;
+}
+
+/** A copy of the value, which must be an array of whole numbers. */
+export function wholeNumbers(name: string, label: string, value: unknown): number[] {
+  const copy = Array.isArray(value) ? [...value] : undefined;
+  if (copy?.every(Number.isInteger)) return copy.map((item) => item + 0);
+  throw new TypeError(`${name}: ${label} must be an array of whole numbers, but is ${show(value)}`);
+}
+
+/** The value, which must be one of the choices. */
+export function choice<T>(name: string, label: string, value: T, choices: readonly NoInfer<T>[]): T {
+  if (choices.includes(value)) return value;
+  throw new RangeError(`${name}: ${label} must be one of ${choices.map(show).join(", ")}, but is ${show(value)}`);
+}
+
+/** The value, which must be a boolean. Left out, it is false. */
+export function flag(name: string, label: string, value: unknown = false): boolean {
+  if (typeof value === "boolean") return value;
+  throw new TypeError(`${name}: ${label} must be true or false, but is ${show(value)}`);
+}
+
+/** A copy of the value, which must be a shape. */
+export function shapeArgument(name: string, value: unknown): number[] {
+  const shape = wholeNumbers(name, "the shape", value);
+  if (shape.some((size) => size < 0)) throw new ShapeError(`${name}: the shape ${show(shape)} has a negative size`);
+  if (!Number.isSafeInteger(elementsOf(shape))) {
+    throw new ShapeError(`${name}: the shape ${show(shape)} has more than 2^53 elements`);
+  }
+  return shape;
+}
+
+/** The dtype, which must be one that a tensor can have. */
+export function dtypeArgument(name: string, value: DTypeLike): DType {
+  const dtype = resolveDType(value, name);
+  if (dtype.bits === 0 || dtype.lanes > 1) throw new DTypeError(`${name}: a tensor cannot hold ${dtype}`);
+  return dtype;
+}
+
+/** The shape of a tensor, which must be usable. */
+export function shapeOf(name: string, tensor: Tensor): readonly number[] {
+  deviceOf(name, [tensor]);
+  return tensor.shape;
+}
+
+/** A dimension of a usable tensor, counted from the start. As in PyTorch, a tensor with none takes 0 and -1. */
+export function axisOf(name: string, tensor: Tensor, dim: unknown, rank = shapeOf(name, tensor).length): number {
+  const [given, count] = [wholeNumber(name, "dim", dim), Math.max(rank, 1)];
+  if (given >= -count && given < count) return given < 0 ? given + count : given;
+  throw new ShapeError(`${name}: dim ${given} is outside ${-count} to ${count - 1}, for a ${tensor}`);
+}
+
+/** Distinct dimensions of a usable tensor, counted from the start. A tensor with no dimensions gives none. */
+export function axesOf(name: string, tensor: Tensor, dims: Dims): number[] {
+  const rank = shapeOf(name, tensor).length;
+  const axes = (Array.isArray(dims) ? [...dims] : [dims]).map((dim) => axisOf(name, tensor, dim));
+  if (new Set(axes).size < axes.length) throw new ShapeError(`${name}: ${show(dims)} repeats a dim of a ${tensor}`);
+  return rank === 0 ? [] : axes;
+}
+
+const kinds = {
+  float: ({ kind }: DType) => kind === "float",
+  bool: ({ kind }: DType) => kind === "bool",
+  numeric: ({ kind }: DType) => kind !== "bool",
+  integer: (dtype: DType) => isInteger(dtype),
+};
+
+/** Throws unless the tensor is usable and its dtype is of the kind. */
+export function assertKind(name: string, label: string, tensor: Tensor, kind: keyof typeof kinds): void {
+  deviceOf(name, [tensor]);
+  if (!kinds[kind](tensor.dtype)) throw new DTypeError(`${name}: ${label} must be ${kind}, but is a ${tensor}`);
+}
+
+/** Throws unless the tensors are usable, on one device and of one dtype. Those that are undefined are skipped. */
+export function assertSameType(name: string, first: Tensor, ...others: readonly (Tensor | undefined)[]): void {
+  const given = others.filter((other) => other !== undefined);
+  deviceOf(name, [first, ...given]);
+  const odd = given.find(({ dtype }) => dtype !== first.dtype);
+  if (odd) throw new DTypeError(`${name}: a ${first} and a ${odd} differ in dtype; cast one with to()`);
+}

@@ -1,0 +1,165 @@
+// Pointwise arithmetic on operands that broadcast together.
+import { DTypeError, dtypes } from "@weft/dtype";
+import type { Tensor } from "../tensor.js";
+import { assertKind, choice, optional, readOptions } from "./arguments.js";
+import { elementwise, type PartialDerivative, type Pointwise } from "./elementwise.js";
+import { where } from "./logic.js";
+import { alu, scalarLike, select, zerosOf } from "./nodes.js";
+import { categoryOf, elementFor, floatType, isScalar, type Operand, resultType, type ScalarLike } from "./promotion.js";
+
+/** The options of `add` and `sub`. */
+export interface AddOptions {
+  /** Multiplies the second operand. */
+  readonly alpha?: ScalarLike;
+}
+
+/** The options of `div`. */
+export interface DivOptions {
+  /** Rounds the quotient down or towards zero, and keeps an integer dtype. */
+  readonly roundingMode?: "floor" | "trunc" | null;
+}
+
+/** The exact `a - q * b`, for a product close to `a`. Halves of the factors multiply without rounding (Dekker). */
+function residue(a: Tensor, q: Tensor, b: Tensor): Tensor {
+  const halves = (x: Tensor): Tensor[] => {
+    const scaled = alu("MUL", x, x.dtype === dtypes.float64 ? 2 ** 27 + 1 : 2 ** 12 + 1);
+    const high = alu("SUB", scaled, alu("SUB", scaled, x));
+    return [high, alu("SUB", x, high)];
+  };
+  const [product, parts] = [alu("MUL", q, b), halves(b)];
+  const terms = halves(q).flatMap((half) => parts.map((part) => alu("MUL", half, part)));
+  const error = terms.reduce((sum, term) => alu("ADD", sum, term), alu("NEG", product));
+  return alu("SUB", alu("SUB", a, product), error);
+}
+
+/** The floor of the true quotient, which is one lower where division has rounded up to a whole number, as 1 / 0.1 does. */
+function flooredQuotient(a: Tensor, b: Tensor): Tensor {
+  const q = alu("FLOOR", alu("DIV", a, b));
+  const rest = select(alu("EQ", q, 0), a, residue(a, q, b));
+  const isOver = select(alu("LT", b, 0), alu("LT", scalarLike(a, 0), rest), alu("LT", rest, 0));
+  // An infinity has no remainder, and so PyTorch gives it no quotient.
+  const isUndefined = alu("AND", alu("EQ", alu("ABS", a), Infinity), alu("NE", b, 0));
+  return select(isUndefined, scalarLike(a, NaN), select(isOver, alu("SUB", q, 1), q));
+}
+
+const same: PartialDerivative = (g) => g;
+const flat: PartialDerivative = (g) => zerosOf(g);
+
+/** Nothing for the operand that lost, and half for each in a tie. */
+const share = (g: Tensor, lost: Tensor, tied: Tensor): Tensor => where(lost, 0, where(tied, g.mul(0.5), g));
+const ifLess: PartialDerivative = (g, [a, b]) => share(g, a.gt(b), a.eq(b));
+const ifGreater: PartialDerivative = (g, [a, b]) => share(g, a.lt(b), a.eq(b));
+
+const rules = {
+  add: { value: (a, b) => alu("ADD", a, b), partials: [same, same] },
+  sub: { value: (a, b) => alu("SUB", a, b), partials: [same, (g) => g.neg()] },
+  mul: { value: (a, b) => alu("MUL", a, b), partials: [(g, [, b]) => g.mul(b), (g, [a]) => g.mul(a)] },
+  div: {
+    value: (a, b) => alu("DIV", a, b),
+    partials: [(g, [, b]) => g.div(b), (g, [, b], y) => g.neg().mul(y.div(b))],
+  },
+  floor: {
+    value: (a, b) => (a.dtype.kind === "float" ? flooredQuotient(a, b) : alu("FLOOR_DIV", a, b)),
+    partials: [flat, flat],
+  },
+  trunc: {
+    value: (a, b) => (a.dtype.kind === "float" ? alu("TRUNC", alu("DIV", a, b)) : alu("IDIV", a, b)),
+    partials: [flat, flat],
+  },
+  maximum: { value: (a, b) => alu("MAX", a, b), partials: [ifGreater, ifLess], exact: true },
+  minimum: { value: (a, b) => alu("MIN", a, b), partials: [ifLess, ifGreater], exact: true },
+} satisfies Record<string, Pointwise>;
+
+/** `add` or `sub`, under the name of the op that the user called. */
+export function addOrSub(name: string, kind: "add" | "sub", a: Operand, b: Operand, options?: AddOptions): Tensor {
+  const { alpha = 1 } = readOptions(name, options, ["alpha"]);
+  const dtype = resultType(name, [a, b]);
+  if (kind === "sub" && [a, b].some((operand) => resultType(name, [operand]) === dtypes.bool)) {
+    throw new DTypeError(`${name}: cannot subtract with bool, here ${a} and ${b}; use logicalNot() or ne()`);
+  }
+  const rule: Pointwise = rules[kind];
+  if (alpha === 1) return elementwise(name, rule, dtype, [a, b]);
+  if (categoryOf(resultType(name, [elementFor(name, dtypes.float64, alpha)])) > Math.max(categoryOf(dtype), 1)) {
+    throw new DTypeError(`${name}: alpha must be a whole number for a result of ${dtype}, but is ${alpha}`);
+  }
+  const scaled: Pointwise = {
+    value: (x, y, factor) => rule.value(x, alu("MUL", y, factor)),
+    partials: [same, (g, [, , factor]) => (kind === "add" ? g : g.neg()).mul(factor)],
+  };
+  return elementwise(name, scaled, dtype, [a, b, alpha]);
+}
+
+/** `mul`, under the name of the op that the user called. */
+export const multiply = (name: string, a: Operand, b: Operand): Tensor =>
+  elementwise(name, rules.mul, resultType(name, [a, b]), [a, b]);
+
+/** `div`, under the name of the op that the user called. */
+export function divide(name: string, a: Operand, b: Operand, options?: DivOptions): Tensor {
+  const { roundingMode } = readOptions(name, options, ["roundingMode"]);
+  const dtype = resultType(name, [a, b]);
+  if (roundingMode === undefined) return elementwise(name, rules.div, floatType(dtype), [a, b]);
+  const rule = rules[choice(name, "roundingMode", roundingMode, ["floor", "trunc"] as const)];
+  if (dtype === dtypes.bool) throw new DTypeError(`${name}: cannot round the quotient of bools, here ${a} and ${b}`);
+  return elementwise(name, rule, dtype, [a, b]);
+}
+
+/** `a + alpha * b`. */
+export const add = (a: Operand, b: Operand, options?: AddOptions): Tensor => addOrSub("add", "add", a, b, options);
+
+/** `a - alpha * b`. */
+export const sub = (a: Operand, b: Operand, options?: AddOptions): Tensor => addOrSub("sub", "sub", a, b, options);
+
+/** `a * b`. */
+export const mul = (a: Operand, b: Operand): Tensor => multiply("mul", a, b);
+
+/** `a / b`. Without a rounding mode, integers give float32. */
+export const div = (a: Operand, b: Operand, options?: DivOptions): Tensor => divide("div", a, b, options);
+
+/** The greater of each pair, or NaN if either is. A tie splits the gradient. */
+export const maximum = (a: Operand, b: Operand): Tensor =>
+  elementwise("maximum", rules.maximum, resultType("maximum", [a, b]), [a, b]);
+
+/** The lesser of each pair, or NaN if either is. A tie splits the gradient. */
+export const minimum = (a: Operand, b: Operand): Tensor =>
+  elementwise("minimum", rules.minimum, resultType("minimum", [a, b]), [a, b]);
+
+function clamping(hasMin: boolean, hasMax: boolean, boundMayBeNaN: boolean): Pointwise {
+  // A select is quicker than MAX and MIN, but would ignore a bound that is NaN.
+  const raise = (x: Tensor, min: Tensor) => (boundMayBeNaN ? alu("MAX", x, min) : select(alu("LT", x, min), min, x));
+  const lower = (x: Tensor, max: Tensor) => (boundMayBeNaN ? alu("MIN", x, max) : select(alu("LT", max, x), max, x));
+  if (!hasMax) {
+    const partials: PartialDerivative[] = [
+      (g, [x, min]) => where(x.ge(min), g, 0),
+      (g, [x, min]) => where(x.lt(min), g, 0),
+    ];
+    return { value: raise, partials, exact: true };
+  }
+  if (!hasMin) {
+    const partials: PartialDerivative[] = [
+      (g, [x, max]) => where(x.le(max), g, 0),
+      (g, [x, max]) => where(x.gt(max), g, 0),
+    ];
+    return { value: lower, partials, exact: true };
+  }
+  return {
+    value: (x, min, max) => lower(raise(x, min), max),
+    partials: [
+      (g, [x, min, max]) => where(x.ge(min).logicalAnd(x.le(max)), g, 0),
+      (g, [x, min, max]) => where(x.lt(min).logicalAnd(min.lt(max)), g, 0),
+      (g, [x, min, max]) => where(x.gt(max).logicalOr(max.lt(min)), g, 0),
+    ],
+    exact: true,
+  };
+}
+
+/** Limits each element to its bounds, of which one may be null. Where they cross, `max` wins. */
+export function clamp(x: Tensor, min?: Operand | null, max?: Operand | null): Tensor {
+  const [low, high] = [optional("clamp", min), optional("clamp", max)];
+  const bounds = [low, high].filter((bound) => bound !== undefined);
+  const dtype = resultType("clamp", [x, ...bounds]);
+  if (bounds.length === 0) throw new TypeError("clamp: min and max are both missing; give at least one");
+  if (isScalar(x) || dtype === dtypes.bool) assertKind("clamp", "the input", x, "numeric");
+  for (const bound of bounds) if (isScalar(bound)) elementFor("clamp", dtype, bound);
+  const mayBeNaN = bounds.some((bound) => !isScalar(bound) || Number.isNaN(bound));
+  return elementwise("clamp", clamping(low !== undefined, high !== undefined, mayBeNaN), dtype, [x, ...bounds]);
+}

@@ -1,0 +1,121 @@
+// Ops that make a tensor from a description of its elements.
+import type { Device } from "@weft/codegen";
+import { type DType, DTypeError, dtypes, toStorage } from "@weft/dtype";
+import { elementsOf } from "@weft/uop/internal";
+import { setRequiresGrad } from "../autograd/tape.js";
+import { assertFits, resolveDevice } from "../device/devices.js";
+import { iota, upload } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import {
+  type DTypeLike,
+  dtypeArgument,
+  flag,
+  optionalBefore,
+  readOptions,
+  realNumber,
+  shapeArgument,
+  wholeNumber,
+} from "./arguments.js";
+import { alu, cast, filled, positions } from "./nodes.js";
+import { elementFor, type ScalarLike } from "./promotion.js";
+import { composite } from "./scope.js";
+
+/** The options of every op that makes a tensor from nothing. */
+export interface CreationOptions {
+  readonly dtype?: DTypeLike;
+  /** Where the tensor lives: the default device unless given. */
+  readonly device?: Device;
+  /** Makes the tensor a leaf, for which `backward` computes a gradient. */
+  readonly requiresGrad?: boolean;
+}
+
+/** The keys of `CreationOptions`. */
+export const CREATION_KEYS = ["dtype", "device", "requiresGrad"] as const;
+
+/** Has `make` build a tensor as the options say, after checking that the device has room for it. */
+export function create(
+  name: string,
+  shape: readonly number[],
+  defaultType: DType,
+  options: CreationOptions,
+  make: (device: Device, dtype: DType) => Tensor,
+): Tensor {
+  const [device, dtype] = [resolveDevice(options.device, name), dtypeArgument(name, options.dtype ?? defaultType)];
+  const requiresGrad = flag(name, "requiresGrad", options.requiresGrad);
+  assertFits(device, dtype, elementsOf(shape), name);
+  return composite(() => {
+    const result = make(device, dtype);
+    setRequiresGrad(result, requiresGrad, name);
+    return result;
+  });
+}
+
+function repeat(name: string, sizes: readonly number[], value: ScalarLike, options?: CreationOptions): Tensor {
+  const shape = shapeArgument(name, sizes);
+  const natural = typeof value === "boolean" ? dtypes.bool : typeof value === "bigint" ? dtypes.int64 : dtypes.float32;
+  return create(name, shape, natural, readOptions(name, options, CREATION_KEYS), (device, dtype) =>
+    filled(device, dtype, shape, elementFor(name, dtype, value)),
+  );
+}
+
+/** A tensor of one value. Unless a dtype is given, a number makes float32, a boolean bool and a bigint int64. */
+export const full = (shape: readonly number[], value: ScalarLike, options?: CreationOptions): Tensor =>
+  repeat("full", shape, value, options);
+
+/** A tensor of zeros, in float32 unless a dtype is given. */
+export const zeros = (shape: readonly number[], options?: CreationOptions): Tensor =>
+  repeat("zeros", shape, 0, options);
+
+/** A tensor of ones, in float32 unless a dtype is given. */
+export const ones = (shape: readonly number[], options?: CreationOptions): Tensor => repeat("ones", shape, 1, options);
+
+/** The options of `arange`. */
+export interface ArangeOptions extends CreationOptions {
+  /** The distance from each element to the next: 1 unless given. */
+  readonly step?: number;
+}
+
+/** The numbers from `start`, or 0, up to but without `end`. Whole numbers make int32, and others float32. */
+export function arange(end: number, options?: ArangeOptions): Tensor;
+export function arange(start: number, end: number, options?: ArangeOptions): Tensor;
+export function arange(first: number, second?: number | ArangeOptions, third?: ArangeOptions): Tensor {
+  const [stop, given] = optionalBefore<number, ArangeOptions>(second, third);
+  const options = readOptions("arange", given, ["step", ...CREATION_KEYS]);
+  const start = realNumber("arange", "start", stop === undefined ? 0 : first);
+  const end = realNumber("arange", "end", stop ?? first);
+  const step = realNumber("arange", "step", options.step ?? 1);
+  if (step === 0 || (end - start) / step < 0) {
+    throw new RangeError(`arange: a step of ${step} does not lead from ${start} to ${end}`);
+  }
+  const length = Math.abs(Math.ceil((end - start) / step));
+  const isWhole = [start, end, step].every(Number.isInteger);
+  return create("arange", [length], isWhole ? dtypes.int32 : dtypes.float32, options, (device, dtype) => {
+    if (dtype === dtypes.bool) throw new DTypeError("arange: cannot count in bool");
+    const at = (i: number): number => start + i * step;
+    const ends = length > 0 ? [start, at(length - 1)] : [];
+    for (const value of ends) elementFor("arange", dtype, value);
+    if ([step, ...ends].some((value) => (value | 0) !== value)) {
+      // PyTorch computes each element in float64, which not every device has.
+      const values = Float64Array.from({ length }, (_, i) => at(i));
+      return upload(device, dtype, [length], toStorage(dtype, values), "arange");
+    }
+    const counted = iota(device, dtypes.int32, length);
+    const scaled = step === 1 ? counted : alu("MUL", counted, step);
+    return cast(start === 0 ? scaled : alu("ADD", scaled, start), dtype);
+  });
+}
+
+/** The options of `eye`. */
+export interface EyeOptions extends CreationOptions {
+  /** The number of columns, which is that of the rows unless given. */
+  readonly m?: number;
+}
+
+/** A matrix with ones on its diagonal and zeros elsewhere, in float32 unless a dtype is given. */
+export function eye(n: number, options?: EyeOptions): Tensor {
+  const read = readOptions("eye", options, ["m", ...CREATION_KEYS]);
+  const shape = [wholeNumber("eye", "n", n, 0), wholeNumber("eye", "m", read.m ?? n, 0)];
+  return create("eye", shape, dtypes.float32, read, (device, dtype) =>
+    cast(positions(device, shape, 0).eq(positions(device, shape, 1)), dtype),
+  );
+}

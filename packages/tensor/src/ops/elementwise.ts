@@ -1,0 +1,59 @@
+// Applies a rule to each element: everything that pointwise ops share, from promotion to the gradient's shape.
+import type { DType } from "@weft/dtype";
+import { constant, deviceOf } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { broadcast, cast } from "./nodes.js";
+import { broadcastShape, isScalar, type Operand, workingType } from "./promotion.js";
+import { sumTo } from "./reduce.js";
+import { composite, operation } from "./scope.js";
+
+/** The gradient of one operand, at the result's shape, from the result's gradient, the operands and the result. */
+export type PartialDerivative = (grad: Tensor, operands: readonly Tensor[], result: Tensor) => Tensor;
+
+/** A pointwise op's value and derivative. */
+export interface Pointwise {
+  /** Builds the nodes, from operands of one dtype that have the result's shape or no dimensions. */
+  readonly value: (...operands: Tensor[]) => Tensor;
+  /** One for each operand that can have a gradient. */
+  readonly partials?: readonly (PartialDerivative | undefined)[];
+  /** Set where nothing is rounded, so that 16-bit floats need not be computed in float32. */
+  readonly exact?: boolean;
+  /** Set where the first operand is a condition, which stays bool. */
+  readonly conditional?: boolean;
+}
+
+/** Applies a rule to operands that broadcast together, after casting them to `dtype`. */
+export function elementwise(name: string, rule: Pointwise, dtype: DType, operands: readonly Operand[]): Tensor {
+  const tensors = operands.filter((operand): operand is Tensor => !isScalar(operand));
+  if (tensors.length === 0) throw new TypeError(`${name}: expected a tensor, but got only ${operands.join(" and ")}`);
+  const device = deviceOf(name, tensors);
+  const shape = broadcastShape(
+    name,
+    tensors.map((tensor) => tensor.shape),
+  );
+  const working = rule.exact ? dtype : workingType(dtype);
+  const isCondition = (position: number): boolean => position === 0 && rule.conditional === true;
+
+  function prepare(input: Tensor, position: number): Tensor {
+    if (isCondition(position)) return input.shape.length === 0 ? input : broadcast(input, shape);
+    // As in PyTorch, a scalar is not rounded to 16 bits first: a float16 tensor can be divided by 100,000.
+    return input.shape.length === 0 ? cast(input, working) : broadcast(cast(cast(input, dtype), working), shape);
+  }
+
+  return composite(() => {
+    const inputs = operands.map((operand) => (isScalar(operand) ? constant(device, working, operand) : operand));
+    const forward = (): Tensor => {
+      const result = rule.value(...inputs.map(prepare));
+      return result.dtype === working ? cast(result, dtype) : result;
+    };
+    return operation(name, inputs, forward, (grad, saved) => {
+      const given = saved.inputs.map((input, position) => (isCondition(position) ? input : input.to(working)));
+      return saved.inputs.map((input, position) => {
+        const partial = saved.needs[position] ? rule.partials?.[position] : undefined;
+        return (
+          partial && sumTo(partial(grad.to(working), given, saved.output.to(working)), input.shape).to(input.dtype)
+        );
+      });
+    });
+  });
+}

@@ -1,0 +1,130 @@
+// Ops that read or write at positions that another tensor holds.
+import { dtypes } from "@weft/dtype";
+import { ShapeError } from "@weft/uop";
+import { checked, deviceOf, isKnownWithin, primitive } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { assertKind, assertSameType, axisOf, show } from "./arguments.js";
+import { where } from "./logic.js";
+import { cast, filled, positions, zerosOf } from "./nodes.js";
+import { elementFor, isScalar, type Operand, totalType, workingType } from "./promotion.js";
+import { bordered, box } from "./regions.js";
+import { composite, operation } from "./scope.js";
+
+/**
+ * The indices as int32. If one is outside 0 to `size - 1`, reading anything computed from them rejects with the
+ * message. Where `counted` is given, only the indices for which it is true are checked.
+ */
+export function checkedIndices(index: Tensor, size: number, message: string, counted?: Tensor): Tensor {
+  const narrowed = cast(index, dtypes.int32);
+  if (isKnownWithin(index, 0, size - 1)) return narrowed;
+  const wide = index.to(totalType(index.dtype));
+  const isOutside = wide.lt(0).logicalOr(wide.ge(size));
+  return checked(narrowed, (counted ? isOutside.logicalAnd(counted) : isOutside).any(), message);
+}
+
+/** Picks along an axis by int32 indices whose other sizes are those of `x`. An index out of range gives 0. */
+export function gatherAlong(x: Tensor, axis: number, index: Tensor): Tensor {
+  const forward = (): Tensor => primitive("GATHER", x.dtype, [x, index], { axis });
+  return operation("gather", [x, index], forward, (g, { inputs: [input, at] }) => [
+    // With one index a line nothing adds up, and a select fuses where a scatter does not.
+    at.shape[axis] === 1
+      ? where(positions(input.device, input.shape, axis).eq(at), g, 0)
+      : scatterAlong("add", zerosOf(input), axis, at, g),
+  ]);
+}
+
+function scatterAlong(mode: "set" | "add", base: Tensor, axis: number, index: Tensor, updates: Tensor): Tensor {
+  const dtype = mode === "add" ? workingType(base.dtype) : base.dtype;
+  const forward = (): Tensor =>
+    cast(primitive("SCATTER", dtype, [cast(base, dtype), index, cast(updates, dtype)], { axis, mode }), base.dtype);
+  return operation("scatter", [base, index, updates], forward, (g, { inputs: [, at, written], needs }) => [
+    mode === "set" && needs[0] ? scatterAlong("set", g, axis, at, zerosOf(written)) : g,
+    undefined,
+    needs[2] ? gatherAlong(g, axis, at) : undefined,
+  ]);
+}
+
+// PyTorch indexes a tensor with no dimensions as one with a single element.
+const sizesOf = ({ shape }: Tensor): readonly number[] => (shape.length > 0 ? shape : [1]);
+const withDimension = (x: Tensor): Tensor => x.reshape(sizesOf(x));
+
+function corner(x: Tensor, shape: readonly number[]): Tensor {
+  const origin = shape.map(() => 0);
+  return box(withDimension(x), origin, shape);
+}
+
+function readAxis(name: string, x: Tensor, dim: number, index: Tensor): number {
+  deviceOf(name, [x, index]);
+  assertKind(name, "the index", index, "integer");
+  return axisOf(name, x, dim);
+}
+
+function indicesInto(name: string, x: Tensor, axis: number, index: Tensor): Tensor {
+  const size = sizesOf(x)[axis];
+  const message = `${name}: an index is out of range for dim ${axis} of a ${x}; it must be at least 0 and below ${size}`;
+  return withDimension(checkedIndices(index, size, message));
+}
+
+/** Throws unless the index has the rank of `x`, and is no larger on any axis but `free`. */
+function assertWithin(name: string, index: Tensor, label: string, x: Tensor, free?: number): void {
+  const [sizes, room] = [sizesOf(index), sizesOf(x)];
+  if (sizes.length === room.length && sizes.every((size, axis) => axis === free || size <= room[axis])) return;
+  const cause = sizes.length === room.length ? "is larger than" : "differs in rank from";
+  throw new ShapeError(`${name}: the index ${show(index.shape)} ${cause} ${label} ${show(x.shape)}`);
+}
+
+/** Picks along `dim` by `index`, whose shape the result has. For dim 0, `result[i][j]` is `x[index[i][j]][j]`. */
+export function gather(x: Tensor, dim: number, index: Tensor): Tensor {
+  const axis = readAxis("gather", x, dim, index);
+  assertWithin("gather", index, "the input", x, axis);
+  return composite(() => {
+    const source = corner(x, sizesOf(index).with(axis, sizesOf(x)[axis]));
+    return gatherAlong(source, axis, indicesInto("gather", x, axis, index)).reshape(index.shape);
+  });
+}
+
+/** The slices along `dim` that a vector of indices names, in its order. */
+export function indexSelect(x: Tensor, dim: number, index: Tensor): Tensor {
+  const axis = readAxis("indexSelect", x, dim, index);
+  const [count] = sizesOf(index);
+  if (index.shape.length > 1 || (x.shape.length === 0 && count !== 1)) {
+    throw new ShapeError(`indexSelect: a ${index} is not a vector of indices into a ${x}`);
+  }
+  const shape = sizesOf(x).with(axis, count);
+  return composite(() => {
+    const line = indicesInto("indexSelect", x, axis, index).reshape(
+      shape.map((_, other) => (other === axis ? count : 1)),
+    );
+    return gatherAlong(withDimension(x), axis, line.expand(shape)).reshape(x.shape.length > 0 ? shape : []);
+  });
+}
+
+function write(name: string, mode: "set" | "add", x: Tensor, dim: number, index: Tensor, source: Operand): Tensor {
+  const axis = readAxis(name, x, dim, index);
+  assertWithin(name, index, "the input", x, axis);
+  if (isScalar(source)) elementFor(name, x.dtype, source);
+  else {
+    deviceOf(name, [source]);
+    assertSameType(name, x, source);
+    assertWithin(name, index, "the source", source);
+  }
+  const sizes = sizesOf(index);
+  const [before, after] = [
+    sizes.map(() => 0),
+    sizes.map((size, other) => (other === axis ? 0 : sizesOf(x)[other] - size)),
+  ];
+  return composite(() => {
+    const updates = isScalar(source) ? filled(x.device, x.dtype, sizes, source) : corner(source, sizes);
+    // The lines that the index does not reach get -1, which is dropped.
+    const at = bordered(indicesInto(name, x, axis, index), before, after, -1);
+    return scatterAlong(mode, withDimension(x), axis, at, bordered(updates, before, after)).reshape(x.shape);
+  });
+}
+
+/** `x` with `source` written along `dim`. For dim 0, `result[index[i][j]][j]` is `source[i][j]`; the last write wins. */
+export const scatter = (x: Tensor, dim: number, index: Tensor, source: Operand): Tensor =>
+  write("scatter", "set", x, dim, index, source);
+
+/** `x` with `source` added along `dim`. For dim 0, `source[i][j]` is added to `result[index[i][j]][j]`. */
+export const scatterAdd = (x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor =>
+  write("scatterAdd", "add", x, dim, index, source);

@@ -1,0 +1,43 @@
+// Ops that give a tensor a new value. They change that tensor alone: one made from it earlier keeps the earlier value.
+import { DTypeError } from "@weft/dtype";
+import { assign, constant, deviceOf } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { shapeOf } from "./arguments.js";
+import { fillValue } from "./logic.js";
+import { broadcast, cast, zerosOf } from "./nodes.js";
+import { assertBroadcastsTo, categoryOf, elementFor, isScalar, type Operand } from "./promotion.js";
+import { sumTo } from "./reduce.js";
+import { composite, operation } from "./scope.js";
+
+/** Updates `target` to the result of an op on it and `other`, which must keep its shape and its kind of dtype. */
+export function update(name: string, target: Tensor, other: Operand, compute: (name: string) => Tensor): Tensor {
+  const shape = shapeOf(name, target);
+  if (!isScalar(other)) assertBroadcastsTo(name, "the operand", other, shape);
+  return composite(() => {
+    const result = compute(name);
+    if (categoryOf(result.dtype) > categoryOf(target.dtype)) {
+      throw new DTypeError(`${name}: the result is ${result.dtype}, which a ${target} cannot hold`);
+    }
+    return assign(name, target, result.to(target.dtype));
+  });
+}
+
+/** Overwrites `target` with `source`, which is cast and broadcast to fit. */
+export function overwrite(name: string, target: Tensor, source: Operand): Tensor {
+  const device = deviceOf(name, [target]);
+  const { dtype, shape } = target;
+  return composite(() => {
+    const given = isScalar(source) ? constant(device, dtype, elementFor(name, dtype, source)) : source;
+    assertBroadcastsTo(name, "the source", given, shape);
+    const forward = (): Tensor => broadcast(cast(given, dtype), shape);
+    const result = operation(name, [target, given], forward, (g, { inputs }) => [
+      zerosOf(g),
+      sumTo(g, inputs[1].shape).to(inputs[1].dtype),
+    ]);
+    return assign(name, target, result);
+  });
+}
+
+/** Sets every element of `target` to a scalar, or to a tensor of no dimensions. */
+export const fill = (target: Tensor, value: Operand): Tensor =>
+  overwrite("fill_", target, fillValue("fill_", target, value));

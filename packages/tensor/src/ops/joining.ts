@@ -1,0 +1,59 @@
+// Ops that make one tensor of several.
+import { ShapeError } from "@weft/uop";
+import { sameArg } from "@weft/uop/internal";
+import { deviceOf, primitive } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { axisOf, readOptions, show } from "./arguments.js";
+import { commonType } from "./promotion.js";
+import { composite, operation } from "./scope.js";
+import type { DimOptions } from "./slicing.js";
+
+function assertList(name: string, tensors: readonly Tensor[]): void {
+  if (!Array.isArray(tensors) || tensors.length === 0) {
+    throw new TypeError(`${name}: expected an array of at least one tensor, but got ${show(tensors)}`);
+  }
+  deviceOf(name, tensors);
+}
+
+function join(name: string, parts: readonly Tensor[], axis: number): Tensor {
+  const sizes = parts.map(({ shape }) => shape[axis]);
+  const forward = (): Tensor => {
+    const sources = parts.filter((_, i) => sizes[i] > 0);
+    return sources.length > 1 ? primitive("CONCAT", parts[0].dtype, sources, { axis }) : (sources[0] ?? parts[0]);
+  };
+  return operation(name, parts, forward, (g) => g.split(sizes, { dim: axis }));
+}
+
+/** Joins tensors end to end along a dimension. Their other sizes must agree, except that one of shape [0] is skipped. */
+export function cat(tensors: readonly Tensor[], options?: DimOptions): Tensor {
+  const { dim = 0 } = readOptions("cat", options, ["dim"]);
+  assertList("cat", tensors);
+  const isSkipped = ({ shape }: Tensor): boolean => sameArg(shape, [0]);
+  const first = tensors.find((tensor) => !isSkipped(tensor)) ?? tensors[0];
+  if (first.shape.length === 0) throw new ShapeError(`cat: a ${first} has no dim to join along; use stack()`);
+  const axis = axisOf("cat", first, dim);
+  const fits = ({ shape }: Tensor): boolean =>
+    shape.length === first.shape.length && shape.every((size, other) => other === axis || size === first.shape[other]);
+  const odd = tensors.find((x) => !fits(x) && !isSkipped(x));
+  if (odd) throw new ShapeError(`cat: cannot join ${show(first.shape)} and ${show(odd.shape)} along dim ${axis}`);
+  const dtype = commonType("cat", tensors);
+  return composite(() => {
+    const parts = tensors.map((x) => (isSkipped(x) ? x.reshape(first.shape.with(axis, 0)) : x).to(dtype));
+    return join("cat", parts, axis);
+  });
+}
+
+/** Joins tensors of one shape along a new dimension. */
+export function stack(tensors: readonly Tensor[], options?: DimOptions): Tensor {
+  const { dim = 0 } = readOptions("stack", options, ["dim"]);
+  assertList("stack", tensors);
+  const [first] = tensors;
+  const axis = axisOf("stack", first, dim, first.shape.length + 1);
+  const odd = tensors.find(({ shape }) => !sameArg(shape, first.shape));
+  if (odd) throw new ShapeError(`stack: the shapes ${show(first.shape)} and ${show(odd.shape)} differ`);
+  const dtype = commonType("stack", tensors);
+  return composite(() => {
+    const parts = tensors.map((x) => x.to(dtype).unsqueeze(axis));
+    return join("stack", parts, axis);
+  });
+}

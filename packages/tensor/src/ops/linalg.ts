@@ -1,0 +1,67 @@
+// Products of matrices, and their triangles.
+import { ShapeError } from "@weft/uop";
+import { deviceOf } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { assertKind, assertSameType, optional, shapeOf, show, wholeNumber } from "./arguments.js";
+import { alu, broadcast, positions, reduced, withRank } from "./nodes.js";
+import { broadcastShape, workingType } from "./promotion.js";
+import { composite, operation } from "./scope.js";
+
+/**
+ * Multiplies two tensors of one rank and dtype that broadcast together, and sums over the axes, which keep size 1.
+ * This is the one form that the scheduler takes for a contraction, and its derivatives have that form again.
+ */
+export function contract(a: Tensor, b: Tensor, axes: readonly number[]): Tensor {
+  const shape = broadcastShape("contract", [a.shape, b.shape]);
+  const forward = (): Tensor => reduced("sum", alu("MUL", broadcast(a, shape), broadcast(b, shape)), axes);
+  return operation("contract", [a, b], forward, (g, { inputs, needs }) =>
+    inputs.map((input, i) => {
+      if (!needs[i]) return undefined;
+      const repeated = input.shape.flatMap((size, axis) => (size === shape[axis] ? [] : [axis]));
+      return contract(g, inputs[1 - i], repeated).expand(input.shape);
+    }),
+  );
+}
+
+/** The matrix product. A vector is a row on the left and a column on the right; leading dimensions broadcast. */
+export function matmul(a: Tensor, b: Tensor): Tensor {
+  deviceOf("matmul", [a, b]);
+  assertSameType("matmul", a, b);
+  assertKind("matmul", "the input", a, "numeric");
+  const refusal = (): string => `matmul: cannot multiply ${show(a.shape)} by ${show(b.shape)}`;
+  if (a.shape.length === 0 || b.shape.length === 0) throw new ShapeError(`${refusal()}: each needs a dim; use mul()`);
+  const [rows, columns] = [a.shape.slice(-2, -1), b.shape.length > 1 ? b.shape.slice(-1) : []];
+  const [inner, other] = [a.shape[a.shape.length - 1], b.shape[b.shape.length - 1 - columns.length]];
+  if (inner !== other) throw new ShapeError(`${refusal()}: the inner sizes ${inner} and ${other} differ`);
+  const [leftBatch, rightBatch] = [a.shape.slice(0, -2), b.shape.slice(0, -2)];
+  const batch = broadcastShape(refusal(), [leftBatch, rightBatch]);
+  const working = workingType(a.dtype);
+  const ones = (sizes: readonly number[]): number[] => sizes.map(() => 1);
+  return composite(() => {
+    // The axes of the product are batch, rows, columns and inner.
+    const left = a.to(working).reshape([...withRank(leftBatch, batch.length), ...rows, ...ones(columns), inner]);
+    const turned = columns.length > 0 ? b.to(working).transpose(-1, -2) : b.to(working);
+    const right = turned.reshape([...withRank(rightBatch, batch.length), ...ones(rows), ...columns, inner]);
+    return contract(left, right, [left.shape.length - 1])
+      .reshape([...batch, ...rows, ...columns])
+      .to(a.dtype);
+  });
+}
+
+function triangle(name: "tril" | "triu", x: Tensor, diagonal: number | null | undefined): Tensor {
+  const matrix = shapeOf(name, x).slice(-2);
+  if (matrix.length < 2) throw new ShapeError(`${name}: the input needs at least 2 dims, but is a ${x}`);
+  const given = wholeNumber(name, "the diagonal", optional(name, diagonal) ?? 0);
+  // Every diagonal past a corner cuts alike, and a far one would not fit int32.
+  const limit = Math.min(Math.max(given, -matrix[0]), matrix[1]);
+  return composite(() => {
+    const offset = positions(x.device, matrix, 1).sub(positions(x.device, matrix, 0));
+    return x.maskedFill(name === "tril" ? offset.gt(limit) : offset.lt(limit), 0);
+  });
+}
+
+/** Zeroes what is above a diagonal of the last two dimensions. The main one is 0, and those above it are positive. */
+export const tril = (x: Tensor, diagonal?: number | null): Tensor => triangle("tril", x, diagonal);
+
+/** Zeroes what is below a diagonal of the last two dimensions. The main one is 0, and those above it are positive. */
+export const triu = (x: Tensor, diagonal?: number | null): Tensor => triangle("triu", x, diagonal);

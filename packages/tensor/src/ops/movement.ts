@@ -1,0 +1,90 @@
+// Ops that change the shape of a tensor, or the order of its elements.
+import { ShapeError } from "@weft/uop";
+import { elementsOf } from "@weft/uop/internal";
+import { asAlias, primitive } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { axesOf, axisOf, type Dims, optional, shapeArgument, shapeOf, show, wholeNumbers } from "./arguments.js";
+import { broadcast, reshaped, upTo } from "./nodes.js";
+import { assertBroadcastsTo } from "./promotion.js";
+import { sumTo } from "./reduce.js";
+import { operation } from "./scope.js";
+
+function viewAs(name: string, x: Tensor, shape: readonly number[]): Tensor {
+  const forward = (): Tensor => reshaped(x, shape);
+  return asAlias(operation(name, [x], forward, (g, { inputs }) => [viewAs(name, g, inputs[0].shape)]));
+}
+
+/** The same elements, row-major, in another shape. One size may be -1, for whatever is left. */
+export function reshape(x: Tensor, shape: readonly number[]): Tensor {
+  const count = elementsOf(shapeOf("reshape", x));
+  const given = wholeNumbers("reshape", "the shape", shape);
+  const known = given.filter((size) => size >= 0);
+  const sizes = given.map((size) => (size === -1 ? count / elementsOf(known) : size));
+  const isShape = given.length - known.length <= 1 && sizes.every((size) => Number.isInteger(size) && size >= 0);
+  if (isShape && elementsOf(sizes) === count) return viewAs("reshape", x, sizes);
+  throw new ShapeError(`reshape: ${show(given)} is not one shape for the ${count} elements of a ${x}`);
+}
+
+/** Joins the dimensions from `startDim` to `endDim`, which are the first and the last unless given. */
+export function flatten(x: Tensor, startDim?: number | null, endDim?: number | null): Tensor {
+  const start = axisOf("flatten", x, optional("flatten", startDim) ?? 0);
+  const end = axisOf("flatten", x, optional("flatten", endDim) ?? -1);
+  if (start > end) throw new ShapeError(`flatten: start dim ${start} comes after end dim ${end}, for a ${x}`);
+  return viewAs("flatten", x, x.shape.toSpliced(start, end - start + 1, elementsOf(x.shape.slice(start, end + 1))));
+}
+
+/** Drops the dimensions of size 1: those among `dim`, or all. */
+export function squeeze(x: Tensor, dim?: Dims | null): Tensor {
+  const axes = axesOf("squeeze", x, optional("squeeze", dim) ?? upTo(shapeOf("squeeze", x).length));
+  const shape = x.shape.filter((size, axis) => size !== 1 || !axes.includes(axis));
+  return viewAs("squeeze", x, shape);
+}
+
+/** Inserts a dimension of size 1, which is `dim` of the result. */
+export function unsqueeze(x: Tensor, dim: number): Tensor {
+  const axis = axisOf("unsqueeze", x, dim, shapeOf("unsqueeze", x).length + 1);
+  return viewAs("unsqueeze", x, x.shape.toSpliced(axis, 0, 1));
+}
+
+function reorder(name: string, x: Tensor, order: readonly number[]): Tensor {
+  const forward = (): Tensor =>
+    order.every((axis, i) => axis === i) ? x : primitive("PERMUTE", x.dtype, [x], { order });
+  const back = order.map((_, axis) => order.indexOf(axis));
+  return asAlias(operation(name, [x], forward, (g) => [reorder(name, g, back)]));
+}
+
+/** Reorders the dimensions: dimension `i` of the result is dimension `dims[i]` of `x`. */
+export function permute(x: Tensor, dims: readonly number[]): Tensor {
+  if (shapeOf("permute", x).length !== wholeNumbers("permute", "dims", dims).length) {
+    throw new ShapeError(`permute: ${show(dims)} does not name each dim of a ${x}`);
+  }
+  return reorder("permute", x, axesOf("permute", x, dims));
+}
+
+/** Swaps two dimensions. */
+export function transpose(x: Tensor, dim0: number, dim1: number): Tensor {
+  const [a, b] = [axisOf("transpose", x, dim0), axisOf("transpose", x, dim1)];
+  const order = x.shape.map((_, axis) => (axis === a ? b : axis === b ? a : axis));
+  return reorder("transpose", x, order);
+}
+
+/** Repeats dimensions of size 1, and adds leading ones, without copying. A size of -1 stays as it is. */
+export function expand(x: Tensor, shape: readonly number[]): Tensor {
+  const given = wholeNumbers("expand", "the shape", shape);
+  const extra = given.length - shapeOf("expand", x).length;
+  const resolved = given.map((size, axis) => (size === -1 ? (x.shape[axis - extra] ?? size) : size));
+  const sizes = shapeArgument("expand", resolved);
+  assertBroadcastsTo("expand", "the input", x, sizes);
+  const forward = (): Tensor => broadcast(x, sizes);
+  return asAlias(operation("expand", [x], forward, (g, { inputs }) => [sumTo(g, inputs[0].shape)]));
+}
+
+/** Reverses the order along each of `dims`. */
+export function flip(x: Tensor, dims: readonly number[]): Tensor {
+  const axes = axesOf("flip", x, wholeNumbers("flip", "dims", dims)).filter((axis) => x.shape[axis] > 1);
+  const forward = (): Tensor => (axes.length === 0 ? x : primitive("FLIP", x.dtype, [x], { axes }));
+  return operation("flip", [x], forward, (g) => [flip(g, axes)]);
+}
+
+/** How many elements a tensor has. */
+export const numel = (x: Tensor): number => elementsOf(shapeOf("numel", x));

@@ -1,0 +1,67 @@
+// Nodes of the tensor graph, for the forward half of an op. Nothing here checks its arguments or records a gradient,
+// and a step with nothing to do gives back the tensor that it was given.
+import type { Device } from "@weft/codegen";
+import { type DType, dtypes, type Scalar } from "@weft/dtype";
+import type { AluOp, Reducer } from "@weft/uop";
+import { isComparison, sameArg } from "@weft/uop/internal";
+import { constant, iota, primitive } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+
+const lift = (operand: Tensor | Scalar, { device, dtype }: Tensor): Tensor =>
+  typeof operand === "object" ? operand : constant(device, dtype, operand);
+
+/** Arithmetic on tensors of one dtype, and of one shape or no dimensions. A number takes the dtype of `first`. */
+export function alu(op: AluOp, first: Tensor, ...rest: readonly (Tensor | Scalar)[]): Tensor {
+  const sources = [first, ...rest.map((operand) => lift(operand, first))];
+  return primitive(op, isComparison(op) ? dtypes.bool : first.dtype, sources);
+}
+
+/** `then` where the condition holds, and else `otherwise`. */
+export const select = (condition: Tensor, then: Tensor, otherwise: Tensor | Scalar): Tensor =>
+  primitive("WHERE", then.dtype, [condition, then, lift(otherwise, then)]);
+
+/** A constant of no dimensions, with a tensor's dtype and device. */
+export const scalarLike = (x: Tensor, value: Scalar): Tensor => lift(value, x);
+
+/** The elements in another dtype. */
+export const cast = (x: Tensor, dtype: DType): Tensor => (x.dtype === dtype ? x : primitive("CAST", dtype, [x]));
+
+/** The elements in another shape. */
+export const reshaped = (x: Tensor, shape: readonly number[]): Tensor =>
+  sameArg(x.shape, shape) ? x : primitive("RESHAPE", x.dtype, [x], { shape });
+
+/** The shape with leading sizes of 1, up to a rank. */
+export const withRank = (shape: readonly number[], rank: number): number[] => [
+  ...Array<number>(rank - shape.length).fill(1),
+  ...shape,
+];
+
+/** The elements repeated to a shape that they broadcast to. */
+export function broadcast(x: Tensor, shape: readonly number[]): Tensor {
+  const aligned = x.shape.length === shape.length ? x : reshaped(x, withRank(x.shape, shape.length));
+  return sameArg(aligned.shape, shape) ? aligned : primitive("EXPAND", x.dtype, [aligned], { shape });
+}
+
+/** One value in a whole shape, which takes no memory. */
+export const filled = (device: Device, dtype: DType, shape: readonly number[], value: Scalar | boolean): Tensor =>
+  broadcast(constant(device, dtype, value), shape);
+
+/** Zeros with the shape, dtype and device of a tensor. */
+export const zerosOf = ({ device, dtype, shape }: Tensor): Tensor => filled(device, dtype, shape, 0);
+
+/** The axes reduced to size 1. argmax and argmin need at least one axis. */
+export function reduced(reducer: Reducer, x: Tensor, axes: readonly number[]): Tensor {
+  const isPosition = reducer === "argmax" || reducer === "argmin";
+  const needed = axes.filter((axis) => isPosition || x.shape[axis] !== 1).sort((a, b) => a - b);
+  if (needed.length === 0) return x;
+  return primitive("REDUCE", isPosition ? dtypes.int32 : x.dtype, [x], { reducer, axes: needed });
+}
+
+/** The int32 positions along one axis of a shape, with size 1 on every other axis. */
+export function positions(device: Device, shape: readonly number[], axis: number): Tensor {
+  const line = shape.map((size, other) => (other === axis ? size : 1));
+  return reshaped(iota(device, dtypes.int32, shape[axis]), line);
+}
+
+/** 0, 1, 2 and so on, up to but without `count`. */
+export const upTo = (count: number): number[] => Array.from({ length: count }, (_, i) => i);

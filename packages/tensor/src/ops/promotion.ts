@@ -1,0 +1,92 @@
+// The dtype and the shape in which the operands of an op meet.
+import { type DType, DTypeError, dtypes, isInteger, limits, promote, type Scalar } from "@weft/dtype";
+import { ShapeError } from "@weft/uop";
+import { sameArg } from "@weft/uop/internal";
+import { heldBy } from "../cell.js";
+import type { Tensor } from "../tensor.js";
+import { show } from "./arguments.js";
+
+/** A JavaScript value that stands for one element. A whole number counts as an integer. */
+export type ScalarLike = Scalar | boolean;
+
+/** A tensor, or a scalar in its place. */
+export type Operand = Tensor | ScalarLike;
+
+/** Whether the value is a number, a bigint or a boolean. */
+export const isScalar = (value: unknown): value is ScalarLike =>
+  typeof value === "number" || typeof value === "bigint" || typeof value === "boolean";
+
+function typeOfScalar(value: ScalarLike): DType {
+  if (typeof value === "boolean") return dtypes.bool;
+  if (typeof value === "bigint") return dtypes.int64;
+  if (!Number.isInteger(value) || Math.abs(value) >= 2 ** 63) return dtypes.float32;
+  return (value | 0) === value ? dtypes.int32 : dtypes.int64;
+}
+
+function promoted(name: string, a: DType | undefined, b: DType): DType {
+  try {
+    return a ? promote(a, b) : b;
+  } catch (cause) {
+    throw new DTypeError(`${name}: no dtype holds both ${a} and ${b}; cast one with to()`, { cause });
+  }
+}
+
+/** Bool is 0, the integers are 1 and the floats are 2. */
+export const categoryOf = ({ kind }: DType): number => (kind === "float" ? 2 : kind === "bool" ? 0 : 1);
+
+/**
+ * The dtype of a result, by PyTorch's rule. Tensors with dimensions outrank those without, and those outrank scalars;
+ * a lower rank counts only where it is of a higher category. Throws unless every operand is a scalar or usable.
+ */
+export function resultType(name: string, operands: readonly Operand[]): DType {
+  const ranks: (DType | undefined)[] = [undefined, undefined, undefined];
+  for (const operand of operands) {
+    const dtype = isScalar(operand) ? typeOfScalar(operand) : heldBy(operand, name).dtype;
+    const rank = isScalar(operand) ? 2 : operand.shape.length === 0 ? 1 : 0;
+    ranks[rank] = promoted(name, ranks[rank], dtype);
+  }
+  return ranks.filter((dtype) => !!dtype).reduce((high, low) => (categoryOf(low) > categoryOf(high) ? low : high));
+}
+
+/** The dtype that holds the elements of all the tensors, whatever their ranks. */
+export const commonType = (name: string, tensors: readonly Tensor[]): DType =>
+  tensors.reduce((common, { dtype }) => promoted(name, common, dtype), tensors[0].dtype);
+
+/** The dtype itself if it is a float, and else float32. */
+export const floatType = (dtype: DType): DType => (dtype.kind === "float" ? dtype : dtypes.float32);
+
+/** The dtype to compute in: float32 for the 16-bit floats, and else the dtype itself. */
+export const workingType = (dtype: DType): DType =>
+  dtype.kind === "float" && dtype.bits === 16 ? dtypes.float32 : dtype;
+
+/** The dtype of a sum or a product: int32 for bool and the narrower integers, and else the dtype itself. */
+export const totalType = (dtype: DType): DType => (dtype.kind !== "float" && dtype.bits < 32 ? dtypes.int32 : dtype);
+
+/** The value, which must be a scalar that the dtype holds without wrapping. */
+export function elementFor(name: string, dtype: DType, value: unknown): ScalarLike {
+  if (!isScalar(value)) throw new TypeError(`${name}: expected a number, bigint or boolean, but got ${show(value)}`);
+  if (!isInteger(dtype) || typeof value === "boolean") return value;
+  const [whole, { min, max }] = [typeof value === "number" ? Math.trunc(value) : value, limits(dtype)];
+  if (whole >= min && whole <= max) return value;
+  throw new DTypeError(`${name}: ${dtype} cannot hold ${value}`);
+}
+
+/** The shape that all the shapes broadcast to. */
+export function broadcastShape(name: string, shapes: readonly (readonly number[])[]): readonly number[] {
+  return shapes.reduce((a, b) => {
+    if (b.length === 0 || sameArg(a, b)) return a;
+    const [long, short] = a.length >= b.length ? [a, b] : [b, a];
+    return long.map((size, axis) => {
+      const other = short[axis - long.length + short.length] ?? 1;
+      if (size === other || other === 1 || size === 1) return size === 1 ? other : size;
+      throw new ShapeError(`${name}: cannot broadcast ${show(a)} with ${show(b)}: sizes ${size} and ${other} differ`);
+    });
+  });
+}
+
+/** Throws unless the tensor is usable and broadcasts to the shape. */
+export function assertBroadcastsTo(name: string, label: string, tensor: Tensor, shape: readonly number[]): void {
+  const extra = shape.length - heldBy(tensor, name).shape.length;
+  if (extra >= 0 && tensor.shape.every((size, axis) => size === 1 || size === shape[axis + extra])) return;
+  throw new ShapeError(`${name}: ${label} has shape ${show(tensor.shape)}, which does not broadcast to ${show(shape)}`);
+}

@@ -1,0 +1,93 @@
+// Random tensors. The host holds only a key and a count of draws, and passes them as data: so a new draw compiles
+// nothing, and a jitted function draws on each call just what it would without `jit`.
+import type { Device } from "@weft/codegen";
+import { type DType, DTypeError, dtypes } from "@weft/dtype";
+import { elementsOf } from "@weft/uop/internal";
+import { TraceError } from "../errors.js";
+import { currentTrace } from "../jit/trace.js";
+import { hostInput, iota } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { readOptions, shapeArgument, wholeNumber } from "./arguments.js";
+import { CREATION_KEYS, type CreationOptions, create } from "./creation.js";
+import { alu, cast, reshaped, scalarLike, select } from "./nodes.js";
+import { threefry, type Words } from "./threefry.js";
+
+let generator: { readonly seed: bigint; draws: number } | undefined;
+
+/** Makes the random tensors that follow the same in every run. Until it is called they differ from run to run. */
+export function manualSeed(seed: number | bigint): void {
+  if (currentTrace()) throw new TraceError("manualSeed: jit cannot replay this; call it outside the jitted function");
+  generator = { seed: typeof seed === "bigint" ? seed : BigInt(wholeNumber("manualSeed", "the seed", seed)), draws: 0 };
+}
+
+function nextDraw(): Uint32Array {
+  generator ??= { seed: BigInt(Math.floor(Math.random() * 2 ** 53)), draws: 0 };
+  const { seed } = generator;
+  const [low, high] = [seed, seed >> 32n].map((word) => Number(BigInt.asUintN(32, word)));
+  return Uint32Array.of(low, high, generator.draws++);
+}
+
+function randomWords(device: Device, length: number): Words {
+  const state = hostInput(device, dtypes.uint32, 3, nextDraw);
+  const [low, high, draw] = [0, 1, 2].map((i) => state.slice(i));
+  return threefry([low, high], [cast(iota(device, dtypes.int32, length), dtypes.uint32), draw]);
+}
+
+/** The top bits of a word as a whole number in a float dtype. Devices convert from int32 quicker than from uint32. */
+const topBits = (word: Tensor, bits: number, dtype: DType): Tensor =>
+  cast(cast(alu("SHR", word, 32 - bits), dtypes.int32), dtype);
+
+function uniform([first, second]: Words, dtype: DType): Tensor {
+  if (dtype === dtypes.float64) {
+    const whole = alu("ADD", alu("MUL", topBits(first, 27, dtype), 2 ** 26), topBits(second, 26, dtype));
+    return alu("MUL", whole, 2 ** -53);
+  }
+  // No more bits than the dtype holds, or rounding could give 1.
+  const bits = dtype === dtypes.float16 ? 11 : dtype === dtypes.bfloat16 ? 8 : 24;
+  return cast(alu("MUL", topBits(first, bits, dtypes.float32), 2 ** -bits), dtype);
+}
+
+// The polynomials of Giles, "Approximating the erfinv function" (2010), highest power first.
+// biome-ignore format: a row of coefficients
+const CENTRE = [
+  2.81022636e-8, 3.43273939e-7, -3.5233877e-6, -4.39150654e-6, 2.1858087e-4, -1.25372503e-3, -4.17768164e-3,
+  0.246640727, 1.50140941,
+];
+// biome-ignore format: a row of coefficients
+const TAIL = [
+  -2.00214257e-4, 1.00950558e-4, 1.34934322e-3, -3.67342844e-3, 5.73950773e-3, -7.6224613e-3, 9.43887047e-3,
+  1.00167406, 2.83297682,
+];
+
+const polynomial = (x: Tensor, [leading, ...rest]: readonly number[]): Tensor =>
+  rest.reduce((sum, coefficient) => alu("ADD", alu("MUL", sum, x), coefficient), scalarLike(x, leading));
+
+function normal([word]: Words, dtype: DType): Tensor {
+  const working = dtype === dtypes.float64 ? dtype : dtypes.float32;
+  // The midpoints of 2^24 equal steps from -1 to 1, so that neither end, whose quantile is infinite, is drawn.
+  const u = alu("MUL", alu("ADD", alu("SUB", topBits(word, 24, working), 2 ** 23), 0.5), 2 ** -23);
+  const w = alu("NEG", alu("LOG", alu("MUL", alu("SUB", scalarLike(u, 1), u), alu("ADD", u, 1))));
+  const [centre, tail] = [polynomial(alu("SUB", w, 2.5), CENTRE), polynomial(alu("SUB", alu("SQRT", w), 3), TAIL)];
+  return cast(alu("MUL", alu("MUL", select(alu("LT", w, 5), centre, tail), u), Math.SQRT2), dtype);
+}
+
+function draw(
+  name: string,
+  sizes: readonly number[],
+  options: CreationOptions | undefined,
+  from: typeof uniform,
+): Tensor {
+  const shape = shapeArgument(name, sizes);
+  return create(name, shape, dtypes.float32, readOptions(name, options, CREATION_KEYS), (device, dtype) => {
+    if (dtype.kind !== "float") throw new DTypeError(`${name}: the dtype must be float, but is ${dtype}`);
+    return reshaped(from(randomWords(device, elementsOf(shape)), dtype), shape);
+  });
+}
+
+/** Uniform random floats from 0 up to but without 1. A seed gives the same ones on every device. */
+export const rand = (shape: readonly number[], options?: CreationOptions): Tensor =>
+  draw("rand", shape, options, uniform);
+
+/** Normal random floats with mean 0 and variance 1. Each is one of 2^24 quantiles, which reach ±5.4. */
+export const randn = (shape: readonly number[], options?: CreationOptions): Tensor =>
+  draw("randn", shape, options, normal);
