@@ -1,0 +1,33 @@
+import { ShapeError, type Tensor } from "@weft/tensor";
+import {
+  assertBroadcastsTo,
+  assertKind,
+  assertSameType,
+  composite,
+  deviceOf,
+  optionalBefore,
+  readOptions,
+  show,
+  workingType,
+} from "@weft/tensor/internal";
+
+/** `x` times the transpose of a weight of shape [out, in], plus the bias. */
+export function linear(x: Tensor, weight: Tensor, bias?: Tensor | null): Tensor {
+  const [offset, options] = optionalBefore<Tensor, object>(bias, undefined);
+  readOptions("linear", options, []);
+  deviceOf("linear", [x, weight]);
+  assertSameType("linear", x, weight, offset);
+  assertKind("linear", "the input", x, "numeric");
+  const rank = weight.shape.length;
+  if (rank < 1 || rank > 2 || x.shape.at(-1) !== weight.shape.at(-1)) {
+    throw new ShapeError(
+      `linear: the input ${show(x.shape)} and the weight ${show(weight.shape)} are not [..., in] and [out, in]`,
+    );
+  }
+  if (offset) assertBroadcastsTo("linear", "the bias", offset, [...x.shape.slice(0, -1), ...weight.shape.slice(0, -1)]);
+  const working = workingType(x.dtype);
+  return composite(() => {
+    const product = x.to(working).matmul(weight.to(working).transpose(0, -1));
+    return (offset ? product.add(offset) : product).to(x.dtype);
+  });
+}

@@ -1,0 +1,147 @@
+// Losses. Classes lie along dimension 1, or along 0 for a single sample.
+import { dtypes } from "@weft/dtype";
+import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
+import {
+  assertKind,
+  assertSameType,
+  broadcastShape,
+  checkedIndices,
+  choice,
+  composite,
+  deviceOf,
+  gatherAlong,
+  readOptions,
+  realNumber,
+  resultType,
+  sameArg,
+  show,
+  totalType,
+  wholeNumber,
+  workingType,
+} from "@weft/tensor/internal";
+
+/** The options of every loss. */
+export interface LossOptions {
+  /** How the samples' losses combine: "mean" unless given. */
+  readonly reduction?: "none" | "mean" | "sum";
+}
+
+/** The options of `nllLoss`. */
+export interface NllLossOptions extends LossOptions {
+  /** A weight for each class. The mean divides by the total weight of the targets. */
+  readonly weight?: Tensor | null;
+  /** A target that counts for nothing: -100 unless given. */
+  readonly ignoreIndex?: number;
+}
+
+/** The options of `crossEntropy`. */
+export interface CrossEntropyOptions extends NllLossOptions {
+  /** The share of each target that is spread evenly over all classes. */
+  readonly labelSmoothing?: number;
+}
+
+function combine(name: string, losses: Tensor, { reduction = "mean" }: LossOptions, totalWeight?: Tensor): Tensor {
+  if (choice(name, "reduction", reduction, ["none", "mean", "sum"]) === "none") return losses;
+  return reduction === "sum" ? losses.sum() : losses.sum().div(totalWeight ?? losses.numel());
+}
+
+/** The axis of the classes. Throws unless the tensors are usable, and the weight has an element for each class. */
+function classAxis(name: string, x: Tensor, target: Tensor, weight: Tensor | undefined): number {
+  deviceOf(name, [x, target]);
+  assertKind(name, "the input", x, "float");
+  assertSameType(name, x, weight);
+  if (x.shape.length === 0) throw new ShapeError(`${name}: the input needs a dim of classes, but is a ${x}`);
+  const axis = x.shape.length === 1 ? 0 : 1;
+  if (!weight || sameArg(weight.shape, [x.shape[axis]])) return axis;
+  throw new ShapeError(
+    `${name}: ${x.shape[axis]} classes need as many weights, but the weight is ${show(weight.shape)}`,
+  );
+}
+
+function weighted(scores: Tensor, axis: number, weight: Tensor | null | undefined): Tensor {
+  return weight ? scores.mul(weight.reshape(scores.shape.map((size, other) => (other === axis ? size : 1)))) : scores;
+}
+
+function classLoss(
+  name: string,
+  logProbabilities: Tensor,
+  axis: number,
+  target: Tensor,
+  options: CrossEntropyOptions,
+): Tensor {
+  const { weight, ignoreIndex = -100, labelSmoothing = 0 } = options;
+  const { shape } = logProbabilities;
+  const [classes, samples] = [shape[axis], shape.toSpliced(axis, 1)];
+  assertKind(name, "the target", target, "integer");
+  if (!sameArg(target.shape, samples)) {
+    throw new ShapeError(
+      `${name}: the input ${show(shape)} needs a target of shape ${show(samples)}, not ${show(target.shape)}`,
+    );
+  }
+  // The labels are widened until they can be compared with a negative number.
+  const wide = totalType(target.dtype);
+  const counts = target
+    .to(wide.kind === "signed" ? wide : dtypes.int64)
+    .ne(wholeNumber(name, "ignoreIndex", ignoreIndex));
+  const message = `${name}: a target is out of range; it must be at least 0 and below ${classes}, or be ${ignoreIndex}`;
+  const labels = checkedIndices(target, classes, message, counts);
+  const picked = gatherAlong(logProbabilities, axis, labels.unsqueeze(axis)).squeeze(axis);
+  const weights = weight && gatherAlong(weight, 0, labels.flatten()).reshape(samples).to(picked.dtype);
+  let likelihood = weights ? picked.mul(weights) : picked;
+  if (labelSmoothing > 0) {
+    const everyClass = weighted(logProbabilities, axis, weight).sum(axis);
+    likelihood = likelihood.mul(1 - labelSmoothing).add(everyClass, { alpha: labelSmoothing / classes });
+  }
+  return combine(
+    name,
+    where(counts, likelihood.neg(), 0),
+    options,
+    (weights ? where(counts, weights, 0) : counts).sum(),
+  );
+}
+
+function probabilityLoss(logProbabilities: Tensor, axis: number, target: Tensor, options: CrossEntropyOptions): Tensor {
+  const { weight, ignoreIndex = -100, labelSmoothing = 0 } = options;
+  const { shape, dtype } = logProbabilities;
+  if (!sameArg(target.shape, shape)) {
+    throw new DTypeError(
+      `crossEntropy: the target is a ${target}, but must be integer classes, or probabilities of shape ${show(shape)}`,
+    );
+  }
+  if (ignoreIndex >= 0)
+    throw new RangeError(`crossEntropy: ignoreIndex ${ignoreIndex} needs classes, not probabilities`);
+  const given = target.to(dtype);
+  const wanted = labelSmoothing > 0 ? given.mul(1 - labelSmoothing).add(labelSmoothing / shape[axis]) : given;
+  return combine("crossEntropy", weighted(logProbabilities.mul(wanted), axis, weight).sum(axis).neg(), options);
+}
+
+/** The negative log-probability of each target class, given log-probabilities of shape [batch, classes, ...]. */
+export function nllLoss(x: Tensor, target: Tensor, options?: NllLossOptions): Tensor {
+  const read = readOptions("nllLoss", options, ["weight", "ignoreIndex", "reduction"]);
+  const axis = classAxis("nllLoss", x, target, read.weight);
+  return composite(() => classLoss("nllLoss", x.to(workingType(x.dtype)), axis, target, read).to(x.dtype));
+}
+
+/** `nllLoss` of the `logSoftmax` of logits. A float target, of the logits' shape, holds probabilities instead of classes. */
+export function crossEntropy(x: Tensor, target: Tensor, options?: CrossEntropyOptions): Tensor {
+  const name = "crossEntropy";
+  const read = readOptions(name, options, ["weight", "ignoreIndex", "reduction", "labelSmoothing"]);
+  const axis = classAxis(name, x, target, read.weight);
+  realNumber(name, "labelSmoothing", read.labelSmoothing ?? 0, 0, 1);
+  return composite(() => {
+    const logProbabilities = x.to(workingType(x.dtype)).logSoftmax(axis);
+    if (target.dtype.kind === "float") return probabilityLoss(logProbabilities, axis, target, read).to(x.dtype);
+    return classLoss(name, logProbabilities, axis, target, read).to(x.dtype);
+  });
+}
+
+/** The squared difference between `x` and the target, which broadcast together. */
+export function mseLoss(x: Tensor, target: Tensor, options?: LossOptions): Tensor {
+  const read = readOptions("mseLoss", options, ["reduction"]);
+  deviceOf("mseLoss", [x, target]);
+  broadcastShape("mseLoss", [x.shape, target.shape]);
+  const dtype = resultType("mseLoss", [x, target]);
+  if (dtype.kind !== "float") throw new DTypeError(`mseLoss: neither a ${x} nor a ${target} is float`);
+  const working = workingType(dtype);
+  return composite(() => combine("mseLoss", x.to(working).sub(target.to(working)).square(), read).to(dtype));
+}

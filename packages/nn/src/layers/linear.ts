@@ -1,0 +1,33 @@
+import type { Tensor } from "@weft/tensor";
+import { readOptions, wholeNumber } from "@weft/tensor/internal";
+import { linear } from "../functional/linear.js";
+import { Module } from "../module.js";
+import { LAYER_KEYS, type LayerOptions, weightAndBias } from "./initialise.js";
+
+/** The options of `Linear`. */
+export type LinearOptions = LayerOptions;
+
+/** A fully connected layer. */
+export class Linear extends Module {
+  /** Its shape is [outFeatures, inFeatures]. */
+  weight: Tensor;
+  bias: Tensor | null;
+
+  constructor(
+    readonly inFeatures: number,
+    readonly outFeatures: number,
+    options?: LinearOptions,
+  ) {
+    super();
+    const shape = [
+      wholeNumber("Linear", "outFeatures", outFeatures, 0),
+      wholeNumber("Linear", "inFeatures", inFeatures, 0),
+    ];
+    [this.weight, this.bias] = weightAndBias("Linear", shape, readOptions("Linear", options, LAYER_KEYS));
+  }
+
+  /** Maps [..., inFeatures] to [..., outFeatures]. */
+  forward(x: Tensor): Tensor {
+    return linear(x, this.weight, this.bias);
+  }
+}
