@@ -5,6 +5,7 @@ import { interning } from "@weft/uop/internal";
 import type { Target } from "./backend.js";
 import { decompose, decomposeIndices } from "./decompose/index.js";
 import { expand } from "./expand/expand.js";
+import { assignThreads } from "./expand/threads.js";
 import type { Kernel } from "./kernel.js";
 import { groupIndexSums, indexTypeOf } from "./linearize/indices.js";
 import { type Lowered, linearize } from "./linearize/linearize.js";
@@ -20,7 +21,7 @@ export function lower({ name, root }: Kernel, target: Target, planner: Planner =
     const simplify = simplifier();
     const scalar = simplify(decompose(simplify(root), target));
     const transformed = simplify(planner(scalar, target).reduce(applyTransform, scalar));
-    const expanded = simplify(expand(transformed, target));
+    const expanded = simplify(assignThreads(expand(transformed, target), target));
     // Expanding a fold brings in operations of its own, which the target may lack.
     const final = groupIndexSums(decomposeIndices(decompose(expanded, target), target));
     return linearize(name, final, target, indexTypeOf(final, target));

@@ -32,7 +32,7 @@ function nestingOf(root: UOp): Map<string, number> {
   const levels = new Map<string, number>();
   let level = 0;
   for (const { bound } of root.toposort().reverse()) {
-    for (const { arg } of bound) levels.set(arg.name, arg.kind === "grid" ? 0 : ++level);
+    for (const { arg } of bound) levels.set(arg.name, arg.kind === "grid" || arg.kind === "thread" ? 0 : ++level);
   }
   return levels;
 }

@@ -38,6 +38,7 @@ class Linearizer {
   /** The local that each stage being filled writes to. */
   readonly #filling = new Map<string, string>();
   #work: Size = 0;
+  #threads = 1;
 
   constructor(
     private readonly root: UOp,
@@ -68,12 +69,19 @@ class Linearizer {
         ...(typeof extents[i] === "number" && { extent: extents[i] }),
       };
     });
-    const serial = root.bound.filter((range) => !axes.includes(range));
+    const thread = root.bound.find(({ arg }) => arg.kind === "thread");
+    if (thread) {
+      this.#threads = Number(extentOf(thread));
+      top.values.set(thread, this.#declare(top, "t", UOp.of("ID", dtypes.int32, [], "thread").cast(indexType)));
+    }
+    const serial = root.bound.filter((range) => range !== thread && !axes.includes(range));
     this.#loops(serial, top, (inner) => this.#body(bodyOf(root), inner, top));
     this.#count(top);
     const [buffers, scalars] = [[...this.#buffers.values()], [...this.#scalars.values()]];
-    const locals = this.#locals.map(({ name, dtype }) => ({ name, dtype }));
-    const program = { name, buffers, scalars, locals, grid, body: top.statements };
+    const locals = this.#locals.map(({ length, ...local }) =>
+      typeof length === "number" ? { ...local, length } : local,
+    );
+    const program = { name, buffers, scalars, locals, threads: this.#threads, grid, body: top.statements };
     return { program, grid: extents, locals: this.#locals.map(({ length }) => length), work: this.#work };
   }
 
@@ -99,7 +107,10 @@ class Linearizer {
 
   /** Writes a nest of loops. A loop joins its block only when it is finished, after all that was hoisted out of it. */
   #loops([range, ...inner]: readonly Range[], outer: Scope, fill: (innermost: Scope) => void): void {
-    if (!range) return fill(outer);
+    if (!range) {
+      fill(outer);
+      return;
+    }
     const extent = this.#atom(outer, this.#value(range.src[0], outer));
     const scope = new Scope(outer, [range], multiplySizes(outer.trips, extentLimit(range)));
     const name = this.#fresh(range.arg.name);
@@ -157,7 +168,9 @@ class Linearizer {
     if (isAtom(expression)) return expression;
     home.cost++;
     const depth = 1 + Math.max(...expression.src.map((source) => this.#depths.get(source) ?? 0));
-    if (!isLocal || depth > MAX_INLINE_DEPTH) return this.#declare(home, "v", expression);
+    // What all threads must reach is never moved into the condition of a store.
+    if (!isLocal || depth > MAX_INLINE_DEPTH || expression.op === "WORKGROUP_REDUCE")
+      return this.#declare(home, "v", expression);
     this.#depths.set(expression, depth);
     return expression;
   }
@@ -187,7 +200,9 @@ class Linearizer {
     const name = this.#fresh(node.arg.name);
     this.#locals.push({ name, dtype: node.dtype.element, length: node.arg.length });
     this.#filling.set(node.arg.name, name);
-    this.#loops(node.bound, home, (inner) => this.#body(bodyOf(node), inner, home));
+    const fill = (): void => this.#loops(node.bound, home, (inner) => this.#body(bodyOf(node), inner, home));
+    if (this.#threads === 1) fill();
+    else home.betweenBarriers(fill, node.toposort().filter(({ op }) => op === "STAGE").length === 1);
     return UOp.of("BUFFER", node.dtype, [], { name });
   }
 

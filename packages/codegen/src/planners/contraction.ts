@@ -1,12 +1,11 @@
 // Plans a matmul or a convolution around its register tile. Each grid point packs a block of the wide operand that
 // fits the cache, and then runs every tile that uses it.
 import type { Range } from "@weft/uop";
-import { strideOf } from "../access.js";
 import { extentBounds } from "../kernel.js";
-import { type Axis, axisOf, type Draft, evenBlock, turnsOf } from "./draft.js";
+import { axisOf, type Draft, evenBlock, turnsOf } from "./draft.js";
 import type { Survey } from "./pointwise.js";
 import { blockSum } from "./reduction.js";
-import { type Contraction, isDenseAlong, type Operand, type Tile } from "./tile.js";
+import { type Contraction, canStage, isDenseAlong, splitRows, stepOf, type Tile } from "./tile.js";
 
 const GRID_POINTS = 32;
 const BLOCK_BYTES = 128 * 1024;
@@ -16,9 +15,6 @@ const LEAST_REUSE = 4;
 const LEAST_TILES = 16;
 // From this stride on, each turn of the fold starts a new cache line.
 const FAR = 16;
-
-const stepOf = ({ loads }: Operand, range: Range): number =>
-  Math.max(0, ...loads.map(({ src }) => Math.min(Math.abs(strideOf(src[1], range)), Number.MAX_SAFE_INTEGER)));
 
 /** The fold's ranges in the order of the tall operand's memory, but with a long one innermost. */
 function depthOrder({ fold }: Contraction, { tall }: Tile): Range[] {
@@ -37,24 +33,16 @@ export function planContraction({ root, target }: Survey, draft: Draft, contract
   draft.reorder(depth);
 
   const [panels, columns] = draft.split(axisOf(lane), vectors * lanes);
-  const unrolledRows: Axis[] = [];
-  const rowTiles = tall.own.flatMap((range) => {
-    const height = rows.get(range) ?? 1;
-    if (height === 1) return [axisOf(range)];
-    const [outer, inner] = draft.split(axisOf(range), height);
-    unrolledRows.push(inner);
-    return [outer];
-  });
+  const { rowTiles, unrolledRows } = splitRows(draft, tile);
   const batch = root.bound.filter((range) => range !== lane && !tall.own.includes(range)).map(axisOf);
 
   // A local is as long as the fold can be, which for a variable size may be far more than is typical.
   const longest = depthRanges.reduce((turns, range) => turns * extentBounds(range).max, 1);
   const bytesFor = (elements: number): number => (longest * elements * wide.value.dtype.bits) / 8;
-  const canStage = ({ loads }: Operand, ranges: readonly Range[]): boolean =>
-    loads.length === 1 && [...ranges, ...depthRanges].every((range) => loads[0].dependsOn(range));
   const gainsFromPacking =
     !isDenseAlong(wide, lane) || (turnsOf(rowTiles) >= LEAST_REUSE && stepOf(wide, innermost) >= FAR);
-  const packsWide = gainsFromPacking && canStage(wide, [lane]) && bytesFor(columns.extent) <= target.maxLocalBytes;
+  const packsWide =
+    gainsFromPacking && canStage(wide, [lane, ...depthRanges]) && bytesFor(columns.extent) <= target.maxLocalBytes;
 
   const panelBytes = (turnsOf(depth) * columns.extent * wide.value.dtype.bits) / 8;
   const fitting = Math.min(BLOCK_BYTES / panelBytes, target.maxLocalBytes / bytesFor(2 * columns.extent), panels.least);
@@ -78,7 +66,7 @@ export function planContraction({ root, target }: Survey, draft: Draft, contract
     draft.vectorize(copies[copies.length - 1], lanes);
   }
   const tiledRanges = tall.own.filter((range) => (rows.get(range) ?? 1) > 1);
-  if (walksFar && blockSize >= LEAST_REUSE && canStage(tall, tiledRanges)) {
+  if (walksFar && blockSize >= LEAST_REUSE && canStage(tall, [...tiledRanges, ...depthRanges])) {
     for (const copy of draft.stage("strip", [...depth, ...unrolledRows]).slice(depth.length)) {
       draft.bind(copy, copy.extent === lanes && unrolledRows.length === 1 ? "lane" : "unrolled");
     }

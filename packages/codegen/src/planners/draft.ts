@@ -46,8 +46,12 @@ const namesOf = (axes: readonly Axis[]): string[] => axes.map(({ name }) => name
 export class Draft {
   readonly transforms: Transform[] = [];
 
-  /** `mayRepeat` says whether a turn of the kernel's loops may run twice. */
-  constructor(private readonly mayRepeat: boolean) {}
+  constructor(
+    /** Whether a turn of the kernel's loops may run twice. */
+    private readonly mayRepeat: boolean,
+    /** The most threads to give a workgroup: 1 on a target without them. */
+    readonly maxThreads: number,
+  ) {}
 
   /** Splits an axis. The tail that is left out is the cheapest that a loop outside a fold allows. */
   split(axis: Axis, factor: number, tail?: Tail): [outer: Axis, inner: Axis, rest: Axis | undefined] {
@@ -91,6 +95,28 @@ export class Draft {
 
   splitReduction(outer: readonly Axis[]): void {
     this.transforms.push({ kind: "split-reduction", ranges: namesOf(outer) });
+  }
+
+  /** Binds the trailing axes to at most `count` threads, and gives those axes and the rest. */
+  shareAmongThreads(axes: readonly Axis[], count: number): { threads: Axis[]; rest: Axis[] } {
+    const [threads, rest]: Axis[][] = [[], [...axes]];
+    for (let axis = rest.at(-1); axis; axis = rest.at(-1)) {
+      const room = Math.floor(count / turnsOf(threads));
+      if (axis.isConstant && axis.extent <= room) {
+        threads.unshift(this.bind(axis, "thread"));
+        rest.pop();
+        continue;
+      }
+      if (room > 1) {
+        // As few tiles as there must be, and then as little masked as can be.
+        const factor = axis.isConstant ? Math.ceil(axis.extent / Math.ceil(axis.extent / room)) : room;
+        const [outer, inner] = this.split(axis, factor, "mask");
+        rest[rest.length - 1] = outer;
+        threads.unshift(this.bind(inner, "thread"));
+      }
+      break;
+    }
+    return { threads, rest };
   }
 
   /**

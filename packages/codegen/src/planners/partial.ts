@@ -19,7 +19,7 @@ const LIMITS = {
   contraction: { outputs: 2 ** 14, turnsInPart: 1024 },
   reduction: { outputs: 64, turnsInPart: 2 ** 14 },
 };
-const [LEAST_PARTS, MOST_PARTS] = [4, 64];
+const LEAST_PARTS = 4;
 
 /** The size of the parts: near to what is wanted, and a divisor of the extent if there is such a one. */
 function partSize(extent: number, parts: number): number {
@@ -39,7 +39,10 @@ export function splitAcrossKernels(root: UOp, target: Target): Partials | undefi
 
   const limits = LIMITS[findContraction(survey) ? "contraction" : "reduction"];
   const outputs = turnsOf(root.bound.map(axisOf));
-  const wanted = Math.min(MOST_PARTS, Math.floor(turnsOf(whole.bound.map(axisOf)) / limits.turnsInPart));
+  const wanted = Math.min(
+    target.workgroups ? 512 : 64,
+    Math.floor(turnsOf(whole.bound.map(axisOf)) / limits.turnsInPart),
+  );
   const long = whole.bound.find((each) => axisOf(each).extent >= LEAST_PARTS);
   const terms = bodyOf(whole);
   const buffersUsed = survey.nodes.filter(({ op }) => op === "BUFFER").length + terms.length;

@@ -53,14 +53,18 @@ function crossingRange({ nodes }: Survey, ranges: readonly Range[], lane: Range)
   return ranges.find((range) => isLong(range) && far.some(({ src }) => strideOf(src[1], range) === 1));
 }
 
+/** The output ranges that can be shared out. One that a fold does not depend on cannot, or each share would repeat the fold. */
+export function rowRanges({ root, folds }: Survey): Range[] {
+  const outermost = folds.filter(({ ranges }) => ranges.every((range) => root.bound.includes(range)));
+  return root.bound.filter((range) => range.arg.kind === "serial" && outermost.every((fold) => fold.dependsOn(range)));
+}
+
 /** Plans the outermost loop, with `vectors` vectors of the range `lane` in each turn. */
 export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefined, vectors = 1): void {
   const { root, target, nodes, folds } = survey;
   const lanes = target.vectors?.lanes ?? 1;
-  // A range that a fold does not depend on stays off the grid, or each of its points would repeat the fold.
-  const isShared = (range: Range): boolean =>
-    range.arg.kind === "serial" && folds.every((fold) => fold.dependsOn(range) || dependsOnOtherFold(fold, root));
-  const shared = root.bound.filter(isShared);
+  const shared = rowRanges(survey);
+  const isShared = (range: Range): boolean => shared.includes(range);
   const crossing = lane && folds.length === 0 ? crossingRange(survey, shared, lane) : undefined;
 
   const outer = new Map(root.bound.map((range) => [range, axisOf(range)]));
@@ -93,6 +97,3 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
   });
   draft.reorder([...grid, ...placed, ...tile]);
 }
-
-// A fold inside another is placed by the outer one.
-const dependsOnOtherFold = (fold: UOp, root: UOp): boolean => fold.ranges.some((range) => !root.bound.includes(range));

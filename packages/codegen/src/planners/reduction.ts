@@ -35,7 +35,8 @@ const bodySize = ({ nodes }: Survey, range: Range): number =>
 const vectorsFor = (survey: Survey, range: Range, lanes: number): number =>
   bodySize(survey, range) > MAX_UNROLLED_NODES ? 1 : Math.min(VECTORS, Math.floor(axisOf(range).extent / lanes));
 
-function planSerialFold(survey: Survey, draft: Draft, fold: UOp<"FOLD">): void {
+/** Plans a fold that one thread does alone, one value at a time. */
+export function planSerialFold(survey: Survey, draft: Draft, fold: UOp<"FOLD">): void {
   const axes = fold.bound.map(axisOf);
   const size = Math.max(...fold.bound.map((range) => bodySize(survey, range)));
   if (axes.every(({ isConstant }) => isConstant) && turnsOf(axes) <= MAX_UNROLLED_TURNS && size <= MAX_UNROLLED_NODES) {
@@ -77,7 +78,10 @@ export function planReduction(survey: Survey, draft: Draft): void {
     if (range && !isAcross) planAlong(survey, draft, fold, range, lanes);
     else planSerialFold(survey, draft, fold);
   });
-  if (!isAcross || !across.range) return planPointwise(survey, draft, after.range);
+  if (!isAcross || !across.range) {
+    planPointwise(survey, draft, after.range);
+    return;
+  }
 
   // Several vectors give a long fold independent accumulators, and make it use whole cache lines.
   const isLong = folds.some(({ bound }) => turnsOf(bound.map(axisOf)) > MAX_UNROLLED_TURNS);

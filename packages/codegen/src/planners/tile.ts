@@ -2,7 +2,7 @@
 import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../access.js";
 import { bodyOf } from "../kernel.js";
-import { axisOf, tripsOf, turnsOf } from "./draft.js";
+import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
 import type { Survey } from "./pointwise.js";
 
 /** One factor of a contraction. */
@@ -52,6 +52,27 @@ export function findContraction({ root, folds }: Survey): Contraction | undefine
 export const isDenseAlong = ({ loads }: Operand, range: Range): boolean =>
   loads.every(({ src }) => strideOf(src[1], range) === 1 || strideOf(src[1], range) === 0);
 
+/** How far an operand's loads move with each turn of a range. */
+export const stepOf = ({ loads }: Operand, range: Range): number =>
+  Math.max(0, ...loads.map(({ src }) => Math.min(Math.abs(strideOf(src[1], range)), Number.MAX_SAFE_INTEGER)));
+
+/** Whether an operand is one load that depends on all the ranges, so that staging across them copies just it. */
+export const canStage = ({ loads }: Operand, ranges: readonly Range[]): boolean =>
+  loads.length === 1 && ranges.every((range) => loads[0].dependsOn(range));
+
+/** Splits a tile's rows off the tall operand's ranges. Gives the axes that count tiles, and those within one. */
+export function splitRows(draft: Draft, { tall, rows }: Tile): { rowTiles: Axis[]; unrolledRows: Axis[] } {
+  const unrolledRows: Axis[] = [];
+  const rowTiles = tall.own.flatMap((range) => {
+    const height = rows.get(range) ?? 1;
+    if (height === 1) return [axisOf(range)];
+    const [outer, inner] = draft.split(axisOf(range), height);
+    unrolledRows.push(inner);
+    return [outer];
+  });
+  return { rowTiles, unrolledRows };
+}
+
 /** The ways to take at most `most` rows from some ranges: part of one, or all of a short one and part of another. */
 function rowChoices(ranges: readonly Range[], most: number): Map<Range, number>[] {
   const partsOf = (range: Range, limit: number): number[] =>
@@ -70,9 +91,12 @@ function rowChoices(ranges: readonly Range[], most: number): Map<Range, number>[
 export function chooseTile({ root, target, nodes }: Survey, { fold, operands }: Contraction): Tile | undefined {
   const { vectors: unit } = target;
   const lanes = unit?.dtypes.includes(bodyOf(fold)[0].dtype) ? unit.lanes : 1;
-  const registers = unit?.registers ?? 14;
   const depth = turnsOf(fold.bound.map(axisOf));
   const outputs = turnsOf(root.bound.map(axisOf));
+  // Threads of a workgroup take one vector each, so that neighbours touch neighbouring memory. They take tall tiles
+  // only where that leaves enough workgroups.
+  const mostVectors = target.workgroups ? 1 : 3;
+  const registers = target.workgroups ? (outputs >= 2 ** 20 ? 17 : 9) : (unit?.registers ?? 14);
   const epilogue = nodes.filter((node) => isAccess(node) && !fold.bound.some((range) => node.dependsOn(range)));
   const tilesAlong = (range: Range, size: number): number =>
     Math.ceil(axisOf(range).extent / size) / axisOf(range).extent;
@@ -85,7 +109,7 @@ export function chooseTile({ root, target, nodes }: Survey, { fold, operands }: 
         (sum, { src }) => sum + (Math.abs(strideOf(src[1], lane)) <= 1 ? 1.5 : 2 * lanes),
         0,
       );
-      for (let vectors = 1; vectors <= 3 && vectors * lanes <= axisOf(lane).extent; vectors++) {
+      for (let vectors = 1; vectors <= mostVectors && vectors * lanes <= axisOf(lane).extent; vectors++) {
         // Each accumulator and each loaded operand takes a register.
         for (const rows of rowChoices(tall.own, Math.floor((registers - vectors) / (vectors + 1)))) {
           const height = [...rows.values()].reduce((a, b) => a * b);

@@ -24,7 +24,7 @@ export function bind(root: UOp, { range: name, to }: Bind): UOp {
   }
   return mapBinders(root, isNamed, (binder, serial) => {
     const extent = extentOf(serial);
-    if (typeof extent !== "number" && (to === "unrolled" || to === "lane")) {
+    if (typeof extent !== "number" && to !== "grid" && to !== "serial") {
       throw new CompileError(`bind: ${name} cannot be ${to}, since its extent is not constant`);
     }
     const src = substituteRanges(binder.src, new Map([[name, range(name, extent, to)]]));
