@@ -3,10 +3,24 @@ import type { DType, HostArray, Scalar } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
 import type { Program } from "./program.js";
 
+/** A product of subgroup matrices: `rows` by `depth` times `depth` by `columns`, of `input`, summed as `result`. */
+export interface MatrixConfiguration {
+  readonly input: DType;
+  readonly result: DType;
+  readonly rows: number;
+  readonly columns: number;
+  readonly depth: number;
+}
+
 /** What a renderer's language and machine can do. Whatever is missing is decomposed before the renderer sees it. */
 export interface Target {
-  /** The scalar types that it computes with and stores. */
+  /**
+   * The scalar types that it computes with and stores. It needs bool, int32, uint32 and float32, of which all others
+   * but float64 are made. Storing a type of under 32 bits without an integer of that width takes `workgroups`.
+   */
   readonly dtypes: readonly DType[];
+  /** False if bool is only a value, and never a buffer, a local or a scalar parameter. */
+  readonly boolInMemory?: boolean;
   /** The operations that it has, on each of those types for which `execAlu` defines them. */
   readonly ops: readonly AluOp[];
   /** Its vectors, if it has any. It then also renders VECTOR, LANE, and vector loads and stores, with masks too. */
@@ -19,9 +33,24 @@ export interface Target {
     /** How many vectors a loop can keep in registers. */
     readonly registers: number;
   };
-  /** Its workgroups, if a grid point can have several threads. It then also renders barriers, ids and atomics. */
+  /**
+   * Its workgroups, if a grid point can have several threads. It then also renders barriers, ATOMIC, and the IDs
+   * `thread`, `workgroup` and `workgroups`. No renderer meets WORKGROUP_REDUCE, `threads`, `global` or `globals`.
+   */
   readonly workgroups?: {
     readonly maxThreads: number;
+    /** Its subgroups. It then also renders SHUFFLE, SUBGROUP_REDUCE, and the IDs `lane` and `lanes`. */
+    readonly subgroups?: {
+      /** The limits of `lanes`, which may differ from one kernel to the next. */
+      readonly minSize: number;
+      readonly maxSize: number;
+      /** The types that it shuffles and reduces. It never meets the max or min of floats, which is done on their bits. */
+      readonly dtypes: readonly DType[];
+      /** Whether it renders the IDs `subgroup` and `subgroups`. If not, the subgroups number themselves by an atomic. */
+      readonly numbered: boolean;
+      /** The products for which it renders matrix statements. A program with any has a multiple of `maxSize` threads. */
+      readonly matrices?: readonly MatrixConfiguration[];
+    };
   };
   /** The most buffers that one kernel may use, inputs and outputs together. At least 4. */
   readonly maxBuffers: number;

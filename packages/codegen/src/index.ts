@@ -1,6 +1,6 @@
-export type { Device, Launch, Rendered, Renderer, Runtime, Target } from "./backend.js";
+export type { Device, Launch, MatrixConfiguration, Rendered, Renderer, Runtime, Target } from "./backend.js";
 export { CompileError, DeviceError } from "./errors.js";
 export { printProgram } from "./print-program.js";
-export type { Declaration, Expression, Program, Statement } from "./program.js";
+export type { Declaration, Expression, MatrixStatement, MatrixType, Program, Statement } from "./program.js";
 export { type ReferenceOptions, reference } from "./reference/device.js";
 export { verifyProgram } from "./verify-program.js";

@@ -1,6 +1,6 @@
 // Programs as text for people: indented, with arithmetic written as it is for every other graph.
 import { atom, formatNode, mapGraph, type Text } from "@weft/uop/internal";
-import type { Declaration, Expression, Program, Statement } from "./program.js";
+import type { Declaration, Expression, MatrixStatement, Program, Statement } from "./program.js";
 
 function printNode(node: Expression, sources: Text[]): Text {
   const vector = (lanes: readonly Text[]): Text => atom(`${node.dtype}(${lanes.map(({ text }) => text).join(", ")})`);
@@ -32,6 +32,30 @@ function printStatement(statement: Statement): string[] {
       return block(`for ${statement.name} < ${printExpression(statement.extent)}`, statement.body);
     case "if":
       return block(`if ${printExpression(statement.condition)}`, statement.body);
+    case "barrier":
+      return ["barrier"];
+    case "matrix":
+      return [printMatrix(statement)];
+  }
+}
+
+function printMatrix(statement: MatrixStatement): string {
+  const { name } = statement;
+  switch (statement.op) {
+    case "declare": {
+      const { role, dtype, rows, columns } = statement.type;
+      return `matrix ${name}: ${role} ${dtype}[${rows}, ${columns}]`;
+    }
+    case "multiply":
+      return `${name} += ${statement.left} @ ${statement.right}`;
+    case "load":
+    case "store": {
+      const { buffer, index, stride, columnMajor } = statement;
+      const place = `${buffer}[${printExpression(index)}, ${columnMajor ? "columns" : "rows"} ${stride} apart]`;
+      return statement.op === "load" ? `${name} = ${place}` : `${place} = ${name}`;
+    }
+    default:
+      return `${name} ${{ fill: "", add: "+", subtract: "-", scale: "*" }[statement.op]}= ${printExpression(statement.value)}`;
   }
 }
 
@@ -40,12 +64,13 @@ function block(head: string, body: readonly Statement[], preamble: readonly stri
 }
 
 /** A program as a listing. `a[i :4 if m]` is four consecutive elements under a mask, and `v.0` is a lane. */
-export function printProgram({ name, buffers, scalars, locals, grid, body }: Program): string {
-  const typed = ({ name, dtype }: Declaration): string => `${name}: ${dtype}`;
+export function printProgram({ name, buffers, scalars, locals, grid, threads = 1, body }: Program): string {
+  const typed = ({ name, dtype, atomic }: Declaration): string => `${name}: ${atomic ? "atomic " : ""}${dtype}`;
   const parameters = buffers.map((buffer) => `${buffer.written ? "out " : ""}${typed(buffer)}[]`);
   const preamble = [
     ...grid.map((axis) => `grid ${typed(axis)}${axis.extent === undefined ? "" : ` < ${axis.extent}`}`),
-    ...locals.map((local) => `local ${typed(local)}[]`),
+    ...(threads === 1 ? [] : [`threads ${threads}`]),
+    ...locals.map((local) => `local ${typed(local)}[${local.length ?? ""}]`),
   ];
   return block(`kernel ${name}(${[...parameters, ...scalars.map(typed)].join(", ")})`, body, preamble).join("\n");
 }

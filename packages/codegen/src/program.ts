@@ -6,7 +6,8 @@ import type { UOp } from "@weft/uop";
  * A tree of nodes: arithmetic, VECTOR, LANE and LOAD, over constants and names. A VARIABLE names a scalar parameter,
  * a grid axis, a loop counter or a `let`; a BUFFER, as the first source of a LOAD, names a buffer or a local.
  * It uses only the types and operations of the renderer's target, and never `index`. Addresses are int32, or int64 in a
- * program whose indices need it.
+ * program whose indices need it. On a target with workgroups it may hold an ID, and the whole value of a `let` may be an
+ * ATOMIC, a SHUFFLE or a SUBGROUP_REDUCE: `Target.workgroups` says which a renderer meets.
  */
 export type Expression = UOp;
 
@@ -28,12 +29,44 @@ export type Statement =
   | { readonly kind: "for"; readonly name: string; readonly extent: Expression; readonly body: readonly Statement[] }
   | { readonly kind: "if"; readonly condition: Expression; readonly body: readonly Statement[] }
   /** Waits for all the workgroup's threads, whose earlier writes to locals are then seen. All of them must reach it. */
-  | { readonly kind: "barrier" };
+  | { readonly kind: "barrier" }
+  | MatrixStatement;
+
+/** A matrix that the threads of a subgroup hold between them. Its role is its place in `result += left * right`. */
+export interface MatrixType {
+  readonly role: "left" | "right" | "result";
+  readonly dtype: DType;
+  readonly rows: number;
+  readonly columns: number;
+}
+
+/**
+ * Declares or uses the subgroup matrix `name`, which no expression can read. Every thread of the workgroup must reach
+ * it together, and its expressions must be the same throughout a subgroup.
+ */
+export type MatrixStatement = { readonly kind: "matrix"; readonly name: string } & (
+  | /** Declares it, full of zeros, to the end of its block. */ { readonly op: "declare"; readonly type: MatrixType }
+  /** Sets every element to a scalar of its type, or combines every element with one. */
+  | { readonly op: "fill" | "add" | "subtract" | "scale"; readonly value: Expression }
+  /** Adds the product of two matrices to it, computed in its own type. */
+  | { readonly op: "multiply"; readonly left: string; readonly right: string }
+  /** Copies it from or to memory of its type, where it lies from an int32 `index` on, wholly within bounds. */
+  | {
+      readonly op: "load" | "store";
+      readonly buffer: string;
+      readonly index: Expression;
+      /** How many elements apart its rows begin or, if `columnMajor`, its columns. */
+      readonly stride: number;
+      readonly columnMajor: boolean;
+    }
+);
 
 /** A named value or block of memory. For memory, `dtype` is that of its elements. */
 export interface Declaration {
   readonly name: string;
   readonly dtype: DType;
+  /** Set for memory of int32 or uint32 that ATOMIC reads and writes, and nothing else. Such a buffer is `written`. */
+  readonly atomic?: boolean;
 }
 
 /** A kernel, ready to render. Its body runs once for each point of its grid, in any order or at the same time. */
@@ -42,7 +75,8 @@ export interface Program {
   readonly name: string;
   /**
    * The memory that a launch passes, in order. Where the target lacks a type, `dtype` is the integer type of the
-   * same width that holds its bits. A written buffer is never also passed as another.
+   * same width that holds its bits or, failing that, uint32: the bytes are still those of the tensor's typed array, and
+   * the runtime pads them to whole words. A written buffer is never also passed as another.
    */
   readonly buffers: readonly (Declaration & { readonly written: boolean })[];
   /** The scalars that a launch passes, in order. */

@@ -114,6 +114,25 @@ export const Ops = {
   /** (ranges, stores and loops): the local buffer that its body fills, which the body calls by the stage's name. */
   STAGE: "STAGE",
 
+  // Workgroups. In a program each but ID is the whole value of a `let`, so that their order is plain. SHUFFLE and the
+  // reductions are collective: they take scalars, and every thread of the workgroup must reach them together.
+  /** Where the running thread is, or how many there are, as an int32. */
+  ID: "ID",
+  /**
+   * (buffer, index, operands): updates one int32 or uint32 of atomic memory indivisibly, and gives its old value.
+   * "load" has no operand. "compare-exchange" has (expected, value), and writes exactly if it finds what it expects.
+   */
+  ATOMIC: "ATOMIC",
+  /**
+   * (value, int32 n): the value of another lane of the subgroup: `lane ^ n`, `lane - n` ("up"), `lane + n` ("down") or
+   * `n` ("index"). Only for "index" may `n` differ between threads. It is 0 to 127; a lane with no thread gives anything.
+   */
+  SHUFFLE: "SHUFFLE",
+  /** (value): its reduction over the threads of the subgroup. */
+  SUBGROUP_REDUCE: "SUBGROUP_REDUCE",
+  /** (value): its reduction over the threads of the workgroup. */
+  WORKGROUP_REDUCE: "WORKGROUP_REDUCE",
+
   /** Gathers several roots into one graph. */
   SINK: "SINK",
 } as const;
@@ -142,6 +161,13 @@ export type Reducer = PlainReducer | "argmax" | "argmin";
  * threads of one workgroup, or across the grid of a launch.
  */
 export type RangeKind = "ordered" | "serial" | "unrolled" | "lane" | "thread" | "grid";
+
+/**
+ * What an ID counts, from 0: the `thread` in its workgroup, the `workgroup` in the grid (last axis fastest), the
+ * `global` thread in the launch, the `lane` in its subgroup, and the `subgroup` in its workgroup. Each plural is how many
+ * there are. `lanes` is a power of two. Which threads share a subgroup is unspecified, and a lane may have no thread.
+ */
+export type IdKind = `${"thread" | "workgroup" | "global" | "lane" | "subgroup"}${"" | "s"}`;
 
 /** Windows along one axis: element `k` of window `w` is at `w * stride + k * dilation`. */
 export interface Window {
@@ -176,6 +202,11 @@ export interface Args {
   LOOP: { readonly ranges: number };
   FOLD: { readonly ranges: number; readonly reducers: readonly Reducer[] };
   RESULT: number;
+  ID: IdKind;
+  ATOMIC: "add" | "min" | "max" | "and" | "or" | "xor" | "exchange" | "compare-exchange" | "load";
+  SHUFFLE: "xor" | "up" | "down" | "index";
+  SUBGROUP_REDUCE: PlainReducer;
+  WORKGROUP_REDUCE: PlainReducer;
   STAGE: { readonly ranges: number; readonly name: string; readonly length: Size };
 }
 

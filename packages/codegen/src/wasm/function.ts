@@ -51,6 +51,7 @@ class FunctionWriter {
   ) {}
 
   write(): number[] {
+    if ((this.program.threads ?? 1) !== 1) this.fail("it has no workgroups, and so one thread at a grid point");
     const code = [get(POINT), get(LAST), opcode("LT", dtypes.uint32), IF, VOID, this.arguments(), this.grid(), END];
     return flatten(code, (node) => this.expression(node));
   }
@@ -136,6 +137,9 @@ class FunctionWriter {
         return store(statement, this.local(statement.buffer), this.temporary);
       case "if":
         return [statement.condition, IF, VOID, this.block(statement.body), END];
+      case "barrier":
+      case "matrix":
+        return this.fail(`it has no workgroups, and so no ${statement.kind}`);
       case "for": {
         const { name, extent, body } = statement;
         const { dtype } = extent;
