@@ -1,5 +1,6 @@
+export { lowerCollectives } from "./collectives/lower.js";
 export { type Geometry, geometryOf, valueOfSize } from "./geometry.js";
-export { extentOf, flatIndex, foldOver, type Kernel, mapBinders, rebind, substituteRanges } from "./kernel.js";
+export { extentOf, flatIndex, foldOver, type Kernel, mapBinders, rebind, substituteRanges, typicalSize } from "./kernel.js";
 export type { Lowered } from "./linearize/linearize.js";
 export { lower, type Planner } from "./lower.js";
 export { splitAcrossKernels } from "./planners/partial.js";

@@ -3,14 +3,19 @@ import { type DType, dtypes, pointerTo, vectorOf } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
 import { arityOf, isAlu, isComparison, isDefinedOn, postorder } from "@weft/uop/internal";
 import type { Target } from "./backend.js";
+import { isCollectiveOp, operandOf } from "./collectives/statements.js";
+import { collectiveProblem, matrixProblem, workgroupProblem } from "./collectives/verify.js";
+import { canStore } from "./decompose/index.js";
 import { CompileError } from "./errors.js";
 import { printExpression } from "./print-program.js";
-import type { Expression, Program, Statement } from "./program.js";
+import type { Expression, MatrixStatement, MatrixType, Program, Statement } from "./program.js";
 
 interface Binding {
   readonly dtype: DType;
   /** Whether it may be assigned or, for memory, stored to. */
   readonly mutable: boolean;
+  readonly atomic?: boolean;
+  readonly matrix?: MatrixType;
 }
 
 const isAddress = (dtype: DType): boolean => dtype === dtypes.int32 || dtype === dtypes.int64;
@@ -35,6 +40,7 @@ class Verifier {
   constructor(
     private readonly program: Program,
     private readonly target: Target,
+    private readonly isForRenderer: boolean,
   ) {}
 
   verify(): void {
@@ -47,9 +53,11 @@ class Verifier {
     if (writes === "own-element" && outputs !== 1) this.fail(`it has ${outputs} outputs, and the target needs one`);
     for (const { name, dtype } of [...buffers, ...scalars, ...locals, ...grid]) {
       if (!this.target.dtypes.includes(dtype)) this.fail(`${name} is ${dtype}, which is no scalar type of the target`);
+      if (!canStore(this.target, dtype)) this.fail(`${name} is ${dtype}, which the target has only as a value`);
     }
-    for (const { name, dtype, written } of buffers) this.declare(name, pointerTo(dtype), written);
-    for (const { name, dtype } of locals) this.declare(name, pointerTo(dtype), true);
+    this.report(workgroupProblem(this.program, this.target));
+    for (const { name, dtype, written, atomic } of buffers) this.declare(name, pointerTo(dtype), written, { atomic });
+    for (const { name, dtype, atomic } of locals) this.declare(name, pointerTo(dtype), true, { atomic });
     for (const { name, dtype } of [...scalars, ...grid]) this.declare(name, dtype, false);
     for (const { name, dtype, extent = 1 } of grid) {
       if (!isAddress(dtype)) this.fail(`the grid axis ${name} is ${dtype}, not int32 or int64`);
@@ -62,30 +70,44 @@ class Verifier {
     throw new CompileError(`verifyProgram: ${this.program.name}: ${problem}`);
   }
 
+  private report(problem: string | undefined): void {
+    if (problem) this.fail(problem);
+  }
+
   private checkIdentifier(name: string): void {
     if (!/^[A-Za-z_]\w*$/.test(name)) this.fail(`"${name}" is not a plain identifier`);
   }
 
-  private declare(name: string, dtype: DType, mutable: boolean): void {
+  private declare(name: string, dtype: DType, mutable: boolean, rest?: Partial<Binding>): void {
     this.checkIdentifier(name);
     if (this.declared.has(name)) this.fail(`${name} is declared twice`);
     this.declared.add(name);
-    this.scope.set(name, { dtype, mutable });
+    this.scope.set(name, { dtype, mutable, ...rest });
   }
 
   private lookUp(name: string): Binding {
     return this.scope.get(name) ?? this.fail(`${name} is not in scope`);
   }
 
+  private memory(name: string, isAtomic: boolean): Binding {
+    const binding = this.lookUp(name);
+    if (isAtomic && !binding.atomic) this.fail(`${name} is accessed by an ATOMIC, but is not marked as atomic`);
+    if (!isAtomic && binding.atomic) this.fail(`${name} is atomic, so only an ATOMIC may access it`);
+    return binding;
+  }
+
   private block(statements: readonly Statement[]): void {
     for (const statement of statements) this.statement(statement);
-    for (const statement of statements) if (statement.kind === "let") this.scope.delete(statement.name);
+    for (const statement of statements) {
+      const declares = statement.kind === "let" || (statement.kind === "matrix" && statement.op === "declare");
+      if (declares) this.scope.delete(statement.name);
+    }
   }
 
   private statement(statement: Statement): void {
     switch (statement.kind) {
       case "let":
-        this.declare(statement.name, this.typeOf(statement.value), statement.mutable);
+        this.declare(statement.name, this.typeOf(statement.value, true), statement.mutable);
         break;
       case "assign": {
         const [{ dtype, mutable }, given] = [this.lookUp(statement.name), this.typeOf(statement.value)];
@@ -95,7 +117,7 @@ class Verifier {
       }
       case "store": {
         const { buffer, index, value, mask } = statement;
-        const [{ dtype, mutable }, given] = [this.lookUp(buffer), this.typeOf(value)];
+        const [{ dtype, mutable }, given] = [this.memory(buffer, false), this.typeOf(value)];
         if (dtype !== pointerTo(given.element)) this.fail(`${buffer} is ${dtype}, but ${given} is stored to it`);
         if (!mutable) this.fail(`${buffer} is stored to, but is not marked as written`);
         if (!isAddress(this.typeOf(index))) this.fail(`a store to ${buffer} has an index of ${index.dtype}`);
@@ -117,16 +139,39 @@ class Verifier {
       case "if":
         if (this.typeOf(statement.condition) !== dtypes.bool) this.fail(`a condition is ${statement.condition.dtype}`);
         this.block(statement.body);
+        break;
+      case "barrier":
+        if (!this.target.workgroups) this.fail("it has a barrier, and the target has no workgroups");
+        break;
+      case "matrix":
+        this.matrix(statement);
     }
   }
 
-  private typeOf(root: Expression): DType {
+  private matrix(statement: MatrixStatement): void {
+    if (statement.op === "declare") this.declare(statement.name, dtypes.void, false, { matrix: statement.type });
+    const typeOf = (name: string): MatrixType => this.lookUp(name).matrix ?? this.fail(`${name} is not a matrix`);
+    const operand = operandOf(statement);
+    if (operand) this.typeOf(operand);
+    this.report(matrixProblem(statement, typeOf, this.program, this.target));
+    if (!("buffer" in statement)) return;
+    const { name, buffer, op } = statement;
+    const [{ dtype, mutable }, element] = [this.memory(buffer, false), typeOf(name).dtype];
+    if (dtype !== pointerTo(element)) this.fail(`${buffer} is ${dtype}, but the matrix ${name} holds ${element}`);
+    if (op === "store" && !mutable) this.fail(`${buffer} is stored to, but is not marked as written`);
+  }
+
+  private typeOf(root: Expression, isLet = false): DType {
     if (root.op === "BUFFER") this.fail(`${printExpression(root)} is memory, but is used as a value`);
     for (const node of postorder([root], ({ src }) => src)) {
-      const { dtype } = node;
+      const { dtype, src } = node;
       const { vectors } = this.target;
       const known = dtype.lanes === 1 ? this.target.dtypes : dtype.lanes === vectors?.lanes ? vectors.dtypes : [];
       if (node.op !== "BUFFER" && !known.includes(dtype.element)) this.fail(`the target has no type ${dtype}`);
+      const isOrdered = node.op === "ATOMIC" || isCollectiveOp(node.op);
+      if (isOrdered && !(isLet && node === root)) this.fail(`${node.op} must be the whole value of a let`);
+      if (isOrdered || node.op === "ID") this.report(collectiveProblem(node, this.target, this.isForRenderer));
+      if (src[0]?.is("BUFFER")) this.memory(src[0].arg.name, node.op === "ATOMIC");
       if (!this.isWellTyped(node)) {
         const operands = node.src.map((source) => source.dtype).join(", ");
         this.fail(`${node.op} cannot make ${dtype} of (${operands})`);
@@ -154,6 +199,21 @@ class Verifier {
           src[0].dtype === pointerTo(dtype.element) &&
           isAddress(src[1].dtype)
         );
+      case "ID":
+        return dtype === dtypes.int32 && src.length === 0;
+      case "ATOMIC":
+        return (
+          src.length === (node.arg === "load" ? 2 : node.arg === "compare-exchange" ? 4 : 3) &&
+          src[0].dtype === pointerTo(dtype.element) &&
+          dtype.lanes === 1 &&
+          isAddress(src[1].dtype) &&
+          src.slice(2).every((operand) => operand.dtype === dtype)
+        );
+      case "SHUFFLE":
+        return src.length === 2 && dtype.lanes === 1 && src[0].dtype === dtype && src[1].dtype === dtypes.int32;
+      case "SUBGROUP_REDUCE":
+      case "WORKGROUP_REDUCE":
+        return src.length === 1 && dtype.lanes === 1 && src[0].dtype === dtype;
       case "VECTOR":
         return dtype.lanes > 1 && src.length === dtype.lanes && src.every((lane) => lane.dtype === dtype.element);
       case "LANE": {
@@ -171,5 +231,10 @@ class Verifier {
 
 /** Throws a `CompileError` unless the program's names, types and operations are sound and are all the target's. */
 export function verifyProgram(program: Program, target: Target): void {
-  new Verifier(program, target).verify();
+  new Verifier(program, target, true).verify();
+}
+
+/** The same, but allows what `lowerCollectives` replaces on every target, such as WORKGROUP_REDUCE. */
+export function verifyWithCollectives(program: Program, target: Target): void {
+  new Verifier(program, target, false).verify();
 }

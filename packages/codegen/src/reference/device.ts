@@ -10,11 +10,13 @@ import { ReferenceRuntime } from "./runtime.js";
 export interface ReferenceOptions {
   /**
    * Changes to the target. That is the renderer's if there is one, and otherwise has every type and operation, no
-   * vectors, 256 buffers and 4 MiB of locals a kernel, and writes anywhere.
+   * vectors or workgroups, 256 buffers and 4 MiB of locals a kernel, and writes anywhere.
    */
   readonly target?: Partial<Target>;
   /** Renders each program in place of `printProgram`. What runs is still the program, not the rendered code. */
   readonly renderer?: Renderer;
+  /** How many lanes a subgroup has: a power of two within the target's limits, and by default the least. */
+  readonly subgroupSize?: number;
 }
 
 const fullTarget = (): Target => ({
@@ -27,12 +29,20 @@ const fullTarget = (): Target => ({
 
 /**
  * A device that verifies each program against its target and interprets it with `execAlu`'s arithmetic. It throws a
- * `DeviceError` on an access out of range, a read of memory that was never written, or a write that the target forbids.
+ * `DeviceError` on an access out of range, a read of memory that was never written, a write that the target forbids,
+ * a barrier or a collective that not all threads reach, or two threads that race on a local.
  */
-export function reference({ target: changes, renderer }: ReferenceOptions = {}): Device {
+export function reference({ target: changes, renderer, subgroupSize }: ReferenceOptions = {}): Device {
   const target = { ...(renderer?.target ?? fullTarget()), ...changes };
   if (!(target.maxBuffers >= 4)) {
     throw new RangeError(`reference: a target needs at least 4 buffers a kernel, but has ${target.maxBuffers}`);
+  }
+  const { minSize = 1, maxSize = 1 } = target.workgroups?.subgroups ?? {};
+  const size = subgroupSize ?? minSize;
+  if (!(size >= minSize && size <= maxSize && Number.isInteger(Math.log2(size)))) {
+    throw new RangeError(
+      `reference: the size of a subgroup is a power of two from ${minSize} to ${maxSize}, not ${size}`,
+    );
   }
   return {
     name: "reference",
@@ -46,6 +56,6 @@ export function reference({ target: changes, renderer }: ReferenceOptions = {}):
           },
         },
     },
-    runtime: new ReferenceRuntime(target),
+    runtime: new ReferenceRuntime(target, size),
   };
 }

@@ -1,175 +1,45 @@
-// Turns a verified program into closures. Each lane of each value has a cell, and an expression becomes a flat list of
-// steps that fill cells, so its depth costs no stack.
-import { convert, type Scalar } from "@weft/dtype";
-import { aluFunction, isAlu, mapGraph } from "@weft/uop/internal";
-import { CompileError } from "../errors.js";
-import type { Expression, Program, Statement } from "../program.js";
+// A verified program, ready to run one grid point at a time.
+import type { Scalar } from "@weft/dtype";
+import { allStatements, isCollective } from "../collectives/statements.js";
+import type { Program } from "../program.js";
+import { Lockstep } from "./lockstep.js";
 import type { View } from "./memory.js";
+import { run, type Step } from "./steps.js";
+import { Workgroup } from "./workgroup.js";
 
-interface Cell {
-  value: Scalar;
-}
-
-type Step = () => void;
-
-/** A cell for each lane. */
-type Value = readonly Cell[];
-
-const cells = (lanes: number, value: Scalar = 0): Value => Array.from({ length: lanes }, () => ({ value }));
-
-// A scalar condition or mask serves every lane.
-const laneOf = (value: Value, lane: number): Cell => value[value.length > 1 ? lane : 0];
-
-function copy(to: Value, from: Value): Step {
-  return () => {
-    for (let lane = 0; lane < to.length; lane++) to[lane].value = from[lane].value;
-  };
-}
-
-function run(steps: readonly Step[]): void {
-  for (const step of steps) step();
-}
-
-/** A program that is ready to run, one grid point at a time. */
+/** Runs one program, with subgroups of a given size. */
 export class Interpreter {
-  private readonly names = new Map<string, Value>();
-  private readonly memory: readonly string[];
+  readonly group: Workgroup;
+  private readonly machine: Lockstep;
   private readonly steps: readonly Step[];
-  private views: readonly View[] = [];
 
-  constructor(readonly program: Program) {
-    this.memory = [...program.buffers, ...program.locals].map(({ name }) => name);
-    this.steps = this.block(program.body);
+  constructor(
+    readonly program: Program,
+    subgroupSize: number,
+  ) {
+    const { threads = 1, body } = program;
+    this.group = new Workgroup(threads, subgroupSize);
+    this.machine = new Lockstep(program, this.group);
+    const isAlone = threads === 1 && !allStatements(body).some(isCollective);
+    this.steps = isAlone ? this.machine.block(body) : this.machine.together(body);
   }
 
   /** Gives a scalar parameter or a grid axis its value. */
   set(name: string, value: Scalar): void {
-    this.named(name, 1)[0].value = value;
+    this.machine.named(name, 1)[0].value = value;
   }
 
-  /** Runs the body once, on views of the buffers and then of the locals. */
-  run(views: readonly View[]): void {
-    this.views = views;
+  /** Runs the body for one of so many grid points, on views of the buffers and then of the locals. */
+  run(views: readonly View[], point: number, points: number): void {
+    const { group, machine } = this;
+    group.point = point;
+    group.points = points;
+    group.phase++;
+    machine.views = views;
     try {
       run(this.steps);
     } finally {
-      this.views = [];
+      machine.views = [];
     }
-  }
-
-  private named(name: string, lanes: number): Value {
-    const value = this.names.get(name) ?? cells(lanes);
-    this.names.set(name, value);
-    return value;
-  }
-
-  private block(statements: readonly Statement[]): Step[] {
-    const steps: Step[] = [];
-    for (const statement of statements) steps.push(this.statement(statement, steps));
-    return steps;
-  }
-
-  // Adds the steps of the statement's expressions, and returns the one that follows them.
-  private statement(statement: Statement, steps: Step[]): Step {
-    switch (statement.kind) {
-      case "let":
-      case "assign": {
-        const value = this.expression(statement.value, steps);
-        // By way of fresh cells, since the value may be the name's own lanes in another order.
-        const fresh = statement.value.op === "VECTOR" ? cells(value.length) : value;
-        if (fresh !== value) steps.push(copy(fresh, value));
-        return copy(this.named(statement.name, value.length), fresh);
-      }
-      case "store": {
-        const slot = this.memory.indexOf(statement.buffer);
-        const [index] = this.expression(statement.index, steps);
-        const value = this.expression(statement.value, steps);
-        const mask = statement.mask && this.expression(statement.mask, steps);
-        if (!mask) this.checkOffset(slot, statement.index, index, steps);
-        return () => {
-          for (let lane = 0; lane < value.length; lane++) {
-            if (!mask || laneOf(mask, lane).value)
-              this.views[slot].store(Number(index.value) + lane, value[lane].value);
-          }
-        };
-      }
-      case "for": {
-        const { dtype } = statement.extent;
-        const [extent] = this.expression(statement.extent, steps);
-        const [counter] = this.named(statement.name, 1);
-        const body = this.block(statement.body);
-        return () => {
-          for (let turn = 0; turn < extent.value; turn++) {
-            counter.value = convert(dtype, turn);
-            run(body);
-          }
-        };
-      }
-      case "if": {
-        const [condition] = this.expression(statement.condition, steps);
-        const body = this.block(statement.body);
-        return () => {
-          if (condition.value) run(body);
-        };
-      }
-    }
-  }
-
-  // Renderers fold the constant of an unmasked `x + c` into an offset, which is right only if `x` is not negative.
-  private checkOffset(slot: number, index: Expression, sum: Cell, steps: Step[]): void {
-    const offset = index.op === "ADD" && index.src[1].is("CONST") ? Number(index.src[1].arg) : 0;
-    if (offset <= 0) return;
-    steps.push(() => {
-      const rest = Number(sum.value) - offset;
-      if (rest < 0) this.views[slot].fail(`has an unmasked index of ${rest} + ${offset}, whose first part is negative`);
-    });
-  }
-
-  private expression(root: Expression, steps: Step[]): Value {
-    return mapGraph<Value>(root, (expression, sources) => {
-      const node = expression.cases;
-      switch (node.op) {
-        case "CONST":
-          return cells(node.dtype.lanes, node.arg);
-        case "VARIABLE":
-          return this.named(node.arg.name, node.dtype.lanes);
-        case "BUFFER":
-          return cells(1, this.memory.indexOf(node.arg.name));
-        case "VECTOR":
-          return sources.flat();
-        case "LANE":
-          return [sources[0][node.arg]];
-        case "LOAD":
-          return this.load(node, sources, steps);
-        default:
-          return this.arithmetic(node, sources, steps);
-      }
-    });
-  }
-
-  private load({ dtype, src }: Expression, sources: readonly Value[], steps: Step[]): Value {
-    const [[buffer], [index]] = sources;
-    const [slot, mask, zero, result] = [Number(buffer.value), sources.at(2), convert(dtype, 0), cells(dtype.lanes)];
-    if (!mask) this.checkOffset(slot, src[1], index, steps);
-    steps.push(() => {
-      for (let lane = 0; lane < result.length; lane++) {
-        const reads = !mask || laneOf(mask, lane).value;
-        result[lane].value = reads ? this.views[slot].load(Number(index.value) + lane) : zero;
-      }
-    });
-    return result;
-  }
-
-  private arithmetic({ op, dtype, src }: Expression, sources: readonly Value[], steps: Step[]): Value {
-    if (!isAlu(op)) throw new CompileError(`reference: ${this.program.name}: a program cannot hold a ${op}`);
-    const apply = aluFunction(op, dtype, src[0].dtype);
-    const result = cells(dtype.lanes);
-    for (const [lane, cell] of result.entries()) {
-      const [a, b = a, c = a] = sources.map((source) => laneOf(source, lane));
-      steps.push(() => {
-        cell.value = apply(a.value, b.value, c.value);
-      });
-    }
-    return result;
   }
 }

@@ -3,7 +3,7 @@ import { convert, type DType, type HostArray } from "@weft/dtype";
 import type { Launch, Rendered, Runtime, Target } from "../backend.js";
 import { DeviceError } from "../errors.js";
 import type { Program } from "../program.js";
-import { verifyProgram } from "../verify-program.js";
+import { verifyWithCollectives } from "../verify-program.js";
 import { Interpreter } from "./interpreter.js";
 import { createStorage, type Storage, View } from "./memory.js";
 
@@ -39,6 +39,10 @@ function checkLaunch(launch: Launch<Storage, Interpreter>, { maxLocalBytes, writ
       fail(`${name}: ${points} grid points cannot each own one of ${storage.elements.length} elements`);
     }
   }
+  for (const [i, local] of program.locals.entries()) {
+    const length = launch.locals[i];
+    if (length !== (local.length ?? length)) fail(`${name}: the local ${local.name} cannot have a length of ${length}`);
+  }
   const bytes = program.locals.reduce((sum, { dtype }, i) => sum + (launch.locals[i] * dtype.bits) / 8, 0);
   if (bytes > maxLocalBytes) fail(`${name}: its locals take ${bytes} bytes, past the limit of ${maxLocalBytes}`);
 }
@@ -47,7 +51,10 @@ function checkLaunch(launch: Launch<Storage, Interpreter>, { maxLocalBytes, writ
 export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter> {
   readonly maxBufferBytes = 2 ** 30;
 
-  constructor(private readonly target: Target) {}
+  constructor(
+    private readonly target: Target,
+    private readonly subgroupSize: number,
+  ) {}
 
   alloc(dtype: DType, length: number): Storage {
     const most = this.maxBufferBytes / (dtype.bits / 8);
@@ -78,8 +85,8 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
   }
 
   compile(_code: Rendered, program: Program): Interpreter {
-    verifyProgram(program, this.target);
-    return new Interpreter(program);
+    verifyWithCollectives(program, this.target);
+    return new Interpreter(program, this.subgroupSize);
   }
 
   run(launches: readonly Launch<Storage, Interpreter>[]): void {
@@ -92,22 +99,24 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
     const { program } = kernel;
     const label = (name: string): string => `${program.name}: ${name}`;
     const buffers = program.buffers.map(({ name, dtype }, i) => new View(label(name), dtype, launch.buffers[i]));
-    const locals = program.locals.map(
-      ({ name, dtype }, i) => new View(label(name), dtype, createStorage(dtype, launch.locals[i])),
-    );
+    const locals = program.locals.map(({ name, dtype, atomic }, i) => {
+      const clock = kernel.group.threads > 1 && !atomic ? kernel.group : undefined;
+      return new View(label(name), dtype, createStorage(dtype, launch.locals[i]), clock);
+    });
     const views = [...buffers, ...locals];
     const owned = this.target.writes === "own-element" ? buffers.filter((_, i) => program.buffers[i].written) : [];
     for (const [i, { name, dtype }] of program.scalars.entries()) kernel.set(name, convert(dtype, launch.scalars[i]));
 
+    const points = grid.reduce((product, extent) => product * extent, 1);
     // Last to first, so that a program which leans on the order of its grid goes wrong here too.
-    for (let point = grid.reduce((product, extent) => product * extent, 1) - 1; point >= 0; point--) {
+    for (let point = points - 1; point >= 0; point--) {
       for (let axis = grid.length - 1, rest = point; axis >= 0; rest = Math.floor(rest / grid[axis--])) {
         const { name, dtype } = program.grid[axis];
         kernel.set(name, convert(dtype, rest % grid[axis]));
       }
       for (const local of locals) local.forget();
       for (const output of owned) output.ownElement = point;
-      kernel.run(views);
+      kernel.run(views, point, points);
     }
   }
 }

@@ -169,6 +169,8 @@ class FunctionWriter {
         return [node.src[0], extractLane(node.dtype, node.arg)];
       case "VECTOR":
         return buildVector(node, this.temporary, (read) => place(this.base(read), read.dtype, read.src[1]));
+      case "ID":
+        return this.fail("it has no workgroups, and so no ID");
       default: {
         const code = lanes > 1 ? vectorAlu(node, this.temporary, this.relaxedSimd) : scalarAlu(node, this.temporary);
         return code ?? this.fail(`it has no ${node.op} on ${node.dtype}`);
