@@ -31,10 +31,14 @@ export function valueOfSize(size: Size, variables: Variables): number {
 }
 
 /** The scalars and sizes with which to launch a program. */
-export function geometryOf({ program, grid, locals, work }: Lowered, variables: Variables): Geometry {
+export function geometryOf({ program, grid, locals, work, parameters }: Lowered, variables: Variables): Geometry {
   const measure = (size: Size): number => valueOfSize(size, variables);
   return {
-    scalars: program.scalars.map(({ name, dtype }) => convert(dtype, lookUp(name, variables))),
+    scalars: program.scalars.map((scalar, i) => {
+      const { name, dtype } = parameters?.[i] ?? scalar;
+      const value = convert(dtype, lookUp(name, variables));
+      return convert(scalar.dtype, parameters?.[i].isHigh ? BigInt(value) >> 32n : value);
+    }),
     locals: locals.map(measure),
     grid: grid.map(measure),
     work: measure(work),

@@ -3,7 +3,8 @@ import { simplifier } from "@weft/symbolic/internal";
 import type { UOp } from "@weft/uop";
 import { interning } from "@weft/uop/internal";
 import type { Target } from "./backend.js";
-import { decompose, decomposeIndices } from "./decompose/index.js";
+import { withCollectives } from "./collectives/lower.js";
+import { decompose, decomposeIndices, lowerToWords } from "./decompose/index.js";
 import { expand } from "./expand/expand.js";
 import { assignThreads } from "./expand/threads.js";
 import type { Kernel } from "./kernel.js";
@@ -24,6 +25,6 @@ export function lower({ name, root }: Kernel, target: Target, planner: Planner =
     const expanded = simplify(assignThreads(expand(transformed, target), target));
     // Expanding a fold brings in operations of its own, which the target may lack.
     const final = groupIndexSums(decomposeIndices(decompose(expanded, target), target));
-    return linearize(name, final, target, indexTypeOf(final, target));
+    return lowerToWords(withCollectives(linearize(name, final, target, indexTypeOf(final)), target), target);
   });
 }

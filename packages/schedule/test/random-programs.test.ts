@@ -4,6 +4,7 @@ import { wasm } from "@weft/runtime-wasm";
 import { evaluate, print, verify } from "@weft/uop";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { words } from "../../codegen/test/decompose/targets.ts";
 import { chooser, randomPlanner, randomProgram } from "./support/random-programs.ts";
 import { compile } from "./support/run.ts";
 
@@ -28,6 +29,7 @@ const devices = [
     reference({ target: { maxBuffers: 4, maxLocalBytes: 0, writes: "own-element" } }),
     everyTransform,
   ],
+  ["a target that stores only 32-bit words, as WebGPU does", reference({ target: words }), everyTransform],
 ];
 
 // Sums of nothing but -0 may come out with either sign.
@@ -35,7 +37,7 @@ const unsigned = (values) => [values].flat().map((value) => (value === 0 ? 0 : v
 
 async function check(device, plannerFor) {
   const agrees = fc.asyncProperty(chooser, async (choices) => {
-    const { graph, bindings } = randomProgram(choices);
+    const { graph, bindings } = randomProgram(choices, device.renderer.target);
     for (const output of graph.outputs) verify(output);
     const results = await compile(graph, device, plannerFor(choices))(bindings);
     graph.outputs.forEach((output, i) => {

@@ -44,10 +44,20 @@ function lacksOf(target: Target): Lacks {
 
 const lacksOp = (target: Target, op: Op): boolean => isAlu(op) && !target.ops.includes(op);
 
+/** The integer types of other than 32 bits that the target lacks, which wait for `lowerToWords`. */
+export const integersLackedBy = (target: Target): DType[] =>
+  Object.values(dtypes).filter((dtype) => isHeldInWords(dtype) && !target.dtypes.includes(dtype));
+
+const isHeldInWords = ({ kind, bits }: DType): boolean => (kind === "signed" || kind === "unsigned") && bits !== 32;
+
+/** Whether the target's buffers, locals and scalars can have the type. */
+export const canStore = (target: Target, dtype: DType): boolean =>
+  target.dtypes.includes(dtype) && (dtype !== dtypes.bool || target.boolInMemory !== false);
+
 function check(node: UOp, target: Target, stage: Stage): void {
   const { op, dtype } = node;
   const { element } = dtype;
-  if (element.bits > 0 && !target.dtypes.includes(element)) {
+  if (element.bits > 0 && !target.dtypes.includes(element) && !isHeldInWords(element)) {
     throw new CompileError(`cannot compile ${op} of ${dtype}: the target lacks ${element}, and no rule replaces it`);
   }
   if (lacksOp(target, op) && !(stage.keepsIndices && isOnIndices(node))) {
@@ -71,7 +81,8 @@ function lower(root: UOp, target: Target, stage: Stage): UOp {
 }
 
 /**
- * A kernel or an expression with only the operations and types that the target has, except in `index` arithmetic.
+ * A kernel or an expression with only the operations and types that the target has, except in `index` arithmetic
+ * and for the integer types that `lowerToWords` replaces.
  * Where it lacks a 16-bit float, memory and values of that type become the uint16 with the same bits, the root's too.
  * Throws a `CompileError` for whatever no rule replaces.
  */

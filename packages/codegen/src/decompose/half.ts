@@ -21,9 +21,9 @@ const roundOff = (bits: UOp, count: number): UOp =>
     .add(bits.shr(count).and(1))
     .shr(count);
 
-function widen(x: UOp): UOp {
-  const bits = bitsOf(x);
-  if (x.dtype.element === dtypes.bfloat16) return bits.shl(16).bitcast(dtypes.float32);
+/** The float32 for the 16-bit float whose bits are the low ones of an int32. */
+export function floatOfBits(bits: UOp, dtype: DType): UOp {
+  if (dtype.element === dtypes.bfloat16) return bits.shl(16).bitcast(dtypes.float32);
   const size = bits.and(0x7fff).shl(13);
   // A denormal is read as if it had a leading 1, which is then taken off. No float32 denormal is needed on the way.
   const denormal = size
@@ -35,16 +35,17 @@ function widen(x: UOp): UOp {
   return unsigned.or(bits.and(0x8000).shl(16)).bitcast(dtypes.float32);
 }
 
-function narrow(x: UOp, dtype: DType): UOp {
+/** An int32 whose low bits are those of the 16-bit float nearest to a float32. */
+export function roundToBits(x: UOp, dtype: DType): UOp {
   const bits = x.bitcast(dtypes.int32);
   const size = bits.and(SIGNLESS);
   const isNumber = size.lt(INFINITY + 1);
-  if (dtype.element === dtypes.bfloat16) return fromBits(isNumber.where(roundOff(bits, 16), 0x7fc0), dtype);
+  if (dtype.element === dtypes.bfloat16) return isNumber.where(roundOff(bits, 16), 0x7fc0);
   // A float32 beside 0.5 has the spacing of float16's denormals, so the sum rounds to one and counts it in its low bits.
   const denormal = size.bitcast(dtypes.float32).add(0.5).bitcast(dtypes.int32).and(0x7ff);
   const finite = size.lt(LEAST_NORMAL).where(denormal, roundOff(size.sub(REBIAS), 13));
   const unsigned = size.lt(REBIAS + (31 << 23)).where(finite, isNumber.where(0x7c00, UOp.const(bits.dtype, 0x7e00)));
-  return fromBits(unsigned.or(bits.shr(16).and(0x8000)), dtype);
+  return unsigned.or(bits.shr(16).and(0x8000));
 }
 
 /** Exact rules that leave no arithmetic on one 16-bit float type. Rounding to it goes by way of float32 anyway. */
@@ -61,8 +62,8 @@ export function halfRules(dtype: DType): Rule[] {
     rule(`${dtype}-unary`, UPat.op(unary, { name: "node", src: [x] }), inFloat32),
     rule(`${dtype}-binary`, UPat.op(binary, { name: "node", src: [x, y] }), inFloat32),
     rule(`${dtype}-multiply-add`, x.mulAdd(y, z), ({ x, y, z }) => x.mul(y).add(z)),
-    rule(`${dtype}-widen`, x.cast().named("node"), ({ node, x }) => widen(x).cast(node.dtype)),
-    rule(`${dtype}-narrow`, y.cast(dtype), ({ y }) => narrow(y.cast(dtypes.float32), dtype)),
+    rule(`${dtype}-widen`, x.cast().named("node"), ({ node, x }) => floatOfBits(bitsOf(x), dtype).cast(node.dtype)),
+    rule(`${dtype}-narrow`, y.cast(dtype), ({ y }) => fromBits(roundToBits(y.cast(dtypes.float32), dtype), dtype)),
   ];
 }
 

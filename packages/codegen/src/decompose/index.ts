@@ -1,1 +1,2 @@
-export { decompose, decomposeIndices } from "./decompose.js";
+export { canStore, decompose, decomposeIndices } from "./decompose.js";
+export { lowerToWords } from "./words.js";

@@ -5,8 +5,6 @@ import { fromLinear, linearForm, type Term } from "@weft/symbolic/internal";
 import type { UOp } from "@weft/uop";
 import { mapGraph, sizeNode } from "@weft/uop/internal";
 import { isAccess } from "../access.js";
-import type { Target } from "../backend.js";
-import { CompileError } from "../errors.js";
 import { fitsInt32 } from "../expand/spread.js";
 
 const isRing = ({ op, dtype }: UOp): boolean =>
@@ -16,15 +14,11 @@ const isRing = ({ op, dtype }: UOp): boolean =>
  * The integer type that stands for `index` in a kernel. Sums and products may wrap on the way, since their low bits
  * stay right; and an address always fits, since no buffer has 2^31 elements. Every other use needs the true value.
  */
-export function indexTypeOf(root: UOp, target: Target): DType {
+export function indexTypeOf(root: UOp): DType {
   const needsTrueValue = (user: UOp, position: number): boolean => !isRing(user) && !(isAccess(user) && position === 1);
-  for (const user of root.toposort()) {
-    const wide = user.src.find((node, i) => node.dtype === dtypes.index && needsTrueValue(user, i) && !fitsInt32(node));
-    if (!wide) continue;
-    if (target.dtypes.includes(dtypes.int64)) return dtypes.int64;
-    throw new CompileError(`the index ${wide} can pass 2^31, and the target has no 64-bit integers`);
-  }
-  return dtypes.int32;
+  const isWide = (user: UOp): boolean =>
+    user.src.some((node, i) => node.dtype === dtypes.index && needsTrueValue(user, i) && !fitsInt32(node));
+  return root.toposort().some(isWide) ? dtypes.int64 : dtypes.int32;
 }
 
 /** For each range, a number that is higher than that of every loop around it. */

@@ -16,6 +16,8 @@ export interface Lowered {
   readonly grid: readonly Size[];
   readonly locals: readonly Size[];
   readonly work: Size;
+  /** The variable that each of the program's scalars is a word of. Left out, each is the variable of its own name. */
+  readonly parameters?: readonly (Declaration & { readonly isHigh: boolean })[];
 }
 
 // Longer expressions are hard to read, and some compilers limit their nesting.

@@ -10,3 +10,17 @@ export const minimal = {
   maxLocalBytes: 1024,
   writes: "anywhere",
 };
+
+const ops = [...minimal.ops, ..."NEG ABS NOT SUB MOD MAX MIN LE NE FLOOR TRUNC ROUND MUL_ADD".split(" ")];
+
+/** A target like WebGPU's: all that it stores is 32 bits wide. */
+export const words = {
+  dtypes: [bool, int32, uint32, float32],
+  boolInMemory: false,
+  ops,
+  vectors: { lanes: 4, dtypes: [bool, int32, uint32, float32], ops, registers: 32 },
+  workgroups: { maxThreads: 64 },
+  maxBuffers: 8,
+  maxLocalBytes: 16384,
+  writes: "anywhere",
+};

@@ -5,6 +5,8 @@ import { convert, dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { elementsOf, interning } from "@weft/uop/internal";
 import fc from "fast-check";
+import { expand } from "../../../codegen/dist/expand/expand.js";
+import { assignThreads } from "../../../codegen/dist/expand/threads.js";
 import * as g from "./graph.ts";
 
 /** A source of choices. */
@@ -20,13 +22,16 @@ export const chooser = fc.noShrink(fc.infiniteStream(fc.noBias(fc.nat()))).map((
 
 const SIZES = [1, 2, 3, 3, 4, 5, 5, 6, 7, 8, 9, 11, 12, 13, 17];
 const TYPES = ["float32", "float32", "float32", "int32", "int32", "uint8", "int64", "float64", "float16", "int16"];
+const WORD_TYPES = [...TYPES.filter((name) => name !== "float64"), "int8", "uint16", "uint64"];
 const MAX_ELEMENTS = 4000;
 
 /**
  * A graph and data for it. Every sum is of small whole numbers, which no order of adding rounds, so results must equal
  * the oracle's exactly.
  */
-export function randomProgram({ below, pick, shuffle }) {
+export function randomProgram({ below, pick, shuffle }, target?) {
+  // Only float64 cannot be made of other types.
+  const types = !target || target.dtypes.includes(dtypes.float64) ? TYPES : WORD_TYPES;
   const bindings = {};
   const axesOf = ({ shape }) => shape.map((_, axis) => axis);
   const fresh = (shape, dtype, low = -3, span = 7) => {
@@ -35,7 +40,7 @@ export function randomProgram({ below, pick, shuffle }) {
     return g.input(name, shape, dtype);
   };
   const size = () => (below(60) === 0 ? 0 : pick(SIZES));
-  const pool = [fresh(Array.from({ length: 1 + below(3) }, size), dtypes[pick(TYPES)])];
+  const pool = [fresh(Array.from({ length: 1 + below(3) }, size), dtypes[pick(types)])];
   const small = (x) => x.maximum(x.dtype.kind === "unsigned" ? 0 : -3).minimum(3);
   const like = ({ shape, dtype }) => {
     const same = pool.filter((other) => String(other.shape) === String(shape));
@@ -56,7 +61,7 @@ export function randomProgram({ below, pick, shuffle }) {
     (x) => small(x)[pick(["add", "sub", "mul", "maximum", "minimum"])](like(x)),
     (x) => small(x).add(like(x)),
     (x) => x.lt(like(x)).where(x, like(x)),
-    (x) => small(x).cast(dtypes[pick(TYPES)]),
+    (x) => small(x).cast(dtypes[pick(types)]),
     (x) =>
       small(x)
         .cast(dtypes.int32)
@@ -141,7 +146,10 @@ export const randomPlanner =
     let copies = 1;
     const attempt = (transform) => {
       try {
-        kernel = interning(() => applyTransform(kernel, transform));
+        const next = interning(() => applyTransform(kernel, transform));
+        // Whether one workgroup can be all these threads is only seen when they are assigned.
+        if (target.workgroups) interning(() => assignThreads(expand(next, target), target));
+        kernel = next;
       } catch (error) {
         if (error instanceof CompileError) return false;
         throw error;

@@ -1,7 +1,7 @@
 // Which device a tensor goes to, and the counters of each.
 import type { Device } from "@weft/codegen";
 import { DeviceError } from "@weft/codegen";
-import type { DType } from "@weft/dtype";
+import { type DType, dtypes } from "@weft/dtype";
 import { resolveDType } from "@weft/dtype/internal";
 import { createWasmDevice } from "@weft/runtime-wasm/internal";
 
@@ -73,6 +73,9 @@ function formatBytes(bytes: number): string {
 
 /** Throws unless one buffer of the device can hold so many elements. `caller` names the function in the error. */
 export function assertFits(device: Device, dtype: DType, length: number, caller: string): void {
+  if (dtype === dtypes.float64 && !device.renderer.target.dtypes.includes(dtype)) {
+    throw new DeviceError(`${caller}: the ${device.name} device has no float64; use float32, or another device`);
+  }
   const [bytes, limit] = [bytesOf(dtype, length), device.runtime.maxBufferBytes];
   if (bytes <= limit) return;
   throw new DeviceError(
