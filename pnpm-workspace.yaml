@@ -6,6 +6,7 @@ packages:
 
 lockfileIncludeTarballUrl: false
 updateNotifier: false
-# Its binary comes in a package of its own.
+# Their binaries need no install script.
 ignoredBuiltDependencies:
   - esbuild
+  - webgpu

@@ -1,4 +1,6 @@
 export type { Device, Launch, MatrixConfiguration, Rendered, Renderer, Runtime, Target } from "./backend.js";
+export { type Code, call, enclosed, infix, prefix } from "./clike/code.js";
+export { CLikePrinter } from "./clike/printer.js";
 export { CompileError, DeviceError } from "./errors.js";
 export { printProgram } from "./print-program.js";
 export type { Declaration, Expression, MatrixStatement, MatrixType, Program, Statement } from "./program.js";

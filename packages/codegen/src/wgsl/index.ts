@@ -1,0 +1,1 @@
+export { type WgslCode, type WgslRendererOptions, wgslRenderer } from "./renderer.js";

@@ -1,0 +1,192 @@
+// A whole WGSL module: its bindings, its entry point, and what the threads of a workgroup do together.
+import { dtypes } from "@weft/dtype";
+import { type Code, call } from "../clike/code.js";
+import type { Declaration, Expression, MatrixStatement, Statement } from "../program.js";
+import { capitalised, MemoryPrinter } from "./memory.js";
+
+// The least that any device allows on one axis of a dispatch.
+const MAX_WORKGROUPS = 65535;
+
+const BUILTINS: Readonly<Record<string, string>> = {
+  thread: "local_invocation_index",
+  lane: "subgroup_invocation_id",
+  lanes: "subgroup_size",
+  subgroup: "subgroup_id",
+  subgroups: "num_subgroups",
+};
+
+const REDUCERS = { sum: "Add", prod: "Mul", max: "Max", min: "Min" };
+const SCALAR_MATRIX_OPS = { add: "Add", subtract: "Subtract", scale: "Multiply" };
+const MATRICES = "chromium_experimental_subgroup_matrix";
+
+// Programs reach these operations together, in ways that WGSL's analysis cannot always see.
+const DIAGNOSTICS: Readonly<Record<string, string>> = {
+  subgroups: "subgroup_uniformity",
+  [MATRICES]: "chromium.subgroup_matrix_uniformity",
+};
+
+/** Prints a program as a module. */
+export class ModulePrinter extends MemoryPrinter {
+  readonly entryPoint = this.ownName(this.program.name);
+  readonly #ids = new Set<string>();
+  readonly #matrixTypes = new Map<string, string>();
+
+  /** The module's text. */
+  print(): string {
+    const { buffers, scalars, locals, grid, threads = 1 } = this.program;
+    const declared = (memory: Declaration, length?: number): string =>
+      `${this.name(memory.name)}: ${this.arrayType(memory, length)};`;
+    const [Params, params] = [this.ownName("Params"), this.ownName("params")];
+    const fields = [
+      "zero: u32",
+      ...scalars.map(({ name, dtype }) => {
+        const passed = dtype.kind === "float" ? dtypes.float32 : dtype.kind === "bool" ? dtypes.uint32 : dtype;
+        return `${this.name(name)}: ${this.type(passed)}`;
+      }),
+      ...grid.filter(({ extent }) => extent === undefined).map(({ name }) => `${this.#extentField(name)}: i32`),
+    ];
+    const memory = [
+      `struct ${Params} { ${fields.join(", ")} }`,
+      `@group(0) @binding(0) var<uniform> ${params}: ${Params};`,
+      ...buffers.map(
+        (buffer, i) =>
+          `@group(0) @binding(${i + 1}) var<storage, ${buffer.written ? "read_write" : "read"}> ${declared(buffer)}`,
+      ),
+      ...locals.map(
+        (local) => `var<workgroup> ${declared(local, local.length ?? this.unsupported("a local of varying length"))}`,
+      ),
+    ];
+
+    const body = this.block(this.program.body);
+    const [inputs, prologue] = this.#prologue();
+    const entry = [
+      `@compute @workgroup_size(${threads})`,
+      `fn ${this.entryPoint}(${inputs.join(", ")}) {`,
+      ...prologue.map((line) => `  ${line}`),
+      ...body,
+      "}",
+    ];
+    const extensions = [...this.extensions];
+    const directives = [
+      ...extensions.map((name) => `enable ${name};`),
+      ...extensions.flatMap((name) => (name in DIAGNOSTICS ? `diagnostic(off, ${DIAGNOSTICS[name]});` : [])),
+    ];
+    const sections = [directives.join("\n"), memory.join("\n"), ...this.helpers, entry.join("\n")];
+    return `${sections.filter(Boolean).join("\n\n")}\n`;
+  }
+
+  protected override isReserved(identifier: string): boolean {
+    // A scalar is a field beside this one.
+    return identifier === "zero" || super.isReserved(identifier);
+  }
+
+  protected override node(expression: Expression, sources: readonly Code[]): Code {
+    const node = expression.cases;
+    switch (node.op) {
+      case "ID":
+        if (!(node.arg in BUILTINS || node.arg.startsWith("workgroup"))) this.unsupported(`the ID ${node.arg}`);
+        if (/^(lane|subgroup)/.test(node.arg)) this.extensions.add("subgroups");
+        this.#ids.add(node.arg);
+        return { text: this.#idName(node.arg) };
+      case "SHUFFLE": {
+        this.extensions.add("subgroups");
+        const name = `subgroupShuffle${node.arg === "index" ? "" : capitalised(node.arg)}`;
+        return call(name, sources[0], call("u32", sources[1]));
+      }
+      case "SUBGROUP_REDUCE":
+        this.extensions.add("subgroups");
+        return call(`subgroup${REDUCERS[node.arg]}`, sources[0]);
+      default:
+        return super.node(expression, sources);
+    }
+  }
+
+  protected override statement(statement: Statement): string[] {
+    if (statement.kind === "barrier") return ["workgroupBarrier();"];
+    return statement.kind === "matrix" ? [`${this.#matrix(statement)};`] : super.statement(statement);
+  }
+
+  #matrix(statement: MatrixStatement): string {
+    const name = this.name(statement.name);
+    const type = this.#matrixTypes.get(name);
+    switch (statement.op) {
+      case "declare": {
+        const { role, dtype, rows, columns } = statement.type;
+        this.extensions.add("subgroups").add(MATRICES);
+        const declared = `subgroup_matrix_${role}<${this.type(dtype)}, ${columns}, ${rows}>`;
+        this.#matrixTypes.set(name, declared);
+        return `var ${name} = ${declared}()`;
+      }
+      case "fill":
+        return `${name} = ${type}(${this.expression(statement.value).text})`;
+      case "add":
+      case "subtract":
+      case "scale":
+        return `${name} = subgroupMatrixScalar${SCALAR_MATRIX_OPS[statement.op]}(${name}, ${this.expression(statement.value).text})`;
+      case "multiply":
+        return `${name} = subgroupMatrixMultiplyAccumulate(${this.name(statement.left)}, ${this.name(statement.right)}, ${name})`;
+      case "load":
+      case "store": {
+        const place = `&${this.name(statement.buffer)}, u32(${this.expression(statement.index).text})`;
+        const order = `${statement.columnMajor}, ${statement.stride}u`;
+        return statement.op === "load"
+          ? `${name} = subgroupMatrixLoad<${type}>(${place}, ${order})`
+          : `subgroupMatrixStore(${place}, ${name}, ${order})`;
+      }
+    }
+  }
+
+  #idName(kind: string): string {
+    return this.ownName(kind === "workgroup" ? "point" : kind === "workgroups" ? "points" : kind);
+  }
+
+  #extentField(axis: string): string {
+    return this.ownName(`${axis}_extent`);
+  }
+
+  /** The entry point's inputs, and the lines that give values to the scalars, the IDs and the grid's axes. */
+  #prologue(): [inputs: string[], lines: string[]] {
+    const { scalars, grid } = this.program;
+    const params = this.ownName("params");
+    const inputs: string[] = [];
+    const input = (builtin: string, type: string): string => {
+      inputs.push(`@builtin(${builtin}) ${this.ownName(builtin)}: ${type}`);
+      return this.ownName(builtin);
+    };
+    const lines = scalars.map(
+      ({ name, dtype }) => `let ${this.name(name)} = ${this.type(dtype)}(${params}.${this.name(name)});`,
+    );
+    for (const kind of this.#ids) {
+      if (kind in BUILTINS) lines.push(`let ${this.#idName(kind)} = i32(${input(BUILTINS[kind], "u32")});`);
+    }
+
+    /** The product of the extents from one axis up to another. */
+    const product = (start: number, end?: number): string => {
+      const axes = grid.slice(start, end);
+      const fixed = axes.reduce((count, { extent = 1 }) => count * extent, 1);
+      const varying = axes.flatMap(({ name, extent }) =>
+        extent === undefined ? `${params}.${this.#extentField(name)}` : [],
+      );
+      // A grid with an empty axis is never launched, but a constant zero divisor would not compile.
+      const factors = fixed > 1 || varying.length === 0 ? [...varying, Math.max(fixed, 1)] : varying;
+      return factors.length > 1 ? `(${factors.join(" * ")})` : String(factors[0]);
+    };
+    const [point, points] = [this.#idName("workgroup"), product(0)];
+    if (this.#ids.has("workgroups")) lines.push(`let ${this.#idName("workgroups")} = ${points};`);
+    if (grid.length === 0 && !this.#ids.has("workgroup")) return [inputs, lines];
+    const id = input("workgroup_id", "vec3<u32>");
+    if (Number(points) <= MAX_WORKGROUPS) lines.push(`let ${point} = i32(${id}.x);`);
+    else {
+      // Whole workgroups leave, so the barriers after this are still in uniform control flow.
+      lines.push(
+        `let ${point} = i32(${id}.y * ${input("num_workgroups", "vec3<u32>")}.x + ${id}.x);`,
+        `if (u32(${points}) <= u32(${point})) { return; }`,
+      );
+    }
+    for (const [axis, { name }] of grid.entries()) {
+      const quotient = axis === grid.length - 1 ? "" : ` / ${product(axis + 1)}`;
+      lines.push(`let ${this.name(name)} = ${point}${quotient}${axis === 0 ? "" : ` % ${product(axis, axis + 1)}`};`);
+    }
+    return [inputs, lines];
+  }
+}

@@ -1,0 +1,103 @@
+// The WGSL renderer: what it can do, and the calling convention of what it writes.
+import { dtypes } from "@weft/dtype";
+import type { AluOp } from "@weft/uop";
+import type { MatrixConfiguration, Rendered, Renderer, Target } from "../backend.js";
+import type { Program } from "../program.js";
+import { vectorMemory } from "./layout.js";
+import { ModulePrinter } from "./module.js";
+
+/**
+ * A program as a WGSL module, which uses one bind group.
+ * - Binding 0 is a uniform buffer of 4-byte words: a zero, from which kernels make infinities; each scalar, as a float32
+ *   if it is a float; and the extent of each grid axis that has no fixed one.
+ * - Bindings 1 and up are the program's buffers, as storage, which is read-only unless the buffer is written.
+ * - Grid point `p` is the workgroup with `y * width + x = p`, in a dispatch of any width that covers the grid. A grid of
+ *   up to 65,535 points is dispatched as exactly one row.
+ */
+export interface WgslCode extends Rendered {
+  /** The name of the module's compute function. */
+  readonly entryPoint: string;
+  /** Set if the module needs its bindings padded to multiples of 16 bytes. It renders the same for ones that are not. */
+  readonly unpadded?: () => WgslCode;
+}
+
+/** What a device has. The defaults are what WebGPU promises of every device. */
+export interface WgslRendererOptions {
+  /** Its `maxStorageBuffersPerShaderStage`. At least 4, and by default 8. */
+  readonly maxBuffers?: number;
+  /** Its `maxComputeWorkgroupStorageSize`. By default 16,384. */
+  readonly maxLocalBytes?: number;
+  /** The most threads of a workgroup that lies along x. By default 256. */
+  readonly maxThreads?: number;
+  /** Whether it has the feature `shader-f16`. */
+  readonly f16?: boolean;
+  /** Set if it has the feature `subgroups`. */
+  readonly subgroups?: {
+    readonly minSize: number;
+    readonly maxSize: number;
+    /** Whether its WGSL has the language feature `subgroup_id`. */
+    readonly numbered?: boolean;
+    /** The products of its feature `chromium-experimental-subgroup-matrix`. */
+    readonly matrices?: readonly MatrixConfiguration[];
+  };
+}
+
+function checked(name: string, value: number, least: number): number {
+  if (Number.isInteger(value) && value >= least) return value;
+  throw new RangeError(`wgslRenderer: ${name} must be a whole number of at least ${least}, but is ${value}`);
+}
+
+function wgslTarget(options: WgslRendererOptions): Target {
+  const { maxBuffers = 8, maxLocalBytes = 16384, maxThreads = 256, f16, subgroups } = options;
+  const numbers = [dtypes.int32, dtypes.uint32, dtypes.float32, ...(f16 ? [dtypes.float16] : [])];
+  const types = [dtypes.bool, ...numbers];
+  // LOG is left to the shared polynomial: near 1 the built-in one promises only an absolute error.
+  // biome-ignore format: a table
+  const ops: AluOp[] = [
+    "NEG", "ABS", "NOT", "SQRT", "EXP", "TANH", "FLOOR", "TRUNC", "ROUND", "ADD", "SUB", "MUL", "DIV", "IDIV", "MOD",
+    "MAX", "MIN", "AND", "OR", "XOR", "SHL", "SHR", "LT", "LE", "EQ", "NE", "WHERE", "MUL_ADD", "CAST", "BITCAST",
+  ];
+  return {
+    dtypes: types,
+    boolInMemory: false,
+    ops,
+    // 128 floats a thread, which leaves a GPU room for several workgroups on each core.
+    vectors: { lanes: 4, dtypes: types, ops, registers: 32 },
+    workgroups: {
+      maxThreads: checked("maxThreads", maxThreads, 1),
+      subgroups: subgroups && {
+        minSize: checked("subgroups.minSize", subgroups.minSize, 1),
+        maxSize: checked("subgroups.maxSize", subgroups.maxSize, subgroups.minSize),
+        dtypes: numbers,
+        numbered: subgroups.numbered ?? false,
+        matrices: subgroups.matrices?.filter(
+          ({ input, result }) => numbers.includes(input) && numbers.includes(result),
+        ),
+      },
+    },
+    maxBuffers: checked("maxBuffers", maxBuffers, 4),
+    maxLocalBytes: checked("maxLocalBytes", maxLocalBytes, 0),
+    writes: "anywhere",
+  };
+}
+
+function render(program: Program): WgslCode {
+  const print = (vectors: Iterable<string>): WgslCode => {
+    const printer = new ModulePrinter(program, new Set(vectors));
+    return { source: printer.print(), entryPoint: printer.entryPoint };
+  };
+  const vectors = vectorMemory(program);
+  const padded = program.buffers.map(({ name }) => name).filter((name) => vectors.get(name));
+  const code = print(vectors.keys());
+  if (padded.length === 0) return code;
+  return { ...code, unpadded: () => print([...vectors.keys()].filter((name) => !padded.includes(name))) };
+}
+
+/** A renderer that writes WGSL, for a device with the given limits and features. */
+export function wgslRenderer(options: WgslRendererOptions = {}): Renderer<WgslCode> {
+  return {
+    name: "wgsl",
+    target: wgslTarget(options),
+    render,
+  };
+}

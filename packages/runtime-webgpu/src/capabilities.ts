@@ -1,0 +1,58 @@
+// What to ask of an adapter, and what a device then lets the renderer use.
+import type { MatrixConfiguration } from "@weft/codegen";
+import type { WgslRendererOptions } from "@weft/codegen/wgsl";
+import { type DType, dtypes } from "@weft/dtype";
+
+const MATRICES = "chromium-experimental-subgroup-matrix";
+
+/** An adapter's description, with Dawn's addition to it. */
+interface AdapterInfo extends GPUAdapterInfo {
+  readonly subgroupMatrixConfigs?: Iterable<{
+    readonly componentType: string;
+    readonly resultComponentType: string;
+    readonly M: number;
+    readonly N: number;
+    readonly K: number;
+  }>;
+}
+
+/** Asks for all of an adapter's limits, and for those of its features that kernels use. */
+export function descriptorFor({ features, limits }: GPUAdapter): GPUDeviceDescriptor {
+  const requiredLimits: Record<string, number> = {};
+  // The limits are getters of a prototype, which `Object.entries` would miss.
+  for (const name in limits) {
+    const value: unknown = Reflect.get(limits, name);
+    if (typeof value === "number") requiredLimits[name] = value;
+  }
+  const wanted = ["shader-f16", "subgroups", MATRICES].filter((name) => features.has(name));
+  // A cast, since the list of names in the types leaves out the experimental ones.
+  return { label: "weft", requiredLimits, requiredFeatures: wanted as GPUFeatureName[] };
+}
+
+function matricesOf({ subgroupMatrixConfigs = [] }: AdapterInfo): MatrixConfiguration[] {
+  const { float16, float32, int32, uint32 } = dtypes;
+  const types: Record<string, DType | undefined> = { f16: float16, f32: float32, i32: int32, u32: uint32 };
+  return [...subgroupMatrixConfigs].flatMap(({ componentType, resultComponentType, M, N, K }) => {
+    const [input, result] = [types[componentType], types[resultComponentType]];
+    return input && result ? [{ input, result, rows: M, columns: N, depth: K }] : [];
+  });
+}
+
+/** The renderer's options for a device. `gpu`, if it is known, says which of WGSL's own features there are. */
+export function capabilitiesOf({ features, limits, adapterInfo }: GPUDevice, gpu?: GPU): WgslRendererOptions {
+  const subgroups = (): WgslRendererOptions["subgroups"] => ({
+    // WGSL's own bounds.
+    minSize: adapterInfo?.subgroupMinSize ?? 4,
+    maxSize: adapterInfo?.subgroupMaxSize ?? 128,
+    numbered: gpu?.wgslLanguageFeatures?.has("subgroup_id"),
+    matrices: features.has(MATRICES) ? matricesOf(adapterInfo) : undefined,
+  });
+  return {
+    // One binding holds the parameters.
+    maxBuffers: Math.min(limits.maxStorageBuffersPerShaderStage, limits.maxBindingsPerBindGroup - 1),
+    maxLocalBytes: limits.maxComputeWorkgroupStorageSize,
+    maxThreads: Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
+    f16: features.has("shader-f16"),
+    subgroups: features.has("subgroups") ? subgroups() : undefined,
+  };
+}

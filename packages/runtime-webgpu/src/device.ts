@@ -1,0 +1,88 @@
+// The WebGPU device: its options, and how one is found.
+import { type Device, DeviceError, type Renderer } from "@weft/codegen";
+import { type WgslCode, wgslRenderer } from "@weft/codegen/wgsl";
+import { findGpu, NO_ADAPTER_ADVICE } from "#gpu";
+import { capabilitiesOf, descriptorFor } from "./capabilities.js";
+import { WebGpuRuntime } from "./runtime.js";
+
+/** Options for `webgpu`. */
+export interface WebGpuOptions {
+  /** A device of your own, to share buffers with. Kernels keep to the limits and features that it was made with. */
+  readonly device?: GPUDevice;
+  /** Where to ask for an adapter. By default `navigator.gpu`, and in Node the `webgpu` package. */
+  readonly gpu?: GPU;
+  /** Which adapter to ask for. By default "high-performance". */
+  readonly powerPreference?: GPUPowerPreference;
+  /** The most bytes of freed buffers that are kept for reuse. By default 512 MiB. */
+  readonly poolBytes?: number;
+  /** Takes the place of `wgslRenderer()` with all that the device has. */
+  readonly renderer?: Renderer<WgslCode>;
+}
+
+/** A device that runs kernels with WebGPU. */
+export interface WebGpuDevice extends Device<WgslCode> {
+  /** The device whose buffers `fromBuffer` takes and `bufferOf` gives. */
+  readonly gpuDevice: GPUDevice;
+  /** The adapter's vendor, architecture and description, as far as it gives them. */
+  readonly adapter: string;
+  /** Destroys `gpuDevice`, and with it every tensor on it. */
+  destroy(): void;
+}
+
+async function requestDevice(gpu: GPU, powerPreference: GPUPowerPreference): Promise<GPUDevice> {
+  const adapter = await gpu.requestAdapter({ powerPreference });
+  if (!adapter) {
+    throw new DeviceError(`webgpu: no adapter was found; ${NO_ADAPTER_ADVICE}, or use the default Wasm device`);
+  }
+  try {
+    return await adapter.requestDevice(descriptorFor(adapter));
+  } catch (cause) {
+    const advice = "pass a GPUDevice of your own as `device`, or use the default Wasm device";
+    throw new DeviceError(`webgpu: the adapter gave no device (${cause}); ${advice}`, { cause });
+  }
+}
+
+function check(options: WebGpuOptions): void {
+  if (typeof options !== "object" || options === null || "createBuffer" in options) {
+    throw new TypeError(`webgpu: expected options such as { device }, but got ${String(options)}`);
+  }
+  const { device, gpu, renderer, powerPreference = "low-power", poolBytes = 0 } = options;
+  if (device !== undefined && typeof device?.createBuffer !== "function") {
+    throw new TypeError(`webgpu: device must be a GPUDevice, but is ${String(device)}`);
+  }
+  if (gpu !== undefined && typeof gpu?.requestAdapter !== "function") {
+    throw new TypeError(`webgpu: gpu must be a GPU, such as navigator.gpu, but is ${String(gpu)}`);
+  }
+  if (renderer !== undefined && typeof renderer?.render !== "function") {
+    throw new TypeError("webgpu: renderer must be a Renderer, such as the result of wgslRenderer()");
+  }
+  if (powerPreference !== "low-power" && powerPreference !== "high-performance") {
+    throw new RangeError(
+      `webgpu: powerPreference must be "low-power" or "high-performance", but is ${powerPreference}`,
+    );
+  }
+  if (typeof poolBytes !== "number" || !(poolBytes >= 0)) {
+    throw new RangeError(`webgpu: poolBytes must be a number of at least 0, but is ${poolBytes}`);
+  }
+}
+
+/** A new WebGPU device, with all of its adapter's limits. Rejects with a `DeviceError` if there is no adapter. */
+export async function webgpu(options: WebGpuOptions = {}): Promise<WebGpuDevice> {
+  check(options);
+  const { powerPreference = "high-performance", poolBytes = 2 ** 29 } = options;
+  let { device, gpu } = options;
+  if (!device) {
+    gpu ??= await findGpu();
+    device = await requestDevice(gpu, powerPreference);
+  }
+  const runtime = new WebGpuRuntime(device, poolBytes, gpu);
+  const { vendor, architecture, description } = device.adapterInfo ?? {};
+  return {
+    name: "webgpu",
+    renderer: options.renderer ?? wgslRenderer(capabilitiesOf(device, gpu ?? globalThis.navigator?.gpu)),
+    runtime,
+    gpuDevice: device,
+    adapter: [vendor, architecture, description].filter(Boolean).join(" ") || "unnamed adapter",
+    destroy: () => runtime.destroy(),
+  };
+}

@@ -1,0 +1,1 @@
+export { type WebGpuDevice, type WebGpuOptions, webgpu } from "./device.js";

@@ -1,0 +1,75 @@
+// Pipelines, and their layouts. A layout is explicit, since an automatic one leaves out what the shader does not use.
+import { DeviceError, type Program } from "@weft/codegen";
+import type { WgslCode } from "@weft/codegen/wgsl";
+import { Outcome } from "./outcome.js";
+
+/** The bindings of all the kernels that read and write the same positions. */
+export interface Layout {
+  /** A letter for each buffer: `r` or `w`. */
+  readonly key: string;
+  readonly group: GPUBindGroupLayout;
+  readonly pipeline: GPUPipelineLayout;
+}
+
+/** The value of `GPUShaderStage.COMPUTE`. */
+const COMPUTE = 4;
+
+/** The layout with the given key. */
+export function createLayout(device: GPUDevice, key: string): Layout {
+  const buffers: GPUBufferBindingLayout[] = [
+    { type: "uniform", hasDynamicOffset: true },
+    ...[...key].map((use): GPUBufferBindingLayout => ({ type: use === "w" ? "storage" : "read-only-storage" })),
+  ];
+  const entries = buffers.map((buffer, binding) => ({ binding, visibility: COMPUTE, buffer }));
+  const group = device.createBindGroupLayout({ entries });
+  return { key, group, pipeline: device.createPipelineLayout({ bindGroupLayouts: [group] }) };
+}
+
+/** A program that is compiled, or soon will be. */
+export class Kernel {
+  readonly name: string;
+  readonly layout: Layout;
+  /** For each scalar, whether it is passed as a float. */
+  readonly floatScalars: readonly boolean[];
+  /** The positions of the grid axes whose extents are passed. */
+  readonly variableAxes: readonly number[];
+  readonly compilation: Outcome;
+  /** Set when the compilation has gone well. */
+  pipeline: GPUComputePipeline | undefined;
+  /** The kernel for bindings that are not padded to 16 bytes, as a user's may not be. It is compiled on first use. */
+  readonly unpadded: () => Kernel;
+
+  constructor(device: GPUDevice, code: WgslCode, program: Program, layoutFor: (key: string) => Layout) {
+    const { name, buffers, scalars, grid } = program;
+    this.name = name;
+    const render = code.unpadded;
+    let variant: Kernel | undefined;
+    this.unpadded = () => {
+      variant ??= render ? new Kernel(device, render(), program, layoutFor) : this;
+      return variant;
+    };
+    this.floatScalars = scalars.map(({ dtype }) => dtype.kind === "float");
+    this.variableAxes = grid.flatMap(({ extent }, axis) => (extent === undefined ? [axis] : []));
+
+    device.pushErrorScope("validation");
+    this.layout = layoutFor(buffers.map(({ written }) => (written ? "w" : "r")).join(""));
+    const module = device.createShaderModule({ label: name, code: code.source });
+    const invalid = device.popErrorScope().catch(() => null);
+    const compute = { module, entryPoint: code.entryPoint };
+    const compiled = device.createComputePipelineAsync({ label: name, layout: this.layout.pipeline, compute });
+    this.compilation = new Outcome(
+      compiled.then(
+        (pipeline) => {
+          this.pipeline = pipeline;
+          return undefined;
+        },
+        async (cause) => {
+          const advice =
+            "if you chose the renderer, check that its target suits this device, and otherwise report a bug";
+          const reason = (await invalid)?.message ?? String(cause);
+          return new DeviceError(`webgpu: cannot compile ${name}; ${advice}. ${reason.trim()}`, { cause });
+        },
+      ),
+    );
+  }
+}

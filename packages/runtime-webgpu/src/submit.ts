@@ -1,0 +1,97 @@
+// Turns a list of launches into one submit, by the calling convention of `WgslCode`.
+import { DeviceError, type Launch } from "@weft/codegen";
+import { BindGroups } from "./bind-groups.js";
+import type { Kernel } from "./kernel.js";
+import { type Block, createBlock, Usage } from "./pool.js";
+
+/** A launch, with nothing left in it that its caller may change. */
+export interface Dispatch {
+  readonly kernel: Kernel;
+  readonly blocks: readonly Block[];
+  /** The scalars, and then the extents that vary. */
+  readonly parameters: readonly number[];
+  readonly points: number;
+}
+
+// Every device allows this many workgroups on an axis, and two such axes cover every int32.
+const MAX_WORKGROUPS = 65535;
+const MAX_POINTS = 2 ** 31 - 1;
+
+/** The dispatch for a launch on some blocks. Throws if its grid is too large. */
+export function dispatchOf({ kernel, scalars, grid }: Launch<unknown, Kernel>, blocks: readonly Block[]): Dispatch {
+  const points = grid.reduce((product, extent) => product * extent, 1);
+  if (points > MAX_POINTS) {
+    throw new DeviceError(`webgpu: ${kernel.name} has ${points} workgroups, past the limit of ${MAX_POINTS}`);
+  }
+  const parameters = [...scalars.map(Number), ...kernel.variableAxes.map((axis) => grid[axis])];
+  const isPadded = blocks.every(({ size }) => size % 16 === 0);
+  return { kernel: isPadded ? kernel : kernel.unpadded(), blocks, parameters, points };
+}
+
+/** Encodes and submits dispatches whose kernels are compiled. */
+export class Submitter {
+  readonly groups: BindGroups;
+  readonly #alignment: number;
+  /** The parameters of one submit, each dispatch's at an offset of its own. */
+  #uniform: Block | undefined;
+
+  constructor(private readonly device: GPUDevice) {
+    this.groups = new BindGroups(device);
+    this.#alignment = device.limits.minUniformBufferOffsetAlignment;
+  }
+
+  /** Returns the block that held the parameters, since the work is sound only if there was memory for it. */
+  submit(dispatches: readonly Dispatch[]): Block {
+    const { device } = this;
+    // Dispatches with no parameters read only the leading zero, so they share the slot at offset 0.
+    let end = 0;
+    const offsets = dispatches.map((dispatch) => {
+      if (dispatch.parameters.length === 0) return 0;
+      end += this.#slotBytes(dispatch);
+      return end - this.#slotBytes(dispatch);
+    });
+    const uniform = this.#reserve(Math.max(end, this.#alignment));
+    if (end > 0) device.queue.writeBuffer(uniform.buffer, 0, pack(dispatches, offsets, end));
+
+    const encoder = device.createCommandEncoder();
+    const pass = encoder.beginComputePass();
+    for (const [i, dispatch] of dispatches.entries()) {
+      const { kernel, blocks, points } = dispatch;
+      if (!kernel.pipeline) throw new Error(`${kernel.name} is not compiled`);
+      pass.setPipeline(kernel.pipeline);
+      pass.setBindGroup(0, this.groups.get(kernel.layout, [uniform, ...blocks], this.#slotBytes(dispatch)), [
+        offsets[i],
+      ]);
+      const rows = Math.ceil(points / MAX_WORKGROUPS);
+      pass.dispatchWorkgroups(Math.ceil(points / rows), rows);
+    }
+    pass.end();
+    device.queue.submit([encoder.finish()]);
+    return uniform;
+  }
+
+  #slotBytes({ parameters }: Dispatch): number {
+    return Math.ceil((4 * (1 + parameters.length)) / this.#alignment) * this.#alignment;
+  }
+
+  #reserve(bytes: number): Block {
+    const old = this.#uniform;
+    if (old && old.size >= bytes && !old.creation.error) return old;
+    if (old) this.groups.forget(old);
+    old?.buffer.destroy();
+    this.#uniform = createBlock(this.device, Math.max(2 ** 16, 2 * bytes), Usage.UNIFORM | Usage.COPY_DST);
+    return this.#uniform;
+  }
+}
+
+function pack(dispatches: readonly Dispatch[], offsets: readonly number[], bytes: number): ArrayBuffer {
+  const view = new DataView(new ArrayBuffer(bytes));
+  for (const [i, { kernel, parameters }] of dispatches.entries()) {
+    for (const [k, value] of parameters.entries()) {
+      const offset = offsets[i] + 4 * (1 + k);
+      if (kernel.floatScalars[k]) view.setFloat32(offset, value, true);
+      else view.setUint32(offset, value, true);
+    }
+  }
+  return view.buffer;
+}
