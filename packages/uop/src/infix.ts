@@ -41,6 +41,11 @@ export function formatArg(arg: unknown): string {
 
 /** A node as text. `//` and `%` floor; the operations that truncate are written `idiv` and `mod`. */
 export function formatNode(node: UOp, src: readonly Text[]): Text {
+  const text = formatOperation(node, src);
+  return node.tag === undefined ? text : atom(`${within(text, ATOM)}#${node.tag}`);
+}
+
+function formatOperation(node: UOp, src: readonly Text[]): Text {
   const { op, arg } = node.cases;
   const operator = operators[op];
   if (operator && src.length === 2) {

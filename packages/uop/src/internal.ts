@@ -1,4 +1,5 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
+export { isTracing } from "./hooks.js";
 export { atom, formatNode, type Text } from "./infix.js";
 export { sizeNode } from "./kernel.js";
 export {
@@ -13,8 +14,10 @@ export {
   type Window,
 } from "./ops.js";
 export { execute } from "./oracle/evaluate.js";
+export { formatDetail, formatType } from "./outline.js";
 export { rewriter } from "./rewrite.js";
 export { addSizes, countWindows, elementsOf, multiplySizes, type Operation, shapeOf } from "./shape.js";
 export { hashArg, mix, sameArg } from "./structure.js";
+export { startTrace } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";

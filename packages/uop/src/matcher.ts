@@ -2,14 +2,17 @@
 // Each calls the rest of the chain, so a commutative part can try its other order when anything later declines.
 import { convert, type DType, type Scalar } from "@weft/dtype";
 import { RewriteError } from "./errors.js";
+import { observer } from "./hooks.js";
 import { isCommutative, type Op } from "./ops.js";
 import type { UPat } from "./pattern.js";
 import type { Rule } from "./rule.js";
 import { mayBeSameShape } from "./shape.js";
-import { sameGraph } from "./structure.js";
+import { sameArg, sameGraph } from "./structure.js";
 import { UOp } from "./uop.js";
 
 type Step<Context> = (slots: UOp[], context: Context) => UOp | undefined;
+type Captures = Record<string, UOp>;
+type Finish<Context> = (node: UOp, captures: Captures, context: Context) => UOp | undefined;
 
 function hasValue({ dtype, value }: UOp, wanted: Scalar): boolean {
   if (dtype.kind === "float") return Object.is(value, convert(dtype, wanted));
@@ -21,31 +24,34 @@ const hasType = (dtype: DType, wanted: readonly DType[]): boolean =>
 
 /** The step for the part in `slot`. It puts the node's sources in the slots from `first` on. */
 function compilePart<Context>(part: UPat, slot: number, first: number, next: Step<Context>): Step<Context> {
-  const { ops, dtypes, src, value } = part;
+  const { ops, dtypes, src, value, conditions } = part;
   if (!ops && !dtypes) return next;
   const only = ops?.length === 1 ? ops[0] : undefined;
-  const mayCommute = ops?.some(isCommutative);
-  return (slots, context) => {
+  const mayCommute = src?.length !== 0 && ops?.some(isCommutative);
+  const isOpen = conditions?.rest !== undefined;
+  const step: Step<Context> = (slots, context) => {
     const node = slots[slot];
     if (only ? node.op !== only : ops && !ops.includes(node.op)) return undefined;
     if ((dtypes && !hasType(node.dtype, dtypes)) || (value !== undefined && !hasValue(node, value))) return undefined;
     if (!src) return next(slots, context);
-    if (node.src.length !== src.length) return undefined;
+    if (node.src.length !== src.length && !(isOpen && node.src.length > src.length)) return undefined;
     for (let i = 0; i < src.length; i++) slots[first + i] = node.src[i];
     const result = next(slots, context);
     if (result || !mayCommute || !isCommutative(node.op) || node.src[0] === node.src[1]) return result;
     slots[first] = node.src[1];
-    slots[first + 1] = node.src[0];
+    if (src.length > 1) slots[first + 1] = node.src[0];
     return next(slots, context);
+  };
+  if (!conditions) return step;
+  const { arg, tag } = conditions;
+  return (slots, context) => {
+    const node = slots[slot];
+    const fits = (arg === undefined || sameArg(arg, node.arg)) && (tag === undefined || tag === (node.tag ?? null));
+    return fits ? step(slots, context) : undefined;
   };
 }
 
-function apply<Context>(
-  rule: Rule<Context>,
-  node: UOp,
-  captures: Record<string, UOp>,
-  context: Context,
-): UOp | undefined {
+function apply<Context>(rule: Rule<Context>, node: UOp, captures: Captures, context: Context): UOp | undefined {
   let result: unknown;
   try {
     result = rule.rewrite(captures, context);
@@ -61,14 +67,39 @@ function apply<Context>(
   throw new RewriteError(`"${rule.name}" ${fault} on ${node}`, [rule.name], node);
 }
 
-function compile<Context>(rule: Rule<Context>): Step<Context> {
-  const parts = [rule.pattern];
+/** Whether every source that no part has taken matches `rest`, for the part in `slot`. */
+function compileRest(
+  rest: UPat,
+  slot: number,
+  first: number,
+  taken: number,
+): (slots: UOp[], captures: Captures) => boolean {
+  const step = compile<Captures>(
+    rest,
+    (node) => node,
+    (outer) => outer,
+  );
+  return (slots, captures) => {
+    const others = [...slots[slot].src];
+    for (let i = 0; i < taken; i++) others.splice(others.indexOf(slots[first + i]), 1);
+    return others.every((source) => step([source], captures));
+  };
+}
+
+function compileVariant<Context>(
+  pattern: UPat,
+  finish: Finish<Context>,
+  outerOf?: (context: Context) => Captures,
+): Step<Context> {
+  const parts = [pattern];
   const firsts: number[] = [];
   const slotOf = new Map<string, number>();
   const repeats: (readonly [number, number])[] = [];
-  for (const [slot, { src, names }] of parts.entries()) {
+  const rests: ReturnType<typeof compileRest>[] = [];
+  for (const [slot, { src = [], names, conditions }] of parts.entries()) {
+    if (conditions?.rest) rests.push(compileRest(conditions.rest, slot, parts.length, src.length));
     firsts.push(parts.length);
-    parts.push(...(src ?? []));
+    parts.push(...src);
     for (const name of names) {
       const earlier = slotOf.get(name);
       if (earlier === undefined) slotOf.set(name, slot);
@@ -78,11 +109,39 @@ function compile<Context>(rule: Rule<Context>): Step<Context> {
   const captured = [...slotOf];
   const last: Step<Context> = (slots, context) => {
     for (const pair of repeats) if (!sameGraph(slots[pair[0]], slots[pair[1]])) return undefined;
-    const captures: Record<string, UOp> = {};
+    const captures: Captures = {};
     for (const entry of captured) captures[entry[0]] = slots[entry[1]];
-    return apply(rule, slots[0], captures, context);
+    if (outerOf && !adopt(captures, outerOf(context))) return undefined;
+    for (const fits of rests) if (!fits(slots, captures)) return undefined;
+    return finish(slots[0], captures, context);
   };
   return parts.reduceRight((next, part, slot) => compilePart(part, slot, firsts[slot], next), last);
+}
+
+/** Adds the captures of an enclosing pattern, and says whether the names that both have stand for equal nodes. */
+function adopt(captures: Captures, outer: Captures): boolean {
+  const agree = Object.keys(captures).every((name) => !outer[name] || sameGraph(captures[name], outer[name]));
+  Object.assign(captures, outer);
+  return agree;
+}
+
+/** The step for a whole pattern. One that lies within another gets that one's captures from `outerOf`. */
+function compile<Context>(
+  pattern: UPat,
+  finish: Finish<Context>,
+  outerOf?: (context: Context) => Captures,
+): Step<Context> {
+  return pattern
+    .variants()
+    .map((variant) => compileVariant(variant, finish, outerOf))
+    .reduce((first, second) => (slots, context) => first(slots, context) ?? second(slots, context));
+}
+
+/** A rule that may fit a node, ready to be tried on it. */
+export interface Candidate<Context> {
+  readonly rule: Rule<Context>;
+  /** Takes the node in slot 0. */
+  readonly step: Step<Context>;
 }
 
 /** A rule that fired, and the node that it gave. */
@@ -94,7 +153,7 @@ export interface Match<Context = unknown> {
 /** An ordered set of rules. The first that matches a node, and gives a different one, wins. */
 export class PatternMatcher<Context = unknown> {
   readonly rules: readonly Rule<Context>[];
-  private readonly buckets = new Map<Op, { readonly rule: Rule<Context>; readonly step: Step<Context> }[]>();
+  private readonly buckets = new Map<Op, Candidate<Context>[]>();
 
   /** A matcher in the list stands for its rules. */
   constructor(rules: readonly (Rule<Context> | PatternMatcher<Context>)[]) {
@@ -110,9 +169,13 @@ export class PatternMatcher<Context = unknown> {
     let bucket = this.buckets.get(node.op);
     if (!bucket) {
       const candidates = this.rules.filter(({ pattern }) => pattern.ops?.includes(node.op) ?? true);
-      bucket = candidates.map((rule) => ({ rule, step: compile(rule) }));
+      bucket = candidates.map((rule) => ({
+        rule,
+        step: compile<Context>(rule.pattern, (matched, captures, given) => apply(rule, matched, captures, given)),
+      }));
       this.buckets.set(node.op, bucket);
     }
+    if (observer) return observer.match(bucket, node, context, this.rules);
     // The slots are this call's own, since a rule may use the matcher that it is in.
     const slots = [node];
     for (const { rule, step } of bucket) {

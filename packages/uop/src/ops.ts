@@ -158,9 +158,9 @@ export type Reducer = PlainReducer | "argmax" | "argmin";
 /**
  * How the turns of a range are carried out. The turns of an `ordered` range depend on each other, so it is never
  * transformed. All others may run in any order: as a `serial` loop, `unrolled`, in the lanes of a vector, on the
- * threads of one workgroup, or across the grid of a launch.
+ * threads of one workgroup, as a side of a product of subgroup matrices, or across the grid of a launch.
  */
-export type RangeKind = "ordered" | "serial" | "unrolled" | "lane" | "thread" | "grid";
+export type RangeKind = "ordered" | "serial" | "unrolled" | "lane" | "thread" | "matrix" | "grid";
 
 /**
  * What an ID counts, from 0: the `thread` in its workgroup, the `workgroup` in the grid (last axis fastest), the

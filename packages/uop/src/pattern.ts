@@ -1,7 +1,7 @@
 // Patterns are plain data, so that a fuzzer can read them as well as a matcher. Their types carry their captures.
 import type { DType, Scalar } from "@weft/dtype";
 import { Arithmetic, type Operand } from "./arithmetic.js";
-import type { AluOp, Op } from "./ops.js";
+import type { AluOp, ArgOf, Op } from "./ops.js";
 import type { UOp } from "./uop.js";
 
 type OneOrMany<T> = T | readonly T[];
@@ -9,6 +9,20 @@ type Capture<Name extends string, Node> = { readonly [Key in Name]: Node };
 type CapturesOfAll<Patterns> = Patterns extends readonly [infer First, ...infer Rest]
   ? (First extends UPat<infer Captures> ? Captures : unknown) & CapturesOfAll<Rest>
   : unknown;
+type CapturesOfAny<Pattern> = Pattern extends UPat<infer Captures> ? Captures : unknown;
+
+/** What a pattern may ask of a node, besides its operation, its type and its first sources. */
+export interface Conditions<Arg = unknown> {
+  /** The argument. Of one that is an object, only the fields given are compared. */
+  readonly arg?: Arg;
+  /** The tag, or null for a node that has none. */
+  readonly tag?: string | null;
+  /**
+   * Allows any number of further sources, each of which must match this. A name in it that the whole pattern uses
+   * elsewhere stands for that node; any other is not captured.
+   */
+  readonly rest?: UPat;
+}
 
 type Unary<C> = () => UPat<C>;
 type Binary<C> = <D = unknown>(other: Operand<UPat<D>>) => UPat<C & D>;
@@ -35,6 +49,9 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
     /** The names under which the node is captured. */
     readonly names: readonly string[],
     readonly value?: Scalar,
+    readonly conditions?: Conditions,
+    /** For `UPat.any`. `variants` multiplies them out. */
+    readonly alternatives?: readonly UPat[],
   ) {
     super();
   }
@@ -57,18 +74,53 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
     return new UPat(["CONST"], listOf(dtype), undefined, [], typeof value === "boolean" ? Number(value) : value);
   }
 
-  /** Matches a node with one of the operations, and with exactly these sources if they are given. */
+  /** Matches a node with one of the operations, and with these sources if they are given: no more, without `rest`. */
   static op<O extends Op, Name extends string = never, const Sources extends readonly Operand<UPat>[] = []>(
     op: OneOrMany<O>,
-    options: { readonly name?: Name; readonly dtype?: OneOrMany<DType>; readonly src?: Sources } = {},
+    options: { readonly name?: Name; readonly dtype?: OneOrMany<DType>; readonly src?: Sources } & Conditions<
+      Partial<ArgOf<NoInfer<O>>>
+    > = {},
   ): UPat<Capture<NoInfer<Name>, UOp<O>> & CapturesOfAll<NoInfer<Sources>>, UOp<O>> {
-    const { name, dtype, src } = options;
-    return new UPat(listOf<Op>(op), listOf(dtype), src?.map(toPattern), name === undefined ? [] : [name]);
+    const { name, dtype, src, arg, tag, rest } = options;
+    const isPlain = arg === undefined && tag === undefined && rest === undefined;
+    const conditions = isPlain ? undefined : { arg, tag, rest: rest === undefined ? rest : toPattern(rest) };
+    const names = name === undefined ? [] : [name];
+    return new UPat(listOf<Op>(op), listOf(dtype), src?.map(toPattern), names, undefined, conditions);
+  }
+
+  /** Matches what any of the patterns does, trying them in order. A rule can read the names that all of them capture. */
+  static any<const Patterns extends readonly Operand<UPat>[]>(
+    ...patterns: Patterns
+  ): UPat<CapturesOfAny<Patterns[number]>> {
+    if (patterns.length === 0) throw new TypeError("UPat.any: give at least one pattern");
+    const all = patterns.map(toPattern);
+    const ops = all.every(({ ops }) => ops) ? [...new Set(all.flatMap(({ ops }) => ops ?? []))] : undefined;
+    return new UPat(ops, undefined, undefined, [], undefined, undefined, all);
+  }
+
+  /** Patterns with no `UPat.any` in them or their sources, which between them match what this one does. */
+  variants(): readonly UPat[] {
+    const { ops, dtypes, src, names, value, conditions, alternatives } = this;
+    if (alternatives) {
+      return alternatives.flatMap((each) => names.reduce((pattern, name) => pattern.named(name), each).variants());
+    }
+    if (!src?.some(hasAlternatives)) return [toPattern(this)];
+    let lists: UPat[][] = [[]];
+    for (const source of src) lists = lists.flatMap((list) => source.variants().map((variant) => [...list, variant]));
+    return lists.map((list) => new UPat(ops, dtypes, list, names, value, conditions));
   }
 
   /** The same pattern, which also captures the node that it matches. */
   named<Name extends string>(name: Name): UPat<C & Capture<Name, Node>, Node> {
-    return new UPat(this.ops, this.dtypes, this.src, [...this.names, name], this.value);
+    return new UPat(
+      this.ops,
+      this.dtypes,
+      this.src,
+      [...this.names, name],
+      this.value,
+      this.conditions,
+      this.alternatives,
+    );
   }
 
   alu<const Others extends readonly Operand<UPat>[]>(op: AluOp, ...others: Others): UPat<C & CapturesOfAll<Others>> {
@@ -119,6 +171,8 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
   declare where: Ternary<C>;
   declare mulAdd: Ternary<C>;
 }
+
+const hasAlternatives = ({ alternatives, src }: UPat): boolean => !!(alternatives ?? src?.some(hasAlternatives));
 
 function toPattern(operand: unknown): UPat {
   if (operand instanceof UPat) return operand;

@@ -2,8 +2,7 @@
 import { atom, formatArg, formatNode, type Text } from "./infix.js";
 import { type Nested, runNested } from "./nested.js";
 import { accumulatorsOf } from "./ops.js";
-import { mapGraph } from "./traverse.js";
-import { assertNode, interned, interning, type UOp } from "./uop.js";
+import { assertNode, internGraph, type UOp } from "./uop.js";
 
 /** The body of a binder, or the whole listing. */
 interface Block {
@@ -118,7 +117,7 @@ class Listing {
  */
 export function print(node: UOp): string {
   assertNode(node, "print");
-  const root = interning(() => mapGraph<UOp>(node, (each, src) => interned(each.withSources(src))));
+  const root = internGraph(node);
   const listing = new Listing(root);
   const { text } = runNested<UOp, Text>(
     root,

@@ -1,5 +1,6 @@
 // Rewriting a graph to a fixed point, on a stack of its own.
 import { RewriteError } from "./errors.js";
+import { carry, observer } from "./hooks.js";
 import { PatternMatcher } from "./matcher.js";
 import { assertNode, interned, interning, type UOp } from "./uop.js";
 
@@ -44,8 +45,8 @@ function keepRanges(node: UOp, src: UOp[], results: ReadonlyMap<UOp, UOp>): void
 function walker(
   match: (node: UOp) => { readonly rule: { readonly name: string }; readonly result: UOp } | undefined,
   isTopDown: boolean,
+  results = new Map<UOp, UOp>(),
 ): (root: UOp) => UOp {
-  const results = new Map<UOp, UOp>();
   // Top-down, rules see sources that the walk has not reached, so those are interned ahead of it.
   const prepare = isTopDown ? walker(() => undefined, false) : (node: UOp) => node;
   return (given) => {
@@ -75,6 +76,7 @@ function walker(
       waiting.add(frame.node);
       frame.rule = found.rule.name;
       frame.successor = prepare(found.result);
+      carry?.(frame.node, frame.successor);
       return true;
     };
 
@@ -95,6 +97,7 @@ function walker(
         else if (!frame.successor) src.push(result);
         else {
           results.set(node, result);
+          carry?.(node, result);
           if (frame.rule) waiting.delete(node);
           stack.pop();
           if (stack.length === 0) return result;
@@ -112,6 +115,9 @@ function walker(
   };
 }
 
+const observed = (walk: (root: UOp) => UOp, root: UOp): UOp =>
+  interning(() => (observer ? observer.walk(walk, root) : walk(root)));
+
 /**
  * A bottom-up rewrite that remembers its results from call to call. Keep one `interning` scope open round all the
  * calls, or equal nodes from different calls may be different objects.
@@ -119,7 +125,24 @@ function walker(
 export function rewriter<Context>(matcher: PatternMatcher<Context>, context?: Context): (node: UOp) => UOp {
   // A cast, since the context is optional for the sake of the rules that take none.
   const walk = walker((node) => matcher.match(node, context as Context), false);
-  return (node) => interning(() => walk(node));
+  return (node) => observed(walk, node);
+}
+
+function run<Context>(
+  caller: string,
+  root: UOp,
+  matcher: PatternMatcher<Context>,
+  { direction = "bottom-up", context }: RewriteOptions<Context>,
+  results?: Map<UOp, UOp>,
+): UOp {
+  assertNode(root, caller);
+  if (!(matcher instanceof PatternMatcher)) throw new TypeError(`${caller}: the rules must be a PatternMatcher`);
+  if (direction !== "bottom-up" && direction !== "top-down") {
+    throw new TypeError(`${caller}: the direction must be "bottom-up" or "top-down", but is ${direction}`);
+  }
+  // A cast, as in `rewriter`.
+  const walk = walker((node) => matcher.match(node, context as Context), direction === "top-down", results);
+  return observed(walk, root);
 }
 
 /**
@@ -129,13 +152,30 @@ export function rewriter<Context>(matcher: PatternMatcher<Context>, context?: Co
 export function graphRewrite<Context>(
   root: UOp,
   matcher: PatternMatcher<Context>,
-  { direction = "bottom-up", context }: RewriteOptions<NoInfer<Context>> = {},
+  options: RewriteOptions<NoInfer<Context>> = {},
 ): UOp {
-  assertNode(root, "graphRewrite");
-  if (!(matcher instanceof PatternMatcher)) throw new TypeError("graphRewrite: the rules must be a PatternMatcher");
-  if (direction !== "bottom-up" && direction !== "top-down") {
-    throw new TypeError(`graphRewrite: the direction must be "bottom-up" or "top-down", but is ${direction}`);
-  }
-  // A cast, as in `rewriter`.
-  return interning(() => walker((node) => matcher.match(node, context as Context), direction === "top-down")(root));
+  return run("graphRewrite", root, matcher, options);
+}
+
+/**
+ * Rewrites as `graphRewrite` does, and gives a map from each node of the graph, the root included, to what it became.
+ * Top-down, a node that a rule dropped before the walk reached it has no entry.
+ */
+export function graphRewriteMap<Context>(
+  root: UOp,
+  matcher: PatternMatcher<Context>,
+  options: RewriteOptions<NoInfer<Context>> = {},
+): Map<UOp, UOp> {
+  return interning(() => {
+    const results = new Map<UOp, UOp>();
+    run("graphRewriteMap", root, matcher, options, results);
+    // A top-down walk knows each node by its interned form.
+    const intern = walker(() => undefined, false);
+    const map = new Map<UOp, UOp>();
+    for (const node of root.toposort()) {
+      const result = results.get(node) ?? results.get(intern(node));
+      if (result) map.set(node, result);
+    }
+    return map;
+  });
 }

@@ -11,6 +11,8 @@ export interface RuleOptions {
 export interface Rule<Context = unknown> extends RuleOptions {
   readonly name: string;
   readonly pattern: UPat;
+  /** Holds the call stack at the rule's definition. Engines turn it into text only when a trace asks. */
+  readonly origin?: { readonly stack?: string };
   readonly rewrite: (captures: Readonly<Record<string, UOp>>, context: Context) => UOp | undefined;
 }
 
@@ -25,5 +27,5 @@ export function rule<Captures, Context = unknown>(
     throw new TypeError(`rule: "${name}" needs a name, a UPat and a function, in that order`);
   }
   // A cast, since a match supplies exactly the names that the pattern's type lists.
-  return { ...options, name, pattern, rewrite: rewrite as Rule<Context>["rewrite"] };
+  return { ...options, name, pattern, origin: new Error(), rewrite: rewrite as Rule<Context>["rewrite"] };
 }

@@ -62,7 +62,7 @@ export function sameGraph(first: UOp, second: UOp): boolean {
     const [a, b] = pending.splice(-2).map(classOf);
     if (a === b) continue;
     if (a.hash !== b.hash || a.op !== b.op || a.dtype !== b.dtype || a.src.length !== b.src.length) return false;
-    if (!sameArg(a.arg, b.arg)) return false;
+    if (a.tag !== b.tag || !sameArg(a.arg, b.arg)) return false;
     joined.set(a, b);
     for (let i = 0; i < a.src.length; i++) pending.push(a.src[i], b.src[i]);
   }

@@ -1,4 +1,5 @@
 // Walks over graphs. They keep their own stack, since a graph can be far deeper than the call stack.
+import { carry } from "./hooks.js";
 import type { UOp } from "./uop.js";
 
 /** Everything that the roots reach through `sourcesOf`, once each, and each after its sources. */
@@ -27,7 +28,7 @@ export function postorder<T>(roots: Iterable<T>, sourcesOf: (item: T) => readonl
 
 /**
  * Gives every node a result, sources first, and returns the root's. Where `enter` says no, the node's sources are
- * not visited, and `visit` gets no results for them.
+ * not visited, and `visit` gets no results for them. A result that is a node takes on the visited node's metadata.
  */
 export function mapGraph<T>(
   root: UOp,
@@ -38,6 +39,10 @@ export function mapGraph<T>(
   const sourcesOf = (node: UOp): readonly UOp[] => (enter(node) ? node.src : []);
   // A cast, since every source was visited earlier.
   const resultOf = (node: UOp): T => results.get(node) as T;
-  for (const node of postorder([root], sourcesOf)) results.set(node, visit(node, sourcesOf(node).map(resultOf)));
+  for (const node of postorder([root], sourcesOf)) {
+    const result = visit(node, sourcesOf(node).map(resultOf));
+    carry?.(node, result);
+    results.set(node, result);
+  }
   return resultOf(root);
 }

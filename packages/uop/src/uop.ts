@@ -2,6 +2,7 @@
 // weak, cost many times the node itself.
 import { convert, type DType, DTypeError, dtypes, isInteger, type Scalar, vectorOf } from "@weft/dtype";
 import { Arithmetic, type Operand } from "./arithmetic.js";
+import { carry, inheritMetadata } from "./hooks.js";
 import { describe } from "./infix.js";
 import { type AluOp, type ArgOf, isComparison, type Op, type Shape } from "./ops.js";
 import { type Operation, shapeOf } from "./shape.js";
@@ -33,12 +34,17 @@ export function interning<T>(work: () => T): T {
 export function interned(node: UOp): UOp {
   const bucket = table?.get(node.hash);
   for (const known of bucket ?? NO_RANGES) {
-    if (known === node || isNodeOf(known, node.op, node.dtype, node.src, node.arg)) return known;
+    if (known === node) return known;
+    if (isNodeOf(known, node.op, node.dtype, node.src, node.arg, node.tag)) return inheritMetadata(node, known);
   }
   if (bucket) bucket.push(node);
   else table?.set(node.hash, [node]);
   return node;
 }
+
+/** The same graph, with equal nodes as one object. */
+export const internGraph = (root: UOp): UOp =>
+  interning(() => mapGraph<UOp>(root, (node, src) => interned(node.withSources(src))));
 
 function hasSources(node: UOp, src: readonly UOp[]): boolean {
   if (src.length !== node.src.length) return false;
@@ -46,8 +52,15 @@ function hasSources(node: UOp, src: readonly UOp[]): boolean {
   return true;
 }
 
-function isNodeOf<O extends Op>(node: UOp, op: O, dtype: DType, src: readonly UOp[], arg: unknown): node is UOp<O> {
-  return node.op === op && node.dtype === dtype && hasSources(node, src) && sameArg(node.arg, arg);
+function isNodeOf<O extends Op>(
+  node: UOp,
+  op: O,
+  dtype: DType,
+  src: readonly UOp[],
+  arg: unknown,
+  tag: string | undefined,
+): node is UOp<O> {
+  return node.op === op && node.dtype === dtype && hasSources(node, src) && sameArg(node.arg, arg) && node.tag === tag;
 }
 
 const nameHashes = /* @__PURE__ */ new Map<string, number>();
@@ -104,6 +117,8 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     readonly arg: ArgOf<O>,
     /** A hash of the whole graph's structure, the same in every process. */
     readonly hash: number,
+    /** A mark that means nothing to the value, but makes the node differ from one without it. `replace` sets it. */
+    readonly tag: string | undefined,
   ) {
     super();
     // A cast, since TypeScript does not see that one `O` ties `op` to `arg`.
@@ -112,20 +127,21 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   }
 
   /** Makes any node, unchecked: `verify` says whether it is well formed. */
-  static of<O extends Op>(op: O, dtype: DType, src: readonly UOp[], arg?: ArgOf<O>): UOp<O> {
+  static of<O extends Op>(op: O, dtype: DType, src: readonly UOp[], arg?: ArgOf<O>, tag?: string): UOp<O> {
     let hash = mix(mix(hashName(op), hashName(dtype.name)), hashArg(arg));
     for (const source of src) {
       assertNode(source, op);
       hash = mix(hash, source.hash);
     }
+    if (tag !== undefined) hash = mix(hash, hashText(tag));
     // 30 bits, which engines hold without boxing.
     hash &= 0x3fffffff;
     const bucket = table?.get(hash);
     for (const known of bucket ?? NO_RANGES) {
-      if (isNodeOf(known, op, dtype, src, arg)) return known;
+      if (isNodeOf(known, op, dtype, src, arg, tag)) return known;
     }
     // A cast, since `arg` is optional for the sake of the operations that have none.
-    const node = new UOp(op, dtype, src, arg as ArgOf<O>, hash);
+    const node = new UOp(op, dtype, src, arg as ArgOf<O>, hash, tag);
     if (bucket) bucket.push(node);
     else table?.set(hash, [node]);
     return node;
@@ -186,7 +202,20 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
 
   /** The same operation on other sources. */
   withSources(src: readonly UOp[]): UOp<O> {
-    return hasSources(this, src) ? this : UOp.of(this.op, this.dtype, src, this.arg);
+    if (hasSources(this, src)) return this;
+    const node = UOp.of(this.op, this.dtype, src, this.arg, this.tag);
+    carry?.(this, node);
+    return node;
+  }
+
+  /** The node with some fields changed, unchecked like `UOp.of`. An `arg` or a `tag` given as undefined is removed. */
+  replace(changes: Partial<Pick<UOp, "op" | "dtype" | "src" | "arg" | "tag">>): UOp {
+    const { op = this.op, dtype = this.dtype, src = this.src } = changes;
+    const { arg, tag } = { arg: this.arg, tag: this.tag, ...changes };
+    if (tag !== undefined && typeof tag !== "string") throw new TypeError(`replace: the tag ${tag} is not a string`);
+    return isNodeOf(this, op, dtype, src, arg, tag)
+      ? this
+      : inheritMetadata(this, UOp.of<Op>(op, dtype, src, arg, tag));
   }
 
   /** Every node of the graph once, each after its sources. */
@@ -196,9 +225,10 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
 
   /**
    * The graph with each key of the map, and each node equal to one, replaced by its value. All are replaced at once,
-   * so nothing is replaced within a value. Sizes in arguments are left as they are.
+   * so nothing is replaced within a value. Sizes in arguments are left as they are. `enter` is a gate: a node that
+   * fails it may itself be replaced, but the walk does not go on to its sources.
    */
-  substitute(replacements: ReadonlyMap<UOp, UOp>): UOp {
+  substitute(replacements: ReadonlyMap<UOp, UOp>, { enter }: { readonly enter?: (node: UOp) => boolean } = {}): UOp {
     const keysByHash = new Map<number, UOp[]>();
     for (const key of replacements.keys()) {
       assertNode(key, "substitute");
@@ -210,8 +240,8 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     };
     return mapGraph<UOp>(
       this,
-      (node, src) => replacementOf(node) ?? node.withSources(src),
-      (node) => !replacementOf(node),
+      (node, src) => replacementOf(node) ?? (src.length > 0 ? node.withSources(src) : node),
+      (node) => !replacementOf(node) && (!enter || enter(node)),
     );
   }
 

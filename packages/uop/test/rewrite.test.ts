@@ -1,5 +1,17 @@
 import { dtypes } from "@weft/dtype";
-import { fold, graphRewrite, PatternMatcher, print, RewriteError, range, rule, UOp, UPat, verify } from "@weft/uop";
+import {
+  fold,
+  graphRewrite,
+  graphRewriteMap,
+  PatternMatcher,
+  print,
+  RewriteError,
+  range,
+  rule,
+  UOp,
+  UPat,
+  verify,
+} from "@weft/uop";
 import { interning, rewriter } from "@weft/uop/internal";
 import { describe, expect, test } from "vitest";
 import { chain, diamond, repeat, x, y } from "./graphs.js";
@@ -26,6 +38,20 @@ describe.each(["bottom-up", "top-down"])("%s", (direction) => {
   test("a graph that no rule fits comes back as it is", () => {
     const node = x.mul(y).add(1);
     expect(rewrite(node, addZero)).toBe(node);
+  });
+
+  test("the map says what each node became", () => {
+    const [inner, twin] = [x.add(1).add(2), x.add(1).add(2)];
+    const root = inner.mul(twin.add(0));
+    const map = graphRewriteMap(root, new PatternMatcher([addZero, addTwice]), { direction });
+    expect([root, inner, twin, x].map((node) => `${map.get(node)}`)).toEqual([
+      "(x + 3) * (x + 3)",
+      "x + 3",
+      "x + 3",
+      "x",
+    ]);
+    expect(map.get(root).src[0]).toBe(map.get(inner));
+    expect(root.toposort()).toEqual(expect.arrayContaining([...map.keys()]));
   });
 
   test("a chain of 100,000 folds up", () => expect(print(rewrite(chain(), addTwice))).toBe("x + 100000"));

@@ -48,3 +48,11 @@ test.each([
 });
 
 test("deep graphs pass", () => expect([chain(), diamond()].map(verify)).toEqual([undefined, undefined]));
+
+test("a user's checks see every node, after the built-in ones", () => {
+  const checks = [(node) => (node.op === "NEG" ? "this target cannot negate" : undefined)];
+  verify(x.add(1), { checks });
+  expect(() => verify(x.neg().add(1), { checks })).toThrow("NEG: this target cannot negate, in -x");
+  expect(() => verify(x.neg().replace({ src: [x, x] }), { checks })).not.toThrow("cannot negate");
+  expect(() => verify(x, { checks: [() => false] })).toThrow("must return a fault or undefined");
+});

@@ -1,6 +1,7 @@
 // The verifier. `UOp.of` checks nothing, so that building is cheap; this is where a malformed graph is caught.
 import { convert, dtypes, type Scalar, vectorOf } from "@weft/dtype";
 import { isDefinedOn } from "../alu.js";
+import { VerifyError } from "../errors.js";
 import { type AluOp, arityOf, isAlu, isComparison, isKernelOp, Ops } from "../ops.js";
 import { assertNode, type UOp } from "../uop.js";
 import { need, needSources, needType } from "./check.js";
@@ -58,15 +59,27 @@ function verifyNode(node: UOp): void {
   else verifyTensorOp(node);
 }
 
+/** What else `verify` asks of a graph. */
+export interface VerifyOptions {
+  /** Each is given every node, once that node and its sources are known to be well formed, and returns its fault. */
+  readonly checks?: readonly ((node: UOp) => string | undefined)[];
+}
+
 /**
  * Throws a `VerifyError`, which names the node and its fault, unless an expression, a tensor graph or a kernel is well
  * formed. An expression may use ranges that no loop binds; a LOOP or a SINK may not.
  */
-export function verify(root: UOp): void {
+export function verify(root: UOp, { checks = [] }: VerifyOptions = {}): void {
   assertNode(root, "verify");
   const named = new Map<string, UOp>();
   for (const node of root.toposort()) {
     verifyNode(node);
+    for (const check of checks) {
+      const fault = check(node);
+      if (typeof fault === "string") throw new VerifyError(node, fault);
+      if (fault !== undefined)
+        throw new TypeError(`verify: a check must return a fault or undefined, but gave ${fault}`);
+    }
     if (!node.is("VARIABLE") && !node.is("INPUT") && !node.is("BUFFER")) continue;
     const key = `${node.op} ${node.arg.name}`;
     const { dtype } = named.get(key) ?? node;

@@ -17,3 +17,12 @@ const scaled = new PatternMatcher([rule("scale", a.alu("ADD", c), ({ a, c }, by:
 graphRewrite(UOp.variable("x", 0, 1), scaled, { context: 2 });
 // @ts-expect-error: these rules take a number.
 graphRewrite(UOp.variable("x", 0, 1), scaled, { context: "2" });
+
+const either = UPat.any(a.add(c), a.neg()).mul(UPat.op("RANGE", { name: "r", arg: { kind: "lane" } }));
+rule("in-every-alternative", either, ({ a, r }) => a.add(r));
+// @ts-expect-error: one alternative does not capture `c`.
+rule("in-one-alternative", either, ({ c }) => c);
+// @ts-expect-error: a range has no such kind.
+UPat.op("RANGE", { arg: { kind: "fast" } });
+// @ts-expect-error: a name that only `rest` has is not captured.
+rule("rest", UPat.op("VECTOR", { src: [a], rest: c }), ({ c }) => c);
