@@ -3,8 +3,7 @@ import type { DType, Scalar } from "@weft/dtype";
 import { IndexOverflow } from "@weft/dtype/internal";
 import { EvaluateError, evaluate, execAlu, print, UOp } from "@weft/uop";
 import { execute } from "@weft/uop/internal";
-import type { Choices } from "./choices.js";
-import { drawValues, type Values } from "./generate/bindings.js";
+import type { Values } from "./generate/bindings.js";
 import { bitsTypeOf } from "./generate/values.js";
 
 /** An input on which a rule is wrong. It is all text, so that it can be logged or sent as JSON. */
@@ -17,7 +16,12 @@ export interface Counterexample {
   readonly after?: string;
   /** The value of each variable, range and buffer. */
   readonly values: Readonly<Record<string, string>>;
+  /** The seed that finds it again, with the other options the same. */
+  readonly seed: number;
 }
+
+/** A counterexample, as the parts of a search see it. */
+export type Fault = Omit<Counterexample, "seed">;
 
 /** A node, what a rule made of it, and the error that the rule declares. */
 export interface Rewrite {
@@ -34,7 +38,7 @@ function show(value: Scalar | readonly Scalar[]): string {
 }
 
 /** Words a failure. */
-export function counterexample(fault: string, before: UOp, after?: UOp, values: Values = {}): Counterexample {
+export function counterexample(fault: string, before: UOp, after?: UOp, values: Values = {}): Fault {
   const declarations = before.toposort().flatMap((node) => {
     if (node.is("RANGE")) return `${node} < ${node.src[0]}`;
     return node.is("VARIABLE") ? `${node}: ${node.dtype} in ${show([node.arg.min, node.arg.max])}` : [];
@@ -56,7 +60,8 @@ function ordinal(dtype: DType, value: Scalar): bigint {
   return value < 0 ? -bits : bits;
 }
 
-function agree(dtype: DType, expected: Scalar, actual: Scalar, ulps: number): boolean {
+/** Whether two values are the same, or within `ulps` of each other. */
+export function agree(dtype: DType, expected: Scalar, actual: Scalar, ulps: number): boolean {
   if (Object.is(expected, actual)) return true;
   if (ulps === 0 || dtype.kind !== "float" || Number.isNaN(expected) || Number.isNaN(actual)) return false;
   const distance = ordinal(dtype, expected) - ordinal(dtype, actual);
@@ -76,18 +81,12 @@ function observe(node: UOp, values: Values): Scalar[] {
 }
 
 /**
- * Compares the two sides on values made from the choices. There is nothing to compare where the original has no value,
- * nor where an index passes 2^53 on either side, since algebra on indices may assume that none does.
+ * Compares the two sides on some values. There is nothing to compare where the original has no value, nor where an
+ * index passes 2^53 on either side, since algebra on indices may assume that none does.
  */
-export function trial(
-  { before, graph, after, ulps }: Rewrite,
-  choices: Choices,
-): Counterexample | "agrees" | "undefined" {
-  let values: Values | undefined;
+export function compare({ before, after, ulps }: Rewrite, values: Values): Fault | "agrees" | "undefined" {
   let expected: Scalar[] | undefined;
   try {
-    values = drawValues(choices, graph);
-    if (!values) return "undefined";
     expected = observe(before, values);
     const actual = observe(after, values);
     const { element } = before.dtype;

@@ -48,11 +48,26 @@ export class Choices {
   }
 }
 
-const MAX_SHRINKS = 3000;
+/** What `make` gives for every way of making its choices. */
+export function* everyOutcome<T>(make: (pick: <Item>(items: readonly Item[]) => Item) => T): Generator<T> {
+  const digits: { at: number; readonly count: number }[] = [];
+  do {
+    let position = 0;
+    yield make((items) => {
+      digits[position] ??= { at: 0, count: items.length };
+      return items[digits[position++].at];
+    });
+    while (digits.length > 0 && ++digits[digits.length - 1].at >= digits[digits.length - 1].count) digits.pop();
+  } while (digits.length > 0);
+}
 
-/** Offers ever simpler lists to `stillFails`. The last that it accepts is the simplest found. */
-export function shrink(choices: readonly number[], stillFails: (choices: readonly number[]) => boolean): void {
-  let left = MAX_SHRINKS;
+/** Offers up to `limit` ever simpler lists to `stillFails`. The last that it accepts is the simplest found. */
+export function shrink(
+  choices: readonly number[],
+  stillFails: (choices: readonly number[]) => boolean,
+  limit = 3000,
+): void {
+  let left = limit;
   const passes = (list: number[]): boolean => left-- <= 0 || !stillFails(list);
   fc.check(fc.property(fc.array(fc.nat(2 ** 32 - 1)), passes), { examples: [[[...choices]]], numRuns: 1, seed: 0 });
 }

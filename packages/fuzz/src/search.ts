@@ -1,24 +1,25 @@
 // The search for an input on which one rule is wrong.
-import { IndexOverflow } from "@weft/dtype/internal";
-import { PatternMatcher, RewriteError, type Rule, type UOp, VerifyError, verify } from "@weft/uop";
-import { interned, interning, mapGraph } from "@weft/uop/internal";
-import { type Counterexample, counterexample, type Rewrite, trial } from "./check.js";
-import { Choices, type Random, shrink } from "./choices.js";
-import { type Instantiate, instancesOf } from "./generate/instance.js";
+import type { Rule, UOp } from "@weft/uop";
+import { hashArg, mix } from "@weft/uop/internal";
+import { type Apply, applying } from "./apply.js";
+import { compare, type Fault, type Rewrite } from "./check.js";
+import { Choices, type Random, seededRandom, shrink } from "./choices.js";
+import { drawValues } from "./generate/bindings.js";
+import { instancesOf } from "./generate/instance.js";
+import type { Settings } from "./options.js";
+import { byteInputs, sweep } from "./sweep.js";
 
-/** What a search needs besides its rule. */
-export interface Settings<Context> {
-  readonly runs: number;
-  readonly vectors: boolean;
-  readonly context: Context;
-  readonly random: Random;
-}
-
-/** A counterexample, with the rewrite and the choices of values that show it, if it took values. */
+/** A fault, with the rewrite and the choices of values that show it, if it took values. */
 interface Failure {
-  readonly counterexample: Counterexample;
+  readonly fault: Fault;
   readonly rewrite?: Rewrite;
   readonly values: readonly number[];
+}
+
+/** A random input on which the rule fired and was right, and the choices that make it. */
+export interface Firing {
+  readonly rewrite: Rewrite;
+  readonly choices: readonly number[];
 }
 
 /** How many sets of values each input is tried on. A shrunken input gets more, so that the failure is not lost. */
@@ -30,97 +31,106 @@ const [ATTEMPTS_PER_RUN, LEAST_ATTEMPTS] = [20, 10_000];
 export class Search<Context> {
   /** On how many inputs the rule has fired and been checked. */
   fired = 0;
-  private readonly matcher: PatternMatcher<Context>;
-  private readonly instantiate: Instantiate;
+  readonly firings: Firing[] = [];
+  /** The input that some choices stand for. */
+  readonly instantiate: (choices: Choices) => UOp | undefined;
+  readonly apply: Apply;
+  private readonly random: Random;
   private mayUseVectors: boolean;
 
   constructor(
     private readonly rule: Rule<Context>,
     private readonly settings: Settings<Context>,
   ) {
-    this.matcher = new PatternMatcher([rule]);
-    this.instantiate = instancesOf(rule.pattern);
+    const instantiate = instancesOf(rule.pattern);
+    this.instantiate = (choices) => instantiate(choices, this.mayUseVectors);
+    this.apply = applying(rule, settings.context);
+    this.random = seededRandom(mix(hashArg(settings.seed), hashArg(rule.name)));
     this.mayUseVectors = settings.vectors;
   }
 
-  /** The simplest counterexample found, if any is. */
-  run(): Counterexample | undefined {
-    const { runs, random } = this.settings;
+  /** The simplest fault found, if any is. */
+  run(): Fault | undefined {
+    return this.tryAtRandom() ?? this.tryEveryByte();
+  }
+
+  private tryAtRandom(): Fault | undefined {
+    const { random, firings } = this;
+    const { runs } = this.settings;
     const attempts = Math.max(runs * ATTEMPTS_PER_RUN, LEAST_ATTEMPTS);
-    const firing: number[][] = [];
     const seen = new Set<number>();
     for (let attempt = 0; attempt < attempts && this.fired < runs; attempt++) {
       // A rule that fires on no scalar may be meant for vectors.
       if (this.fired === 0 && attempt > LEAST_ATTEMPTS / 5) this.mayUseVectors = true;
       // A guard that seldom passes is more likely to on an input much like one on which it did.
-      const varies = firing.length > 0 && this.fired < attempt / 4 && attempt % 2 === 0;
-      const choices = new Choices(varies ? this.vary(firing[random() % firing.length]) : [], random);
-      const input = this.instantiate(choices, this.mayUseVectors);
+      const varies = firings.length > 0 && this.fired < attempt / 4 && attempt % 2 === 0;
+      const choices = new Choices(varies ? this.vary(firings[random() % firings.length].choices) : [], random);
+      const input = this.instantiate(choices);
       if (!input || (varies && seen.has(input.hash))) continue;
       const outcome = this.check(input, [], TRIALS);
-      if (outcome === "undefined") continue;
+      if (!outcome) continue;
       this.fired++;
-      if (outcome !== "agrees") return this.simplest(choices.made, outcome);
+      if ("fault" in outcome) return this.simplest(choices.made, outcome);
       seen.add(input.hash);
-      firing.push(choices.made);
+      firings.push({ rewrite: outcome, choices: choices.made });
+    }
+    return undefined;
+  }
+
+  private tryEveryByte(): Fault | undefined {
+    for (const { input, budget } of byteInputs(this.rule.pattern, () => new Choices([], this.random))) {
+      const outcome = this.check(input, [], 1, budget);
+      if (outcome) this.fired++;
+      if (outcome && "fault" in outcome) return outcome.fault;
     }
     return undefined;
   }
 
   private vary(choices: readonly number[]): number[] {
-    const { random } = this.settings;
+    const { random } = this;
     const varied = [...choices];
     for (let changes = random() % 3; changes >= 0; changes--) varied[random() % varied.length] = random();
     return varied;
   }
 
-  /** What the rule makes of an input, seen as `graphRewrite` would show it: with equal nodes as one object. */
-  private apply(input: UOp): Rewrite | Counterexample | undefined {
-    return interning(() => {
-      const before = mapGraph<UOp>(input, (node, src) => interned(node.withSources(src)));
-      let after: UOp | undefined;
-      try {
-        after = this.matcher.match(before, this.settings.context)?.result;
-        if (!after) return undefined;
-        verify(after);
-        return { before, graph: before.toposort(), after, ulps: this.rule.ulps ?? 0 };
-      } catch (error) {
-        if (error instanceof VerifyError) return counterexample(`which is malformed: ${error.message}`, before, after);
-        if (!(error instanceof RewriteError)) throw error;
-        return error.cause instanceof IndexOverflow ? undefined : counterexample(error.message, before);
-      }
-    });
-  }
-
-  /** Tries an input on the given choices of values, and then on random ones. */
-  private check(input: UOp, first: readonly number[], trials: number): Failure | "agrees" | "undefined" {
+  /**
+   * Tries an input on the given choices of values, then on random ones, and then on every value of its 8-bit variables.
+   * Gives the rewrite if all agree, and nothing if the rule declined or there was nothing to compare.
+   */
+  private check(input: UOp, first: readonly number[], trials: number, budget = 256): Failure | Rewrite | undefined {
     const rewrite = this.apply(input);
-    if (!rewrite) return "undefined";
-    if ("message" in rewrite) return { counterexample: rewrite, values: [] };
-    let outcome: "agrees" | "undefined" = "undefined";
+    if (!rewrite) return undefined;
+    if ("message" in rewrite) return { fault: rewrite, values: [] };
+    let agreed: ReturnType<typeof drawValues>;
     for (let i = 0; i < trials; i++) {
-      const choices = new Choices(i === 0 ? first : [], this.settings.random);
-      const result = trial(rewrite, choices);
-      if (typeof result === "object") return { counterexample: result, rewrite, values: choices.made };
-      if (result === "agrees") outcome = result;
+      const choices = new Choices(i === 0 ? first : [], this.random);
+      const values = drawValues(choices, rewrite.graph);
+      const result = values && compare(rewrite, values);
+      if (typeof result === "object") return { fault: result, rewrite, values: choices.made };
+      if (result === "agrees") agreed = values;
       if (choices.made.length === 0) break;
     }
-    return outcome;
+    if (!agreed) return undefined;
+    const fault = sweep(rewrite, agreed, budget);
+    return fault ? { fault, values: [] } : rewrite;
   }
 
   /** Shrinks the input, and then the values. */
-  private simplest(structure: readonly number[], found: Failure): Counterexample {
+  private simplest(structure: readonly number[], found: Failure): Fault {
     let best = found;
     shrink(structure, (choices) => {
-      const input = this.instantiate(new Choices(choices), this.mayUseVectors);
+      const input = this.instantiate(new Choices(choices));
       const outcome = input && this.check(input, best.values, TRIALS_IN_SHRINKING);
-      if (typeof outcome === "object") best = outcome;
-      return typeof outcome === "object";
+      if (!outcome || !("fault" in outcome)) return false;
+      best = outcome;
+      return true;
     });
-    const { rewrite, values } = best;
-    let simplest = best.counterexample;
-    shrink(values, (choices) => {
-      const result = rewrite && trial(rewrite, new Choices(choices));
+    const { rewrite } = best;
+    let simplest = best.fault;
+    if (!rewrite) return simplest;
+    shrink(best.values, (choices) => {
+      const values = drawValues(new Choices(choices), rewrite.graph);
+      const result = values && compare(rewrite, values);
       if (typeof result === "object") simplest = result;
       return typeof result === "object";
     });

@@ -1,5 +1,6 @@
 import type { Scalar } from "@weft/dtype";
-import { evaluate, type UOp } from "@weft/uop";
+import { IndexOverflow } from "@weft/dtype/internal";
+import { EvaluateError, evaluate, type UOp } from "@weft/uop";
 import type { Choices } from "../choices.js";
 import { BUFFER_LENGTH } from "./expressions.js";
 import { drawValue, drawValueWithin } from "./values.js";
@@ -9,6 +10,15 @@ export type Values = Record<string, Scalar | Scalar[]>;
 
 /** The most turns that a loop may take in one trial. */
 const MAX_TURNS = 256;
+
+function extentOf(extent: UOp, values: Values): number {
+  try {
+    return Number(evaluate(extent, values));
+  } catch (error) {
+    if (error instanceof IndexOverflow || error instanceof EvaluateError) return Number.NaN;
+    throw error;
+  }
+}
 
 /**
  * Values for the names in a graph, which is given in topological order. Undefined if they leave a free range with no
@@ -27,7 +37,8 @@ export function drawValues(choices: Choices, graph: readonly UOp[]): Values | un
       values[arg.name] = value;
       related.push(value);
     } else if (op === "RANGE") {
-      const max = Number(evaluate(src[0], values)) - 1;
+      const max = extentOf(src[0], values) - 1;
+      if (Number.isNaN(max)) return undefined;
       const isFree = root.ranges.some((range) => range.arg.name === arg.name);
       if (isFree ? max < 0 : max >= MAX_TURNS) return undefined;
       if (isFree) values[arg.name] = drawValueWithin(choices, dtype, { min: 0, max }, related);

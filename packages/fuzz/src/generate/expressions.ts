@@ -1,6 +1,6 @@
 // What stands in a pattern's holes: variables, constants and small expressions, which share parts with one another.
-import { type DType, dtypes, limits, type Scalar, vectorOf } from "@weft/dtype";
-import { buffer, load, Ops, type Range, type RangeKind, range, store, UOp } from "@weft/uop";
+import { convert, type DType, dtypes, limits, type Scalar, vectorOf } from "@weft/dtype";
+import { buffer, load, Ops, type Range, range, store, UOp } from "@weft/uop";
 import { isAlu } from "@weft/uop/internal";
 import type { Choices } from "../choices.js";
 import { type Signature, signaturesOf } from "./signatures.js";
@@ -17,6 +17,8 @@ export class Expressions {
   private readonly values: Scalar[] = [];
   private readonly nodes: UOp[] = [];
   private readonly sizes: UOp[] = [];
+  /** The ranges of the loops that are being built. */
+  private readonly loops: UOp[] = [];
   private names = 0;
 
   constructor(
@@ -27,8 +29,17 @@ export class Expressions {
 
   /** One of the signatures, which must not be none. */
   signature(signatures: readonly Signature[]): Signature {
-    const themed = signatures.filter((types) => types.at(-1)?.element === this.theme);
+    // Within a loop, what is compared is mostly its range.
+    const isComparison = this.loops.length > 0 && signatures.some(([a, b]) => a === dtypes.index && b === a);
+    const theme = isComparison ? dtypes.index : this.theme;
+    const themed = signatures.filter((types) => types.at(-1)?.element === theme);
     return this.choices.pick(themed.length > 0 && !this.choices.oneIn(3) ? themed : signatures);
+  }
+
+  /** A name that the input does not have yet. */
+  name(): string {
+    const count = this.names++;
+    return "xyzuvw"[count] ?? `x${count}`;
   }
 
   /** A constant, of the given value or of any. */
@@ -39,8 +50,8 @@ export class Expressions {
     return this.keep(UOp.const(dtype, value));
   }
 
-  /** A scalar variable, over the whole type or between random limits. */
-  variable(dtype: DType): UOp {
+  /** A scalar variable, over the whole type or between random limits, unless `given` has some. */
+  variable(dtype: DType, given: Partial<UOp<"VARIABLE">["arg"]> = {}): UOp {
     const whole = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
     const limit = (otherwise: Scalar): Scalar => {
       const value = this.value(dtype);
@@ -55,12 +66,33 @@ export class Expressions {
       [1, () => [limit(0), this.choices.pick([whole.max, whole.min])]],
     );
     const [min, max] = a < b ? [a, b] : [b, a];
-    return this.keep(UOp.variable(this.name(), min, max, dtype));
+    return this.keep(
+      UOp.of("VARIABLE", dtype, [], {
+        name: this.name(),
+        min: convert(dtype, min),
+        max: convert(dtype, max),
+        ...given,
+      }),
+    );
   }
 
   /** A range, over the given extent or a small one. */
-  range(extent: UOp = this.size(), kind: RangeKind = "serial"): Range {
-    return this.keep(range(this.name(), extent, kind));
+  range(extent: UOp = this.size(), { kind, name = this.name() }: Partial<Range["arg"]> = {}): Range {
+    return this.keep(range(name, extent, kind));
+  }
+
+  /** What a range runs up to: mostly a size, but at times one that may be 0 or less. */
+  extent(): UOp {
+    return this.choices.weighted(
+      [5, () => this.size()],
+      [1, () => this.keep(UOp.variable(this.name(), -1, 6))],
+      [1, () => this.any(dtypes.index, 1)],
+    );
+  }
+
+  /** Makes what is built from now on likely to depend on a loop's range. */
+  enter(loop: UOp): void {
+    this.loops.push(loop);
   }
 
   /** An index that is mostly within a buffer. */
@@ -83,9 +115,19 @@ export class Expressions {
       [isIndex ? 6 : 12, () => this.leaf(dtype)],
       [3, () => this.constant(dtype)],
       [earlier.length > 0 ? 3 : 0, () => this.choices.pick(earlier)],
+      [this.loops.length > 0 && dtype.lanes === 1 ? (isIndex ? 12 : 5) : 0, () => this.varying(dtype)],
       [isIndex ? 3 : 0, () => this.size()],
-      [depth > 0 ? 3 : 0, () => this.keep(this.arithmetic(dtype, depth - 1))],
+      [depth > 0 ? 3 : 0, () => this.arithmetic(dtype, (type) => this.any(type, depth - 1))],
       [depth > 0 && isIndex ? 8 : 0, () => this.keep(this.layout(depth - 1))],
+    );
+  }
+
+  /** A value that is mostly operations, down to the given depth, where `any` is mostly a leaf. */
+  dense(dtype: DType, depth: number): UOp {
+    if (depth === 0) return this.any(dtype, 0);
+    return this.choices.weighted(
+      [1, () => this.any(dtype, depth)],
+      [4, () => this.arithmetic(dtype, (type) => this.dense(type, depth - 1))],
     );
   }
 
@@ -100,6 +142,19 @@ export class Expressions {
       [1, () => [x.floorDiv(near()).mul(size), x.floorMod(near())]],
       [1, () => [x.floorDiv(near()).floorMod(this.size()).mul(size), x.floorMod(near())]],
     );
+  }
+
+  /** Two sides of a sum of integers that has a quotient times its divisor, and the remainder. Some are near misses. */
+  division(dtype: DType): [UOp, UOp] {
+    const { choices } = this;
+    const divisor = (): UOp => (choices.oneIn(2) ? this.any(dtype, 0) : this.constant(dtype, choices.pick(SIZES)));
+    const [x, by] = [this.any(dtype, 1), divisor()];
+    const near = (): UOp => (choices.oneIn(8) ? divisor() : by);
+    const isFloored = choices.oneIn(2);
+    const quotient = x.alu(isFloored ? "FLOOR_DIV" : "IDIV", near());
+    const remainder = x.alu(isFloored === choices.oneIn(8) ? "MOD" : "FLOOR_MOD", near());
+    const pad = (side: UOp): UOp => (choices.oneIn(2) ? side.add(this.any(dtype, 0)) : side);
+    return [pad(quotient.mul(by)), pad(remainder)];
   }
 
   /** The arithmetic of views and tiles: sums of multiples, quotients and remainders. */
@@ -118,11 +173,24 @@ export class Expressions {
     );
   }
 
-  private arithmetic(dtype: DType, depth: number): UOp {
+  private arithmetic(dtype: DType, source: (type: DType) => UOp): UOp {
     const ops = Object.values(Ops).filter((op) => isAlu(op) && signaturesOf(op, dtype, 1).length > 0);
     const op = this.choices.pick(ops);
-    const src = this.signature(signaturesOf(op, dtype, 1)).map((type) => this.any(type, depth));
-    return UOp.of(op, dtype, src);
+    const src = this.signature(signaturesOf(op, dtype, 1)).map(source);
+    return this.keep(UOp.of(op, dtype, src));
+  }
+
+  /** A scalar that changes from turn to turn of a loop. */
+  private varying(dtype: DType): UOp {
+    const { choices } = this;
+    const turn = choices.pick(this.loops);
+    const line = (): UOp => turn.mul(choices.pick([1, -1, 2, -3])).add(this.any(dtypes.index, 0));
+    if (dtype === dtypes.index) return choices.oneIn(2) ? line() : turn;
+    return choices.weighted(
+      [1, () => turn.cast(dtype)],
+      [1, () => load(buffer(this.name(), dtype), choices.oneIn(4) ? line() : turn)],
+      [dtype.kind === "bool" ? 12 : 0, () => line().alu(choices.pick(["LT", "LE", "EQ"]), this.any(dtypes.index, 0))],
+    );
   }
 
   private leaf(dtype: DType): UOp {
@@ -161,11 +229,6 @@ export class Expressions {
     const value = drawValue(this.choices, dtype, this.values);
     this.values.push(value);
     return value;
-  }
-
-  private name(): string {
-    const count = this.names++;
-    return "xyzuvw"[count] ?? `x${count}`;
   }
 
   private keep<Node extends UOp>(node: Node): Node {

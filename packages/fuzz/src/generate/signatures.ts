@@ -55,10 +55,24 @@ function ofValue(op: Op, dtype: DType): Signature[] {
 
 function ofOther(op: Op, dtype: DType, lanes: number): Signature[] {
   if (dtype.kind === "pointer") return op === "BUFFER" ? [[]] : op === "AFTER" ? [[dtype, dtypes.index]] : [];
-  if (op === "LOOP") return [[dtypes.index, dtypes.void]];
+  const { index, void: statement } = dtypes;
+  if (op === "SINK") return [[statement], [statement, statement]];
+  if (op === "LOOP")
+    return [
+      [index, statement],
+      [index, statement, statement],
+      [index, index, statement],
+    ];
   return scalarTypes().flatMap((type) => {
     if (op === "STORE") return masked([pointerTo(type), dtypes.index, vectorOf(type, lanes)], lanes);
-    return op === "FOLD" ? [[dtypes.index, vectorOf(type, lanes)]] : [];
+    const term = vectorOf(type, lanes);
+    return op === "FOLD"
+      ? [
+          [index, term],
+          [index, index, term],
+          [index, term, term],
+        ]
+      : [];
   });
 }
 

@@ -1,0 +1,30 @@
+import { IndexOverflow } from "@weft/dtype/internal";
+import { PatternMatcher, RewriteError, type Rule, type UOp, VerifyError, verify } from "@weft/uop";
+import { interned, interning, mapGraph } from "@weft/uop/internal";
+import { counterexample, type Fault, type Rewrite } from "./check.js";
+
+/** What one rule makes of an input: a rewrite, a fault that needs no values to show, or nothing. */
+export type Apply = (input: UOp) => Rewrite | Fault | undefined;
+
+/** The graph with equal nodes as one object. Call it inside `interning`. */
+export const internGraph = (root: UOp): UOp => mapGraph<UOp>(root, (node, src) => interned(node.withSources(src)));
+
+/** Applies a rule alone, to inputs as `graphRewrite` would show them: with equal nodes as one object. */
+export function applying<Context>(rule: Rule<Context>, context: Context): Apply {
+  const matcher = new PatternMatcher([rule]);
+  return (input) =>
+    interning(() => {
+      const before = internGraph(input);
+      let after: UOp | undefined;
+      try {
+        after = matcher.match(before, context)?.result;
+        if (!after) return undefined;
+        verify(after);
+        return { before, graph: before.toposort(), after, ulps: rule.ulps ?? 0 };
+      } catch (error) {
+        if (error instanceof VerifyError) return counterexample(`which is malformed: ${error.message}`, before, after);
+        if (!(error instanceof RewriteError)) throw error;
+        return error.cause instanceof IndexOverflow ? undefined : counterexample(error.message, before);
+      }
+    });
+}

@@ -1,0 +1,49 @@
+// Patterns made plain: no alternatives, and a settled number of sources.
+import type { UOp, UPat } from "@weft/uop";
+
+/** A plain pattern. */
+export interface Part extends Pick<UPat, "ops" | "dtypes" | "names" | "value"> {
+  readonly src: readonly Part[] | undefined;
+  /** The argument, or some of its fields. */
+  readonly arg: unknown;
+  readonly tag: string | undefined;
+}
+
+/** No generated node has more sources. */
+const MAX_SOURCES = 4;
+
+const product = (lists: readonly (readonly Part[])[]): Part[][] =>
+  lists.reduce<Part[][]>((heads, list) => heads.flatMap((head) => list.map((part) => [...head, part])), [[]]);
+
+const namesIn = ({ names, src = [] }: UPat): string[] => [...names, ...src.flatMap(namesIn)];
+
+/** `outer` has the names of the enclosing patterns. Any other name in a `rest` is each source's own, and gets a suffix. */
+function expand(pattern: UPat, outer: ReadonlyMap<string, string>, suffix: string): Part[] {
+  return pattern.variants().flatMap((variant) => {
+    const scope = new Map([...namesIn(variant).map((name) => [name, name + suffix] as const), ...outer]);
+    const visit = ({ ops, dtypes, names, value, src, conditions = {} }: UPat, path: string): Part[] => {
+      const { arg, tag, rest } = conditions;
+      const isValue = ops?.every((op) => op === "CONST") && (typeof arg === "number" || typeof arg === "bigint");
+      const own = names.map((name) => scope.get(name) ?? name);
+      const part = { ops, dtypes, names: own, value: isValue ? arg : value, arg, tag: tag ?? undefined };
+      if (!src && !rest) return [{ ...part, src }];
+      const sources = (src ?? []).map((source, i) => visit(source, `${path}_${i}`));
+      const lists = product(sources);
+      while (rest && sources.length < MAX_SOURCES) {
+        sources.push(expand(rest, scope, `${path}_${sources.length}`));
+        lists.push(...product(sources));
+      }
+      return lists.map((list) => ({ ...part, src: list }));
+    };
+    return visit(variant, suffix);
+  });
+}
+
+/** The plain patterns that a pattern stands for, as far as nodes of up to four sources go. */
+export const variantsOf = (pattern: UPat): Part[] => expand(pattern, new Map(), "");
+
+/** The fields that a part asks of an argument that is an object. */
+export const fieldsOf = ({ arg }: Part): object => (typeof arg === "object" && arg !== null ? arg : {});
+
+/** The node with the tag that its part asks for. */
+export const tagged = ({ tag }: Part, node: UOp): UOp => (tag === undefined ? node : node.replace({ tag }));

@@ -1,0 +1,1 @@
+export { assertProofs, type Outcome, type Proof, type ProofReport, type ProveOptions, proveRules } from "./prove.js";

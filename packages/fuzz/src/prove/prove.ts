@@ -1,0 +1,194 @@
+import { type Rule, UOp } from "@weft/uop";
+import { NEVER_FIRED, RuleError } from "../assert.js";
+import { type Counterexample, compare, type Fault, type Rewrite } from "../check.js";
+import type { Values } from "../generate/bindings.js";
+import { assertCount, listOf, pause, type Rules, type SearchOptions, settingsOf } from "../options.js";
+import { Search } from "../search.js";
+import { Judge } from "./decide.js";
+import { type Identity, identitiesOf } from "./general.js";
+import { Solver } from "./solver.js";
+
+/** How `proveRules` goes about it. The options of a search are for the fuzzing that comes first and gives the samples. */
+export interface ProveOptions<Context = unknown> extends SearchOptions<Context> {
+  /** How many inputs to prove of a rule that cannot be proved for all. The default is 20. */
+  readonly samples?: number;
+  /** The milliseconds that the solver gets for one question. The default is 5,000. */
+  readonly timeout?: number;
+  /** Called as each rule is finished. */
+  readonly onRule?: (proof: Proof) => void;
+}
+
+/**
+ * - `proved`: right for all constants and all captured nodes, at every type that the pattern allows.
+ * - `sampled`: right for all values of the variables in some sampled inputs, whose constants and limits are fixed.
+ * - `refuted`: wrong, on values that `evaluate` has confirmed.
+ * - `unknown`: none of these.
+ */
+export type Outcome = "proved" | "sampled" | "refuted" | "unknown";
+
+/** What became of one rule. */
+export interface Proof {
+  readonly name: string;
+  readonly outcome: Outcome;
+  /** On how many inputs it fired when it was fuzzed. */
+  readonly fired: number;
+  /** Whether any of those was without floats. */
+  readonly onIntegers: boolean;
+  /** How many identities, or sampled inputs, were proved. */
+  readonly cases: number;
+  /** How many more were tried and could be neither proved nor refuted. */
+  readonly undecided: number;
+  /** Why it is only sampled, or unknown. */
+  readonly reason?: string;
+  readonly counterexample?: Counterexample;
+}
+
+/** What became of a set of rules. */
+export interface ProofReport {
+  /** Whether every rule fired and none was refuted. */
+  readonly ok: boolean;
+  readonly rules: readonly Proof[];
+}
+
+type Result = Pick<Proof, "outcome" | "cases" | "undecided" | "reason"> & { readonly fault?: Fault };
+
+/** Confirms that the rule is wrong with real constants where the solver chose values for their stand-ins. */
+function replay<Context>(search: Search<Context>, { before, constants }: Identity, chosen: Values): Fault | undefined {
+  const values = { ...chosen };
+  const given = new Map<UOp, UOp>();
+  for (const hole of constants) {
+    const value = hole.is("VARIABLE") ? chosen[hole.arg.name] : undefined;
+    if (!hole.is("VARIABLE") || value === undefined || typeof value === "object") continue;
+    given.set(hole, UOp.const(hole.dtype, value));
+    delete values[hole.arg.name];
+  }
+  const rewrite = search.apply(before.substitute(given));
+  const result = rewrite && ("message" in rewrite ? rewrite : compare(rewrite, values));
+  return typeof result === "object" ? result : undefined;
+}
+
+async function proveAll<Context>(
+  search: Search<Context>,
+  identities: readonly Identity[],
+  judge: Judge,
+): Promise<Result> {
+  let cases = 0;
+  for (const identity of identities) {
+    const verdict = await judge.decide(identity);
+    if (verdict.kind !== "holds") {
+      const fault = verdict.kind === "fails" ? replay(search, identity, verdict.values) : undefined;
+      if (fault) return { outcome: "refuted", cases, undecided: 0, fault };
+      const reason = verdict.kind === "fails" ? `the solver's values do not refute ${identity.before}` : verdict.reason;
+      return { outcome: "unknown", cases, undecided: 1, reason };
+    }
+    cases++;
+  }
+  return { outcome: "proved", cases, undecided: 0 };
+}
+
+/** The distinct inputs on which the rule fired, with the operations and types taking turns. */
+function samplesOf<Context>({ firings }: Search<Context>): Rewrite[] {
+  const distinct = new Map(firings.map(({ rewrite }) => [rewrite.before.hash, rewrite]));
+  const counts = new Map<string, number>();
+  const ranked = [...distinct.values()].map((rewrite) => {
+    const { op, dtype, src } = rewrite.before;
+    const kind = `${op} ${dtype} ${src.at(-1)?.dtype}`;
+    const turn = counts.get(kind) ?? 0;
+    counts.set(kind, turn + 1);
+    return { rewrite, turn };
+  });
+  return ranked.sort((a, b) => a.turn - b.turn).map(({ rewrite }) => rewrite);
+}
+
+async function proveSamples(samples: readonly Rewrite[], wanted: number, judge: Judge, why?: string): Promise<Result> {
+  let [cases, undecided, timeouts] = [0, 0, 0];
+  let obstacle: string | undefined;
+  for (const sample of samples) {
+    const verdict = await judge.decide(sample);
+    if (verdict.kind === "fails") {
+      const fault = compare(sample, verdict.values);
+      if (typeof fault === "object") return { outcome: "refuted", cases, undecided, fault };
+    } else if (verdict.kind === "holds") cases++;
+    else {
+      undecided++;
+      obstacle = verdict.reason;
+      // What fills a hole may be too hard where the rule is not, so a few such inputs are passed over, and counted.
+      if (verdict.kind === "undecided" && ++timeouts > wanted / 4) break;
+    }
+    if (cases === wanted) break;
+  }
+  const isEnough = cases === wanted || (cases > 0 && undecided === 0);
+  return { outcome: isEnough ? "sampled" : "unknown", cases, undecided, reason: isEnough ? why : (obstacle ?? why) };
+}
+
+async function prove<Context>(
+  rule: Rule<Context>,
+  context: Context,
+  search: Search<Context>,
+  samples: number,
+  judge: Judge,
+): Promise<Result> {
+  const fault = search.run();
+  if (fault) return { outcome: "refuted", cases: 0, undecided: 0, fault };
+  if (search.fired === 0) return { outcome: "unknown", cases: 0, undecided: 0, reason: NEVER_FIRED };
+  const identities = identitiesOf(rule, context);
+  if (typeof identities === "string") return proveSamples(samplesOf(search), samples, judge, identities);
+  const result = await proveAll(search, identities, judge);
+  // What is too hard for all constants may be easy for each.
+  const mayBeEasier = result.outcome === "unknown" && identities[result.cases].constants.length > 0;
+  return mayBeEasier ? proveSamples(samplesOf(search), samples, judge, result.reason) : result;
+}
+
+/**
+ * Fuzzes each rule and then proves it with z3, in the semantics of `execAlu`: integers wrap and floats round. A rule
+ * whose result depends only on the types of its captures is proved for all of them. One that looks at a constant's
+ * value, at bounds or into a captured node is proved for sampled inputs. Needs the package `z3-solver`.
+ */
+export async function proveRules<Context>(
+  rules: Rules<Context>,
+  options: ProveOptions<NoInfer<Context>> = {},
+): Promise<ProofReport> {
+  const list = listOf("proveRules", rules);
+  const settings = settingsOf("proveRules", options);
+  const { samples = 20, timeout = 5000 } = options;
+  assertCount("proveRules", "samples", samples);
+  assertCount("proveRules", "timeout", timeout);
+  const solver = await Solver.start();
+  try {
+    const judge = new Judge(solver, timeout);
+    const proofs: Proof[] = [];
+    for (const rule of list) {
+      await pause();
+      const search = new Search(rule, settings);
+      const { fault, reason, ...result } = await prove(rule, settings.context, search, samples, judge);
+      const proof = {
+        name: rule.name,
+        ...result,
+        fired: search.fired,
+        onIntegers: search.firings.some(({ rewrite }) =>
+          rewrite.graph.every(({ dtype }) => dtype.element.kind !== "float"),
+        ),
+        ...(reason && { reason }),
+        ...(fault && { counterexample: { ...fault, seed: settings.seed } }),
+      };
+      proofs.push(proof);
+      options.onRule?.(proof);
+    }
+    return { ok: proofs.every(({ outcome, fired }) => outcome !== "refuted" && fired > 0), rules: proofs };
+  } finally {
+    await solver.close();
+  }
+}
+
+/** `proveRules` for a test: it rejects with a `RuleError` unless each rule is proved, for all constants or for samples. */
+export async function assertProofs<Context>(
+  rules: Rules<Context>,
+  options?: ProveOptions<NoInfer<Context>>,
+): Promise<void> {
+  const lines = (await proveRules(rules, options)).rules
+    .filter(({ outcome }) => outcome === "refuted" || outcome === "unknown")
+    .map(
+      ({ name, outcome, reason, counterexample }) => `"${name}" is ${outcome}: ${counterexample?.message ?? reason}`,
+    );
+  if (lines.length > 0) throw new RuleError(lines.join("\n"));
+}

@@ -1,0 +1,110 @@
+// `execAlu` as terms.
+import { convert, type DType, dtypes, limits } from "@weft/dtype";
+import type { AluOp } from "@weft/uop";
+import { isCommutative, isComparison } from "@weft/uop/internal";
+import { floats, rounded, workingTypeOf } from "./float.js";
+import { booleans, call, ite, type Term, type Theory, Unsupported } from "./theory.js";
+import { bitVectors, integers, widthOf, wrapped } from "./whole.js";
+
+/** How integers are put to the solver. Either is exact. */
+export type Encoding = "bits" | "integers";
+
+/**
+ * The arithmetic of one query. The solver takes minutes to see that two float adders agree, so whatever is the same by
+ * definition is given the same term.
+ */
+export class Alu {
+  /** The script so far. */
+  readonly lines = new Set<string>();
+  private readonly theories = new Map<DType, Theory>();
+  private readonly names = new Map<Term, Term>();
+  /** What each negated float is the negative of. */
+  private readonly negated = new Map<Term, Term>();
+
+  constructor(readonly encoding: Encoding) {}
+
+  /** The theory of a scalar type, or of a vector's lanes. */
+  theory({ element }: DType): Theory {
+    const theory = this.theories.get(element) ?? this.newTheory(element);
+    this.theories.set(element, theory);
+    return theory;
+  }
+
+  /** A short name for a term, so that the script grows with the graph and not with its paths. */
+  name(dtype: DType, term: Term): Term {
+    const name = this.names.get(term) ?? `t${this.names.size}`;
+    this.names.set(term, name);
+    this.lines.add(`(define-fun ${name} () ${this.theory(dtype).sort} ${term})`);
+    return name;
+  }
+
+  /** One lane of an operation. `from` is the type of its last source. */
+  apply(op: AluOp, { element: to }: DType, { element: from }: DType, terms: readonly Term[]): Term {
+    const [a, b, c] = isCommutative(op) && terms[0] < terms[1] ? [terms[1], terms[0], terms[2]] : terms;
+    if (op === "CAST" && to === from) return a;
+    if (op === "MUL_ADD") return this.apply("ADD", to, to, [this.apply("MUL", to, to, [a, b]), c]);
+    if (op === "NE") return this.apply("NOT", to, to, [this.apply("EQ", to, from, [a, b])]);
+    if (from.kind === "float") {
+      const [working, positive] = [workingTypeOf(from), this.negated.get(a)];
+      if (op === "SUB") return this.apply("ADD", to, to, [a, this.apply("NEG", to, to, [b])]);
+      if (op === "CAST" && to.kind === "float" && positive) {
+        return this.apply("NEG", to, to, [this.apply(op, to, from, [positive])]);
+      }
+      if (working !== from && !["CAST", "BITCAST", "WHERE", "NEG"].includes(op)) {
+        const wide = terms.map((term) => this.apply("CAST", working, from, [term]));
+        const result = isComparison(op) ? to : working;
+        return this.apply("CAST", to, result, [this.apply(op, result, working, wide)]);
+      }
+    }
+    const result = this.name(to, this.primitive(op, to, from, [a, b, c]));
+    if (op === "NEG") this.negated.set(result, a);
+    return result;
+  }
+
+  private primitive(op: AluOp, to: DType, from: DType, [a, b, c]: readonly Term[]): Term {
+    if (op === "WHERE") return ite(a, b, c);
+    if (op === "CAST") return this.cast(to, from, a);
+    if (op === "BITCAST") return this.theory(to).fromBits(this.theory(from).toBits(a));
+    const operation = this.theory(from).operations[op];
+    if (!operation) throw new Unsupported(`${op} of ${from}`);
+    return operation(a, b);
+  }
+
+  private newTheory(dtype: DType): Theory {
+    if (dtype.kind === "bool") return booleans();
+    if (dtype.kind !== "float") return (this.encoding === "bits" ? bitVectors : integers)(dtype);
+    return floats(dtype, (name, sort, value) => {
+      this.lines.add(`(declare-fun ${name} (${sort}) ${sort})`);
+      return call(name, value);
+    });
+  }
+
+  private cast(to: DType, from: DType, value: Term): Term {
+    const [target, source] = [this.theory(to), this.theory(from)];
+    if (from.kind === "bool") return ite(value, target.constant(convert(to, 1)), target.constant(convert(to, 0)));
+    if (to.kind === "bool") return call("not", source.operations.EQ(value, source.constant(convert(from, 0))));
+    const isUnsigned = from.kind === "unsigned";
+    if (to.kind === "float") {
+      const working = workingTypeOf(to);
+      if (to !== working) return rounded(to, this.apply("CAST", working, from, [value]));
+      return rounded(to, from.kind === "float" ? value : source.toBits(value), isUnsigned);
+    }
+    if (from.kind === "float") return this.saturated(to, from, value);
+    if (this.encoding === "integers") return wrapped(to, value);
+    const extra = widthOf(to) - widthOf(from);
+    if (extra <= 0) return call(`(_ extract ${widthOf(to) - 1} 0)`, value);
+    return call(`(_ ${isUnsigned ? "zero" : "sign"}_extend ${extra})`, value);
+  }
+
+  private saturated(to: DType, from: DType, value: Term): Term {
+    const [target, doubles] = [this.theory(to), this.theory(dtypes.float64)];
+    const { min, max } = limits(to);
+    const wide = this.apply("CAST", dtypes.float64, from, [value]);
+    const whole = target.fromBits(
+      call(`(_ fp.to_${to.kind === "unsigned" ? "u" : "s"}bv ${widthOf(to)})`, "RTZ", wide),
+    );
+    const high = ite(call("fp.geq", wide, doubles.constant(Number(max))), target.constant(max), whole);
+    const number = ite(call("fp.leq", wide, doubles.constant(Number(min))), target.constant(min), high);
+    return ite(call("fp.isNaN", value), target.constant(0), number);
+  }
+}
