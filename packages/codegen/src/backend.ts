@@ -1,7 +1,23 @@
 // What a back end provides: a renderer that turns programs into code, and a runtime that runs the code.
 import type { DType, HostArray, Scalar } from "@weft/dtype";
-import type { AluOp } from "@weft/uop";
+import type { AluOp, UOp } from "@weft/uop";
+import type { Lowered } from "./linearize/linearize.js";
+import type { writeProduct } from "./linearize/matrices.js";
 import type { Program } from "./program.js";
+import type { Transform } from "./transforms/transform.js";
+
+/** A part of the compiler that a target opts into: `workgroupLowering` or `wordLowering`. */
+export interface Lowering {
+  readonly name: string;
+  /** @internal */
+  readonly plan?: (root: UOp, target: Target) => readonly Transform[] | undefined;
+  /** @internal */
+  readonly kernel?: (expanded: UOp, target: Target) => UOp;
+  /** @internal */
+  readonly stage?: typeof writeProduct;
+  /** @internal */
+  readonly program?: (lowered: Lowered, target: Target) => Lowered;
+}
 
 /** A product of subgroup matrices: `rows` by `depth` times `depth` by `columns`, of `input`, summed as `result`. */
 export interface MatrixConfiguration {
@@ -48,7 +64,10 @@ export interface Target {
       readonly dtypes: readonly DType[];
       /** Whether it renders the IDs `subgroup` and `subgroups`. If not, the subgroups number themselves by an atomic. */
       readonly numbered: boolean;
-      /** The products for which it renders matrix statements. A program with any has a multiple of `maxSize` threads. */
+      /**
+       * The products for which it renders matrix statements. A program with any has a multiple of `maxSize` threads,
+       * and its subgroups are full.
+       */
       readonly matrices?: readonly MatrixConfiguration[];
     };
   };
@@ -61,6 +80,8 @@ export interface Target {
    * "own-element": a kernel has one output and a grid point for each element, which writes just that element.
    */
   readonly writes: "anywhere" | "own-element";
+  /** What makes up for its lacks beyond single operations and 16-bit floats, in order. A GPU lists both of weft's. */
+  readonly lowerings?: readonly Lowering[];
 }
 
 /** A rendered program. A renderer adds whatever its runtime needs, such as a binary. */
@@ -110,6 +131,10 @@ export interface Runtime<Code extends Rendered = Rendered, Buffer = unknown, Ker
   run(launches: readonly Launch<Buffer, Kernel>[]): void;
   /** Resolves when the work so far is done. A runtime that finishes within `run` needs none. */
   finish?(): Promise<void>;
+  /** A buffer for the platform's own, such as a `GPUBuffer`, which stays the user's and is never freed. Throws if it is unfit. */
+  wrap?(own: unknown, dtype: DType, length: number): Buffer;
+  /** The platform's own buffer behind one of the runtime's. */
+  lend?(buffer: Buffer): unknown;
 }
 
 /** A place where tensors live: a renderer, and a runtime that runs what it renders. */

@@ -1,6 +1,16 @@
 export { lowerCollectives } from "./collectives/lower.js";
+export { matrixConfiguration } from "./collectives/statements.js";
 export { type Geometry, geometryOf, valueOfSize } from "./geometry.js";
-export { extentOf, flatIndex, foldOver, type Kernel, mapBinders, rebind, substituteRanges, typicalSize } from "./kernel.js";
+export {
+  extentOf,
+  flatIndex,
+  foldOver,
+  type Kernel,
+  mapBinders,
+  rebind,
+  substituteRanges,
+  typicalSize,
+} from "./kernel.js";
 export type { Lowered } from "./linearize/linearize.js";
 export { lower, type Planner } from "./lower.js";
 export { splitAcrossKernels } from "./planners/partial.js";

@@ -25,6 +25,25 @@ export function extentBounds(range: Range): { min: number; max: number } {
   return { min: Number(min), max: Number(max) };
 }
 
+const TYPICAL_VARIABLE = 512;
+const typicalSizes = /* @__PURE__ */ new WeakMap<UOp, number>();
+
+/** A size as a number for weighing choices: its value if each variable has a middling one, and at most if it has ranges. */
+export function typicalSize(size: Size): number {
+  if (typeof size === "number") return size;
+  let typical = typicalSizes.get(size);
+  if (typical === undefined) {
+    const pinned = mapGraph<UOp>(size, (node, src) => {
+      if (!node.is("VARIABLE")) return node.withSources(src);
+      const { min, max } = node.arg;
+      return UOp.const(node.dtype, Math.max(Number(min), Math.min(Number(max), TYPICAL_VARIABLE)));
+    });
+    typical = Math.max(1, Number(bounds(pinned).max));
+    typicalSizes.set(size, typical);
+  }
+  return typical;
+}
+
 /** A size, known at launch, that the range's extent never passes. */
 export const extentLimit = (range: Range): Size =>
   range.src[0].ranges.length > 0 ? extentBounds(range).max : extentOf(range);

@@ -16,6 +16,14 @@ export type Content = Destination | PlannedBuffer;
 /** A step whose buffers have no slots yet. */
 export interface LooseStep extends Omit<Step, "buffers"> {
   readonly contents: ReadonlyMap<string, Content>;
+  /** Set if all that it does is to copy one buffer into another, which a scatter then updates. */
+  readonly copies?: { readonly from: UOp; readonly to: UOp };
+}
+
+function plainCopy({ uses, writes: [{ destination: to }, ...others], anchor }: Group): LooseStep["copies"] {
+  const isPlain =
+    !anchor && others.length === 0 && uses.every(({ node, formula }) => !formula || node.op === "RESHAPE");
+  return isPlain && to instanceof UOp && to.op === "SCATTER" ? { from: uses[uses.length - 1].node, to } : undefined;
 }
 
 function withOwnVariableNames(root: UOp): { root: UOp; variables: Record<string, string> } {
@@ -58,14 +66,14 @@ export function emit(group: Group, outputs: readonly UOp[], target: Target, simp
     return statement(declare(`out${i}`, destination, dtype), context);
   });
 
-  const { root, variables } = withOwnVariableNames(refitLoops(loop(group.orderedRanges(), stores), simplify));
+  const root = refitLoops(loop(group.orderedRanges(), stores), simplify);
+  const stepFor = (name: string, loops: UOp): LooseStep => {
+    const { root: renamed, variables } = withOwnVariableNames(loops);
+    return { kernel: { name, root: renamed }, contents, variables };
+  };
   const name = nameOf(group);
   const partials = splitAcrossKernels(root, target);
-  if (!partials) return [{ kernel: { name, root }, contents, variables }];
+  if (!partials) return [{ ...stepFor(name, root), copies: plainCopy(group) }];
   for (const partial of partials.buffers) contents.set(partial.name, partial);
-  return partials.roots.map((part, i) => ({
-    kernel: { name: i === 0 ? `${name}_parts` : name, root: part },
-    contents,
-    variables,
-  }));
+  return [stepFor(`${name}_parts`, partials.roots[0]), stepFor(name, partials.roots[1])];
 }

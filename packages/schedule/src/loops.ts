@@ -1,9 +1,10 @@
 // Refits a kernel's loops to its memory. The tensors' dimensions are only a starting point: two loops that always move
 // together become one, and a loop that an index divides becomes two.
 import { applyTransform, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
+import { bounds } from "@weft/symbolic";
 import { linearForm } from "@weft/symbolic/internal";
 import { type Range, range, type UOp } from "@weft/uop";
-import { sizeNode } from "@weft/uop/internal";
+import { multiplySizes, sizeNode } from "@weft/uop/internal";
 
 const constantExtent = (candidate: UOp): number =>
   candidate.is("RANGE") && candidate.arg.kind === "serial" && candidate.src[0].is("CONST")
@@ -28,9 +29,11 @@ function mergeOnce(root: UOp): UOp | undefined {
   for (const { bound } of nodes) {
     for (let position = 0; position + 1 < bound.length; position++) {
       const [outer, inner] = bound.slice(position);
-      const extent = constantExtent(outer) * constantExtent(inner);
+      if (outer.arg.kind !== "serial" || Number.isNaN(constantExtent(inner))) continue;
+      const extent = multiplySizes(extentOf(outer), constantExtent(inner));
       // A counter past 2^31 would make all the kernel's indices 64 bits wide.
-      if (!(extent < 2 ** 31) || !indices.every((index) => movesAsOne(index, outer, inner))) continue;
+      if (bounds(sizeNode(extent)).max >= 2 ** 31 || !indices.every((index) => movesAsOne(index, outer, inner)))
+        continue;
       const merged = range(inner.arg.name, extent);
       const values = new Map<string, UOp>([
         [outer.arg.name, sizeNode(0)],

@@ -13,12 +13,45 @@ function slack(free: PlannedBuffer, wanted: PlannedBuffer): number | undefined {
   return sameArg(free.length, wanted.length) ? 0 : undefined;
 }
 
+interface Copies {
+  readonly kept: readonly LooseStep[];
+  /** The node in whose buffer each source of a dropped copy lies. */
+  readonly shared: ReadonlyMap<Content, UOp>;
+  /** The spare input in which each of some outputs lies. */
+  readonly taken: ReadonlyMap<UOp, UOp>;
+}
+
+/** Drops each copy whose source is not needed afterwards. */
+function dropCopies({ spare = [] }: Graph, outputOf: ReadonlyMap<UOp, number>, steps: readonly LooseStep[]): Copies {
+  const shared = new Map<Content, UOp>();
+  const taken = new Map<UOp, UOp>();
+  const neededLater = new Set<Content>(outputOf.keys());
+  const kept = steps.toReversed().filter(({ copies, contents }) => {
+    if (copies && !neededLater.has(copies.from)) {
+      const { from } = copies;
+      const last = shared.get(copies.to) ?? copies.to;
+      if (from.op !== "INPUT" || (spare.includes(from) && outputOf.has(last))) {
+        neededLater.add(from);
+        if (from.op === "INPUT") taken.set(last, from);
+        else shared.set(from, last);
+        return false;
+      }
+    }
+    for (const content of contents.values()) neededLater.add(content);
+    return true;
+  });
+  return { kept: kept.reverse(), shared, taken };
+}
+
 /** Gives every buffer of every step a slot. `outputOf` has the stored nodes that are outputs. */
 export function planMemory(graph: Graph, outputOf: ReadonlyMap<UOp, number>, loose: readonly LooseStep[]): Plan {
   const first = graph.inputs.length;
   const buffers = graph.outputs.map(bufferFor);
   const slots = new Map<Content, number>(graph.inputs.map((input, slot) => [input, slot]));
   for (const [node, number] of outputOf) slots.set(node, first + number);
+  const { kept, shared, taken } = dropCopies(graph, outputOf, loose);
+  for (const [output, input] of taken) buffers[slotOf(output) - first] = { ...bufferFor(output), takes: slotOf(input) };
+  const ownerOf = (content: Content): Content => shared.get(content) ?? content;
   const free = new Set<number>();
 
   function take(wanted: PlannedBuffer): number {
@@ -45,11 +78,11 @@ export function planMemory(graph: Graph, outputOf: ReadonlyMap<UOp, number>, loo
   }
 
   const lastStepOf = new Map<Content, LooseStep>();
-  for (const step of loose) for (const content of step.contents.values()) lastStepOf.set(content, step);
-  const steps = loose.map((step) => {
+  for (const step of kept) for (const content of step.contents.values()) lastStepOf.set(ownerOf(content), step);
+  const steps = kept.map((step) => {
     const { kernel, variables, contents } = step;
-    const named = Object.fromEntries([...contents].map(([name, content]) => [name, slotOf(content)]));
-    for (const content of contents.values()) {
+    const named = Object.fromEntries([...contents].map(([name, content]) => [name, slotOf(ownerOf(content))]));
+    for (const content of [...contents.values()].map(ownerOf)) {
       const index = slotOf(content) - first;
       if (lastStepOf.get(content) === step && index >= graph.outputs.length) free.add(index);
     }

@@ -8,12 +8,16 @@ export interface Graph {
   /** Every INPUT node that the outputs use. */
   readonly inputs: readonly UOp[];
   readonly outputs: readonly UOp[];
+  /** Inputs whose contents are not needed afterwards, so that an output which updates one may do so in place. */
+  readonly spare?: readonly UOp[];
 }
 
 /** Memory that a plan needs. */
 export interface PlannedBuffer {
   readonly dtype: DType;
   readonly length: Size;
+  /** For an output that is not new memory, the slot of the spare input whose memory it is. */
+  readonly takes?: number;
 }
 
 /** One launch. A kernel's own names say nothing of the plan, so that equal kernels are compiled once. */
@@ -25,7 +29,7 @@ export interface Step {
   readonly variables: Readonly<Record<string, string>>;
 }
 
-/** Kernels that compute a graph's outputs. Slots number the graph's inputs and then `buffers`. No input is written. */
+/** Kernels that compute a graph's outputs. Slots number the graph's inputs and then `buffers`. */
 export interface Plan {
   /** One for each output, in order, and then the temporaries. */
   readonly buffers: readonly PlannedBuffer[];

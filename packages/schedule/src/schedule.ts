@@ -1,5 +1,6 @@
 import type { Target } from "@weft/codegen";
 import { simplifier } from "@weft/symbolic/internal";
+import { traceSection, traceStage } from "@weft/uop";
 import { interned, interning } from "@weft/uop/internal";
 import { emit } from "./emit.js";
 import { fuse } from "./fusion/fuse.js";
@@ -12,9 +13,12 @@ export function schedule(graph: Graph, target: Target): Plan {
   return interning(() => {
     const simplify = simplifier();
     const inputs = graph.inputs.map(interned);
-    const outputs = prepare(graph.outputs, target);
+    traceSection("plan");
+    const outputs = traceStage("prepare", prepare(traceStage("tensor graph", graph.outputs), target));
     const { groups, outputOf } = fuse(outputs, target, simplify);
     const steps = groups.flatMap((group) => emit(group, outputs, target, simplify));
-    return planMemory({ inputs, outputs }, outputOf, steps);
+    const kernels = steps.map(({ kernel }) => kernel.root);
+    traceStage("fuse", kernels);
+    return planMemory({ inputs, outputs, spare: graph.spare?.map(interned) }, outputOf, steps);
   });
 }

@@ -1,8 +1,9 @@
 // Views as index arithmetic: from the coordinates of an element to those of the source's element.
 import { flatIndex } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
+import { simplifier } from "@weft/symbolic/internal";
 import { type Shape, type Size, UOp } from "@weft/uop";
-import { addSizes, sameArg, sizeNode } from "@weft/uop/internal";
+import { addSizes, sizeNode } from "@weft/uop/internal";
 
 /** The position of an element: an index expression for each dimension. */
 export type Coordinates = readonly UOp[];
@@ -16,10 +17,12 @@ export interface Provenance {
 function reshaped(coordinates: Coordinates, from: Shape, to: Shape): Coordinates {
   const axesOf = (shape: Shape): number[] => shape.flatMap((size, axis) => (size === 1 ? [] : [axis]));
   const [outer, inner] = [axesOf(from), axesOf(to)];
+  const isSame = (a: Size = 0, b: Size = 0): boolean =>
+    a === b || (a instanceof UOp && b instanceof UOp && simplifier()(a.sub(b)).value === 0);
   const result: UOp[] = to.map(() => sizeNode(0));
   // Dimensions that both shapes begin or end with pass straight through, so only the middle needs division.
   for (const end of [0, -1]) {
-    while (outer.length > 0 && sameArg(from[outer.at(end) ?? 0], to[inner.at(end) ?? -1])) {
+    while (outer.length > 0 && isSame(from[outer.at(end) ?? -1], to[inner.at(end) ?? -1])) {
       result[inner.splice(end, 1)[0]] = coordinates[outer.splice(end, 1)[0]];
     }
   }

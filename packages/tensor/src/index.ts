@@ -4,6 +4,7 @@ export { ShapeError } from "@weft/uop";
 export { noGrad } from "./autograd/mode.js";
 export { type Stats, setDefaultDevice, stats } from "./device/devices.js";
 export { DisposedError, GradientError, IndexError, TraceError } from "./errors.js";
+export { bufferOf, type FromBufferOptions, fromBuffer } from "./external.js";
 export { type InspectedKernel, inspect } from "./inspect.js";
 export { jit } from "./jit/jit.js";
 export { add, clamp, div, maximum, minimum, mul, sub } from "./ops/binary.js";

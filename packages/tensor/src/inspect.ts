@@ -1,8 +1,10 @@
 import type { Renderer } from "@weft/codegen";
 import { lower } from "@weft/codegen/internal";
 import { schedule } from "@weft/schedule";
+import { traceStage } from "@weft/uop";
 import { heldBy } from "./cell.js";
-import { graphOf, upstream, writeRecipe } from "./lazy/recipe.js";
+import { graphOf } from "./lazy/graph.js";
+import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import type { Tensor } from "./tensor.js";
 
 /** A kernel as a renderer writes it. */
@@ -14,11 +16,11 @@ export interface InspectedKernel {
 /** The kernels that would compute a tensor, in order, without running them. They are planned for `renderer`. */
 export function inspect(tensor: Tensor, options: { readonly renderer?: Renderer } = {}): InspectedKernel[] {
   const { base } = heldBy(tensor, "inspect");
-  if (base.storage) return [];
+  if (isInput(base)) return [];
   const { renderer = base.device.renderer } = options;
   const { recipe } = writeRecipe(upstream([base]), [base]);
-  return schedule(graphOf(recipe, new Set()), renderer.target).steps.map(({ kernel }) => {
+  return schedule(graphOf(recipe).graph, renderer.target).steps.map(({ kernel }) => {
     const { program } = lower(kernel, renderer.target);
-    return { name: program.name, source: renderer.render(program).source };
+    return { name: program.name, source: traceStage("source", renderer.render(program).source) };
   });
 }

@@ -22,4 +22,4 @@ export { filled, positions, reduced, upTo } from "./ops/nodes.js";
 export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
 export { bordered, unwindowed, windowed } from "./ops/regions.js";
 export { composite, operation } from "./ops/scope.js";
-export { deviceOf } from "./primitive.js";
+export { convertInPlace, deviceOf } from "./primitive.js";

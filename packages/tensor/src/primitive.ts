@@ -9,7 +9,7 @@ import { Storage } from "./device/storage.js";
 import { GradientError } from "./errors.js";
 import { currentTrace } from "./jit/trace.js";
 import { derive, startIfOverdue } from "./lazy/realize.js";
-import { type Origin, Value } from "./lazy/value.js";
+import { isOperation, type Origin, Value } from "./lazy/value.js";
 import type { Tensor } from "./tensor.js";
 
 /** The device that the tensors share. Throws, naming `caller`, if they are unusable or on two devices. */
@@ -19,7 +19,7 @@ export function deviceOf(caller: string, tensors: readonly Tensor[]): Device {
     const other = heldBy(tensor, caller).device;
     if (other === device) continue;
     const names = other.name === device.name ? `two ${device.name} devices` : `${device.name} and ${other.name}`;
-    throw new DeviceError(`${caller}: the tensors are on ${names}; they must be on one`);
+    throw new DeviceError(`${caller}: the tensors are on ${names}; move one with to(device)`);
   }
   return device;
 }
@@ -28,7 +28,7 @@ function build(device: Device, dtype: DType, origin: Origin, sources: readonly T
   const values = sources.map((source) => heldBy(source, origin.op));
   const value = derive(device, dtype, origin, values);
   // Rearranging elements brings in no new ones.
-  if (origin.op !== "CHECK" && isView(origin.op)) value.extremes = values[0].extremes;
+  if (isOperation(origin) ? isView(origin.op) : origin.op === "TRANSFER") value.extremes = values[0].extremes;
   const tensor = wrap(value);
   if (!currentTrace()) startIfOverdue(value);
   return tensor;
@@ -92,6 +92,10 @@ export function isKnownWithin(tensor: Tensor, min: number, max: number): boolean
 export const checked = (tensor: Tensor, failed: Tensor, message: string): Tensor =>
   build(deviceOf("checked", [tensor, failed]), tensor.dtype, { op: "CHECK", arg: message }, [tensor, failed]);
 
+/** The same elements on another device. */
+export const transferred = (tensor: Tensor, device: Device): Tensor =>
+  build(device, tensor.dtype, { op: "TRANSFER", arg: undefined }, [tensor]);
+
 /** Marks a new tensor as one that PyTorch would write through, so that updating it in place is refused. */
 export function asAlias(tensor: Tensor): Tensor {
   tensor.cell.isAlias = true;
@@ -119,4 +123,13 @@ export function assign(caller: string, target: Tensor, result: Tensor): Tensor {
   cell.hold(update.value);
   cell.markPending();
   return target;
+}
+
+/** Makes a leaf hold `result` from now on, which has its shape but may have another type or device. */
+export function convertInPlace(caller: string, target: Tensor, result: Tensor): void {
+  const cell = cellOf(target, caller);
+  cell.trace?.assertOwns(cell, caller);
+  cell.hold(heldBy(result, caller));
+  Object.assign(target, { dtype: result.dtype, device: result.device });
+  cell.markPending();
 }

@@ -4,6 +4,7 @@ import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import { heldBy } from "./cell.js";
 import { yieldToCollector } from "./device/collector.js";
+import { askInOrder } from "./device/queue.js";
 import { download, type Storage } from "./device/storage.js";
 import { TraceError } from "./errors.js";
 import { currentTrace } from "./jit/trace.js";
@@ -60,7 +61,7 @@ export const whenRealized = (tensor: Tensor): Promise<Tensor> =>
   wait(
     tensor,
     "realize",
-    ({ allocation }) => allocation.device.runtime.finish?.(),
+    ({ allocation }) => askInOrder(allocation.device, (runtime) => runtime.finish?.()),
     () => tensor,
   );
 

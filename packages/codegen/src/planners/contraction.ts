@@ -32,15 +32,16 @@ export function planContraction({ root, target }: Survey, draft: Draft, contract
   const innermost = depthRanges[depthRanges.length - 1];
   draft.reorder(depth);
 
-  const [panels, columns] = draft.split(axisOf(lane), vectors * lanes);
+  const [panels, columns] = draft.splitForLanes(axisOf(lane), vectors * lanes);
   const { rowTiles, unrolledRows } = splitRows(draft, tile);
   const batch = root.bound.filter((range) => range !== lane && !tall.own.includes(range)).map(axisOf);
 
   // A local is as long as the fold can be, which for a variable size may be far more than is typical.
   const longest = depthRanges.reduce((turns, range) => turns * extentBounds(range).max, 1);
   const bytesFor = (elements: number): number => (longest * elements * wide.value.dtype.bits) / 8;
+  const isMasked = axisOf(lane).least < columns.extent;
   const gainsFromPacking =
-    !isDenseAlong(wide, lane) || (turnsOf(rowTiles) >= LEAST_REUSE && stepOf(wide, innermost) >= FAR);
+    isMasked || !isDenseAlong(wide, lane) || (turnsOf(rowTiles) >= LEAST_REUSE && stepOf(wide, innermost) >= FAR);
   const packsWide =
     gainsFromPacking && canStage(wide, [lane, ...depthRanges]) && bytesFor(columns.extent) <= target.maxLocalBytes;
 

@@ -1,29 +1,33 @@
 // A list of transforms being written, and what a planner needs to know of the ranges that they make.
 import type { Range, UOp } from "@weft/uop";
-import { extentBounds, extentOf } from "../kernel.js";
+import { extentBounds, extentOf, typicalSize } from "../kernel.js";
 import { splitNames } from "../transforms/split.js";
 import { stagedName } from "../transforms/stage.js";
-import type { Bind, Tail, Transform } from "../transforms/transform.js";
+import type { Bind, Stage, Tail, Transform } from "../transforms/transform.js";
 
 /** A range of the kernel, or one that a transform so far has made. */
 export interface Axis {
   readonly name: string;
   /** Its extent, or a guess at it if that is not constant. */
   readonly extent: number;
-  /** The least that its extent can be. */
+  /** The least and the most that its extent can be. */
   readonly least: number;
+  readonly most: number;
   readonly isConstant: boolean;
 }
 
-const TYPICAL_EXTENT = 512;
+const axisWithin = (name: string, extent: number, least = extent, most = extent, isConstant = true): Axis => ({
+  name,
+  extent,
+  least,
+  most,
+  isConstant,
+});
 
 /** The axis for a range of the kernel. */
 export function axisOf(range: Range): Axis {
   const { min, max } = extentBounds(range);
-  const isConstant = typeof extentOf(range) === "number";
-  const dependsOnLoop = range.ranges.length > 1;
-  const extent = dependsOnLoop ? max : Math.max(min, Math.min(max, TYPICAL_EXTENT));
-  return { name: range.arg.name, extent, least: min, isConstant };
+  return axisWithin(range.arg.name, typicalSize(extentOf(range)), min, max, range.src[0].op === "CONST");
 }
 
 /** How many turns some axes make together. */
@@ -40,6 +44,9 @@ export function evenBlock(extent: number, most: number): number {
   return block;
 }
 
+// A variable axis may turn out shorter than a block, whose surplus turns then repeat the last one.
+const MAX_VARIABLE_BLOCK = 32;
+
 const namesOf = (axes: readonly Axis[]): string[] => axes.map(({ name }) => name);
 
 /** The transforms that a planner has chosen so far. */
@@ -50,24 +57,26 @@ export class Draft {
     /** Whether a turn of the kernel's loops may run twice. */
     private readonly mayRepeat: boolean,
     /** The most threads to give a workgroup: 1 on a target without them. */
-    readonly maxThreads: number,
+    readonly maxThreads = 1,
   ) {}
+
+  /** Splits an axis whose inner part will be lanes. A shift keeps those dense only if the axis is at least a tile long. */
+  splitForLanes(axis: Axis, factor: number): ReturnType<Draft["split"]> {
+    return this.split(axis, factor, axis.least < factor ? "mask" : undefined);
+  }
 
   /** Splits an axis. The tail that is left out is the cheapest that a loop outside a fold allows. */
   split(axis: Axis, factor: number, tail?: Tail): [outer: Axis, inner: Axis, rest: Axis | undefined] {
-    const chosen = tail ?? (this.mayRepeat && axis.least >= factor ? "shift" : "mask");
+    const chosen = tail ?? (this.mayRepeat ? "shift" : "mask");
     this.transforms.push({ kind: "split", range: axis.name, factor, tail: chosen });
     const [outer, inner, rest] = splitNames(axis.name);
     const round = chosen === "peel" ? Math.floor : Math.ceil;
-    const { isConstant } = axis;
-    const left = isConstant ? axis.extent % factor : factor - 1;
-    return [
-      { name: outer, extent: round(axis.extent / factor), least: round(axis.least / factor), isConstant },
-      { name: inner, extent: factor, least: factor, isConstant: true },
-      chosen === "peel" && left > 0
-        ? { name: rest, extent: left, least: isConstant ? left : 0, isConstant }
-        : undefined,
-    ];
+    const [extent, least, most] = [axis.extent, axis.least, axis.most].map((size) => round(size / factor));
+    const left = axis.isConstant
+      ? axisWithin(rest, axis.extent % factor)
+      : axisWithin(rest, factor - 1, 0, factor - 1, false);
+    const tiles = axisWithin(outer, extent, least, most, axis.isConstant);
+    return [tiles, axisWithin(inner, factor), chosen === "peel" && left.most > 0 ? left : undefined];
   }
 
   /** Makes a constant axis into whole vectors, unrolled, and gives the axes that it became. */
@@ -88,8 +97,8 @@ export class Draft {
   }
 
   /** Stages loads, and gives the axes of the loop that copies them. */
-  stage(name: string, axes: readonly Axis[]): Axis[] {
-    this.transforms.push({ kind: "stage", name, ranges: namesOf(axes) });
+  stage(name: string, axes: readonly Axis[], of?: Stage["of"]): Axis[] {
+    this.transforms.push({ kind: "stage", name, ranges: namesOf(axes), ...(of && { of }) });
     return axes.map((axis) => ({ ...axis, name: stagedName(name, axis.name) }));
   }
 
@@ -134,14 +143,11 @@ export class Draft {
         inside.shift();
         continue;
       }
-      // A block that could be longer than the axis would need a mask on everything in it.
-      if (block * 2 > axis.extent || (!axis.isConstant && axis.least < block)) {
-        if (axis.isConstant) break;
-        grid.push(this.bind(axis, "grid"));
-        inside.shift();
-        break;
-      }
-      const [outer, inner] = this.split(axis, evenBlock(axis.extent, block * 2));
+      if (block * 2 > axis.extent && axis.isConstant) break;
+      const [outer, inner] = this.split(
+        axis,
+        axis.isConstant ? evenBlock(axis.extent, block * 2) : Math.min(block, MAX_VARIABLE_BLOCK),
+      );
       grid.push(this.bind(outer, "grid"));
       inside[0] = inner;
       break;

@@ -2,9 +2,9 @@
 // combines them. That gives threads something to share, and keeps what a contraction packs within the cache.
 import type { DType } from "@weft/dtype";
 import { buffer, fold, load, loop, range, type Size, store, type UOp } from "@weft/uop";
-import { sizeNode } from "@weft/uop/internal";
+import { elementsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
-import { bodyOf, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
+import { bodyOf, extentBounds, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
 import { axisOf, turnsOf } from "./draft.js";
 import { surveyOf } from "./plan.js";
 import { findContraction } from "./tile.js";
@@ -34,11 +34,10 @@ export function splitAcrossKernels(root: UOp, target: Target): Partials | undefi
   const outermost = survey.folds.filter(({ ranges }) => ranges.every((outer) => root.bound.includes(outer)));
   const [whole] = outermost;
   if (outermost.length !== 1 || whole.ranges.length < root.bound.length) return undefined;
-  if (![...root.bound, ...whole.bound].every((each) => axisOf(each).isConstant && each.arg.kind === "serial"))
-    return undefined;
+  if (![...root.bound, ...whole.bound].every((each) => each.arg.kind === "serial")) return undefined;
 
   const limits = LIMITS[findContraction(survey) ? "contraction" : "reduction"];
-  const outputs = turnsOf(root.bound.map(axisOf));
+  const outputs = root.bound.reduce((count, each) => count * extentBounds(each).max, 1);
   const wanted = Math.min(
     target.workgroups ? 512 : 64,
     Math.floor(turnsOf(whole.bound.map(axisOf)) / limits.turnsInPart),
@@ -49,18 +48,22 @@ export function splitAcrossKernels(root: UOp, target: Target): Partials | undefi
   const isAllowed = buffersUsed <= target.maxBuffers && (terms.length === 1 || target.writes === "anywhere");
   if (!long || !isAllowed || outputs > limits.outputs || wanted < LEAST_PARTS) return undefined;
 
-  const { extent, name } = axisOf(long);
+  const { extent, name, isConstant } = axisOf(long);
   const size = partSize(extent, wanted);
-  const part = range("part", Math.ceil(extent / size));
+  const part = range("part", isConstant ? Math.ceil(extent / size) : long.src[0].add(size - 1).floorDiv(size));
   const start = part.mul(size);
-  const within = range(name, extent % size === 0 ? size : sizeNode(extent).sub(start).minimum(size));
+  const within = range(name, isConstant && extent % size === 0 ? size : long.src[0].sub(start).minimum(size));
   const src = substituteRanges(whole.src, new Map([[name, start.add(within)]]));
   const ranges = whole.bound.map((each) => (each === long ? within : each));
   const partials = rebind(whole, ranges, src.slice(ranges.length));
 
   const outer = [part, ...root.bound];
   const index = flatIndex(outer, outer.map(extentOf));
-  const buffers = terms.map(({ dtype }, i) => ({ name: `partial${i}`, dtype, length: turnsOf(outer.map(axisOf)) }));
+  const buffers = terms.map(({ dtype }, i) => ({
+    name: `partial${i}`,
+    dtype,
+    length: elementsOf(outer.map(extentOf)),
+  }));
   const memory = buffers.map((each) => buffer(each.name, each.dtype));
   const stores = memory.map((each, i) => store(each, index, partials[i]));
   const loads = memory.map((each) => load(each, index));

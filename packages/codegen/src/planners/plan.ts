@@ -7,11 +7,6 @@ import { axisOf, Draft } from "./draft.js";
 import { bestLane, planPointwise, type Survey } from "./pointwise.js";
 import { blockSum, planReduction } from "./reduction.js";
 import { chooseTile, findContraction } from "./tile.js";
-import { planWorkgroupContraction } from "./workgroup/contraction.js";
-import { planWorkgroupRows } from "./workgroup/rows.js";
-
-// Larger workgroups leave each thread too few registers, and a processor too few workgroups.
-const MAX_THREADS = 256;
 
 /** What the planners need to know of a kernel. */
 export function surveyOf(root: UOp, target: Target): Survey {
@@ -21,11 +16,12 @@ export function surveyOf(root: UOp, target: Target): Survey {
 
 /** The loop transforms that should make a kernel quick on a target. */
 export function planLoops(root: UOp, target: Target): readonly Transform[] {
+  for (const { plan } of target.lowerings ?? []) {
+    const transforms = plan?.(root, target);
+    if (transforms) return transforms;
+  }
   const survey = surveyOf(root, target);
-  const { workgroups } = target;
-  // Where threads are many, a masked tail idles a few of them, and a shifted one would cost every access its alignment.
-  const mayRepeat = !workgroups && root.bound.every(({ arg }) => arg.kind !== "ordered");
-  const draft = new Draft(mayRepeat, Math.min(workgroups?.maxThreads ?? 1, MAX_THREADS));
+  const draft = new Draft(root.bound.every(({ arg }) => arg.kind !== "ordered"));
   if (target.writes === "own-element") {
     for (const range of root.bound) draft.bind(axisOf(range), "grid");
     for (const fold of survey.folds) blockSum(draft, fold, fold.bound.map(axisOf), 256);
@@ -33,8 +29,7 @@ export function planLoops(root: UOp, target: Target): readonly Transform[] {
   }
   const contraction = findContraction(survey);
   const tile = contraction && chooseTile(survey, contraction);
-  if (contraction && tile) (workgroups ? planWorkgroupContraction : planContraction)(survey, draft, contraction, tile);
-  else if (workgroups) planWorkgroupRows(survey, draft);
+  if (contraction && tile) planContraction(survey, draft, contraction, tile);
   else if (survey.folds.length > 0) planReduction(survey, draft);
   else planPointwise(survey, draft, bestLane(survey, root.bound).range);
   return draft.transforms;

@@ -75,7 +75,7 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
     tile.push(inner);
   }
   if (lane) {
-    const [rest, inner] = draft.split(axisOf(lane), crossing ? CACHE_LINE : lanes * vectors);
+    const [rest, inner] = draft.splitForLanes(axisOf(lane), crossing ? CACHE_LINE : lanes * vectors);
     outer.set(lane, rest);
     // A few short axes inside the lanes are unrolled, which keeps their memory together.
     const after = root.bound.slice(root.bound.indexOf(lane) + 1);

@@ -16,7 +16,7 @@ const HORIZONTAL_COST = 12;
 /** Keeps any one accumulator of a float sum from taking many more than `limit` terms, whose rounding errors add up. */
 export function blockSum(draft: Draft, fold: UOp<"FOLD">, serial: readonly Axis[], limit: number): void {
   const isFloatSum = fold.arg.reducers.includes("sum") && bodyOf(fold).some(({ dtype }) => dtype.kind === "float");
-  const isLong = turnsOf(serial) > 2 * limit || serial.some(({ isConstant }) => !isConstant);
+  const isLong = serial.reduce((turns, { most }) => turns * most, 1) > 2 * limit;
   if (!isFloatSum || !isLong) return;
   const block = Math.max(limit, Math.ceil(Math.sqrt(turnsOf(serial))));
   const position = Math.max(

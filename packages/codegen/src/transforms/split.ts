@@ -45,10 +45,12 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split, hasOrde
 
   switch (tail) {
     case "shift":
-      if (binder.op === "FOLD" || hasOrderedRange || extentBounds(whole).min < factor) {
-        throw new CompileError(
-          `split: ${whole.arg.name} cannot shift: it is shorter than a tile, or no turn may repeat`,
-        );
+      if (binder.op === "FOLD" || hasOrderedRange) {
+        throw new CompileError(`split: ${whole.arg.name} cannot shift, since none of its turns may repeat`);
+      }
+      // A range that may be shorter than a tile has nowhere to shift to, so its surplus turns repeat its last.
+      if (extentBounds(whole).min < factor) {
+        return rebuild(nest([outer, inner], start.add(inner).minimum(addSizes(extent, -1))));
       }
       return rebuild(nest([outer, inner], start.minimum(addSizes(extent, -factor)).add(inner)));
     case "mask": {

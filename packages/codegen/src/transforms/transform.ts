@@ -39,6 +39,8 @@ export interface Bind {
  */
 export interface Stage {
   readonly kind: "stage";
+  /** What to copy in place of loads: a `factor` of a sum of products, as it is before any widening, or a fold's `result`. */
+  readonly of?: "factor" | "result";
   readonly name: string;
   readonly ranges: readonly string[];
 }

@@ -86,7 +86,8 @@ export function formulaFor(use: Use, demands: Demands): Formula {
         return ({ scalarOf }) => scalarOf(inner);
       }
       const operands = node.src.map((operand) => at(operand, operand.shape.length === 0 ? [] : coordinates));
-      for (const operand of operands) operand.isFactor ||= demands.isProduct(node);
+      for (const operand of operands)
+        operand.isFactor ||= demands.isProduct(node) || (use.isFactor && node.op === "CAST");
       return ({ scalarOf }) => UOp.of(node.op, node.dtype, operands.map(scalarOf));
     }
   }

@@ -39,7 +39,7 @@ class Fuser implements Demands {
   }
 
   group(shape: Shape, orderedAxis?: number): Group {
-    const group = new Group(shape, this.groups.length, orderedAxis);
+    const group = new Group(shape, this.groups.length, this.simplify, orderedAxis);
     this.groups.push(group);
     return group;
   }
@@ -119,7 +119,9 @@ class Fuser implements Demands {
 
 /** The kernels for some outputs. Call it inside `interning`; `simplify` is a `simplifier` of that scope. */
 export function fuse(outputs: readonly UOp[], target: Target, simplify: (node: UOp) => UOp): Fusion {
-  const nodes = UOp.of("SINK", dtypes.void, outputs).toposort();
+  // A scatter comes as late as it can, after all that reads what it may overwrite.
+  const roots = outputs.toSorted((a, b) => Number(a.op === "SCATTER") - Number(b.op === "SCATTER"));
+  const nodes = UOp.of("SINK", dtypes.void, roots).toposort();
   const fuser = new Fuser(new Survey(nodes), target, simplify);
   for (const [number, output] of outputs.entries()) fuser.addOutput(output, number);
   for (const node of nodes.toReversed()) fuser.decide(node);

@@ -67,12 +67,14 @@ export class Group {
     readonly shape: Shape,
     /** Groups run from the highest to the lowest. */
     readonly rank: number,
+    /** Extents are kept simplified, as the coordinates that use them will be. */
+    readonly simplify: (node: UOp) => UOp,
     orderedAxis?: number,
   ) {
     const kindOf = (axis: number): RangeKind => (axis === orderedAxis ? "ordered" : "serial");
     const isFixed = (size: Size, axis: number): boolean => size === 1 && axis !== orderedAxis;
     this.coordinates = shape.map((size, axis) =>
-      isFixed(size, axis) ? sizeNode(0) : range(`i${axis}`, size, kindOf(axis)),
+      isFixed(size, axis) ? sizeNode(0) : range(`i${axis}`, simplify(sizeNode(size)), kindOf(axis)),
     );
     this.ranges = this.coordinates.filter((coordinate) => coordinate.is("RANGE"));
     if (orderedAxis !== undefined) this.anchor = "ordered";
@@ -81,7 +83,9 @@ export class Group {
   /** The coordinates that a new fold for a use runs through. */
   openFold(use: Use, sizes: readonly Size[]): Coordinates {
     let count = this.#enclosing.size;
-    const coordinates = sizes.map((size) => (size === 1 ? sizeNode(0) : range(`k${count++}`, size)));
+    const coordinates = sizes.map((size) =>
+      size === 1 ? sizeNode(0) : range(`k${count++}`, this.simplify(sizeNode(size))),
+    );
     const own = coordinates.filter((coordinate) => coordinate.is("RANGE"));
     const all = [...this.rangesAround(use), ...own];
     for (const each of own) this.#enclosing.set(each, all);

@@ -1,7 +1,8 @@
 // Decides whether a node is computed inside the kernels that use it, or stored.
 import type { Target } from "@weft/codegen";
+import { matrixConfiguration } from "@weft/codegen/internal";
 import type { UOp } from "@weft/uop";
-import { isView } from "@weft/uop/internal";
+import { isView, sizeNode } from "@weft/uop/internal";
 import { estimateElements } from "../sizes.js";
 import { type Group, turnsOf, type Use } from "./group.js";
 import { isFold, ownCost, type Survey } from "./traits.js";
@@ -64,6 +65,8 @@ export class Policy {
     if (buffers > this.target.maxBuffers || uses.length > MAX_USES) return false;
     if (group.cost + ownCost(node) * uses.length > MAX_KERNEL_COST) return false;
     if (group.waste + ownCost(node) * (uses.length - 1) > MAX_KERNEL_WASTE) return false;
+    // Moved to a later kernel, the read could come after the scatter, which would then need a copy.
+    if (isFold(node) && this.survey.of(node).readsScattered) return false;
     if (this.#isPerRow(node)) return uses.length === 1 && this.#hostsFold(node, group, uses[0]);
 
     const size = estimateElements(node.shape);
@@ -71,6 +74,9 @@ export class Policy {
     return uses.every((use) => {
       const evaluations = group.evaluations(use);
       if (evaluations <= size) return true;
+      // Subgroup matrices take their factors as they are before widening.
+      if (use.isFactor && node.op === "CAST" && matrixConfiguration(this.target, node.src[0].dtype, node.dtype))
+        return true;
       // A contraction wants its factors as plain strided loads.
       return !use.isFactor && (cost <= CHEAP || cost * evaluations <= NEGLIGIBLE);
     });
@@ -94,13 +100,8 @@ export class Policy {
 function visitsEachElementOnce({ node, group, coordinates }: Use): boolean {
   const moving = coordinates.filter((_, axis) => node.shape[axis] !== 1);
   const sizes = node.shape.filter((size) => size !== 1);
-  const isWholeRange = (coordinate: UOp, i: number): boolean => {
-    const size = sizes[i];
-    return (
-      coordinate.is("RANGE") &&
-      (typeof size === "number" ? coordinate.src[0].value === size : coordinate.src[0].equals(size))
-    );
-  };
+  const isWholeRange = (coordinate: UOp, i: number): boolean =>
+    coordinate.is("RANGE") && coordinate.src[0] === group.simplify(sizeNode(sizes[i]));
   const row = group.ranges.filter((each) => moving.includes(each));
   return row.length === moving.length && moving.every(isWholeRange) && group.canPutOutermost(row);
 }

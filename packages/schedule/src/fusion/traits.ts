@@ -12,6 +12,8 @@ export interface Traits {
   readonly cost: number;
   /** The fold that it is the only use of, with nothing but pointwise work and rearranging between them. */
   readonly follows: "contraction" | "reduction" | undefined;
+  /** Whether computing it reads something that a scatter could otherwise update in place. */
+  readonly readsScattered?: boolean;
 }
 
 /** Whether a node is worked out from its coordinates alone. */
@@ -53,9 +55,13 @@ export class Survey {
     for (const node of nodes) {
       for (const source of node.src) this.#users.set(source, (this.#users.get(source) ?? new Set()).add(node));
     }
+    const scattered = new Set(nodes.filter(({ op }) => op === "SCATTER").map(({ src }) => viewed(src[0])));
     for (const node of nodes) {
       if (this.#looksLikeProduct(node)) this.#products.add(node);
-      this.#traits.set(node, this.#derive(node));
+      const readsScattered = node.src.some(
+        (source) => (scattered.has(source) && !isLeaf(source)) || (!isFold(source) && this.of(source).readsScattered),
+      );
+      this.#traits.set(node, { ...this.#derive(node), readsScattered: readsScattered && node.op !== "SCATTER" });
     }
   }
 

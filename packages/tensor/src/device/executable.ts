@@ -5,6 +5,7 @@ import type { DType, Scalar } from "@weft/dtype";
 import type { Plan, Step } from "@weft/schedule";
 import { assertFits, countersOf } from "./devices.js";
 import { type CompiledKernel, compileKernel } from "./kernels.js";
+import { inOrder } from "./queue.js";
 import { type Allocation, allocate, free } from "./storage.js";
 
 /** The values of a plan's variables, by name. */
@@ -56,13 +57,17 @@ export class Executable {
     this.#steps ??= plan.steps.map((step) => new BoundStep(device, step));
 
     const slots = [...inputs];
+    const fresh: Allocation[] = [];
     try {
-      for (const [dtype, length] of sized) slots.push(allocate(device, dtype, length));
-      const launches = this.#steps.map((step) => step.launch(slots, variables));
-      device.runtime.run(launches.filter(({ grid }) => !grid.includes(0)));
+      for (const [i, { takes }] of plan.buffers.entries()) {
+        if (takes === undefined) fresh.push(allocate(device, ...sized[i]));
+        slots.push(takes === undefined ? fresh[fresh.length - 1] : inputs[takes]);
+      }
+      const launches = this.#steps.map((step) => step.launch(slots, variables)).filter(({ grid }) => !grid.includes(0));
+      inOrder(device, (runtime) => runtime.run(launches));
       countersOf(device).kernelsLaunched += launches.length;
     } catch (error) {
-      slots.slice(inputs.length).forEach(free);
+      fresh.forEach(free);
       throw error;
     }
     const kept = inputs.length + plan.outputs;

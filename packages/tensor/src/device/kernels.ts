@@ -1,8 +1,10 @@
 // Compiles each kernel once for a device.
 import type { Device } from "@weft/codegen";
 import { type Kernel, type Lowered, lower } from "@weft/codegen/internal";
-import type { UOp } from "@weft/uop";
+import { traceStage, type UOp } from "@weft/uop";
+import { isTracing } from "@weft/uop/internal";
 import { countersOf, perDevice } from "./devices.js";
+import { inOrder } from "./queue.js";
 import { RecentMap } from "./recent.js";
 
 /** A kernel that a device can launch. */
@@ -18,17 +20,25 @@ const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<number, CompiledKe
 
 // A plan may still hold a kernel that the cache has let go, so only the collector knows when it can be released.
 const unused = /* @__PURE__ */ new FinalizationRegistry<{ device: WeakRef<Device>; handle: unknown }>(
-  ({ device, handle }) => device.deref()?.runtime.release?.(handle),
+  ({ device, handle }) => {
+    const living = device.deref();
+    if (living) inOrder(living, (runtime) => runtime.release?.(handle));
+  },
 );
 
 /** The kernel compiled for a device, from the cache if one of the same structure is there. */
 export function compileKernel(device: Device, kernel: Kernel): CompiledKernel {
   const cache = cacheOf(device);
   const known = cache.get(kernel.root.hash);
-  if (known?.root.equals(kernel.root)) return known;
+  const isKnown = known?.root.equals(kernel.root);
+  // A trace shows the way to the source even for a kernel that needs no compiling.
+  if (known && isKnown && !isTracing()) return known;
 
   const lowered = lower(kernel, device.renderer.target);
-  const handle = device.runtime.compile(device.renderer.render(lowered.program), lowered.program);
+  const code = device.renderer.render(lowered.program);
+  if (isTracing()) traceStage("source", code.source);
+  if (known && isKnown) return known;
+  const handle = device.runtime.compile(code, lowered.program);
   const compiled = { root: kernel.root, lowered, handle };
   countersOf(device).kernelsCompiled++;
   cache.set(kernel.root.hash, compiled);

@@ -3,6 +3,7 @@ import type { Device } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
 import { noteHeld } from "./collector.js";
 import { assertFits, bytesOf, countersOf } from "./devices.js";
+import { askInOrder, inOrder, isWaiting, onArrival } from "./queue.js";
 
 /** One buffer of a device. */
 export interface Allocation {
@@ -24,13 +25,14 @@ export function allocate(device: Device, dtype: DType, length: number): Allocati
 
 /** Gives memory back. Work that was already started on it still finishes. */
 export function free({ device, dtype, length, buffer }: Allocation): void {
-  if (length > 0) device.runtime.free(buffer);
+  if (length > 0) inOrder(device, (runtime) => runtime.free(buffer));
   countersOf(device).liveBytes -= bytesOf(dtype, length);
 }
 
 /** A copy of the elements as the work so far leaves them. */
 export function download({ device, dtype, length, buffer }: Allocation): Promise<HostArray> {
-  return length > 0 ? device.runtime.read(buffer) : Promise.resolve(new (arrayTypeOf(dtype))(0));
+  if (length === 0) return Promise.resolve(new (arrayTypeOf(dtype))(0));
+  return askInOrder(device, (runtime) => runtime.read(buffer));
 }
 
 /** Resolves to the reason why some contents are not to be trusted, or to nothing. It never rejects. */
@@ -43,17 +45,24 @@ function reclaim(allocation: Allocation): void {
 
 const dropped = /* @__PURE__ */ new FinalizationRegistry(reclaim);
 
-/** Owns the memory of one computed value, whose contents never change. */
+/** Owns the memory of one computed value, whose contents do not change while it does. */
 export class Storage {
   /** Set while a check that the contents depend on has failed or is still to be read. */
   fault: Fault | undefined;
+  /** Whether only weft knows of the memory, and so may write an update over it. */
+  isPrivate = true;
+  /** Whether an update has taken the memory. */
+  isSurrendered = false;
 
   constructor(
     readonly allocation: Allocation,
     fault?: Fault,
+    isOwned = true,
   ) {
-    noteHeld(bytesOf(allocation.dtype, allocation.length));
-    dropped.register(this, allocation, this);
+    if (isOwned) {
+      noteHeld(bytesOf(allocation.dtype, allocation.length));
+      dropped.register(this, allocation, this);
+    }
     this.fault = fault;
     fault?.then((error) => {
       if (!error) this.fault = undefined;
@@ -64,8 +73,38 @@ export class Storage {
   static upload(device: Device, dtype: DType, data: HostArray, caller: string): Storage {
     assertFits(device, dtype, data.length, caller);
     const storage = new Storage(allocate(device, dtype, data.length));
-    if (data.length > 0) device.runtime.write(storage.allocation.buffer, data);
+    const kept = isWaiting(device) ? data.slice() : data;
+    if (data.length > 0) inOrder(device, (runtime) => runtime.write(storage.allocation.buffer, kept));
     return storage;
+  }
+
+  /** Memory that is the user's, and is never freed. */
+  static borrow(allocation: Allocation): Storage {
+    return Object.assign(new Storage(allocation, undefined, false), { isPrivate: false });
+  }
+
+  /** A copy on another device. If the contents cannot be fetched, that is the copy's fault. */
+  copyTo(device: Device): Storage {
+    const { dtype, length } = this.allocation;
+    assertFits(device, dtype, length, "to");
+    const allocation = allocate(device, dtype, length);
+    const fetched = download(this.allocation);
+    const arrival = fetched.catch(() => new (arrayTypeOf(dtype))(length));
+    if (length > 0) onArrival(device, arrival, (runtime, data) => runtime.write(allocation.buffer, data));
+    const { fault } = this;
+    return new Storage(
+      allocation,
+      fetched.then(
+        () => fault,
+        (error: Error) => error,
+      ),
+    );
+  }
+
+  /** Gives up the memory without freeing it, since another storage is to own it. */
+  surrender(): void {
+    this.isSurrendered = true;
+    if (dropped.unregister(this)) noteHeld(-bytesOf(this.allocation.dtype, this.allocation.length));
   }
 
   /** Frees the memory now. */

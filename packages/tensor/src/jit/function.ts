@@ -1,60 +1,106 @@
 // The pure part of a trace: a function from values to values, which can be run, or spliced into a lazy graph.
 import type { Device } from "@weft/codegen";
+import { postorder } from "@weft/uop/internal";
+import { scatterChain } from "../lazy/overwrite.js";
 import { derive, realize, storageOf } from "../lazy/realize.js";
-import { upstream, writeRecipe } from "../lazy/recipe.js";
+import { isInput, type Recipe, upstream, writeRecipe } from "../lazy/recipe.js";
 import { type Routine, routineFor } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
 
 /** The actual value for each placeholder. */
 export type Bindings = ReadonlyMap<Value, Value>;
 
+const everythingBeneath = (roots: readonly Value[]): Value[] => postorder(roots, ({ sources }) => sources);
+
 /** Traced values as lazy values of the actual inputs. */
 export function splice(roots: readonly Value[], bindings: Bindings): Value[] {
   const copies = new Map(bindings);
   const copyOf = (value: Value): Value => copies.get(value) ?? value;
-  for (const value of upstream(roots)) {
+  for (const value of everythingBeneath(roots)) {
     const { device, dtype, origin, sources } = value;
-    if (value.traced && origin && !copies.has(value))
-      copies.set(value, derive(device, dtype, origin, sources.map(copyOf)));
+    if (value.traced && origin) copies.set(value, derive(device, dtype, origin, sources.map(copyOf)));
   }
   return roots.map(copyOf);
 }
 
-/** The work of a trace on one device. */
-interface Part {
-  readonly device: Device;
+/** Work on one device that waits for nothing from another that comes later. */
+class Part {
   readonly inputs: readonly Value[];
-  readonly outputs: readonly Value[];
-  readonly routine: Routine;
+  readonly #recipe: Recipe;
+  /** The positions of the inputs that a scatter could update in place. */
+  readonly #scattered: readonly number[];
+  readonly #routines = new Map<string, Routine>();
+
+  constructor(
+    readonly device: Device,
+    readonly outputs: readonly Value[],
+    replaced: ReadonlySet<Value>,
+  ) {
+    ({ recipe: this.#recipe, inputs: this.inputs } = writeRecipe(upstream(outputs), outputs));
+    const bases = outputs.map((output) => scatterChain(output)?.base);
+    this.#scattered = this.inputs.flatMap((input, i) => (replaced.has(input) && bases.includes(input) ? [i] : []));
+  }
+
+  run(given: readonly Value[]): Value[] {
+    realize(this.device, given);
+    const spare = this.#scattered.filter(
+      (position) => given[position].isHeldOnce && storageOf(given[position]).isPrivate,
+    );
+    const routine = this.#routines.get(String(spare)) ?? routineFor(this.device, this.#recipe, spare);
+    this.#routines.set(String(spare), routine);
+    return routine(given.map(storageOf)).map((storage, i) => Value.stored(storage, this.outputs[i].shape));
+  }
 }
 
 /** Computes traced values from actual inputs. */
 export class TracedFunction {
   readonly #parts: Part[] = [];
 
-  constructor(outputs: readonly Value[]) {
-    const computed = new Set(outputs.map(({ base }) => base).filter(({ origin, storage }) => origin && !storage));
-    for (const device of new Set([...computed].map((value) => value.device))) {
-      const outputs = [...computed].filter((value) => value.device === device);
-      const { recipe, inputs } = writeRecipe(upstream(outputs), outputs);
-      this.#parts.push({ device, inputs, outputs, routine: routineFor(device, recipe) });
+  /** `replaced` are placeholders whose tensors get new values, and whose earlier values the caller has no use for. */
+  constructor(outputs: readonly Value[], replaced: readonly Value[]) {
+    // A value's turn is the most moves between devices that come before it.
+    const turns = new Map<Value, number>();
+    const wanted = new Set(outputs.map(({ base }) => base));
+    for (const value of everythingBeneath(outputs)) {
+      const isMove = value.isLazy("TRANSFER");
+      const latest = value.sources.reduce((turn, source) => Math.max(turn, turns.get(source) ?? 0), 0);
+      turns.set(value, latest + Number(isMove));
+      if (isMove) wanted.add(value.sources[0].base);
+    }
+    let rest = [...wanted]
+      .filter((value) => !isInput(value))
+      .sort((a, b) => Number(turns.get(a)) - Number(turns.get(b)));
+    while (rest.length > 0) {
+      const [first] = rest;
+      const belongs = (value: Value): boolean => value.device === first.device && turns.get(value) === turns.get(first);
+      const own = rest.filter(belongs);
+      rest = rest.filter((value) => !belongs(value));
+      // Only the last part may overwrite an input, since a later one could still read it.
+      const spare = rest.length === 0 ? replaced.filter((placeholder) => !wanted.has(placeholder)) : [];
+      this.#parts.push(new Part(first.device, own, new Set(spare)));
     }
   }
 
-  /** Starts the work, and gives a function that finds the actual value for each of the outputs. */
-  call(bindings: Bindings): (output: Value) => Value {
+  /** Starts the work, and hands `finish` a function that finds the actual value for each of the outputs. */
+  call<Result>(bindings: Bindings, finish: (actual: (output: Value) => Value) => Result): Result {
     const results = new Map<Value, Value>();
-    const actual = (value: Value): Value => results.get(value) ?? bindings.get(value) ?? value;
-    for (const { device, inputs, outputs, routine } of this.#parts) {
-      const given = inputs.map(actual);
-      realize(device, given);
-      routine(given.map(storageOf)).forEach((storage, i) => {
-        results.set(outputs[i], Value.stored(storage, outputs[i].shape));
-      });
-    }
-    return (output) => {
-      const { base, device, dtype, shape } = output;
-      return base === output ? actual(base) : derive(device, dtype, { op: "RESHAPE", arg: { shape } }, [actual(base)]);
+    const actual = (value: Value): Value => {
+      const known = results.get(value) ?? bindings.get(value);
+      const { device, dtype, origin, sources } = value;
+      if (known || !origin || value.storage) return known ?? value;
+      // What no part computes is a reshape, or a move between devices.
+      const made = derive(device, dtype, origin, [actual(origin.op === "RESHAPE" ? value.base : sources[0])]);
+      results.set(value, made.retain());
+      return made;
     };
+    try {
+      for (const part of this.#parts) {
+        for (const [i, value] of part.run(part.inputs.map(actual)).entries())
+          results.set(part.outputs[i], value.retain());
+      }
+      return finish(actual);
+    } finally {
+      for (const value of results.values()) value.release();
+    }
   }
 }

@@ -1,7 +1,7 @@
 // Repeats what a trace recorded: its results, its writes, and the way back for gradients.
 import { gradients } from "../autograd/backward.js";
 import { type Derivative, type GradNode, isSpent, record } from "../autograd/tape.js";
-import { cellOf, heldBy, wrap } from "../cell.js";
+import { cellOf, heldBy, type LiveCell, wrap } from "../cell.js";
 import type { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
 import { splice, TracedFunction } from "./function.js";
@@ -50,7 +50,12 @@ export class Replay<Result> {
     });
     const written = this.#effects.flatMap(({ update, grad }) => [grad, update?.value]);
     const returned = [...this.#outcomes.values()].map(({ value }) => value);
-    this.#function = new TracedFunction([...returned, ...written.filter((value) => !!value)]);
+    // A gradient that flows back through the call will want its inputs as they were.
+    const outcomes = [...this.#outcomes.values(), ...this.#effects.flatMap(({ update }) => update ?? [])];
+    const keepsInputs = outcomes.some(({ node }) => node?.kind === "operation" && !isSpent(node));
+    const updated = keepsInputs ? [] : this.#effects.filter(({ update }) => update);
+    const replaced = updated.map(({ position }) => this.#trace.outsiders[position].placeholder);
+    this.#function = new TracedFunction([...returned, ...written.filter((value) => !!value)], replaced);
   }
 
   /** Whether a call with the traced signature would do what the traced one did. */
@@ -64,8 +69,13 @@ export class Replay<Result> {
     const supplied = [...supplies.values()].map((supply) => supply());
     const cells = [...outsiders.map(({ locate }) => locate(args)), ...supplied].map((tensor) => cellOf(tensor, "jit"));
     const placeholders = [...outsiders.map(({ placeholder }) => placeholder), ...supplies.keys()];
-    const actual = this.#function.call(new Map(placeholders.map((placeholder, i) => [placeholder, cells[i].value])));
+    const bindings = new Map(placeholders.map((placeholder, i) => [placeholder, cells[i].value]));
+    const result = this.#function.call(bindings, (actual) => this.#apply(cells, placeholders, actual));
+    for (const tensor of supplied) tensor.dispose();
+    return result;
+  }
 
+  #apply(cells: readonly LiveCell[], placeholders: readonly Value[], actual: (traced: Value) => Value): Result {
     const settle = ({ value: traced, node }: Outcome): Tensor => {
       const value = actual(traced);
       if (!node || isSpent(node)) return wrap(value, node);
@@ -76,7 +86,7 @@ export class Replay<Result> {
 
     // Every new value is held before any old one is let go, since a write may be of another tensor's old value.
     const changes = this.#effects.map(({ position, update, grad }) => {
-      const keepsNode = update?.node === outsiders[position].leaf;
+      const keepsNode = update?.node === this.#trace.outsiders[position].leaf;
       const updated = update && settle(keepsNode ? { value: update.value, node: undefined } : update);
       return { cell: cells[position], keepsNode, updated, grad: grad && wrap(actual(grad)) };
     });
@@ -87,7 +97,6 @@ export class Replay<Result> {
       if (!keepsNode) cell.node = updated.cell.node;
       updated.dispose();
     }
-    for (const tensor of supplied) tensor.dispose();
     return result;
   }
 

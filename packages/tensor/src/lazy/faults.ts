@@ -13,7 +13,7 @@ function dependenciesOf(recipe: Recipe, inputCount: number): bigint[] {
     let [input, check] = [0, inputCount];
     for (const { origin, sources } of recipe.lines) {
       const own = !origin ? 1n << BigInt(input++) : origin.op === "CHECK" ? 1n << BigInt(check++) : 0n;
-      sets.push(sources.reduce((set, source) => set | sets[source], own));
+      sets.push(origin?.op === "TRUST" ? 0n : sources.reduce((set, source) => set | sets[source], own));
     }
     known = recipe.outputs.map((line) => sets[line]);
     dependencies.set(recipe, known);

@@ -3,6 +3,7 @@ import type { Device } from "@weft/codegen";
 import type { DType } from "@weft/dtype";
 import { perDevice } from "../device/devices.js";
 import type { Storage } from "../device/storage.js";
+import { planOverwrite } from "./overwrite.js";
 import { upstream, writeRecipe } from "./recipe.js";
 import { routineFor } from "./routine.js";
 import { type Origin, Value } from "./value.js";
@@ -39,17 +40,38 @@ function wantedAgain(values: readonly Value[]): Value[] {
   return [...wanted].filter((value) => value.worthKeeping);
 }
 
-function compute(device: Device, roots: readonly Value[]): void {
+function move(value: Value): void {
+  const [source] = value.sources;
+  value.retain();
+  realize(source.device, [source]);
+  // The other device's pending updates may have needed it too.
+  if (!value.storage) value.fulfil(storageOf(source).copyTo(value.device));
+  value.release();
+}
+
+/** Computes the roots. `updates` are those of them that are new values for tensors, and may take the old ones' memory. */
+function compute(device: Device, roots: readonly Value[], updates: readonly Value[] = []): void {
   const missing = roots.map(({ base }) => base).filter(({ storage }) => !storage);
   if (missing.length === 0) return;
-  const values = upstream(missing);
-  const outputs = [...new Set([...missing, ...wantedAgain(values)])];
+  const needed = upstream(missing);
+  const arriving = needed.filter((value) => value.isLazy("TRANSFER"));
+  if (arriving.length > 0) {
+    for (const value of arriving) if (!value.storage) move(value);
+    compute(device, roots, updates);
+    return;
+  }
+
+  const overwrites = [...new Set(updates.map(({ base }) => base))].flatMap((update) => planOverwrite(update) ?? []);
+  const outputs = [...new Set([...overwrites.flatMap(({ saved }) => saved), ...missing, ...wantedAgain(needed)])];
+  const values = overwrites.length > 0 ? upstream(outputs) : needed;
   const { recipe, inputs } = writeRecipe(values, outputs);
-  const results = routineFor(device, recipe)(inputs.map(storageOf));
+  const spare = overwrites.map(({ base }) => inputs.indexOf(base));
+  const results = routineFor(device, recipe, spare)(inputs.map(storageOf));
   for (const value of values) value.seen = true;
   // One output may be all that holds another, so none is let go before all have their storage.
   for (const output of outputs) output.retain();
   for (const [i, output] of outputs.entries()) output.fulfil(results[i]);
+  for (const overwrite of overwrites) overwrite.finish();
   for (const output of outputs) output.release();
 }
 
@@ -68,7 +90,7 @@ export function realize(device: Device, values: readonly Value[]): void {
     const updates = [...queue.pending].flatMap(({ value }) => (value?.device === device ? [value] : []));
     queue.pending.clear();
     try {
-      compute(device, [...updates, ...values]);
+      compute(device, [...updates, ...values], updates);
     } catch {
       // An update that cannot run stays lazy, and fails when it is read. It must not fail other reads.
     }

@@ -1,52 +1,61 @@
-// Finds the plan for a recipe. A plan is first made for the recipe's own constants; when the same recipe comes again
-// with others, those that changed become parameters.
+// Finds the plan for a recipe. A plan is first made for the recipe's own sizes and constants. When the same recipe
+// comes again with others, those that changed become parameters.
 import type { Device } from "@weft/codegen";
+import type { Scalar } from "@weft/dtype";
 import { schedule } from "@weft/schedule";
 import { perDevice } from "../device/devices.js";
-import { Executable } from "../device/executable.js";
+import { Executable, type Variables } from "../device/executable.js";
 import { RecentMap } from "../device/recent.js";
 import { Storage } from "../device/storage.js";
 import { faultsOf } from "./faults.js";
-import { graphOf, knobName, type Recipe } from "./recipe.js";
+import { graphOf } from "./graph.js";
+import type { Parameters } from "./parameters.js";
+import type { Recipe } from "./recipe.js";
 
-/** Computes a recipe's outputs from its inputs. */
+/** Computes a recipe's outputs from its inputs. An input that it may overwrite can come back as an output's memory. */
 export type Routine = (inputs: readonly Storage[]) => Storage[];
 
 interface CachedPlan {
-  readonly recipe: Recipe;
-  readonly varying: ReadonlySet<number>;
+  /** Those of the recipe that it was made for. */
+  readonly knobs: readonly Scalar[];
+  readonly parameters: Parameters;
   readonly executable: Executable;
 }
 
-const PLANS_KEPT = 256;
-const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<string, CachedPlan>(PLANS_KEPT));
+const RECIPES_KEPT = 256;
+const PLANS_KEPT_FOR_EACH = 8;
+const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<string, readonly CachedPlan[]>(RECIPES_KEPT));
 
-function planFor(device: Device, recipe: Recipe): CachedPlan {
-  const cache = cacheOf(device);
-  const known = cache.get(recipe.key);
-  const varying = new Set(known?.varying);
-  known?.recipe.knobs.forEach((value, knob) => {
-    if (!Object.is(value, recipe.knobs[knob])) varying.add(knob);
-  });
-  if (known?.varying.size === varying.size) return known;
-
-  const executable = new Executable(device, schedule(graphOf(recipe, varying), device.renderer.target));
-  const made = { recipe, varying, executable };
-  cache.set(recipe.key, made);
-  return made;
+function planFor(device: Device, recipe: Recipe, spare: readonly number[]): [Executable, Variables] {
+  const key = spare.length > 0 ? `${recipe.key}\n${spare}` : recipe.key;
+  const plans = cacheOf(device).get(key) ?? [];
+  for (const { parameters, executable } of plans) {
+    const variables = parameters.match(recipe.knobs);
+    if (variables) return [executable, variables];
+  }
+  const { graph, parameters } = graphOf(
+    recipe,
+    plans.map(({ knobs }) => knobs),
+  );
+  const plan = schedule({ ...graph, spare: spare.map((input) => graph.inputs[input]) }, device.renderer.target);
+  const executable = new Executable(device, plan);
+  // The first plan is the specialised one, and stays.
+  const kept = plans.length < PLANS_KEPT_FOR_EACH ? plans : plans.toSpliced(1, 1);
+  cacheOf(device).set(key, [...kept, { knobs: recipe.knobs, parameters, executable }]);
+  const variables = parameters.match(recipe.knobs);
+  if (!variables) throw new Error("weft bug: a plan does not fit the recipe that it was made for");
+  return [executable, variables];
 }
 
-/** The routine that runs a recipe on a device. */
-export function routineFor(device: Device, recipe: Recipe): Routine {
-  const plan = planFor(device, recipe);
-  const variables = Object.fromEntries([...plan.varying].map((knob) => [knobName(knob), recipe.knobs[knob]]));
+/** The routine that runs a recipe on a device. `spare` are the positions of the inputs that it may overwrite. */
+export function routineFor(device: Device, recipe: Recipe, spare: readonly number[] = []): Routine {
+  const [executable, variables] = planFor(device, recipe, spare);
   return (inputs) => {
-    const outputs = plan.executable.run(
-      inputs.map(({ allocation }) => allocation),
-      variables,
-    );
-    const flags = outputs.splice(plan.recipe.outputs.length);
-    const faults = faultsOf(plan.recipe, inputs, flags);
+    const given = inputs.map(({ allocation }) => allocation);
+    const outputs = executable.run(given, variables);
+    const flags = outputs.splice(recipe.outputs.length);
+    const faults = faultsOf(recipe, inputs, flags);
+    for (const position of spare) if (outputs.includes(given[position])) inputs[position].surrender();
     return outputs.map((allocation, i) => new Storage(allocation, faults[i]));
   };
 }

@@ -10,7 +10,18 @@ import type { Storage } from "../device/storage.js";
 export type Origin =
   | Operation
   /** Its first source, unless its second, a bool of no dimensions, is true: then reading it fails with this message. */
-  | { readonly op: "CHECK"; readonly arg: string };
+  | { readonly op: "CHECK"; readonly arg: string }
+  /** Its source, whatever checks beneath it have failed. */
+  | { readonly op: "TRUST"; readonly arg: undefined }
+  /** Its source, which is on another device. */
+  | { readonly op: "TRANSFER"; readonly arg: undefined };
+
+/** Whether an origin is a node of the tensor graph. The others pass their first source on. */
+export const isOperation = (origin: Origin): origin is Operation =>
+  origin.op !== "CHECK" && origin.op !== "TRUST" && origin.op !== "TRANSFER";
+
+/** A value that is still to be computed by the given operation. */
+export type Lazy<O extends Origin["op"]> = Value & { readonly origin: Extract<Origin, { op: O }> };
 
 const NO_SOURCES: readonly Value[] = [];
 
@@ -40,7 +51,7 @@ export class Value {
     readonly dtype: DType,
     readonly shape: readonly number[],
     /** Undefined for a value that never was lazy, and for a placeholder. */
-    readonly origin: Origin | undefined,
+    public origin: Origin | undefined,
     /** Empty once it is computed. */
     public sources: readonly Value[],
     storage?: Storage,
@@ -54,7 +65,7 @@ export class Value {
   /** A value still to be computed. */
   static lazy(device: Device, dtype: DType, origin: Origin, sources: readonly Value[]): Value {
     // A cast, since sizes that are all numbers give sizes that are all numbers.
-    const shape = origin.op === "CHECK" ? sources[0].shape : (shapeOf(origin, sources) as readonly number[]);
+    const shape = isOperation(origin) ? (shapeOf(origin, sources) as readonly number[]) : sources[0].shape;
     return new Value(device, dtype, shape, origin, sources);
   }
 
@@ -81,9 +92,19 @@ export class Value {
    * a matmul is far larger than anything that the user holds.
    */
   get worthKeeping(): boolean {
-    const op = this.origin?.op;
-    if (this.storage || this.traced || !op || op === "CHECK" || isView(op)) return false;
+    const { origin } = this;
+    if (this.storage || this.traced || !origin || !isOperation(origin) || isView(origin.op)) return false;
     return this.sources.length > 0 && (this.#inflatedRun === 0 || this.#inflatedRun > MAX_INFLATED_RUN);
+  }
+
+  /** Whether just one tensor or value needs its memory. */
+  get isHeldOnce(): boolean {
+    return this.#references === 1 && (this.storage !== undefined || this.sources[0].isHeldOnce);
+  }
+
+  /** Whether it is still to be computed, by the given operation. */
+  isLazy<O extends Origin["op"]>(op: O): this is Lazy<O> {
+    return !this.storage && this.origin?.op === op;
   }
 
   /** Says that one more tensor or value needs this one. */
@@ -112,10 +133,17 @@ export class Value {
     for (const source of sources) source.release();
   }
 
+  /** Becomes lazy again, with another way to the same elements, because an update has taken its memory. */
+  redefine(origin: Origin, sources: readonly Value[]): void {
+    this.storage = undefined;
+    this.origin = origin;
+    this.sources = sources.map((source) => source.retain());
+  }
+
   // How many operations in a row, ending in this one, have had nothing but repeated elements to work on.
   #countInflated(): number {
-    const op = this.origin?.op;
-    if (!op || op === "REDUCE" || op === "CHECK") return 0;
+    if (!this.origin || !isOperation(this.origin) || this.origin.op === "REDUCE") return 0;
+    const { op } = this.origin;
     if (op === "EXPAND" || op === "WINDOW") return elementsOf(this.shape) > elementsOf(this.sources[0].shape) ? 1 : 0;
     const runs = this.sources.filter(({ shape }) => shape.length > 0).map((s) => (s.storage ? 0 : s.#inflatedRun));
     const shortest = runs.reduce((a, b) => Math.min(a, b), runs[0] ?? 0);

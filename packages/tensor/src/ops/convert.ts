@@ -1,21 +1,24 @@
-// The same elements in another dtype, or under another handle.
-import { type Device, DeviceError } from "@weft/codegen";
+// The same elements in another dtype, on another device, or under another handle.
+import type { Device } from "@weft/codegen";
 import { cellOf } from "../cell.js";
 import { resolveDevice } from "../device/devices.js";
-import { asAlias, detached, deviceOf } from "../primitive.js";
+import { asAlias, detached, deviceOf, transferred } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { type DTypeLike, dtypeArgument } from "./arguments.js";
 import { cast } from "./nodes.js";
 import { operation } from "./scope.js";
 
-/** The elements in another dtype. As in PyTorch it is `x` itself if that has the dtype, or is on the device, already. */
+/** The elements in another dtype or on another device. As in PyTorch it is `x` itself if that has the dtype, or is on the device, already. */
 export function to(x: Tensor, target: DTypeLike | Device): Tensor {
   const device = deviceOf("to", [x]);
   if (typeof target === "object" && target !== null && !("lanes" in target)) {
-    if (resolveDevice(target, "to") === device) return x;
-    throw new DeviceError(
-      `to: cannot move a ${x} from one device (${device.name}) to another (${target.name}); ` +
-        "use tensor(await x.data(), { shape: x.shape, dtype: x.dtype, device })",
+    const other = resolveDevice(target, "to");
+    if (other === device) return x;
+    return operation(
+      "to",
+      [x],
+      () => transferred(x, other),
+      (g) => [g.to(device)],
     );
   }
   const dtype = dtypeArgument("to", target);

@@ -1,0 +1,26 @@
+import type { UOp } from "@weft/uop";
+import type { Target } from "../../backend.js";
+import type { Transform } from "../../transforms/transform.js";
+import { Draft } from "../draft.js";
+import { surveyOf } from "../plan.js";
+import { chooseTile, findContraction } from "../tile.js";
+import { planWorkgroupContraction } from "./contraction.js";
+import { planMatrixContraction } from "./matrices.js";
+import { planWorkgroupRows } from "./rows.js";
+
+// Larger workgroups leave each thread too few registers, and a processor too few workgroups.
+const MAX_THREADS = 256;
+
+/** The loop transforms that should make a kernel quick on a target with workgroups, or nothing if it has none. */
+export function planForWorkgroups(root: UOp, target: Target): readonly Transform[] | undefined {
+  if (!target.workgroups || target.writes === "own-element") return undefined;
+  const survey = surveyOf(root, target);
+  // Where threads are many, a masked tail idles a few of them, and a shifted one would cost every access its alignment.
+  const draft = new Draft(false, Math.min(target.workgroups.maxThreads, MAX_THREADS));
+  const contraction = findContraction(survey);
+  if (contraction && planMatrixContraction(survey, draft, contraction)) return draft.transforms;
+  const tile = contraction && chooseTile(survey, contraction);
+  if (contraction && tile) planWorkgroupContraction(survey, draft, contraction, tile);
+  else planWorkgroupRows(survey, draft);
+  return draft.transforms;
+}

@@ -1,0 +1,24 @@
+import { execFile } from "node:child_process";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+
+const script = fileURLToPath(new URL("./support/long-loops.mjs", import.meta.url));
+
+test.each([
+  ["20,000 jitted training steps", "jitted"],
+  ["2,000 steps without jit", "eager"],
+  ["2,000 steps of which few are read", "rarely read"],
+  ["2,000 dropped results of 4 MiB, with a changing scalar", "dropped"],
+  ["a running total of 4 MiB that is never read", "total"],
+  ["a running total of losses that is never read", "total of losses"],
+])(
+  "memory stays flat and nothing compiles in %s",
+  async (_, loop) => {
+    const { stdout } = await promisify(execFile)(process.execPath, [script, loop]);
+    const { grownMiB, compiledLater } = JSON.parse(stdout);
+    expect(grownMiB).toBeLessThan(400);
+    expect(compiledLater).toBe(0);
+  },
+  180_000,
+);

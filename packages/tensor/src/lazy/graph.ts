@@ -1,0 +1,84 @@
+// A recipe as a tensor graph.
+import type { Scalar } from "@weft/dtype";
+import type { Graph } from "@weft/schedule";
+import { type Shape, UOp } from "@weft/uop";
+import { interning } from "@weft/uop/internal";
+import { Parameters } from "./parameters.js";
+import type { Line, Recipe } from "./recipe.js";
+
+/** How many of a line's knobs come before its sizes. */
+const argumentKnobs = ({ origin, shape }: Line): number =>
+  origin?.op === "CONST" ? 1 : origin?.op === "SHRINK" ? shape.length : origin?.op === "PAD" ? 2 * shape.length : 0;
+
+/** The node for a line whose knobs begin at `first`. `name` is for an input. */
+function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Parameters, name: string): UOp {
+  const { origin, dtype } = line;
+  const rank = line.shape.length;
+  const sizes = (): Shape => line.shape.map((_, axis) => parameters.size(first + argumentKnobs(line) + axis));
+  const margins = (start: number): Shape => line.shape.map((_, axis) => parameters.offset(start + axis));
+  if (!origin || origin.op === "TRANSFER") return UOp.of("INPUT", dtype, [], { name, shape: sizes() });
+  switch (origin.op) {
+    case "CHECK":
+    case "TRUST":
+      return src[0];
+    case "CONST":
+      return parameters.scalar(first, dtype);
+    case "IOTA":
+      return UOp.of("IOTA", dtype, [], { size: sizes()[0] });
+    case "RESHAPE":
+    case "EXPAND":
+      return UOp.of(origin.op, dtype, src, { shape: sizes() });
+    case "UNWINDOW":
+      return UOp.of("UNWINDOW", dtype, src, { windows: origin.arg.windows, shape: sizes() });
+    case "PAD":
+      return UOp.of("PAD", dtype, src, { before: margins(first), after: margins(first + rank) });
+    case "SHRINK": {
+      const shape = sizes();
+      const starts = shape.map((size, axis) => {
+        const whole = src[0].shape[axis];
+        return parameters.offset(
+          first + axis,
+          typeof whole === "number" && typeof size === "number" ? whole - size : undefined,
+        );
+      });
+      return UOp.of("SHRINK", dtype, src, { starts, shape });
+    }
+    default:
+      return UOp.of(origin.op, dtype, src, origin.arg);
+  }
+}
+
+/** The tensor graph for a recipe, with a variable wherever its knobs differ from those of `others`. */
+export function graphOf(
+  recipe: Recipe,
+  others: readonly (readonly Scalar[])[] = [],
+): { graph: Graph; parameters: Parameters } {
+  const { lines, outputs, checks, knobs } = recipe;
+  let count = 0;
+  const firsts = lines.map((line) => {
+    count += argumentKnobs(line) + line.shape.length;
+    return count - argumentKnobs(line) - line.shape.length;
+  });
+  const sizeKnobs = lines.map((line, i) => line.shape.map((_, axis) => firsts[i] + argumentKnobs(line) + axis));
+  const parameters = new Parameters([knobs, ...others], sizeKnobs.flat());
+
+  const nodes: UOp[] = [];
+  const inputs: UOp[] = [];
+  interning(() => {
+    lines.forEach((line, i) => {
+      const src = line.sources.map((source) => nodes[source]);
+      const node = nodeFor(line, firsts[i], src, parameters, `input${inputs.length}`);
+      if (!line.origin) inputs.push(node);
+      for (const [axis, knob] of sizeKnobs[i].entries()) parameters.settle(knob, node.shape[axis]);
+      // A size that is worked out from variables and yet never changes may be 0 or 1, which must show as a number.
+      const shape = node.shape.map((size, axis) => (parameters.isFixed(sizeKnobs[i][axis]) ? line.shape[axis] : size));
+      nodes.push(
+        shape.every((size, axis) => size === node.shape[axis])
+          ? node
+          : UOp.of("RESHAPE", node.dtype, [node], { shape }),
+      );
+    });
+  });
+  const flags = checks.map((check) => lines[check].sources[1]);
+  return { graph: { inputs, outputs: [...outputs, ...flags].map((line) => nodes[line]) }, parameters };
+}
