@@ -1,4 +1,4 @@
-import { CompileError, printProgram, reference } from "@weft/codegen";
+import { CompileError, printProgram, reference, wordLowering } from "@weft/codegen";
 import { lower } from "@weft/codegen/internal";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { convert, dtypes, limits } from "@weft/dtype";
@@ -101,6 +101,13 @@ describe("indices past 2^31", () => {
   });
 });
 
+test("four bools that share a word are read at once", async () => {
+  const chosen = g.input("m", [4096], bool).where(g.input("x", [4096]), 0);
+  expect(printProgram(programsOf(chosen)[0]).match(/in0\[/g)).toHaveLength(1);
+  const x = Array.from({ length: 4096 }, (_, i) => i);
+  await expectOracle(chosen, { x, m: x.map((i) => Number(Math.sin(i * i) < 0)) });
+});
+
 test("a program of 32-bit types is left as it is", () => {
   const output = g.softmax(g.input("x", [8, 300]), 1);
   const all = { ...words, dtypes: Object.values(dtypes).filter(({ bits }) => bits > 0), boolInMemory: true };
@@ -114,6 +121,6 @@ test("float64 is refused by name, even between two casts", () => {
 });
 
 test("a narrow store with no atomics is refused", () => {
-  const target = { ...wasmRenderer().target, boolInMemory: false };
+  const target = { ...wasmRenderer().target, boolInMemory: false, lowerings: [wordLowering] };
   expect(() => programsOf(g.input("x", [3]).lt(0), target)).toThrow(`cannot store ${bool}`);
 });

@@ -83,6 +83,13 @@ export class WordMemory {
     return [dtype === dtypes.bool ? bits.and(0xff).ne(0) : wrapped(bits, dtype)];
   }
 
+  /** The four bools of the word that begins at an index. */
+  loadBools(layout: Layout, index: UOp): UOp[] {
+    this.flush(layout.name);
+    const word = this.#read(layout, index.shr(2));
+    return [0, 8, 16, 24].map((shift) => word.and(0xff * 2 ** shift).ne(0));
+  }
+
   /** Writes an element, by the next `flush` at the latest. Its index and words are atoms. */
   store(layout: Layout, index: UOp, words: readonly UOp[], position?: Position): void {
     const { name, bits: width } = layout;

@@ -1,10 +1,11 @@
 // Rewrites a program in 32-bit words, where it uses an integer type that the target lacks, or bool in memory. Rules do
 // the arithmetic; this retypes what they leave. A narrow integer is held in an int32, within its own limits, and a
 // 64-bit one in two uint32, low word first. It comes last, so that simplifying and planning see plain integers.
-import { type DType, dtypes } from "@weft/dtype";
+import { type DType, dtypes, vectorOf } from "@weft/dtype";
 import { PatternMatcher, UOp } from "@weft/uop";
 import { mapGraph, multiplySizes, rewriter } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
+import { allStatements } from "../collectives/statements.js";
 import { CompileError } from "../errors.js";
 import type { Lowered } from "../linearize/linearize.js";
 import type { Declaration, Expression, Program, Statement } from "../program.js";
@@ -29,9 +30,6 @@ function matcherOf(target: Target, types: readonly DType[]): PatternMatcher {
   return matcher;
 }
 
-const everyStatement = (body: readonly Statement[]): Statement[] =>
-  body.flatMap((statement) => ("body" in statement ? [statement, ...everyStatement(statement.body)] : [statement]));
-
 /** Each lane of an access, with its index and mask. */
 const lanesOf = (count: number, index: UOp, mask?: UOp): [index: UOp, mask?: UOp][] =>
   Array.from({ length: count }, (_, lane) => [index.add(lane), mask && laneOf(mask, lane)]);
@@ -54,7 +52,7 @@ class Retyper {
     private readonly types: readonly DType[],
   ) {
     const { buffers, scalars, locals, grid, body } = program;
-    const declared = [...buffers, ...scalars, ...locals, ...grid, ...everyStatement(body)];
+    const declared = [...buffers, ...scalars, ...locals, ...grid, ...allStatements(body)];
     this.#writer = new Writer(target, new Set(declared.flatMap((each) => ("name" in each ? each.name : []))));
     this.memory = new WordMemory(this.#writer);
     this.#rewrite = rewriter(matcherOf(target, types));
@@ -258,6 +256,10 @@ class Retyper {
     const [first, mask] = [address, ...operands].map((each) =>
       each.src.length > 0 ? this.#writer.declare(each) : each,
     );
+    const { alignment, offset } = positionOf(index, this.#positions);
+    if (dtype === vectorOf(dtypes.bool, 4) && layout.bits === 8 && alignment === 4 && offset % 4 === 0 && !mask) {
+      return [UOp.of("VECTOR", dtype, this.memory.loadBools(layout, first))];
+    }
     const lanes = lanesOf(dtype.lanes, first, mask).map((lane) => this.memory.load(layout, dtype.element, ...lane));
     return dtype.lanes === 1 ? lanes[0] : [UOp.of("VECTOR", dtype, lanes.flat())];
   }

@@ -1,3 +1,4 @@
+import { wordLowering, workgroupLowering } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 
 const { bool, int16, int32, int64, uint8, uint16, uint32, float32, float64 } = dtypes;
@@ -20,6 +21,7 @@ export const words = {
   ops,
   vectors: { lanes: 4, dtypes: [bool, int32, uint32, float32], ops, registers: 32 },
   workgroups: { maxThreads: 64 },
+  lowerings: [workgroupLowering, wordLowering],
   maxBuffers: 8,
   maxLocalBytes: 16384,
   writes: "anywhere",

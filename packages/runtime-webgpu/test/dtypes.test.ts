@@ -1,0 +1,115 @@
+// Every operation on every type, on a real adapter.
+import { DeviceError } from "@weft/codegen";
+import { wgslRenderer } from "@weft/codegen/wgsl";
+import { convert, dtypes } from "@weft/dtype";
+import { webgpu } from "@weft/runtime-webgpu";
+import { evaluate, UOp } from "@weft/uop";
+import { test as anyTest, describe, expect } from "vitest";
+import { edgesOf, mistakes, runArithmetic, runCasts, tableTypes } from "../../schedule/test/support/dtype-table.ts";
+import * as g from "../../schedule/test/support/graph.ts";
+import { compile } from "../../schedule/test/support/run.ts";
+
+const { bfloat16, bool, float16, float32, float64, int16, int32, int64, uint8 } = dtypes;
+const device = await webgpu().catch((error) => {
+  if (!(error instanceof DeviceError) || process.env.WEFT_HOSTS?.includes("dawn")) throw error;
+  console.warn(`Left out: every type on WebGPU. ${error.message}`);
+});
+const test = anyTest.runIf(device);
+const hasFloat16 = device?.gpuDevice.features.has("shader-f16");
+const withoutFloat16 = { ...device, renderer: wgslRenderer() };
+
+const SPACING = { float32: 2 ** -23, float16: 2 ** -10, bfloat16: 2 ** -7 };
+
+/** Equality, but for what WGSL leaves open: overflow, denormals, the sign of 0, fusing, and the last bits of two ops. */
+function agrees(actual, expected, { op, dtype }, [a, b, c]) {
+  if (actual === expected) return true;
+  if (dtype.kind !== "float") return false;
+  if (!Number.isFinite(expected)) return true;
+  if (actual === 0) return Math.abs(expected) < (dtype === float16 ? 2 ** -14 : 2 ** -126);
+  if (op === "MUL_ADD") return Math.abs(actual / (a * b + c) - 1) <= SPACING[dtype.name] / 2;
+  return (op === "DIV" || op === "SQRT") && Math.abs(actual / expected - 1) <= 3 * SPACING[dtype.name];
+}
+
+async function table(on, dtype) {
+  const values = edgesOf(dtype, true);
+  return [...(await runArithmetic(on, dtype, values)), ...(await runCasts(on, dtype, values))];
+}
+
+async function expectOracle(output, bindings, on = device) {
+  const [result] = await compile(g.graphOf(output), on)(bindings);
+  expect(result).toEqual([evaluate(output, bindings)].flat());
+}
+
+test.each(tableTypes)("$name computes and casts as execAlu does", async (dtype) => {
+  expect(mistakes(await table(device, dtype), agrees)).toEqual([]);
+});
+
+describe("float16", () => {
+  test("gives the same results when it is made of words", async () => {
+    const [own, fallback] = [await table(device, float16), await table(withoutFloat16, float16)];
+    expect(mistakes(fallback, agrees)).toEqual([]);
+    const compared = own.map((row, i) => ({ ...row, expected: fallback[i].actual }));
+    expect(mistakes(compared, agrees)).toEqual([]);
+  });
+
+  test(`is ${hasFloat16 ? "native, since the adapter has" : "made of words, since the adapter lacks"} shader-f16`, async () => {
+    // Only a sum that reaches the shader as one of float16 becomes a difference.
+    const subtract = (node) => {
+      const src = node.src.map(subtract);
+      return node.op === "ADD" && node.dtype.element === float16 ? src[0].sub(src[1]) : node.withSources(src);
+    };
+    const mark = ({ body, value, ...rest }) => ({
+      ...rest,
+      ...(body && { body: body.map(mark) }),
+      ...(value && { value: subtract(value) }),
+    });
+    const sum = async ({ renderer }) => {
+      const marking = { ...renderer, render: (program) => renderer.render(mark(program)) };
+      const output = g
+        .input("a", [2], float16)
+        .add(g.input("b", [2], float16))
+        .abs();
+      return (await compile(g.graphOf(output), { ...device, renderer: marking })({ a: [5, 2.5], b: [3, 1] }))[0];
+    };
+    expect(await sum(device)).toEqual(hasFloat16 ? [2, 1.5] : [8, 3.5]);
+    expect(await sum(withoutFloat16)).toEqual([8, 3.5]);
+  });
+});
+
+test.each([float16, bfloat16])("-Infinity survives in $name as a mask and as the start of a maximum", async (dtype) => {
+  const x = g.input("x", [2, 3], dtype);
+  const output = g.reduce(x.lt(0).where(x, -Infinity), "max", [1]);
+  for (const on of [device, withoutFloat16]) await expectOracle(output, { x: [1, 2, 3, -7, 4, -Infinity] }, on);
+});
+
+test("a tensor of three bytes", () => expectOracle(g.input("x", [3], uint8).add(200), { x: [1, 100, 255] }));
+
+test.each([bool, uint8, int16])("threads that share words of $name lose no store", (dtype) => {
+  const x = Array.from({ length: 251 * 253 }, (_, i) => convert(dtype, ((i * i) % 1009) & (dtype === bool ? 1 : -1)));
+  return expectOracle(g.permute(g.input("x", [251, 253], dtype), [1, 0]), { x });
+});
+
+test.each([uint8, int64])("$name is scattered, scanned and reduced", async (dtype) => {
+  const x = g.input("x", [1500], dtype);
+  const bindings = {
+    x: Array.from({ length: 1500 }, (_, i) => convert(dtype, BigInt(i) ** 7n)),
+    at: Array.from({ length: 1500 }, (_, i) => (i * i) % 7),
+  };
+  await expectOracle(
+    UOp.of("SCATTER", dtype, [x, g.input("at", [1500], int32), x], { axis: 0, mode: "add" }),
+    bindings,
+  );
+  await expectOracle(UOp.of("SCAN", dtype, [x], { reducer: "sum", axis: 0 }), bindings);
+  for (const reducer of ["sum", "argmax"]) await expectOracle(g.reduce(x, reducer, [0]), bindings);
+});
+
+test("a 64-bit scalar, and a loop whose length could pass 2^31", () => {
+  const iota = UOp.of("IOTA", int64, [], { size: UOp.variable("n", 0, 2 ** 40) });
+  const output = g.reduce(iota.xor(UOp.variable("s", -(2n ** 62n), 0n, int64)), "sum", [0]);
+  return expectOracle(output, { n: 777, s: -0x123456789abcn });
+});
+
+test("float64 is refused by name", () => {
+  const output = g.input("x", [4]).cast(float64).mul(0.1).cast(float32);
+  expect(() => compile(g.graphOf(output), device)).toThrow("the target lacks float64");
+});
