@@ -144,7 +144,7 @@ describe("the world outside", () => {
 
 describe("refusals", () => {
   test("a tensor that escapes throws when used", () => {
-    let leaked;
+    let leaked = tensor(0);
     jit((x) => {
       leaked = x.add(1);
     })(tensor([1]));
