@@ -7,6 +7,7 @@ import { assertNode, type UOp } from "../uop.js";
 import { need, needSources, needType } from "./check.js";
 import { needCondition, verifyKernelOp } from "./kernel.js";
 import { needShape, verifyTensorOp } from "./tensor.js";
+import { isWorkgroupOp, verifyWorkgroupOp } from "./workgroup.js";
 
 function needValue(node: UOp, value: Scalar): void {
   const { dtype } = node;
@@ -56,6 +57,7 @@ function verifyNode(node: UOp): void {
     needType(node, "the result", node, from.element);
   } else if (op === "SINK") needType(node, "the node", node, dtypes.void);
   else if (isKernelOp(op)) verifyKernelOp(node);
+  else if (isWorkgroupOp(op)) verifyWorkgroupOp(node);
   else verifyTensorOp(node);
 }
 
