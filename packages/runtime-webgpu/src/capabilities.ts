@@ -39,13 +39,17 @@ function matricesOf({ subgroupMatrixConfigs = [] }: AdapterInfo): MatrixConfigur
 }
 
 /** The renderer's options for a device. `gpu`, if it is known, says which of WGSL's own features there are. */
-export function capabilitiesOf({ features, limits, adapterInfo }: GPUDevice, gpu?: GPU): WgslRendererOptions {
+export function capabilitiesOf(
+  { features, limits }: GPUDevice,
+  adapterInfo?: GPUAdapterInfo,
+  gpu?: GPU,
+): WgslRendererOptions {
   const subgroups = (): WgslRendererOptions["subgroups"] => ({
     // WGSL's own bounds.
     minSize: adapterInfo?.subgroupMinSize ?? 4,
     maxSize: adapterInfo?.subgroupMaxSize ?? 128,
     numbered: gpu?.wgslLanguageFeatures?.has("subgroup_id"),
-    matrices: features.has(MATRICES) ? matricesOf(adapterInfo) : undefined,
+    matrices: adapterInfo && features.has(MATRICES) ? matricesOf(adapterInfo) : undefined,
   });
   return {
     // One binding holds the parameters.

@@ -29,13 +29,13 @@ export interface WebGpuDevice extends Device<WgslCode> {
   destroy(): void;
 }
 
-async function requestDevice(gpu: GPU, powerPreference: GPUPowerPreference): Promise<GPUDevice> {
+async function requestDevice(gpu: GPU, powerPreference: GPUPowerPreference): Promise<[GPUDevice, GPUAdapterInfo]> {
   const adapter = await gpu.requestAdapter({ powerPreference });
   if (!adapter) {
     throw new DeviceError(`webgpu: no adapter was found; ${NO_ADAPTER_ADVICE}, or use the default Wasm device`);
   }
   try {
-    return await adapter.requestDevice(descriptorFor(adapter));
+    return [await adapter.requestDevice(descriptorFor(adapter)), adapter.info];
   } catch (cause) {
     const advice = "pass a GPUDevice of your own as `device`, or use the default Wasm device";
     throw new DeviceError(`webgpu: the adapter gave no device (${cause}); ${advice}`, { cause });
@@ -71,15 +71,17 @@ export async function webgpu(options: WebGpuOptions = {}): Promise<WebGpuDevice>
   check(options);
   const { powerPreference = "high-performance", poolBytes = 2 ** 29 } = options;
   let { device, gpu } = options;
+  // Dawn lists its subgroup matrices on the adapter alone.
+  let info = device?.adapterInfo;
   if (!device) {
     gpu ??= await findGpu();
-    device = await requestDevice(gpu, powerPreference);
+    [device, info] = await requestDevice(gpu, powerPreference);
   }
   const runtime = new WebGpuRuntime(device, poolBytes, gpu);
   const { vendor, architecture, description } = device.adapterInfo ?? {};
   return {
     name: "webgpu",
-    renderer: options.renderer ?? wgslRenderer(capabilitiesOf(device, gpu ?? globalThis.navigator?.gpu)),
+    renderer: options.renderer ?? wgslRenderer(capabilitiesOf(device, info, gpu ?? globalThis.navigator?.gpu)),
     runtime,
     gpuDevice: device,
     adapter: [vendor, architecture, description].filter(Boolean).join(" ") || "unnamed adapter",
