@@ -50,8 +50,9 @@ function printMatrix(statement: MatrixStatement): string {
       return `${name} += ${statement.left} @ ${statement.right}`;
     case "load":
     case "store": {
-      const { buffer, index, stride, columnMajor } = statement;
-      const place = `${buffer}[${printExpression(index)}, ${columnMajor ? "columns" : "rows"} ${stride} apart]`;
+      const { buffer, index, stride, columnMajor, mask } = statement;
+      const gate = mask ? ` if ${printExpression(mask)}` : "";
+      const place = `${buffer}[${printExpression(index)}, ${columnMajor ? "columns" : "rows"} ${stride} apart${gate}]`;
       return statement.op === "load" ? `${name} = ${place}` : `${place} = ${name}`;
     }
     default:

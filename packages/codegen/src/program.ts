@@ -58,6 +58,8 @@ export type MatrixStatement = { readonly kind: "matrix"; readonly name: string }
       /** How many elements apart its rows begin or, if `columnMajor`, its columns. */
       readonly stride: number;
       readonly columnMajor: boolean;
+      /** Only for a store: a bool that picks the subgroups that write. */
+      readonly mask?: Expression;
     }
 );
 

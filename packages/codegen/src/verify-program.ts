@@ -155,7 +155,10 @@ class Verifier {
     if (operand) this.typeOf(operand);
     this.report(matrixProblem(statement, typeOf, this.program, this.target));
     if (!("buffer" in statement)) return;
-    const { name, buffer, op } = statement;
+    const { name, buffer, op, mask } = statement;
+    if (mask && (op === "load" || this.typeOf(mask) !== dtypes.bool)) {
+      this.fail(`a ${op} of the matrix ${name} cannot have a mask of ${mask.dtype}`);
+    }
     const [{ dtype, mutable }, element] = [this.memory(buffer, false), typeOf(name).dtype];
     if (dtype !== pointerTo(element)) this.fail(`${buffer} is ${dtype}, but the matrix ${name} holds ${element}`);
     if (op === "store" && !mutable) this.fail(`${buffer} is stored to, but is not marked as written`);

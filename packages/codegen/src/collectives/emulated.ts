@@ -77,7 +77,8 @@ export class EmulatedSubgroups {
             statement.index.add(major.mul(statement.stride)).add(minor),
           ];
           if (statement.op === "load") return writer.store(memory, place, load(other, index));
-          return writer.store(other, index, load(memory, place));
+          const write = (): void => writer.store(other, index, load(memory, place));
+          return statement.mask ? writer.if(statement.mask, write) : write();
         }
         default:
           return writer.store(memory, place, load(memory, place).alu(elementwiseOps[statement.op], statement.value));

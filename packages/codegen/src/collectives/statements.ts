@@ -2,7 +2,7 @@
 import type { DType } from "@weft/dtype";
 import type { AluOp, Op } from "@weft/uop";
 import type { PlainReducer } from "@weft/uop/internal";
-import type { MatrixConfiguration } from "../backend.js";
+import type { MatrixConfiguration, Target } from "../backend.js";
 import type { Expression, MatrixStatement, MatrixType, Statement } from "../program.js";
 
 /** The arithmetic of each matrix statement that combines the elements with a scalar. */
@@ -31,6 +31,10 @@ export const operandOf = (statement: MatrixStatement): Expression | undefined =>
 /** Every statement of a block, with those inside others, in order. */
 export const allStatements = (block: readonly Statement[]): Statement[] =>
   block.flatMap((statement) => ("body" in statement ? [statement, ...allStatements(statement.body)] : statement));
+
+/** The target's first product of matrices of one type that sums in another. */
+export const matrixConfiguration = (target: Target, input: DType, result: DType): MatrixConfiguration | undefined =>
+  target.workgroups?.subgroups?.matrices?.find((each) => each.input === input && each.result === result);
 
 /** The types of the result, the left matrix and the right matrix of a product. */
 export const matrixTypesOf = ({ input, result, rows, columns, depth }: MatrixConfiguration): MatrixType[] => [

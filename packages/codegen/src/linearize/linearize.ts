@@ -8,6 +8,7 @@ import { decompose } from "../decompose/index.js";
 import { bodyOf, extentLimit, extentOf } from "../kernel.js";
 import type { Declaration, Expression, Program, Statement } from "../program.js";
 import { combine, groupsOf, identities } from "../reducers.js";
+import type { Linearizing } from "./matrices.js";
 import { Scope } from "./scope.js";
 
 /** A program, with the sizes that a launch of it needs, in terms of its scalars. */
@@ -71,7 +72,7 @@ class Linearizer {
         ...(typeof extents[i] === "number" && { extent: extents[i] }),
       };
     });
-    const thread = root.bound.find(({ arg }) => arg.kind === "thread");
+    const thread = root.bound.find(({ arg }) => arg.kind === "thread" && this.target.workgroups);
     if (thread) {
       this.#threads = Number(extentOf(thread));
       top.values.set(thread, this.#declare(top, "t", UOp.of("ID", dtypes.int32, [], "thread").cast(indexType)));
@@ -202,10 +203,24 @@ class Linearizer {
     const name = this.#fresh(node.arg.name);
     this.#locals.push({ name, dtype: node.dtype.element, length: node.arg.length });
     this.#filling.set(node.arg.name, name);
-    const fill = (): void => this.#loops(node.bound, home, (inner) => this.#body(bodyOf(node), inner, home));
+    const fill = (): void => {
+      if (this.target.lowerings?.some(({ stage }) => stage?.(node, name, home, this.#lend()))) return;
+      this.#loops(node.bound, home, (inner) => this.#body(bodyOf(node), inner, home));
+    };
     if (this.#threads === 1) fill();
     else home.betweenBarriers(fill, node.toposort().filter(({ op }) => op === "STAGE").length === 1);
     return UOp.of("BUFFER", node.dtype, [], { name });
+  }
+
+  #lend(): Linearizing {
+    return {
+      target: this.target,
+      threads: this.#threads,
+      fresh: this.#fresh.bind(this),
+      declare: this.#declare.bind(this),
+      value: this.#value.bind(this),
+      loops: this.#loops.bind(this),
+    };
   }
 
   #fold(node: UOp, home: Scope): void {

@@ -165,9 +165,15 @@ export class Lockstep extends Steps {
     const { group } = this;
     const why = `the threads of a subgroup differ on an operand of the matrix ${statement.name}`;
     const gather = this.agreed(operandOf(statement) ?? UOp.const(dtypes.int32, 0), group.subgroups, why);
+    const gates = this.agreed(
+      ("mask" in statement && statement.mask) || UOp.const(dtypes.bool, true),
+      group.subgroups,
+      why,
+    );
     return () => {
-      const operands = gather();
+      const [operands, isActive] = [gather(), gates()];
       for (const [subgroup, [thread]] of group.subgroups.entries()) {
+        if (!isActive[thread]) continue;
         group.actor = subgroupActor(subgroup);
         this.matrices[subgroup].run(statement, operands[thread], (name) => this.views[this.memory.indexOf(name)]);
       }

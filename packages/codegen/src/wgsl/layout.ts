@@ -93,6 +93,7 @@ export function vectorMemory({ body }: Program): Map<string, boolean> {
         break;
       case "matrix":
         if ("value" in statement) scan(statement.value);
+        if ("mask" in statement && statement.mask) scan(statement.mask);
         if ("index" in statement) scan(statement.index);
         if ("buffer" in statement) note(statement.buffer, "other");
     }

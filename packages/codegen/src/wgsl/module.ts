@@ -103,7 +103,9 @@ export class ModulePrinter extends MemoryPrinter {
 
   protected override statement(statement: Statement): string[] {
     if (statement.kind === "barrier") return ["workgroupBarrier();"];
-    return statement.kind === "matrix" ? [`${this.#matrix(statement)};`] : super.statement(statement);
+    if (statement.kind !== "matrix") return super.statement(statement);
+    const line = `${this.#matrix(statement)};`;
+    return ["mask" in statement && statement.mask ? `if (${this.expression(statement.mask).text}) { ${line} }` : line];
   }
 
   #matrix(statement: MatrixStatement): string {
@@ -128,10 +130,10 @@ export class ModulePrinter extends MemoryPrinter {
       case "load":
       case "store": {
         const place = `&${this.name(statement.buffer)}, u32(${this.expression(statement.index).text})`;
-        const order = `${statement.columnMajor}, ${statement.stride}u`;
+        const [order, stride] = [statement.columnMajor ? "col_major" : "row_major", `${statement.stride}u`];
         return statement.op === "load"
-          ? `${name} = subgroupMatrixLoad<${type}>(${place}, ${order})`
-          : `subgroupMatrixStore(${place}, ${name}, ${order})`;
+          ? `${name} = subgroupMatrixLoad<${type}, ${order}>(${place}, ${stride})`
+          : `subgroupMatrixStore<${order}>(${place}, ${name}, ${stride})`;
       }
     }
   }

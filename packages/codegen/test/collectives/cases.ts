@@ -247,7 +247,7 @@ export function scan(threads: number): Case {
   };
 }
 
-/** Each subgroup computes `(3 + 2 * a @ b + 5 - 1) * 2` for an `a` of its own, and stores it by columns. */
+/** Each subgroup computes `(3 + 2 * a @ b + 5 - 1) * 2` for an `a` of its own, and all but one store it by columns. */
 export function matrices({ input, result, rows, columns, depth }: MatrixConfiguration, threads: number): Case {
   const [size, gap] = [rows * columns, 2 * depth];
   // No subgroup has fewer than four lanes.
@@ -273,7 +273,14 @@ export function matrices({ input, result, rows, columns, depth }: MatrixConfigur
     scalar("fill", 3),
     repeat("twice", int(2), on("c", { op: "multiply", left: "x", right: "y" })),
     ...[scalar("add", 5), scalar("subtract", 1), scalar("scale", 2)],
-    on("c", { op: "store", buffer: "out", index: id("subgroup").mul(size), stride: rows, columnMajor: true }),
+    on("c", {
+      op: "store",
+      buffer: "out",
+      index: id("subgroup").mul(size),
+      stride: rows,
+      columnMajor: true,
+      mask: id("subgroup").ne(2),
+    }),
   ];
   return {
     program: program({ outPlaces: int32, out: result, a: input, b: input }, body, {
@@ -286,7 +293,7 @@ export function matrices({ input, result, rows, columns, depth }: MatrixConfigur
       const wanted = upTo(out.length, (i) => {
         const [subgroup, row, column] = [Math.floor(i / size), i % rows, Math.floor((i % size) / rows)];
         const terms = upTo(depth, (k) => a[(subgroup * rows + row) * gap + k] * b[column * depth + k]);
-        return subgroup < count ? (7 + 2 * terms.reduce((x, y) => x + y)) * 2 : 0;
+        return subgroup < count && subgroup !== 2 ? (7 + 2 * terms.reduce((x, y) => x + y)) * 2 : 0;
       });
       expect(out).toEqual(wanted);
     },

@@ -50,6 +50,7 @@ test.each<[string, Statement[]]>([
   ["needs a stride of at least 8, not 4", [result, matrix("c", { op: "load", ...place, columnMajor: true })]],
   ["the matrix c has an index of float32", [result, matrix("c", { op: "load", ...place, index: one })]],
   ["out is int32*, but the matrix c holds float32", [result, matrix("c", { op: "load", ...place, buffer: "out" })]],
+  ["a load of the matrix c cannot have a mask", [result, matrix("c", { op: "load", ...place, mask: zero.eq(0) })]],
   ["a is stored to, but is not marked as written", [result, matrix("c", { op: "store", ...place })]],
 ])("statements: %s", (problem, body) => refuses(kernel(body), problem));
 

@@ -88,7 +88,7 @@ test("a listing shows threads, barriers and matrices", () => {
       "y = tile[0, columns 2 apart]",
       "c += x @ y",
       "c *= 2.0",
-      "out[id(subgroup) * 32, columns 8 apart] = c",
+      "out[id(subgroup) * 32, columns 8 apart if id(subgroup) != 2] = c",
     ]),
   );
 });
