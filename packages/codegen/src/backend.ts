@@ -1,22 +1,26 @@
 // What a back end provides: a renderer that turns programs into code, and a runtime that runs the code.
 import type { DType, HostArray, Scalar } from "@weft/dtype";
-import type { AluOp, UOp } from "@weft/uop";
+import type { AluOp, Rule, UOp } from "@weft/uop";
 import type { Lowered } from "./linearize/linearize.js";
 import type { writeProduct } from "./linearize/matrices.js";
 import type { Program } from "./program.js";
 import type { Transform } from "./transforms/transform.js";
 
-/** A part of the compiler that a target opts into: `workgroupLowering` or `wordLowering`. */
+/** The parts of the compiler that a target opts into. There is one: `standardLowering`. */
 export interface Lowering {
   readonly name: string;
   /** @internal */
-  readonly plan?: (root: UOp, target: Target) => readonly Transform[] | undefined;
+  readonly ownElements: (node: UOp) => UOp;
   /** @internal */
-  readonly kernel?: (expanded: UOp, target: Target) => UOp;
+  readonly rules: () => Rule[];
   /** @internal */
-  readonly stage?: typeof writeProduct;
+  readonly plan: (root: UOp, target: Target) => readonly Transform[] | undefined;
   /** @internal */
-  readonly program?: (lowered: Lowered, target: Target) => Lowered;
+  readonly kernel: (expanded: UOp, target: Target) => UOp;
+  /** @internal */
+  readonly stage: typeof writeProduct;
+  /** @internal */
+  readonly program: (lowered: Lowered, target: Target) => Lowered;
 }
 
 /** A product of subgroup matrices: `rows` by `depth` times `depth` by `columns`, of `input`, summed as `result`. */
@@ -80,8 +84,8 @@ export interface Target {
    * "own-element": a kernel has one output and a grid point for each element, which writes just that element.
    */
   readonly writes: "anywhere" | "own-element";
-  /** What makes up for its lacks beyond single operations and 16-bit floats, in order. A GPU lists both of weft's. */
-  readonly lowerings?: readonly Lowering[];
+  /** `standardLowering`, unless the target has all that Wasm has and its bundles should do without the rest. */
+  readonly lowering?: Lowering;
 }
 
 /** A rendered program. A renderer adds whatever its runtime needs, such as a binary. */

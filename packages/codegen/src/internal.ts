@@ -1,5 +1,6 @@
 export { lowerCollectives } from "./collectives/lower.js";
 export { matrixConfiguration } from "./collectives/statements.js";
+export { asOwnElementsFor } from "./decompose/decompose.js";
 export { type Geometry, geometryOf, valueOfSize } from "./geometry.js";
 export {
   extentOf,

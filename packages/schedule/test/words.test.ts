@@ -1,4 +1,4 @@
-import { CompileError, printProgram, reference, wordLowering } from "@weft/codegen";
+import { CompileError, printProgram, reference, standardLowering } from "@weft/codegen";
 import { lower } from "@weft/codegen/internal";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { convert, dtypes, limits } from "@weft/dtype";
@@ -121,6 +121,6 @@ test("float64 is refused by name, even between two casts", () => {
 });
 
 test("a narrow store with no atomics is refused", () => {
-  const target = { ...wasmRenderer().target, boolInMemory: false, lowerings: [wordLowering] };
+  const target = { ...wasmRenderer().target, boolInMemory: false, lowering: standardLowering };
   expect(() => programsOf(g.input("x", [3]).lt(0), target)).toThrow(`cannot store ${bool}`);
 });

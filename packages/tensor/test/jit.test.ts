@@ -162,6 +162,15 @@ describe("refusals", () => {
     expect(() => noGrad(async () => {})).toThrow(/noGrad: .*promise/);
   });
 
+  test("a view may be read by a trace that was made for a plain tensor, but not written", () => {
+    const [read, traces] = counted((x) => x.add(1));
+    const write = jit((x) => void x.add_(1));
+    for (const f of [read, write]) f(tensor([1]));
+    read(tensor([1, 2]).narrow(0, 0, 1));
+    expect(traces()).toBe(1);
+    expect(() => write(tensor([1, 2]).narrow(0, 0, 1))).toThrow(/view/);
+  });
+
   test("a closed-over tensor that was disposed is refused", () => {
     const w = tensor([1]);
     const f = jit(() => w.add(1));

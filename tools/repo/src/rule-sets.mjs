@@ -17,6 +17,7 @@ export async function ruleSets() {
   const { roundTrips } = await built("symbolic", "internal.js");
   const decomposition = (file) => built("codegen", `decompose/${file}.js`);
   const { arithmeticRules } = await decomposition("arithmetic");
+  const { flooringRules } = await decomposition("flooring");
   const { transcendentalRules } = await decomposition("transcendental");
   const { halfRules } = await decomposition("half");
   const { narrowRules } = await decomposition("narrow");
@@ -29,6 +30,7 @@ export async function ruleSets() {
     { name: "round-trips", rules: roundTrips.rules },
     { name: "late", rules: lateRules(everything).rules },
     { name: "arithmetic", rules: arithmeticRules() },
+    { name: "flooring", rules: flooringRules() },
     { name: "transcendental", rules: transcendentalRules() },
     { name: "half", rules: [float16, bfloat16].flatMap(halfRules) },
     { name: "narrow", rules: [int8, int16, uint8, uint16].flatMap(narrowRules) },

@@ -1,26 +1,7 @@
 // Exact formulas for the operations that a target may lack, down to a base of fifteen: ADD, MUL, DIV, SQRT, IDIV, AND,
 // OR, XOR, SHL, SHR, LT, EQ, WHERE, CAST and BITCAST. No formula leads back to its own operation.
 import { type DType, dtypes } from "@weft/dtype";
-import { bounds } from "@weft/symbolic";
-import { type Rule, rule, UOp, UPat } from "@weft/uop";
-
-/** Whether flooring takes the quotient one lower than truncating does: the remainder's sign is not the divisor's. */
-function floorsLower(remainder: UOp, divisor: UOp): UOp {
-  if (bounds(divisor).min >= 0) return remainder.lt(0);
-  return divisor.lt(0).where(UOp.const(divisor.dtype, 0).lt(remainder), remainder.lt(0));
-}
-
-const areNatural = (x: UOp, y: UOp): boolean => bounds(x).min >= 0 && bounds(y).min >= 0;
-
-function floorDiv(x: UOp, y: UOp): UOp {
-  const quotient = x.idiv(y);
-  return areNatural(x, y) ? quotient : floorsLower(x.mod(y), y).where(quotient.sub(1), quotient);
-}
-
-function floorMod(x: UOp, y: UOp): UOp {
-  const remainder = x.mod(y);
-  return areNatural(x, y) ? remainder : floorsLower(remainder, y).where(remainder.add(y), remainder);
-}
+import { type Rule, rule, type UOp, UPat } from "@weft/uop";
 
 /** A sum gives what no comparison can: NaN if either is NaN, and of two zeros the greater. */
 function floatMaximum(x: UOp, y: UOp): UOp {
@@ -61,7 +42,5 @@ export function arithmeticRules(): Rule[] {
     rule("floor-by-round", x.floor(), ({ x }) => x.lt(x.round()).where(x.round().sub(1), x.round())),
     rule("trunc-by-floor", x.trunc(), ({ x }) => x.lt(0).where(x.neg().floor().neg(), x.floor())),
     rule("mod-by-idiv", x.mod(y), ({ x, y }) => y.eq(0).where(0, x.sub(x.idiv(y).mul(y)))),
-    rule("floor-div-by-idiv", x.floorDiv(y), ({ x, y }) => floorDiv(x, y)),
-    rule("floor-mod-by-mod", x.floorMod(y), ({ x, y }) => floorMod(x, y)),
   ];
 }

@@ -5,6 +5,7 @@ import { type DType, dtypes, limits } from "@weft/dtype";
 import { type Rule, rule, UOp, UPat } from "@weft/uop";
 import type { Statement } from "../program.js";
 import { arithmeticRules } from "./arithmetic.js";
+import { flooringRules } from "./flooring.js";
 
 const low = (x: UOp): UOp => x.cast(dtypes.uint32);
 const high = (x: UOp): UOp => low(x.shr(32));
@@ -128,7 +129,7 @@ export function wideRules(dtype: DType): Rule[] {
 
 /** The usual formulas, for the operations on these types that `wideRules` has none for. */
 export const wideFormulas = (types: readonly DType[]): Rule[] =>
-  arithmeticRules()
+  [...arithmeticRules(), ...flooringRules()]
     .filter(({ pattern }) => !pattern.ops?.some((op) => op === "NEG" || op === "SUB"))
     .map((formula) => ({
       ...formula,

@@ -88,12 +88,13 @@ export function assignThreads(root: UOp, { workgroups }: Target): UOp {
   }
   let kernel = root;
   if (threads > 1) {
+    if (nodes.some((node) => node.op === "STAGE" && node.ranges.some(isThread))) {
+      throw new CompileError("a stage is shared by a workgroup, so it cannot differ by thread");
+    }
     const thread = range(THREAD, threads, "thread");
     kernel = mapBinders(kernel, isThread, (binder) => (binder.is("FOLD") ? shareFold(binder, thread) : [binder]));
     kernel = mapGraph<UOp>(kernel, (node, src) => {
       if (node.op !== "STAGE" || node.bound.some(({ arg }) => arg.kind === "matrix")) return node.withSources(src);
-      if (node.ranges.some(isThread))
-        throw new CompileError("a stage is shared by a workgroup, so it cannot differ by thread");
       return shareStatements(node.withSources(src), thread, []);
     });
     kernel = shareStatements(kernel, thread, []);

@@ -204,7 +204,7 @@ class Linearizer {
     this.#locals.push({ name, dtype: node.dtype.element, length: node.arg.length });
     this.#filling.set(node.arg.name, name);
     const fill = (): void => {
-      if (this.target.lowerings?.some(({ stage }) => stage?.(node, name, home, this.#lend()))) return;
+      if (this.target.lowering?.stage(node, name, home, this.#lend())) return;
       this.#loops(node.bound, home, (inner) => this.#body(bodyOf(node), inner, home));
     };
     if (this.#threads === 1) fill();

@@ -16,10 +16,8 @@ export function surveyOf(root: UOp, target: Target): Survey {
 
 /** The loop transforms that should make a kernel quick on a target. */
 export function planLoops(root: UOp, target: Target): readonly Transform[] {
-  for (const { plan } of target.lowerings ?? []) {
-    const transforms = plan?.(root, target);
-    if (transforms) return transforms;
-  }
+  const forWorkgroups = target.lowering?.plan(root, target);
+  if (forWorkgroups) return forWorkgroups;
   const survey = surveyOf(root, target);
   const draft = new Draft(root.bound.every(({ arg }) => arg.kind !== "ordered"));
   if (target.writes === "own-element") {

@@ -63,7 +63,7 @@ export function rowRanges({ root, folds }: Survey): Range[] {
 export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefined, vectors = 1): void {
   const { root, target, nodes, folds } = survey;
   const lanes = target.vectors?.lanes ?? 1;
-  const shared = rowRanges(survey);
+  let shared = rowRanges(survey);
   const isShared = (range: Range): boolean => shared.includes(range);
   const crossing = lane && folds.length === 0 ? crossingRange(survey, shared, lane) : undefined;
 
@@ -75,7 +75,11 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
     tile.push(inner);
   }
   if (lane) {
-    const [rest, inner] = draft.splitForLanes(axisOf(lane), crossing ? CACHE_LINE : lanes * vectors);
+    const width = crossing ? CACHE_LINE : lanes * vectors;
+    // A row that may be shorter than a vector is best peeled, if other rows can fill the grid in its place.
+    const peels = axisOf(lane).least < width && lane === root.bound.at(-1) && (!isShared(lane) || shared.length > 1);
+    const [rest, inner] = peels ? draft.split(axisOf(lane), width, "peel") : draft.splitForLanes(axisOf(lane), width);
+    if (peels) shared = shared.filter((range) => range !== lane);
     outer.set(lane, rest);
     // A few short axes inside the lanes are unrolled, which keeps their memory together.
     const after = root.bound.slice(root.bound.indexOf(lane) + 1);

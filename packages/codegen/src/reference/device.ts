@@ -3,6 +3,7 @@ import { dtypes } from "@weft/dtype";
 import { Ops } from "@weft/uop";
 import { isAlu } from "@weft/uop/internal";
 import type { Device, Renderer, Target } from "../backend.js";
+import { standardLowering } from "../lowering.js";
 import { printProgram } from "../print-program.js";
 import { ReferenceRuntime } from "./runtime.js";
 
@@ -33,7 +34,7 @@ const fullTarget = (): Target => ({
  * a barrier or a collective that not all threads reach, or two threads that race on a local.
  */
 export function reference({ target: changes, renderer, subgroupSize }: ReferenceOptions = {}): Device {
-  const target = { ...(renderer?.target ?? fullTarget()), ...changes };
+  const target = { ...(renderer?.target ?? fullTarget()), lowering: standardLowering, ...changes };
   if (!(target.maxBuffers >= 4)) {
     throw new RangeError(`reference: a target needs at least 4 buffers a kernel, but has ${target.maxBuffers}`);
   }

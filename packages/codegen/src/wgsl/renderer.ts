@@ -2,6 +2,7 @@
 import { dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
 import type { MatrixConfiguration, Rendered, Renderer, Target } from "../backend.js";
+import { standardLowering } from "../lowering.js";
 import type { Program } from "../program.js";
 import { vectorMemory } from "./layout.js";
 import { ModulePrinter } from "./module.js";
@@ -78,6 +79,7 @@ function wgslTarget(options: WgslRendererOptions): Target {
     maxBuffers: checked("maxBuffers", maxBuffers, 4),
     maxLocalBytes: checked("maxLocalBytes", maxLocalBytes, 0),
     writes: "anywhere",
+    lowering: standardLowering,
   };
 }
 

@@ -2,6 +2,7 @@ import { dtypes } from "@weft/dtype";
 import { fuzzRules } from "@weft/fuzz";
 import { expect, test } from "vitest";
 import { arithmeticRules } from "../../dist/decompose/arithmetic.js";
+import { flooringRules } from "../../dist/decompose/flooring.js";
 import { halfRules } from "../../dist/decompose/half.js";
 import { narrowRules } from "../../dist/decompose/narrow.js";
 import { transcendentalRules } from "../../dist/decompose/transcendental.js";
@@ -10,6 +11,7 @@ import { wideRules } from "../../dist/decompose/wide.js";
 const { bfloat16, float16, int8, int16, int64, uint8, uint16, uint64 } = dtypes;
 const all = [
   ...arithmeticRules(),
+  ...flooringRules(),
   ...transcendentalRules(),
   ...[float16, bfloat16].flatMap(halfRules),
   ...[int8, int16, uint8, uint16].flatMap(narrowRules),

@@ -1,4 +1,4 @@
-import { wordLowering, workgroupLowering } from "@weft/codegen";
+import { standardLowering } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 
 const { bool, int16, int32, int64, uint8, uint16, uint32, float32, float64 } = dtypes;
@@ -7,6 +7,7 @@ const { bool, int16, int32, int64, uint8, uint16, uint32, float32, float64 } = d
 export const minimal = {
   dtypes: [bool, int16, int32, int64, uint8, uint16, uint32, float32, float64],
   ops: "ADD MUL DIV SQRT IDIV AND OR XOR SHL SHR LT EQ WHERE CAST BITCAST".split(" "),
+  lowering: standardLowering,
   maxBuffers: 4,
   maxLocalBytes: 1024,
   writes: "anywhere",
@@ -21,7 +22,7 @@ export const words = {
   ops,
   vectors: { lanes: 4, dtypes: [bool, int32, uint32, float32], ops, registers: 32 },
   workgroups: { maxThreads: 64 },
-  lowerings: [workgroupLowering, wordLowering],
+  lowering: standardLowering,
   maxBuffers: 8,
   maxLocalBytes: 16384,
   writes: "anywhere",

@@ -60,7 +60,11 @@ export class Replay<Result> {
 
   /** Whether a call with the traced signature would do what the traced one did. */
   holdsFor(args: readonly Tensor[]): boolean {
-    return this.#trace.guards.every((guard) => guard(args));
+    // A write to a view is refused, which tracing again will do.
+    const { guards, outsiders } = this.#trace;
+    const writesView = ({ position, update }: Effect): boolean =>
+      !!update && outsiders[position].locate(args).cell.isAlias;
+    return guards.every((guard) => guard(args)) && !this.#effects.some(writesView);
   }
 
   /** Does what the function did, on these tensor arguments and on what the tensors that it closes over hold now. */

@@ -59,7 +59,7 @@ export function signatureOf(args: readonly unknown[]): Signature {
       if (positions.has(item)) return `=${positions.get(item)}`;
       positions.set(item, positions.size);
       const { dtype, shape, device } = cell.value;
-      return `${dtype.name}[${shape}]@${identityOf(device)}/${gradientRole(cell)}/${cell.isAlias}`;
+      return `${dtype.name}[${shape}]@${identityOf(device)}/${gradientRole(cell)}`;
     }
     if (Array.isArray(item)) return `[${item.map((child) => describe(child, deeper(depth)))}]`;
     if (isPlainObject(item)) {

@@ -1,0 +1,24 @@
+// The parts of the compiler that Wasm has no need of. A target names them, so that a program which runs only on Wasm
+// does not carry them.
+import type { Lowering } from "./backend.js";
+import { withCollectives } from "./collectives/lower.js";
+import { arithmeticRules } from "./decompose/arithmetic.js";
+import { lowerToWords } from "./decompose/index.js";
+import { asOwnElements } from "./decompose/own-element.js";
+import { assignThreads } from "./expand/threads.js";
+import { writeProduct } from "./linearize/matrices.js";
+import { planForWorkgroups } from "./planners/workgroup/plan.js";
+
+/**
+ * Makes up for whatever a target lacks: operations beyond a base of fifteen, integers of other than 32 bits, bool in
+ * memory, collectives, and writing anywhere. It also plans kernels for workgroups. Any new target should have it.
+ */
+export const standardLowering: Lowering = {
+  name: "standard",
+  ownElements: asOwnElements,
+  rules: arithmeticRules,
+  plan: planForWorkgroups,
+  kernel: assignThreads,
+  stage: writeProduct,
+  program: (lowered, target) => lowerToWords(withCollectives(lowered, target), target),
+};
