@@ -146,9 +146,6 @@ importers:
         specifier: workspace:*
         version: link:../dtype
     devDependencies:
-      '@weft/uop':
-        specifier: workspace:*
-        version: link:../uop
       webgpu:
         specifier: 0.6.2
         version: 0.6.2

@@ -2,6 +2,7 @@
 import { Adam, Conv2d, F, Linear, Module } from "@weft/nn";
 import { jit, manualSeed, noGrad, rand, type Tensor } from "@weft/tensor";
 import { Mnist } from "./data.js";
+import { readOptions } from "./options.js";
 import { startProgress } from "./progress.js";
 
 const EPOCHS = 2;
@@ -23,6 +24,7 @@ class Net extends Module {
   }
 }
 
+const { steps } = await readOptions();
 manualSeed(1);
 const trainSet = new Mnist("train");
 const testSet = new Mnist("t10k");
@@ -42,6 +44,15 @@ const countCorrect = jit((images: Tensor, labels: Tensor) =>
 );
 
 model.train();
+if (steps) {
+  let step = 0;
+  for (const [images, labels] of trainSet.batches(BATCH_SIZE)) {
+    console.log(`step ${++step}: loss ${(await trainStep(images, labels).item()).toFixed(6)}`);
+    if (step === steps) break;
+  }
+  process.exit();
+}
+
 let seen = 0;
 for (let epoch = 1; epoch <= EPOCHS; epoch++) {
   const progress = startProgress(`epoch ${epoch}/${EPOCHS}`, trainSet.length);

@@ -29,7 +29,9 @@ export function descriptorFor({ features, limits }: GPUAdapter): GPUDeviceDescri
   return { label: "weft", requiredLimits, requiredFeatures: wanted as GPUFeatureName[] };
 }
 
-function matricesOf({ subgroupMatrixConfigs = [] }: AdapterInfo): MatrixConfiguration[] {
+function matricesOf({ subgroupMatrixConfigs = [], description, subgroupMaxSize }: AdapterInfo): MatrixConfiguration[] {
+  // With subgroups of 16, lavapipe lists matrices and then crashes the process on a shader that multiplies them.
+  if (description.startsWith("llvmpipe") && subgroupMaxSize !== 8) return [];
   const { float16, float32, int32, uint32 } = dtypes;
   const types: Record<string, DType | undefined> = { f16: float16, f32: float32, i32: int32, u32: uint32 };
   return [...subgroupMatrixConfigs].flatMap(({ componentType, resultComponentType, M, N, K }) => {

@@ -12,19 +12,22 @@ export interface Block {
   readonly size: number;
   /** Whether there was memory for it. */
   readonly creation: Outcome;
-  /** Whether the user holds the buffer too. It is then never reused or destroyed. */
-  isShared: boolean;
+  /**
+   * Only weft's own are reused. The user's are left alone, and one that was lent is destroyed, so that using it too
+   * long is an error and not another tensor's elements.
+   */
+  holder: "weft" | "lent" | "user";
 }
 
 let blocks = 0;
 
 /** A block for a buffer that exists. */
-export const blockOf = (buffer: GPUBuffer, size: number, isShared: boolean, creation = new Outcome()): Block => ({
+export const blockOf = (buffer: GPUBuffer, size: number, holder: Block["holder"], creation = new Outcome()): Block => ({
   id: blocks++,
   buffer,
   size,
   creation,
-  isShared,
+  holder,
 });
 
 /** A block with a new buffer. */
@@ -33,7 +36,7 @@ export function createBlock(device: GPUDevice, size: number, usage: number): Blo
   const creation = attempt(device, `allocating ${formatBytes(size)}`, () => {
     made.push(device.createBuffer({ size, usage }));
   });
-  return blockOf(made[0], size, false, creation);
+  return blockOf(made[0], size, "weft", creation);
 }
 
 const MAX_IDLE_BLOCKS = 4096;
@@ -83,7 +86,7 @@ export class Pool {
   /** Takes a block back. */
   give(block: Block): void {
     const { maxIdleBytes, retire } = this.options;
-    if (block.isShared || block.creation.error || block.size > maxIdleBytes) {
+    if (block.holder !== "weft" || block.creation.error || block.size > maxIdleBytes) {
       retire(block);
       return;
     }

@@ -62,7 +62,7 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
     const retire = (block: Block): void =>
       this.#sequence.add(() => {
         this.#submitter.groups.forget(block);
-        if (!block.isShared) block.buffer.destroy();
+        if (block.holder !== "user") block.buffer.destroy();
       });
     const pool = (usage: number, maxIdleBytes: number): Pool =>
       new Pool(device, { usage, maxBlockBytes, maxIdleBytes, retire });
@@ -97,15 +97,15 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
       throw new DeviceError("webgpu: create the GPUBuffer with the usages STORAGE and COPY_SRC");
     }
     const padded = Math.ceil(bytes / 16) * 16;
-    return new Handle(this, dtype, length, blockOf(buffer, buffer.size < padded ? bytes : padded, true));
+    return new Handle(this, dtype, length, blockOf(buffer, buffer.size < padded ? bytes : padded, "user"));
   }
 
-  /** The buffer behind a handle, which from now on is the user's to destroy. */
+  /** The buffer behind a handle, which lasts until that is freed. */
   lend(handle: unknown): GPUBuffer {
     const { block, contents } = this.#checked(handle);
     const error = this.#lost ?? contents.error;
     if (error) throw error;
-    block.isShared = true;
+    if (block.holder === "weft") block.holder = "lent";
     return block.buffer;
   }
 

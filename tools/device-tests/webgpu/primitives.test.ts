@@ -22,8 +22,7 @@ const device = await deviceForFile();
 const { target } = device.renderer;
 const { subgroups } = target.workgroups;
 const numbers = [int32, uint32, float32, float16].filter((dtype) => target.dtypes.includes(dtype));
-// With subgroups of 16, lavapipe lists matrices and then crashes on any shader that multiplies them. With 4 it lists none.
-const configurations = subgroupSize === 16 ? [] : (subgroups?.matrices ?? []);
+const configurations = subgroups?.matrices ?? [];
 
 const withSubgroups = (changes?: object): Target => ({
   ...target,

@@ -14,7 +14,7 @@ reinterpret_cast require resource restrict self set shared sizeof smooth snorm s
 subroutine super target template this thread_local throw trait try type typedef typeid typename typeof union unless unorm
 unsafe unsized use using varying virtual volatile wgsl where with writeonly yield
 abs all array atomic bitcast bool exp f16 f32 floor fma i32 max min read read_write round select sqrt storage trunc u32
-uniform vec3 vec4 workgroup workgroupBarrier`;
+col_major row_major uniform vec3 vec4 workgroup workgroupBarrier`;
 
 let words: ReadonlySet<string> | undefined;
 

@@ -1,14 +1,14 @@
 // Runs PyTorch's recorded calls on a device. README.md has the format and the rules for comparing.
-import { readdirSync, readFileSync } from "node:fs";
 import { reference } from "@weft/codegen";
 import { wasm } from "@weft/runtime-wasm";
 import * as weft from "@weft/tensor";
 import { beforeAll, describe, expect, test } from "vitest";
 
-const folder = new URL("./cases/", import.meta.url);
+// Through the test runner and not the file system, so that this also runs in a browser.
+const files = import.meta.glob("./cases/*.jsonl", { query: "?raw", import: "default", eager: true });
 
-const allCases = readdirSync(folder).flatMap((file) =>
-  readFileSync(new URL(file, folder), "utf8")
+const allCases = Object.values(files).flatMap((text) =>
+  text
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line)),
@@ -100,17 +100,24 @@ export function missingOps(namespaces) {
 
 /**
  * Declares a test for every case of each op that exists. `namespaces` has an object of ops for each kind of call that is
- * to be run: `method`, `function` or `functional`. With `gpu`, the GPU rule applies.
+ * to be run: `method`, `function` or `functional`. With `gpu`, the GPU rule applies. With `every`, a sample is run:
+ * each op's first case that has a result, and one in `every` of the rest.
  */
-export function describeCases(name, makeDevice, namespaces, { gpu = false } = {}) {
+export function describeCases(name, makeDevice, namespaces, { gpu = false, every = 1 } = {}) {
   const suits = ({ tags }) => !gpu || !(tags.includes("nonfinite") || tags.includes("dtype:float64"));
   describe(`PyTorch's cases on ${name}`, () => {
     let device: unknown;
     beforeAll(async () => {
       device = await makeDevice();
     });
+    const counts = new Map();
     for (const testCase of casesFor(namespaces)) {
-      if (exists(testCase, namespaces) && suits(testCase))
+      if (!exists(testCase, namespaces) || !suits(testCase)) continue;
+      const key = `${testCase.call} ${testCase.op}`;
+      const count = counts.get(key) ?? 0;
+      // A refusal compiles next to nothing, so none is left out.
+      if (!testCase.error) counts.set(key, count + 1);
+      if (testCase.error || count % every === 0)
         test(testCase.id, () => runCase(testCase, namespaces, device, gpu ? 16 : 1));
     }
   });

@@ -1,34 +1,18 @@
-// Every operation on every type, on a real adapter.
-import { DeviceError } from "@weft/codegen";
+// The types that WGSL lacks, or has only with a feature.
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { convert, dtypes } from "@weft/dtype";
-import { webgpu } from "@weft/runtime-webgpu";
 import { evaluate, UOp } from "@weft/uop";
-import { test as anyTest, describe, expect } from "vitest";
-import { edgesOf, mistakes, runArithmetic, runCasts, tableTypes } from "../../schedule/test/support/dtype-table.ts";
-import * as g from "../../schedule/test/support/graph.ts";
-import { compile } from "../../schedule/test/support/run.ts";
+import { describe, expect, test } from "vitest";
+import { edgesOf, mistakes, runArithmetic, runCasts } from "../../../packages/schedule/test/support/dtype-table.ts";
+import * as g from "../../../packages/schedule/test/support/graph.ts";
+import { compile } from "../../../packages/schedule/test/support/run.ts";
+import { deviceForFile } from "../support/device.ts";
+import { agreesOnGpu } from "../support/tolerance.ts";
 
 const { bfloat16, bool, float16, float32, float64, int16, int32, int64, uint8 } = dtypes;
-const device = await webgpu().catch((error) => {
-  if (!(error instanceof DeviceError) || process.env.WEFT_HOSTS?.includes("dawn")) throw error;
-  console.warn(`Left out: every type on WebGPU. ${error.message}`);
-});
-const test = anyTest.runIf(device);
-const hasFloat16 = device?.gpuDevice.features.has("shader-f16");
+const device = await deviceForFile();
+const hasFloat16 = device.gpuDevice.features.has("shader-f16");
 const withoutFloat16 = { ...device, renderer: wgslRenderer() };
-
-const SPACING = { float32: 2 ** -23, float16: 2 ** -10, bfloat16: 2 ** -7 };
-
-/** Equality, but for what WGSL leaves open: overflow, denormals, the sign of 0, fusing, and the last bits of two ops. */
-function agrees(actual, expected, { op, dtype }, [a, b, c]) {
-  if (actual === expected) return true;
-  if (dtype.kind !== "float") return false;
-  if (!Number.isFinite(expected)) return true;
-  if (actual === 0) return Math.abs(expected) < (dtype === float16 ? 2 ** -14 : 2 ** -126);
-  if (op === "MUL_ADD") return Math.abs(actual / (a * b + c) - 1) <= SPACING[dtype.name] / 2;
-  return (op === "DIV" || op === "SQRT") && Math.abs(actual / expected - 1) <= 3 * SPACING[dtype.name];
-}
 
 async function table(on, dtype) {
   const values = edgesOf(dtype, true);
@@ -40,16 +24,12 @@ async function expectOracle(output, bindings, on = device) {
   expect(result).toEqual([evaluate(output, bindings)].flat());
 }
 
-test.each(tableTypes)("$name computes and casts as execAlu does", async (dtype) => {
-  expect(mistakes(await table(device, dtype), agrees)).toEqual([]);
-});
-
 describe("float16", () => {
   test("gives the same results when it is made of words", async () => {
     const [own, fallback] = [await table(device, float16), await table(withoutFloat16, float16)];
-    expect(mistakes(fallback, agrees)).toEqual([]);
+    expect(mistakes(fallback, agreesOnGpu)).toEqual([]);
     const compared = own.map((row, i) => ({ ...row, expected: fallback[i].actual }));
-    expect(mistakes(compared, agrees)).toEqual([]);
+    expect(mistakes(compared, agreesOnGpu)).toEqual([]);
   });
 
   test(`is ${hasFloat16 ? "native, since the adapter has" : "made of words, since the adapter lacks"} shader-f16`, async () => {
@@ -81,8 +61,6 @@ test.each([float16, bfloat16])("-Infinity survives in $name as a mask and as the
   const output = g.reduce(x.lt(0).where(x, -Infinity), "max", [1]);
   for (const on of [device, withoutFloat16]) await expectOracle(output, { x: [1, 2, 3, -7, 4, -Infinity] }, on);
 });
-
-test("a tensor of three bytes", () => expectOracle(g.input("x", [3], uint8).add(200), { x: [1, 100, 255] }));
 
 test.each([bool, uint8, int16])("threads that share words of $name lose no store", (dtype) => {
   const x = Array.from({ length: 251 * 253 }, (_, i) => convert(dtype, ((i * i) % 1009) & (dtype === bool ? 1 : -1)));

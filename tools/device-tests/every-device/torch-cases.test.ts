@@ -1,0 +1,9 @@
+import { F } from "@weft/nn";
+import * as weft from "@weft/tensor";
+import { describeCases } from "../../../packages/tensor/test/torch-cases/runner.ts";
+import { deviceForFile, host, isFull, isGpu } from "../support/device.ts";
+
+const device = await deviceForFile();
+const namespaces = { method: weft.Tensor.prototype, function: weft, functional: F };
+
+describeCases(host, () => device, namespaces, { gpu: isGpu, every: isFull ? 1 : 4 });

@@ -1,0 +1,66 @@
+// README.md says what runs where.
+import { playwright } from "@vitest/browser-playwright";
+import { defineConfig } from "vitest/config";
+import { chromiumProblem, dawnEnvironment, dawnProblem, launchOptions } from "./support/hosts.mjs";
+
+const { CI, WEFT_HOSTS = "wasm,dawn,chromium", WEFT_SEED = 1, WEFT_RUNS, WEFT_SUBGROUP_SIZE } = process.env;
+
+const hosts = {
+  wasm: { folders: ["every-device"], problem: () => undefined },
+  dawn: { folders: ["every-device", "webgpu", "dawn"], problem: dawnProblem, test: { env: dawnEnvironment() } },
+  chromium: {
+    folders: ["every-device", "webgpu", "chromium"],
+    problem: chromiumProblem,
+    test: {
+      browser: {
+        enabled: true,
+        headless: true,
+        screenshotFailures: false,
+        api: { host: "127.0.0.1" },
+        provider: playwright({ launchOptions }),
+        instances: [{ browser: "chromium", name: "chromium" }],
+        // One page, since SwiftShader uses every core by itself.
+        fileParallelism: false,
+      },
+    },
+  },
+};
+
+async function isAvailable(name) {
+  if (!Object.hasOwn(hosts, name)) throw new Error(`WEFT_HOSTS: ${name} is none of ${Object.keys(hosts).join(", ")}`);
+  const problem = await hosts[name].problem();
+  if (problem && (CI || process.env.WEFT_HOSTS)) throw new Error(`The tests on ${name} cannot run: ${problem}.`);
+  if (problem) console.warn(`Left out: the WebGPU tests on ${name}, since ${problem}.`);
+  return !problem;
+}
+
+export default defineConfig(async ({ mode }) => {
+  const isFull = mode === "full";
+  const settings = {
+    isFull,
+    seed: Number(WEFT_SEED),
+    runs: Number(WEFT_RUNS ?? (isFull ? 250 : 30)),
+    subgroupSize: Number(WEFT_SUBGROUP_SIZE ?? 0),
+  };
+  const projects = [];
+  for (const name of WEFT_HOSTS.split(",")) {
+    if (!(await isAvailable(name))) continue;
+    projects.push({
+      // Every dependency is a module already, and finding one late would reload the page.
+      optimizeDeps: { noDiscovery: true },
+      test: {
+        name: name === "chromium" ? "browser" : name,
+        include: hosts[name].folders.map((folder) => `${folder}/*.test.ts`),
+        provide: { settings: { ...settings, host: name } },
+        // Dawn crashes if a worker thread ends with work pending.
+        pool: "forks",
+        // These only catch a hang.
+        testTimeout: 600_000,
+        hookTimeout: 120_000,
+        server: { deps: { external: [/\/(packages|examples)\/[^/]+\/dist\//] } },
+        ...hosts[name].test,
+      },
+    });
+  }
+  return { test: { projects } };
+});

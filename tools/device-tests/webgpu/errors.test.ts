@@ -1,0 +1,91 @@
+// WebGPU goes on with zeros after an error. None of them may reach the user.
+import { wgslRenderer } from "@weft/codegen/wgsl";
+import { webgpu } from "@weft/runtime-webgpu";
+import { bufferOf, DeviceError, fromBuffer, tensor } from "@weft/tensor";
+import { expect, test } from "vitest";
+import { bufferWith, deviceForTest, spy } from "../support/spy.ts";
+
+async function expectDeviceError(attempt, message) {
+  const error = await (async () => attempt())().then(
+    () => undefined,
+    (error) => error,
+  );
+  expect(error).toBeInstanceOf(DeviceError);
+  expect(error.message).toMatch(message);
+}
+
+const expectToWork = async (device) =>
+  expect(
+    await tensor([1, 2], { device })
+      .realize()
+      .then((x) => x.sum().item()),
+  ).toBe(3);
+
+test("no adapter", () =>
+  expectDeviceError(() => webgpu({ gpu: { requestAdapter: async () => null } }), /no adapter.*Wasm device/));
+
+test("float64 is refused by name", async () => {
+  const device = await deviceForTest();
+  await expect((async () => tensor([1], { device, dtype: "float64" }).data())()).rejects.toThrow("float64");
+  await expect((async () => tensor([1], { device }).to("float64").data())()).rejects.toThrow("float64");
+  await expectToWork(device);
+});
+
+test("a validation error rejects every read of what came from it, and no other", async () => {
+  const device = await deviceForTest();
+  const buffer = bufferWith(device.gpuDevice, Float32Array.of(1, 2));
+  const [sound, broken] = [tensor([3, 4], { device }), fromBuffer(buffer, { device, shape: [2] }).add(1)];
+  buffer.destroy();
+  await expectDeviceError(() => broken.realize(), /refused a call.*not destroyed/);
+  for (const later of [broken, broken, broken.mul(sound).sum()]) await expectDeviceError(() => later.data(), /refused/);
+  await expectDeviceError(() => bufferOf(broken), /refused/);
+  expect(await sound.neg().toArray()).toEqual([-3, -4]);
+  await expectToWork(device);
+});
+
+test("so does a buffer of another device", async () => {
+  const [device, other] = [await deviceForTest(), await deviceForTest()];
+  const foreign = fromBuffer(bufferWith(other.gpuDevice, Float32Array.of(1, 2)), { device, shape: [2] });
+  await expectDeviceError(() => foreign.add(1).data(), /is of this device/);
+});
+
+test("a kernel that does not compile", async () => {
+  const sound = wgslRenderer();
+  const render = (program) => ({ ...sound.render(program), ...(program.name.includes("exp") && { source: "oops" }) });
+  const device = await deviceForTest({ renderer: { ...sound, render } });
+  await expectDeviceError(() => tensor([1], { device }).exp().data(), /cannot compile exp.*oops/s);
+  await expectToWork(device);
+});
+
+test("no memory", async () => {
+  const device = await deviceForTest();
+  const { gpuDevice } = device;
+  const x = await tensor(new Float32Array(1000).fill(1), { device }).realize();
+  // A test cannot use up the machine's memory. As when that happens, the buffer is invalid and its scope says why.
+  const { createBuffer, popErrorScope } = Object.getPrototypeOf(gpuDevice);
+  spy(gpuDevice, "createBuffer").mockImplementationOnce((descriptor) => {
+    spy(gpuDevice, "popErrorScope")
+      .mockImplementationOnce(() => popErrorScope.call(gpuDevice).then(() => null))
+      .mockImplementationOnce(() => popErrorScope.call(gpuDevice).then(() => ({ message: "out of memory" })));
+    return createBuffer.call(gpuDevice, { ...descriptor, usage: 0 });
+  });
+  const failed = x.add(1);
+  await expectDeviceError(() => failed.data(), /out of memory while allocating 4.0 KiB; dispose/);
+  await expectDeviceError(() => failed.sum().item(), /out of memory/);
+  failed.dispose();
+  expect(await x.add(1).data()).toEqual(new Float32Array(1000).fill(2));
+});
+
+test.each(["by weft", "by its owner"])("a device that is destroyed %s rejects, and a new one works", async (who) => {
+  const device = await deviceForTest();
+  const x = await tensor([1, 2], { device }).realize();
+  const inFlight = [x.data(), x.exp().data(), x.tanh().realize()];
+  (who === "by weft" ? device : device.gpuDevice).destroy();
+  const lost = /the device is lost .*await webgpu\(\)/;
+  for (const result of inFlight) await expectDeviceError(() => result, lost);
+  await expectDeviceError(() => x.data(), lost);
+  await expectDeviceError(() => x.add(1).realize(), lost);
+  await expectDeviceError(() => tensor([1], { device }).data(), lost);
+  x.dispose();
+  await expectToWork(await deviceForTest());
+});
