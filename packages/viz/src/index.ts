@@ -1,0 +1,1 @@
+export { type PageOptions, traceToHtml } from "./html.js";

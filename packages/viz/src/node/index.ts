@@ -1,0 +1,1 @@
+export { type OpenOptions, openTrace } from "./open.js";
