@@ -26,10 +26,11 @@ describe("the trace of a tensor program", () => {
     await matrix(16).matmul(matrix(16)).data();
     const product = matrix(16).matmul(matrix(16));
     const before = stats().kernelsCompiled;
-    const traced = trace(() => product.sum().add(product.amax(0)).data());
-    expect(namesOf(traced)[1]).toEqual(STAGES[1]);
+    const traced = trace(() => product.matmul(matrix(16)).data());
+    expect(namesOf(traced)).toEqual([...STAGES, STAGES[1]]);
     await traced.result;
-    expect(stats().kernelsCompiled - before).toBeLessThan(traced.sections.length - 1);
+    // Two kernels are in the trace, so at least one of them came from the cache.
+    expect(stats().kernelsCompiled - before).toBeLessThan(2);
   });
 
   test("has every stage through inspect, whatever has run before", async () => {
