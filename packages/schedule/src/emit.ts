@@ -2,7 +2,7 @@
 import type { Target } from "@weft/codegen";
 import { flatIndex, splitAcrossKernels } from "@weft/codegen/internal";
 import type { DType } from "@weft/dtype";
-import { buffer, load, loop, UOp } from "@weft/uop";
+import { buffer, inheritMetadata, load, loop, UOp } from "@weft/uop";
 import { elementsOf, mapGraph } from "@weft/uop/internal";
 import type { Destination, FormulaContext, Group, Use } from "./fusion/group.js";
 import { refitLoops } from "./loops.js";
@@ -59,7 +59,8 @@ export function emit(group: Group, outputs: readonly UOp[], target: Target, simp
     },
   };
   for (const use of group.uses.toReversed()) {
-    scalars.set(use, use.formula?.(context) ?? context.read(use.node, use.coordinates, use.isGuarded));
+    const scalar = use.formula?.(context) ?? context.read(use.node, use.coordinates, use.isGuarded);
+    scalars.set(use, inheritMetadata(use.node, scalar));
   }
   const stores = group.writes.map(({ destination, statement }, i) => {
     const { dtype } = typeof destination === "number" ? outputs[destination] : destination;

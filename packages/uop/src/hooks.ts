@@ -19,6 +19,7 @@ export interface Observer {
   /** Runs a rewriter on a graph. */
   walk(rewrite: (root: UOp) => UOp, root: UOp): UOp;
   section(name: string): void;
+  note(node: UOp, metadata: Readonly<Record<string, string>>): void;
   stage(name: string, result: StageResult, detail: unknown): void;
 }
 
@@ -40,6 +41,11 @@ export function setCarry(value: typeof carry): void {
 
 /** Whether a trace is on, for callers that must do work to have something to show. */
 export const isTracing = (): boolean => observer !== undefined;
+
+/** Annotates a node for the trace's sake. Does nothing unless a trace is on. */
+export function traceNote(node: UOp, metadata: Readonly<Record<string, string>>): void {
+  observer?.note(node, metadata);
+}
 
 /** Starts a new section of the trace, such as one kernel's. Does nothing unless a trace is on. */
 export function traceSection(name: string): void {

@@ -1,5 +1,5 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
-export { isTracing } from "./hooks.js";
+export { isTracing, traceNote } from "./hooks.js";
 export { atom, formatNode, type Text } from "./infix.js";
 export { sizeNode } from "./kernel.js";
 export {

@@ -1,5 +1,5 @@
 import { inspect, stats, tensor } from "@weft/tensor";
-import { graphRewrite, trace } from "@weft/uop";
+import { graphRewrite, metadataOf, trace } from "@weft/uop";
 import { traceToHtml } from "@weft/viz";
 import { describe, expect, test } from "vitest";
 import { Nodes } from "../dist/page/graph.js";
@@ -31,6 +31,13 @@ describe("the trace of a tensor program", () => {
     await traced.result;
     // Two kernels are in the trace, so at least one of them came from the cache.
     expect(stats().kernelsCompiled - before).toBeLessThan(2);
+  });
+
+  test("says which tensor op a kernel's nodes came from", () => {
+    const { sections } = trace(() => inspect(matrix(12).matmul(matrix(12)).relu()));
+    const [kernel] = sections[1].stages[0].graphs;
+    const ops = kernel.toposort().flatMap((node) => metadataOf(node).op ?? []);
+    expect(ops).toEqual(expect.arrayContaining(["contract", "relu"]));
   });
 
   test("has every stage through inspect, whatever has run before", async () => {

@@ -2,7 +2,7 @@
 import type { Scalar } from "@weft/dtype";
 import type { Graph } from "@weft/schedule";
 import { type Shape, UOp } from "@weft/uop";
-import { interning } from "@weft/uop/internal";
+import { interning, traceNote } from "@weft/uop/internal";
 import { Parameters } from "./parameters.js";
 import type { Line, Recipe } from "./recipe.js";
 
@@ -69,6 +69,7 @@ export function graphOf(
       const src = line.sources.map((source) => nodes[source]);
       const node = nodeFor(line, firsts[i], src, parameters, `input${inputs.length}`);
       if (!line.origin) inputs.push(node);
+      else if (line.madeBy) traceNote(node, { op: line.madeBy });
       for (const [axis, knob] of sizeKnobs[i].entries()) parameters.settle(knob, node.shape[axis]);
       // A size that is worked out from variables and yet never changes may be 0 or 1, which must show as a number.
       const shape = node.shape.map((size, axis) => (parameters.isFixed(sizeKnobs[i][axis]) ? line.shape[axis] : size));

@@ -10,6 +10,7 @@ export interface Line {
   readonly shape: readonly number[];
   /** The numbers of earlier lines. */
   readonly sources: readonly number[];
+  readonly madeBy: string | undefined;
 }
 
 /** How to compute some values from inputs. */
@@ -65,7 +66,7 @@ export function writeRecipe(values: readonly Value[], outputs: readonly Value[])
   const key: string[] = [];
 
   const lines = values.map((value, number): Line => {
-    const { dtype, shape } = value;
+    const { dtype, shape, madeBy } = value;
     const origin = isInput(value) ? undefined : value.origin;
     const sources = origin ? value.sources.map(numberOf) : [];
     numbers.set(value, number);
@@ -77,7 +78,7 @@ export function writeRecipe(values: readonly Value[], outputs: readonly Value[])
       text += size < 2 ? size : "n";
     }
     key.push(text);
-    return { origin, dtype, shape, sources };
+    return { origin, dtype, shape, sources, madeBy };
   });
   const outputLines = outputs.map(numberOf);
   return { recipe: { lines, outputs: outputLines, checks, knobs, key: `${key.join("\n")}\n${outputLines}` }, inputs };

@@ -41,6 +41,8 @@ export class Value {
   age = 0;
   /** How many runs the device had made when the value was built. */
   epoch = 0;
+  /** The op whose result it is, for traces of the compiler. */
+  madeBy: string | undefined;
   /** The least and greatest element of an integer value, where the host knows them. */
   extremes: readonly [number, number] | undefined;
   readonly #inflatedRun: number;

@@ -1,6 +1,7 @@
 // An op makes many tensors on the way to its result, and each holds what it was computed from. Left to the garbage
 // collector they would keep that memory in use, and `dispose` on the op's inputs or result would free nothing.
 import { type Derivative, differentiable } from "../autograd/tape.js";
+import { heldBy } from "../cell.js";
 import { currentTrace } from "../jit/trace.js";
 import { detached, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -38,7 +39,9 @@ export function operation(
   deviceOf(name, inputs);
   const fresh = (): Tensor => {
     const result = forward();
-    return inputs.includes(result) ? detached(result, name) : result;
+    if (inputs.includes(result)) return detached(result, name);
+    heldBy(result, name).madeBy = name;
+    return result;
   };
   return composite(() => differentiable(name, inputs, fresh, derivative));
 }

@@ -1,6 +1,8 @@
 // Turns tracing on and off. Traces nest: each that is open sees everything.
+
 import { type Observer, type StageResult, setObserver } from "../hooks.js";
 import type { Candidate, Match } from "../matcher.js";
+import { annotate } from "../metadata.js";
 import type { Rule } from "../rule.js";
 import { assertNode, type UOp } from "../uop.js";
 import { Recording, type Trace } from "./recording.js";
@@ -73,6 +75,8 @@ class Tracer implements Observer {
       this.current = current;
     }
   }
+
+  readonly note = annotate;
 
   section(name: string): void {
     for (const recording of this.recordings) recording.section(name);
