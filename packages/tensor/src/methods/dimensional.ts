@@ -1,6 +1,6 @@
 import type { Dims } from "../ops/arguments.js";
 import { amax, amin, argmax, argmin, max, min, type ValuesAndIndices } from "../ops/extrema.js";
-import { gather, indexSelect, scatter, scatterAdd } from "../ops/indexing.js";
+import { gather, indexCopyInPlace, indexSelect, scatter, scatterAdd, scatterInPlace } from "../ops/indexing.js";
 import { matmul, tril, triu } from "../ops/linalg.js";
 import { expand, flatten, flip, numel, permute, reshape, squeeze, transpose, unsqueeze } from "../ops/movement.js";
 import type { Operand } from "../ops/promotion.js";
@@ -20,6 +20,7 @@ import {
 import { type CastOptions, cumsum } from "../ops/scan.js";
 import { chunk, type DimOptions, narrow, type SliceIndex, slice, split } from "../ops/slicing.js";
 import { logSoftmax, softmax } from "../ops/softmax.js";
+import { argsort, type SortArguments, sort, type TopkOptions, topk } from "../ops/sorting.js";
 import type { Tensor } from "../tensor.js";
 import { PointwiseMethods } from "./pointwise.js";
 
@@ -118,6 +119,31 @@ export abstract class DimensionalMethods extends PointwiseMethods {
   /** This with `source` added along `dim`, where `index` says. */
   scatterAdd(this: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
     return scatterAdd(this, dim, index, source);
+  }
+
+  /** Writes `source` into this tensor along `dim`, where `index` says, at the cost of the source. */
+  scatter_(this: Tensor, dim: number, index: Tensor, source: Operand): Tensor {
+    return scatterInPlace(this, dim, index, source);
+  }
+
+  /** Overwrites the slices along `dim` that a vector of indices names with those of `source`, at the cost of that. */
+  indexCopy_(this: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+    return indexCopyInPlace(this, dim, index, source);
+  }
+
+  /** The elements in order along a dimension, or the last, with their positions. NaN counts as greatest. */
+  sort(this: Tensor, ...args: SortArguments): ValuesAndIndices {
+    return sort(this, ...args);
+  }
+
+  /** The int32 positions that `sort` gives. */
+  argsort(this: Tensor, ...args: SortArguments): Tensor {
+    return argsort(this, ...args);
+  }
+
+  /** The `k` greatest elements along a dimension, in order, with their positions. */
+  topk(this: Tensor, k: number, options?: TopkOptions): ValuesAndIndices {
+    return topk(this, k, options);
   }
 
   /** The sum over some dimensions, or all. */

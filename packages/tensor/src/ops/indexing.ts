@@ -1,11 +1,12 @@
 // Ops that read or write at positions that another tensor holds.
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
-import { checked, deviceOf, isKnownWithin, primitive } from "../primitive.js";
+import { sameArg } from "@weft/uop/internal";
+import { assign, checked, deviceOf, isKnownWithin, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertKind, assertSameType, axisOf, show } from "./arguments.js";
 import { where } from "./logic.js";
-import { cast, filled, positions, zerosOf } from "./nodes.js";
+import { cast, filled, onAxis, positions, zerosOf } from "./nodes.js";
 import { elementFor, isScalar, type Operand, totalType, workingType } from "./promotion.js";
 import { bordered, box } from "./regions.js";
 import { composite, operation } from "./scope.js";
@@ -37,21 +38,20 @@ function scatterAlong(mode: "set" | "add", base: Tensor, axis: number, index: Te
   const dtype = mode === "add" ? workingType(base.dtype) : base.dtype;
   const forward = (): Tensor =>
     cast(primitive("SCATTER", dtype, [cast(base, dtype), index, cast(updates, dtype)], { axis, mode }), base.dtype);
-  return operation("scatter", [base, index, updates], forward, (g, { inputs: [, at, written], needs }) => [
-    mode === "set" && needs[0] ? scatterAlong("set", g, axis, at, zerosOf(written)) : g,
+  return operation("scatter", [base, index, updates], forward, (g, { inputs: [, at, written] }) => [
+    mode === "set" ? scatterAlong(mode, g, axis, at, zerosOf(written)) : g,
     undefined,
-    needs[2] ? gatherAlong(g, axis, at) : undefined,
+    gatherAlong(g, axis, at),
   ]);
 }
 
-// PyTorch indexes a tensor with no dimensions as one with a single element.
-const sizesOf = ({ shape }: Tensor): readonly number[] => (shape.length > 0 ? shape : [1]);
-const withDimension = (x: Tensor): Tensor => x.reshape(sizesOf(x));
+/** The shape, but `[1]` for a tensor with no dimensions, which PyTorch indexes as one with a single element. */
+export const sizesOf = ({ shape }: Tensor): readonly number[] => (shape.length > 0 ? shape : [1]);
 
-function corner(x: Tensor, shape: readonly number[]): Tensor {
-  const origin = shape.map(() => 0);
-  return box(withDimension(x), origin, shape);
-}
+/** The tensor in the shape that `sizesOf` gives. */
+export const withDimension = (x: Tensor): Tensor => x.reshape(sizesOf(x));
+
+const corner = (x: Tensor, shape: readonly number[]): Tensor => box(withDimension(x), onAxis(shape, 0, 0), shape);
 
 function readAxis(name: string, x: Tensor, dim: number, index: Tensor): number {
   deviceOf(name, [x, index]);
@@ -60,9 +60,8 @@ function readAxis(name: string, x: Tensor, dim: number, index: Tensor): number {
 }
 
 function indicesInto(name: string, x: Tensor, axis: number, index: Tensor): Tensor {
-  const size = sizesOf(x)[axis];
-  const message = `${name}: an index is out of range for dim ${axis} of a ${x}; it must be at least 0 and below ${size}`;
-  return withDimension(checkedIndices(index, size, message));
+  const message = `${name}: an index is outside dim ${axis} of a ${x}`;
+  return withDimension(checkedIndices(index, sizesOf(x)[axis], message));
 }
 
 /** Throws unless the index has the rank of `x`, and is no larger on any axis but `free`. */
@@ -83,48 +82,70 @@ export function gather(x: Tensor, dim: number, index: Tensor): Tensor {
   });
 }
 
+/** A vector of indices along an axis of `x`, checked, and repeated for each line. */
+function forEachLine(name: string, x: Tensor, axis: number, index: Tensor): Tensor {
+  const [count] = sizesOf(index);
+  if (index.shape.length > 1 || (x.shape.length === 0 && count !== 1)) {
+    throw new ShapeError(`${name}: a ${index} is not a vector of indices into a ${x}`);
+  }
+  const shape = sizesOf(x).with(axis, count);
+  return indicesInto(name, x, axis, index)
+    .reshape(onAxis(shape, axis, count, 1))
+    .expand(shape);
+}
+
 /** The slices along `dim` that a vector of indices names, in its order. */
 export function indexSelect(x: Tensor, dim: number, index: Tensor): Tensor {
   const axis = readAxis("indexSelect", x, dim, index);
-  const [count] = sizesOf(index);
-  if (index.shape.length > 1 || (x.shape.length === 0 && count !== 1)) {
-    throw new ShapeError(`indexSelect: a ${index} is not a vector of indices into a ${x}`);
-  }
-  const shape = sizesOf(x).with(axis, count);
   return composite(() => {
-    const line = indicesInto("indexSelect", x, axis, index).reshape(
-      shape.map((_, other) => (other === axis ? count : 1)),
-    );
-    return gatherAlong(withDimension(x), axis, line.expand(shape)).reshape(x.shape.length > 0 ? shape : []);
+    const at = forEachLine("indexSelect", x, axis, index);
+    return gatherAlong(withDimension(x), axis, at).reshape(x.shape.length > 0 ? at.shape : []);
   });
 }
+
+function copySlices(name: string, x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  const axis = readAxis(name, x, dim, index);
+  assertSameType(name, source, x);
+  const at = forEachLine(name, x, axis, index);
+  if (!sameArg(sizesOf(source), at.shape)) {
+    throw new ShapeError(`${name}: the source must have shape ${show(at.shape)}, but is a ${source}`);
+  }
+  return scatterAlong("set", withDimension(x), axis, at, withDimension(source)).reshape(x.shape);
+}
+
+/** `x` with the slices of `source` in place of those along `dim` that a vector of indices names. */
+export const indexCopy = (x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor =>
+  composite(() => copySlices("indexCopy", x, dim, index, source));
+
+/** `indexCopy` in place, at the cost of the source. */
+export const indexCopyInPlace = (x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor =>
+  composite(() => assign("indexCopy_", x, copySlices("indexCopy_", x, dim, index, source)));
 
 function write(name: string, mode: "set" | "add", x: Tensor, dim: number, index: Tensor, source: Operand): Tensor {
   const axis = readAxis(name, x, dim, index);
   assertWithin(name, index, "the input", x, axis);
   if (isScalar(source)) elementFor(name, x.dtype, source);
   else {
-    deviceOf(name, [source]);
-    assertSameType(name, x, source);
+    assertSameType(name, source, x);
     assertWithin(name, index, "the source", source);
   }
   const sizes = sizesOf(index);
-  const [before, after] = [
-    sizes.map(() => 0),
-    sizes.map((size, other) => (other === axis ? 0 : sizesOf(x)[other] - size)),
-  ];
-  return composite(() => {
-    const updates = isScalar(source) ? filled(x.device, x.dtype, sizes, source) : corner(source, sizes);
-    // The lines that the index does not reach get -1, which is dropped.
-    const at = bordered(indicesInto(name, x, axis, index), before, after, -1);
-    return scatterAlong(mode, withDimension(x), axis, at, bordered(updates, before, after)).reshape(x.shape);
-  });
+  const before = onAxis(sizes, 0, 0);
+  const after = sizes.map((size, other) => (other === axis ? 0 : sizesOf(x)[other] - size));
+  const updates = isScalar(source) ? filled(x.device, x.dtype, sizes, source) : corner(source, sizes);
+  // The lines that the index does not reach get -1, which is dropped.
+  const at = bordered(indicesInto(name, x, axis, index), before, after, -1);
+  return scatterAlong(mode, withDimension(x), axis, at, bordered(updates, before, after)).reshape(x.shape);
 }
 
 /** `x` with `source` written along `dim`. For dim 0, `result[index[i][j]][j]` is `source[i][j]`; the last write wins. */
 export const scatter = (x: Tensor, dim: number, index: Tensor, source: Operand): Tensor =>
-  write("scatter", "set", x, dim, index, source);
+  composite(() => write("scatter", "set", x, dim, index, source));
+
+/** `scatter` in place, at the cost of the source. */
+export const scatterInPlace = (x: Tensor, dim: number, index: Tensor, source: Operand): Tensor =>
+  composite(() => assign("scatter_", x, write("scatter_", "set", x, dim, index, source)));
 
 /** `x` with `source` added along `dim`. For dim 0, `source[i][j]` is added to `result[index[i][j]][j]`. */
 export const scatterAdd = (x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor =>
-  write("scatterAdd", "add", x, dim, index, source);
+  composite(() => write("scatterAdd", "add", x, dim, index, source));

@@ -57,11 +57,13 @@ export function reduced(reducer: Reducer, x: Tensor, axes: readonly number[]): T
   return primitive("REDUCE", isPosition ? dtypes.int32 : x.dtype, [x], { reducer, axes: needed });
 }
 
+/** A number for each axis of a shape: `value` for the given one, and `others` for the rest. */
+export const onAxis = (shape: readonly number[], axis: number, value: number, others = 0): number[] =>
+  shape.map((_, other) => (other === axis ? value : others));
+
 /** The int32 positions along one axis of a shape, with size 1 on every other axis. */
-export function positions(device: Device, shape: readonly number[], axis: number): Tensor {
-  const line = shape.map((size, other) => (other === axis ? size : 1));
-  return reshaped(iota(device, dtypes.int32, shape[axis]), line);
-}
+export const positions = (device: Device, shape: readonly number[], axis: number): Tensor =>
+  reshaped(iota(device, dtypes.int32, shape[axis]), onAxis(shape, axis, shape[axis], 1));
 
 /** 0, 1, 2 and so on, up to but without `count`. */
 export const upTo = (count: number): number[] => Array.from({ length: count }, (_, i) => i);

@@ -27,7 +27,8 @@ function nextDraw(): Uint32Array {
   return Uint32Array.of(low, high, generator.draws++);
 }
 
-function randomWords(device: Device, length: number): Words {
+/** Two random words for each of `length` elements: one draw from the generator. */
+export function randomWords(device: Device, length: number): Words {
   const state = hostInput(device, dtypes.uint32, 3, nextDraw);
   const [low, high, draw] = [0, 1, 2].map((i) => state.slice(i));
   return threefry([low, high], [cast(iota(device, dtypes.int32, length), dtypes.uint32), draw]);

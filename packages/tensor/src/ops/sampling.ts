@@ -1,0 +1,127 @@
+// Random integers, permutations and draws from given weights.
+import type { Device } from "@weft/codegen";
+import { DTypeError, dtypes } from "@weft/dtype";
+import { ShapeError } from "@weft/uop";
+import { elementsOf } from "@weft/uop/internal";
+import { heldBy } from "../cell.js";
+import { checked, primitive } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { assertKind, flag, readOptions, shapeArgument, wholeNumber } from "./arguments.js";
+import { CREATION_KEYS, type CreationOptions, create } from "./creation.js";
+import { gatherAlong } from "./indexing.js";
+import { where } from "./logic.js";
+import { alu, cast, filled, reshaped } from "./nodes.js";
+import { elementFor, workingType } from "./promotion.js";
+import { rand, randomWords } from "./random.js";
+import { composite } from "./scope.js";
+
+type Bound = number | bigint;
+
+function randomUint64(device: Device, length: number): Tensor {
+  const [high, low] = randomWords(device, length).map((word) => cast(word, dtypes.uint64));
+  return alu("OR", alu("SHL", high, 32), low);
+}
+
+/** Notes that the elements are from `least` to `greatest`, so that indexing by them needs no check. */
+function within(result: Tensor, least: number, greatest: number): Tensor {
+  if (result.dtype.kind !== "float") heldBy(result, "within").extremes = [least, greatest];
+  return result;
+}
+
+/**
+ * Uniform random integers from `low`, or 0, up to but without `high`, in int32 unless a dtype is given. A seed gives
+ * the same ones on every device.
+ */
+export function randint(high: Bound, shape: readonly number[], options?: CreationOptions): Tensor;
+export function randint(low: Bound, high: Bound, shape: readonly number[], options?: CreationOptions): Tensor;
+export function randint(...args: unknown[]): Tensor {
+  const [from, to, sizes, options] = Array.isArray(args[1]) ? [0, ...args] : args;
+  const bound = (label: string, value: unknown): bigint =>
+    typeof value === "bigint" ? value : BigInt(wholeNumber("randint", label, value));
+  const [low, high, shape] = [bound("low", from), bound("high", to), shapeArgument("randint", sizes)];
+  if (low >= high) throw new RangeError(`randint: low must be below high, but they are ${low} and ${high}`);
+  // A cast, since `readOptions` checks what it is given.
+  const read = readOptions("randint", options as CreationOptions, CREATION_KEYS);
+  return create("randint", shape, dtypes.int32, read, (device, dtype) => {
+    for (const end of [low, high - 1n]) {
+      if (dtype === dtypes.bool && end >> 1n !== 0n) throw new DTypeError(`randint: bool cannot hold ${end}`);
+      elementFor("randint", dtype.kind === "float" ? dtypes.int64 : dtype, end);
+    }
+    // A remainder of 64 bits favours no value of a 32-bit range by more than one part in 2^32.
+    const offset = alu("MOD", randomUint64(device, elementsOf(shape)), high - low);
+    const drawn = cast(alu("ADD", cast(offset, dtypes.int64), low), dtype);
+    return within(reshaped(drawn, shape), Number(low), Number(high - 1n));
+  });
+}
+
+/** The integers from 0 up to but without `n` in a random order, in int32 unless a dtype is given. */
+export function randperm(n: number, options?: CreationOptions): Tensor {
+  const shape = [wholeNumber("randperm", "n", n, 0)];
+  return create("randperm", shape, dtypes.int32, readOptions("randperm", options, CREATION_KEYS), (device, dtype) => {
+    if (dtype === dtypes.bool) throw new DTypeError("randperm: cannot count in bool");
+    elementFor("randperm", dtype, Math.max(n - 1, 0));
+    return within(cast(randomUint64(device, n).argsort(), dtype), 0, n - 1);
+  });
+}
+
+/** The options of `multinomial`. */
+export interface MultinomialOptions {
+  /** Lets a row give the same position more than once. */
+  readonly replacement?: boolean;
+}
+
+/** Looks each of some random fractions of a row's total up among its running totals, by bisection. */
+function withReplacement(weights: Tensor, count: number): Tensor {
+  const { device, dtype } = weights;
+  const axis = weights.shape.length - 1;
+  const [size, shape] = [weights.shape[axis], weights.shape.with(axis, count)];
+  // Sums in blocks may round unevenly, which must neither make the totals fall nor give a weight of 0 a share.
+  const sums = where(weights.gt(0), weights.cumsum(axis), 0);
+  const totals = primitive("SCAN", dtype, [sums], { reducer: "max", axis });
+  const targets = rand(shape, { device, dtype })
+    .neg()
+    .add(1)
+    .mul(totals.narrow(axis, -1, 1));
+  let below = filled(device, dtypes.int32, shape, 0);
+  for (let step = 2 ** Math.floor(Math.log2(size)); step >= 1; step /= 2) {
+    const next = below.add(step).clamp(null, size - 1);
+    below = where(gatherAlong(totals, axis, next.sub(1)).lt(targets), next, below);
+  }
+  return below;
+}
+
+/** Each position waits a random time at the rate of its weight, and the first to finish are drawn. */
+function withoutReplacement(weights: Tensor, count: number): Tensor {
+  const { device, dtype, shape } = weights;
+  // A draw of 0 would wait for ever, as only a weight of 0 may.
+  const waits = rand(shape, { device, dtype }).clamp(1e-30).log().neg();
+  const haste = weights.log().sub(waits.log());
+  return count === 1 ? haste.argmax(-1, { keepdim: true }) : haste.topk(count).indices;
+}
+
+/**
+ * Draws `numSamples` int32 positions from a vector of weights, or from each row of a matrix. A weight that is negative
+ * or not finite, or a row of zeros, rejects the read of the result.
+ */
+export function multinomial(weights: Tensor, numSamples: number, options?: MultinomialOptions): Tensor {
+  const replaces = flag("multinomial", "replacement", readOptions("multinomial", options, ["replacement"]).replacement);
+  assertKind("multinomial", "the input", weights, "float");
+  const size = weights.shape.at(-1);
+  if (!size || weights.shape.length > 2) {
+    throw new ShapeError(`multinomial: the input must be a vector or a matrix with columns, but is a ${weights}`);
+  }
+  if (wholeNumber("multinomial", "numSamples", numSamples, 1) > size && !replaces) {
+    throw new ShapeError(`multinomial: cannot draw ${numSamples} of ${size} positions without { replacement: true }`);
+  }
+  return composite(() => {
+    const given = weights.detach().to(workingType(weights.dtype));
+    const greatest = given.amax(-1, { keepdim: true });
+    const isSound = given.ge(0).logicalAnd(greatest.gt(0)).logicalAnd(greatest.lt(Infinity)).all();
+    const drawn =
+      replaces && numSamples > 1
+        ? withReplacement(given.div(greatest), numSamples)
+        : withoutReplacement(given, numSamples);
+    const message = "multinomial: the weights must be finite and at least 0, and no row may be all 0";
+    return checked(drawn, isSound.logicalNot(), message);
+  });
+}

@@ -1,0 +1,103 @@
+// Sorting, as a bitonic network over the elements' positions: the same steps for any data, so it runs on every device.
+import { dtypes } from "@weft/dtype";
+import { ShapeError } from "@weft/uop";
+import { primitive, upload } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { axisOf, flag, optionalBefore, readOptions, wholeNumber } from "./arguments.js";
+import type { ValuesAndIndices } from "./extrema.js";
+import { gatherAlong, sizesOf, withDimension } from "./indexing.js";
+import { alu, broadcast, positions, select } from "./nodes.js";
+import { along } from "./regions.js";
+import { composite } from "./scope.js";
+
+/** The options of `sort` and `argsort`. */
+export interface SortOptions {
+  readonly descending?: boolean;
+  /** Equal elements keep their order whatever this says. */
+  readonly stable?: boolean;
+}
+
+/** The dimension to sort, which is the last if it is null or left out; and the options. */
+export type SortArguments = [dim?: number | null, options?: SortOptions] | [options: SortOptions];
+
+/** The options of `topk`. */
+export interface TopkOptions {
+  /** The dimension, which is the last unless given. */
+  readonly dim?: number;
+  /** False asks for the least elements. */
+  readonly largest?: boolean;
+  /** The result is sorted whatever this says. */
+  readonly sorted?: boolean;
+}
+
+/** Whether `a` sorts above `b`. NaN is above every number. */
+const isAbove = (a: Tensor, b: Tensor): Tensor => b.eq(b).gt(a.le(b));
+
+/** The positions of the first `count` elements of each line, once it is sorted. */
+function ranking(keys: Tensor, axis: number, count: number, descending: boolean): Tensor {
+  const { device, shape } = keys;
+  const pick = (from: Tensor, at: Tensor): Tensor => primitive("GATHER", from.dtype, [from, at], { axis });
+  const places = (length: number): Tensor =>
+    broadcast(positions(device, shape.with(axis, length), axis), shape.with(axis, length));
+  let length = shape[axis];
+  let order = places(length);
+
+  // Orders the pairs of places that differ in the bits of `mask`, which is data so that all steps share one kernel.
+  function exchange(mask: number): void {
+    const place = places(length);
+    const partner = alu("XOR", place, upload(device, dtypes.int32, [], Int32Array.of(mask), "sort"));
+    const other = pick(order, select(partner.lt(length), partner, place));
+    const [early, late] = [order.minimum(other), order.maximum(other)];
+    const [a, b] = [pick(keys, early), pick(keys, late)];
+    order = select((descending ? isAbove(b, a) : isAbove(a, b)).eq(place.lt(partner)), late, early);
+  }
+
+  // Each turn merges pairs of sorted runs. Once a run is as long as is wanted, the upper half of each pair is dropped.
+  for (let run = 1; run < length; ) {
+    exchange(2 * run - 1);
+    if (run >= count) {
+      length = Math.floor(length / (2 * run)) * run + Math.min(length % (2 * run), run);
+      order = pick(order, places(length).add(alu("AND", places(length), -run)));
+    }
+    for (let mask = run >> 1; mask > 0; mask >>= 1) exchange(mask);
+    if (run < count) run *= 2;
+  }
+  return along(order, axis, 0, count);
+}
+
+function first(x: Tensor, axis: number, count: number, descending: boolean): ValuesAndIndices {
+  const shape = x.shape.map((size, other) => (other === axis ? count : size));
+  const indices = composite(() => ranking(withDimension(x), axis, count, descending).reshape(shape));
+  const values = composite(() => gatherAlong(withDimension(x), axis, withDimension(indices)).reshape(shape));
+  return { values, indices };
+}
+
+function sorted(name: string, x: Tensor, args: SortArguments): ValuesAndIndices {
+  const [dim, given] = optionalBefore<number, SortOptions>(args[0], args[1]);
+  const { descending, stable } = readOptions(name, given, ["descending", "stable"]);
+  const axis = axisOf(name, x, dim ?? -1);
+  flag(name, "stable", stable);
+  return first(x, axis, sizesOf(x)[axis], flag(name, "descending", descending));
+}
+
+/** The elements in order along a dimension, with their int32 positions. It is stable, and NaN counts as greatest. */
+export const sort = (x: Tensor, ...args: SortArguments): ValuesAndIndices => sorted("sort", x, args);
+
+/** The int32 positions that `sort` gives. */
+export function argsort(x: Tensor, ...args: SortArguments): Tensor {
+  const { values, indices } = sorted("argsort", x, args);
+  values.dispose();
+  return indices;
+}
+
+/** The `k` greatest elements along a dimension, in order, with their int32 positions. It costs n log² k. */
+export function topk(x: Tensor, k: number, options?: TopkOptions): ValuesAndIndices {
+  const { dim = -1, largest = true, sorted } = readOptions("topk", options, ["dim", "largest", "sorted"]);
+  const axis = axisOf("topk", x, dim);
+  flag("topk", "sorted", sorted);
+  if (wholeNumber("topk", "k", k, 0) > sizesOf(x)[axis]) {
+    throw new ShapeError(`topk: ${k} elements do not fit dim ${axis} of a ${x}`);
+  }
+  // As in PyTorch, a tensor of no dimensions gives its element even for a `k` of 0.
+  return first(x, axis, x.shape.length > 0 ? k : 1, flag("topk", "largest", largest));
+}
