@@ -46,6 +46,18 @@ const problems = {
     const ratio = series(ONE, (term) => mul(term, at), overOdd);
     return { at, goal: div(2n * (ratio - ONE), at), weight: div(at, 2n * ratio) };
   },
+  // sin(r) = r + r^3 * P(r^2)
+  sin(r) {
+    const at = mul(r, r);
+    const ratio = series(ONE, (term, n) => -mul(term, at) / (2n * n * (2n * n + 1n)));
+    return { at, goal: div(ratio - ONE, at), weight: div(at, ratio) };
+  },
+  // cos(r) = 1 - r^2 / 2 + r^4 * P(r^2)
+  cos(r) {
+    const at = mul(r, r);
+    const value = series(ONE, (term, n) => -mul(term, at) / (2n * n * (2n * n - 1n)));
+    return { at, goal: div(value - ONE + at / 2n, mul(at, at)), weight: div(mul(at, at), value) };
+  },
   tanh: sigmoid((x) => div(exp(2n * x) - ONE, exp(2n * x) + ONE)),
   erf: sigmoid(erf),
 };
@@ -91,14 +103,22 @@ function fit(problem, from, to, count, round) {
 }
 
 // The interval of each fit, and its number of coefficients. tanh and erf are fitted up to where they round to 1.
+// The other functions of float64 take their Taylor series, which cost a few more terms and no table.
 const fits = {
-  float32: { exp: [-0.347, 0.347, 5], log: [0, 0.172, 3], tanh: [0, 9, 7], erf: [0, 3.9, 9] },
-  float64: { exp: [-0.347, 0.347, 10], log: [0, 0.172, 7], tanh: [0, 19, 14], erf: [0, 6, 28] },
+  float32: {
+    exp: [-0.347, 0.347, 5],
+    log: [0, 0.172, 3],
+    sin: [0, 0.786, 3],
+    cos: [0, 0.786, 3],
+    tanh: [0, 9, 7],
+    erf: [0, 3.9, 9],
+  },
+  float64: { erf: [0, 6, 28] },
 };
 
 for (const [type, table] of Object.entries(fits)) {
   const isSingle = type === "float32";
-  console.log(`export const ${type}Coefficients: Coefficients = {`);
+  console.log(`const ${type}Fits = {`);
   for (const [name, interval] of Object.entries(table)) {
     const { values, error } = fit(problems[name], ...interval, isSingle ? Math.fround : Number);
     console.log(`  // Relative error ${error.toExponential(1)}`);

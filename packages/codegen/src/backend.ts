@@ -48,7 +48,10 @@ export interface Target {
     readonly lanes: number;
     /** The types of the lanes. Comparisons need bool among them. */
     readonly dtypes: readonly DType[];
-    /** The operations that it has on those vectors. Others are done lane by lane. */
+    /**
+     * The operations that it has on those vectors. Others are done lane by lane. A target that lacks SIN and COS lists
+     * them here to have their polynomials computed on whole vectors.
+     */
     readonly ops: readonly AluOp[];
     /** How many vectors a loop can keep in registers. */
     readonly registers: number;

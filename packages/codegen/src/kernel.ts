@@ -45,8 +45,11 @@ export function typicalSize(size: Size): number {
 }
 
 /** A size, known at launch, that the range's extent never passes. */
-export const extentLimit = (range: Range): Size =>
-  range.src[0].ranges.length > 0 ? extentBounds(range).max : extentOf(range);
+export function extentLimit(range: Range): Size {
+  const { max } = extentBounds(range);
+  // A range of at most one turn is a condition, which may be on data.
+  return range.src[0].ranges.length > 0 || max <= 1 ? max : extentOf(range);
+}
 
 /** Reduces terms over ranges, of which there may be none. */
 export const foldOver = (ranges: readonly Range[], reducers: readonly Reducer[], terms: readonly UOp[]): UOp[] =>

@@ -1,29 +1,47 @@
 export { DeviceError } from "@weft/codegen";
 export { DTypeError } from "@weft/dtype";
 export { ShapeError } from "@weft/uop";
-export { noGrad } from "./autograd/mode.js";
+export { type CustomOp, customOp, type OpContext } from "./autograd/custom.js";
+export { type GradOptions, grad } from "./autograd/grad.js";
+export { enableGrad, noGrad } from "./autograd/mode.js";
 export { type Stats, setDefaultDevice, stats } from "./device/devices.js";
 export { DisposedError, GradientError, IndexError, TraceError } from "./errors.js";
 export { bufferOf, type FromBufferOptions, fromBuffer } from "./external.js";
+export { type FormatOptions, format, print } from "./format.js";
 export { type InspectedKernel, inspect } from "./inspect.js";
 export { jit } from "./jit/jit.js";
 export { add, clamp, div, mul, sub } from "./ops/binary.js";
-export { clone, detach } from "./ops/convert.js";
-export { arange, type CreationOptions, eye, full, ones, zeros } from "./ops/creation.js";
+export { bitcast, clone, detach } from "./ops/convert.js";
+export {
+  arange,
+  type CreationOptions,
+  empty,
+  emptyLike,
+  eye,
+  full,
+  fullLike,
+  linspace,
+  ones,
+  onesLike,
+  zeros,
+  zerosLike,
+} from "./ops/creation.js";
 export { type TensorData, type TensorOptions, tensor } from "./ops/data.js";
+export { einsum } from "./ops/einsum.js";
 export { amax, amin, argmax, argmin, max, min, type ValuesAndIndices } from "./ops/extrema.js";
 export * from "./ops/functions.js";
 export { gather, indexCopy, indexSelect, scatter, scatterAdd } from "./ops/indexing.js";
 export { cat, stack } from "./ops/joining.js";
-export { matmul, tril, triu } from "./ops/linalg.js";
+export { diagonal, matmul, outer, tril, triu } from "./ops/linalg.js";
 export { maskedFill, where } from "./ops/logic.js";
-export { flatten, flip, numel, permute, reshape, squeeze, transpose, unsqueeze } from "./ops/movement.js";
+export { flatten, flip, numel, permute, reshape, roll, squeeze, transpose, unsqueeze } from "./ops/movement.js";
 export { pow } from "./ops/power.js";
 export type { Operand } from "./ops/promotion.js";
-export { manualSeed, rand, randn } from "./ops/random.js";
-export { all, any, mean, prod, std, sum, variance as var } from "./ops/reduce.js";
-export { multinomial, randint, randperm } from "./ops/sampling.js";
-export { cumsum } from "./ops/scan.js";
+export { manualSeed, rand, randLike, randn, randnLike } from "./ops/random.js";
+export { all, any, countNonzero, logsumexp, mean, norm, prod, std, sum, variance as var } from "./ops/reduce.js";
+export { multinomial, randint, randintLike, randperm } from "./ops/sampling.js";
+export { cumprod, cumsum } from "./ops/scan.js";
+export { maskedSelect, nonzero } from "./ops/selection.js";
 export { chunk, narrow, split } from "./ops/slicing.js";
 export { logSoftmax, softmax } from "./ops/softmax.js";
 export { argsort, sort, topk } from "./ops/sorting.js";

@@ -17,7 +17,14 @@ export const Ops = {
   NOT: "NOT",
   SQRT: "SQRT",
   EXP: "EXP",
+  EXP2: "EXP2",
   LOG: "LOG",
+  LOG2: "LOG2",
+  LOG10: "LOG10",
+  /** `log(1 + x)`, which keeps the bits of a small `x`. */
+  LOG1P: "LOG1P",
+  SIN: "SIN",
+  COS: "COS",
   TANH: "TANH",
   ERF: "ERF",
   FLOOR: "FLOOR",
@@ -29,6 +36,8 @@ export const Ops = {
   MUL: "MUL",
   /** Division of floats. */
   DIV: "DIV",
+  /** A float to the power of a float, as in C: `1 ** NaN` and `(-1) ** Infinity` are 1. */
+  POW: "POW",
   /** Integer division that truncates. `x / 0 = x` and `MIN / -1 = MIN`, as for FLOOR_DIV. */
   IDIV: "IDIV",
   /** The remainder of IDIV. `x % 0 = 0`, as for FLOOR_MOD. */
@@ -215,8 +224,9 @@ export type ArgOf<O extends Op> = O extends keyof Args ? Args[O] : undefined;
 
 // biome-ignore format: a row for each number of sources
 const aluArities = {
-  NEG: 1, ABS: 1, NOT: 1, SQRT: 1, EXP: 1, LOG: 1, TANH: 1, ERF: 1, FLOOR: 1, TRUNC: 1, ROUND: 1, CAST: 1, BITCAST: 1,
-  ADD: 2, SUB: 2, MUL: 2, DIV: 2, IDIV: 2, MOD: 2, FLOOR_DIV: 2, FLOOR_MOD: 2, MAX: 2, MIN: 2,
+  NEG: 1, ABS: 1, NOT: 1, SQRT: 1, EXP: 1, EXP2: 1, LOG: 1, LOG2: 1, LOG10: 1, LOG1P: 1, SIN: 1, COS: 1, TANH: 1, ERF: 1,
+  FLOOR: 1, TRUNC: 1, ROUND: 1, CAST: 1, BITCAST: 1,
+  ADD: 2, SUB: 2, MUL: 2, DIV: 2, POW: 2, IDIV: 2, MOD: 2, FLOOR_DIV: 2, FLOOR_MOD: 2, MAX: 2, MIN: 2,
   AND: 2, OR: 2, XOR: 2, SHL: 2, SHR: 2, LT: 2, LE: 2, EQ: 2, NE: 2,
   WHERE: 3, MUL_ADD: 3,
 } as const;

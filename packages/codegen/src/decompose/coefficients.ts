@@ -1,14 +1,17 @@
-// The polynomials of the transcendentals, as `node scripts/fit-polynomials.mjs` prints them.
+// The polynomials of the transcendentals. The fitted ones are as `node scripts/fit-polynomials.mjs` prints them.
 
-/** The coefficients of each function's polynomial, from the constant up. `transcendental.ts` has the formulas. */
-export type Coefficients = Readonly<Record<"exp" | "log" | "tanh" | "erf", readonly number[]>>;
+/** The coefficients of each function's polynomial, from the constant up. The script says what each one stands for. */
+export type Coefficients = Readonly<Record<"exp" | "log" | "sin" | "cos" | "tanh" | "erf", readonly number[]>>;
 
-/** Fitted for float32. */
-export const float32Coefficients: Coefficients = {
+const float32Fits = {
   // Relative error 3.2e-9
   exp: [0.49999994, 0.166665196, 0.04166824, 0.0083688274, 0.00138232403],
   // Relative error 8.3e-10
   log: [0.666667759, 0.399775207, 0.298736632],
+  // Relative error 4.0e-9
+  sin: [-0.166666552, 0.00833218917, -0.000195182496],
+  // Relative error 1.2e-10
+  cos: [0.0416666456, -0.00138873106, 0.0000244325456],
   // Relative error 3.9e-9
   tanh: [1, 0.166666627, 0.00833343714, 0.000198343259, 0.00000277269532, 2.33596555e-8, 2.27604435e-10],
   // Relative error 5.2e-8
@@ -18,25 +21,7 @@ export const float32Coefficients: Coefficients = {
   ],
 };
 
-/** Fitted for float64. */
-export const float64Coefficients: Coefficients = {
-  // Relative error 3.8e-18
-  exp: [
-    0.5000000000000011, 0.16666666666666424, 0.04166666666652656, 0.008333333333486855, 0.0013888888944525613,
-    0.00019841269523469365, 0.000024801492197387944, 0.000002755757079590183, 2.7630565321750766e-7,
-    2.50051710324852e-8,
-  ],
-  // Relative error 1.3e-18
-  log: [
-    0.6666666666666736, 0.399999999994002, 0.2857142874605464, 0.22222198155836648, 0.18183587974635199,
-    0.15313398816568968, 0.14802910587377793,
-  ],
-  // Relative error 3.0e-17
-  tanh: [
-    1, 0.16666666666666716, 0.008333333333331333, 0.00019841269841513684, 0.000002755731921109936, 2.505210873420528e-8,
-    1.6059038526061307e-10, 7.647211926292448e-13, 2.811187433493295e-15, 8.230114868833171e-18, 1.9363892085337358e-20,
-    4.1516388474851374e-23, 4.209872509156134e-26, 1.816045822581721e-28,
-  ],
+const float64Fits = {
   // Relative error 2.5e-17
   erf: [
     1.1283791670955126, 0.3422220994688332, 0.08046170505357324, 0.012639935224746044, 0.0013987203811650784,
@@ -47,3 +32,19 @@ export const float64Coefficients: Coefficients = {
     -1.3092350565550637e-24, 1.6747392830714125e-26, -1.3249481196258454e-28, 4.873668114194732e-31,
   ],
 };
+
+const factorial = (n: number): number => (n > 1 ? n * factorial(n - 1) : 1);
+const series = (length: number, term: (k: number) => number): number[] => Array.from({ length }, (_, k) => term(k));
+
+/** The polynomials of a float of 32 or 64 bits. Each Taylor series is long enough for a relative error under 3e-17. */
+export const coefficientsOf = (bits: number): Coefficients =>
+  bits === 32
+    ? float32Fits
+    : {
+        ...float64Fits,
+        exp: series(12, (k) => 1 / factorial(k + 2)),
+        log: series(11, (k) => 2 / (2 * k + 3)),
+        sin: series(8, (k) => -((-1) ** k) / factorial(2 * k + 3)),
+        cos: series(7, (k) => (-1) ** k / factorial(2 * k + 4)),
+        tanh: series(17, (k) => 1 / factorial(2 * k + 1)),
+      };

@@ -8,9 +8,9 @@ import { flooringRules } from "./flooring.js";
 import { halfRules, storeAsBits } from "./half.js";
 import { transcendentalRules } from "./transcendental.js";
 
-/** Whether arithmetic on indices is to stay as it is, for the simplifier's sake. */
+/** Whether the nodes that `waits` picks are to stay as they are. */
 interface Stage {
-  readonly keepsIndices: boolean;
+  readonly isEarly: boolean;
 }
 
 interface Lacks {
@@ -18,13 +18,17 @@ interface Lacks {
   readonly matcher: PatternMatcher<Stage>;
 }
 
-const isOnIndices = ({ op, src }: UOp): boolean => op !== "CAST" && src.at(-1)?.dtype.kind === "index";
+/**
+ * Arithmetic on indices waits for the simplifier's sake. SIN and COS bring a loop with them, which the planners should
+ * not see, and which the lanes of a vector are to share.
+ */
+const waits = ({ op, src }: UOp): boolean =>
+  op === "SIN" || op === "COS" || (op !== "CAST" && src.at(-1)?.dtype.kind === "index");
 
-const sparingIndices = (rule: Rule): Rule<Stage> => ({
+const sparing = (rule: Rule): Rule<Stage> => ({
   ...rule,
   pattern: rule.pattern.named("node"),
-  rewrite: (captures, stage) =>
-    stage.keepsIndices && isOnIndices(captures.node) ? undefined : rule.rewrite(captures, stage),
+  rewrite: (captures, stage) => (stage.isEarly && waits(captures.node) ? undefined : rule.rewrite(captures, stage)),
 });
 
 const lacksByTarget = /* @__PURE__ */ new WeakMap<Target, Lacks>();
@@ -36,7 +40,7 @@ function lacksOf(target: Target): Lacks {
     const needed = [...transcendentalRules(), ...flooringRules(), ...(target.lowering?.rules() ?? [])].filter(
       ({ pattern }) => pattern.ops?.some((op) => lacksOp(target, op)),
     );
-    lacks = { halves, matcher: new PatternMatcher([...halves.flatMap(halfRules), ...needed.map(sparingIndices)]) };
+    lacks = { halves, matcher: new PatternMatcher([...halves.flatMap(halfRules), ...needed.map(sparing)]) };
     lacksByTarget.set(target, lacks);
   }
   return lacks;
@@ -68,7 +72,7 @@ function check(node: UOp, target: Target, stage: Stage): void {
   if (element.bits > 0 && !target.dtypes.includes(element) && !(target.lowering && isHeldInWords(element))) {
     throw new CompileError(`cannot compile ${op} of ${dtype}: the target lacks ${element}, and ${remedyFor(target)}`);
   }
-  if (lacksOp(target, op) && !(stage.keepsIndices && isOnIndices(node))) {
+  if (lacksOp(target, op) && !(stage.isEarly && waits(node))) {
     const operands = node.src[node.src.length - 1].dtype;
     throw new CompileError(`cannot compile ${op} of ${operands}: the target lacks ${op}, and ${remedyFor(target)}`);
   }
@@ -89,15 +93,15 @@ function lower(root: UOp, target: Target, stage: Stage): UOp {
 }
 
 /**
- * A kernel or an expression with only the operations and types that the target has, except in `index` arithmetic
- * and for the integer types that `lowerToWords` replaces.
+ * A kernel or an expression with only the operations and types that the target has, except in `index` arithmetic,
+ * for SIN and COS, and for the integer types that `lowerToWords` replaces.
  * Where it lacks a 16-bit float, memory and values of that type become the uint16 with the same bits, the root's too.
  * Throws a `CompileError` for whatever no rule replaces.
  */
-export const decompose = (root: UOp, target: Target): UOp => lower(root, target, { keepsIndices: true });
+export const decompose = (root: UOp, target: Target): UOp => lower(root, target, { isEarly: true });
 
 /**
- * The same for `index` arithmetic too, and for any missing operation that simplifying has brought back. It comes last,
+ * The same for `index` arithmetic, SIN and COS too, and for any missing operation that simplifying has brought back. It comes last,
  * since the simplifier reasons about floored division and not about what this makes of it.
  */
-export const decomposeIndices = (root: UOp, target: Target): UOp => lower(root, target, { keepsIndices: false });
+export const decomposeIndices = (root: UOp, target: Target): UOp => lower(root, target, { isEarly: false });

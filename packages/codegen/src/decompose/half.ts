@@ -56,8 +56,11 @@ export function halfRules(dtype: DType): Rule[] {
     const [first, ...others] = src.map((source) => source.cast(dtypes.float32));
     return first.alu(op, ...others).cast(result);
   };
-  const unary: AluOp[] = ["NEG", "ABS", "SQRT", "EXP", "LOG", "TANH", "ERF", "FLOOR", "TRUNC", "ROUND"];
-  const binary: AluOp[] = ["ADD", "SUB", "MUL", "DIV", "MAX", "MIN", "LT", "LE", "EQ", "NE"];
+  // biome-ignore format: a table
+  const unary: AluOp[] = [
+    "NEG", "ABS", "SQRT", "EXP", "EXP2", "LOG", "LOG2", "LOG10", "LOG1P", "SIN", "COS", "TANH", "ERF", "FLOOR", "TRUNC", "ROUND",
+  ];
+  const binary: AluOp[] = ["ADD", "SUB", "MUL", "DIV", "POW", "MAX", "MIN", "LT", "LE", "EQ", "NE"];
   return [
     rule(`${dtype}-unary`, UPat.op(unary, { name: "node", src: [x] }), inFloat32),
     rule(`${dtype}-binary`, UPat.op(binary, { name: "node", src: [x, y] }), inFloat32),

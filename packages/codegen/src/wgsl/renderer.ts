@@ -52,7 +52,8 @@ function wgslTarget(options: WgslRendererOptions): Target {
   const { maxBuffers = 8, maxLocalBytes = 16384, maxThreads = 256, f16, subgroups } = options;
   const numbers = [dtypes.int32, dtypes.uint32, dtypes.float32, ...(f16 ? [dtypes.float16] : [])];
   const types = [dtypes.bool, ...numbers];
-  // LOG is left to the shared polynomial: near 1 the built-in one promises only an absolute error.
+  // The logarithms, SIN and COS are left to the shared polynomials, since the built-in ones promise only an absolute
+  // error. So are EXP2 and POW, whose error would grow with the result.
   // biome-ignore format: a table
   const ops: AluOp[] = [
     "NEG", "ABS", "NOT", "SQRT", "EXP", "TANH", "FLOOR", "TRUNC", "ROUND", "ADD", "SUB", "MUL", "DIV", "IDIV", "MOD",
@@ -63,7 +64,7 @@ function wgslTarget(options: WgslRendererOptions): Target {
     boolInMemory: false,
     ops,
     // 128 floats a thread, which leaves a GPU room for several workgroups on each core.
-    vectors: { lanes: 4, dtypes: types, ops, registers: 32 },
+    vectors: { lanes: 4, dtypes: types, ops: [...ops, "SIN", "COS"], registers: 32 },
     workgroups: {
       maxThreads: checked("maxThreads", maxThreads, 1),
       subgroups: subgroups && {

@@ -7,7 +7,7 @@ import { decompose, decomposeIndices } from "../../dist/decompose/index.js";
 import { minimal } from "./targets.js";
 
 const { bfloat16, bool, float16, float32, float64, index, int32, int64, uint8, uint16 } = dtypes;
-const exactOps = Object.values(Ops).filter((op) => isAlu(op) && !/^(EXP|LOG|TANH|ERF|WHERE|CAST|BITCAST)$/.test(op));
+const exactOps = Object.values(Ops).filter((op) => isAlu(op) && !/^(EXP|LOG|POW|SIN|COS|TANH|ERF|WHERE)|CAST/.test(op));
 const opsIn = (node) => node.toposort().map(({ op }) => op);
 
 test.each([bool, uint8, int32, int64, float32, float64, index])(

@@ -82,7 +82,7 @@ function check(types: DType[], lanes: number, build: (...src: UOp[]) => UOp, exp
 
 describe.each([
   { lanes: 1, types: target.dtypes, ops: target.ops },
-  { lanes: 4, types: target.vectors.dtypes, ops: target.vectors.ops },
+  { lanes: 4, types: target.vectors.dtypes, ops: target.vectors.ops.filter((op) => target.ops.includes(op)) },
 ])("with $lanes lanes", ({ lanes, types, ops }) => {
   const cases = (chosen: readonly AluOp[]) =>
     chosen.flatMap((op) => types.filter((type) => isDefinedOn(op, type)).map((type) => [op, type.name, type] as const));

@@ -25,7 +25,14 @@ export const isFold = (node: UOp): boolean =>
 
 const COSTS: Readonly<Record<string, number>> = {
   EXP: 16,
+  EXP2: 24,
   LOG: 20,
+  LOG2: 40,
+  LOG10: 40,
+  LOG1P: 24,
+  SIN: 40,
+  COS: 40,
+  POW: 80,
   TANH: 24,
   ERF: 24,
   SQRT: 4,

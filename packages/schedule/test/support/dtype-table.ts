@@ -63,7 +63,7 @@ export function runArithmetic(device, dtype, values) {
     g.input("c", [a.length], dtypes.bool),
   ];
   const ops = Object.values(Ops).filter(
-    (op) => isAlu(op) && isDefinedOn(op, dtype) && !/^(EXP|LOG|TANH|ERF)$|CAST/.test(op),
+    (op) => isAlu(op) && isDefinedOn(op, dtype) && !/^(EXP|LOG|POW|SIN|COS|TANH|ERF)|CAST/.test(op),
   );
   const nodes = ops.map((op) =>
     op === "WHERE" ? condition.where(x, y) : x.alu(op, ...[y, x].slice(0, arityOf(op) - 1)),

@@ -8,21 +8,44 @@ import {
   type DivOptions,
   div,
   divide,
-  maximum,
-  minimum,
   mul,
   multiply,
   sub,
 } from "../ops/binary.js";
 import { clone, detach, to } from "../ops/convert.js";
 import { fill, overwrite, update } from "../ops/inplace.js";
-import { eq, ge, gt, le, logicalAnd, logicalNot, logicalOr, lt, maskedFill, ne, where } from "../ops/logic.js";
+import { logicTables, maskedFill, where } from "../ops/logic.js";
+import { pairwiseTables } from "../ops/pairwise.js";
+import { pow } from "../ops/power.js";
 import type { Operand } from "../ops/promotion.js";
-import { abs, erf, exp, log, neg, reciprocal, relu, rsqrt, sigmoid, sqrt, square, tanh } from "../ops/unary.js";
+import { applyRow } from "../ops/table.js";
+import { type NanToNumOptions, nanToNum, type RoundOptions, round, square, unaryTables } from "../ops/unary.js";
 import type { Tensor } from "../tensor.js";
+import type { TableMethods } from "./tables.js";
+
+export interface PointwiseMethods extends TableMethods {}
 
 /** The methods of `Tensor` that treat each element alone. */
+// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: the static block defines what the interface declares
 export abstract class PointwiseMethods {
+  static {
+    for (const table of [...unaryTables(), ...pairwiseTables(), ...logicTables()]) {
+      for (const name in table.rows) {
+        const methods = {
+          [name](this: Tensor, second: Operand, third: Operand): Tensor {
+            return applyRow(name, table, [this, second, third].slice(0, table.arity));
+          },
+        };
+        // Not enumerable, like any method of a class.
+        Object.defineProperty(PointwiseMethods.prototype, name, {
+          value: methods[name],
+          writable: true,
+          configurable: true,
+        });
+      }
+    }
+  }
+
   /** `this + alpha * other`. */
   add(this: Tensor, other: Operand, options?: AddOptions): Tensor {
     return add(this, other, options);
@@ -43,29 +66,9 @@ export abstract class PointwiseMethods {
     return div(this, other, options);
   }
 
-  /** The greater of each pair, or NaN if either is. */
-  maximum(this: Tensor, other: Operand): Tensor {
-    return maximum(this, other);
-  }
-
-  /** The lesser of each pair, or NaN if either is. */
-  minimum(this: Tensor, other: Operand): Tensor {
-    return minimum(this, other);
-  }
-
   /** Limits each element to its bounds, of which one may be null. */
   clamp(this: Tensor, min?: Operand | null, max?: Operand | null): Tensor {
     return clamp(this, min, max);
-  }
-
-  /** `-this`. */
-  neg(this: Tensor): Tensor {
-    return neg(this);
-  }
-
-  /** `|this|`. */
-  abs(this: Tensor): Tensor {
-    return abs(this);
   }
 
   /** `this * this`. */
@@ -73,94 +76,19 @@ export abstract class PointwiseMethods {
     return square(this);
   }
 
-  /** The square root. */
-  sqrt(this: Tensor): Tensor {
-    return sqrt(this);
+  /** This to the power of `exponent`. Integers keep their dtype, and refuse a negative number as the exponent. */
+  pow(this: Tensor, exponent: Operand): Tensor {
+    return pow(this, exponent);
   }
 
-  /** `1 / sqrt(this)`. */
-  rsqrt(this: Tensor): Tensor {
-    return rsqrt(this);
+  /** The nearest whole number, and of two the even one. */
+  round(this: Tensor, options?: RoundOptions): Tensor {
+    return round(this, options);
   }
 
-  /** `1 / this`. */
-  reciprocal(this: Tensor): Tensor {
-    return reciprocal(this);
-  }
-
-  /** `e` to the power of each element. */
-  exp(this: Tensor): Tensor {
-    return exp(this);
-  }
-
-  /** The natural logarithm. */
-  log(this: Tensor): Tensor {
-    return log(this);
-  }
-
-  /** The hyperbolic tangent. */
-  tanh(this: Tensor): Tensor {
-    return tanh(this);
-  }
-
-  /** The error function. */
-  erf(this: Tensor): Tensor {
-    return erf(this);
-  }
-
-  /** `1 / (1 + exp(-this))`. */
-  sigmoid(this: Tensor): Tensor {
-    return sigmoid(this);
-  }
-
-  /** `max(this, 0)`. */
-  relu(this: Tensor): Tensor {
-    return relu(this);
-  }
-
-  /** Whether `this == other`. */
-  eq(this: Tensor, other: Operand): Tensor {
-    return eq(this, other);
-  }
-
-  /** Whether `this != other`. */
-  ne(this: Tensor, other: Operand): Tensor {
-    return ne(this, other);
-  }
-
-  /** Whether `this < other`. */
-  lt(this: Tensor, other: Operand): Tensor {
-    return lt(this, other);
-  }
-
-  /** Whether `this <= other`. */
-  le(this: Tensor, other: Operand): Tensor {
-    return le(this, other);
-  }
-
-  /** Whether `this > other`. */
-  gt(this: Tensor, other: Operand): Tensor {
-    return gt(this, other);
-  }
-
-  /** Whether `this >= other`. */
-  ge(this: Tensor, other: Operand): Tensor {
-    return ge(this, other);
-  }
-
-  /** Whether both are nonzero. */
-  logicalAnd(this: Tensor, other: Operand): Tensor {
-    return logicalAnd(this, other);
-  }
-
-  /** Whether either is nonzero. */
-  logicalOr(this: Tensor, other: Operand): Tensor {
-    return logicalOr(this, other);
-  }
-
-  /** Whether the element is zero. */
-  logicalNot(this: Tensor): Tensor {
-    return logicalNot(this);
+  /** The elements with numbers in place of NaN and the infinities, which get no gradient. */
+  nanToNum(this: Tensor, options?: NanToNumOptions): Tensor {
+    return nanToNum(this, options);
   }
 
   /** This where the condition holds, and else `other`. */

@@ -4,8 +4,10 @@ import type { Tensor } from "../tensor.js";
 import { assertKind, choice, optional, readOptions } from "./arguments.js";
 import { elementwise, type PartialDerivative, type Pointwise } from "./elementwise.js";
 import { where } from "./logic.js";
-import { alu, scalarLike, select, zerosOf } from "./nodes.js";
+import { alu, select } from "./nodes.js";
 import { categoryOf, elementFor, floatType, isScalar, type Operand, resultType, type ScalarLike } from "./promotion.js";
+import { flooredQuotient } from "./remainder.js";
+import { flat, same } from "./table.js";
 
 /** The options of `add` and `sub`. */
 export interface AddOptions {
@@ -19,37 +21,6 @@ export interface DivOptions {
   readonly roundingMode?: "floor" | "trunc" | null;
 }
 
-/** The exact `a - q * b`, for a product close to `a`. Halves of the factors multiply without rounding (Dekker). */
-function residue(a: Tensor, q: Tensor, b: Tensor): Tensor {
-  const halves = (x: Tensor): Tensor[] => {
-    const scaled = alu("MUL", x, x.dtype === dtypes.float64 ? 2 ** 27 + 1 : 2 ** 12 + 1);
-    const high = alu("SUB", scaled, alu("SUB", scaled, x));
-    return [high, alu("SUB", x, high)];
-  };
-  const [product, parts] = [alu("MUL", q, b), halves(b)];
-  const terms = halves(q).flatMap((half) => parts.map((part) => alu("MUL", half, part)));
-  const error = terms.reduce((sum, term) => alu("ADD", sum, term), alu("NEG", product));
-  return alu("SUB", alu("SUB", a, product), error);
-}
-
-/** The floor of the true quotient, which is one lower where division has rounded up to a whole number, as 1 / 0.1 does. */
-function flooredQuotient(a: Tensor, b: Tensor): Tensor {
-  const q = alu("FLOOR", alu("DIV", a, b));
-  const rest = select(alu("EQ", q, 0), a, residue(a, q, b));
-  const isOver = select(alu("LT", b, 0), alu("LT", scalarLike(a, 0), rest), alu("LT", rest, 0));
-  // An infinity has no remainder, and so PyTorch gives it no quotient.
-  const isUndefined = alu("AND", alu("EQ", alu("ABS", a), Infinity), alu("NE", b, 0));
-  return select(isUndefined, scalarLike(a, NaN), select(isOver, alu("SUB", q, 1), q));
-}
-
-const same: PartialDerivative = (g) => g;
-const flat: PartialDerivative = (g) => zerosOf(g);
-
-/** Nothing for the operand that lost, and half for each in a tie. */
-const share = (g: Tensor, lost: Tensor, tied: Tensor): Tensor => where(lost, 0, where(tied, g.mul(0.5), g));
-const ifLess: PartialDerivative = (g, [a, b]) => share(g, a.gt(b), a.eq(b));
-const ifGreater: PartialDerivative = (g, [a, b]) => share(g, a.lt(b), a.eq(b));
-
 const rules = {
   add: { value: (a, b) => alu("ADD", a, b), partials: [same, same] },
   sub: { value: (a, b) => alu("SUB", a, b), partials: [same, (g) => g.neg()] },
@@ -59,15 +30,13 @@ const rules = {
     partials: [(g, [, b]) => g.div(b), (g, [, b], y) => g.neg().mul(y.div(b))],
   },
   floor: {
-    value: (a, b) => (a.dtype.kind === "float" ? flooredQuotient(a, b) : alu("FLOOR_DIV", a, b)),
+    value: flooredQuotient,
     partials: [flat, flat],
   },
   trunc: {
     value: (a, b) => (a.dtype.kind === "float" ? alu("TRUNC", alu("DIV", a, b)) : alu("IDIV", a, b)),
     partials: [flat, flat],
   },
-  maximum: { value: (a, b) => alu("MAX", a, b), partials: [ifGreater, ifLess], exact: true },
-  minimum: { value: (a, b) => alu("MIN", a, b), partials: [ifLess, ifGreater], exact: true },
 } satisfies Record<string, Pointwise>;
 
 /** `add` or `sub`, under the name of the op that the user called. */
@@ -114,14 +83,6 @@ export const mul = (a: Operand, b: Operand): Tensor => multiply("mul", a, b);
 
 /** `a / b`. Without a rounding mode, integers give float32. */
 export const div = (a: Operand, b: Operand, options?: DivOptions): Tensor => divide("div", a, b, options);
-
-/** The greater of each pair, or NaN if either is. A tie splits the gradient. */
-export const maximum = (a: Operand, b: Operand): Tensor =>
-  elementwise("maximum", rules.maximum, resultType("maximum", [a, b]), [a, b]);
-
-/** The lesser of each pair, or NaN if either is. A tie splits the gradient. */
-export const minimum = (a: Operand, b: Operand): Tensor =>
-  elementwise("minimum", rules.minimum, resultType("minimum", [a, b]), [a, b]);
 
 function clamping(hasMin: boolean, hasMax: boolean, boundMayBeNaN: boolean): Pointwise {
   // A select is quicker than MAX and MIN, but would ignore a bound that is NaN.

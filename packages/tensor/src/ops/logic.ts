@@ -1,44 +1,42 @@
-// Comparisons, logic, and choosing between tensors by a condition.
-import { dtypes } from "@weft/dtype";
+// Comparisons, logic, bits, and choosing between tensors by a condition.
 import { ShapeError } from "@weft/uop";
 import type { Tensor } from "../tensor.js";
 import { assertKind, shapeOf } from "./arguments.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
 import { alu, select } from "./nodes.js";
 import { assertBroadcastsTo, elementFor, isScalar, type Operand, resultType } from "./promotion.js";
+import type { Table } from "./table.js";
 
-const compare = (name: string, a: Operand, b: Operand, value: Pointwise["value"]): Tensor =>
-  elementwise(name, { value, exact: true }, resultType(name, [a, b]), [a, b]);
+/** As in PyTorch, and not as in `execAlu`, a negative count or one of the width or more shifts every bit out. */
+function shift(op: "SHL" | "SHR", x: Tensor, count: Tensor): Tensor {
+  const last = x.dtype.bits - 1;
+  return where(count.lt(0).logicalOr(count.gt(last)), alu(op, alu(op, x, last), 1), alu(op, x, count));
+}
 
-/** Whether `a == b`. NaN equals nothing. */
-export const eq = (a: Operand, b: Operand): Tensor => compare("eq", a, b, (x, y) => alu("EQ", x, y));
-
-/** Whether `a != b`. */
-export const ne = (a: Operand, b: Operand): Tensor => compare("ne", a, b, (x, y) => alu("NE", x, y));
-
-/** Whether `a < b`. */
-export const lt = (a: Operand, b: Operand): Tensor => compare("lt", a, b, (x, y) => alu("LT", x, y));
-
-/** Whether `a <= b`. */
-export const le = (a: Operand, b: Operand): Tensor => compare("le", a, b, (x, y) => alu("LE", x, y));
-
-/** Whether `a > b`. */
-export const gt = (a: Operand, b: Operand): Tensor => compare("gt", a, b, (x, y) => alu("LT", y, x));
-
-/** Whether `a >= b`. */
-export const ge = (a: Operand, b: Operand): Tensor => compare("ge", a, b, (x, y) => alu("LE", y, x));
-
-const logical = (name: string, op: "AND" | "OR" | "NOT", operands: readonly Operand[]): Tensor =>
-  elementwise(name, { value: (x, ...rest) => alu(op, x, ...rest) }, dtypes.bool, operands);
-
-/** Whether both are nonzero. */
-export const logicalAnd = (a: Operand, b: Operand): Tensor => logical("logicalAnd", "AND", [a, b]);
-
-/** Whether either is nonzero. */
-export const logicalOr = (a: Operand, b: Operand): Tensor => logical("logicalOr", "OR", [a, b]);
-
-/** Whether the element is zero. */
-export const logicalNot = (x: Tensor): Tensor => logical("logicalNot", "NOT", [x]);
+/** The comparisons, the tests of one element, and the logical and bitwise ops. */
+// biome-ignore format: an op a line
+export function logicTables(): Table[] {
+  return [
+    { arity: 2, exact: true, rows: {
+      eq: ["EQ"], ne: ["NE"], lt: ["LT"], le: ["LE"],
+      gt: [(a, b) => alu("LT", b, a)],
+      ge: [(a, b) => alu("LE", b, a)],
+    } },
+    { arity: 1, as: "float", rows: {
+      isnan: [(x) => x.ne(x)],
+      isinf: [(x) => x.abs().eq(Infinity)],
+      isfinite: [(x) => x.abs().lt(Infinity)],
+    } },
+    { arity: 1, as: "bool", rows: { logicalNot: ["NOT"] } },
+    { arity: 2, as: "bool", rows: { logicalAnd: ["AND"], logicalOr: ["OR"], logicalXor: ["XOR"] } },
+    { arity: 1, takes: "bool or integer", rows: { bitwiseNot: ["NOT"] } },
+    { arity: 2, takes: "bool or integer", rows: { bitwiseAnd: ["AND"], bitwiseOr: ["OR"], bitwiseXor: ["XOR"] } },
+    { arity: 2, takes: "integer", rows: {
+      bitwiseLeftShift: [(x, count) => shift("SHL", x, count)],
+      bitwiseRightShift: [(x, count) => shift("SHR", x, count)],
+    } },
+  ];
+}
 
 const selection: Pointwise = {
   value: (condition, then, otherwise) => select(condition, then, otherwise),

@@ -12,7 +12,7 @@ const FORMATS: Readonly<Record<string, string>> = {
 };
 
 /** The functions that the solver knows only to be functions. */
-export const TRANSCENDENTALS = ["EXP", "LOG", "TANH", "ERF"] as const;
+export const TRANSCENDENTALS = ["EXP", "EXP2", "LOG", "LOG2", "LOG10", "LOG1P", "SIN", "COS", "TANH", "ERF"] as const;
 
 /** The type that arithmetic on a float type is done in, before it is rounded to that type. */
 export const workingTypeOf = (dtype: DType): DType => (dtype.bits === 16 ? dtypes.float32 : dtype);

@@ -1,0 +1,50 @@
+// Exact remainders of floats, and the floored quotient that goes with them.
+import { dtypes } from "@weft/dtype";
+import { primitive } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+import { where } from "./logic.js";
+import { alu } from "./nodes.js";
+
+/** The bits of a float32 or a float64, as a signed integer. */
+export const bitsOf = (x: Tensor): Tensor =>
+  primitive("BITCAST", x.dtype.bits === 64 ? dtypes.int64 : dtypes.int32, [x]);
+
+/** The leading half of a float's bits, whose product with either half of another is exact. */
+const highHalf = (x: Tensor): Tensor =>
+  primitive("BITCAST", x.dtype, [alu("AND", bitsOf(x), x.dtype.bits === 64 ? -(2 ** 27) : -(2 ** 12))]);
+
+/** The remainder with the sign of `a`. For floats it is exact, but NaN where the quotient overflows. */
+export function truncatedRemainder(a: Tensor, b: Tensor): Tensor {
+  if (a.dtype.kind !== "float") return alu("MOD", a, b);
+  const [size, divisor] = [a.abs(), b.abs()];
+  const high = highHalf(divisor);
+  const low = divisor.sub(high);
+  // Long division, whose digits are half a float each, with as many as the greatest quotient has.
+  let rest = size;
+  for (let digits = a.dtype.bits === 64 ? 41 : 12; digits > 0; digits--) {
+    const digit = alu("TRUNC", highHalf(alu("DIV", rest, divisor)));
+    rest = alu("SUB", alu("SUB", rest, alu("MUL", digit, high)), alu("MUL", digit, low));
+  }
+  // Rounding may have made the last digit one too great, or on a GPU one too small.
+  rest = where(rest.lt(0), rest.add(divisor), where(rest.lt(divisor), rest, rest.sub(divisor)));
+  return where(size.lt(divisor), a, rest.copysign(a));
+}
+
+/** Whether flooring takes a quotient one lower than truncating does. */
+const floorsLower = (rest: Tensor, b: Tensor): Tensor => where(b.lt(0), rest.gt(0), rest.lt(0));
+
+/** The remainder with the sign of `b`. */
+export function flooredRemainder(a: Tensor, b: Tensor): Tensor {
+  const rest = truncatedRemainder(a, b);
+  return where(floorsLower(rest, b), rest.add(b), rest);
+}
+
+/** The floor of the true quotient, which is one lower where division has rounded up to a whole number, as 1 / 0.1 does. */
+export function flooredQuotient(a: Tensor, b: Tensor): Tensor {
+  if (a.dtype.kind !== "float") return alu("FLOOR_DIV", a, b);
+  const [plain, rest] = [a.div(b), truncatedRemainder(a, b)];
+  const whole = a.sub(rest).div(b).round();
+  // An infinity has no remainder, and so PyTorch gives it no quotient.
+  const overflows = plain.isinf().logicalAnd(a.isfinite().logicalOr(b.eq(0)));
+  return where(overflows, plain, where(floorsLower(rest, b), whole.sub(1), whole).copysign(plain));
+}
