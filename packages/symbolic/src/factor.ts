@@ -1,6 +1,6 @@
 // Dividing one form by another, as polynomials.
 import type { UOp } from "@weft/uop";
-import { highest, isBelow, isNonNegative, lowest } from "./inequality.js";
+import { highest, isBelow, isLooseQuotient, isNonNegative, lowest } from "./inequality.js";
 import {
   constantForm,
   type LinearForm,
@@ -72,10 +72,11 @@ export function splitExactly(form: LinearForm, divisor: LinearForm): Split | und
   const { quotient, rest } = split(form, divisor);
   // With a variable divisor, one turn less is what a flipped axis needs.
   const turns = isConstant ? Math.floor(lowest(rest) / divisor.constant) : isNonNegative(rest) ? 0 : -1;
-  if (isConstant && !(highest(rest) < (turns + 1) * divisor.constant)) return undefined;
+  const isShown = isConstant && highest(rest) < (turns + 1) * divisor.constant;
+  if (isConstant && !isShown && !rest.terms.some(({ atom }) => isLooseQuotient(atom))) return undefined;
   const found = { quotient: shifted(quotient, turns), rest: plus(rest, divisor, -turns) };
   if (found.quotient === TOO_LARGE || found.rest === TOO_LARGE) return undefined;
-  return isConstant || (isBelow(found.rest, divisor) && isNonNegative(found.rest)) ? found : undefined;
+  return isShown || (isBelow(found.rest, divisor) && isNonNegative(found.rest)) ? found : undefined;
 }
 
 /** `form / divisor`, if that leaves nothing over. The divisor is positive. */

@@ -38,6 +38,7 @@ export const highest = (form: LinearForm): number => -leastOf(form, -1);
 /** Expressions that a part is never above, for a sign of -1, or never below, for 1. */
 function limitsOf(part: UOp, sign: number): LinearForm[] {
   const [first, second] = part.src;
+  if (part.is("VARIABLE")) return [constantForm(Number(sign > 0 ? part.arg.min : part.arg.max))];
   if (part.op === "RANGE") return [sign > 0 ? constantForm(0) : shifted(linearForm(first), -1)];
   if (part.op === (sign > 0 ? "MAX" : "MIN")) return part.src.map(linearForm);
   if (part.op !== "FLOOR_MOD" || bounds(second).min < 1) return [];
@@ -72,8 +73,14 @@ function without(form: LinearForm, part: UOp): LinearForm[] {
   return [shifted(plus(times(shifted(rest, 1), divisor), times(slope, multiple)), -1)];
 }
 
+/** Whether a node is a quotient by a variable, whose interval is far wider than it need be. */
+export const isLooseQuotient = ({ op, src }: UOp): boolean => op === "FLOOR_DIV" && src[1].op !== "CONST";
+
 const isVariable = (part: UOp): boolean =>
-  part.op === "VARIABLE" || part.op === "MUL" || (part.op === "RANGE" && part.src[0].op !== "CONST");
+  isLooseQuotient(part) ||
+  part.op === "VARIABLE" ||
+  part.op === "MUL" ||
+  (part.op === "RANGE" && part.src[0].op !== "CONST");
 
 // The search is cut short after this many forms, which is enough for an index with a dozen variable axes.
 const MAX_ATTEMPTS = 24;
@@ -88,10 +95,12 @@ export function isNonNegative(form: LinearForm): boolean {
     if (!goal) break;
     if (lowest(goal) >= 0) return true;
     if (goal === TOO_LARGE || highest(goal) < 0) continue;
-    // A range's extent may depend on outer ranges, so the innermost goes first.
-    const parts = goal.terms.flatMap(({ atom }) => partsOf(atom)).sort((a, b) => b.ranges.length - a.ranges.length);
+    // A range's extent may depend on outer ranges and on variables, so the innermost goes first and variables last.
+    const parts = goal.terms
+      .flatMap(({ atom }) => (atom.op === "VARIABLE" ? [] : partsOf(atom)))
+      .sort((a, b) => b.ranges.length - a.ranges.length || b.src.length - a.src.length);
     for (const part of parts) {
-      const weaker = part.src.length > 0 ? without(goal, part) : [];
+      const weaker = without(goal, part);
       pending.push(...weaker);
       if (weaker.length > 0) break;
     }

@@ -1,3 +1,4 @@
 export { isNonNegative } from "./inequality.js";
+export { simplifier } from "./kernel-rules.js";
 export { fromLinear, type LinearForm, linearForm, type Term } from "./linear.js";
-export { simplifier } from "./simplify.js";
+export { roundTrips } from "./simplify.js";

@@ -120,6 +120,9 @@ export function times(a: LinearForm, b: LinearForm): LinearForm {
   return product;
 }
 
+/** The form of `x - y`. */
+export const difference = (x: UOp, y: UOp): LinearForm => plus(linearForm(x), linearForm(y), -1);
+
 /** Whether the node is `index` arithmetic that a form looks into. */
 export const isLinear = ({ op, dtype }: UOp): boolean =>
   dtype.kind === "index" && (op === "ADD" || op === "MUL" || op === "SUB" || op === "NEG");

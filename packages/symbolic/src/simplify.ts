@@ -1,31 +1,25 @@
-import { PatternMatcher, type UOp } from "@weft/uop";
-import { assertNode, rewriter } from "@weft/uop/internal";
-import { arithmeticRules } from "./rules/arithmetic.js";
-import { castRules } from "./rules/cast.js";
-import { comparisonRules } from "./rules/compare.js";
-import { constantRules } from "./rules/constant.js";
-import { divisionRules } from "./rules/divmod.js";
-import { memoryRules } from "./rules/memory.js";
-import { selectRules } from "./rules/select.js";
+import { graphRewrite, PatternMatcher, type UOp } from "@weft/uop";
+import { assertNode } from "@weft/uop/internal";
+import { kernelRules } from "./kernel-rules.js";
+import { bitRules } from "./rules/bits.js";
+import { clauseRules } from "./rules/clauses.js";
+import { identityRules } from "./rules/identities.js";
+import { laneRules } from "./rules/lanes.js";
+import { machineRules } from "./rules/machine.js";
+import { hasLayers, roundTripRules } from "./rules/round-trip.js";
+import { sumRules } from "./rules/sums.js";
+import { truncatedRules } from "./rules/truncated.js";
 
 function allRules(): PatternMatcher {
-  const families = [
-    constantRules,
-    arithmeticRules,
-    divisionRules,
-    comparisonRules,
-    selectRules,
-    castRules,
-    memoryRules,
-  ];
-  return new PatternMatcher(families.flatMap((family) => family()));
+  const families = [laneRules, machineRules, truncatedRules, bitRules, identityRules, clauseRules, sumRules];
+  return new PatternMatcher([kernelRules, ...families.flatMap((family) => family())]);
 }
 
 /** The simplifier's rules. Each is exact: wrap-around, NaN, the infinities and -0 all survive it. */
 export const symbolic: PatternMatcher = /* @__PURE__ */ allRules();
 
-/** A `simplify` that remembers its results from call to call. Keep one `interning` scope open round all the calls. */
-export const simplifier = (): ((node: UOp) => UOp) => rewriter(symbolic);
+/** The rules that `simplify` runs ahead of `symbolic`, on an index as it was written. They are exact too. */
+export const roundTrips: PatternMatcher = /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ roundTripRules(symbolic));
 
 /**
  * A graph with the same value, as simple as the rules of `symbolic` can make it. A range stays the range of that name
@@ -33,5 +27,5 @@ export const simplifier = (): ((node: UOp) => UOp) => rewriter(symbolic);
  */
 export function simplify(node: UOp): UOp {
   assertNode(node, "simplify");
-  return simplifier()(node);
+  return graphRewrite(hasLayers(node) ? graphRewrite(node, roundTrips) : node, symbolic);
 }

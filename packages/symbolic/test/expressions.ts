@@ -1,7 +1,7 @@
 // Seeded random expressions, with values for their names.
 import { convert, dtypes, limits } from "@weft/dtype";
 import { IndexOverflow } from "@weft/dtype/internal";
-import { evaluate, Ops, range, UOp } from "@weft/uop";
+import { evaluate, fold, Ops, range, UOp } from "@weft/uop";
 import { arityOf, isAlu, isComparison, isDefinedOn } from "@weft/uop/internal";
 
 export class Random {
@@ -19,6 +19,7 @@ export class Random {
 
 const types = Object.values(dtypes).filter(({ kind }) => kind !== "void");
 const aluOps = Object.values(Ops).filter(isAlu);
+const COMPARISONS = ["LT", "LE", "EQ", "NE"];
 
 function edgeValue(random: Random, dtype) {
   const { min, max } = limits(dtype);
@@ -80,9 +81,88 @@ export function indexExpression(random: Random, depth: number) {
   return random.below(3) ? root : root.alu(random.pick(["LT", "LE", "EQ", "NE"]), build(random.below(depth)));
 }
 
+/** Arithmetic in one machine type, with few names and related constants, so that parts recur and guards pass. */
+export function machineExpression(random: Random, depth: number) {
+  const dtype = random.pick(types.filter(({ kind }) => kind === "signed" || kind === "unsigned"));
+  const { min, max } = limits(dtype);
+  const low = () => random.pick([0, 0, min, min < 0 ? -20 : 3]);
+  const made = ["x", "y"].map((name) => UOp.variable(name, low(), random.pick([3, 7, 30, 127, max]), dtype));
+  const build = (left: number) => {
+    if (left === 0) return random.pick(made);
+    const next = () => build(random.below(left));
+    const constant = () => (random.below(6) ? random.pick([1, 2, 3, 4, 6, 8, 12, 15]) : edgeValue(random, dtype));
+    const [a, c, d] = [next(), constant(), constant()];
+    const [div, mod] = random.pick([
+      ["IDIV", "MOD"],
+      ["FLOOR_DIV", "FLOOR_MOD"],
+    ]);
+    const node = random.pick([
+      () => a.alu(random.pick(["ADD", "SUB", "MUL", "AND", "OR", "XOR", "MAX", "MIN"]), random.pick([c, next()])),
+      () => a.mul(c).add(random.pick([d, next()])),
+      () => a.alu(random.pick([div, mod]), c),
+      () =>
+        a
+          .mul(c)
+          .add(next())
+          .alu(random.pick([div, mod]), d),
+      () =>
+        a
+          .alu(div, c)
+          .mul(random.pick([c, d]))
+          .add(next())
+          .add(a.alu(mod, c)),
+      () => a.alu(random.pick(["SHL", "SHR"]), c).alu(random.pick(["SHL", "SHR", "AND"]), random.pick([c, d])),
+      () => a.alu(random.pick(["NEG", "NOT", "ABS"])),
+      () => a.add(c).alu(random.pick(COMPARISONS), d).where(next(), next()),
+    ])();
+    made.push(node);
+    return node;
+  };
+  return build(depth);
+}
+
+/** Clauses over a few small integers, so that they often imply or contradict each other. */
+export function condition(
+  random: Random,
+  depth: number,
+  dtype = random.pick([dtypes.index, dtypes.index, dtypes.int8]),
+) {
+  const names = ["a", "b", "c"].map((name, i) => UOp.variable(name, i === 2 ? -6 : 0, 12, dtype));
+  const term = () => random.pick(names).mul(random.pick([1, 1, 1, 2, 4, 11]));
+  const number = () => UOp.const(dtype, random.below(14));
+  const side = () => random.pick([term, term, number, () => term().add(term()), () => term().sub(number())])();
+  const build = (left: number) => {
+    if (left === 0) return side().alu(random.pick(["LT", "LT", ...COMPARISONS]), side());
+    const joined = build(left - 1).alu(random.pick(["AND", "AND", "OR"]), build(random.below(left)));
+    return random.below(6) ? joined : joined.not();
+  };
+  return build(Math.min(depth, 3));
+}
+
+/** A sum, over a short range, of the selects and comparisons that need no loop and of some that are much like them. */
+export function sumExpression(random: Random) {
+  const dtype = random.pick(types);
+  const [n, k] = [UOp.variable("n", -1, 7), UOp.variable("k", -3, 9)];
+  const [r, s] = [range("r", random.pick([0, 1, 5, n, n])), range("s", random.pick([3, n]))];
+  const clause = () => {
+    const sides = [random.pick([r, r, r.mul(3), r.add(k), n.sub(r.mul(2)), r.mul(r)]), random.pick([k, n, k.add(n)])];
+    const type = random.pick([dtypes.index, dtypes.index, dtypes.int32, dtypes.uint8]);
+    const [a, b] = (random.below(2) ? sides : sides.toReversed()).map((side) => side.cast(type));
+    return a.alu(random.pick(["LT", "LE", "EQ"]), b);
+  };
+  const { min, max } = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
+  const v = UOp.variable("v", min, max, dtype);
+  const arm = () =>
+    random.pick([v, v, r.cast(dtype).mul(v), UOp.const(dtype, 0), UOp.const(dtype, edgeValue(random, dtype))]);
+  const test = random.below(4) ? clause() : clause().and(clause());
+  const term = random.pick([v, test.cast(dtype), test.where(arm(), 0), test.where(arm(), arm())]);
+  return fold(random.pick([[r], [r], [r], [r, s]]), ["sum"], [term])[0];
+}
+
 function valueFor(random: Random, { dtype, arg: { min, max } }) {
   if (min === -Infinity && max === Infinity && random.below(4) === 0) return NaN;
-  const near = dtype.kind === "index" ? min + random.below(Math.min(max - min, 60)) : min;
+  const step = dtype.kind === "float" ? 0 : random.below(Math.min(Number(BigInt(max) - BigInt(min)), 60));
+  const near = typeof min === "bigint" ? min + BigInt(step) : step === 0 ? min : min + step;
   const value = random.pick([near, near, max, edgeValue(random, dtype), edgeValue(random, dtype)]);
   return value >= min && value <= max ? value : near;
 }
@@ -92,7 +172,7 @@ export function drawValues(random: Random, root: UOp) {
   const values = {};
   for (const node of root.toposort()) {
     if (node.is("VARIABLE")) values[node.arg.name] = valueFor(random, node);
-    if (!node.is("RANGE")) continue;
+    if (!node.is("RANGE") || !root.dependsOn(node)) continue;
     const extent = evaluate(node.src[0], values);
     if (extent < 1) return undefined;
     values[node.arg.name] = random.pick([extent - 1, random.below(extent)]);

@@ -1,6 +1,7 @@
 import { dtypes, vectorOf } from "@weft/dtype";
 import { fuzzRules } from "@weft/fuzz";
 import { simplify, symbolic } from "@weft/symbolic";
+import { roundTrips } from "@weft/symbolic/internal";
 import { buffer, evaluate, fold, load, loop, print, range, store, UOp, verify } from "@weft/uop";
 import { describe, expect, test } from "vitest";
 
@@ -17,6 +18,11 @@ const constant = (value, dtype = index) => UOp.const(dtype, value);
 const vector = (...lanes) => UOp.of("VECTOR", vectorOf(lanes[0].dtype, lanes.length), lanes);
 const memory = buffer("memory", float32);
 const [wide, tile] = [n.add(2), range("tile", n.floorDiv(4))];
+const v = UOp.variable("v", -(2 ** 31), 2 ** 31 - 1, int32);
+const [row, column] = [UOp.variable("row", 0, 99, int32), UOp.variable("column", 0, 7, int32)];
+const bits = UOp.variable("bits", 0, 2 ** 32 - 1, dtypes.uint32);
+const lanes = (...values) => vector(...values.map((value) => constant(value)));
+const sum = (ranges, term) => fold(ranges, ["sum"], [term])[0];
 
 // biome-ignore format: a row for each case
 const goals = {
@@ -48,6 +54,67 @@ const goals = {
     ["a variable common factor", a.mul(n).add(j).floorDiv(n.mul(m)), a.floorDiv(m)],
     ["a variable quotient and its remainder", x.floorDiv(wide).mul(wide).add(x.floorMod(wide)), x],
   ],
+  "truncating division": [
+    ["of a natural number is floored", a.mul(8).add(b).idiv(16), a.floorDiv(2)],
+    ["a common factor, of either sign", x.mul(4).add(2).idiv(6), x.mul(2).add(1).idiv(3)],
+    ["a common factor of a remainder", x.mul(4).mod(6), x.mul(2).mod(3).mul(2)],
+    ["an exact multiple", x.mul(8).idiv(4), x.mul(2)],
+    ["leaves nothing over", x.mul(8).mod(4), constant(0)],
+    ["nested quotients", x.idiv(2).idiv(3), x.idiv(6)],
+    ["nested remainders", x.mod(12).mod(4), x.mod(4)],
+    ["a small numerator", x.mod(1001), x],
+    ["a quotient and its remainder", x.mod(5).mul(3).add(a).add(x.idiv(5).mul(15)), x.mul(3).add(a)],
+    ["three digits", x.idiv(4).idiv(3).mul(12).add(x.idiv(4).mod(3).mul(4)).add(x.mod(4)), x],
+    ["a variable divisor", x.idiv(n).mul(n).add(x.mod(n)), x],
+  ],
+  "machine integers": [
+    ["like terms join, wrap as they may", w.mul(3).add(v).add(w).sub(v), w.mul(4)],
+    ["a product is not multiplied out", w.add(v).mul(3), w.add(v).mul(3)],
+    ["a row, where nothing wraps", row.mul(8).add(column).idiv(8), row],
+    ["its column", row.mul(8).add(column).mod(8), column],
+    ["multiples leave a sum", row.mul(8).add(column).floorDiv(4), row.mul(2).add(column.floorDiv(4))],
+    ["a common factor", row.mul(8).add(column).idiv(16), row.idiv(2)],
+    ["nested quotients", w.floorDiv(4).floorDiv(3), w.floorDiv(12)],
+    ["a quotient and its remainder", w.idiv(7).mul(7).add(v).add(w.mod(7)), v.add(w)],
+    ["an equation moves its constant", w.add(3).eq(5), w.eq(2)],
+    ["a comparison does if nothing wraps", row.add(3).lt(5), row.lt(2)],
+    ["and otherwise does not", w.add(3).lt(5), w.add(3).lt(5)],
+  ],
+  "shifts and masks": [
+    ["shifts add up", w.shl(3).shl(34), w.shl(5)],
+    ["past the width, to 0", bits.shr(20).shr(20), constant(0, dtypes.uint32)],
+    ["or to the sign", w.shr(20).shr(20), w.shr(31)],
+    ["down and up is a mask", w.shr(4).shl(4), w.and(-16)],
+    ["and so is up and down", bits.shl(24).shr(24), bits.and(255)],
+    ["unless no bit is lost", row.shl(8).shr(8), row],
+    ["a mask that keeps every bit", column.and(0x17), column],
+    ["a mask below a shift", w.shl(4).and(15), constant(0, int32)],
+    ["masks join", w.and(0xff).and(0x1f0), w.and(0xf0)],
+    ["xor undoes itself", w.xor(v).xor(w), v],
+  ],
+  conditions: [
+    ["a weaker limit goes", a.lt(9).and(p).and(a.lt(5)), p.and(a.lt(5))],
+    ["in a disjunction, a stronger one", a.lt(9).or(a.lt(5)), a.lt(9)],
+    ["a clause that two others imply", x.lt(a).and(a.lt(n)).and(x.lt(n)), x.lt(a).and(a.lt(n))],
+    ["limits that exclude each other", a.lt(5).and(constant(7).lt(a)), no],
+    ["limits that leave nothing out", a.lt(5).or(constant(3).lt(a)), yes],
+    ["an equation implies a limit", row.eq(3).and(row.lt(9)), row.eq(3)],
+    ["a sum of naturals is below 1", a.mul(3).add(b.mul(5)).le(0), a.add(b).lt(1)],
+    ["or above 0", constant(0).lt(a.mul(3).add(b.mul(5))), constant(0).lt(a.add(b))],
+    ["or is 0", a.mul(3).add(b.mul(5)).eq(0), a.add(b).eq(0)],
+    ["a mask that a load needs stays", load(memory, a, a.lt(9).and(a.lt(5))), load(memory, a, a.lt(5))],
+  ],
+  "sums with no loop": [
+    ["of a value that ignores the range", sum([b], w), constant(8, int32).mul(w)],
+    ["of a float, which is never -0", sum([b], f), constant(8, float32).mul(f).add(0)],
+    ["but not of a double, which rounds on the way", sum([b], f.cast(float64)), sum([b], f.cast(float64))],
+    ["one range of two", sum([b, u], b.mul(b)), sum([b], b.mul(b)).mul(4)],
+    ["of a comparison", sum([a], a.lt(n).cast(index)), constant(100).minimum(n)],
+    ["of two limits", sum([a], constant(9).lt(a).and(a.mul(3).lt(100)).cast(int32)), constant(24, int32)],
+    ["of a select", sum([a], a.lt(30).where(x, 2)), x.mul(30).add(140)],
+    ["of a one-hot select", sum([a], a.eq(b).where(load(memory, a), 0)), load(memory, b).add(0)],
+    ["whose position may be outside", sum([b], b.eq(a).where(load(memory, b), 0)), a.lt(8).where(load(memory, a.minimum(7)).add(0), 0)],
+  ],
   comparisons: [
     ["bounds decide", a.mul(8).add(b).lt(800), yes],
     ["a range is below its extent", j.lt(n), yes],
@@ -67,6 +134,10 @@ const goals = {
     ["a clause that never holds", p.and(b.lt(0)), no],
     ["a repeated clause", p.and(q).and(q), p.and(q)],
     ["a select within itself", p.not().where(f, p.where(f.neg(), 2)), p.where(f.neg(), f)],
+    ["selects on two conditions", p.where(q.where(f, 2), 2), p.and(q).where(f, 2)],
+    ["a select that is a minimum", w.lt(v).where(w, v), w.minimum(v)],
+    ["a bool through a number", p.where(constant(3, int32), 0).ne(0), p],
+    ["signs that cancel", f.neg().mul(f.mul(-1)).neg().abs(), f.mul(f).abs()],
     ["an index through a type that holds it", a.cast(uint8).cast(index), a],
     ["a float through a wider type", f.cast(float64).cast(float32), f],
     ["exact float identities", f.mul(1).add(-0).sub(0).neg().neg(), f],
@@ -74,6 +145,8 @@ const goals = {
     ["constants round at each step", constant(1, float32).add(1e8).sub(1e8), constant(0, float32)],
   ],
   "vectors and memory": [
+    ["constant lanes fold", lanes(6, 7, 8, 9).floorMod(8), lanes(6, 7, 0, 1)],
+    ["and select", lanes(1, 2).lt(2).where(lanes(3, 4), 5), lanes(3, 5)],
     ["a lane", UOp.of("LANE", index, [vector(a, b)], 1), b],
     ["a mask that always holds", load(memory, b, b.lt(8)), load(memory, b)],
     ["in every lane", load(memory, b, vector(b, b.add(1)).lt(9), 2), load(memory, b, undefined, 2)],
@@ -119,12 +192,19 @@ test.each([
   ["a divisor that may be 0", x.floorDiv(b).mul(b).add(x.floorMod(b)), { x: 5, b: 0 }, 0],
 ])("pitfall: %s", (_, node, values, value) => expect(evaluate(simplify(node), values)).toEqual(value));
 
+test("a float sum of no turns is 0, whatever its term", () => {
+  const turns = range("turns", UOp.variable("n", 0, 9));
+  expect(simplify(sum([turns], f)).op).not.toBe("RESULT");
+  expect(evaluate(simplify(sum([turns], f)), { n: 0, f: NaN })).toBe(0);
+  expect(evaluate(simplify(sum([turns], load(memory, x))), { n: 0, x: -1, memory: [] })).toBe(0);
+});
+
 test("a kernel keeps its ranges, even one of a single turn", () => {
   const once = range("once", 1);
-  const [sum] = fold([once, j], ["sum"], [load(memory, i.add(once).mul(n).add(j), j.lt(n))]);
+  const [total] = fold([once, j], ["sum"], [load(memory, i.add(once).mul(n).add(j), j.lt(n))]);
   const [goal] = fold([once, j], ["sum"], [load(memory, i.mul(n).add(j))]);
   const kernel = (value) => loop([i], [store(buffer("out", float32), i, value)]);
-  expect(simplify(kernel(sum)).equals(kernel(goal))).toBe(true);
+  expect(simplify(kernel(total)).equals(kernel(goal))).toBe(true);
 });
 
 test("a tensor keeps its shape", () => {
@@ -136,16 +216,16 @@ test("a tensor keeps its shape", () => {
 });
 
 test("long chains and deep diamonds finish", () => {
-  let [sum, digits, squares] = [x, x, n];
-  for (let step = 0; step < 100_000; step++) sum = sum.add(1);
+  let [chain, digits, squares] = [x, x, n];
+  for (let step = 0; step < 100_000; step++) chain = chain.add(1);
   for (let step = 0; step < 5000; step++) digits = digits.mul(3).add(b).floorMod(7);
   for (let step = 0; step < 60; step++) squares = squares.mul(squares.add(m));
-  expect(simplify(sum).equals(x.add(100_000))).toBe(true);
+  expect(simplify(chain).equals(x.add(100_000))).toBe(true);
   expect(evaluate(simplify(digits), { x: 5, b: 2 })).toBe(evaluate(digits, { x: 5, b: 2 }));
   expect(simplify(squares).toposort().length).toBeLessThan(5000);
 });
 
-test.each(symbolic.rules.map((rule) => [rule.name, rule]))("fuzzing: %s", async (_, rule) => {
+test.each([...symbolic.rules, ...roundTrips.rules].map((rule) => [rule.name, rule]))("fuzzing: %s", async (_, rule) => {
   const { ok, rules } = await fuzzRules([rule], { seed: 1, vectors: true });
   expect(rules[0].counterexample).toBeUndefined();
   expect(ok).toBe(true);

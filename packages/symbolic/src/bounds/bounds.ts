@@ -46,7 +46,8 @@ function step({ cases: node }: UOp, sources: Bounds[]): Bounds {
     case "VARIABLE":
       return span([node.arg.min, node.arg.max], node.arg.min === -Infinity && node.arg.max === Infinity);
     case "RANGE":
-      return below(first);
+      // A range that may be empty is never pinned to 0, or work that must not be done then would leave its loop.
+      return first.min < 1 && first.max < 2 ? span([0, 1]) : below(first);
     case "IOTA":
       return castBounds(sizeNode(node.arg.size).dtype, dtype, below(first));
     case "GATHER":

@@ -29,7 +29,7 @@ function onesCovering(values: readonly bigint[]): bigint {
 }
 
 /** Values whose span holds every unwrapped result for operands in `[a, b]` and `[c, d]`, or none if nothing is known. */
-function extremes(op: Op, dtype: DType, [a, b, c, d]: readonly bigint[]): bigint[] {
+export function extremes(op: Op, dtype: DType, [a, b, c, d, e, f]: readonly bigint[]): bigint[] {
   switch (op) {
     case "NEG":
       return [-a, -b];
@@ -43,6 +43,8 @@ function extremes(op: Op, dtype: DType, [a, b, c, d]: readonly bigint[]): bigint
       return [a - d, b - c];
     case "MUL":
       return [a * c, a * d, b * c, b * d];
+    case "MUL_ADD":
+      return extremes("MUL", dtype, [a, b, c, d]).flatMap((product) => [product + e, product + f]);
     case "IDIV":
     case "FLOOR_DIV": {
       // A quotient is extreme at an end of the divisor or next to zero, and dividing by 0 is dividing by 1.

@@ -3,8 +3,9 @@ import { dtypes } from "@weft/dtype";
 import { type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { isNonNegative } from "../inequality.js";
-import { type LinearForm, linearForm, partsOf, plus, type Term } from "../linear.js";
+import { difference, type LinearForm, linearForm, partsOf, type Term } from "../linear.js";
 import { exact } from "./exact.js";
+import { ofKind } from "./types.js";
 
 const isZero = (part: UOp): boolean => part.op === "RANGE" && bounds(part).max === 0;
 const vanishes = ({ atom }: Term): boolean => partsOf(atom).some(isZero);
@@ -19,12 +20,11 @@ function isOrdered(low: UOp, high: UOp): boolean {
   // Equal floats may be 0 and -0, which MAX tells apart.
   if (kind === "float") return bounds(low).max < bounds(high).min;
   if (bounds(low).max <= bounds(high).min) return true;
-  return kind === "index" && isNonNegative(plus(linearForm(high), linearForm(low), -1));
+  return kind === "index" && isNonNegative(difference(high, low));
 }
 
 /** The normal form of indices, and identities on the other types. */
 export function arithmeticRules(): Rule[] {
-  const ofKind = (...kinds: string[]) => Object.values(dtypes).filter(({ kind }) => kinds.includes(kind));
   const [x, y] = [UPat.var("x"), UPat.var("y")];
   const integer = UPat.var("x", ofKind("signed", "unsigned"));
   const whole = UPat.var("x", ofKind("signed", "unsigned", "index"));

@@ -7,9 +7,9 @@ import { isNonNegative } from "../inequality.js";
 import {
   compareNodes,
   constantForm,
+  difference,
   fromLinear,
   type LinearForm,
-  linearForm,
   plus,
   scaled,
   shifted,
@@ -18,7 +18,6 @@ import {
 import { exact } from "./exact.js";
 
 const truth = ({ lanes }: DType, value: boolean): UOp => UOp.const(vectorOf(dtypes.bool, lanes), value);
-const difference = (x: UOp, y: UOp): LinearForm => plus(linearForm(x), linearForm(y), -1);
 const isNegative = (form: LinearForm): boolean => isNonNegative(shifted(scaled(form, -1), -1));
 
 /** Compares a form with 0. The constant goes to the right, unless the left would then be empty. */

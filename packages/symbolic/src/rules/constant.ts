@@ -6,7 +6,8 @@ import { arityOf, isAlu } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
 import { exact } from "./exact.js";
 
-function fold({ op, dtype, src }: UOp<AluOp>): UOp | undefined {
+/** The value of an operation on constants. */
+export function fold({ op, dtype, src }: UOp<AluOp>): UOp | undefined {
   const values = src.flatMap((source): Scalar[] => (source.is("CONST") ? [source.arg] : []));
   try {
     const value = execAlu(op, dtype, values, src[0].dtype);

@@ -1,0 +1,60 @@
+// Shifts and masks. A shift's count is taken modulo the width.
+import { convert } from "@weft/dtype";
+import { type Rule, UOp, UPat } from "@weft/uop";
+import { bounds } from "../bounds/bounds.js";
+import { neverWraps } from "../wrapping.js";
+import { exact } from "./exact.js";
+import { ofKind } from "./types.js";
+
+const countOf = ({ value, dtype }: UOp<"CONST">): number => Number(BigInt(value) & BigInt(dtype.bits - 1));
+const isAllOnes = ({ value, dtype }: UOp<"CONST">): boolean => value === convert(dtype, -1);
+
+/** Whether a mask has every bit that a value can have. */
+function covers(mask: UOp<"CONST">, x: UOp): boolean {
+  const { min, max } = bounds(x);
+  const bits = BigInt(mask.value);
+  // The mask's run of ones from its lowest bit.
+  return isAllOnes(mask) || (min >= 0 && max <= (bits & ~(bits + 1n)));
+}
+
+/** Identities of SHL, SHR, AND, OR and XOR on machine integers. */
+export function bitRules(): Rule[] {
+  const x = UPat.var("x", ofKind("signed", "unsigned"));
+  const bits = UPat.var("x", ofKind("signed", "unsigned", "bool"));
+  const y = UPat.var("y");
+  const [a, b] = [UPat.cvar("a"), UPat.cvar("b")];
+  const zero = ({ dtype }: UOp): UOp => UOp.const(dtype, 0);
+  const ones = ({ dtype }: UOp): UOp => UOp.const(dtype, -1);
+  return [
+    exact("shift-count-wraps", UPat.op(["SHL", "SHR"], { src: [x, a] }), ({ node, x, a }) =>
+      x.alu(node.op, countOf(a)),
+    ),
+    exact("shl-of-shl", x.shl(a).shl(b), ({ x, a, b }) => {
+      const count = countOf(a) + countOf(b);
+      return count < x.dtype.bits ? x.shl(count) : zero(x);
+    }),
+    exact("shr-of-shr", x.shr(a).shr(b), ({ x, a, b }) => {
+      const [count, last] = [countOf(a) + countOf(b), x.dtype.bits - 1];
+      return count > last && x.dtype.kind === "unsigned" ? zero(x) : x.shr(Math.min(count, last));
+    }),
+    exact("shl-of-shr", x.shr(a).shl(a), ({ x, a }) => x.and(ones(x).shl(a))),
+    exact("shr-of-shl", x.shl(a).named("raised").shr(a), ({ raised, x, a }) => {
+      if (neverWraps(raised)) return x;
+      return x.dtype.kind === "unsigned" ? x.and(ones(x).shr(a)) : undefined;
+    }),
+    exact("mask-keeps-all", x.and(a), ({ x, a }) => (covers(a, x) ? x : undefined)),
+    exact("mask-below-shift", x.shl(a).and(b), ({ x, a, b }) =>
+      BigInt(b.value) >> BigInt(countOf(a)) === 0n ? zero(x) : undefined,
+    ),
+    exact("or-sets-all", x.or(a), ({ x, a }) => (covers(a, x) ? a : undefined)),
+    exact("xor-with-ones", bits.xor(a), ({ x, a }) => (isAllOnes(a) ? x.not() : undefined)),
+    exact("and-constants", x.and(a).and(b), ({ x, a, b }) => x.and(a.and(b))),
+    exact("or-constants", x.or(a).or(b), ({ x, a, b }) => x.or(a.or(b))),
+    exact("xor-constants", x.xor(a).xor(b), ({ x, a, b }) => x.xor(a.xor(b))),
+    exact("xor-twice", bits.xor(y).xor(y), ({ x }) => x),
+    exact("and-absorbs-or", bits.or(y).and(bits), ({ x }) => x),
+    exact("or-absorbs-and", bits.and(y).or(bits), ({ x }) => x),
+    exact("and-with-complement", x.and(x.not()), ({ x }) => zero(x)),
+    exact("or-with-complement", UPat.op(["OR", "XOR"], { src: [x, x.not()] }), ({ x }) => ones(x)),
+  ];
+}

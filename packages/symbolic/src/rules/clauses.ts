@@ -1,0 +1,50 @@
+// Conditions of several clauses, and sums that are compared with zero.
+import { dtypes } from "@weft/dtype";
+import { type Rule, UOp, UPat } from "@weft/uop";
+import { bounds } from "../bounds/bounds.js";
+import { clausesOf } from "../clauses.js";
+import { claimOf, judge } from "../facts.js";
+import { linearForm } from "../linear.js";
+import { exact } from "./exact.js";
+
+// Each clause is tried against pairs of the others, so a longer condition is left alone.
+const MAX_CLAUSES = 12;
+
+/** Drops one clause that the others decide. In a disjunction, a clause matters only where the others all fail. */
+function withoutDecided(node: UOp, op: "AND" | "OR"): UOp | undefined {
+  const clauses = node.src.flatMap((side) => clausesOf(side, op));
+  if (clauses.length > MAX_CLAUSES) return undefined;
+  const claims = clauses.map((clause) => claimOf(clause, op === "AND"));
+  for (let position = clauses.length - 1; position >= 0; position--) {
+    const verdict = judge(claims[position], claims.toSpliced(position, 1));
+    if (verdict === false) return UOp.const(node.dtype, op === "OR");
+    if (verdict) return clauses.toSpliced(position, 1).reduce((left, right) => left.alu(op, right));
+  }
+  return undefined;
+}
+
+/** Terms that are never negative add up to 0 just when all are 0, whatever their positive factors. */
+function withoutFactors(sum: UOp): UOp | undefined {
+  const { terms, constant } = linearForm(sum);
+  const isNatural = constant === 0 && terms.every(({ atom, factor }) => factor > 0 && bounds(atom).min >= 0);
+  if (!isNatural || terms.every(({ factor }) => factor === 1)) return undefined;
+  return terms.map(({ atom }) => atom).reduce((left, right) => left.add(right));
+}
+
+/** Clauses that others imply or contradict, and sums of terms that are never negative. */
+export function clauseRules(): Rule[] {
+  const [p, q] = [UPat.var("p", dtypes.bool), UPat.var("q", dtypes.bool)];
+  const sum = UPat.op("ADD", { name: "sum", dtype: dtypes.index });
+  return [
+    exact("and-of-decided", p.and(q), ({ node }) => withoutDecided(node, "AND")),
+    exact("or-of-decided", p.or(q), ({ node }) => withoutDecided(node, "OR")),
+    exact("natural-sum-below-one", sum.lt(1), ({ sum }) => withoutFactors(sum)?.lt(1)),
+    exact("natural-sum-above-zero", UPat.const(0).lt(sum), ({ node, sum }) => {
+      const plain = withoutFactors(sum);
+      return plain && node.src[0].lt(plain);
+    }),
+    exact("natural-sum-is-zero", UPat.op(["EQ", "NE"], { src: [sum, 0] }), ({ node, sum }) =>
+      withoutFactors(sum)?.alu(node.op, 0),
+    ),
+  ];
+}

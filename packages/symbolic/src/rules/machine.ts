@@ -1,0 +1,73 @@
+// The algebra of machine integers: like terms under wrap-around, and division where nothing wraps.
+import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
+import { bounds } from "../bounds/bounds.js";
+import { holds, span } from "../bounds/interval.js";
+import { bounded, commonFactor, type Divide, multiples, type Step } from "../division.js";
+import { lowest } from "../inequality.js";
+import { constantForm, fromLinear, type LinearForm, TOO_LARGE, termForm } from "../linear.js";
+import { fits, neverWraps, trueForm, wrapping } from "../wrapping.js";
+import { exact } from "./exact.js";
+import { ofKind } from "./types.js";
+
+function withLikeTermsJoined(node: UOp): UOp | undefined {
+  const { form, operations } = wrapping(node);
+  const { terms, constant } = form;
+  const multiplied = terms.filter(({ factor }, i) => (i === 0 ? factor : Math.abs(factor)) !== 1);
+  const needed = Math.max(terms.length - (constant === 0 ? 1 : 0), 0) + multiplied.length;
+  return needed < operations ? fromLinear(form, node.dtype) : undefined;
+}
+
+/** Takes a step of floored division. A truncating division is one too, as long as its numerator is not negative. */
+function divided({ op, dtype, src: [x, by] }: UOp<AluOp>, step: Step): LinearForm | undefined {
+  const isFloored = op === "FLOOR_DIV" || op === "FLOOR_MOD";
+  const isSafe = (form: LinearForm): boolean => fits(form, dtype) && (isFloored || lowest(form) >= 0);
+  const divide: Divide = (_, numerator, divisor) =>
+    isSafe(numerator) ? termForm(fromLinear(numerator, dtype).alu(op, divisor.constant)) : TOO_LARGE;
+  const [numerator, divisor] = [trueForm(x), Number(by.value)];
+  if (!isSafe(numerator) || !Number.isSafeInteger(divisor) || divisor < 1) return undefined;
+  return step(
+    op === "IDIV" || op === "FLOOR_DIV" ? "FLOOR_DIV" : "FLOOR_MOD",
+    numerator,
+    constantForm(divisor),
+    divide,
+  );
+}
+
+/** `b - a`, if the type has it. */
+function gap(a: UOp<"CONST">, b: UOp<"CONST">): UOp | undefined {
+  const value = BigInt(b.value) - BigInt(a.value);
+  return holds(a.dtype, span([value])) ? UOp.const(a.dtype, value) : undefined;
+}
+
+/** Like terms, division by a constant, and comparisons with one. */
+export function machineRules(): Rule[] {
+  const types = ofKind("signed", "unsigned");
+  const [x, y] = [UPat.var("x", types), UPat.var("y")];
+  const [a, b] = [UPat.cvar("a"), UPat.cvar("b")];
+  const divisions = ["IDIV", "MOD", "FLOOR_DIV", "FLOOR_MOD"] as const;
+  const dividing = <C>(name: string, numerator: UPat<C>, step: Step): Rule =>
+    exact(name, UPat.op(divisions, { dtype: types, src: [numerator, b] }), ({ node }) => divided(node, step));
+  const sum = UPat.op(["ADD", "SUB", "MUL"]);
+  const moved = x.add(a).named("moved");
+  return [
+    exact("like-terms", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: types }), ({ node }) =>
+      withLikeTermsJoined(node),
+    ),
+    dividing("machine-division-bounded", x, bounded),
+    dividing("machine-division-multiples", sum, multiples),
+    dividing("machine-division-common-factor", sum, commonFactor),
+    exact("remainder-of-smaller", UPat.op(["MOD", "FLOOR_MOD"], { src: [x, y] }), ({ x, y }) =>
+      bounds(x).min >= 0 && bounds(x).max < bounds(y).min ? x : undefined,
+    ),
+    exact("equal-after-adding", UPat.op(["EQ", "NE"], { src: [moved, b] }), ({ node, x, a, b }) =>
+      x.alu(node.op, b.sub(a)),
+    ),
+    exact("less-after-adding", UPat.op(["LT", "LE"], { src: [moved, b] }), ({ node, moved, x, a, b }) => {
+      const limit = neverWraps(moved) ? gap(a, b) : undefined;
+      return limit && x.alu(node.op, limit);
+    }),
+    exact("greater-after-adding", UPat.op(["LT", "LE"], { src: [b, moved] }), ({ node, moved, x, a, b }) =>
+      neverWraps(moved) ? gap(a, b)?.alu(node.op, x) : undefined,
+    ),
+  ];
+}
