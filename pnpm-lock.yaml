@@ -37,6 +37,25 @@ importers:
         specifier: 4.1.12
         version: 4.1.12(@types/node@20.19.43)(@vitest/browser-playwright@4.1.12)(vite@8.4.6(@types/node@20.19.43)(esbuild@0.28.2))
 
+  examples/gpt:
+    dependencies:
+      '@exodus/bytes':
+        specifier: ^1.16.0
+        version: 1.16.0
+      '@weft/nn':
+        specifier: workspace:*
+        version: link:../../packages/nn
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+    devDependencies:
+      '@types/node':
+        specifier: ^20
+        version: 20.19.43
+      '@weft/runtime-wasm':
+        specifier: workspace:*
+        version: link:../../packages/runtime-wasm
+
   examples/mnist:
     dependencies:
       '@weft/nn':
@@ -164,10 +183,6 @@ importers:
       '@weft/uop':
         specifier: workspace:*
         version: link:../uop
-    devDependencies:
-      '@weft/runtime-wasm':
-        specifier: workspace:*
-        version: link:../runtime-wasm
 
   packages/symbolic:
     dependencies:
@@ -181,6 +196,9 @@ importers:
       '@weft/fuzz':
         specifier: workspace:*
         version: link:../fuzz
+      fast-check:
+        specifier: ^4.11.1
+        version: 4.11.1
 
   packages/tensor:
     dependencies:
@@ -608,6 +626,15 @@ packages:
     engines: {node: '>=18'}
     cpu: [x64]
     os: [win32]
+
+  '@exodus/bytes@1.16.0':
+    resolution: {integrity: sha512-IcpW84uEn3N7ETtNZMlxKhfl6Pec8rUNGOTBtWbK1FKhJxIFAptZyVrvVRVBimAJxJCgc3PxepxkdWWG4DVzfA==}
+    engines: {node: ^20.19.0 || ^22.12.0 || >=24.0.0}
+    peerDependencies:
+      '@noble/hashes': ^1.8.0 || ^2.0.0
+    peerDependenciesMeta:
+      '@noble/hashes':
+        optional: true
 
   '@inquirer/external-editor@1.0.3':
     resolution: {integrity: sha512-RWbSrDiYmO4LbejWY7ttpxczuwQyZLBUyygsA9Nsv95hpzUWwnNTVQmAq3xuh7vNwCp07UTmE5i11XAEExx4RA==}
@@ -1935,6 +1962,8 @@ snapshots:
 
   '@esbuild/win32-x64@0.28.2':
     optional: true
+
+  '@exodus/bytes@1.16.0': {}
 
   '@inquirer/external-editor@1.0.3(@types/node@20.19.43)':
     dependencies:

@@ -39,7 +39,6 @@ export default defineConfig(async ({ mode }) => {
   const settings = {
     isFull,
     seed: Number(WEFT_SEED),
-    runs: Number(WEFT_RUNS ?? (isFull ? 250 : 30)),
     subgroupSize: Number(WEFT_SUBGROUP_SIZE ?? 0),
   };
   const projects = [];
@@ -51,7 +50,9 @@ export default defineConfig(async ({ mode }) => {
       test: {
         name: name === "chromium" ? "browser" : name,
         include: hosts[name].folders.map((folder) => `${folder}/*.test.ts`),
-        provide: { settings: { ...settings, host: name } },
+        provide: {
+          settings: { ...settings, host: name, runs: Number(WEFT_RUNS ?? (isFull || name === "wasm" ? 250 : 30)) },
+        },
         // Dawn crashes if a worker thread ends with work pending.
         pool: "forks",
         // These only catch a hang.

@@ -1,6 +1,5 @@
 import { reference } from "@weft/codegen";
 import { wasmRenderer } from "@weft/codegen/wasm";
-import { wasm } from "@weft/runtime-wasm";
 import { describe, expect, test } from "vitest";
 import { words } from "../../codegen/test/decompose/targets.ts";
 import { checkRandomPrograms } from "./support/check.ts";
@@ -19,9 +18,12 @@ const everyTransform = [
   "bind grid",
 ];
 const devices = [
-  ["Wasm", await wasm({ threads: 2 }), [...everyTransform, "split shift", "stage"]],
-  // The interpreter checks every access, which Wasm does not.
-  ["the reference device with Wasm's target", reference({ renderer: wasmRenderer() }), [...everyTransform, "stage"]],
+  // The interpreter checks every access. tools/device-tests runs the same programs on Wasm itself, and on WebGPU.
+  [
+    "the reference device with Wasm's target",
+    reference({ renderer: wasmRenderer() }),
+    [...everyTransform, "split shift", "stage"],
+  ],
   [
     "a target with four buffers, no lanes, and writes only to its own element",
     reference({ target: { maxBuffers: 4, maxLocalBytes: 0, writes: "own-element" } }),
