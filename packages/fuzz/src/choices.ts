@@ -65,7 +65,7 @@ export function* everyOutcome<T>(make: (pick: <Item>(items: readonly Item[]) => 
 export function shrink(
   choices: readonly number[],
   stillFails: (choices: readonly number[]) => boolean,
-  limit = 3000,
+  limit = 500,
 ): void {
   let left = limit;
   const passes = (list: number[]): boolean => left-- <= 0 || !stillFails(list);

@@ -17,7 +17,7 @@ An export named "context" is passed to the rules.
   --runs <n>      on how many inputs each rule should fire (default 400)
   --vectors       try vectors on every rule
   --samples <n>   with --prove: inputs to prove of a rule that looks at its constants (default 20)
-  --timeout <ms>  with --prove: the time for one question to the solver (default 5000)
+  --effort <n>    with --prove: the steps that the solver may take on one question (default 4000000)
   --json          print the report as JSON
 
 The exit status is 0 if all is well, 1 if a rule fails, and 2 if the command could not run.`;
@@ -72,7 +72,7 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
     // biome-ignore format: a row for each kind
     options: {
       prove: flag, vectors: flag, json: flag, help: { ...flag, short: "h" },
-      seed: text, runs: text, samples: text, timeout: text,
+      seed: text, runs: text, samples: text, effort: text,
     },
   });
   if (values.help) {
@@ -80,7 +80,7 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
     return true;
   }
   if (positionals.length === 0) throw new Error(`no module is given\n\n${USAGE}`);
-  const [seed, runs, samples, timeout] = (["seed", "runs", "samples", "timeout"] as const).map((name) =>
+  const [seed, runs, samples, effort] = (["seed", "runs", "samples", "effort"] as const).map((name) =>
     numberOf(name, values[name]),
   );
   const sets = (await Promise.all(positionals.map((path) => setsIn(path, load)))).flat();
@@ -96,7 +96,7 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
     let ok = true;
     for (const { rules, context } of sets) {
       const onRule = ({ name, outcome }: Proof): void => progress(name, outcome);
-      const report = await proveRules(rules, { ...options(context), samples, timeout, onRule });
+      const report = await proveRules(rules, { ...options(context), samples, effort, onRule });
       proofs.push(...report.rules);
       ok &&= report.ok;
     }

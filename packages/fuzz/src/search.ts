@@ -23,7 +23,7 @@ export interface Firing {
 }
 
 /** How many sets of values each input is tried on. A shrunken input gets more, so that the failure is not lost. */
-const [TRIALS, TRIALS_IN_SHRINKING] = [8, 32];
+const [TRIALS, TRIALS_IN_SHRINKING] = [8, 16];
 /** How many inputs may be built for each that is wanted, and the least that a rule gets to fire on. */
 const [ATTEMPTS_PER_RUN, LEAST_ATTEMPTS] = [20, 10_000];
 

@@ -1,5 +1,5 @@
 import { dtypes } from "@weft/dtype";
-import { fuzzRules } from "@weft/fuzz";
+import { assertRules, fuzzRules, RuleError } from "@weft/fuzz";
 import { fold, loop, PatternMatcher, rule, UOp, UPat } from "@weft/uop";
 import { describe, expect, test } from "vitest";
 import { right, wrong } from "./twins.js";
@@ -8,9 +8,9 @@ const { float32, int32 } = dtypes;
 const [f, i] = [UPat.var("x", float32), UPat.var("x", int32)];
 const only = async (one, options = {}) => (await fuzzRules([one], { seed: 1, ...options })).rules[0];
 
-describe("a wrong rule is caught on every seed", () => {
+describe("a wrong rule is caught on ten seeds", () => {
   test.each(wrong.map((each) => [each.name, each]))("%s", async (_, each) => {
-    for (const seed of [1, 2, 3]) {
+    for (let seed = 0; seed < 10; seed++) {
       const { ok, rules } = await fuzzRules([each], { seed });
       expect({ ok, seed, message: rules[0].counterexample?.message }).toEqual({
         ok: false,
@@ -23,9 +23,7 @@ describe("a wrong rule is caught on every seed", () => {
 
 describe("its twin passes", () => {
   test.each(right.map((each) => [each.name, each]))("%s", async (_, each) => {
-    const { ok, rules } = await fuzzRules([each], { seed: 1 });
-    expect(rules[0].counterexample).toBeUndefined();
-    expect(ok).toBe(true);
+    await assertRules([each]);
   });
 });
 
@@ -36,6 +34,7 @@ test("a counterexample is small, and is plain data", async () => {
     before: "x + 0.0",
     after: "x",
     values: { x: "-0" },
+    seed: 1,
   });
 });
 
@@ -102,10 +101,105 @@ test("folds and loops are run", async () => {
       rule("empty", body, ({ r }) => loop([r], [])),
       rule("negated", result, ({ r, x }) => fold([r], ["sum"], [x.neg()])[0]),
     ],
-    { runs: 50 },
+    { runs: 50, termination: false },
   );
   expect(rules.every(({ fired }) => fired > 0)).toBe(true);
   expect(rules.map(({ counterexample }) => counterexample !== undefined)).toEqual([false, true, false, true, true]);
+});
+
+test("the seed of a counterexample replays it", async () => {
+  const each = wrong.find(({ name }) => name === "divide twice");
+  const { counterexample } = await only(each, { seed: 12345 });
+  expect((await only(each, { seed: counterexample.seed })).counterexample).toEqual(counterexample);
+});
+
+describe("every value of an 8-bit type is tried", () => {
+  const { int8, uint8 } = dtypes;
+  const [x, y, c] = [UPat.var("x", uint8), UPat.var("y"), UPat.cvar("c")];
+
+  test("in two variables together", async () => {
+    const needle = rule("r", x.add(y), ({ x, y }) => x.eq(173).and(y.eq(94)).where(0, x.sub(y.neg())));
+    expect(Object.values((await only(needle, { runs: 1 })).counterexample.values).sort()).toEqual(["173", "94"]);
+  });
+
+  test("in a constant and a variable together", async () => {
+    const needle = rule("r", UPat.var("x", int8).sub(c), ({ x, c }) =>
+      c.value === -77 ? x.eq(-103).where(0, x.add(77)) : x.add(c.neg()),
+    );
+    expect((await only(needle, { runs: 1 })).counterexample).toMatchObject({
+      before: "x - -77",
+      values: { x: "-103" },
+    });
+  });
+
+  test("beside wider ones", async () => {
+    const needle = rule("r", x.cast(int32).sub(y), ({ x, y }) => x.eq(173).where(0, x.cast(int32).add(y.neg())));
+    expect((await only(needle, { runs: 20 })).counterexample).toBeDefined();
+  });
+});
+
+describe("a whole set must come to an end", () => {
+  const double = rule("double", i.add(i), ({ x }) => x.mul(2));
+  const undouble = rule("undouble", i.mul(2), ({ x }) => x.add(x));
+
+  test("rules that undo each other", async () => {
+    const { ok, rules, divergence } = await fuzzRules([double, undouble], { seed: 3, runs: 20 });
+    expect([ok, rules.some(({ counterexample }) => counterexample)]).toEqual([false, false]);
+    expect(divergence).toMatchObject({ rules: ["double", "undouble"], input: "x + x", seed: 3 });
+    expect((await fuzzRules([double, undouble], { runs: 20, termination: false })).ok).toBe(true);
+  });
+
+  test("a rule that grows without end", async () => {
+    const grow = rule("grow", i.sub(UPat.var("y")), ({ x, y }) => x.add(1).sub(y.add(1)));
+    expect((await fuzzRules([double, grow], { runs: 20 })).divergence.rules).toContain("grow");
+  });
+});
+
+describe("inputs are built for", () => {
+  const y = UPat.var("y");
+  const verdicts = async (pattern, ...rewrites) => {
+    const rules = rewrites.map((rewrite) => rule("r", pattern, rewrite));
+    const report = await fuzzRules(rules, { runs: 60, termination: false });
+    return report.rules.map(({ fired, counterexample }) => (counterexample ? "wrong" : fired > 0 && "right"));
+  };
+
+  test("each alternative", async () => {
+    const same = ({ x }) => x;
+    expect(await verdicts(UPat.any(i.add(0), i.mul(1)).neg().neg(), same)).toEqual(["right"]);
+    expect(await verdicts(UPat.any(i.add(0), i.mul(1), i.shl(1)), same)).toEqual(["wrong"]);
+  });
+
+  test("any number of sources", async () => {
+    const constants = UPat.op("VECTOR", { name: "all", rest: UPat.cvar("c") });
+    const first = ({ all }) => UOp.const(all.dtype, all.src[0].value);
+    const ifPair = ({ all }) => (Object.is(all.src[0].value, all.src[1].value) ? first({ all }) : undefined);
+    const repeated = UPat.op("VECTOR", { name: "all", src: [UPat.cvar("c")], rest: UPat.cvar("c") });
+    expect(await verdicts(constants, first, ifPair)).toEqual(["wrong", "wrong"]);
+    expect(await verdicts(repeated, first)).toEqual(["right"]);
+  });
+
+  test("an argument, some fields of one, and a tag", async () => {
+    const lane = UPat.op("LANE", { arg: 3, src: [UPat.op("VECTOR", { name: "v" })] });
+    const [third, second] = [3, 2].map(
+      (position) =>
+        ({ v }) =>
+          v.src[position],
+    );
+    expect(await verdicts(lane, third, second)).toEqual(["right", "wrong"]);
+    const small = UPat.op("VARIABLE", { name: "x", dtype: int32, arg: { min: 0, max: 9 } });
+    expect(await verdicts(small.idiv(10), () => UOp.const(int32, 0))).toEqual(["right"]);
+    const marked = UPat.op("SUB", { tag: "mine", src: [i, y] });
+    expect(await verdicts(marked, ({ x, y }) => x.add(y.neg()))).toEqual(["right"]);
+  });
+});
+
+test("progress is reported, and assertRules names each failure", async () => {
+  const names = [];
+  const rules = [right[0], wrong[0], rule("idle", i, () => undefined)];
+  const error = await assertRules(rules, { seed: 7, onRule: ({ name }) => names.push(name) }).catch((thrown) => thrown);
+  expect(names).toEqual(["times zero", "times zero", "idle"]);
+  expect(error).toBeInstanceOf(RuleError);
+  expect(error.message).toMatch(/^"times zero": float32 .*\(seed 7\)\n"idle": it never fired/);
 });
 
 test("bad input is refused", async () => {

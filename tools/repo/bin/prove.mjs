@@ -17,17 +17,26 @@ if (positionals.some((name) => !names.includes(name)) || (values.write && !isWho
 }
 
 const { proveRules } = await built("fuzz", "prove/index.js");
-const results = [];
-for (const { name: set, rules } of all.filter(({ name }) => isWhole || positionals.includes(name))) {
-  let start = performance.now();
-  const onRule = ({ name, outcome, cases, undecided, reason, counterexample }) => {
-    const seconds = ((performance.now() - start) / 1000).toFixed(1);
-    const detail = outcome === "sampled" ? "" : (counterexample?.message ?? reason ?? "");
-    console.log(`${outcome.padEnd(8)}${set}/${name} (${cases} of ${cases + undecided}, ${seconds} s) ${detail}`);
-    start = performance.now();
-  };
-  results.push({ set, proofs: (await proveRules(rules, { seed: 1, timeout: 2000, onRule })).rules });
+const sets = all.filter(({ name }) => isWhole || positionals.includes(name));
+const rules = sets.flatMap((set) => set.rules);
+
+function onRule({ name, outcome, cases, undecided, reason, counterexample }) {
+  const detail = outcome === "sampled" ? "" : (counterexample?.message ?? reason ?? "");
+  console.log(`${outcome.padEnd(8)}${name} (${cases} of ${cases + undecided}) ${detail}`);
 }
+
+// Each solver has a thread of its own. Their number is fixed, since what one was asked earlier sways its search.
+const SOLVERS = 2;
+const shares = await Promise.all(
+  Array.from({ length: SOLVERS }, (_, solver) =>
+    proveRules(
+      rules.filter((_, i) => i % SOLVERS === solver),
+      { seed: 1, onRule },
+    ),
+  ),
+);
+const proofs = rules.map((_, i) => shares[i % SOLVERS].rules[Math.floor(i / SOLVERS)]);
+const results = sets.map(({ name, rules }) => ({ set: name, proofs: proofs.splice(0, rules.length) }));
 
 const table = proofTable(results);
 console.log(`\n${table}`);

@@ -14,13 +14,19 @@ export type Verdict =
   | { readonly kind: "fails"; readonly values: Values }
   | { readonly kind: "undecided" | "inexpressible"; readonly reason: string };
 
+/** A step in the theory of integers takes several times as long as one on bits. */
+const INTEGER_SHARE = 0.2;
+
 const HOLDS: Verdict = { kind: "holds" };
 
 /** The encodings that are worth trying, the likelier first. */
 function encodingsFor(nodes: readonly UOp[]): Encoding[] {
   const has = (test: (node: UOp) => boolean): boolean => nodes.some(test);
-  if (!has(({ dtype }) => dtype.kind !== "float" && dtype.kind !== "bool")) return ["bits"];
-  const isBitwise = has(({ op, dtype }) => dtype.kind === "float" || (dtype.kind !== "bool" && /^X?OR$/.test(op)));
+  const isWhole = ({ dtype }: UOp): boolean => dtype.kind !== "float" && dtype.kind !== "bool";
+  const multiplies = has((node) => isWhole(node) && /MUL|DIV|MOD/.test(node.op));
+  // Bits are good at all but products and quotients, and floats are made of them.
+  if (!multiplies && has(({ dtype }) => dtype.kind === "float")) return ["bits"];
+  const isBitwise = has(({ op, dtype }) => dtype.kind === "float" || (dtype.kind !== "bool" && op === "OR"));
   const isArithmetic = has(({ op, dtype }) => dtype.kind === "index" || (/DIV|MOD/.test(op) && dtype.bits > 8));
   return isArithmetic && !isBitwise ? ["integers", "bits"] : ["bits", "integers"];
 }
@@ -31,13 +37,13 @@ export class Judge {
 
   constructor(
     private readonly solver: Solver,
-    private readonly timeout: number,
+    private readonly effort: number,
   ) {}
 
   async decide(rewrite: Rewrite): Promise<Verdict> {
     const { before, after, ulps } = rewrite;
     const nodes = postorder([before, after], ({ src }) => src);
-    const opaque = nodes.find((node) => isTranscendental(node) && node.src[0].op !== "CONST");
+    const opaque = nodes.find((node) => isTranscendental(node) && node.src.some(({ op }) => op !== "CONST"));
     const unknownFunction: Verdict = { kind: "inexpressible", reason: `the solver does not know ${opaque?.op}` };
     if (opaque && ulps > 0) return unknownFunction;
     let queries: Query[];
@@ -50,21 +56,22 @@ export class Judge {
     }
     if (queries[0].isTrivial || this.proved.has(queries[0].script)) return HOLDS;
     // What one encoding cannot do at all the other often does at once, so each first gets a short turn.
-    for (const share of queries.length > 1 ? [0.1, 1] : [1]) {
+    for (const share of queries.length > 1 ? [0.2, 1] : [1]) {
       for (const query of queries) {
         const { script, smallBuffers } = query;
-        let answer = await this.solver.check(script, this.timeout * share);
+        const effort = this.effort * share * (query.encoding === "integers" ? INTEGER_SHARE : 1);
+        let answer = await this.solver.check(script, effort);
         if (answer === "unsatisfiable") {
           this.proved.add(queries[0].script);
           return HOLDS;
         }
-        if (answer !== "unknown" && smallBuffers) answer = await this.solver.check(script + smallBuffers, this.timeout);
+        if (answer !== "unknown" && smallBuffers) answer = await this.solver.check(script + smallBuffers, this.effort);
         if (typeof answer === "string") continue;
         const values = query.values(answer);
         if (typeof compare(rewrite, values) === "object") return { kind: "fails", values };
         return opaque ? unknownFunction : { kind: "undecided", reason: `the solver's values do not refute ${before}` };
       }
     }
-    return { kind: "undecided", reason: `the solver ran out of time on ${before.dtype} ${before}` };
+    return { kind: "undecided", reason: `the solver gave up on ${before.dtype} ${before}` };
   }
 }

@@ -12,8 +12,8 @@ import { Solver } from "./solver.js";
 export interface ProveOptions<Context = unknown> extends SearchOptions<Context> {
   /** How many inputs to prove of a rule that cannot be proved for all. The default is 20. */
   readonly samples?: number;
-  /** The milliseconds that the solver gets for one question. The default is 5,000. */
-  readonly timeout?: number;
+  /** How many steps the solver may take on one question. The default is 4,000,000, which is a second or two. */
+  readonly effort?: number;
   /** Called as each rule is finished. */
   readonly onRule?: (proof: Proof) => void;
 }
@@ -101,7 +101,7 @@ function samplesOf<Context>({ firings }: Search<Context>): Rewrite[] {
 }
 
 async function proveSamples(samples: readonly Rewrite[], wanted: number, judge: Judge, why?: string): Promise<Result> {
-  let [cases, undecided, timeouts] = [0, 0, 0];
+  let [cases, undecided, tooHard] = [0, 0, 0];
   let obstacle: string | undefined;
   for (const sample of samples) {
     const verdict = await judge.decide(sample);
@@ -113,7 +113,7 @@ async function proveSamples(samples: readonly Rewrite[], wanted: number, judge: 
       undecided++;
       obstacle = verdict.reason;
       // What fills a hole may be too hard where the rule is not, so a few such inputs are passed over, and counted.
-      if (verdict.kind === "undecided" && ++timeouts > wanted / 4) break;
+      if (verdict.kind === "undecided" && ++tooHard > wanted / 4) break;
     }
     if (cases === wanted) break;
   }
@@ -150,12 +150,12 @@ export async function proveRules<Context>(
 ): Promise<ProofReport> {
   const list = listOf("proveRules", rules);
   const settings = settingsOf("proveRules", options);
-  const { samples = 20, timeout = 5000 } = options;
+  const { samples = 20, effort = 4_000_000 } = options;
   assertCount("proveRules", "samples", samples);
-  assertCount("proveRules", "timeout", timeout);
+  assertCount("proveRules", "effort", effort);
   const solver = await Solver.start();
   try {
-    const judge = new Judge(solver, timeout);
+    const judge = new Judge(solver, effort);
     const proofs: Proof[] = [];
     for (const rule of list) {
       await pause();

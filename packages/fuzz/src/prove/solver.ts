@@ -26,6 +26,9 @@ interface Module {
   killThreads(em: unknown): Promise<void>;
 }
 
+/** The slowest that the solver is expected to go. */
+const [LEAST_MS, STEPS_PER_MS] = [3000, 200];
+
 function parseModel(text: string): Model {
   const entries = text.matchAll(/^(\w+) -> (\(- )?(#[xb]|)([\da-f]+)\)?$/gm);
   return new Map(
@@ -62,10 +65,12 @@ export class Solver {
     return new Solver(Z3, () => module.killThreads(em));
   }
 
-  /** Whether a script can be satisfied, as far as the solver can tell in `timeout` milliseconds. */
-  async check(script: string, timeout: number): Promise<Answer> {
+  /** Whether a script can be satisfied, as far as the solver can tell in `effort` of its own steps. */
+  async check(script: string, effort: number): Promise<Answer> {
     const { z3, context } = this;
-    z3.update_param_value(context, "timeout", String(Math.ceil(timeout)));
+    // Steps, unlike seconds, are the same on a busy machine. The clock is for the few searches that fail to count theirs.
+    z3.update_param_value(context, "rlimit", String(Math.min(Math.ceil(effort), 2 ** 32 - 1)));
+    z3.update_param_value(context, "timeout", String(Math.min(Math.ceil(LEAST_MS + effort / STEPS_PER_MS), 2 ** 31)));
     const solver = z3.mk_solver(context);
     z3.solver_inc_ref(context, solver);
     try {

@@ -20,6 +20,8 @@ export class Alu {
   private readonly names = new Map<Term, Term>();
   /** What each negated float is the negative of. */
   private readonly negated = new Map<Term, Term>();
+  /** For each term that is all ones or 0, the condition on which it is all ones. */
+  private readonly signs = new Map<Term, Term>();
 
   constructor(readonly encoding: Encoding) {}
 
@@ -56,9 +58,20 @@ export class Alu {
         return this.apply("CAST", to, result, [this.apply(op, result, working, wide)]);
       }
     }
-    const result = this.name(to, this.primitive(op, to, from, [a, b, c]));
+    const result = this.name(to, this.withSign(op, to, a, b) ?? this.primitive(op, to, from, [a, b, c]));
+    if (op === "SHR" && to.kind === "signed" && b === this.theory(to).constant(to.bits - 1)) {
+      this.signs.set(result, this.theory(to).operations.LT(a, this.theory(to).constant(0)));
+    }
     if (op === "NEG") this.negated.set(result, a);
     return result;
+  }
+
+  /** A bitwise operation with a sign mask is a choice, which spares integers the trip through bits. */
+  private withSign(op: AluOp, dtype: DType, a: Term, b: Term): Term | undefined {
+    const [isOnes, other] = this.signs.has(a) ? [this.signs.get(a), b] : [this.signs.get(b), a];
+    if (!isOnes) return undefined;
+    if (op === "AND") return ite(isOnes, other, this.theory(dtype).constant(0));
+    return op === "XOR" ? ite(isOnes, this.apply("NOT", dtype, dtype, [other]), other) : undefined;
   }
 
   private primitive(op: AluOp, to: DType, from: DType, [a, b, c]: readonly Term[]): Term {
@@ -73,10 +86,7 @@ export class Alu {
   private newTheory(dtype: DType): Theory {
     if (dtype.kind === "bool") return booleans();
     if (dtype.kind !== "float") return (this.encoding === "bits" ? bitVectors : integers)(dtype);
-    return floats(dtype, (name, sort, value) => {
-      this.lines.add(`(declare-fun ${name} (${sort}) ${sort})`);
-      return call(name, value);
-    });
+    return floats(dtype, (line) => this.lines.add(line));
   }
 
   private cast(to: DType, from: DType, value: Term): Term {

@@ -1,6 +1,7 @@
 // IEEE floats. SMT-LIB has one NaN and two zeros, so its `=` is the very sameness that rules must keep.
 import { type DType, dtypes, type Scalar } from "@weft/dtype";
-import { execAlu } from "@weft/uop";
+import { type AluOp, execAlu } from "@weft/uop";
+import { arityOf } from "@weft/uop/internal";
 import { bitsTypeOf } from "../../generate/values.js";
 import { binary, bitVector, call, ite, type Term, type Theory } from "./theory.js";
 
@@ -12,7 +13,10 @@ const FORMATS: Readonly<Record<string, string>> = {
 };
 
 /** The functions that the solver knows only to be functions. */
-export const TRANSCENDENTALS = ["EXP", "EXP2", "LOG", "LOG2", "LOG10", "LOG1P", "SIN", "COS", "TANH", "ERF"] as const;
+// biome-ignore format: one list
+export const TRANSCENDENTALS = [
+  "EXP", "EXP2", "LOG", "LOG2", "LOG10", "LOG1P", "SIN", "COS", "TANH", "ERF", "POW",
+] as const;
 
 /** The type that arithmetic on a float type is done in, before it is rounded to that type. */
 export const workingTypeOf = (dtype: DType): DType => (dtype.bits === 16 ? dtypes.float32 : dtype);
@@ -21,8 +25,8 @@ export const workingTypeOf = (dtype: DType): DType => (dtype.bits === 16 ? dtype
 export const rounded = (to: DType, value: Term, unsigned = false): Term =>
   call(`(_ to_fp${unsigned ? "_unsigned" : ""} ${FORMATS[to.name]})`, "RNE", value);
 
-/** A float type, whose arithmetic is for the working types. `unknown` applies a function of which the solver knows nothing else, and declares it. */
-export function floats(dtype: DType, unknown: (name: string, sort: string, value: Term) => Term): Theory {
+/** A float type. `declare` is given the declaration of each function of which the solver knows nothing else. */
+export function floats(dtype: DType, declare: (line: string) => void): Theory {
   const sort = `(_ FloatingPoint ${FORMATS[dtype.name]})`;
   const bitsOf = (value: Scalar): Term => bitVector(execAlu("BITCAST", bitsTypeOf(dtype), [value], dtype), dtype.bits);
   const fromBits = (bits: Term): Term => call(`(_ to_fp ${FORMATS[dtype.name]})`, bits);
@@ -34,7 +38,11 @@ export function floats(dtype: DType, unknown: (name: string, sort: string, value
     call("or", call("fp.lt", a, b), call("and", call("fp.eq", a, b), call("fp.isNegative", a)));
   const unlessNaN = (a: Term, b: Term, value: Term): Term =>
     ite(call("or", notNumber(a), notNumber(b)), constant(Number.NaN), value);
-  const opaque = (op: string) => (a: Term) => unknown(`${op}_${dtype}`, sort, a);
+  const opaque = (op: AluOp) => (a: Term, b: Term) => {
+    const terms = [a, b].slice(0, arityOf(op));
+    declare(`(declare-fun ${op}_${dtype} (${terms.map(() => sort).join(" ")}) ${sort})`);
+    return call(`${op}_${dtype}`, ...terms);
+  };
   return {
     sort,
     constant,

@@ -28,7 +28,12 @@ export class Query {
   private readonly inputs = new Map<string, { readonly id: string; readonly dtype: DType; readonly term: Term }>();
 
   /** Throws `Unsupported` for graphs that have no encoding. */
-  constructor(before: UOp, after: UOp, ulps: number, encoding: Encoding) {
+  constructor(
+    before: UOp,
+    after: UOp,
+    ulps: number,
+    readonly encoding: Encoding,
+  ) {
     this.alu = new Alu(encoding);
     const [original, replacement] = [withoutFolds(before), withoutFolds(after)];
     this.assume(all(this.encode(original, true)));
@@ -103,8 +108,12 @@ export class Query {
         // A loop with no body is how a rule says that nothing is left to do.
         if (op === "LOOP" && src.length === 0) return [];
         if (!isAlu(op)) throw new Unsupported(op);
-        if (isTranscendental(node) && src[0].value !== undefined) {
-          const value = execAlu(op, dtype, [src[0].value]);
+        if (isTranscendental(node) && src.every((source) => source.op === "CONST")) {
+          const value = execAlu(
+            op,
+            dtype,
+            src.flatMap((source) => source.value ?? []),
+          );
           return each(() => this.alu.theory(dtype).constant(value));
         }
         return each((lane) => {

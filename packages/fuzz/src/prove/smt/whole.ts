@@ -55,7 +55,8 @@ export function bitVectors(dtype: DType): Theory {
 }
 
 const integer = (value: Scalar): Term => (value < 0 ? call("-", String(-BigInt(value))) : String(BigInt(value)));
-const naturalIn = (term: Term): bigint | undefined => (/^\d+$/.test(term) ? BigInt(term) : undefined);
+const numberIn = (term: Term): bigint | undefined =>
+  /^(\d+|\(- \d+\))$/.test(term) ? BigInt(term.replace(/[( )]/g, "")) : undefined;
 const minus = (a: Term): Term => call("-", a);
 
 /** A mathematical integer, wrapped into a type. */
@@ -80,12 +81,19 @@ export function integers(dtype: DType): Theory {
   const onBits = (op: keyof Operations) => (a: Term, b: Term) =>
     fromBits(bitVectors(dtype).operations[op]?.(toBits(a), toBits(b)) ?? "");
   const shift = (op: "SHL" | "SHR", name: string) => (a: Term, b: Term) => {
-    const count = naturalIn(b);
-    return count === undefined ? onBits(op)(a, b) : wrap(call(name, a, integer(1n << (count % BigInt(width)))));
+    const count = numberIn(b);
+    if (count === undefined) return onBits(op)(a, b);
+    const shifted = call(name, a, integer(1n << (count & BigInt(width - 1))));
+    return op === "SHL" ? wrap(shifted) : shifted;
   };
+  // A mask of the low bits takes a remainder, and one of the high bits takes it away.
   const masked = (a: Term, b: Term): Term | undefined => {
-    const mask = naturalIn(b);
-    return mask !== undefined && (mask & (mask + 1n)) === 0n ? call("mod", a, integer(mask + 1n)) : undefined;
+    const mask = numberIn(b);
+    if (mask === undefined) return undefined;
+    const [low, high] = [mask, ~BigInt.asIntN(width, mask)].map((bits) =>
+      bits >= 0n && (bits & (bits + 1n)) === 0n ? call("mod", a, integer(bits + 1n)) : undefined,
+    );
+    return low ?? (high && call("-", a, high));
   };
   // The solver's remainder is never negative: it floors for a positive divisor, and truncates a natural numerator.
   const unlessZero = (b: Term, atZero: Term, otherwise: Term): Term => ite(call("=", b, "0"), atZero, otherwise);
@@ -101,7 +109,7 @@ export function integers(dtype: DType): Theory {
       ...ordered("<", "<="),
       NEG: (a) => wrap(minus(a)),
       ABS: (a) => wrap(call("abs", a)),
-      NOT: (a) => wrap(call("-", minus(a), "1")),
+      NOT: (a) => call("-", integer(dtype.kind === "unsigned" ? limits(dtype).max : -1), a),
       ADD: (a, b) => wrap(call("+", a, b)),
       SUB: (a, b) => wrap(call("-", a, b)),
       MUL: (a, b) => wrap(call("*", a, b)),

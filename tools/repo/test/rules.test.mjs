@@ -1,0 +1,50 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { proofProblems, proofTable, withTable } from "../src/proofs.mjs";
+import { built, ruleSets } from "../src/rule-sets.mjs";
+import { ruleSites, sitesLeftOut } from "../src/rule-sites.mjs";
+import { followTutorial } from "../src/tutorial.mjs";
+import { ROOT } from "../src/workspace.mjs";
+
+const { assertRules } = await built("fuzz");
+const sets = await ruleSets();
+const all = sets.flatMap(({ rules }) => rules);
+const sites = ruleSites(ROOT);
+const page = readFileSync(join(ROOT, "docs/rules.md"), "utf8");
+
+test.each(sets)("fuzzing: $name", ({ rules }) => assertRules(rules, { seed: 1, runs: 200, vectors: true }));
+
+test("every rule that a package makes is fuzzed", () => {
+  expect(sitesLeftOut(sites, all), "add the sets of these rules to tools/repo/src/rule-sets.mjs").toEqual([]);
+});
+
+test.each(sets)("leaving out $name is noticed", ({ rules }) => {
+  const others = all.filter((rule) => !rules.includes(rule));
+  expect(sitesLeftOut(sites, others)).not.toEqual([]);
+});
+
+test("so is leaving out one rule that a helper makes", () => {
+  const others = all.filter(({ name }) => name !== "div-of-div");
+  expect(sitesLeftOut(sites, others)).toEqual([expect.stringMatching(/divmod\.js:\d+$/)]);
+});
+
+test("the tutorial prints what it says", () => {
+  const dir = mkdtempSync(join(tmpdir(), "weft-tutorial-"));
+  onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
+  const steps = followTutorial(ROOT, page, dir);
+  for (const { command, expected, printed } of steps) if (expected) expect(printed, command).toBe(expected);
+  expect(steps.map(({ status }) => status)).toEqual([0, 1, 0, 0, 0]);
+});
+
+test("proofs are counted, and held to the bar", () => {
+  const results = (...outcomes) => [
+    { set: "s", proofs: outcomes.map((outcome, i) => ({ name: `r${i}`, outcome, fired: 1, onIntegers: true })) },
+  ];
+  const problems = (...outcomes) => proofProblems(results(...outcomes), { isWhole: true });
+  expect(problems("proved", "sampled")).toEqual([]);
+  expect(problems("sampled")).toEqual([expect.stringMatching(/fewer than half/)]);
+  expect(problems("proved", "refuted")).toEqual(["r1 is refuted", expect.stringMatching(/fewer than 90%/)]);
+  expect(withTable(page, proofTable(results("proved", "proved", "unknown")))).toContain("| s | 3 | 2 | 0 | 1 | 0 |");
+});
