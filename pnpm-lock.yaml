@@ -101,7 +101,7 @@ importers:
         version: link:../fuzz
 
   packages/dtype:
-    dependencies:
+    devDependencies:
       '@petamoriken/float16':
         specifier: ^3.9.2
         version: 3.9.3
@@ -133,6 +133,13 @@ importers:
       '@weft/tensor':
         specifier: workspace:*
         version: link:../tensor
+    devDependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../codegen
+      '@weft/runtime-wasm':
+        specifier: workspace:*
+        version: link:../runtime-wasm
 
   packages/runtime-wasm:
     dependencies:

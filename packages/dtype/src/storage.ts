@@ -1,7 +1,7 @@
 // How values lie in host memory. JavaScript has no arrays of 16-bit floats, so those are stored as their bits.
-import { getFloat16, setFloat16 } from "@petamoriken/float16";
 import { type DType, dtypes } from "./dtype.js";
 import { DTypeError } from "./errors.js";
+import { float16Bits, float16From } from "./half.js";
 import { convert, type Scalar } from "./value.js";
 
 /** A typed array that holds the elements of some type. */
@@ -61,17 +61,16 @@ const scratch = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(4))
 
 /** What a type's array holds for one of the type's values. */
 export function encode(type: DType, value: Scalar): Scalar {
-  if (type === dtypes.float16) setFloat16(scratch, 0, Number(value));
-  else if (type === dtypes.bfloat16) scratch.setFloat32(0, Number(value));
-  else return value;
+  if (type !== dtypes.bfloat16) return type === dtypes.float16 ? float16Bits(Number(value)) : value;
+  scratch.setFloat32(0, Number(value));
   return scratch.getUint16(0);
 }
 
 /** The value that an element of a type's array stands for. */
 export function decode(type: DType, stored: Scalar): Scalar {
-  if (type.kind !== "float" || type.bits !== 16) return stored;
+  if (type !== dtypes.bfloat16) return type === dtypes.float16 ? float16From(Number(stored)) : stored;
   scratch.setUint32(0, Number(stored) << 16);
-  return type === dtypes.float16 ? getFloat16(scratch, 0) : scratch.getFloat32(0);
+  return scratch.getFloat32(0);
 }
 
 /** A new array that stores the values, each converted to the type. */

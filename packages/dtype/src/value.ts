@@ -1,7 +1,7 @@
 // The values of a type: their limits, and how any number becomes one of them.
-import { f16round } from "@petamoriken/float16";
 import { type DType, dtypes, isBigInt } from "./dtype.js";
 import { DTypeError, IndexOverflow } from "./errors.js";
+import { roundToFloat16 } from "./half.js";
 
 /** A value of a scalar type: a bigint for the 64-bit integers, and a number otherwise. A bool is 0 or 1. */
 export type Scalar = number | bigint;
@@ -66,7 +66,7 @@ export function convert(type: DType, value: Scalar | boolean): Scalar {
     case "float":
       if (type.bits === 64) return Number(given);
       if (type.bits === 32) return roundToFloat32(given);
-      return (type.element === dtypes.float16 ? f16round : roundToBfloat16)(roundToFloat32(given));
+      return (type.element === dtypes.float16 ? roundToFloat16 : roundToBfloat16)(roundToFloat32(given));
     case "index": {
       const whole = Math.trunc(Number(given)) + 0;
       if (!Number.isSafeInteger(whole)) throw new IndexOverflow(`an index must be within ±2^53, but is ${given}`);
