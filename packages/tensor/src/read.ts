@@ -44,7 +44,8 @@ function wait<Fetched, Result>(
   return result;
 }
 
-function read<Result>(tensor: Tensor, caller: string, finish: (data: HostArray) => Result): Promise<Result> {
+/** Resolves to what `finish` makes of the elements. `caller` names the function in an error. */
+export function read<Result>(tensor: Tensor, caller: string, finish: (data: HostArray) => Result): Promise<Result> {
   const { dtype } = heldBy(tensor, caller);
   return wait(
     tensor,

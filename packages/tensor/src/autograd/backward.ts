@@ -1,114 +1,119 @@
 // The backward pass: walks the tape from a result to the leaves, and builds their gradients as lazy tensors.
 import { ShapeError } from "@weft/uop";
 import { elementsOf, postorder, sameArg } from "@weft/uop/internal";
-import { type Cell, cellOf, heldBy, wrap } from "../cell.js";
+import { cellOf, wrap } from "../cell.js";
 import { perDevice } from "../device/devices.js";
 import { GradientError } from "../errors.js";
 import { type Holder, isPending, markPending, realize } from "../lazy/realize.js";
-import { assign, constant, detached, deviceOf, primitive } from "../primitive.js";
+import { readOptions } from "../ops/arguments.js";
+import { filled } from "../ops/nodes.js";
+import { scoped, unscoped } from "../ops/scope.js";
+import { assign, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { noGrad } from "./mode.js";
-import type { GradNode, Recorded } from "./tape.js";
+import { withGrad } from "./mode.js";
+import type { GradNode } from "./tape.js";
 
-/** The options of `backward`. */
-export interface BackwardOptions {
-  /** The gradient of the tensor itself. It may be left out if the tensor has one element. */
-  readonly gradient?: Tensor;
-  /** Keeps what the operations saved, so that another backward pass can go through them. */
+/** The options of every backward pass. */
+export interface PassOptions {
+  /** Records how the gradients are computed, so that they can be differentiated in turn. */
+  readonly createGraph?: boolean;
+  /** Keeps what the operations saved, so that another pass can go through them. Left out, it is `createGraph`. */
   readonly retainGraph?: boolean;
 }
 
-const sum = (a: Tensor, b: Tensor): Tensor => primitive("ADD", a.dtype, [a, b]);
-
-function inputGradients(node: Recorded, grad: Tensor): readonly (Tensor | undefined)[] {
-  // A cast, since `gradients` has refused a tape with a spent node.
-  const saved = node.saved as NonNullable<Recorded["saved"]>;
-  return saved.derivative(grad, {
-    inputs: saved.inputs.map((value) => wrap(value)),
-    output: wrap(saved.output),
-    needs: node.inputs.map((input) => input !== undefined),
-  });
+/** The options of `backward`. */
+export interface BackwardOptions extends PassOptions {
+  /** The gradient of the tensor itself. It may be left out if the tensor has one element. */
+  readonly gradient?: Tensor;
 }
 
-function spend(node: Recorded): void {
-  for (const value of node.saved ? [...node.saved.inputs, node.saved.output] : []) value.release();
-  node.saved = undefined;
-  node.inputs = [];
-}
-
-/** The gradient of each leaf that `root` depends on, given the gradient of `root`. */
-export function gradients(root: GradNode, seed: Tensor, retainGraph: boolean): Map<Cell, Tensor> {
-  const order = postorder([root], (node) => (node.kind === "leaf" ? [] : node.inputs.filter((input) => !!input)));
-  for (const node of order) {
-    if (node.kind === "leaf" || node.saved) continue;
+/** Every node that the roots depend on, each after its inputs. Throws, naming `caller`, if one is spent. */
+export const tapeOf = (caller: string, roots: readonly GradNode[]): GradNode[] =>
+  postorder(roots, (node) => {
+    if (node.kind === "leaf") return [];
+    if (node.saved) return node.inputs.filter((input) => !!input);
     throw new GradientError(
-      `backward: an earlier backward() has freed the graph at ${node.name}; give that one { retainGraph: true }`,
+      `${caller}: an earlier pass has freed the graph at ${node.name}; give that one { retainGraph: true }`,
     );
-  }
-  const arrived = new Map([[root, seed]]);
-  const leaves = new Map<Cell, Tensor>();
-  noGrad(() => {
-    for (const node of order.toReversed()) {
-      const grad = arrived.get(node);
-      arrived.delete(node);
-      if (!grad) continue;
-      if (node.kind === "leaf") {
-        // A tensor that stopped requiring a gradient and started again has two nodes.
-        const earlier = leaves.get(node.cell);
-        leaves.set(node.cell, earlier ? sum(earlier, grad) : grad);
-        continue;
-      }
-      inputGradients(node, grad).forEach((part, i) => {
-        const input = node.inputs[i];
-        if (!input || !part) return;
-        const earlier = arrived.get(input);
-        arrived.set(input, earlier ? sum(earlier, part) : part);
+  });
+
+/** Takes the gradients in `arrived` back through a tape's operations, and adds those of their inputs to it. */
+export function gradients(
+  tape: readonly GradNode[],
+  arrived: Map<GradNode, Tensor>,
+  { createGraph = false, retainGraph = createGraph }: PassOptions,
+): Map<GradNode, Tensor> {
+  const operations = tape.filter((node) => node.kind === "operation");
+  withGrad(createGraph, () => {
+    for (const node of operations.toReversed()) {
+      const [grad, { saved, inputs }] = [arrived.get(node), node];
+      if (!grad || !saved) continue;
+      const parts = saved.derivative(grad, {
+        inputs: saved.inputs.map((value, i) => wrap(value, inputs[i])),
+        output: wrap(saved.output, node),
+        needs: inputs.map((input) => !!input),
+      });
+      parts.forEach((part, i) => {
+        const input = inputs[i];
+        if (input && part) arrived.set(input, arrived.get(input)?.add(part) ?? part);
       });
     }
   });
-  if (!retainGraph) for (const node of order) if (node.kind === "operation") spend(node);
-  return leaves;
+  for (const node of retainGraph ? [] : operations) {
+    for (const value of node.saved ? [...node.saved.inputs, node.saved.output] : []) value.release();
+    node.saved = undefined;
+    node.inputs = [];
+  }
+  return arrived;
 }
 
-function seedFor(root: Tensor, gradient: Tensor | undefined): Tensor {
-  const { device, dtype, shape } = heldBy(root, "backward");
-  if (gradient === undefined) {
-    if (elementsOf(shape) === 1) return primitive("RESHAPE", dtype, [constant(device, dtype, 1)], { shape });
-    throw new GradientError(`backward: the ${root} has more than one element, so it needs a gradient`);
+/** The node that a pass begins at, and its gradient. `caller` names the function in an error. */
+export function seedFor(caller: string, root: Tensor, gradient?: Tensor | null): [GradNode, Tensor] {
+  const [{ node }, { device, dtype, shape }] = [cellOf(root, caller), root];
+  if (!node) {
+    throw new GradientError(`${caller}: this tensor depends on none that requires a gradient, or was made in noGrad()`);
   }
-  deviceOf("backward", [root, gradient]);
-  if (!sameArg(gradient.shape, shape)) throw new ShapeError(`backward: the gradient of a ${root} is a ${gradient}`);
-  return gradient.dtype === dtype ? detached(gradient, "backward") : primitive("CAST", dtype, [gradient]);
+  if (gradient === undefined || gradient === null) {
+    if (elementsOf(shape) === 1) return [node, filled(device, dtype, shape, 1)];
+    throw new GradientError(`${caller}: the ${root} has more than one element, so it needs a gradient`);
+  }
+  deviceOf(caller, [root, gradient]);
+  if (!sameArg(gradient.shape, shape)) throw new ShapeError(`${caller}: the gradient of a ${root} is a ${gradient}`);
+  return [node, gradient.to(dtype)];
 }
 
 // The result that the last backward pass began at.
 const lastRootOf = /* @__PURE__ */ perDevice((): { holder?: Holder } => ({}));
 
 /** Adds to the `grad` of every leaf that `root` depends on. */
-export function backward(root: Tensor, { gradient, retainGraph = false }: BackwardOptions): void {
-  const cell = cellOf(root, "backward");
-  const { value, node, trace } = cell;
-  if (!node) {
-    throw new GradientError("backward: this tensor depends on none that requires a gradient, or was made in noGrad()");
-  }
-  const seed = seedFor(root, gradient);
-  if (!trace) {
-    // A loop that reads nothing still runs step by step, and so with one plan.
-    const last = lastRootOf(value.device);
-    if (last.holder && isPending(value.device, last.holder)) realize(value.device, []);
-    // The loss is computed along with its gradients, so that reading it later needs no second forward pass.
-    last.holder = { value: value.retain() };
-    markPending(value.device, last.holder);
-  }
-  for (const [leaf, grad] of gradients(node, seed, retainGraph)) {
-    if (!leaf.value || !leaf.node) continue;
-    leaf.trace?.willAccumulate(leaf);
-    const earlier = leaf.grad;
-    if (earlier) noGrad(() => assign("backward", earlier, sum(earlier, grad)));
-    else {
-      const own = detached(grad, "backward");
-      leaf.setGrad(own, false);
-      own.cell.markPending();
+export function backward(root: Tensor, given: BackwardOptions): void {
+  const options = readOptions("backward", given, ["gradient", "retainGraph", "createGraph"]);
+  // The tensors that the derivatives make would otherwise hold every activation until the collector found them.
+  scoped(() => {
+    const seed = seedFor("backward", root, options.gradient);
+    const { value, trace } = cellOf(root, "backward");
+    if (!trace) {
+      // A loop that reads nothing still runs step by step, and so with one plan.
+      const last = lastRootOf(value.device);
+      if (last.holder && isPending(value.device, last.holder)) realize(value.device, []);
+      // The loss is computed along with its gradients, so that reading it later needs no second forward pass.
+      last.holder = { value: value.retain() };
+      markPending(value.device, last.holder);
     }
-  }
+    const arrived = gradients(tapeOf("backward", [seed[0]]), new Map([seed]), options);
+    withGrad(!!options.createGraph, () => {
+      for (const [node, grad] of arrived) {
+        if (node.kind !== "leaf" || !node.cell.value || !node.cell.node) continue;
+        const leaf = node.cell;
+        leaf.trace?.willAccumulate(leaf);
+        const earlier = leaf.grad;
+        if (earlier) assign("backward", earlier, earlier.add(grad));
+        else {
+          const own = unscoped(() => grad.clone());
+          leaf.setGrad(own, false);
+          own.cell.markPending();
+        }
+      }
+    });
+  });
 }

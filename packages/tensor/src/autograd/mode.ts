@@ -13,15 +13,21 @@ export function assertSynchronous(result: unknown, caller: string): void {
   throw new TypeError(`${caller}: the function returned a promise, but must be synchronous; await outside it`);
 }
 
-/** Calls a synchronous function without recording gradients, and returns its result. */
-export function noGrad<Result>(fn: () => Result): Result {
+/** Calls a synchronous function with gradients recorded or not. `caller` names the function that was given it. */
+export function withGrad<Result>(records: boolean, fn: () => Result, caller = "noGrad"): Result {
   const earlier = enabled;
-  enabled = false;
+  enabled = records;
   try {
     const result = fn();
-    assertSynchronous(result, "noGrad");
+    assertSynchronous(result, caller);
     return result;
   } finally {
     enabled = earlier;
   }
 }
+
+/** Calls a synchronous function without recording gradients, and returns its result. */
+export const noGrad = <Result>(fn: () => Result): Result => withGrad(false, fn);
+
+/** Calls a synchronous function with gradients recorded, even inside `noGrad`, and returns its result. */
+export const enableGrad = <Result>(fn: () => Result): Result => withGrad(true, fn, "enableGrad");

@@ -16,7 +16,10 @@ export interface Saved {
   readonly needs: readonly boolean[];
 }
 
-/** Gives each input's gradient, with its shape and type, from the result's. An input that needs none may get none. */
+/**
+ * Gives each input's gradient, with its shape and type, from the result's. An input that needs none may get none.
+ * It must be made of ops and not of bare nodes, so that it can be differentiated in turn.
+ */
 export type Derivative = (grad: Tensor, saved: Saved) => readonly (Tensor | undefined)[];
 
 /** One recorded operation. */

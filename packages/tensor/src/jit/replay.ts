@@ -1,8 +1,9 @@
 // Repeats what a trace recorded: its results, its writes, and the way back for gradients.
-import { gradients } from "../autograd/backward.js";
+import { gradients, tapeOf } from "../autograd/backward.js";
+import { isGradEnabled } from "../autograd/mode.js";
 import { type Derivative, type GradNode, isSpent, record } from "../autograd/tape.js";
 import { cellOf, heldBy, type LiveCell, wrap } from "../cell.js";
-import type { Value } from "../lazy/value.js";
+import { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
 import { splice, TracedFunction } from "./function.js";
 import { type Outsider, Trace } from "./trace.js";
@@ -20,14 +21,48 @@ interface Effect {
   readonly position: number;
   readonly update: Outcome | undefined;
   /** Null if the gradient was cleared, and undefined if it was left alone. */
-  readonly grad: Value | null | undefined;
+  readonly grad: Outcome | null | undefined;
 }
 
 function effectOn({ cell, placeholder, grad }: Outsider, position: number): Effect[] {
   const update = cell.value && cell.value !== placeholder ? { value: cell.value, node: cell.node } : undefined;
   const written = grad === "written" ? cell.peekGrad() : undefined;
   if (!update && written === undefined) return [];
-  return [{ position, update, grad: written && heldBy(written, "jit") }];
+  return [{ position, update, grad: written && { value: heldBy(written, "jit"), node: written.cell.node } }];
+}
+
+/**
+ * The derivative of a traced tensor, whose tape ends in the given leaves, one for each placeholder that has one. That
+ * tape gives gradients in terms of placeholders, and splicing puts one call's inputs in their place. Each gradient is
+ * then a traced tensor itself, with the incoming gradient as one more input, so it is differentiated the same way.
+ */
+function derivativeOf(
+  node: GradNode,
+  placeholders: readonly Value[],
+  leaves: readonly (GradNode | undefined)[],
+): Derivative {
+  return (grad, { inputs }) => {
+    const seed = wrap(Value.placeholder(grad));
+    seed.requiresGrad = grad.requiresGrad;
+    const tape = tapeOf("backward", [node]);
+    const arrived = gradients(tape, new Map([[node, seed]]), { createGraph: isGradEnabled(), retainGraph: true });
+    const cells = [grad, ...inputs].map((tensor) => cellOf(tensor, "jit"));
+    const [given, ends] = [
+      [heldBy(seed, "jit"), ...placeholders],
+      [seed.cell.node, ...leaves],
+    ];
+    const found = leaves.map((leaf) => leaf && arrived.get(leaf));
+    const spliced = splice(
+      found.flatMap((tensor) => (tensor ? [heldBy(tensor, "jit")] : [])),
+      new Map(given.map((placeholder, i) => [placeholder, cells[i].value])),
+    );
+    let next = 0;
+    return found.map((tensor) => {
+      if (!tensor) return undefined;
+      const [value, traced] = [spliced[next++], isGradEnabled() ? tensor.cell.node : undefined];
+      return wrap(value, traced && record("jit", cells, value, derivativeOf(traced, given, ends)));
+    });
+  };
 }
 
 /** A function, traced for one kind of call. */
@@ -48,14 +83,16 @@ export class Replay<Result> {
       });
       return [result, this.#trace.outsiders.flatMap(effectOn)] as const;
     });
-    const written = this.#effects.flatMap(({ update, grad }) => [grad, update?.value]);
-    const returned = [...this.#outcomes.values()].map(({ value }) => value);
+    const written = this.#effects.flatMap(({ update, grad }) => [grad, update]).filter((outcome) => !!outcome);
     // A gradient that flows back through the call will want its inputs as they were.
-    const outcomes = [...this.#outcomes.values(), ...this.#effects.flatMap(({ update }) => update ?? [])];
+    const outcomes = [...this.#outcomes.values(), ...written];
     const keepsInputs = outcomes.some(({ node }) => node?.kind === "operation" && !isSpent(node));
     const updated = keepsInputs ? [] : this.#effects.filter(({ update }) => update);
     const replaced = updated.map(({ position }) => this.#trace.outsiders[position].placeholder);
-    this.#function = new TracedFunction([...returned, ...written.filter((value) => !!value)], replaced);
+    this.#function = new TracedFunction(
+      outcomes.map(({ value }) => value),
+      replaced,
+    );
   }
 
   /** Whether a call with the traced signature would do what the traced one did. */
@@ -83,7 +120,19 @@ export class Replay<Result> {
     const settle = ({ value: traced, node }: Outcome): Tensor => {
       const value = actual(traced);
       if (!node || isSpent(node)) return wrap(value, node);
-      return wrap(value, record("jit", cells, value, this.#derivative(node, placeholders)));
+      return wrap(
+        value,
+        record(
+          "jit",
+          cells,
+          value,
+          derivativeOf(
+            node,
+            placeholders,
+            this.#trace.outsiders.map(({ leaf }) => leaf),
+          ),
+        ),
+      );
     };
     // A cast, since the constructor made an outcome for each tensor of the result.
     const result = mapTensors(this.#result, (tensor) => settle(this.#outcomes.get(tensor) as Outcome));
@@ -92,7 +141,7 @@ export class Replay<Result> {
     const changes = this.#effects.map(({ position, update, grad }) => {
       const keepsNode = update?.node === this.#trace.outsiders[position].leaf;
       const updated = update && settle(keepsNode ? { value: update.value, node: undefined } : update);
-      return { cell: cells[position], keepsNode, updated, grad: grad && wrap(actual(grad)) };
+      return { cell: cells[position], keepsNode, updated, grad: grad && settle(grad) };
     });
     for (const { cell, keepsNode, updated, grad } of changes) {
       if (grad !== undefined) cell.setGrad(grad, false);
@@ -102,20 +151,5 @@ export class Replay<Result> {
       updated.dispose();
     }
     return result;
-  }
-
-  // The trace's own tape gives gradients in terms of placeholders, and splicing puts one call's inputs in their place.
-  #derivative(node: GradNode, placeholders: readonly Value[]): Derivative {
-    return (grad, { inputs }) => {
-      const traced = gradients(node, grad, true);
-      const found = this.#trace.outsiders.map(({ cell }) => traced.get(cell));
-      const bindings = new Map(placeholders.map((placeholder, i) => [placeholder, heldBy(inputs[i], "jit")]));
-      const spliced = splice(
-        found.flatMap((tensor) => (tensor ? [heldBy(tensor, "jit")] : [])),
-        bindings,
-      );
-      let next = 0;
-      return found.map((tensor) => tensor && wrap(spliced[next++]));
-    };
   }
 }

@@ -1,13 +1,31 @@
-import type { Dims } from "../ops/arguments.js";
+import type { Dims, DTypeLike } from "../ops/arguments.js";
+import { bitcast, contiguous } from "../ops/convert.js";
 import { amax, amin, argmax, argmin, max, min, type ValuesAndIndices } from "../ops/extrema.js";
 import { gather, indexCopyInPlace, indexSelect, scatter, scatterAdd, scatterInPlace } from "../ops/indexing.js";
-import { matmul, tril, triu } from "../ops/linalg.js";
-import { expand, flatten, flip, numel, permute, reshape, squeeze, transpose, unsqueeze } from "../ops/movement.js";
+import { type DiagonalOptions, diagonal, matmul, outer, tril, triu } from "../ops/linalg.js";
+import {
+  expand,
+  flatten,
+  flip,
+  numel,
+  permute,
+  type RollOptions,
+  repeat,
+  reshape,
+  roll,
+  squeeze,
+  transpose,
+  unsqueeze,
+} from "../ops/movement.js";
 import type { Operand } from "../ops/promotion.js";
 import {
   all,
   any,
+  countNonzero,
+  logsumexp,
   mean,
+  type NormOptions,
+  norm,
   prod,
   type ReduceArguments,
   type ReduceOptions,
@@ -17,7 +35,8 @@ import {
   type VarianceOptions,
   variance,
 } from "../ops/reduce.js";
-import { type CastOptions, cumsum } from "../ops/scan.js";
+import { type CastOptions, cumprod, cumsum } from "../ops/scan.js";
+import { maskedSelect, type NonzeroOptions, nonzero } from "../ops/selection.js";
 import { chunk, type DimOptions, narrow, type SliceIndex, slice, split } from "../ops/slicing.js";
 import { logSoftmax, softmax } from "../ops/softmax.js";
 import { argsort, type SortArguments, sort, type TopkOptions, topk } from "../ops/sorting.js";
@@ -69,6 +88,31 @@ export abstract class DimensionalMethods extends PointwiseMethods {
   /** Reverses the order along each of `dims`. */
   flip(this: Tensor, dims: readonly number[]): Tensor {
     return flip(this, dims);
+  }
+
+  /** Tiles it `repeats[i]` times along dimension `i`. Extra leading counts add dimensions. */
+  repeat(this: Tensor, repeats: readonly number[]): Tensor {
+    return repeat(this, repeats);
+  }
+
+  /** Moves the elements along dimensions. Those that pass the end come back at the start. */
+  roll(this: Tensor, shifts: Dims, options?: RollOptions): Tensor {
+    return roll(this, shifts, options);
+  }
+
+  /** A diagonal of two dimensions, which takes their place as the last. */
+  diagonal(this: Tensor, options?: DiagonalOptions): Tensor {
+    return diagonal(this, options);
+  }
+
+  /** This tensor itself, or a `clone` if it is a view, so that it can be updated in place. */
+  contiguous(this: Tensor): Tensor {
+    return contiguous(this);
+  }
+
+  /** The same bits as another dtype of the same width. */
+  bitcast(this: Tensor, dtype: DTypeLike): Tensor {
+    return bitcast(this, dtype);
   }
 
   /** `length` positions along a dimension, from `start` on. */
@@ -131,6 +175,18 @@ export abstract class DimensionalMethods extends PointwiseMethods {
     return indexCopyInPlace(this, dim, index, source);
   }
 
+  /** A vector of the elements where the mask is true. It waits, since its length depends on the mask. */
+  maskedSelect(this: Tensor, mask: Tensor): Promise<Tensor> {
+    return maskedSelect(this, mask);
+  }
+
+  /** The int32 coordinates of the nonzero elements, a row for each. It waits, since it must count them. */
+  nonzero(this: Tensor, options?: { readonly asTuple?: false }): Promise<Tensor>;
+  nonzero(this: Tensor, options: { readonly asTuple: true }): Promise<Tensor[]>;
+  nonzero(this: Tensor, options?: NonzeroOptions): Promise<Tensor | Tensor[]> {
+    return nonzero(this, options);
+  }
+
   /** The elements in order along a dimension, or the last, with their positions. NaN counts as greatest. */
   sort(this: Tensor, ...args: SortArguments): ValuesAndIndices {
     return sort(this, ...args);
@@ -171,6 +227,21 @@ export abstract class DimensionalMethods extends PointwiseMethods {
     return std(this, ...args);
   }
 
+  /** The `p`-norm over some dimensions, or all. */
+  norm(this: Tensor, ...args: ReduceArguments<NormOptions>): Tensor {
+    return norm(this, ...args);
+  }
+
+  /** `log(sum(exp(this)))` over some dimensions, or all. */
+  logsumexp(this: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
+    return logsumexp(this, ...args);
+  }
+
+  /** How many elements are nonzero, over some dimensions or all. */
+  countNonzero(this: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
+    return countNonzero(this, ...args);
+  }
+
   /** Whether every element is nonzero. */
   all(this: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
     return all(this, ...args);
@@ -191,17 +262,17 @@ export abstract class DimensionalMethods extends PointwiseMethods {
     return amin(this, ...args);
   }
 
-  /** The greatest element. With `dim`, the greatest along it with their positions. */
-  max(this: Tensor): Tensor;
+  /** The greatest element. With `dim`, the greatest along it with their positions. With a tensor, `maximum`. */
+  max(this: Tensor, other?: Tensor): Tensor;
   max(this: Tensor, dim: number, options?: ReduceOptions): ValuesAndIndices;
-  max(this: Tensor, dim?: number, options?: ReduceOptions): Tensor | ValuesAndIndices {
+  max(this: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices {
     return max(this, dim, options);
   }
 
-  /** The least element. With `dim`, the least along it with their positions. */
-  min(this: Tensor): Tensor;
+  /** The least element. With `dim`, the least along it with their positions. With a tensor, `minimum`. */
+  min(this: Tensor, other?: Tensor): Tensor;
   min(this: Tensor, dim: number, options?: ReduceOptions): ValuesAndIndices;
-  min(this: Tensor, dim?: number, options?: ReduceOptions): Tensor | ValuesAndIndices {
+  min(this: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices {
     return min(this, dim, options);
   }
 
@@ -220,6 +291,11 @@ export abstract class DimensionalMethods extends PointwiseMethods {
     return cumsum(this, dim, options);
   }
 
+  /** The running product along a dimension. */
+  cumprod(this: Tensor, dim: number, options?: CastOptions): Tensor {
+    return cumprod(this, dim, options);
+  }
+
   /** `exp(this)`, scaled to sum to 1 along a dimension. */
   softmax(this: Tensor, dim: number, options?: CastOptions): Tensor {
     return softmax(this, dim, options);
@@ -228,6 +304,11 @@ export abstract class DimensionalMethods extends PointwiseMethods {
   /** The logarithm of `softmax`. */
   logSoftmax(this: Tensor, dim: number, options?: CastOptions): Tensor {
     return logSoftmax(this, dim, options);
+  }
+
+  /** The matrix of the products of two vectors' elements. */
+  outer(this: Tensor, other: Tensor): Tensor {
+    return outer(this, other);
   }
 
   /** The matrix product. A vector is a row on the left and a column on the right; leading dimensions broadcast. */

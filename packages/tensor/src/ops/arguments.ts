@@ -15,6 +15,11 @@ export type Dims = number | readonly number[];
 /** Whether the value is a bare object, as options are. Tensors, arrays and promises are not. */
 export const isOptions = (value: unknown): boolean => Object.prototype.toString.call(value) === "[object Object]";
 
+/** The items of an argument that may be one item or an array of them. */
+export const listOf = <Item>(items: Item | readonly Item[]): readonly Item[] =>
+  // A cast, since `Array.isArray` does not narrow a readonly array.
+  Array.isArray(items) ? items : [items as Item];
+
 /** A value as an error message shows it. */
 export function show(value: unknown): string {
   if (Array.isArray(value)) {
@@ -126,10 +131,16 @@ export function axisOf(name: string, tensor: Tensor, dim: unknown, rank = shapeO
   throw new ShapeError(`${name}: dim ${given} is outside ${-count} to ${count - 1}, for a ${tensor}`);
 }
 
+/** `axisOf` for an op that refuses a tensor with no dimensions. */
+export function existingAxis(name: string, x: Tensor, dim: number): number {
+  if (shapeOf(name, x).length === 0) throw new ShapeError(`${name}: a ${x} has no dim ${show(dim)}`);
+  return axisOf(name, x, dim);
+}
+
 /** Distinct dimensions of a usable tensor, counted from the start. A tensor with no dimensions gives none. */
 export function axesOf(name: string, tensor: Tensor, dims: Dims): number[] {
   const rank = shapeOf(name, tensor).length;
-  const axes = (Array.isArray(dims) ? [...dims] : [dims]).map((dim) => axisOf(name, tensor, dim));
+  const axes = Array.from(listOf(dims), (dim) => axisOf(name, tensor, dim));
   if (new Set(axes).size < axes.length) throw new ShapeError(`${name}: ${show(dims)} repeats a dim of a ${tensor}`);
   return rank === 0 ? [] : axes;
 }

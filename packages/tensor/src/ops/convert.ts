@@ -1,35 +1,36 @@
 // The same elements in another dtype, on another device, or under another handle.
 import type { Device } from "@weft/codegen";
+import { DTypeError } from "@weft/dtype";
 import { cellOf } from "../cell.js";
 import { resolveDevice } from "../device/devices.js";
-import { asAlias, detached, deviceOf, transferred } from "../primitive.js";
+import { asAlias, detached, deviceOf, primitive, transferred } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { type DTypeLike, dtypeArgument } from "./arguments.js";
+import { assertKind, type DTypeLike, dtypeArgument } from "./arguments.js";
 import { cast } from "./nodes.js";
 import { operation } from "./scope.js";
 
 /** The elements in another dtype or on another device. As in PyTorch it is `x` itself if that has the dtype, or is on the device, already. */
 export function to(x: Tensor, target: DTypeLike | Device): Tensor {
   const device = deviceOf("to", [x]);
-  if (typeof target === "object" && target !== null && !("lanes" in target)) {
-    const other = resolveDevice(target, "to");
-    if (other === device) return x;
-    return operation(
-      "to",
-      [x],
-      () => transferred(x, other),
-      (g) => [g.to(device)],
-    );
-  }
-  const dtype = dtypeArgument("to", target);
-  if (dtype === x.dtype) return x;
-  return operation(
-    "to",
-    [x],
-    () => cast(x, dtype),
-    (g, { inputs }) => [g.to(inputs[0].dtype)],
-  );
+  const moves = typeof target === "object" && target !== null && !("lanes" in target);
+  const [from, into] = moves ? [device, resolveDevice(target, "to")] : [x.dtype, dtypeArgument("to", target)];
+  if (from === into) return x;
+  const forward = (): Tensor => ("lanes" in into ? cast(x, into) : transferred(x, into));
+  return operation("to", [x], forward, (g) => [g.to(from)]);
 }
+
+/** The same bits as another dtype of the same width. No gradient flows through it. */
+export function bitcast(x: Tensor, target: DTypeLike): Tensor {
+  assertKind("bitcast", "the input", x, "numeric");
+  const dtype = dtypeArgument("bitcast", target);
+  if (dtype.bits !== x.dtype.bits || dtype.kind === "bool") {
+    throw new DTypeError(`bitcast: cannot read the bits of a ${x} as ${dtype}`);
+  }
+  return asAlias(primitive("BITCAST", dtype, [x]));
+}
+
+/** `x` itself, or a `clone` if it is a view, so that it can be updated in place. weft chooses every layout itself. */
+export const contiguous = (x: Tensor): Tensor => (cellOf(x, "contiguous").isAlias ? clone(x) : x);
 
 /** A copy, which can be updated in place and passes its gradient on. It takes no memory until one of the two changes. */
 export const clone = (x: Tensor): Tensor =>

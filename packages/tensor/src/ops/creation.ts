@@ -1,8 +1,9 @@
 // Ops that make a tensor from a description of its elements.
 import type { Device } from "@weft/codegen";
-import { type DType, DTypeError, dtypes, toStorage } from "@weft/dtype";
+import { type DType, DTypeError, dtypes, isInteger, toStorage } from "@weft/dtype";
 import { elementsOf } from "@weft/uop/internal";
 import { setRequiresGrad } from "../autograd/tape.js";
+import { heldBy } from "../cell.js";
 import { assertFits, resolveDevice } from "../device/devices.js";
 import { iota, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -119,3 +120,56 @@ export function eye(n: number, options?: EyeOptions): Tensor {
     cast(positions(device, shape, 0).eq(positions(device, shape, 1)), dtype),
   );
 }
+
+/** `steps` evenly spaced numbers from `start` to `end`, both included, in float32 unless a dtype is given. */
+export function linspace(start: number, end: number, steps: number, options?: CreationOptions): Tensor {
+  const [first, last] = [realNumber("linspace", "start", start), realNumber("linspace", "end", end)];
+  const length = wholeNumber("linspace", "steps", steps, 0);
+  return create(
+    "linspace",
+    [length],
+    dtypes.float32,
+    readOptions("linspace", options, CREATION_KEYS),
+    (device, dtype) => {
+      if (dtype === dtypes.bool && length > 1) throw new DTypeError("linspace: cannot count in bool");
+      // As in PyTorch, the ends are cast before the step is found, and each half counts from its own end.
+      const [from, to] = [first, last].map((value) => {
+        elementFor("linspace", dtype, value);
+        return isInteger(dtype) ? Math.trunc(value) : value;
+      });
+      const step = (to - from) / Math.max(length - 1, 1);
+      const at = (i: number): number => (i === 0 || i < length >> 1 ? from + i * step : to - (length - 1 - i) * step);
+      const values = Float64Array.from({ length }, (_, i) => at(i));
+      return upload(device, dtype, [length], toStorage(dtype, values), "linspace");
+    },
+  );
+}
+
+/** The options for making a tensor with the dtype and the device of `x`, unless they name others. */
+export function optionsLike(name: string, x: Tensor, options: CreationOptions | undefined): CreationOptions {
+  const { dtype, device } = heldBy(x, name);
+  const read = readOptions(name, options, CREATION_KEYS);
+  return { ...read, dtype: read.dtype ?? dtype, device: read.device ?? device };
+}
+
+function repeatLike(name: string, x: Tensor, value: ScalarLike, options: CreationOptions | undefined): Tensor {
+  const like = optionsLike(name, x, options);
+  return repeat(name, x.shape, value, like);
+}
+
+/** A tensor of one value with the shape of `x`, and its dtype and device unless others are given. */
+export const fullLike = (x: Tensor, value: ScalarLike, options?: CreationOptions): Tensor =>
+  repeatLike("fullLike", x, value, options);
+
+/** Zeros with the shape of `x`, and its dtype and device unless others are given. */
+export const zerosLike = (x: Tensor, options?: CreationOptions): Tensor => repeatLike("zerosLike", x, 0, options);
+
+/** Ones with the shape of `x`, and its dtype and device unless others are given. */
+export const onesLike = (x: Tensor, options?: CreationOptions): Tensor => repeatLike("onesLike", x, 1, options);
+
+/** A tensor whose elements are yet to be written. They are zeros, which take no memory. */
+export const empty = (shape: readonly number[], options?: CreationOptions): Tensor =>
+  repeat("empty", shape, 0, options);
+
+/** `empty` with the shape of `x`, and its dtype and device unless others are given. */
+export const emptyLike = (x: Tensor, options?: CreationOptions): Tensor => repeatLike("emptyLike", x, 0, options);

@@ -1,9 +1,9 @@
-// Products of matrices, and their triangles.
+// Products of matrices, and their triangles and diagonals.
 import { ShapeError } from "@weft/uop";
-import { deviceOf } from "../primitive.js";
+import { asAlias } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, assertSameType, optional, shapeOf, show, wholeNumber } from "./arguments.js";
-import { alu, broadcast, positions, reduced, withRank } from "./nodes.js";
+import { assertKind, assertSameType, axesOf, optional, readOptions, shapeOf, show, wholeNumber } from "./arguments.js";
+import { alu, broadcast, positions, reduced, upTo, withRank } from "./nodes.js";
 import { broadcastShape, workingType } from "./promotion.js";
 import { composite, operation } from "./scope.js";
 
@@ -25,9 +25,8 @@ export function contract(a: Tensor, b: Tensor, axes: readonly number[]): Tensor 
 
 /** The matrix product. A vector is a row on the left and a column on the right; leading dimensions broadcast. */
 export function matmul(a: Tensor, b: Tensor): Tensor {
-  deviceOf("matmul", [a, b]);
+  assertKind("matmul", "the input", b, "numeric");
   assertSameType("matmul", a, b);
-  assertKind("matmul", "the input", a, "numeric");
   const refusal = (): string => `matmul: cannot multiply ${show(a.shape)} by ${show(b.shape)}`;
   if (a.shape.length === 0 || b.shape.length === 0) throw new ShapeError(`${refusal()}: each needs a dim; use mul()`);
   const [rows, columns] = [a.shape.slice(-2, -1), b.shape.length > 1 ? b.shape.slice(-1) : []];
@@ -46,6 +45,43 @@ export function matmul(a: Tensor, b: Tensor): Tensor {
       .reshape([...batch, ...rows, ...columns])
       .to(a.dtype);
   });
+}
+
+/** The matrix of the products of two vectors' elements. */
+export function outer(a: Tensor, b: Tensor): Tensor {
+  const odd = [a, b].find((x) => shapeOf("outer", x).length !== 1);
+  if (odd) throw new ShapeError(`outer: the input must be a vector, but is a ${odd}`);
+  return composite(() => a.unsqueeze(1).mul(b));
+}
+
+/** The options of `diagonal`. */
+export interface DiagonalOptions {
+  /** Which diagonal: the main one is 0, and those above it are positive. */
+  readonly offset?: number;
+  /** The dimensions of the rows and of the columns: 0 and 1 unless given. */
+  readonly dim1?: number;
+  readonly dim2?: number;
+}
+
+/** A diagonal of two dimensions, which takes their place as the last. */
+export function diagonal(x: Tensor, options?: DiagonalOptions): Tensor {
+  const { offset = 0, dim1 = 0, dim2 = 1 } = readOptions("diagonal", options, ["offset", "dim1", "dim2"]);
+  const axes = axesOf("diagonal", x, [dim1, dim2]);
+  const [row, column] = [Math.max(-wholeNumber("diagonal", "offset", offset), 0), Math.max(offset, 0)];
+  const columns = x.shape[axes[1]];
+  const length = Math.max(Math.min(x.shape[axes[0]] - row, columns - column), 0);
+  const start = row * columns + column;
+  const rest = upTo(x.shape.length).filter((axis) => !axes.includes(axis));
+  // In a flattened matrix, the next element of a diagonal is one more than a row further on.
+  const range = [start, start + length * (columns + 1), columns + 1] as const;
+  return asAlias(
+    composite(() =>
+      x
+        .permute([...rest, ...axes])
+        .flatten(-2)
+        .slice(...rest.map(() => null), range),
+    ),
+  );
 }
 
 function triangle(name: "tril" | "triu", x: Tensor, diagonal: number | null | undefined): Tensor {

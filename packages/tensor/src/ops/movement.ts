@@ -3,11 +3,22 @@ import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import { asAlias, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { axesOf, axisOf, type Dims, optional, shapeArgument, shapeOf, show, wholeNumbers } from "./arguments.js";
-import { broadcast, reshaped, upTo } from "./nodes.js";
+import {
+  axesOf,
+  axisOf,
+  type Dims,
+  existingAxis,
+  optional,
+  readOptions,
+  shapeArgument,
+  shapeOf,
+  show,
+  wholeNumbers,
+} from "./arguments.js";
+import { broadcast, onAxis, reshaped, upTo, withRank } from "./nodes.js";
 import { assertBroadcastsTo } from "./promotion.js";
 import { sumTo } from "./reduce.js";
-import { operation } from "./scope.js";
+import { composite, operation } from "./scope.js";
 
 function viewAs(name: string, x: Tensor, shape: readonly number[]): Tensor {
   const forward = (): Tensor => reshaped(x, shape);
@@ -84,6 +95,41 @@ export function flip(x: Tensor, dims: readonly number[]): Tensor {
   const axes = axesOf("flip", x, wholeNumbers("flip", "dims", dims)).filter((axis) => x.shape[axis] > 1);
   const forward = (): Tensor => (axes.length === 0 ? x : primitive("FLIP", x.dtype, [x], { axes }));
   return operation("flip", [x], forward, (g) => [flip(g, axes)]);
+}
+
+/** Tiles the tensor `repeats[i]` times along dimension `i`. Extra leading counts add dimensions. */
+export function repeat(x: Tensor, repeats: readonly number[]): Tensor {
+  const rank = shapeOf("repeat", x).length;
+  const counts = shapeArgument("repeat", repeats);
+  if (counts.length < rank) throw new ShapeError(`repeat: ${show(counts)} does not name each dim of a ${x}`);
+  const sizes = withRank(x.shape, counts.length);
+  return composite(() =>
+    x
+      .reshape(sizes.flatMap((size) => [1, size]))
+      .expand(sizes.flatMap((size, axis) => [counts[axis], size]))
+      .reshape(sizes.map((size, axis) => counts[axis] * size)),
+  );
+}
+
+/** The options of `roll`. */
+export interface RollOptions {
+  /** A dimension for each shift. Left out, the elements move in row-major order. */
+  readonly dims?: Dims;
+}
+
+/** Moves the elements along dimensions. Those that pass the end come back at the start. */
+export function roll(x: Tensor, shifts: Dims, options?: RollOptions): Tensor {
+  const axes = [readOptions("roll", options, ["dims"]).dims ?? []].flat().map((dim) => existingAxis("roll", x, dim));
+  const steps = wholeNumbers("roll", "shifts", [shifts].flat());
+  const shape = shapeOf("roll", x);
+  if (steps.length !== (axes.length || 1)) throw new ShapeError(`roll: ${show(shifts)} is not one shift for each dim`);
+  // A rolled line is a part of the line written twice.
+  function turn(input: Tensor, step: number, i: number): Tensor {
+    const axis = axes[i] ?? 0;
+    const size = input.shape[axis];
+    return input.repeat(onAxis(input.shape, axis, 2, 1)).narrow(axis, (size - (step % size)) % size || 0, size);
+  }
+  return composite(() => steps.reduce(turn, axes.length > 0 ? x : x.flatten()).reshape(shape));
 }
 
 /** How many elements a tensor has. */

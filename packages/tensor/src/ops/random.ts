@@ -7,8 +7,8 @@ import { TraceError } from "../errors.js";
 import { currentTrace } from "../jit/trace.js";
 import { hostInput, iota } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { readOptions, shapeArgument, wholeNumber } from "./arguments.js";
-import { CREATION_KEYS, type CreationOptions, create } from "./creation.js";
+import { readOptions, shapeArgument, shapeOf, wholeNumber } from "./arguments.js";
+import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./creation.js";
 import { alu, cast, reshaped, scalarLike, select } from "./nodes.js";
 import { threefry, type Words } from "./threefry.js";
 
@@ -92,3 +92,11 @@ export const rand = (shape: readonly number[], options?: CreationOptions): Tenso
 /** Normal random floats with mean 0 and variance 1. Each is one of 2^24 quantiles, which reach ±5.4. */
 export const randn = (shape: readonly number[], options?: CreationOptions): Tensor =>
   draw("randn", shape, options, normal);
+
+/** `rand` with the shape of `x`, and its dtype and device unless others are given. */
+export const randLike = (x: Tensor, options?: CreationOptions): Tensor =>
+  draw("randLike", shapeOf("randLike", x), optionsLike("randLike", x, options), uniform);
+
+/** `randn` with the shape of `x`, and its dtype and device unless others are given. */
+export const randnLike = (x: Tensor, options?: CreationOptions): Tensor =>
+  draw("randnLike", shapeOf("randnLike", x), optionsLike("randnLike", x, options), normal);

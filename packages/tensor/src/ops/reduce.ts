@@ -1,6 +1,8 @@
-// Sums, products, moments and logical reductions.
+// Sums, products, moments, norms and logical reductions.
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
+import { ShapeError } from "@weft/uop";
 import { elementsOf, sameArg } from "@weft/uop/internal";
+import type { Derivative } from "../autograd/tape.js";
 import type { Tensor } from "../tensor.js";
 import {
   assertKind,
@@ -12,11 +14,11 @@ import {
   optionalBefore,
   readOptions,
   realNumber,
-  shapeOf,
+  show,
 } from "./arguments.js";
 import { where } from "./logic.js";
-import { alu, cast, reduced, reshaped, upTo, withRank } from "./nodes.js";
-import { totalType, workingType } from "./promotion.js";
+import { cast, reduced, upTo, withRank } from "./nodes.js";
+import { floatType, totalType, workingType } from "./promotion.js";
 import { composite, operation } from "./scope.js";
 
 /** The options of every reduction. */
@@ -37,11 +39,19 @@ export interface VarianceOptions extends ReduceOptions {
   readonly correction?: number;
 }
 
+/** The options of `norm`. */
+export interface NormOptions extends SumOptions {
+  /** The order, which may be an infinity: 2 unless given, and "fro" means 2. Order 0 counts the nonzero elements. */
+  readonly p?: number | "fro";
+}
+
 /** The dimensions to reduce, or all if they are null or left out; and the options. */
 export type ReduceArguments<Options, Dim = Dims> = [dim?: Dim | null, options?: Options] | [options: Options];
 
 /** What a reduction does to a shape. */
 export interface Reduction {
+  /** The dimensions as the user named them. */
+  readonly dim: Dims | undefined;
   readonly axes: readonly number[];
   /** How many elements go into each of the result. */
   readonly count: number;
@@ -50,13 +60,33 @@ export interface Reduction {
   readonly shape: readonly number[];
 }
 
-/** The reduction of some dimensions of a usable tensor, or of all if none is named. */
-export function reductionOf(name: string, x: Tensor, dim: Dims | undefined, keepdim: boolean | undefined): Reduction {
-  const named = dim === undefined ? [] : axesOf(name, x, dim);
-  const axes = named.length > 0 ? named : upTo(shapeOf(name, x).length);
+type AnyOptions = NormOptions & VarianceOptions;
+
+/** Reads the arguments of a reduction: the dimensions, or all if none is named, `keepdim`, and any other options. */
+export function reductionOf(
+  name: string,
+  x: Tensor,
+  args: ReduceArguments<AnyOptions>,
+  ...keys: (keyof AnyOptions)[]
+): Reduction & AnyOptions {
+  const [dim, given] = optionalBefore<Dims, AnyOptions>(args[0], args[1]);
+  const options = readOptions(name, given, ["keepdim", ...keys]);
+  const named = axesOf(name, x, dim ?? []);
+  const axes = named.length > 0 ? named : upTo(x.shape.length);
   const kept = x.shape.map((size, axis) => (axes.includes(axis) ? 1 : size));
-  const shape = flag(name, "keepdim", keepdim) ? kept : x.shape.filter((_, axis) => !axes.includes(axis));
-  return { axes, count: elementsOf(axes.map((axis) => x.shape[axis])), kept, shape };
+  const shape = flag(name, "keepdim", options.keepdim) ? kept : x.shape.filter((_, axis) => !axes.includes(axis));
+  return { ...options, dim, axes, count: elementsOf(axes.map((axis) => x.shape[axis])), kept, shape };
+}
+
+/** Casts `x` to a dtype, has `body` compute with it in the working dtype, and casts the result back. */
+export const computedIn = (dtype: DType, x: Tensor, body: (input: Tensor) => Tensor): Tensor =>
+  composite(() => body(x.to(dtype).to(workingType(dtype))).to(dtype));
+
+/** The dtype, which must be a float, for an op whose `dtype` option overrides that of its input. */
+export function floatOption(name: string, x: Tensor, option: DTypeLike | undefined): DType {
+  const dtype = dtypeArgument(name, option ?? x.dtype);
+  if (dtype.kind === "float") return dtype;
+  throw new DTypeError(`${name}: cannot compute in ${dtype}; give { dtype: "float32" }`);
 }
 
 /** Sums over the axes, which keep size 1. */
@@ -76,63 +106,66 @@ export function sumTo(grad: Tensor, shape: readonly number[]): Tensor {
 function total(
   name: string,
   x: Tensor,
-  [first, second]: ReduceArguments<SumOptions>,
-  body: (x: Tensor, reduction: Reduction) => Tensor,
+  args: ReduceArguments<SumOptions>,
+  body: (x: Tensor, axes: readonly number[], count: number) => Tensor,
 ): Tensor {
-  const [dim, given] = optionalBefore<Dims, SumOptions>(first, second);
-  const options = readOptions(name, given, ["keepdim", "dtype"]);
-  const reduction = reductionOf(name, x, dim, options.keepdim);
-  const dtype: DType = options.dtype === undefined ? totalType(x.dtype) : dtypeArgument(name, options.dtype);
-  if (name === "mean" && dtype.kind !== "float") {
-    throw new DTypeError(`mean: the input is a ${x}, and a mean must be float; give { dtype: "float32" }`);
-  }
-  return composite(() =>
-    body(x.to(dtype).to(workingType(dtype)), reduction)
-      .to(dtype)
-      .reshape(reduction.shape),
-  );
+  const { axes, count, shape, dtype: given } = reductionOf(name, x, args, "dtype");
+  const dtype = name === "mean" ? floatOption(name, x, given) : dtypeArgument(name, given ?? totalType(x.dtype));
+  return computedIn(dtype, x, (input) => body(input, axes, count).reshape(shape));
 }
 
 /** The sum. Bool and the integers narrower than 32 bits give int32. */
-export const sum = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor =>
-  total("sum", x, args, (input, { axes }) => sumOver(input, axes));
+export const sum = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor => total("sum", x, args, sumOver);
 
 /** The mean of floats. That of no elements is NaN. */
 export const mean = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor =>
-  total("mean", x, args, (input, { axes, count }) => sumOver(input, axes).div(count));
+  total("mean", x, args, (input, axes, count) => sumOver(input, axes).div(count));
+
+type Step = (x: Tensor) => Tensor;
+
+/**
+ * The derivative of `product`, whose results multiply the elements that those of `total` add. `spread` takes a
+ * gradient back through `total`.
+ */
+export const productDerivative =
+  (product: Step, total: Step, spread: Step): Derivative =>
+  (g, { inputs: [input], output }) => {
+    // The product of the others is found by dividing. That fails for a zero, whose product is taken without it.
+    const isZero = input.eq(0);
+    const isOnly = isZero.logicalAnd(total(isZero.to(dtypes.int32)).eq(1));
+    const divided = spread(g.mul(output)).div(where(isZero, 1, input));
+    return [where(isOnly, spread(g.mul(product(where(isOnly, 1, input)))), divided)];
+  };
 
 function productOver(x: Tensor, axes: readonly number[]): Tensor {
-  const forward = (): Tensor => reduced("prod", x, axes);
-  return operation("prod", [x], forward, (g, { inputs: [input] }) => {
-    // The product of the others is found by dividing, so zeros are counted apart.
-    const isZero = input.eq(0);
-    const [nonzero, zeros] = [where(isZero, 1, input), isZero.to(dtypes.int32)];
-    const others = productOver(nonzero, axes).div(nonzero);
-    return [g.mul(where(sumOver(zeros, axes).eq(zeros), others, 0))];
-  });
+  const derivative = productDerivative(
+    (input) => productOver(input, axes),
+    (input) => sumOver(input, axes),
+    (g) => g,
+  );
+  return operation("prod", [x], () => reduced("prod", x, axes), derivative);
 }
 
 /** The product. Bool and the integers narrower than 32 bits give int32. */
-export const prod = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor =>
-  total("prod", x, args, (input, { axes }) => productOver(input, axes));
+export const prod = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor => total("prod", x, args, productOver);
 
-function spread(name: "var" | "std", x: Tensor, [first, second]: ReduceArguments<VarianceOptions>): Tensor {
-  const [dim, given] = optionalBefore<Dims, VarianceOptions>(first, second);
-  const { keepdim, correction = 1 } = readOptions(name, given, ["keepdim", "correction"]);
+/** How many elements are nonzero, in int32. */
+export function countNonzero(x: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
+  const { axes, shape } = reductionOf("countNonzero", x, args);
+  return composite(() => x.ne(0).sum(axes).reshape(shape));
+}
+
+/** A root whose gradient at 0 is 0, as PyTorch has it for `std` and `norm`. */
+const root = (x: Tensor, degree: number): Tensor => where(x.eq(0), 0, x).pow(1 / degree);
+
+function spread(name: "var" | "std", x: Tensor, args: ReduceArguments<VarianceOptions>): Tensor {
+  const { axes, count, shape, correction = 1 } = reductionOf(name, x, args, "correction");
   assertKind(name, "the input", x, "float");
-  const { axes, count, kept, shape } = reductionOf(name, x, dim, keepdim);
   const freedom = Math.max(count - realNumber(name, "correction", correction), 0);
-  const working = workingType(x.dtype);
-  // Centring first keeps the digits that the mean of squares would cancel.
-  const centred = (input: Tensor): Tensor => input.to(working).sub(sumOver(input.to(working), axes).div(count));
-  const forward = (): Tensor => {
-    const variance = alu("DIV", reduced("sum", centred(x).square(), axes), freedom);
-    return reshaped(cast(name === "std" ? alu("SQRT", variance) : variance, x.dtype), shape);
-  };
-  return operation(name, [x], forward, (grad, { inputs: [input], output }) => {
-    const g = grad.to(working);
-    const slope = name === "std" ? where(output.eq(0), 0, g.div(output)) : g.mul(2);
-    return [centred(input).mul(slope.div(freedom).reshape(kept)).to(input.dtype)];
+  return computedIn(x.dtype, x, (input) => {
+    // Centring first keeps the digits that the mean of squares would cancel.
+    const variance = sumOver(input.sub(sumOver(input, axes).div(count)).square(), axes).div(freedom);
+    return (name === "std" ? root(variance, 2) : variance).reshape(shape);
   });
 }
 
@@ -142,15 +175,52 @@ export const variance = (x: Tensor, ...args: ReduceArguments<VarianceOptions>): 
 /** The standard deviation of floats. */
 export const std = (x: Tensor, ...args: ReduceArguments<VarianceOptions>): Tensor => spread("std", x, args);
 
-function quantify(name: "all" | "any", x: Tensor, [first, second]: ReduceArguments<ReduceOptions>): Tensor {
-  const [dim, given] = optionalBefore<Dims, ReduceOptions>(first, second);
-  const reduction = reductionOf(name, x, dim, readOptions(name, given, ["keepdim"]).keepdim);
+/** Throws if the reduction, which has no value for no elements, is of none. */
+export function assertFilled(name: string, x: Tensor, { count, axes }: Reduction): void {
+  if (count === 0) throw new ShapeError(`${name}: a ${x} has no elements along dims ${show(axes)}`);
+}
+
+/** The `p`-norm of floats, with all the reduced dimensions as one vector. Its gradient at 0 is 0. */
+export function norm(x: Tensor, ...args: ReduceArguments<NormOptions>): Tensor {
+  const reduction = reductionOf("norm", x, args, "dtype", "p");
+  const { axes, shape, dtype, p = 2 } = reduction;
+  const order = p === "fro" ? 2 : p === Infinity || p === -Infinity ? p : realNumber("norm", "p", p);
+  if (order < 0 || order === Infinity) assertFilled("norm", x, reduction);
+  function measure(input: Tensor): Tensor {
+    if (order === 0)
+      return operation(
+        "norm",
+        [input],
+        () => input.ne(0).sum(axes, { dtype: input.dtype }),
+        () => [],
+      );
+    if (order === Infinity) return input.abs().amax(axes);
+    if (order === -Infinity) return input.abs().amin(axes);
+    return root((order === 2 ? input : input.abs()).pow(order).sum(axes), order);
+  }
+  return computedIn(floatOption("norm", x, dtype), x, (input) => measure(input).reshape(shape));
+}
+
+/** `log(sum(exp(x)))`, with no overflow on the way. Bool and the integers give float32. */
+export function logsumexp(x: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
+  const { axes, shape } = reductionOf("logsumexp", x, args);
+  return computedIn(floatType(x.dtype), x, (input) => {
+    const greatest = reduced("max", input, axes).detach();
+    const shift = where(greatest.isinf(), 0, greatest);
+    return sumOver(input.sub(shift).exp(), axes).log().add(shift).reshape(shape);
+  });
+}
+
+function quantify(name: "all" | "any", x: Tensor, args: ReduceArguments<ReduceOptions>): Tensor {
+  const reduction = reductionOf(name, x, args);
   // Two of PyTorch's habits: here an empty list names no dimension instead of all, and uint8 stays uint8.
-  const { axes, shape } = sameArg(dim, []) ? { axes: [], shape: x.shape } : reduction;
+  const { axes, shape } = sameArg(reduction.dim, []) ? { axes: [], shape: x.shape } : reduction;
   const dtype = x.dtype === dtypes.uint8 ? x.dtype : dtypes.bool;
-  const forward = (): Tensor =>
-    reshaped(cast(reduced(name === "all" ? "min" : "max", cast(x, dtypes.bool), axes), dtype), shape);
-  return operation(name, [x], forward, () => []);
+  return composite(() =>
+    reduced(name === "all" ? "min" : "max", x.to(dtypes.bool), axes)
+      .to(dtype)
+      .reshape(shape),
+  );
 }
 
 /** Whether every element is nonzero. */

@@ -3,7 +3,7 @@
 import { sameArg, type Window } from "@weft/uop/internal";
 import { constant, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { cast } from "./nodes.js";
+import { cast, onAxis } from "./nodes.js";
 import { type ScalarLike, workingType } from "./promotion.js";
 import { operation } from "./scope.js";
 
@@ -17,22 +17,19 @@ export function box(x: Tensor, starts: Sizes, shape: Sizes): Tensor {
 }
 
 /** `length` positions along one axis, from `start` on. */
-export function along(x: Tensor, axis: number, start: number, length: number): Tensor {
-  const starts = x.shape.map((_, other) => (other === axis ? start : 0));
-  return box(x, starts, x.shape.with(axis, length));
-}
+export const along = (x: Tensor, axis: number, start: number, length: number): Tensor =>
+  box(x, onAxis(x.shape, axis, start), x.shape.with(axis, length));
 
 /** `x` with a border before and after each axis. A negative width cuts instead. */
 export function bordered(x: Tensor, before: Sizes, after: Sizes, fill: ScalarLike = 0): Tensor {
   const positive = (widths: Sizes): number[] => widths.map((width) => Math.max(width, 0));
   const [shape, widths] = [x.shape, { before: positive(before), after: positive(after) }];
-  const isBare = [...before, ...after].every((width) => width <= 0);
+  const isBare = Math.max(...before, ...after) <= 0;
   const forward = (): Tensor =>
     isBare ? x : primitive("PAD", x.dtype, [x, constant(x.device, x.dtype, fill)], widths);
   const padded = operation("pad", [x], forward, (g) => [box(g, widths.before, shape)]);
-  if ([...before, ...after].every((width) => width >= 0)) return padded;
   const kept = shape.map((size, axis) => size + before[axis] + after[axis]);
-  return box(padded, positive(before.map((width) => -width)), kept);
+  return Math.min(...before, ...after) >= 0 ? padded : box(padded, positive(before.map((width) => -width)), kept);
 }
 
 /** Sliding windows. Each windowed axis now counts windows, and one axis for each is appended to count within them. */

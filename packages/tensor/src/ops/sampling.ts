@@ -6,8 +6,8 @@ import { elementsOf } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
 import { checked, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, flag, readOptions, shapeArgument, wholeNumber } from "./arguments.js";
-import { CREATION_KEYS, type CreationOptions, create } from "./creation.js";
+import { assertKind, flag, optionalBefore, readOptions, shapeArgument, wholeNumber } from "./arguments.js";
+import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./creation.js";
 import { gatherAlong } from "./indexing.js";
 import { where } from "./logic.js";
 import { alu, cast, filled, reshaped } from "./nodes.js";
@@ -28,6 +28,29 @@ function within(result: Tensor, least: number, greatest: number): Tensor {
   return result;
 }
 
+function integers(
+  name: string,
+  from: unknown,
+  to: unknown,
+  sizes: unknown,
+  options: CreationOptions | undefined,
+): Tensor {
+  const bound = (label: string, value: unknown): bigint =>
+    typeof value === "bigint" ? value : BigInt(wholeNumber(name, label, value));
+  const [low, high, shape] = [bound("low", from), bound("high", to), shapeArgument(name, sizes)];
+  if (low >= high) throw new RangeError(`${name}: low must be below high, but they are ${low} and ${high}`);
+  return create(name, shape, dtypes.int32, readOptions(name, options, CREATION_KEYS), (device, dtype) => {
+    for (const end of [low, high - 1n]) {
+      if (dtype === dtypes.bool && end >> 1n !== 0n) throw new DTypeError(`${name}: bool cannot hold ${end}`);
+      elementFor(name, dtype.kind === "float" ? dtypes.int64 : dtype, end);
+    }
+    // A remainder of 64 bits favours no value of a 32-bit range by more than one part in 2^32.
+    const offset = alu("MOD", randomUint64(device, elementsOf(shape)), high - low);
+    const drawn = cast(alu("ADD", cast(offset, dtypes.int64), low), dtype);
+    return within(reshaped(drawn, shape), Number(low), Number(high - 1n));
+  });
+}
+
 /**
  * Uniform random integers from `low`, or 0, up to but without `high`, in int32 unless a dtype is given. A seed gives
  * the same ones on every device.
@@ -35,23 +58,23 @@ function within(result: Tensor, least: number, greatest: number): Tensor {
 export function randint(high: Bound, shape: readonly number[], options?: CreationOptions): Tensor;
 export function randint(low: Bound, high: Bound, shape: readonly number[], options?: CreationOptions): Tensor;
 export function randint(...args: unknown[]): Tensor {
-  const [from, to, sizes, options] = Array.isArray(args[1]) ? [0, ...args] : args;
-  const bound = (label: string, value: unknown): bigint =>
-    typeof value === "bigint" ? value : BigInt(wholeNumber("randint", label, value));
-  const [low, high, shape] = [bound("low", from), bound("high", to), shapeArgument("randint", sizes)];
-  if (low >= high) throw new RangeError(`randint: low must be below high, but they are ${low} and ${high}`);
+  const [low, high, shape, options] = Array.isArray(args[1]) ? [0, ...args] : args;
   // A cast, since `readOptions` checks what it is given.
-  const read = readOptions("randint", options as CreationOptions, CREATION_KEYS);
-  return create("randint", shape, dtypes.int32, read, (device, dtype) => {
-    for (const end of [low, high - 1n]) {
-      if (dtype === dtypes.bool && end >> 1n !== 0n) throw new DTypeError(`randint: bool cannot hold ${end}`);
-      elementFor("randint", dtype.kind === "float" ? dtypes.int64 : dtype, end);
-    }
-    // A remainder of 64 bits favours no value of a 32-bit range by more than one part in 2^32.
-    const offset = alu("MOD", randomUint64(device, elementsOf(shape)), high - low);
-    const drawn = cast(alu("ADD", cast(offset, dtypes.int64), low), dtype);
-    return within(reshaped(drawn, shape), Number(low), Number(high - 1n));
-  });
+  return integers("randint", low, high, shape, options as CreationOptions);
+}
+
+/** `randint` with the shape of `x`, and its dtype and device unless others are given. */
+export function randintLike(x: Tensor, high: Bound, options?: CreationOptions): Tensor;
+export function randintLike(x: Tensor, low: Bound, high: Bound, options?: CreationOptions): Tensor;
+export function randintLike(
+  x: Tensor,
+  first: Bound,
+  second?: Bound | CreationOptions,
+  third?: CreationOptions,
+): Tensor {
+  const [high, given] = optionalBefore<Bound, CreationOptions>(second, third);
+  const options = optionsLike("randintLike", x, given);
+  return integers("randintLike", high === undefined ? 0 : first, high ?? first, x.shape, options);
 }
 
 /** The integers from 0 up to but without `n` in a random order, in int32 unless a dtype is given. */

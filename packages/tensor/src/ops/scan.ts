@@ -1,10 +1,12 @@
-// Running totals.
+// Running sums and products.
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { axisOf, type DTypeLike, dtypeArgument, readOptions } from "./arguments.js";
-import { totalType, workingType } from "./promotion.js";
+import { onAxis } from "./nodes.js";
+import { totalType } from "./promotion.js";
+import { computedIn, productDerivative } from "./reduce.js";
 import { along, bordered } from "./regions.js";
-import { composite, operation } from "./scope.js";
+import { operation } from "./scope.js";
 
 /** The options of ops that can cast their input. */
 export interface CastOptions {
@@ -14,30 +16,40 @@ export interface CastOptions {
 
 const BLOCK = 128;
 
-function extended(x: Tensor, axis: number, before: number, after: number): Tensor {
-  const only = (width: number): number[] => x.shape.map((_, other) => (other === axis ? width : 0));
-  return bordered(x, only(before), only(after));
-}
+const extended = (x: Tensor, axis: number, before: number, after: number): Tensor =>
+  bordered(x, onAxis(x.shape, axis, before), onAxis(x.shape, axis, after));
 
 /** Long runs of floats are summed in blocks, and then the blocks' totals, so that rounding errors do not pile up. */
-function runningSum(x: Tensor, axis: number): Tensor {
+function running(reducer: "sum" | "prod", x: Tensor, axis: number): Tensor {
   const length = x.shape[axis] ?? 1;
   if (length <= 1) return x;
-  if (x.dtype.kind !== "float" || length <= 2 * BLOCK) return primitive("SCAN", x.dtype, [x], { reducer: "sum", axis });
+  if (reducer === "prod" || x.dtype.kind !== "float" || length <= 2 * BLOCK) {
+    return primitive("SCAN", x.dtype, [x], { reducer, axis });
+  }
   const blocks = Math.ceil(length / BLOCK);
   const whole = extended(x, axis, 0, blocks * BLOCK - length);
-  const within = runningSum(whole.reshape(x.shape.toSpliced(axis, 1, blocks, BLOCK)), axis + 1);
-  const earlier = extended(runningSum(along(within, axis + 1, BLOCK - 1, 1), axis), axis, 1, -1);
+  const within = running(reducer, whole.reshape(x.shape.toSpliced(axis, 1, blocks, BLOCK)), axis + 1);
+  const earlier = extended(running(reducer, along(within, axis + 1, BLOCK - 1, 1), axis), axis, 1, -1);
   return along(within.add(earlier).reshape(whole.shape), axis, 0, length);
 }
 
-/** The running sum along a dimension. Bool and the integers narrower than 32 bits give int32. */
-export function cumsum(x: Tensor, dim: number, options?: CastOptions): Tensor {
-  const axis = axisOf("cumsum", x, dim);
-  const dtype = dtypeArgument("cumsum", readOptions("cumsum", options, ["dtype"]).dtype ?? totalType(x.dtype));
-  return composite(() => {
-    const input = x.to(dtype).to(workingType(dtype));
-    const forward = (): Tensor => runningSum(input, axis);
-    return operation("cumsum", [input], forward, (g) => [cumsum(g.flip([axis]), axis).flip([axis])]).to(dtype);
-  });
+function scan(reducer: "sum" | "prod", x: Tensor, dim: number, options: CastOptions | undefined): Tensor {
+  const name = `cum${reducer}`;
+  const axis = axisOf(name, x, dim);
+  const dtype = dtypeArgument(name, readOptions(name, options, ["dtype"]).dtype ?? totalType(x.dtype));
+  const spread = (g: Tensor): Tensor => g.flip([axis]).cumsum(axis).flip([axis]);
+  const ofProduct = productDerivative(
+    (input) => input.cumprod(axis),
+    (input) => input.cumsum(axis),
+    spread,
+  );
+  return computedIn(dtype, x, (input) =>
+    operation(name, [input], () => running(reducer, input, axis), reducer === "sum" ? (g) => [spread(g)] : ofProduct),
+  );
 }
+
+/** The running sum along a dimension. Bool and the integers narrower than 32 bits give int32. */
+export const cumsum = (x: Tensor, dim: number, options?: CastOptions): Tensor => scan("sum", x, dim, options);
+
+/** The running product along a dimension. Bool and the integers narrower than 32 bits give int32. */
+export const cumprod = (x: Tensor, dim: number, options?: CastOptions): Tensor => scan("prod", x, dim, options);

@@ -13,20 +13,38 @@ export function noteMade(tensor: Tensor): void {
   made?.push(tensor);
 }
 
-/** Runs the body of an op, and disposes every tensor that it made but the result, which then counts as no view. */
-export function composite(body: () => Tensor): Tensor {
-  // A trace holds no memory, and its stand-ins are made in whichever op first needs them.
-  const own: Tensor[] | undefined = made || currentTrace() ? undefined : [];
-  let result: Tensor | undefined;
-  made ??= own;
+function noting<Result>(list: Tensor[] | undefined, body: () => Result): Result {
+  const outer = made;
+  made = list;
   try {
-    result = body();
-    result.cell.isAlias = false;
+    return body();
+  } finally {
+    made = outer;
+  }
+}
+
+/** Runs `body` as if no op were running, so that the tensors that it makes outlive that op. */
+export const unscoped = <Result>(body: () => Result): Result => noting(undefined, body);
+
+/** Runs `body`, and disposes every tensor that it made but the result. */
+export function scoped<Result>(body: () => Result): Result {
+  // A trace holds no memory, and its stand-ins are made in whichever op first needs them.
+  if (made || currentTrace()) return body();
+  const own: Tensor[] = [];
+  let result: Result | undefined;
+  try {
+    result = noting(own, body);
     return result;
   } finally {
-    if (own) made = undefined;
-    for (const tensor of own ?? []) if (tensor !== result) tensor.dispose();
+    for (const tensor of own) if (tensor !== result) tensor.dispose();
   }
+}
+
+/** Runs the body of an op, and disposes every tensor that it made but the result, which then counts as no view. */
+export function composite(body: () => Tensor): Tensor {
+  const result = scoped(body);
+  result.cell.isAlias = false;
+  return result;
 }
 
 /** An op with its own derivative. The result is a new tensor, even if `forward` has nothing to do to an input. */

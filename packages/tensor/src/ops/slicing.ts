@@ -3,7 +3,16 @@ import { ShapeError } from "@weft/uop";
 import { IndexError } from "../errors.js";
 import { asAlias } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { axisOf, isOptions, optional, readOptions, shapeOf, show, wholeNumber, wholeNumbers } from "./arguments.js";
+import {
+  existingAxis,
+  isOptions,
+  optional,
+  readOptions,
+  shapeOf,
+  show,
+  wholeNumber,
+  wholeNumbers,
+} from "./arguments.js";
 import { along, box, windowed } from "./regions.js";
 import { composite } from "./scope.js";
 
@@ -14,11 +23,6 @@ export type SliceIndex = number | null | readonly [start?: number | null, stop?:
 export interface DimOptions {
   /** The dimension, which is 0 unless given. */
   readonly dim?: number;
-}
-
-function existingAxis(name: string, x: Tensor, dim: number): number {
-  if (shapeOf(name, x).length === 0) throw new ShapeError(`${name}: a ${x} has no dim ${show(dim)}`);
-  return axisOf(name, x, dim);
 }
 
 /** `length` positions along a dimension, from `start` on, which may count from the end. */
