@@ -15,15 +15,24 @@ const { check } = await import("./lib/check.mjs");
 const { measure } = await import("./lib/measure.mjs");
 const { compare, format, summarize } = await import("./lib/report.mjs");
 
-const { engines, names, threads } = options;
+const { device, engines, names, threads } = options;
+let adapter;
+try {
+  if (device === "webgpu") adapter = await (await import("./lib/gpu.mjs")).installWebGpu();
+} catch (error) {
+  console.error(error.message);
+  process.exit(1);
+}
 const report = {
   machine: {
     node: process.version,
     cpu: cpus()[0]?.model,
+    adapter,
     threads,
     relaxedSimd: hasRelaxedSimd(),
     otherLoad: [await otherLoad()],
   },
+  device,
   sizes: options.sizes,
   engines: Object.fromEntries(engines.map((engine) => [engine, null])),
   workloads: {},
@@ -36,7 +45,9 @@ for (const name of names) {
   for (const entry of entries) {
     report.engines[entry.engine] ??= { kind: entry.info?.kind, version: entry.info?.version };
     row.results[entry.engine] = summarize(name, entry, threads);
-    if (row.results[entry.engine].error) process.exitCode = 1;
+    // Not every peer starts on every adapter.
+    const isExcused = device === "webgpu" && entry.engine !== "weft" && !entry.info;
+    if (row.results[entry.engine].error && !isExcused) process.exitCode = 1;
   }
   console.error(`${name}: ${((performance.now() - start) / 1000).toFixed(1)} s`);
 }

@@ -1,7 +1,11 @@
 // Installs the workspace and the peers, and builds weft. Each step is quick when there is nothing to do.
 import { spawnSync } from "node:child_process";
 
-const STEPS = ["pnpm install --prod=false", "pnpm --dir bench install", "pnpm run build --filter=@weft/nn"];
+const STEPS = [
+  "pnpm install --prod=false",
+  "pnpm --dir bench install",
+  "pnpm run build --filter=@weft/nn --filter=@weft/runtime-webgpu",
+];
 
 for (const step of STEPS) {
   // Their output goes to stderr, to keep it out of --json.

@@ -1,14 +1,14 @@
-import { concat, installedVersion, mapValues, threads } from "../lib/util.mjs";
+import { concat, device, installedVersion, mapValues, threads } from "../lib/util.mjs";
 import { EPSILON, LEARNING_RATE, workloads } from "../workloads.mjs";
 
 // jax-js uses threads only where there is a global Worker, so in plain Node it has one thread.
 // Give it the threads it has in a browser.
-if (threads > 1) (await import("./support/web-worker.mjs")).installWebWorker(threads);
+if (device === "wasm" && threads > 1) (await import("./support/web-worker.mjs")).installWebWorker(threads);
 const { blockUntilReady, defaultDevice, grad, init, jit, lax, nn, numpy: np, tree } = await import("@jax-js/jax");
-await init("wasm");
-defaultDevice("wasm");
+if (!(await init(device)).includes(device)) throw new Error(`the ${device} backend did not start`);
+defaultDevice(device);
 
-export const info = { kind: "wasm", version: installedVersion("@jax-js/jax") };
+export const info = { kind: device, version: installedVersion("@jax-js/jax") };
 
 const upload = (inputs) => mapValues(inputs, ({ data, shape }) => np.array(data, { shape }));
 
@@ -83,6 +83,7 @@ export default {
       np.tanh(np.exp(np.sqrt(np.abs(nn.relu(a.ref.mul(b.ref).add(a.ref)).sub(b))).neg()).mul(a)),
     );
     let out;
+    if (device === "webgpu") return { run: async () => void (out = await chain(a.ref, b.ref).data()), read: () => out };
     // dataSync() stays on this thread; data() would make a round trip to a worker.
     return { run: () => void (out = chain(a.ref, b.ref).dataSync()), read: () => out };
   },

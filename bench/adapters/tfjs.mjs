@@ -1,18 +1,19 @@
 import { createRequire } from "node:module";
-import { concat, mapValues, threads } from "../lib/util.mjs";
+import { concat, device, mapValues, threads } from "../lib/util.mjs";
 import { EPSILON, LEARNING_RATE, workloads } from "../workloads.mjs";
 import { replaceGradients } from "./support/tfjs-gradients.mjs";
 
 // require(), because import would first scan these large CommonJS files for their exports.
 const require = createRequire(import.meta.url);
 const tf = require("@tensorflow/tfjs-core");
-const wasm = require("@tensorflow/tfjs-backend-wasm");
+const backend = require(`@tensorflow/tfjs-backend-${device}`);
+const isWasm = device === "wasm";
 tf.enableProdMode();
-if (threads > 1) (await import("./support/tfjs-threads.mjs")).enableThreads(tf, wasm, threads);
-if (!(await tf.setBackend("wasm"))) throw new Error("the wasm backend did not start");
-if (wasm.getThreadsCount() !== threads) throw new Error(`got ${wasm.getThreadsCount()} threads`);
+if (isWasm && threads > 1) (await import("./support/tfjs-threads.mjs")).enableThreads(tf, backend, threads);
+if (!(await tf.setBackend(device))) throw new Error(`the ${device} backend did not start`);
+if (isWasm && backend.getThreadsCount() !== threads) throw new Error(`got ${backend.getThreadsCount()} threads`);
 
-export const info = { kind: "wasm", version: tf.version_core };
+export const info = { kind: device, version: tf.version_core };
 
 // A layout is a pair of conversions, to tfjs's own layout and back. Neither is timed.
 const permuted = (axes) => ({
@@ -37,9 +38,17 @@ const upload = (inputs, layouts) =>
     const tensor = tf.tensor(data, shape);
     return layouts[key]?.to(tensor) ?? tensor;
   });
-const download = (tensor, layout) => (layout?.from(tensor) ?? tensor).dataSync();
+const download = (tensor, layout) => (layout?.from(tensor) ?? tensor).data();
 
-// Every op of the Wasm backend has finished when it returns.
+/** Waits for the GPU, with no read. Every op of the Wasm backend has finished when it returns. */
+function finish() {
+  if (isWasm) return undefined;
+  const gpu = tf.backend();
+  gpu.endComputePassEncoder();
+  if (gpu.commandEncoder) gpu.submitQueue();
+  return gpu.queue.onSubmittedWorkDone();
+}
+
 const forward =
   (f, layouts = {}) =>
   async (inputs) => {
@@ -49,6 +58,7 @@ const forward =
       run() {
         out?.dispose();
         out = tf.tidy(() => f(args));
+        return finish();
       },
       read: () => download(out, layouts.out),
     };
@@ -58,13 +68,16 @@ const train =
   (name, model, layouts = {}) =>
   async (inputs) => {
     require("@tensorflow/tfjs-layers"); // registers the gradients; tfjs-core cannot in Node
-    replaceGradients(tf);
+    if (isWasm) replaceGradients(tf);
     const { x, y, ...initial } = upload(inputs, layouts);
     const params = mapValues(initial, (tensor) => tf.variable(tensor));
     const optimizer = tf.train.sgd(LEARNING_RATE);
     return {
-      run: () => void optimizer.minimize(() => tf.losses.softmaxCrossEntropy(y, model(params, x))),
-      read: () => concat(workloads[name].params.map((p) => download(params[p], layouts[p]))),
+      run() {
+        optimizer.minimize(() => tf.losses.softmaxCrossEntropy(y, model(params, x)));
+        return finish();
+      },
+      read: async () => concat(await Promise.all(workloads[name].params.map((p) => download(params[p], layouts[p])))),
     };
   };
 
@@ -86,6 +99,18 @@ function layernorm(x, g, b) {
 const attention = (qs, ks, vs) =>
   qs.map((q, h) => tf.matMul(tf.softmax(tf.matMul(tf.mul(q, 0.125), tf.transpose(ks[h]))), vs[h]));
 
+// On a GPU all heads go at once.
+const batchedAttention = (q, k, v) => tf.matMul(tf.softmax(tf.matMul(tf.mul(q, 0.125), k, false, true)), v);
+
+function selfAttention(qkv) {
+  if (isWasm) {
+    const heads = tf.split(qkv, 18, 1);
+    return tf.concat(attention(heads.slice(0, 6), heads.slice(6, 12), heads.slice(12)), 1);
+  }
+  const swap = (t) => tf.transpose(t, [1, 0, 2]);
+  return tf.reshape(swap(batchedAttention(...tf.split(swap(tf.reshape(qkv, [128, 18, 64])), 3))), [128, 384]);
+}
+
 const matmul = forward(({ a, b }) => tf.matMul(a, b));
 
 export default {
@@ -103,10 +128,11 @@ export default {
     w: permuted([2, 3, 0, 1]),
     out: NHWC,
   }),
-  attention: forward(({ q, k, v }) => tf.stack(attention(tf.unstack(q), tf.unstack(k), tf.unstack(v)))),
+  attention: forward(({ q, k, v }) =>
+    isWasm ? tf.stack(attention(tf.unstack(q), tf.unstack(k), tf.unstack(v))) : batchedAttention(q, k, v),
+  ),
   transformer: forward((p) => {
-    const heads = tf.split(dense(layernorm(p.x, p.g1, p.b1), p.wqkv, p.bqkv), 18, 1);
-    const mixed = tf.concat(attention(heads.slice(0, 6), heads.slice(6, 12), heads.slice(12)), 1);
+    const mixed = selfAttention(dense(layernorm(p.x, p.g1, p.b1), p.wqkv, p.bqkv));
     const h = tf.add(p.x, dense(mixed, p.wo, p.bo));
     return tf.add(h, dense(gelu(dense(layernorm(h, p.g2, p.b2), p.wup, p.bup)), p.wdown, p.bdown));
   }),
@@ -121,6 +147,14 @@ export default {
     const chain = () =>
       tf.tanh(tf.mul(tf.exp(tf.neg(tf.sqrt(tf.abs(tf.sub(tf.relu(tf.add(tf.mul(a, b), a)), b))))), a));
     let out;
-    return { run: () => void (out = tf.tidy(() => chain().dataSync())), read: () => out };
+    if (isWasm) return { run: () => void (out = tf.tidy(() => chain().dataSync())), read: () => out };
+    return {
+      async run() {
+        const result = tf.tidy(chain);
+        out = await result.data();
+        result.dispose();
+      },
+      read: () => out,
+    };
   },
 };

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 
 export const USAGE =
-  "usage: pnpm bench [--engines a,b] [--only w1,w2] [--sizes second] [--json] [--threads 2] [--rounds 5]";
+  "usage: pnpm bench [--device webgpu] [--engines a,b] [--only w1,w2] [--sizes second] [--json] [--threads 2] [--rounds 5]";
 
 const DEFAULT_ENGINES = ["weft", "jax-js", "tfjs", "ort-web", "ort-node"];
 
@@ -18,6 +18,7 @@ export async function parseOptions() {
     // pnpm passes on the "--" that npm needs.
     args: process.argv.slice(2).filter((arg) => arg !== "--"),
     options: {
+      device: { type: "string", default: "wasm" },
       engines: { type: "string" },
       only: { type: "string" },
       sizes: { type: "string" },
@@ -26,7 +27,9 @@ export async function parseOptions() {
       rounds: { type: "string", default: "5" },
     },
   });
-  // In the environment, it reaches each engine's process too.
+  if (!["wasm", "webgpu"].includes(values.device)) throw new Error("--device must be wasm or webgpu");
+  // In the environment, they reach each engine's process too.
+  process.env.BENCH_DEVICE = values.device;
   if (values.sizes) process.env.BENCH_SIZES = existing(`size-sets/${values.sizes}.mjs`);
   const { workloads, resized } = await import("../workloads.mjs");
 
@@ -42,5 +45,6 @@ export async function parseOptions() {
     if (!/^[1-9]\d*$/.test(values[key])) throw new Error(`--${key} must be a positive integer`);
   }
   const sizes = values.sizes ?? (process.env.BENCH_SIZES ? "custom" : "standard");
-  return { engines, names, sizes, json: values.json, threads: +values.threads, rounds: +values.rounds };
+  const { device, json } = values;
+  return { device, engines, names, sizes, json, threads: +values.threads, rounds: +values.rounds };
 }

@@ -1,9 +1,11 @@
 import { workloads } from "../workloads.mjs";
-import { median } from "./util.mjs";
+import { device, median } from "./util.mjs";
 
 const SUBJECT = "weft";
 // No CPU core does 500 GFLOP/s or GB/s: such a run() reused a result or did not wait for it.
 const IMPOSSIBLE_RATE_PER_THREAD = 500;
+// Nor does any GPU do this many in float32.
+const IMPOSSIBLE_GPU_RATE = 500_000;
 
 /** One engine's numbers for one workload. A failure gets no time. */
 export function summarize(name, { error, times, cpu, wall, relativeError }, threads) {
@@ -11,18 +13,19 @@ export function summarize(name, { error, times, cpu, wall, relativeError }, thre
   const { flops, bytes } = workloads[name];
   const medianMs = median(times);
   const rate = (flops ?? bytes) / medianMs / 1e6 || null;
-  if (rate > IMPOSSIBLE_RATE_PER_THREAD * threads) return { error: "too fast to have done the work" };
+  const impossible = device === "webgpu" ? IMPOSSIBLE_GPU_RATE : IMPOSSIBLE_RATE_PER_THREAD * threads;
+  if (rate > impossible) return { error: "too fast to have done the work" };
   const minMs = times.reduce((a, b) => Math.min(a, b));
   const samples = times.length;
   return { medianMs, minMs, samples, rate, cpuMs: cpu / samples, coresBusy: cpu / wall, relativeError };
 }
 
-/** Adds to each row its fastest Wasm peer, and that peer's median over weft's. */
+/** Adds to each row its fastest peer on the same device, and that peer's median over weft's. */
 export function compare(report) {
   const rows = Object.entries(report.workloads);
   for (const [, row] of rows) {
     const peers = Object.keys(row.results)
-      .filter((e) => e !== SUBJECT && report.engines[e]?.kind === "wasm" && !row.results[e].error)
+      .filter((e) => e !== SUBJECT && report.engines[e]?.kind === device && !row.results[e].error)
       .sort((a, b) => row.results[a].medianMs - row.results[b].medianMs);
     row.fastestPeer = peers[0] ?? null;
     const ratio = row.results[row.fastestPeer]?.medianMs / row.results[SUBJECT]?.medianMs;
@@ -48,10 +51,12 @@ function markdown(rows) {
 }
 
 export function format(report) {
-  const { node, cpu, threads, relaxedSimd, otherLoad } = report.machine;
+  const { node, cpu, adapter, threads, relaxedSimd, otherLoad } = report.machine;
   const engines = Object.keys(report.engines);
   const scored = SUBJECT in report.engines;
-  const rows = [["ms: median (min)", ...engines, "fastest Wasm peer", ...(scored ? ["peer/weft"] : [])]];
+  const rows = [
+    ["ms: median (min)", ...engines, `fastest ${adapter ? "WebGPU" : "Wasm"} peer`, ...(scored ? ["peer/weft"] : [])],
+  ];
   const notes = [];
   for (const [name, { results, reference, fastestPeer, ratio }] of Object.entries(report.workloads)) {
     const rate = results[fastestPeer]?.rate;
@@ -67,6 +72,8 @@ export function format(report) {
   }
   return [
     `Node ${node}, ${cpu}, ${threads} thread(s), relaxed SIMD ${relaxedSimd ? "on" : "off"}, ${report.sizes} sizes`,
+    ...(adapter ? [`WebGPU adapter: ${adapter.name}`] : []),
+    ...(adapter?.software ? ["It is a software adapter: these times are not GPU figures"] : []),
     `Other processes were using ${otherLoad.map((x) => x.toFixed(1)).join(" and ")} cores before and after`,
     engines.map((e) => `${e} ${report.engines[e]?.version ?? ""}`.trim()).join(", "),
     "",
