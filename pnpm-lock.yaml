@@ -11,15 +11,15 @@ importers:
       '@dagrejs/dagre':
         specifier: ^3.1.5
         version: 3.1.5
-      '@petamoriken/float16':
-        specifier: ^3.9.2
-        version: 3.9.3
       '@webgpu/types':
         specifier: ^0.1.74
         version: 0.1.74
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1
+      webgpu:
+        specifier: ^0.6.2
+        version: 0.6.2
     devDependencies:
       '@babel/parser':
         specifier: ^7.28.0
