@@ -1,14 +1,7 @@
-import { noGrad, ShapeError, Tensor } from "@weft/tensor";
-import { deviceOf, flag, guarded, isLeaf, isOptions, readOptions, sameArg, show } from "@weft/tensor/internal";
-
-/** Tensors by their paths in a module, such as "layers.0.weight". */
-export type StateDict = Record<string, Tensor>;
-
-/** The keys that a module has and a state does not, and those that the state has and the module does not. */
-export interface IncompatibleKeys {
-  readonly missingKeys: string[];
-  readonly unexpectedKeys: string[];
-}
+import { resolveDType } from "@weft/dtype/internal";
+import { type CreationOptions, DTypeError, Tensor } from "@weft/tensor";
+import { assertFits, flag, guarded, isLeaf, readOptions, resolveDevice } from "@weft/tensor/internal";
+import { announceMove, type IncompatibleKeys, refill, restore, type StateDict, snapshot } from "./state.js";
 
 // A parameter that is frozen is still a parameter, so that it can be found and thawed again.
 const knownParameters = /* @__PURE__ */ new WeakSet<Tensor>();
@@ -25,6 +18,17 @@ function fieldsOf(holder: object, prefix: string, enclosing: readonly object[] =
     if (!Array.isArray(value)) return [[prefix + key, value]];
     return enclosing.includes(value) ? [] : fieldsOf(value, `${prefix}${key}.`, [...enclosing, value]);
   });
+}
+
+/** Keeps the first entry for each value. */
+function distinct<Value>(entries: readonly [string, Value][]): [string, Value][] {
+  const seen = new Set<Value>();
+  return entries.filter(([, value]) => !seen.has(value) && seen.add(value));
+}
+
+function isParameter(tensor: Tensor): boolean {
+  if (tensor.requiresGrad) knownParameters.add(tensor);
+  return knownParameters.has(tensor);
 }
 
 /** A module and those inside it, each with the prefix of its keys. A field that leads back up is skipped. */
@@ -71,11 +75,7 @@ export abstract class Module {
 
   /** Each parameter once, with its path. */
   namedParameters(): [string, Tensor][] {
-    const seen = new Set<Tensor>();
-    return tensorsOf(this, "parameters").filter(([, tensor]) => {
-      if (tensor.requiresGrad) knownParameters.add(tensor);
-      return knownParameters.has(tensor) && !seen.has(tensor) && seen.add(tensor);
-    });
+    return distinct(tensorsOf(this, "parameters")).filter(([, tensor]) => isParameter(tensor));
   }
 
   /** Each parameter once. */
@@ -83,42 +83,74 @@ export abstract class Module {
     return this.namedParameters().map(([, tensor]) => tensor);
   }
 
+  /** Each buffer once, with its path. */
+  namedBuffers(): [string, Tensor][] {
+    return distinct(tensorsOf(this, "buffers")).filter(([, tensor]) => !isParameter(tensor));
+  }
+
+  /** Each buffer once. */
+  buffers(): Tensor[] {
+    return this.namedBuffers().map(([, tensor]) => tensor);
+  }
+
+  /** It and each module inside it once, with its path. */
+  namedModules(): [string, Module][] {
+    return distinct(modulesOf(this)).map(([prefix, module]) => [prefix.slice(0, -1), module]);
+  }
+
+  /** It and each module inside it once. */
+  modules(): Module[] {
+    return this.namedModules().map(([, module]) => module);
+  }
+
+  /** Thaws every parameter, or freezes it. */
+  requiresGrad_(required = true): this {
+    for (const tensor of this.parameters()) tensor.requiresGrad_(required);
+    return this;
+  }
+
   /** Sets the gradient of every parameter to null. */
   zeroGrad(): void {
     for (const tensor of this.parameters()) tensor.grad = null;
   }
 
+  /**
+   * Moves the parameters and buffers to a device, or casts the float ones to a float dtype. It does so in place, and
+   * their gradients and the state of their optimizers follow.
+   */
+  to(target: NonNullable<CreationOptions["dtype"] | CreationOptions["device"]>): this {
+    const isDevice = typeof target === "object" && target !== null && !("lanes" in target);
+    const device = isDevice ? resolveDevice(target, "to") : undefined;
+    const dtype = isDevice ? undefined : resolveDType(target, "to");
+    if (dtype && dtype.kind !== "float") throw new DTypeError(`to: a module's dtype must be float, but is ${dtype}`);
+    const tensors = distinct(tensorsOf(this, "to")).map(([, tensor]) => tensor);
+    const moves = tensors
+      .map((tensor) => ({
+        tensor,
+        device: device ?? tensor.device,
+        dtype: dtype && tensor.dtype.kind === "float" ? dtype : tensor.dtype,
+      }))
+      .filter((move) => move.device !== move.tensor.device || move.dtype !== move.tensor.dtype);
+    // A device that cannot hold one of them refuses before any has moved.
+    for (const move of moves) assertFits(move.device, move.dtype, move.tensor.numel(), "to");
+    for (const move of moves) {
+      for (const tensor of [move.tensor, move.tensor.grad]) if (tensor) refill("to", tensor, tensor, move);
+    }
+    announceMove(moves.map(({ tensor }) => tensor));
+    return this;
+  }
+
   /** A snapshot of the parameters and buffers, which later training does not change. */
   stateDict(): StateDict {
-    return noGrad(() => Object.fromEntries(tensorsOf(this, "stateDict").map(([key, tensor]) => [key, tensor.clone()])));
+    return snapshot(tensorsOf(this, "stateDict"));
   }
 
   /**
-   * Copies a state into the parameters and buffers, in place. It throws, with every mismatch and having changed
-   * nothing, if a shape differs; and also if the keys do, unless `strict` is false.
+   * Copies a state of any dtype and device into the parameters and buffers, in place. It throws, with every mismatch
+   * and having changed nothing, if a shape differs; and also if the keys do, unless `strict` is false.
    */
   loadStateDict(state: Readonly<StateDict>, options?: { readonly strict?: boolean }): IncompatibleKeys {
-    const name = "loadStateDict";
-    const strict = flag(name, "strict", readOptions(name, options, ["strict"]).strict ?? true);
-    if (!isOptions(state)) throw new TypeError(`${name}: expected an object of tensors, but got ${show(state)}`);
-    const own = new Map(tensorsOf(this, name));
-    const missingKeys = [...own.keys()].filter((key) => !Object.hasOwn(state, key));
-    const unexpectedKeys = Object.keys(state).filter((key) => !own.has(key));
-    const shared = [...own].filter(([key]) => Object.hasOwn(state, key));
-    const problems = shared.flatMap(([key, tensor]) => {
-      deviceOf(`${name}: ${key}`, [tensor, state[key]]);
-      const { shape } = state[key];
-      return sameArg(shape, tensor.shape) ? [] : [`${key} has shape ${show(shape)}, not ${show(tensor.shape)}`];
-    });
-    if (strict)
-      problems.push(
-        ...missingKeys.map((key) => `${key} is missing`),
-        ...unexpectedKeys.map((key) => `${key} is unexpected`),
-      );
-    if (problems.length > 0) throw new ShapeError(`${name}: ${problems.join("; ")}`);
-    noGrad(() => {
-      for (const [key, tensor] of shared) tensor.copy_(state[key]);
-    });
-    return { missingKeys, unexpectedKeys };
+    const { strict = true } = readOptions("loadStateDict", options, ["strict"]);
+    return restore(tensorsOf(this, "loadStateDict"), state, flag("loadStateDict", "strict", strict));
   }
 }

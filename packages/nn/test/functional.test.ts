@@ -30,6 +30,10 @@ test.each([
   ["a pool's padding never wins", () => F.maxPool2d(ints([[[-5]]]), 2, { padding: 1 }), [[[-5]]]],
   ["even against -Infinity", () => gradient(full([1, 2, 2], -Infinity), (x) => F.maxPool2d(x, 3, { padding: 1 })), [[[1, 0], [0, 0]]]],
   ["NaN wins a pool", () => gradient(tensor([[[1, NaN], [3, 2]]]), (x) => F.maxPool2d(x, 2)), [[[0, 1], [0, 0]]]],
+  ["and of several the last", () => gradient(tensor([[[NaN, NaN], [3, 2]]]), (x) => F.maxPool2d(x, 2)), [[[0, 1], [0, 0]]]],
+  ["a short bin lets no infinity in", () => F.adaptiveAvgPool1d(tensor([[Infinity, 1, 1, 1, 3]]), 3), [[Infinity, 1, 2]]],
+  ["nearest resizes integers", () => F.interpolate(ints([[[1, 2]]], "uint8"), { size: 3 }), [[[1, 1, 2]]]],
+  ["dropping everything gives zeros", () => F.dropout(tensor([1, Infinity]), { p: 1 }), [0, 0]],
   ["an ignored target hides -Infinity", () => F.nllLoss(tensor([[-Infinity, -1], [-2, -3]]), ints([-100, 1])), 3],
   ["when all targets are ignored the gradient is 0", () => gradient(ones([1, 2]), (x) => F.crossEntropy(x, ints([-100]))), [[0, 0]]],
   ["a byte is no negative ignoreIndex", () => F.nllLoss(full([1, 200], -2), ints([156], "uint8")), 2],
@@ -69,6 +73,22 @@ test("attention drops weights and keeps their mean", async () => {
   expect(Math.abs((await result.mean().item()) - 1)).toBeLessThan(0.1);
 });
 
+test("dropout draws anew for each jitted call, and its gradient has the same mask", async () => {
+  const x = ones([4000], { requiresGrad: true });
+  const drop = (input) => F.dropout(input, { p: 0.75 });
+  const draws = async (f) => {
+    manualSeed(7);
+    return [await f(x).data(), await f(x).data()];
+  };
+  const [first, second] = await draws(jit(drop));
+  expect(await draws(drop)).toEqual([first, second]);
+  expect(second).not.toEqual(first);
+  expect(first.filter((value) => value === 4).length / 4000).toBeCloseTo(0.25, 1);
+  const y = jit(drop)(x);
+  y.sum().backward();
+  expect(await x.grad.data()).toEqual(await y.data());
+});
+
 test("a target out of range rejects the loss and the updated weights, under jit too", async () => {
   for (const wrap of [(f) => f, jit]) {
     const w = ones([2, 3], { requiresGrad: true });
@@ -89,9 +109,14 @@ test("a target out of range rejects the loss and the updated weights, under jit 
 test("every op refuses a disposed tensor under its own name", () => {
   const x = ones([1, 1, 2, 2]);
   x.dispose();
-  const rest = { softmax: [0], logSoftmax: [0], pad: [[1, 1]], maxPool2d: [2], layerNorm: [[2]], gelu: [], relu: [] };
+  const rest = { softmax: [0], logSoftmax: [0], pad: [[1, 1]], layerNorm: [[2]], rmsNorm: [[2]], groupNorm: [1] };
   for (const [name, op] of Object.entries(F)) {
-    const attempt = () => op(x, ...(rest[name] ?? (name === "scaledDotProductAttention" ? [x, x] : [x])));
+    const tensors = /Attention|batchNorm/.test(name)
+      ? [x, x]
+      : /^conv|linear|Loss|Entropy|klDiv|embedding/.test(name)
+        ? [x]
+        : [];
+    const attempt = () => op(x, ...(rest[name] ?? (name.includes("Pool") ? [2] : tensors)));
     expect(attempt, name).toThrow(DisposedError);
     expect(attempt, name).toThrow(new RegExp(`^${name}: `));
   }
@@ -106,6 +131,13 @@ test.each([
   ["maxPool2d: a kernel that spans [4, 4] does not fit", () => F.maxPool2d(ones([1, 3, 3]), 4)],
   ["crossEntropy: the target is a float32 tensor of shape [2], but must be integer", () => F.crossEntropy(ones([2, 3]), tensor([0, 1]))],
   ["layerNorm: the weight must have shape [3]", () => F.layerNorm(ones([2, 3]), [3], { weight: ones([1]) })],
+  ["convTranspose2d: outputPadding must be below", () => F.convTranspose2d(ones([1, 2, 2]), ones([1, 1, 2, 2]), { outputPadding: 1 })],
+  ["batchNorm: training needs more than one value", () => F.batchNorm(ones([1, 2]), null, null, { training: true })],
+  ["batchNorm: give both runningMean and runningVar", () => F.batchNorm(ones([2, 2]), null, null)],
+  ["interpolate: give one of size and scaleFactor", () => F.interpolate(ones([1, 1, 2]), { size: 2, scaleFactor: 1 })],
+  ['interpolate: mode "nearest" takes no alignCorners', () => F.interpolate(ones([1, 1, 2]), { size: 2, alignCorners: false })],
+  ["binaryCrossEntropyWithLogits: the target [2, 1] must have", () => F.binaryCrossEntropyWithLogits(ones([2]), ones([2, 1]))],
+  ["oneHot: under jit the classes cannot be counted", () => jit(F.oneHot)(ints([1]))],
   ["scaledDotProductAttention: the query [2, 3], key [2, 4]", () => F.scaledDotProductAttention(ones([2, 3]), ones([2, 4]), ones([2, 4]))],
 ])("%s", (message, attempt) => {
   expect(attempt).toThrow(message);

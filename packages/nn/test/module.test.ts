@@ -1,4 +1,5 @@
-import { Adam, Conv2d, F, Linear, Module } from "@weft/nn";
+import { Adam, Conv2d, ConvTranspose2d, F, Linear, Module } from "@weft/nn";
+import { wasm } from "@weft/runtime-wasm";
 import { jit, manualSeed, ones, randn, ShapeError, tensor, zeros } from "@weft/tensor";
 import { expect, test } from "vitest";
 
@@ -85,6 +86,7 @@ test("a state that does not fit lists every mismatch and changes nothing", async
 
 test.each([
   ["Linear", () => new Linear(36, 200), [200, 36]],
+  ["ConvTranspose2d", () => new ConvTranspose2d(100, 200, [2, 9], { groups: 100 }), [100, 2, 2, 9]],
   ["Conv2d", () => new Conv2d(12, 200, [2, 3], { groups: 2 }), [200, 6, 2, 3]],
 ])("%s starts uniform within one over the root of its fan-in", async (_, make, shape) => {
   manualSeed(2);
@@ -102,4 +104,51 @@ test("Conv2d passes its options on, and checks them when it is made", () => {
   expect(() => new Conv2d(3, 4, 3, { groups: 2 })).toThrow("Conv2d: inChannels is 3");
   expect(() => new Conv2d(1, 1, 3, { stride: 2, padding: "same" })).toThrow('Conv2d: padding "same"');
   expect(() => new Linear(2)).toThrow("Linear: outFeatures must be a whole number");
+});
+
+test("a state of another dtype or device loads, into a buffer that is a view too", async () => {
+  const net = new Net();
+  net.offset = zeros([1, 1]).reshape([1]);
+  const device = await wasm({ threads: 1 });
+  net.loadStateDict({ ...net.stateDict(), offset: tensor([3], { device, dtype: "float64" }) });
+  expect([await net.offset.item(), net.offset.dtype.name, net.offset.device]).toEqual([3, "float32", net.gain.device]);
+  net.loadStateDict({ gain: net.offset, offset: net.gain }, { strict: false });
+  expect([await net.gain.item(), await net.offset.item()]).toEqual([3, 1]);
+});
+
+test("`to` works in place: gradients, optimizers and jitted steps follow, there and back", async () => {
+  async function run(targets) {
+    manualSeed(3);
+    const net = Object.assign(new Net(), { count: zeros([], { dtype: "int32" }) });
+    const optimizer = new Adam(net.parameters(), { lr: 0.1 });
+    const step = jit(() => {
+      optimizer.step();
+      optimizer.zeroGrad();
+      const { dtype, device } = net.gain;
+      net
+        .forward(ones([2], { dtype, device }))
+        .square()
+        .sum()
+        .backward();
+    });
+    step();
+    for (const target of targets(net.gain.device)) {
+      step();
+      expect(net.to(target)).toBe(net);
+      const moved = [
+        ...net.parameters().flatMap((p) => [p, p.grad]),
+        net.offset,
+        ...Object.values(optimizer.stateDict()),
+      ];
+      expect(moved.every(({ dtype, device }) => dtype.name === target || device === target)).toBe(true);
+      optimizer.lr /= 2;
+    }
+    step();
+    expect(net.count.dtype.name).toBe("int32");
+    return net.gain.item();
+  }
+  const other = await wasm({ threads: 1 });
+  const stayed = await run((home) => [home, home, home, home]);
+  expect(await run((home) => [other, home, "float64", "float32"])).toBeCloseTo(stayed, 5);
+  expect(() => new Net().to("int32")).toThrow("to: a module's dtype must be float");
 });

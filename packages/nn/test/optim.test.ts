@@ -1,5 +1,5 @@
-import { Adam, SGD } from "@weft/nn";
-import { GradientError, jit, stats, tensor } from "@weft/tensor";
+import { Adam, AdamW, clipGradNorm_, LambdaLR, loadSafetensors, SGD, saveSafetensors } from "@weft/nn";
+import { GradientError, jit, noGrad, stats, tensor } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
 
 /** Minimises w², whose gradient is 2w, from w = 1. */
@@ -17,7 +17,7 @@ function problem(Optimizer, options, wrap, dtype = "float32") {
     step();
     return w.item();
   };
-  return { optimizer, next, traces: () => traces };
+  return { w, optimizer, next, traces: () => traces };
 }
 
 /** Adam as its paper states it, in float64. */
@@ -87,6 +87,24 @@ describe.each([
     expect(a.grad).toBeNull();
   });
 
+  test.each([
+    [SGD, { momentum: 0.9, dampening: 0.5 }],
+    [AdamW, { amsgrad: true }],
+  ])("%o goes on exactly from a saved state", async (Optimizer, options) => {
+    const [first, second] = [0.1, 0.5].map((lr) => problem(Optimizer, { ...options, lr }, wrap));
+    for (const run of [first, first, second]) await run.next();
+    first.optimizer.lr = 0.003;
+    const bytes = saveSafetensors({ w: first.w, ...first.optimizer.stateDict() });
+    const expected = [await first.next(), await first.next()];
+    const { w, ...state } = loadSafetensors(await bytes).tensors;
+    noGrad(() => second.w.copy_(w));
+    const loaded = second.optimizer.loadStateDict(state);
+    expect(await Promise.all([second.next(), second.next()])).toEqual(expected);
+    await loaded;
+    expect(second.optimizer.lr).toBe(0.003);
+    expect(() => new Adam([second.w, first.w]).loadStateDict(state)).toThrow("state.1.exp_avg is missing");
+  });
+
   test("Adam's eps does not vanish for a float16 parameter", async () => {
     const w = tensor([0, 1], { dtype: "float16", requiresGrad: true });
     const optimizer = new Adam([w], { lr: 0.25 });
@@ -110,4 +128,24 @@ test("bad arguments are refused", () => {
   expect(() => new Adam([w], { betas: [0.9, 1] })).toThrow("Adam: betas must be");
   expect(() => new Adam([w], { learningRate: 1 })).toThrow('Adam: unknown option "learningRate"');
   expect(() => Object.assign(new Adam([w]), { lr: NaN })).toThrow(RangeError);
+});
+
+test("a schedule goes on from its state", () => {
+  const make = (lr) => new LambdaLR(new SGD([tensor(1, { requiresGrad: true })], { lr }), (epoch) => 1 / (epoch + 2));
+  const [first, second] = [make(6), make(1)];
+  expect(first.optimizer.lr).toBe(3);
+  first.step();
+  second.loadStateDict(JSON.parse(JSON.stringify(first.stateDict())));
+  expect(second.optimizer.lr).toBe(2);
+  second.step();
+  expect(second.optimizer.lr).toBe(1.5);
+});
+
+test("clipping gives the norm, skips what has no gradient and leaves a short gradient alone", async () => {
+  const [a, b, unused] = [0, 0, 0].map((value) => tensor(value, { requiresGrad: true }));
+  a.mul(3).add(b.mul(4)).backward();
+  expect(await clipGradNorm_([a, b, unused], 10).item()).toBe(5);
+  expect(await a.grad.item()).toBe(3);
+  expect(await clipGradNorm_([a, b], 3.5, { normType: 1 }).item()).toBe(7);
+  expect(await b.grad.item()).toBeCloseTo(2, 5);
 });

@@ -1,5 +1,6 @@
 export { elementsOf, sameArg, type Window } from "@weft/uop/internal";
-export { guarded } from "./jit/trace.js";
+export { assertFits, resolveDevice } from "./device/devices.js";
+export { currentTrace, guarded } from "./jit/trace.js";
 export {
   assertKind,
   assertSameType,
@@ -22,4 +23,4 @@ export { filled, positions, reduced, upTo } from "./ops/nodes.js";
 export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
 export { bordered, unwindowed, windowed } from "./ops/regions.js";
 export { composite, operation } from "./ops/scope.js";
-export { convertInPlace, deviceOf } from "./primitive.js";
+export { convertInPlace, deviceOf, hostInput, upload } from "./primitive.js";

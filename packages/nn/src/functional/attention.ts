@@ -1,4 +1,4 @@
-import { DTypeError, rand, ShapeError, type Tensor, where } from "@weft/tensor";
+import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
 import {
   assertBroadcastsTo,
   assertKind,
@@ -13,6 +13,7 @@ import {
   show,
   workingType,
 } from "@weft/tensor/internal";
+import { dropped } from "./dropout.js";
 
 /** The options of `scaledDotProductAttention`. */
 export interface AttentionOptions {
@@ -60,12 +61,6 @@ function maskedWeights(scores: Tensor, mask: Tensor): Tensor {
 function causal(scores: Tensor): Tensor {
   const matrix = scores.shape.slice(-2);
   return where(positions(scores.device, matrix, 1).le(positions(scores.device, matrix, 0)), scores, -Infinity);
-}
-
-function dropped(weights: Tensor, probability: number): Tensor {
-  if (probability === 0) return weights;
-  const isKept = rand(weights.shape, { device: weights.device }).ge(probability);
-  return where(isKept, weights, 0).mul(probability < 1 ? 1 / (1 - probability) : 0);
 }
 
 /** `softmax(query @ keyᵀ * scale) @ value`, over the last two dimensions, which are position and width. */

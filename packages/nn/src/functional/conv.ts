@@ -1,32 +1,20 @@
-// Convolution, as a contraction of the input's windows with the weight. The axes of the product are batch, group,
-// output channel, the output's positions, input channel and the kernel's positions.
+// The convolutions, and the checks on their arguments.
 import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertKind,
   assertSameType,
   choice,
   composite,
-  contract,
   deviceOf,
-  operation,
   optionalBefore,
   readOptions,
   sameArg,
   show,
-  upTo,
   wholeNumber,
   workingType,
 } from "@weft/tensor/internal";
-import {
-  assertWindowsFit,
-  patches,
-  perDimension,
-  type Slide,
-  type Spatial,
-  spanOf,
-  spatialSizes,
-  unpatched,
-} from "./windows.js";
+import { convolve, convolveTransposed, type Geometry } from "./convolve.js";
+import { assertWindowsFit, perDimension, type Slide, type Spatial, spanOf, spatialSizes } from "./windows.js";
 
 /** The options of a convolution. */
 export interface ConvOptions {
@@ -41,11 +29,6 @@ export interface ConvOptions {
 
 /** The keys of `ConvOptions`. */
 export const CONV_KEYS = ["stride", "padding", "dilation", "groups"] as const;
-
-interface Geometry {
-  readonly slides: readonly Slide[];
-  readonly groups: number;
-}
 
 /** How a kernel of the given sizes moves over a batch. Throws, naming the op, at a bad option. */
 export function geometryOf(name: string, kernel: readonly number[], options: ConvOptions): Geometry {
@@ -69,120 +52,183 @@ export function geometryOf(name: string, kernel: readonly number[], options: Con
   return { slides, groups: wholeNumber(name, "groups", groups, 1) };
 }
 
-const ones = ({ slides }: Geometry): number[] => slides.map(() => 1);
-const axesFrom = (first: number, count: number): number[] => upTo(count).map((i) => first + i);
-
-/** The input's windows on the axes of the product. */
-function inputFactor(x: Tensor, { slides, groups }: Geometry): Tensor {
-  const [windows, count] = [patches(x, slides), slides.length];
-  const grouped = windows.reshape(windows.shape.toSpliced(1, 1, groups, 1, x.shape[1] / groups));
-  return grouped.permute([0, 1, 2, ...axesFrom(4, count), 3, ...axesFrom(4 + count, count)]);
+/** The options of a transposed convolution. They are those of the convolution whose shapes it undoes. */
+export interface ConvTransposeOptions extends Omit<ConvOptions, "padding"> {
+  /** What is cut from both ends of the result. */
+  readonly padding?: Spatial;
+  /** What is added to the end of the result. It is less than the stride or the dilation. */
+  readonly outputPadding?: Spatial;
 }
 
-/** The weight on the axes of the product. */
-function weightFactor(weight: Tensor, geometry: Geometry): Tensor {
-  const [outputs, ...rest] = weight.shape;
-  return weight.reshape([1, geometry.groups, outputs / geometry.groups, ...ones(geometry), ...rest]);
-}
+/** The keys of `ConvTransposeOptions`. */
+export const CONV_TRANSPOSE_KEYS = ["stride", "padding", "outputPadding", "dilation", "groups"] as const;
 
-/** The result's gradient on the axes of the product. */
-function gradientFactor(grad: Tensor, geometry: Geometry): Tensor {
-  const [batch, outputs, ...sizes] = grad.shape;
-  return grad.reshape([batch, geometry.groups, outputs / geometry.groups, ...sizes, 1, ...ones(geometry)]);
-}
-
-function inputGradient(grad: Tensor, weight: Tensor, shape: readonly number[], geometry: Geometry): Tensor {
-  const { slides, groups } = geometry;
-  const [outputs, inputs, ...kernel] = weight.shape;
-  const count = slides.length;
-  if (slides.every(({ stride }) => stride === 1)) {
-    // At stride 1 it is a convolution too, so no window is written out only to be added up again.
-    const swapped = weight.reshape([groups, outputs / groups, inputs, ...kernel]).transpose(1, 2);
-    const flipped = swapped.flip(axesFrom(3, count)).reshape([groups * inputs, outputs / groups, ...kernel]);
-    const reach = (slide: Slide): number => spanOf(slide) - 1;
-    const back = slides.map((slide) => ({
-      ...slide,
-      before: reach(slide) - slide.before,
-      after: reach(slide) - slide.after,
-    }));
-    return convolve(grad, flipped, { slides: back, groups });
-  }
-  const product = contract(gradientFactor(grad, geometry), weightFactor(weight, geometry), [2]);
-  const windows = product.permute([0, 1, 2, 3 + count, ...axesFrom(3, count), ...axesFrom(4 + count, count)]);
-  return unpatched(windows.reshape([shape[0], shape[1], ...grad.shape.slice(2), ...kernel]), slides, shape);
-}
-
-function convolve(x: Tensor, weight: Tensor, geometry: Geometry): Tensor {
-  const count = geometry.slides.length;
-  const forward = (): Tensor => {
-    const product = contract(inputFactor(x, geometry), weightFactor(weight, geometry), axesFrom(3 + count, count + 1));
-    return product.reshape([x.shape[0], weight.shape[0], ...product.shape.slice(3, 3 + count)]);
-  };
-  return operation("conv", [x, weight], forward, (g, { inputs: [input, kernel], needs }) => [
-    needs[0] ? inputGradient(g, kernel, input.shape, geometry) : undefined,
-    needs[1]
-      ? contract(gradientFactor(g, geometry), inputFactor(input, geometry), [0, ...axesFrom(3, count)]).reshape(
-          kernel.shape,
-        )
-      : undefined,
-  ]);
-}
-
-function assertChannels(
-  name: string,
-  x: Tensor,
-  channels: number,
-  weight: Tensor,
-  groups: number,
-  bias?: Tensor,
-): void {
-  const [outputs, inputs] = weight.shape;
-  const filters = `the weight ${show(weight.shape)}${groups > 1 ? ` in ${groups} groups` : ""}`;
-  if (channels !== inputs * groups) {
-    throw new ShapeError(
-      `${name}: ${filters} takes ${inputs * groups} channels, but the input ${show(x.shape)} has ${channels}`,
+/** The geometry of the convolution whose adjoint is the transposed one. Throws, naming the op, at a bad option. */
+export function transposedGeometryOf(name: string, kernel: readonly number[], options: ConvTransposeOptions): Geometry {
+  const { padding = 0, outputPadding = 0 } = options;
+  const extras = perDimension(name, "outputPadding", outputPadding, kernel.length, 0);
+  const { slides, groups } = geometryOf(name, kernel, {
+    ...options,
+    padding: perDimension(name, "padding", padding, kernel.length, 0),
+  });
+  if (slides.some(({ stride, dilation }, i) => extras[i] >= Math.max(stride, dilation))) {
+    throw new RangeError(
+      `${name}: outputPadding must be below the stride or the dilation, but is ${show(outputPadding)}`,
     );
   }
-  if (outputs % groups !== 0)
-    throw new ShapeError(`${name}: the ${outputs} outputs of ${filters} do not divide evenly`);
+  return { slides: slides.map((slide, i) => ({ ...slide, after: slide.after - extras[i] })), groups };
+}
+
+/** The shape of the input as a batch, and the kernel's sizes. Throws unless the tensors are of one kind and rank. */
+function shapesOf(name: string, count: number, x: Tensor, weight: Tensor, bias?: Tensor): (readonly number[])[] {
+  deviceOf(name, [x, weight]);
+  assertSameType(name, x, weight, bias);
+  assertKind(name, "the input", x, "numeric");
+  const isBatched = x.shape.length - spatialSizes(name, x, count).length === 2;
+  const kernel = weight.shape.slice(2);
+  if (kernel.length === count && !kernel.includes(0)) return [isBatched ? x.shape : [1, ...x.shape], kernel];
+  throw new ShapeError(
+    `${name}: the weight ${show(weight.shape)} is not two channel dims and then a kernel of ${count} dims`,
+  );
+}
+
+interface Channels {
+  readonly groups: number;
+  readonly inputs: number;
+  readonly outputs: number;
+}
+
+function assertChannels(name: string, x: Tensor, weight: Tensor, bias: Tensor | undefined, wanted: Channels): void {
+  const { groups, inputs, outputs } = wanted;
+  const channels = x.shape.at(1 - weight.shape.length);
+  const filters = `the weight ${show(weight.shape)}${groups > 1 ? ` in ${groups} groups` : ""}`;
+  if (channels !== inputs) {
+    throw new ShapeError(
+      `${name}: ${filters} takes ${inputs} channels, but the input ${show(x.shape)} has ${channels}`,
+    );
+  }
+  if (weight.shape[0] % groups !== 0)
+    throw new ShapeError(`${name}: the first size of ${filters} does not divide evenly`);
   if (bias && !sameArg(bias.shape, [outputs])) {
     throw new ShapeError(`${name}: ${filters} needs a bias of shape [${outputs}], not ${show(bias.shape)}`);
   }
 }
 
-function convolution(
-  name: string,
-  count: number,
+/** Takes the product of a batch and the weight in their working dtype, and adds the bias. */
+function biased(
   x: Tensor,
   weight: Tensor,
-  bias?: Tensor,
-  options?: ConvOptions,
+  bias: Tensor | undefined,
+  product: (batch: Tensor, weight: Tensor) => Tensor,
 ): Tensor {
-  const read = readOptions(name, options, CONV_KEYS);
-  deviceOf(name, [x, weight]);
-  assertSameType(name, x, weight, bias);
-  assertKind(name, "the input", x, "numeric");
-  const isBatched = x.shape.length - spatialSizes(name, x, count).length === 2;
-  const [shape, kernel] = [isBatched ? x.shape : [1, ...x.shape], weight.shape.slice(2)];
-  if (kernel.length !== count || kernel.includes(0)) {
-    throw new ShapeError(
-      `${name}: the weight ${show(weight.shape)} is not [out, in] and then a kernel of ${count} dims`,
-    );
-  }
-  const geometry = geometryOf(name, kernel, read);
-  assertChannels(name, x, shape[1], weight, geometry.groups, bias);
-  assertWindowsFit(name, shape, geometry.slides);
-  const working = workingType(x.dtype);
+  const [working, isBatched] = [workingType(x.dtype), x.shape.length === weight.shape.length];
   return composite(() => {
-    const product = convolve(x.to(working).reshape(shape), weight.to(working), geometry);
-    const result = bias ? product.add(bias.reshape([...bias.shape, ...ones(geometry)])) : product;
+    const sums = product((isBatched ? x : x.unsqueeze(0)).to(working), weight.to(working));
+    const result = bias ? sums.add(bias.reshape([...bias.shape, ...weight.shape.slice(2).fill(1)])) : sums;
     return (isBatched ? result : result.squeeze(0)).to(x.dtype);
   });
 }
 
-/** Slides a weight of shape [out, in / groups, height, width] over images of shape [batch, in, height, width]. */
+function convolution(count: number, x: Tensor, weight: Tensor, bias?: Tensor, options?: ConvOptions): Tensor {
+  const name = `conv${count}d`;
+  const read = readOptions(name, options, CONV_KEYS);
+  const [shape, kernel] = shapesOf(name, count, x, weight, bias);
+  const geometry = geometryOf(name, kernel, read);
+  const { groups, slides } = geometry;
+  assertChannels(name, x, weight, bias, { groups, inputs: weight.shape[1] * groups, outputs: weight.shape[0] });
+  assertWindowsFit(name, shape, slides);
+  return biased(x, weight, bias, (batch, filters) => convolve(batch, filters, geometry));
+}
+
+function transposed(count: number, x: Tensor, weight: Tensor, bias?: Tensor, options?: ConvTransposeOptions): Tensor {
+  const name = `convTranspose${count}d`;
+  const read = readOptions(name, options, CONV_TRANSPOSE_KEYS);
+  const [shape, kernel] = shapesOf(name, count, x, weight, bias);
+  const geometry = transposedGeometryOf(name, kernel, read);
+  const { groups, slides } = geometry;
+  const outputs = weight.shape[1] * groups;
+  assertChannels(name, x, weight, bias, { groups, inputs: weight.shape[0], outputs });
+  const sizes = slides.map(
+    (slide) => (shape[slide.axis] - 1) * slide.stride + spanOf(slide) - slide.before - slide.after,
+  );
+  if ([...sizes, ...shape.slice(2)].some((size) => size < 1)) {
+    throw new ShapeError(
+      `${name}: the input ${show(x.shape)} would give the sizes ${show(sizes)}, and neither may be empty`,
+    );
+  }
+  return biased(x, weight, bias, (batch, filters) =>
+    convolveTransposed(batch, filters, [shape[0], outputs, ...sizes], geometry),
+  );
+}
+
+/** Slides a weight of shape [out, in / groups, length] over signals of shape [batch, in, ...]. */
+export function conv1d(x: Tensor, weight: Tensor, options?: ConvOptions): Tensor;
+export function conv1d(x: Tensor, weight: Tensor, bias?: Tensor | null, options?: ConvOptions): Tensor;
+export function conv1d(x: Tensor, weight: Tensor, bias?: Tensor | ConvOptions | null, options?: ConvOptions): Tensor {
+  return convolution(1, x, weight, ...optionalBefore<Tensor, ConvOptions>(bias, options));
+}
+
+/** Slides a weight of shape [out, in / groups, height, width] over images of shape [batch, in, ...]. */
 export function conv2d(x: Tensor, weight: Tensor, options?: ConvOptions): Tensor;
 export function conv2d(x: Tensor, weight: Tensor, bias?: Tensor | null, options?: ConvOptions): Tensor;
 export function conv2d(x: Tensor, weight: Tensor, bias?: Tensor | ConvOptions | null, options?: ConvOptions): Tensor {
-  return convolution("conv2d", 2, x, weight, ...optionalBefore<Tensor, ConvOptions>(bias, options));
+  return convolution(2, x, weight, ...optionalBefore<Tensor, ConvOptions>(bias, options));
+}
+
+/** Slides a weight of shape [out, in / groups, depth, height, width] over volumes of shape [batch, in, ...]. */
+export function conv3d(x: Tensor, weight: Tensor, options?: ConvOptions): Tensor;
+export function conv3d(x: Tensor, weight: Tensor, bias?: Tensor | null, options?: ConvOptions): Tensor;
+export function conv3d(x: Tensor, weight: Tensor, bias?: Tensor | ConvOptions | null, options?: ConvOptions): Tensor {
+  return convolution(3, x, weight, ...optionalBefore<Tensor, ConvOptions>(bias, options));
+}
+
+/** The adjoint of `conv1d`, which enlarges signals. The weight is [in, out / groups, length]. */
+export function convTranspose1d(x: Tensor, weight: Tensor, options?: ConvTransposeOptions): Tensor;
+export function convTranspose1d(
+  x: Tensor,
+  weight: Tensor,
+  bias?: Tensor | null,
+  options?: ConvTransposeOptions,
+): Tensor;
+export function convTranspose1d(
+  x: Tensor,
+  weight: Tensor,
+  bias?: Tensor | ConvTransposeOptions | null,
+  options?: ConvTransposeOptions,
+): Tensor {
+  return transposed(1, x, weight, ...optionalBefore<Tensor, ConvTransposeOptions>(bias, options));
+}
+
+/** The adjoint of `conv2d`, which enlarges images. The weight is [in, out / groups, height, width]. */
+export function convTranspose2d(x: Tensor, weight: Tensor, options?: ConvTransposeOptions): Tensor;
+export function convTranspose2d(
+  x: Tensor,
+  weight: Tensor,
+  bias?: Tensor | null,
+  options?: ConvTransposeOptions,
+): Tensor;
+export function convTranspose2d(
+  x: Tensor,
+  weight: Tensor,
+  bias?: Tensor | ConvTransposeOptions | null,
+  options?: ConvTransposeOptions,
+): Tensor {
+  return transposed(2, x, weight, ...optionalBefore<Tensor, ConvTransposeOptions>(bias, options));
+}
+
+/** The adjoint of `conv3d`, which enlarges volumes. The weight is [in, out / groups, depth, height, width]. */
+export function convTranspose3d(x: Tensor, weight: Tensor, options?: ConvTransposeOptions): Tensor;
+export function convTranspose3d(
+  x: Tensor,
+  weight: Tensor,
+  bias?: Tensor | null,
+  options?: ConvTransposeOptions,
+): Tensor;
+export function convTranspose3d(
+  x: Tensor,
+  weight: Tensor,
+  bias?: Tensor | ConvTransposeOptions | null,
+  options?: ConvTransposeOptions,
+): Tensor {
+  return transposed(3, x, weight, ...optionalBefore<Tensor, ConvTransposeOptions>(bias, options));
 }

@@ -1,10 +1,9 @@
-// Losses. Classes lie along dimension 1, or along 0 for a single sample.
+// Losses over classes, which lie along dimension 1, or along 0 for a single sample.
 import { dtypes } from "@weft/dtype";
 import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
 import {
   assertKind,
   assertSameType,
-  broadcastShape,
   checkedIndices,
   choice,
   composite,
@@ -12,7 +11,6 @@ import {
   gatherAlong,
   readOptions,
   realNumber,
-  resultType,
   sameArg,
   show,
   totalType,
@@ -40,7 +38,13 @@ export interface CrossEntropyOptions extends NllLossOptions {
   readonly labelSmoothing?: number;
 }
 
-function combine(name: string, losses: Tensor, { reduction = "mean" }: LossOptions, totalWeight?: Tensor): Tensor {
+/** Reduces the losses as the options say. */
+export function combine(
+  name: string,
+  losses: Tensor,
+  { reduction = "mean" }: LossOptions,
+  totalWeight?: Tensor,
+): Tensor {
   if (choice(name, "reduction", reduction, ["none", "mean", "sum"]) === "none") return losses;
   return reduction === "sum" ? losses.sum() : losses.sum().div(totalWeight ?? losses.numel());
 }
@@ -133,15 +137,4 @@ export function crossEntropy(x: Tensor, target: Tensor, options?: CrossEntropyOp
     if (target.dtype.kind === "float") return probabilityLoss(logProbabilities, axis, target, read).to(x.dtype);
     return classLoss(name, logProbabilities, axis, target, read).to(x.dtype);
   });
-}
-
-/** The squared difference between `x` and the target, which broadcast together. */
-export function mseLoss(x: Tensor, target: Tensor, options?: LossOptions): Tensor {
-  const read = readOptions("mseLoss", options, ["reduction"]);
-  deviceOf("mseLoss", [x, target]);
-  broadcastShape("mseLoss", [x.shape, target.shape]);
-  const dtype = resultType("mseLoss", [x, target]);
-  if (dtype.kind !== "float") throw new DTypeError(`mseLoss: neither a ${x} nor a ${target} is float`);
-  const working = workingType(dtype);
-  return composite(() => combine("mseLoss", x.to(working).sub(target.to(working)).square(), read).to(dtype));
 }

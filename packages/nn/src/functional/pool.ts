@@ -1,8 +1,9 @@
 // Pooling, as a reduction over windows.
 import { dtypes, limits } from "@weft/dtype";
-import { type Tensor, where } from "@weft/tensor";
+import { type Tensor, type ValuesAndIndices, where } from "@weft/tensor";
 import {
   assertKind,
+  composite,
   elementsOf,
   filled,
   flag,
@@ -10,6 +11,8 @@ import {
   positions,
   readOptions,
   reduced,
+  wholeNumber,
+  workingType,
 } from "@weft/tensor/internal";
 import {
   assertWindowsFit,
@@ -22,26 +25,41 @@ import {
   unpatched,
 } from "./windows.js";
 
-/** The options of `maxPool2d`. */
-export interface MaxPoolOptions {
+/** The options of every pool. */
+export interface PoolOptions {
   /** It is the kernel's size unless given. */
   readonly stride?: Spatial | null;
-  /** The border at both ends, which never wins. It is at most half the kernel. */
+  /** The border at both ends. It is at most half the kernel. */
   readonly padding?: Spatial;
-  readonly dilation?: Spatial;
   /** Keeps a last window that reaches past the end. */
   readonly ceilMode?: boolean;
 }
 
-function slidesOf(name: string, count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Slide[] {
-  const read = readOptions(name, options, ["stride", "padding", "dilation", "ceilMode"]);
+/** The options of a max pool, whose padding never wins. */
+export interface MaxPoolOptions extends PoolOptions {
+  readonly dilation?: Spatial;
+  /** Gives `{ values, indices }`, with each winner's row-major position in its channel. */
+  readonly returnIndices?: boolean;
+}
+
+/** The options of an average pool. */
+export interface AvgPoolOptions extends PoolOptions {
+  /** Whether the padding's zeros count in the average, as they do unless this is false. */
+  readonly countIncludePad?: boolean;
+  /** Divides every sum in place of its count. */
+  readonly divisorOverride?: number | null;
+}
+
+const POOL_KEYS = ["stride", "padding", "ceilMode"] as const;
+
+function slidesOf(name: string, count: number, x: Tensor, kernelSize: Spatial, read: MaxPoolOptions): Slide[] {
   const lengths = spatialSizes(name, x, count);
   const sizes = perDimension(name, "kernelSize", kernelSize, count, 1);
   const strides = perDimension(name, "stride", read.stride ?? sizes, count, 1);
   const paddings = perDimension(name, "padding", read.padding ?? 0, count, 0);
   const dilations = perDimension(name, "dilation", read.dilation ?? 1, count, 1);
   const round = flag(name, "ceilMode", read.ceilMode) ? Math.ceil : Math.floor;
-  return lengths.map((length, i) => {
+  const slides = lengths.map((length, i) => {
     const [size, stride, dilation, before] = [sizes[i], strides[i], dilations[i], paddings[i]];
     if (2 * before > size)
       throw new RangeError(`${name}: a padding of ${before} is over half the kernel's size of ${size}`);
@@ -51,32 +69,109 @@ function slidesOf(name: string, count: number, x: Tensor, kernelSize: Spatial, o
     const after = steps < 0 ? before : Math.max(steps * stride + span - before - length, 0);
     return { axis: x.shape.length - count + i, size, stride, dilation, before, after };
   });
+  assertWindowsFit(name, x.shape, slides);
+  return slides;
 }
 
-function maxPool(name: string, count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor {
+function maxPool(count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor | ValuesAndIndices {
+  const name = `maxPool${count}d`;
+  const read = readOptions(name, options, [...POOL_KEYS, "dilation", "returnIndices"]);
+  const returnsIndices = flag(name, "returnIndices", read.returnIndices);
   assertKind(name, "the input", x, "numeric");
-  const slides = slidesOf(name, count, x, kernelSize, options);
-  assertWindowsFit(name, x.shape, slides);
+  const slides = slidesOf(name, count, x, kernelSize, read);
   const { device, dtype, shape } = x;
   const lowest = dtype.kind === "float" ? -Infinity : limits(dtype).min;
   const [within, kernel] = [slides.map((_, i) => shape.length + i), slides.map(({ size }) => size)];
+  const plane = shape.map((size, axis) => (axis < slides[0].axis ? 1 : size));
+  const numbered = (sizes: readonly number[]): Tensor => positions(device, [elementsOf(sizes)], 0).reshape(sizes);
 
+  /** Whether each element of each window is the one that wins it. */
   function winners(input: Tensor, output: Tensor): Tensor {
-    const first = reduced("argmax", patches(input, slides, lowest), within);
-    if (slides.every(({ before }) => before === 0)) return first;
-    // Where a whole window is -Infinity the padding ties with it, but the gradient belongs to the first real element.
-    const plane = shape.map((size, axis) => (axis < slides[0].axis ? 1 : size));
-    const firstReal = reduced("argmax", patches(filled(device, dtypes.int32, plane, 1), slides), within);
-    return where(output.reshape(first.shape).eq(lowest), firstReal, first);
+    const [windows, places] = [patches(input, slides, lowest), numbered(kernel)];
+    let winner = reduced("argmax", windows, within);
+    if (slides.some(({ before }) => before > 0)) {
+      // Where a whole window is -Infinity the padding ties with it, but the first real element wins.
+      const firstReal = reduced("argmax", patches(filled(device, dtypes.int32, plane, 1), slides), within);
+      winner = where(output.reshape(winner.shape).eq(lowest), firstReal, winner);
+    }
+    if (dtype.kind !== "float") return places.eq(winner);
+    // argmax has found the first NaN, if there is one, and PyTorch takes the last.
+    return places.eq(winner.maximum(reduced("max", where(windows.ne(windows), places, 0), within)));
   }
 
   const forward = (): Tensor => reduced("max", patches(x, slides, lowest), within).squeeze(within);
-  return operation(name, [x], forward, (g, { inputs: [input], output }) => {
-    const [winner, places] = [winners(input, output), positions(device, [elementsOf(kernel)], 0).reshape(kernel)];
-    return [unpatched(where(places.eq(winner), g.reshape(winner.shape), 0), slides, shape)];
+  const values = operation(name, [x], forward, (g, { inputs: [input], output }) => {
+    const shared = g.reshape([...g.shape, ...kernel.map(() => 1)]);
+    return [unpatched(where(winners(input.detach(), output.detach()), shared, 0), slides, shape)];
+  });
+  if (!returnsIndices) return values;
+  const indices = composite(() =>
+    where(winners(x.detach(), values.detach()), patches(numbered(plane), slides), 0).sum(within),
+  );
+  return { values, indices };
+}
+
+function avgPool(count: number, x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor {
+  const name = `avgPool${count}d`;
+  const read = readOptions(name, options, [...POOL_KEYS, "countIncludePad", "divisorOverride"]);
+  assertKind(name, "the input", x, "float");
+  const slides = slidesOf(name, count, x, kernelSize, read);
+  const countsPadding = flag(name, "countIncludePad", read.countIncludePad ?? true);
+  const { divisorOverride } = read;
+  if (divisorOverride !== undefined && wholeNumber(name, "divisorOverride", divisorOverride) === 0) {
+    throw new RangeError(`${name}: divisorOverride must not be 0`);
+  }
+  return composite(() => {
+    const sums = patches(x.to(workingType(x.dtype)), slides).sum(slides.map((_, i) => x.shape.length + i));
+    if (divisorOverride) return sums.div(divisorOverride).to(x.dtype);
+    const counts = slides.map(({ axis, size, stride, before, after }) => {
+      // What a last window reaches beyond the padding never counts.
+      const margin = countsPadding ? before : 0;
+      if (Math.max(before, after) <= margin) return size;
+      const start = positions(x.device, sums.shape, axis).mul(stride).sub(before);
+      return start
+        .add(size)
+        .clamp(null, x.shape[axis] + margin)
+        .sub(start.clamp(0 - margin));
+    });
+    const divisor = counts.reduce((a, b) =>
+      typeof a !== "number" ? a.mul(b) : typeof b !== "number" ? b.mul(a) : a * b,
+    );
+    return sums.div(divisor).to(x.dtype);
   });
 }
 
-/** The greatest element of each window over the last two dimensions. The first greatest, or NaN, gets the gradient. */
-export const maxPool2d = (x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor =>
-  maxPool("maxPool2d", 2, x, kernelSize, options);
+type WithIndices = MaxPoolOptions & { readonly returnIndices: true };
+
+/** The greatest element of each window over the last dimension. Of equals the first wins, and of NaNs the last. */
+export function maxPool1d(x: Tensor, kernelSize: Spatial, options: WithIndices): ValuesAndIndices;
+export function maxPool1d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor;
+export function maxPool1d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor | ValuesAndIndices {
+  return maxPool(1, x, kernelSize, options);
+}
+
+/** The greatest element of each window over the last two dimensions. Of equals the first wins, and of NaNs the last. */
+export function maxPool2d(x: Tensor, kernelSize: Spatial, options: WithIndices): ValuesAndIndices;
+export function maxPool2d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor;
+export function maxPool2d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor | ValuesAndIndices {
+  return maxPool(2, x, kernelSize, options);
+}
+
+/** The greatest element of each window over the last three dimensions. Of equals the first wins, and of NaNs the last. */
+export function maxPool3d(x: Tensor, kernelSize: Spatial, options: WithIndices): ValuesAndIndices;
+export function maxPool3d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor;
+export function maxPool3d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor | ValuesAndIndices {
+  return maxPool(3, x, kernelSize, options);
+}
+
+/** The mean of each window over the last dimension. */
+export const avgPool1d = (x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor =>
+  avgPool(1, x, kernelSize, options);
+
+/** The mean of each window over the last two dimensions. */
+export const avgPool2d = (x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor =>
+  avgPool(2, x, kernelSize, options);
+
+/** The mean of each window over the last three dimensions. */
+export const avgPool3d = (x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor =>
+  avgPool(3, x, kernelSize, options);

@@ -1,9 +1,30 @@
-import { GradientError, noGrad, type Tensor, tensor, zeros } from "@weft/tensor";
-import { assertKind, composite, guarded, isLeaf, realNumber, show, workingType } from "@weft/tensor/internal";
+import { GradientError, noGrad, type Tensor, zeros } from "@weft/tensor";
+import { assertKind, composite, flag, isLeaf, realNumber, show, workingType } from "@weft/tensor/internal";
+import { refill, restore, type StateDict, snapshot, whenMoved } from "../state.js";
+import { LearningRate } from "./learning-rate.js";
 
-/** Zeros in which an optimizer keeps something about a parameter. For a 16-bit one they are float32. */
-export const stateFor = ({ device, dtype }: Tensor, shape: readonly number[]): Tensor =>
-  zeros(shape, { device, dtype: workingType(dtype) });
+/** The options of every optimizer. */
+export interface OptimizerOptions {
+  /** The learning rate: 1e-3 unless given. */
+  readonly lr?: number;
+  /** This times the parameter is added to its gradient. */
+  readonly weightDecay?: number;
+  /** Climbs the gradient. */
+  readonly maximize?: boolean;
+}
+
+interface Method {
+  readonly name: string;
+  /** PyTorch's names for what is kept about each parameter. "step" has no dimensions, and the others have its shape. */
+  readonly slots: readonly string[];
+  readonly decouplesDecay?: boolean;
+}
+
+/** Where a parameter's state is kept. For a 16-bit parameter it is float32. */
+const placeOf = ({ device, dtype }: Tensor): Pick<Tensor, "device" | "dtype"> => ({
+  device,
+  dtype: workingType(dtype),
+});
 
 function listOf(name: string, parameters: Iterable<Tensor>): readonly Tensor[] {
   if (typeof parameters?.[Symbol.iterator] !== "function") {
@@ -23,35 +44,44 @@ function listOf(name: string, parameters: Iterable<Tensor>): readonly Tensor[] {
 export abstract class Optimizer {
   /** The tensors that it updates. */
   readonly parameters: readonly Tensor[];
-  readonly #name: string;
-  #lr: number;
-  /** The learning rate for each parameter. Those of one device and dtype share a tensor. */
-  readonly #rates: readonly Tensor[];
+  /** @internal */
+  readonly rate: LearningRate;
+  readonly #method: Method;
+  readonly #weightDecay: number;
+  readonly #maximizes: boolean;
+  /** For each parameter, a tensor for each slot. */
+  readonly #states: readonly (readonly Tensor[])[];
 
-  protected constructor(name: string, parameters: Iterable<Tensor>, lr: number) {
+  readonly #follow = (): void => {
+    for (const [i, place] of this.parameters.map(placeOf).entries()) {
+      this.rate.at(place);
+      for (const slot of this.#states[i]) {
+        if (slot.device !== place.device || slot.dtype !== place.dtype) refill("to", slot, slot, place);
+      }
+    }
+  };
+
+  protected constructor(method: Method, parameters: Iterable<Tensor>, options: OptimizerOptions) {
+    const { name, slots } = method;
     this.parameters = listOf(name, parameters);
-    this.#name = name;
-    this.#lr = realNumber(name, "lr", lr, 0);
-    const distinct: Tensor[] = [];
-    this.#rates = this.parameters.map(({ device, dtype }) => {
-      const known = distinct.find((rate) => rate.device === device && rate.dtype === workingType(dtype));
-      if (!known) distinct.push(tensor(lr, { device, dtype: workingType(dtype) }));
-      return known ?? distinct[distinct.length - 1];
-    });
+    this.rate = new LearningRate(name, options.lr ?? 1e-3);
+    this.#method = method;
+    this.#weightDecay = realNumber(name, "weightDecay", options.weightDecay ?? 0, 0);
+    this.#maximizes = flag(name, "maximize", options.maximize);
+    this.#states = this.parameters.map((parameter) =>
+      slots.map((slot) => zeros(slot === "step" ? [] : parameter.shape, placeOf(parameter))),
+    );
+    this.#follow();
+    whenMoved(this.parameters, this.#follow);
   }
 
   /** The learning rate. A new one takes effect in a jitted step with no new trace. */
   get lr(): number {
-    return guarded(() => this.#lr);
+    return this.rate.value;
   }
 
   set lr(lr: number) {
-    this.#lr = realNumber(this.#name, "lr", lr, 0);
-    for (const rate of new Set(this.#rates)) {
-      const given = tensor(lr, { device: rate.device, dtype: rate.dtype });
-      rate.copy_(given);
-      given.dispose();
-    }
+    this.rate.value = lr;
   }
 
   /** Sets the gradient of every parameter to null. */
@@ -63,12 +93,40 @@ export abstract class Optimizer {
   step(): void {
     noGrad(() => {
       for (const [i, parameter] of this.parameters.entries()) {
-        const [{ grad }, rate] = [parameter, this.#rates[i]];
-        if (grad) composite(() => parameter.sub_(this.change(i, grad.to(rate.dtype), rate)));
+        const [{ grad }, lr] = [parameter, this.rate.at(placeOf(parameter))];
+        if (grad) composite(() => this.#update(parameter, grad.to(lr.dtype), lr, this.#states[i]));
       }
     });
   }
 
-  /** Updates the state of parameter `i`, and gives what is to be taken from that parameter. */
-  protected abstract change(i: number, grad: Tensor, lr: Tensor): Tensor;
+  /** A snapshot for `saveSafetensors`: "lr", and such keys as "state.0.exp_avg". The other options are not in it. */
+  stateDict(): StateDict {
+    return snapshot(this.#named());
+  }
+
+  /**
+   * Copies a state in, in place, or throws with every mismatch and changes nothing. The next step uses it; the promise
+   * is only for `lr`, which reads as the loaded rate once that has come from the device.
+   */
+  loadStateDict(state: Readonly<StateDict>): Promise<void> {
+    restore(this.#named(), state, true);
+    return this.rate.adopt(state.lr);
+  }
+
+  /** Updates a parameter's state, which is in the order of the slots, and gives what is to be taken from the parameter. */
+  protected abstract change(slope: Tensor, lr: Tensor, state: readonly Tensor[]): Tensor;
+
+  #update(parameter: Tensor, grad: Tensor, lr: Tensor, state: readonly Tensor[]): Tensor {
+    const [slope, alpha] = [this.#maximizes ? grad.neg() : grad, this.#weightDecay];
+    if (alpha === 0) return parameter.sub_(this.change(slope, lr, state));
+    if (!this.#method.decouplesDecay) return parameter.sub_(this.change(slope.add(parameter, { alpha }), lr, state));
+    return parameter.sub_(this.change(slope, lr, state).add(parameter.to(lr.dtype).mul(lr.mul(alpha))));
+  }
+
+  #named(): [string, Tensor][] {
+    const slots = this.#states.flatMap((state, i) =>
+      state.map((slot, j): [string, Tensor] => [`state.${i}.${this.#method.slots[j]}`, slot]),
+    );
+    return [["lr", this.rate.at(placeOf(this.parameters[0]))], ...slots];
+  }
 }

@@ -20,7 +20,8 @@ export const cpuDevices = [
   ["reference", () => reference()],
 ];
 
-const isRecorded = (value) => typeof value?.dtype === "string" && Array.isArray(value.data);
+/** Whether an argument of a case is a tensor. */
+export const isRecorded = (value) => typeof value?.dtype === "string" && Array.isArray(value.data);
 const isSpecial = (value) => ["NaN", "Infinity", "-Infinity", "-0"].includes(value);
 
 function elementsOf({ dtype, data }) {
@@ -39,7 +40,7 @@ function decode(value, device, leaves) {
 }
 
 /** Makes the case's call, and gives its outputs and the tensors that require a gradient. */
-function call(testCase, namespaces, device) {
+export function call(testCase, namespaces, device) {
   const leaves = [];
   const args = decode(testCase.args, device, leaves);
   const options = Object.entries(testCase.options).map(([key, value]) => [key, decode(value, device, leaves)]);
@@ -48,9 +49,9 @@ function call(testCase, namespaces, device) {
   if (options.length > 0) args.push(Object.fromEntries(options));
   const op = namespaces[testCase.call][testCase.op];
   const result = testCase.call === "method" ? op.call(...args) : op(...args);
-  const outputs =
-    result instanceof weft.Tensor ? [result] : Array.isArray(result) ? result : [result.values, result.indices];
-  return { outputs, leaves };
+  // An op whose shape depends on data gives a promise.
+  const isOne = result instanceof weft.Tensor || result instanceof Promise;
+  return { outputs: isOne ? [result] : Array.isArray(result) ? result : [result.values, result.indices], leaves };
 }
 
 async function compare(label, got, want, { rtol, atol, tags }, slack) {
@@ -73,7 +74,7 @@ async function expectRefusal(testCase, namespaces, device) {
   const attempt = () => call(testCase, namespaces, device);
   const namesTheOp = new RegExp(`^${testCase.op}: `);
   if (!testCase.tags.includes("data-dependent")) return expect(attempt).toThrow(namesTheOp);
-  await expect((async () => attempt().outputs[0].data())()).rejects.toThrow(namesTheOp);
+  await expect((async () => (await attempt().outputs[0]).data())()).rejects.toThrow(namesTheOp);
 }
 
 async function runCase(testCase, namespaces, device, slack) {
@@ -81,7 +82,7 @@ async function runCase(testCase, namespaces, device, slack) {
   const { outputs, leaves } = call(testCase, namespaces, device);
   expect(outputs).toHaveLength(testCase.outputs.length);
   for (const [i, output] of outputs.entries())
-    await compare(`output ${i}`, output, testCase.outputs[i], testCase, slack);
+    await compare(`output ${i}`, await output, testCase.outputs[i], testCase, slack);
   if (!testCase.grads) return;
   outputs[0].backward(decode(testCase.cotangent, device, []));
   expect(leaves.map(({ grad }) => grad !== null)).toEqual(testCase.grads.map((grad) => grad !== null));
@@ -89,7 +90,8 @@ async function runCase(testCase, namespaces, device, slack) {
     if (grad) await compare(`gradient ${i}`, grad, testCase.grads[i], testCase, slack);
 }
 
-const casesFor = (namespaces) => allCases.filter((testCase) => testCase.call in namespaces);
+/** The cases whose kind of call is among the namespaces. */
+export const casesFor = (namespaces) => allCases.filter((testCase) => testCase.call in namespaces);
 const exists = (testCase, namespaces) => typeof namespaces[testCase.call][testCase.op] === "function";
 
 /** The ops that have a case which the namespaces cannot call, in alphabetical order. */

@@ -1,0 +1,30 @@
+// Pools that are told the size of their result.
+import { ShapeError, type Tensor } from "@weft/tensor";
+import { assertKind, composite, workingType } from "@weft/tensor/internal";
+import { averageInto } from "./resample.js";
+import { perDimension, spatialSizes } from "./windows.js";
+
+/** One size for every spatial dimension, or one for each. Null keeps the input's. */
+export type OutputSize = number | readonly (number | null)[];
+
+function adaptiveAvgPool(count: number, x: Tensor, outputSize: OutputSize): Tensor {
+  const name = `adaptiveAvgPool${count}d`;
+  assertKind(name, "the input", x, "float");
+  const lengths = spatialSizes(name, x, count);
+  if (lengths.includes(0)) throw new ShapeError(`${name}: a ${x} has nothing to average`);
+  const given = typeof outputSize === "object" ? outputSize?.map((size, i) => size ?? lengths[i]) : outputSize;
+  const sizes = perDimension(name, "outputSize", given, count, 0);
+  const first = x.shape.length - count;
+  return composite(() =>
+    sizes.reduce((pooled, size, i) => averageInto(pooled, first + i, size), x.to(workingType(x.dtype))).to(x.dtype),
+  );
+}
+
+/** Averages the last dimension down, or up, to the given size. */
+export const adaptiveAvgPool1d = (x: Tensor, outputSize: OutputSize): Tensor => adaptiveAvgPool(1, x, outputSize);
+
+/** Averages the last two dimensions down, or up, to the given sizes. */
+export const adaptiveAvgPool2d = (x: Tensor, outputSize: OutputSize): Tensor => adaptiveAvgPool(2, x, outputSize);
+
+/** Averages the last three dimensions down, or up, to the given sizes. */
+export const adaptiveAvgPool3d = (x: Tensor, outputSize: OutputSize): Tensor => adaptiveAvgPool(3, x, outputSize);

@@ -1,0 +1,60 @@
+import { noGrad, ShapeError, type Tensor } from "@weft/tensor";
+import { composite, elementsOf, flag, readOptions, realNumber, upTo, workingType } from "@weft/tensor/internal";
+import { affine, assertShapes, channelShape, type NormOptions, standardise } from "./normalization.js";
+
+/** The options of `batchNorm`. */
+export interface BatchNormOptions extends NormOptions {
+  /** Uses the batch's own statistics, and moves the running ones towards them. It is false unless given. */
+  readonly training?: boolean;
+  /** How far they move, as a number or a tensor of no dimensions: 0.1 unless given. */
+  readonly momentum?: number | Tensor;
+}
+
+function track(x: Tensor, axes: readonly number[], running: readonly Tensor[], momentum: number | Tensor): void {
+  const count = elementsOf(axes.map((axis) => x.shape[axis]));
+  // The same nodes as in `standardise`, so that they are computed once.
+  const mean = x.mean(axes, { keepdim: true });
+  const variance = x.sub(mean).square().mean(axes, { keepdim: true });
+  const kept = typeof momentum === "number" ? 1 - momentum : momentum.neg().add(1);
+  for (const [i, seen] of [mean, variance.mul(count / (count - 1))].entries()) {
+    running[i].copy_(running[i].to(x.dtype).mul(kept).add(seen.flatten().mul(momentum)));
+  }
+}
+
+/**
+ * Shifts and scales each channel of [batch, channels, ...] to mean 0 and variance 1. In training the running statistics
+ * may be null, and otherwise they are updated in place.
+ */
+export function batchNorm(
+  x: Tensor,
+  runningMean: Tensor | null,
+  runningVar: Tensor | null,
+  options?: BatchNormOptions,
+): Tensor {
+  const name = "batchNorm";
+  const read = readOptions(name, options, ["weight", "bias", "training", "momentum", "eps"]);
+  const { weight, bias, momentum = 0.1, eps = 1e-5 } = read;
+  const [shape, isTraining] = [channelShape(name, x), flag(name, "training", read.training)];
+  assertShapes(name, x, [shape[0]], { "running mean": runningMean, "running variance": runningVar, weight, bias });
+  realNumber(name, "eps", eps, 0);
+  if (typeof momentum === "object") assertShapes(name, x, [], { momentum });
+  else realNumber(name, "momentum", momentum);
+  const running = [runningMean, runningVar].filter((given) => !!given);
+  if (running.length === 1 || (running.length === 0 && !isTraining)) {
+    throw new TypeError(`${name}: give both runningMean and runningVar; only in training may both be null`);
+  }
+  const axes = upTo(x.shape.length).toSpliced(1, 1);
+  const count = elementsOf(x.shape.toSpliced(1, 1));
+  if (isTraining && count === 1) {
+    throw new ShapeError(`${name}: training needs more than one value for each channel, but the input is a ${x}`);
+  }
+  return composite(() => {
+    const input = x.to(workingType(x.dtype));
+    if (isTraining) {
+      if (running.length > 0 && count > 0) noGrad(() => track(input, axes, running, momentum));
+      return affine(standardise(name, input, axes, eps), shape, read).to(x.dtype);
+    }
+    const [mean, variance] = running.map((statistic) => statistic.to(input.dtype).reshape(shape));
+    return affine(input.sub(mean).mul(variance.add(eps).rsqrt()), shape, read).to(x.dtype);
+  });
+}

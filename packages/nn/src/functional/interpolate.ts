@@ -1,0 +1,153 @@
+import { ShapeError, type Tensor } from "@weft/tensor";
+import {
+  assertKind,
+  choice,
+  composite,
+  flag,
+  readOptions,
+  realNumber,
+  shapeOf,
+  show,
+  upTo,
+  workingType,
+} from "@weft/tensor/internal";
+import { averageInto, resample, type Tap } from "./resample.js";
+import { perDimension, type Spatial } from "./windows.js";
+
+const MODES = ["nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic"] as const;
+type Mode = (typeof MODES)[number];
+
+/** The options of `interpolate`, which needs one of `size` and `scaleFactor`. */
+export interface InterpolateOptions {
+  /** The sizes of the result. */
+  readonly size?: Spatial | null;
+  /** Multiplies the input's sizes, which are then rounded down. */
+  readonly scaleFactor?: Spatial | null;
+  /** "nearest" unless given. */
+  readonly mode?: Mode;
+  /** Lines up the centres of the corner elements, and not their outer edges. Only for the linear and cubic modes. */
+  readonly alignCorners?: boolean | null;
+  /** Samples by the ratio of the rounded sizes, and not by `scaleFactor` itself. */
+  readonly recomputeScaleFactor?: boolean | null;
+  /** Widens the filter when shrinking, as Pillow does. Only for "bilinear" and "bicubic". */
+  readonly antialias?: boolean;
+}
+
+const NAME = "interpolate";
+
+/** The spatial dimensions that each of the modes which blend takes. */
+const blendedDimensions: Partial<Record<Mode, number>> = { linear: 1, bilinear: 2, bicubic: 2, trilinear: 3 };
+
+/** One axis, and how many old elements lie between two new ones. */
+interface Resizing {
+  readonly length: number;
+  readonly size: number;
+  readonly step: number;
+}
+
+function nearestTaps({ length, step }: Resizing, offset: number, i: number): Tap[] {
+  // PyTorch finds the position in float32, and that decides which way a tie falls.
+  return [[Math.min(Math.floor(Math.fround((i + offset) * Math.fround(step))), length - 1), 1]];
+}
+
+function linearTaps({ length, size }: Resizing, centre: number, i: number): Tap[] {
+  if (size === length) return [[i, 1]];
+  const low = Math.min(Math.floor(Math.max(centre, 0)), length - 1);
+  const share = Math.min(Math.max(centre - low, 0), 1);
+  return [
+    [low, 1 - share],
+    [Math.min(low + 1, length - 1), share],
+  ];
+}
+
+/** The cubic convolution filter of Keys, whose slope at distance 1 is `a`. */
+function cubic(distance: number, a: number): number {
+  const d = Math.abs(distance);
+  return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : d < 2 ? (((d - 5) * d + 8) * d - 4) * a : 0;
+}
+
+const cubicTaps = ({ length }: Resizing, centre: number): Tap[] =>
+  upTo(4).map((j) => {
+    const position = Math.floor(centre) - 1 + j;
+    return [Math.min(Math.max(position, 0), length - 1), cubic(position - centre, -0.75)];
+  });
+
+function antialiasedTaps({ length, step }: Resizing, isCubic: boolean, i: number): Tap[] {
+  const [stretch, centre] = [Math.max(step, 1), (i + 0.5) * step];
+  const reach = (isCubic ? 2 : 1) * stretch;
+  const [start, end] = [
+    Math.max(Math.trunc(centre - reach + 0.5), 0),
+    Math.min(Math.trunc(centre + reach + 0.5), length),
+  ];
+  const weights = upTo(end - start).map((j) => {
+    const distance = (start + j + 0.5 - centre) / stretch;
+    return isCubic ? cubic(distance, -0.5) : Math.max(1 - Math.abs(distance), 0);
+  });
+  const total = weights.reduce((sum, weight) => sum + weight, 0);
+  return weights.map((weight, j) => [start + j, weight / total]);
+}
+
+function tapsOf(axis: Resizing, mode: Mode, { alignCorners, antialias }: InterpolateOptions, i: number): Tap[] {
+  if (!blendedDimensions[mode]) return nearestTaps(axis, mode === "nearest" ? 0 : 0.5, i);
+  if (antialias) return antialiasedTaps(axis, mode === "bicubic", i);
+  const centre = alignCorners ? i * axis.step : (i + 0.5) * axis.step - 0.5;
+  return mode === "bicubic" ? cubicTaps(axis, centre) : linearTaps(axis, centre, i);
+}
+
+function resizingsOf(lengths: readonly number[], options: InterpolateOptions): Resizing[] {
+  const { size: wanted, scaleFactor, alignCorners } = options;
+  if ((wanted === undefined) === (scaleFactor === undefined))
+    throw new TypeError(`${NAME}: give one of size and scaleFactor`);
+  const isRecomputed = flag(NAME, "recomputeScaleFactor", options.recomputeScaleFactor);
+  if (isRecomputed && wanted) throw new TypeError(`${NAME}: recomputeScaleFactor needs scaleFactor, not size`);
+  for (const [label, given] of Object.entries({ size: wanted, scaleFactor })) {
+    if (!Array.isArray(given) || given.length === lengths.length) continue;
+    throw new ShapeError(`${NAME}: ${label} must be one number or ${lengths.length}, but is ${show(given)}`);
+  }
+  const sizes = wanted === undefined || wanted === null ? [] : perDimension(NAME, "size", wanted, lengths.length, 1);
+  return lengths.map((length, i) => {
+    const given = Array.isArray(scaleFactor) ? scaleFactor[i] : scaleFactor;
+    const factor = given === undefined ? undefined : realNumber(NAME, "scaleFactor", given, 0);
+    const size = factor === undefined ? sizes[i] : Math.floor(length * factor);
+    if (length === 0 || size === 0) throw new ShapeError(`${NAME}: cannot resize ${length} elements to ${size}`);
+    if (alignCorners) return { length, size, step: size > 1 ? (length - 1) / (size - 1) : 0 };
+    // For images, PyTorch's "nearest" takes a size that stays or doubles to be exact, whatever the factor was.
+    const isExact =
+      (options.mode ?? "nearest") === "nearest" && lengths.length === 2 && (size === length || size === 2 * length);
+    return { length, size, step: factor === undefined || isRecomputed || isExact ? length / size : 1 / factor };
+  });
+}
+
+/** Resizes the one to three spatial dimensions of [batch, channels, ...]. */
+export function interpolate(x: Tensor, options: InterpolateOptions): Tensor {
+  const read = readOptions(NAME, options, [
+    "size",
+    "scaleFactor",
+    "mode",
+    "alignCorners",
+    "recomputeScaleFactor",
+    "antialias",
+  ]);
+  const mode = choice(NAME, "mode", read.mode ?? "nearest", MODES);
+  const [lengths, blended] = [shapeOf(NAME, x).slice(2), blendedDimensions[mode]];
+  if (blended ? lengths.length !== blended : lengths.length < 1 || lengths.length > 3) {
+    throw new ShapeError(
+      `${NAME}: mode "${mode}" needs a batch, channels and ${blended ?? "1 to 3"} more dims, not a ${x}`,
+    );
+  }
+  if (blended) flag(NAME, "alignCorners", read.alignCorners);
+  else if (read.alignCorners !== undefined) throw new TypeError(`${NAME}: mode "${mode}" takes no alignCorners`);
+  if (flag(NAME, "antialias", read.antialias) && blended !== 2)
+    throw new TypeError(`${NAME}: mode "${mode}" takes no antialias`);
+  if (!mode.startsWith("nearest")) assertKind(NAME, "the input", x, "float");
+  const axes = resizingsOf(lengths, read);
+  const resize = (input: Tensor, axis: Resizing, i: number): Tensor =>
+    mode === "area"
+      ? averageInto(input, 2 + i, axis.size)
+      : resample(
+          input,
+          2 + i,
+          upTo(axis.size).map((position) => tapsOf(axis, mode, read, position)),
+        );
+  return composite(() => axes.reduceRight(resize, x.to(workingType(x.dtype))).to(x.dtype));
+}

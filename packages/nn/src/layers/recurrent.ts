@@ -1,0 +1,203 @@
+// Recurrent layers. The steps are unrolled into the graph, so a trace grows with the length of the sequence.
+import { cat, ShapeError, stack, type Tensor, zeros } from "@weft/tensor";
+import {
+  assertSameType,
+  deviceOf,
+  flag,
+  readOptions,
+  realNumber,
+  sameArg,
+  show,
+  upTo,
+  wholeNumber,
+} from "@weft/tensor/internal";
+import { dropped } from "../functional/dropout.js";
+import { linear } from "../functional/linear.js";
+import { Module } from "../module.js";
+import { LAYER_KEYS, type LayerOptions, uniform } from "./initialise.js";
+import { joinSteps, splitSteps } from "./steps.js";
+
+/** The options of `GRU`. */
+export interface GRUOptions extends LayerOptions {
+  /** How many layers are stacked: 1 unless given. */
+  readonly numLayers?: number;
+  /** Takes and gives [batch, time, width] in place of [time, batch, width]. The state keeps its shape. */
+  readonly batchFirst?: boolean;
+  /** The probability with which each element is dropped between layers, in training mode. */
+  readonly dropout?: number;
+  /** Also runs backwards in time, and joins the two results along the width. */
+  readonly bidirectional?: boolean;
+}
+
+/** The options of `LSTM`. */
+export interface LSTMOptions extends GRUOptions {
+  /** Projects the hidden state down to this width, if it is above 0. */
+  readonly projSize?: number;
+}
+
+const KEYS = ["numLayers", "batchFirst", "dropout", "bidirectional", ...LAYER_KEYS] as const;
+
+abstract class Recurrent extends Module {
+  /** The parameters, under PyTorch's names, such as `weight_ih_l0` and `bias_hh_l1_reverse`. */
+  [key: `${"weight" | "bias"}_${string}`]: Tensor;
+  readonly numLayers: number;
+  readonly batchFirst: boolean;
+  readonly dropout: number;
+  readonly bidirectional: boolean;
+  readonly #name: string;
+  /** The width of each tensor of the state. The first is the result. */
+  readonly #widths: readonly number[];
+
+  protected constructor(
+    name: "LSTM" | "GRU",
+    readonly inputSize: number,
+    readonly hiddenSize: number,
+    options: LSTMOptions,
+  ) {
+    super();
+    this.#name = name;
+    this.numLayers = wholeNumber(name, "numLayers", options.numLayers ?? 1, 1);
+    this.batchFirst = flag(name, "batchFirst", options.batchFirst);
+    this.dropout = realNumber(name, "dropout", options.dropout ?? 0, 0, 1);
+    this.bidirectional = flag(name, "bidirectional", options.bidirectional);
+    wholeNumber(name, "inputSize", inputSize, 1);
+    const projSize = wholeNumber(name, "projSize", options.projSize ?? 0, 0);
+    if (projSize >= wholeNumber(name, "hiddenSize", hiddenSize, 1)) {
+      throw new RangeError(`${name}: projSize must be below hiddenSize ${hiddenSize}, but is ${projSize}`);
+    }
+    const [gates, width] = [(name === "LSTM" ? 4 : 3) * hiddenSize, projSize || hiddenSize];
+    this.#widths = name === "LSTM" ? [width, hiddenSize] : [width];
+    const hasBias = flag(name, "bias", options.bias ?? true);
+    for (const layer of upTo(this.numLayers)) {
+      const suffixes = this.#suffixes(layer);
+      const shapes = {
+        weight_ih: [gates, layer === 0 ? inputSize : suffixes.length * width],
+        weight_hh: [gates, width],
+        ...(hasBias ? { bias_ih: [gates], bias_hh: [gates] } : {}),
+        ...(projSize > 0 ? { weight_hr: [projSize, hiddenSize] } : {}),
+      };
+      for (const suffix of suffixes) {
+        for (const [key, shape] of Object.entries(shapes)) {
+          Object.assign(this, { [key + suffix]: uniform(shape, 1 / Math.sqrt(hiddenSize), options) });
+        }
+      }
+    }
+  }
+
+  /** The next state, from what the input and the last result each add to the gates. */
+  protected abstract advance(input: Tensor, hidden: Tensor, state: readonly Tensor[]): Tensor[];
+
+  /** The result at every time, and the last state. */
+  protected run(x: Tensor, start: readonly Tensor[] | null | undefined): [Tensor, Tensor[]] {
+    const name = this.#name;
+    deviceOf(name, [x, ...(start ?? [])]);
+    assertSameType(name, x, this.weight_ih_l0, ...(start ?? []));
+    const isBatched = x.shape.length === 3;
+    if ((!isBatched && x.shape.length !== 2) || x.shape.at(-1) !== this.inputSize) {
+      throw new ShapeError(
+        `${name}: the input must be [${this.batchFirst ? "batch, time" : "time, batch"}, ${this.inputSize}], but is a ${x}`,
+      );
+    }
+    let sequence = !isBatched ? x.unsqueeze(1) : this.batchFirst ? x.transpose(0, 1) : x;
+    const [[length, batch], runs] = [sequence.shape, this.numLayers * (this.bidirectional ? 2 : 1)];
+    if (length === 0) throw new ShapeError(`${name}: the sequence, a ${x}, is empty`);
+    const shapes = this.#widths.map((width) => (isBatched ? [runs, batch, width] : [runs, width]));
+    const first = shapes.map((shape, i) => {
+      const given = start?.[i] ?? zeros(shape, { device: x.device, dtype: x.dtype });
+      if (sameArg(given.shape, shape)) return given.reshape([runs, batch, this.#widths[i]]);
+      throw new ShapeError(
+        `${name}: the ${i === 0 ? "hidden" : "cell"} state must have shape ${show(shape)}, but has ${show(given.shape)}`,
+      );
+    });
+    const last: Tensor[][] = [];
+    for (const layer of upTo(this.numLayers)) {
+      const input = layer > 0 && this.training ? dropped(sequence, this.dropout) : sequence;
+      const results = this.#suffixes(layer).map((suffix) => {
+        const [result, state] = this.#sweep(
+          input,
+          suffix,
+          first.map((part) => part.slice(last.length)),
+        );
+        last.push(state);
+        return result;
+      });
+      sequence = cat(results, { dim: 2 });
+    }
+    const output = !isBatched ? sequence.squeeze(1) : this.batchFirst ? sequence.transpose(0, 1) : sequence;
+    return [
+      output.clone(),
+      shapes.map((shape, i) =>
+        stack(last.map((state) => state[i]))
+          .reshape(shape)
+          .clone(),
+      ),
+    ];
+  }
+
+  #suffixes(layer: number): string[] {
+    return this.bidirectional ? [`_l${layer}`, `_l${layer}_reverse`] : [`_l${layer}`];
+  }
+
+  /** Runs one layer in one direction over [time, batch, width]. */
+  #sweep(input: Tensor, suffix: string, start: Tensor[]): [Tensor, Tensor[]] {
+    const [times, projection] = [upTo(input.shape[0]), this[`weight_hr${suffix}`]];
+    // What the input adds needs no earlier step, so it is one large product.
+    const added = splitSteps(linear(input, this[`weight_ih${suffix}`], this[`bias_ih${suffix}`]));
+    const results = Array<Tensor>(times.length);
+    let state = start;
+    for (const time of suffix.endsWith("reverse") ? times.reverse() : times) {
+      state = this.advance(added[time], linear(state[0], this[`weight_hh${suffix}`], this[`bias_hh${suffix}`]), state);
+      if (projection) state[0] = linear(state[0], projection);
+      results[time] = state[0];
+    }
+    return [joinSteps(results), state];
+  }
+}
+
+/** Long short-term memory. */
+export class LSTM extends Recurrent {
+  constructor(inputSize: number, hiddenSize: number, options?: LSTMOptions) {
+    super("LSTM", inputSize, hiddenSize, readOptions("LSTM", options, [...KEYS, "projSize"]));
+  }
+
+  /**
+   * Maps [time, batch, inputSize] to the result at every time, and the last hidden and cell states. Those are
+   * [layers * directions, batch, width], and start as zeros unless given. The batch may be left out.
+   */
+  forward(x: Tensor, state?: readonly [Tensor, Tensor] | null): [Tensor, [Tensor, Tensor]] {
+    if (state && !(Array.isArray(state) && state.length === 2)) {
+      throw new TypeError(`LSTM: the state must be [hidden, cell], but is ${show(state)}`);
+    }
+    const [output, [hidden, cell]] = this.run(x, state);
+    return [output, [hidden, cell]];
+  }
+
+  protected override advance(input: Tensor, hidden: Tensor, state: readonly Tensor[]): Tensor[] {
+    const [admit, keep, candidate, emit] = input.add(hidden).chunk(4, { dim: 1 });
+    const cell = keep.sigmoid().mul(state[1]).add(admit.sigmoid().mul(candidate.tanh()));
+    return [emit.sigmoid().mul(cell.tanh()), cell];
+  }
+}
+
+/** A gated recurrent unit. */
+export class GRU extends Recurrent {
+  constructor(inputSize: number, hiddenSize: number, options?: GRUOptions) {
+    super("GRU", inputSize, hiddenSize, readOptions("GRU", options, KEYS));
+  }
+
+  /**
+   * Maps [time, batch, inputSize] to the result at every time, and the last state. That is
+   * [layers * directions, batch, hiddenSize], and starts as zeros unless given. The batch may be left out.
+   */
+  forward(x: Tensor, state?: Tensor | null): [Tensor, Tensor] {
+    const [output, [hidden]] = this.run(x, state && [state]);
+    return [output, hidden];
+  }
+
+  protected override advance(input: Tensor, hidden: Tensor, [last]: readonly Tensor[]): Tensor[] {
+    const [fromInput, fromHidden] = [input, hidden].map((gates) => gates.chunk(3, { dim: 1 }));
+    const [reset, keep] = [0, 1].map((gate) => fromInput[gate].add(fromHidden[gate]).sigmoid());
+    const candidate = fromInput[2].add(reset.mul(fromHidden[2])).tanh();
+    return [candidate.add(keep.mul(last.sub(candidate)))];
+  }
+}

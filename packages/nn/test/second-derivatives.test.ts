@@ -1,0 +1,4 @@
+import { F } from "@weft/nn";
+import { testSecondDerivatives } from "../../tensor/test/torch-cases/second-derivatives.js";
+
+testSecondDerivatives({ functional: F });
