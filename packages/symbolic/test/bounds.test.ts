@@ -1,6 +1,9 @@
 import { DTypeError, dtypes } from "@weft/dtype";
+import { arbitraryExpression, arbitraryMatch } from "@weft/fuzz";
 import { bounds } from "@weft/symbolic";
-import { buffer, load, range, store, UOp } from "@weft/uop";
+import { buffer, evaluate, load, Ops, print, range, store, UOp, UPat } from "@weft/uop";
+import { isAlu } from "@weft/uop/internal";
+import fc from "fast-check";
 import { expect, test } from "vitest";
 
 const { bool, float32, int32, int64, uint8, index } = dtypes;
@@ -42,6 +45,22 @@ test.each([
   ["a maximum with NaN", anyFloat.maximum(0), true],
   ["finite arithmetic", between(1, 2, float32).mul(3).div(7).sqrt(), false],
 ])("whether NaN can come of %s", (_, node, mayBeNaN) => expect(bounds(node).mayBeNaN).toBe(mayBeNaN));
+
+function staysWithinBounds({ node, values }) {
+  const { min, max, mayBeNaN } = bounds(node);
+  for (const value of [evaluate(node, values)].flat()) {
+    if (Number.isNaN(value) ? mayBeNaN : value >= min && value <= max) continue;
+    expect.fail(`${print(node)} is ${value}, outside ${min}..${max}`);
+  }
+}
+
+test("arbitrary expressions stay within their bounds", () => {
+  fc.assert(fc.property(arbitraryExpression(), staysWithinBounds), { seed: 1, numRuns: 3000 });
+});
+
+test.each(Object.values(Ops).filter(isAlu))("an arbitrary %s stays within its bounds", (op) => {
+  fc.assert(fc.property(arbitraryMatch(UPat.op(op)), staysWithinBounds), { seed: 1, numRuns: 300 });
+});
 
 test("a long chain and a deep diamond take no stack", () => {
   let [chain, diamond] = [i, i];

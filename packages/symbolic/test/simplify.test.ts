@@ -1,5 +1,5 @@
 import { dtypes, vectorOf } from "@weft/dtype";
-import { fuzzRules } from "@weft/fuzz";
+import { assertRules } from "@weft/fuzz";
 import { simplify, symbolic } from "@weft/symbolic";
 import { roundTrips } from "@weft/symbolic/internal";
 import { buffer, evaluate, fold, load, loop, print, range, store, UOp, verify } from "@weft/uop";
@@ -225,8 +225,6 @@ test("long chains and deep diamonds finish", () => {
   expect(simplify(squares).toposort().length).toBeLessThan(5000);
 });
 
-test.each([...symbolic.rules, ...roundTrips.rules].map((rule) => [rule.name, rule]))("fuzzing: %s", async (_, rule) => {
-  const { ok, rules } = await fuzzRules([rule], { seed: 1, vectors: true });
-  expect(rules[0].counterexample).toBeUndefined();
-  expect(ok).toBe(true);
-});
+test.each([...symbolic.rules, ...roundTrips.rules].map((rule) => [rule.name, rule]))("fuzzing: %s", (_, rule) =>
+  assertRules([rule], { seed: 1, vectors: true }),
+);

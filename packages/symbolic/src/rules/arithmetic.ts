@@ -4,6 +4,7 @@ import { type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { isNonNegative } from "../inequality.js";
 import { difference, type LinearForm, linearForm, partsOf, type Term } from "../linear.js";
+import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
 import { ofKind } from "./types.js";
 
@@ -42,8 +43,8 @@ export function arithmeticRules(): Rule[] {
     exact("by-one", UPat.op(["MUL", "DIV", "IDIV", "FLOOR_DIV"], { src: [x, 1] }), first),
     exact("times-zero", integer.mul(0), zero),
     exact("cancel-self", UPat.op(["SUB", "XOR", "MOD", "FLOOR_MOD"], { src: [whole, whole] }), zero),
-    exact("add-constants", integer.add(a).add(b), ({ x, a, b }) => x.add(a.add(b))),
-    exact("multiply-constants", integer.mul(a).mul(b), ({ x, a, b }) => x.mul(a.mul(b))),
+    exact("add-constants", integer.add(a).add(b), regrouped),
+    exact("multiply-constants", integer.mul(a).mul(b), regrouped),
     exact("negate-twice", x.neg().neg(), first),
     exact("abs-of-natural", whole.abs(), ({ x }) => (bounds(x).min >= 0 ? x : undefined)),
     exact("with-self", UPat.op(["MAX", "MIN", "AND", "OR"], { src: [x, x] }), first),

@@ -3,6 +3,7 @@ import { convert } from "@weft/dtype";
 import { type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { neverWraps } from "../wrapping.js";
+import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
 import { ofKind } from "./types.js";
 
@@ -48,9 +49,9 @@ export function bitRules(): Rule[] {
     ),
     exact("or-sets-all", x.or(a), ({ x, a }) => (covers(a, x) ? a : undefined)),
     exact("xor-with-ones", bits.xor(a), ({ x, a }) => (isAllOnes(a) ? x.not() : undefined)),
-    exact("and-constants", x.and(a).and(b), ({ x, a, b }) => x.and(a.and(b))),
-    exact("or-constants", x.or(a).or(b), ({ x, a, b }) => x.or(a.or(b))),
-    exact("xor-constants", x.xor(a).xor(b), ({ x, a, b }) => x.xor(a.xor(b))),
+    exact("and-constants", x.and(a).and(b), regrouped),
+    exact("or-constants", x.or(a).or(b), regrouped),
+    exact("xor-constants", x.xor(a).xor(b), regrouped),
     exact("xor-twice", bits.xor(y).xor(y), ({ x }) => x),
     exact("and-absorbs-or", bits.or(y).and(bits), ({ x }) => x),
     exact("or-absorbs-and", bits.and(y).or(bits), ({ x }) => x),

@@ -20,6 +20,15 @@ export function fold({ op, dtype, src }: UOp<AluOp>): UOp | undefined {
   }
 }
 
+/** `(x op a) op b` as `x op c`, where the operation is associative. It folds `c` itself, so that it ends if run alone. */
+export const regrouped = ({
+  node,
+  x,
+  a,
+  b,
+}: Record<"node" | "x", UOp> & Record<"a" | "b", UOp<"CONST">>): UOp | undefined =>
+  isAlu(node.op) ? x.alu(node.op, execAlu(node.op, x.dtype, [a.value, b.value])) : undefined;
+
 /** Constant folding, and values that bounds pin down. */
 export function constantRules(): Rule[] {
   const aluOps = Object.values(Ops).filter(isAlu);

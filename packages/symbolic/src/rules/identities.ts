@@ -1,6 +1,7 @@
 // Identities of signs, rounding, bools and selects that hold for every value, NaN and -0 included.
 import { dtypes } from "@weft/dtype";
 import { type Rule, type UOp, UPat } from "@weft/uop";
+import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
 import { ofKind } from "./types.js";
 
@@ -36,8 +37,8 @@ export function identityRules(): Rule[] {
       ({ x }) => x.abs(),
     ),
     exact("round-twice", UPat.op(roundings, { src: [UPat.op(roundings, { name: "whole" })] }), ({ whole }) => whole),
-    exact("max-constants", x.maximum(a).maximum(b), ({ x, a, b }) => x.maximum(a.maximum(b))),
-    exact("min-constants", x.minimum(a).minimum(b), ({ x, a, b }) => x.minimum(a.minimum(b))),
+    exact("max-constants", x.maximum(a).maximum(b), regrouped),
+    exact("min-constants", x.minimum(a).minimum(b), regrouped),
     exact("max-again", x.maximum(y).named("greater").maximum(x), ({ greater }) => greater),
     exact("min-again", x.minimum(y).named("lesser").minimum(x), ({ lesser }) => lesser),
     exact("equals-truth", UPat.op(["EQ", "NE"], { src: [p, a] }), ({ node, p, a }) =>
