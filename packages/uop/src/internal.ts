@@ -5,6 +5,7 @@ export { sizeNode } from "./kernel.js";
 export {
   type ArgOf,
   accumulatorsOf,
+  aluOps,
   arityOf,
   isAlu,
   isCommutative,

@@ -234,6 +234,10 @@ const aluArities = {
 /** An operation that `execAlu` computes. */
 export type AluOp = keyof typeof aluArities;
 
+/** Every operation that `execAlu` computes. */
+// A cast, since Object.keys forgets the type of the keys.
+export const aluOps = /* @__PURE__ */ Object.keys(aluArities) as readonly AluOp[];
+
 /** Whether `execAlu` computes the operation. */
 export const isAlu = (op: Op): op is AluOp => op in aluArities;
 

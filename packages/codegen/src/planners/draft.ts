@@ -106,28 +106,6 @@ export class Draft {
     this.transforms.push({ kind: "split-reduction", ranges: namesOf(outer) });
   }
 
-  /** Binds the trailing axes to at most `count` threads, and gives those axes and the rest. */
-  shareAmongThreads(axes: readonly Axis[], count: number): { threads: Axis[]; rest: Axis[] } {
-    const [threads, rest]: Axis[][] = [[], [...axes]];
-    for (let axis = rest.at(-1); axis; axis = rest.at(-1)) {
-      const room = Math.floor(count / turnsOf(threads));
-      if (axis.isConstant && axis.extent <= room) {
-        threads.unshift(this.bind(axis, "thread"));
-        rest.pop();
-        continue;
-      }
-      if (room > 1) {
-        // As few tiles as there must be, and then as little masked as can be.
-        const factor = axis.isConstant ? Math.ceil(axis.extent / Math.ceil(axis.extent / room)) : room;
-        const [outer, inner] = this.split(axis, factor, "mask");
-        rest[rest.length - 1] = outer;
-        threads.unshift(this.bind(inner, "thread"));
-      }
-      break;
-    }
-    return { threads, rest };
-  }
-
   /**
    * Binds the leading axes to the grid, until it has `points` points or what is left inside is down to `leastTurns`.
    * The axis at the boundary is split. Gives the axes that are now the grid, and those that stay inside it.

@@ -1,7 +1,6 @@
 // The reference device: slow, strict, and able to stand in for any target.
 import { dtypes } from "@weft/dtype";
-import { Ops } from "@weft/uop";
-import { isAlu } from "@weft/uop/internal";
+import { aluOps } from "@weft/uop/internal";
 import type { Device, Renderer, Target } from "../backend.js";
 import { standardLowering } from "../lowering.js";
 import { printProgram } from "../print-program.js";
@@ -22,7 +21,7 @@ export interface ReferenceOptions {
 
 const fullTarget = (): Target => ({
   dtypes: Object.values(dtypes).filter(({ bits }) => bits > 0),
-  ops: Object.values(Ops).filter(isAlu),
+  ops: aluOps,
   maxBuffers: 256,
   maxLocalBytes: 4 * 2 ** 20,
   writes: "anywhere",

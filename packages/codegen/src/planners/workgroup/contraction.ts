@@ -4,6 +4,7 @@ import type { Range } from "@weft/uop";
 import { type Axis, axisOf, type Draft, turnsOf } from "../draft.js";
 import type { Survey } from "../pointwise.js";
 import { type Contraction, canStage, isDenseAlong, type Operand, splitRows, stepOf, type Tile } from "../tile.js";
+import { shareAmongThreads } from "./threads.js";
 
 // Threads along each side of a workgroup's tile, and turns of the fold for each copy.
 const SIDE = 16;
@@ -38,8 +39,8 @@ export function planWorkgroupContraction(survey: Survey, draft: Draft, contracti
   const side = Math.min(SIDE, Math.floor(Math.sqrt(draft.maxThreads)));
   const [panels, columns] = draft.split(axisOf(lane), lanes);
   const { rowTiles, unrolledRows } = splitRows(draft, tile);
-  const across = draft.shareAmongThreads([...wide.own.filter((range) => range !== lane).map(axisOf), panels], side);
-  const down = draft.shareAmongThreads(rowTiles, side);
+  const across = shareAmongThreads(draft, [...wide.own.filter((range) => range !== lane).map(axisOf), panels], side);
+  const down = shareAmongThreads(draft, rowTiles, side);
   const batch = root.bound.filter((range) => !wide.own.includes(range) && !tall.own.includes(range)).map(axisOf);
   const grid = [...batch, ...down.rest, ...across.rest].map((axis) => draft.bind(axis, "grid"));
   draft.reorder([...grid, ...down.threads, ...across.threads, ...unrolledRows, columns]);
@@ -67,7 +68,7 @@ export function planWorkgroupContraction(survey: Survey, draft: Draft, contracti
       draft.bind(inVector, "lane");
       order[order.length - 1] = vectors;
     }
-    draft.shareAmongThreads(order, threads);
+    shareAmongThreads(draft, order, threads);
   }
   copy("panel", wide, wideAxes);
   copy("strip", tall, tallAxes);

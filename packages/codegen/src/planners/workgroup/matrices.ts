@@ -6,6 +6,7 @@ import { narrowed } from "../../transforms/stage.js";
 import { type Axis, axisOf, type Draft } from "../draft.js";
 import type { Survey } from "../pointwise.js";
 import { type Contraction, isDenseAlong, type Operand, stepOf } from "../tile.js";
+import { shareAmongThreads } from "./threads.js";
 
 // The longest sides that a tile may have, best first; turns of the fold for each copy; and subgroups that share a tile.
 const SIDES = [64, 32, 16];
@@ -67,11 +68,11 @@ export function planMatrixContraction(
       draft.bind(inVector, "lane");
       order[1] = vectors;
     }
-    draft.shareAmongThreads(order, threads);
+    shareAmongThreads(draft, order, threads);
   }
   copy("strip", tall, row, rows);
   copy("panel", wide, column, columns);
   for (const axis of [...draft.stage("sums", [rows, columns], "result"), stretch]) draft.bind(axis, "matrix");
-  draft.shareAmongThreads([rows, columns], threads);
+  shareAmongThreads(draft, [rows, columns], threads);
   return true;
 }

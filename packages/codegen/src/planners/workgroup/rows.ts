@@ -5,6 +5,7 @@ import { isAccess, strideOf } from "../../access.js";
 import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "../draft.js";
 import { laneGain, rowRanges, type Survey } from "../pointwise.js";
 import { blockSum, planSerialFold } from "../reduction.js";
+import { shareAmongThreads } from "./threads.js";
 
 // A fold shorter than this leaves most of a workgroup idle.
 const LEAST_SHARED_TURNS = 64;
@@ -33,7 +34,7 @@ function shareFold(survey: Survey, draft: Draft, fold: UOp<"FOLD">, count: numbe
   // Neighbouring threads take neighbouring elements.
   const ranges = fold.bound.toSorted((a, b) => Number(isDenseIn(survey, a)) - Number(isDenseIn(survey, b)));
   draft.reorder(ranges.map(axisOf));
-  const { threads, rest } = draft.shareAmongThreads(withLanes(survey, draft, ranges), count);
+  const { threads, rest } = shareAmongThreads(draft, withLanes(survey, draft, ranges), count);
   draft.splitReduction(threads);
   blockSum(draft, fold, rest, 256);
 }
@@ -50,7 +51,7 @@ export function planWorkgroupRows(survey: Survey, draft: Draft): void {
   for (const fold of folds) if (!shared.includes(fold)) planSerialFold(survey, draft, fold);
 
   if (shared.length === 0) {
-    const { rest } = draft.shareAmongThreads(withLanes(survey, draft, rows), draft.maxThreads);
+    const { rest } = shareAmongThreads(draft, withLanes(survey, draft, rows), draft.maxThreads);
     for (const axis of rest) draft.bind(axis, "grid");
     return;
   }
@@ -59,5 +60,5 @@ export function planWorkgroupRows(survey: Survey, draft: Draft): void {
   for (const fold of shared) shareFold(survey, draft, fold, count);
   for (const range of rows) draft.bind(axisOf(range), "grid");
   const within = root.bound.filter((range) => !rows.includes(range));
-  draft.shareAmongThreads(withLanes(survey, draft, within), count);
+  shareAmongThreads(draft, withLanes(survey, draft, within), count);
 }
