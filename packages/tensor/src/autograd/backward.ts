@@ -33,7 +33,7 @@ export const tapeOf = (caller: string, roots: readonly GradNode[]): GradNode[] =
     if (node.kind === "leaf") return [];
     if (node.saved) return node.inputs.filter((input) => !!input);
     throw new GradientError(
-      `${caller}: an earlier pass has freed the graph at ${node.name}; give that one { retainGraph: true }`,
+      `${caller}: an earlier pass freed the graph at ${node.name}; give it { retainGraph: true }`,
     );
   });
 
@@ -71,7 +71,7 @@ export function gradients(
 export function seedFor(caller: string, root: Tensor, gradient?: Tensor | null): [GradNode, Tensor] {
   const [{ node }, { device, dtype, shape }] = [cellOf(root, caller), root];
   if (!node) {
-    throw new GradientError(`${caller}: this tensor depends on none that requires a gradient, or was made in noGrad()`);
+    throw new GradientError(`${caller}: no input of this tensor requires a gradient, or it was made in noGrad()`);
   }
   if (gradient === undefined || gradient === null) {
     if (elementsOf(shape) === 1) return [node, filled(device, dtype, shape, 1)];

@@ -1,11 +1,10 @@
 // The record of how a tensor was computed from those that require a gradient. It is apart from the tensor graph,
 // which forgets a value's sources once it is computed.
 import { DTypeError } from "@weft/dtype";
-import { type Cell, cellOf, wrap } from "../cell.js";
+import { type Cell, cellOf } from "../cell.js";
 import { GradientError } from "../errors.js";
 import type { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
-import { isGradEnabled, noGrad } from "./mode.js";
 
 /** What a derivative may use. A tensor from anywhere else may have been updated or disposed since. */
 export interface Saved {
@@ -50,21 +49,6 @@ export function record(
   if (spent || nodes.every((node) => !node)) return spent;
   const saved = { derivative, inputs: inputs.map(({ value }) => value.retain()), output: output.retain() };
   return { kind: "operation", name, inputs: nodes, saved };
-}
-
-/** Runs `forward` as one operation on `inputs`, whose gradients `derivative` gives. */
-export function differentiable(
-  name: string,
-  inputs: readonly Tensor[],
-  forward: () => Tensor,
-  derivative: Derivative,
-): Tensor {
-  const cells = inputs.map((input) => cellOf(input, name));
-  if (!isGradEnabled() || cells.every(({ node }) => !node)) return forward();
-  const { value, isAlias } = cellOf(noGrad(forward), name);
-  const output = wrap(value, value.dtype.kind === "float" ? record(name, cells, value, derivative) : undefined);
-  output.cell.isAlias = isAlias;
-  return output;
 }
 
 /** Makes a tensor a leaf that collects a gradient, or stops it being one. */

@@ -3,6 +3,7 @@ import { type DType, DTypeError, type DTypeName, isInteger } from "@weft/dtype";
 import { resolveDType } from "@weft/dtype/internal";
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
+import { heldBy } from "../cell.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 
@@ -70,7 +71,7 @@ export function realNumber(name: string, label: string, value: unknown, min = -I
   if (typeof value !== "number") throw new TypeError(`${name}: ${label} must be a number, but is ${show(value)}`);
   if (value >= min && value <= max && Number.isFinite(value)) return value;
   const range = max < Infinity ? `from ${min} to ${max}` : min > -Infinity ? `finite and at least ${min}` : "finite";
-  throw new RangeError(`${name}: ${label} must be ${range}, but is ${value}`);
+  throw new RangeError(`${name}: ${label} must be ${range}, but is ${show(value)}`);
 }
 
 /** The value, which must be a whole number of at least `min`. */
@@ -78,7 +79,7 @@ export function wholeNumber(name: string, label: string, value: unknown, min = -
   if (typeof value !== "number" || !Number.isInteger(value)) {
     throw new TypeError(`${name}: ${label} must be a whole number, but is ${show(value)}`);
   }
-  if (value < min) throw new RangeError(`${name}: ${label} must be at least ${min}, but is ${value}`);
+  if (value < min) throw new RangeError(`${name}: ${label} must be at least ${min}, but is ${show(value)}`);
   return value + 0;
 }
 
@@ -119,10 +120,7 @@ export function dtypeArgument(name: string, value: DTypeLike): DType {
 }
 
 /** The shape of a tensor, which must be usable. */
-export function shapeOf(name: string, tensor: Tensor): readonly number[] {
-  deviceOf(name, [tensor]);
-  return tensor.shape;
-}
+export const shapeOf = (name: string, tensor: Tensor): readonly number[] => heldBy(tensor, name).shape;
 
 /** A dimension of a usable tensor, counted from the start. As in PyTorch, a tensor with none takes 0 and -1. */
 export function axisOf(name: string, tensor: Tensor, dim: unknown, rank = shapeOf(name, tensor).length): number {
@@ -145,17 +143,16 @@ export function axesOf(name: string, tensor: Tensor, dims: Dims): number[] {
   return rank === 0 ? [] : axes;
 }
 
-const kinds = {
-  float: ({ kind }: DType) => kind === "float",
-  bool: ({ kind }: DType) => kind === "bool",
-  numeric: ({ kind }: DType) => kind !== "bool",
-  integer: (dtype: DType) => isInteger(dtype),
-};
-
 /** Throws unless the tensor is usable and its dtype is of the kind. */
-export function assertKind(name: string, label: string, tensor: Tensor, kind: keyof typeof kinds): void {
-  deviceOf(name, [tensor]);
-  if (!kinds[kind](tensor.dtype)) throw new DTypeError(`${name}: ${label} must be ${kind}, but is a ${tensor}`);
+export function assertKind(
+  name: string,
+  label: string,
+  tensor: Tensor,
+  kind: "float" | "bool" | "numeric" | "integer",
+): void {
+  const { dtype } = heldBy(tensor, name);
+  if (kind === "numeric" ? dtype.kind !== "bool" : kind === "integer" ? isInteger(dtype) : dtype.kind === kind) return;
+  throw new DTypeError(`${name}: ${label} must be ${kind}, but is a ${tensor}`);
 }
 
 /** Throws unless the tensors are usable, on one device and of one dtype. Those that are undefined are skipped. */

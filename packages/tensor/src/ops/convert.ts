@@ -1,11 +1,11 @@
 // The same elements in another dtype, on another device, or under another handle.
 import type { Device } from "@weft/codegen";
 import { DTypeError } from "@weft/dtype";
-import { cellOf } from "../cell.js";
+import { cellOf, heldBy } from "../cell.js";
 import { resolveDevice } from "../device/devices.js";
 import { asAlias, detached, deviceOf, primitive, transferred } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, type DTypeLike, dtypeArgument } from "./arguments.js";
+import { type DTypeLike, dtypeArgument } from "./arguments.js";
 import { cast } from "./nodes.js";
 import { operation } from "./scope.js";
 
@@ -21,10 +21,9 @@ export function to(x: Tensor, target: DTypeLike | Device): Tensor {
 
 /** The same bits as another dtype of the same width. No gradient flows through it. */
 export function bitcast(x: Tensor, target: DTypeLike): Tensor {
-  assertKind("bitcast", "the input", x, "numeric");
-  const dtype = dtypeArgument("bitcast", target);
-  if (dtype.bits !== x.dtype.bits || dtype.kind === "bool") {
-    throw new DTypeError(`bitcast: cannot read the bits of a ${x} as ${dtype}`);
+  const [from, dtype] = [heldBy(x, "bitcast").dtype, dtypeArgument("bitcast", target)];
+  if (dtype.bits !== from.bits || dtype.kind === "bool" || from.kind === "bool") {
+    throw new DTypeError(`bitcast: cannot read a ${x} as ${dtype}`);
   }
   return asAlias(primitive("BITCAST", dtype, [x]));
 }

@@ -6,7 +6,7 @@ import type { Tensor } from "../tensor.js";
 import { isOptions, optional, show } from "./arguments.js";
 import { contract } from "./linalg.js";
 import { upTo } from "./nodes.js";
-import { commonType, workingType } from "./promotion.js";
+import { commonType, totalType, workingType } from "./promotion.js";
 import { sumOver } from "./reduce.js";
 import { composite } from "./scope.js";
 
@@ -113,8 +113,10 @@ export function einsum(equation: string, ...rest: (Tensor | readonly Tensor[])[]
   deviceOf("einsum", operands);
   const { inputs, output } = parse(equation, operands);
   assertSizes(inputs, operands);
-  const dtype = commonType("einsum", operands);
   const order = [...new Set([...output, ...inputs.flat()])];
+  // As in PyTorch, summing one operand widens narrow integers, and a product does not.
+  const isSum = operands.length === 1 && order.length > output.length;
+  const dtype = isSum ? totalType(operands[0].dtype) : commonType("einsum", operands);
   return composite(() => {
     const working = dtype.kind === "bool" ? "int32" : workingType(dtype);
     const factors = operands.map((x, i) => aligned(x.to(working), inputs[i], order));

@@ -5,6 +5,7 @@ import type { Tensor } from "../tensor.js";
 import { assertKind, wholeNumber } from "./arguments.js";
 import { where } from "./logic.js";
 import { filled, positions, reduced, reshaped } from "./nodes.js";
+import { totalType } from "./promotion.js";
 import {
   assertFilled,
   type ReduceArguments,
@@ -32,7 +33,7 @@ function read(name: string, x: Tensor, args: ReduceArguments<ReduceOptions>): Re
 
 function positionOf(extreme: Extreme, x: Tensor, { axes, kept }: Reduction): Tensor {
   if (axes.length === 0) return filled(x.device, dtypes.int32, kept, 0);
-  return reduced(`arg${extreme}`, x.dtype === dtypes.bool ? x.to(dtypes.int32) : x, axes);
+  return reduced(`arg${extreme}`, x.to(totalType(x.dtype)), axes);
 }
 
 function valueOfExtreme(name: string, extreme: Extreme, x: Tensor, reduction: Reduction): Tensor {

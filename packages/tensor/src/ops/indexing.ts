@@ -8,7 +8,7 @@ import { assertKind, assertSameType, axisOf, show } from "./arguments.js";
 import { where } from "./logic.js";
 import { cast, filled, onAxis, positions, zerosOf } from "./nodes.js";
 import { elementFor, isScalar, type Operand, totalType, workingType } from "./promotion.js";
-import { bordered, box } from "./regions.js";
+import { box, padded } from "./regions.js";
 import { composite, operation } from "./scope.js";
 
 /**
@@ -60,16 +60,14 @@ function readAxis(name: string, x: Tensor, dim: number, index: Tensor): number {
 }
 
 function indicesInto(name: string, x: Tensor, axis: number, index: Tensor): Tensor {
-  const message = `${name}: an index is outside dim ${axis} of a ${x}`;
-  return withDimension(checkedIndices(index, sizesOf(x)[axis], message));
+  return withDimension(checkedIndices(index, sizesOf(x)[axis], `${name}: an index is outside dim ${axis} of a ${x}`));
 }
 
 /** Throws unless the index has the rank of `x`, and is no larger on any axis but `free`. */
 function assertWithin(name: string, index: Tensor, label: string, x: Tensor, free?: number): void {
   const [sizes, room] = [sizesOf(index), sizesOf(x)];
   if (sizes.length === room.length && sizes.every((size, axis) => axis === free || size <= room[axis])) return;
-  const cause = sizes.length === room.length ? "is larger than" : "differs in rank from";
-  throw new ShapeError(`${name}: the index ${show(index.shape)} ${cause} ${label} ${show(x.shape)}`);
+  throw new ShapeError(`${name}: the index ${show(index.shape)} does not fit the dims of ${label} ${show(x.shape)}`);
 }
 
 /** Picks along `dim` by `index`, whose shape the result has. For dim 0, `result[i][j]` is `x[index[i][j]][j]`. */
@@ -108,7 +106,7 @@ function copySlices(name: string, x: Tensor, dim: number, index: Tensor, source:
   assertSameType(name, source, x);
   const at = forEachLine(name, x, axis, index);
   if (!sameArg(sizesOf(source), at.shape)) {
-    throw new ShapeError(`${name}: the source must have shape ${show(at.shape)}, but is a ${source}`);
+    throw new ShapeError(`${name}: the source must be ${show(at.shape)}, but is ${show(source.shape)}`);
   }
   return scatterAlong("set", withDimension(x), axis, at, withDimension(source)).reshape(x.shape);
 }
@@ -134,8 +132,8 @@ function write(name: string, mode: "set" | "add", x: Tensor, dim: number, index:
   const after = sizes.map((size, other) => (other === axis ? 0 : sizesOf(x)[other] - size));
   const updates = isScalar(source) ? filled(x.device, x.dtype, sizes, source) : corner(source, sizes);
   // The lines that the index does not reach get -1, which is dropped.
-  const at = bordered(indicesInto(name, x, axis, index), before, after, -1);
-  return scatterAlong(mode, withDimension(x), axis, at, bordered(updates, before, after)).reshape(x.shape);
+  const at = padded(indicesInto(name, x, axis, index), before, after, -1);
+  return scatterAlong(mode, withDimension(x), axis, at, padded(updates, before, after)).reshape(x.shape);
 }
 
 /** `x` with `source` written along `dim`. For dim 0, `result[index[i][j]][j]` is `source[i][j]`; the last write wins. */

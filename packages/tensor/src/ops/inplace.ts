@@ -4,9 +4,8 @@ import { assign, constant, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { shapeOf } from "./arguments.js";
 import { fillValue } from "./logic.js";
-import { broadcast, cast, zerosOf } from "./nodes.js";
+import { zerosOf } from "./nodes.js";
 import { assertBroadcastsTo, categoryOf, elementFor, isScalar, type Operand } from "./promotion.js";
-import { sumTo } from "./reduce.js";
 import { composite, operation } from "./scope.js";
 
 /** Updates `target` to the result of an op on it and `other`, which must keep its shape and its kind of dtype. */
@@ -29,11 +28,13 @@ export function overwrite(name: string, target: Tensor, source: Operand): Tensor
   return composite(() => {
     const given = isScalar(source) ? constant(device, dtype, elementFor(name, dtype, source)) : source;
     assertBroadcastsTo(name, "the source", given, shape);
-    const forward = (): Tensor => broadcast(cast(given, dtype), shape);
-    const result = operation(name, [target, given], forward, (g, { inputs }) => [
-      zerosOf(g),
-      sumTo(g, inputs[1].shape).to(inputs[1].dtype),
-    ]);
+    const fitted = given.to(dtype).expand(shape);
+    const result = operation(
+      name,
+      [target, fitted],
+      () => fitted,
+      (g) => [zerosOf(g), g],
+    );
     return assign(name, target, result);
   });
 }

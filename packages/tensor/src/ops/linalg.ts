@@ -4,7 +4,8 @@ import { asAlias } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertKind, assertSameType, axesOf, optional, readOptions, shapeOf, show, wholeNumber } from "./arguments.js";
 import { alu, broadcast, positions, reduced, upTo, withRank } from "./nodes.js";
-import { broadcastShape, workingType } from "./promotion.js";
+import { broadcastShape } from "./promotion.js";
+import { computedIn } from "./reduce.js";
 import { composite, operation } from "./scope.js";
 
 /**
@@ -17,7 +18,7 @@ export function contract(a: Tensor, b: Tensor, axes: readonly number[]): Tensor 
   return operation("contract", [a, b], forward, (g, { inputs, needs }) =>
     inputs.map((input, i) => {
       if (!needs[i]) return undefined;
-      const repeated = input.shape.flatMap((size, axis) => (size === shape[axis] ? [] : [axis]));
+      const repeated = upTo(shape.length).filter((axis) => input.shape[axis] !== shape[axis]);
       return contract(g, inputs[1 - i], repeated).expand(input.shape);
     }),
   );
@@ -25,25 +26,21 @@ export function contract(a: Tensor, b: Tensor, axes: readonly number[]): Tensor 
 
 /** The matrix product. A vector is a row on the left and a column on the right; leading dimensions broadcast. */
 export function matmul(a: Tensor, b: Tensor): Tensor {
-  assertKind("matmul", "the input", b, "numeric");
+  for (const x of [a, b]) assertKind("matmul", "the input", x, "numeric");
   assertSameType("matmul", a, b);
   const refusal = (): string => `matmul: cannot multiply ${show(a.shape)} by ${show(b.shape)}`;
   if (a.shape.length === 0 || b.shape.length === 0) throw new ShapeError(`${refusal()}: each needs a dim; use mul()`);
   const [rows, columns] = [a.shape.slice(-2, -1), b.shape.length > 1 ? b.shape.slice(-1) : []];
-  const [inner, other] = [a.shape[a.shape.length - 1], b.shape[b.shape.length - 1 - columns.length]];
+  const [inner, other] = [a.shape[a.shape.length - 1], b.shape.at(-1 - columns.length)];
   if (inner !== other) throw new ShapeError(`${refusal()}: the inner sizes ${inner} and ${other} differ`);
   const [leftBatch, rightBatch] = [a.shape.slice(0, -2), b.shape.slice(0, -2)];
   const batch = broadcastShape(refusal(), [leftBatch, rightBatch]);
-  const working = workingType(a.dtype);
-  const ones = (sizes: readonly number[]): number[] => sizes.map(() => 1);
-  return composite(() => {
+  return computedIn(a.dtype, a, (input) => {
     // The axes of the product are batch, rows, columns and inner.
-    const left = a.to(working).reshape([...withRank(leftBatch, batch.length), ...rows, ...ones(columns), inner]);
-    const turned = columns.length > 0 ? b.to(working).transpose(-1, -2) : b.to(working);
-    const right = turned.reshape([...withRank(rightBatch, batch.length), ...ones(rows), ...columns, inner]);
-    return contract(left, right, [left.shape.length - 1])
-      .reshape([...batch, ...rows, ...columns])
-      .to(a.dtype);
+    const left = input.reshape([...withRank(leftBatch, batch.length), ...rows, ...columns.map(() => 1), inner]);
+    const turned = b.to(input.dtype).transpose(-1, -1 - columns.length);
+    const right = turned.reshape([...withRank(rightBatch, batch.length), ...rows.map(() => 1), ...columns, inner]);
+    return contract(left, right, [left.shape.length - 1]).reshape([...batch, ...rows, ...columns]);
   });
 }
 

@@ -1,6 +1,6 @@
 // Ops that change the shape of a tensor, or the order of its elements.
 import { ShapeError } from "@weft/uop";
-import { elementsOf } from "@weft/uop/internal";
+import { elementsOf, sameArg } from "@weft/uop/internal";
 import { asAlias, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import {
@@ -8,6 +8,7 @@ import {
   axisOf,
   type Dims,
   existingAxis,
+  listOf,
   optional,
   readOptions,
   shapeArgument,
@@ -29,18 +30,19 @@ function viewAs(name: string, x: Tensor, shape: readonly number[]): Tensor {
 export function reshape(x: Tensor, shape: readonly number[]): Tensor {
   const count = elementsOf(shapeOf("reshape", x));
   const given = wholeNumbers("reshape", "the shape", shape);
-  const known = given.filter((size) => size >= 0);
-  const sizes = given.map((size) => (size === -1 ? count / elementsOf(known) : size));
-  const isShape = given.length - known.length <= 1 && sizes.every((size) => Number.isInteger(size) && size >= 0);
-  if (isShape && elementsOf(sizes) === count) return viewAs("reshape", x, sizes);
-  throw new ShapeError(`reshape: ${show(given)} is not one shape for the ${count} elements of a ${x}`);
+  const free = given.indexOf(-1);
+  const sizes = free < 0 ? given : given.with(free, count / -elementsOf(given));
+  if (sizes.every((size) => Number.isInteger(size) && size >= 0) && elementsOf(sizes) === count) {
+    return viewAs("reshape", x, sizes);
+  }
+  throw new ShapeError(`reshape: ${show(given)} is not one shape for a ${x}`);
 }
 
 /** Joins the dimensions from `startDim` to `endDim`, which are the first and the last unless given. */
 export function flatten(x: Tensor, startDim?: number | null, endDim?: number | null): Tensor {
   const start = axisOf("flatten", x, optional("flatten", startDim) ?? 0);
   const end = axisOf("flatten", x, optional("flatten", endDim) ?? -1);
-  if (start > end) throw new ShapeError(`flatten: start dim ${start} comes after end dim ${end}, for a ${x}`);
+  if (start > end) throw new ShapeError(`flatten: start dim ${start} is after end dim ${end} of a ${x}`);
   return viewAs("flatten", x, x.shape.toSpliced(start, end - start + 1, elementsOf(x.shape.slice(start, end + 1))));
 }
 
@@ -59,7 +61,7 @@ export function unsqueeze(x: Tensor, dim: number): Tensor {
 
 function reorder(name: string, x: Tensor, order: readonly number[]): Tensor {
   const forward = (): Tensor =>
-    order.every((axis, i) => axis === i) ? x : primitive("PERMUTE", x.dtype, [x], { order });
+    sameArg(order, upTo(order.length)) ? x : primitive("PERMUTE", x.dtype, [x], { order });
   const back = order.map((_, axis) => order.indexOf(axis));
   return asAlias(operation(name, [x], forward, (g) => [reorder(name, g, back)]));
 }
@@ -119,8 +121,8 @@ export interface RollOptions {
 
 /** Moves the elements along dimensions. Those that pass the end come back at the start. */
 export function roll(x: Tensor, shifts: Dims, options?: RollOptions): Tensor {
-  const axes = [readOptions("roll", options, ["dims"]).dims ?? []].flat().map((dim) => existingAxis("roll", x, dim));
-  const steps = wholeNumbers("roll", "shifts", [shifts].flat());
+  const axes = listOf(readOptions("roll", options, ["dims"]).dims ?? []).map((dim) => existingAxis("roll", x, dim));
+  const steps = wholeNumbers("roll", "shifts", listOf(shifts));
   const shape = shapeOf("roll", x);
   if (steps.length !== (axes.length || 1)) throw new ShapeError(`roll: ${show(shifts)} is not one shift for each dim`);
   // A rolled line is a part of the line written twice.

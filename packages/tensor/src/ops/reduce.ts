@@ -17,7 +17,7 @@ import {
   show,
 } from "./arguments.js";
 import { where } from "./logic.js";
-import { cast, reduced, upTo, withRank } from "./nodes.js";
+import { reduced, upTo, withRank } from "./nodes.js";
 import { floatType, totalType, workingType } from "./promotion.js";
 import { composite, operation } from "./scope.js";
 
@@ -89,9 +89,9 @@ export function floatOption(name: string, x: Tensor, option: DTypeLike | undefin
   throw new DTypeError(`${name}: cannot compute in ${dtype}; give { dtype: "float32" }`);
 }
 
-/** Sums over the axes, which keep size 1. */
+/** Sums over the axes, which keep size 1. Like every fold, it accumulates 16-bit floats in float32. */
 export function sumOver(x: Tensor, axes: readonly number[]): Tensor {
-  const forward = (): Tensor => cast(reduced("sum", cast(x, workingType(x.dtype)), axes), x.dtype);
+  const forward = (): Tensor => reduced("sum", x, axes);
   return operation("sum", [x], forward, (g, { inputs }) => [g.expand(inputs[0].shape)]);
 }
 

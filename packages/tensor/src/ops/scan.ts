@@ -5,7 +5,7 @@ import { axisOf, type DTypeLike, dtypeArgument, readOptions } from "./arguments.
 import { onAxis } from "./nodes.js";
 import { totalType } from "./promotion.js";
 import { computedIn, productDerivative } from "./reduce.js";
-import { along, bordered } from "./regions.js";
+import { along, padded } from "./regions.js";
 import { operation } from "./scope.js";
 
 /** The options of ops that can cast their input. */
@@ -17,7 +17,7 @@ export interface CastOptions {
 const BLOCK = 128;
 
 const extended = (x: Tensor, axis: number, before: number, after: number): Tensor =>
-  bordered(x, onAxis(x.shape, axis, before), onAxis(x.shape, axis, after));
+  padded(x, onAxis(x.shape, axis, before), onAxis(x.shape, axis, after));
 
 /** Long runs of floats are summed in blocks, and then the blocks' totals, so that rounding errors do not pile up. */
 function running(reducer: "sum" | "prod", x: Tensor, axis: number): Tensor {
@@ -29,7 +29,8 @@ function running(reducer: "sum" | "prod", x: Tensor, axis: number): Tensor {
   const blocks = Math.ceil(length / BLOCK);
   const whole = extended(x, axis, 0, blocks * BLOCK - length);
   const within = running(reducer, whole.reshape(x.shape.toSpliced(axis, 1, blocks, BLOCK)), axis + 1);
-  const earlier = extended(running(reducer, along(within, axis + 1, BLOCK - 1, 1), axis), axis, 1, -1);
+  const totals = running(reducer, along(within, axis + 1, BLOCK - 1, 1), axis);
+  const earlier = along(extended(totals, axis, 1, 0), axis, 0, blocks);
   return along(within.add(earlier).reshape(whole.shape), axis, 0, length);
 }
 

@@ -1,9 +1,10 @@
 // An op makes many tensors on the way to its result, and each holds what it was computed from. Left to the garbage
 // collector they would keep that memory in use, and `dispose` on the op's inputs or result would free nothing.
-import { type Derivative, differentiable } from "../autograd/tape.js";
-import { heldBy } from "../cell.js";
+import { isGradEnabled, noGrad } from "../autograd/mode.js";
+import { type Derivative, record } from "../autograd/tape.js";
+import { cellOf, heldBy, wrap } from "../cell.js";
 import { currentTrace } from "../jit/trace.js";
-import { detached, deviceOf } from "../primitive.js";
+import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 
 let made: Tensor[] | undefined;
@@ -55,11 +56,15 @@ export function operation(
   derivative: Derivative,
 ): Tensor {
   deviceOf(name, inputs);
-  const fresh = (): Tensor => {
-    const result = forward();
-    if (inputs.includes(result)) return detached(result, name);
-    heldBy(result, name).madeBy = name;
-    return result;
-  };
-  return composite(() => differentiable(name, inputs, fresh, derivative));
+  return composite(() => {
+    const cells = inputs.map((input) => cellOf(input, name));
+    const records = isGradEnabled() && cells.some(({ node }) => node);
+    const result = records ? noGrad(forward) : forward();
+    const value = heldBy(result, name);
+    if (!inputs.includes(result)) {
+      value.madeBy = name;
+      if (!records) return result;
+    }
+    return wrap(value, records && value.dtype.kind === "float" ? record(name, cells, value, derivative) : undefined);
+  });
 }

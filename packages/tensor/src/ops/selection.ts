@@ -6,12 +6,13 @@ import { read } from "../read.js";
 import type { Tensor } from "../tensor.js";
 import { assertKind, flag, readOptions } from "./arguments.js";
 import { sizesOf } from "./indexing.js";
+import { upTo } from "./nodes.js";
 import { broadcastShape } from "./promotion.js";
 import { composite, scoped } from "./scope.js";
 
 /** Resolves to what `finish` makes of the row-major positions of the nonzero elements. */
 const find = <Result>(name: string, x: Tensor, finish: (found: number[]) => Result): Promise<Result> =>
-  read(x, name, (data) => finish([...data.keys()].filter((i) => Number(data[i]) !== 0)));
+  read(x, name, (data) => finish(upTo(data.length).filter((i) => Number(data[i]) !== 0)));
 
 /** The options of `nonzero`. */
 export interface NonzeroOptions {

@@ -13,6 +13,7 @@ import {
   wholeNumber,
   wholeNumbers,
 } from "./arguments.js";
+import { upTo } from "./nodes.js";
 import { along, box, windowed } from "./regions.js";
 import { composite } from "./scope.js";
 
@@ -30,26 +31,27 @@ export function narrow(x: Tensor, dim: number, start: number, length: number): T
   const axis = existingAxis("narrow", x, dim);
   const first = wholeNumber("narrow", "start", start) + (start < 0 ? x.shape[axis] : 0);
   if (first + wholeNumber("narrow", "length", length, 0) > x.shape[axis] || first < 0) {
-    throw new IndexError(`narrow: ${length} positions from ${start} on do not fit dim ${axis} of a ${x}`);
+    throw new IndexError(`narrow: from ${start} on, ${length} positions do not fit dim ${axis} of a ${x}`);
   }
   return asAlias(along(x, axis, first, length));
 }
 
-function spanOf(x: Tensor, axis: number, index: SliceIndex = null): { start: number; length: number; step: number } {
+function spanOf(x: Tensor, axis: number, index: SliceIndex = null): [start: number, length: number, step: number] {
   const size = x.shape[axis];
+  const position = (label: string, given: number): number =>
+    wholeNumber("slice", label, given) + (given < 0 ? size : 0);
   if (typeof index === "number") {
-    const start = wholeNumber("slice", "an index", index) + (index < 0 ? size : 0);
-    if (start >= 0 && start < size) return { start, length: 1, step: 1 };
+    const start = position("an index", index);
+    if (start >= 0 && start < size) return [start, 1, 1];
     throw new IndexError(`slice: index ${index} is outside dim ${axis} of a ${x}`);
   }
   if (index !== null && (!Array.isArray(index) || index.length > 3)) {
     throw new TypeError(`slice: expected a whole number, null or [start, stop, step], but got ${show(index)}`);
   }
-  const clamped = (label: string, end: number): number =>
-    Math.min(Math.max(wholeNumber("slice", label, end) + (end < 0 ? size : 0), 0), size);
-  const [start, stop] = [clamped("start", index?.[0] ?? 0), clamped("stop", index?.[1] ?? size)];
-  const [length, step] = [Math.max(stop - start, 0), wholeNumber("slice", "step", index?.[2] ?? 1, 1)];
-  return step < length ? { start, length, step } : { start, length: Math.min(length, 1), step: 1 };
+  const start = Math.min(Math.max(position("start", index?.[0] ?? 0), 0), size);
+  const length = Math.min(Math.max(position("stop", index?.[1] ?? size), start), size) - start;
+  const step = wholeNumber("slice", "step", index?.[2] ?? 1, 1);
+  return step < length ? [start, length, step] : [start, Math.min(length, 1), 1];
 }
 
 /** Python's `x[a, b, ...]`, with one argument for each leading dimension. A range clamps; a position drops its dimension. */
@@ -60,16 +62,10 @@ export function slice(x: Tensor, indices: readonly SliceIndex[]): Tensor {
   if (given.length > shapeOf("slice", x).length)
     throw new ShapeError(`slice: ${given.length} indices are too many for a ${x}`);
   const spans = x.shape.map((_, axis) => spanOf(x, axis, given[axis]));
-  const windows = spans.flatMap(({ step }, axis) => (step > 1 ? [{ axis, size: 1, stride: step, dilation: 1 }] : []));
-  const [starts, lengths] = [spans.map(({ start }) => start), spans.map(({ length }) => length)];
-  const shape = spans.flatMap(({ length, step }, axis) =>
-    typeof given[axis] === "number" ? [] : Math.ceil(length / step),
-  );
-  const result = composite(() => {
-    const part = box(x, starts, lengths);
-    return (windows.length > 0 ? windowed(part, windows) : part).reshape(shape);
-  });
-  return asAlias(result);
+  const [starts, lengths, steps] = [0, 1, 2].map((field) => spans.map((span) => span[field]));
+  const windows = steps.flatMap((stride, axis) => (stride > 1 ? { axis, size: 1, stride, dilation: 1 } : []));
+  const shape = steps.flatMap((step, axis) => (typeof given[axis] === "number" ? [] : Math.ceil(lengths[axis] / step)));
+  return asAlias(composite(() => windowed(box(x, starts, lengths), windows).reshape(shape)));
 }
 
 function parts(x: Tensor, axis: number, sizes: readonly number[]): Tensor[] {
@@ -80,17 +76,25 @@ function parts(x: Tensor, axis: number, sizes: readonly number[]): Tensor[] {
   });
 }
 
-const evenSizes = (total: number, size: number, count: number): number[] =>
-  Array.from({ length: count }, (_, i) => Math.min(size, total - i * size));
+/** Parts of one size with a shorter last part, or `fallback` of them if the axis is empty. */
+function evenParts(x: Tensor, axis: number, size: number, fallback: number): Tensor[] {
+  const total = x.shape[axis];
+  return parts(
+    x,
+    axis,
+    upTo(Math.ceil(total / size) || fallback).map((i) => Math.min(size, total - i * size)),
+  );
+}
+
+const axisToCut = (name: string, x: Tensor, options: DimOptions | undefined): number =>
+  existingAxis(name, x, readOptions(name, options, ["dim"]).dim ?? 0);
 
 /** Cuts a dimension into parts of the given sizes, or of one size with a shorter last part. */
 export function split(x: Tensor, sizes: number | readonly number[], options?: DimOptions): Tensor[] {
-  const axis = existingAxis("split", x, readOptions("split", options, ["dim"]).dim ?? 0);
+  const axis = axisToCut("split", x, options);
   const total = x.shape[axis];
-  if (typeof sizes === "number") {
-    wholeNumber("split", "the size", sizes, Math.min(total, 1));
-    return parts(x, axis, evenSizes(total, sizes, total === 0 ? 1 : Math.ceil(total / sizes)));
-  }
+  if (typeof sizes === "number")
+    return evenParts(x, axis, wholeNumber("split", "the size", sizes, Math.min(total, 1)), 1);
   const given = wholeNumbers("split", "the sizes", sizes);
   if (given.every((size) => size >= 0) && given.reduce((a, b) => a + b, 0) === total) return parts(x, axis, given);
   throw new ShapeError(`split: the sizes ${show(given)} do not make up dim ${axis} of a ${x}`);
@@ -98,8 +102,6 @@ export function split(x: Tensor, sizes: number | readonly number[], options?: Di
 
 /** Cuts a dimension into at most `chunks` parts of one size, with a shorter last part. */
 export function chunk(x: Tensor, chunks: number, options?: DimOptions): Tensor[] {
-  const axis = existingAxis("chunk", x, readOptions("chunk", options, ["dim"]).dim ?? 0);
-  const total = x.shape[axis];
-  const size = Math.ceil(total / wholeNumber("chunk", "chunks", chunks, 1));
-  return parts(x, axis, evenSizes(total, size, total === 0 ? chunks : Math.ceil(total / size)));
+  const axis = axisToCut("chunk", x, options);
+  return evenParts(x, axis, Math.ceil(x.shape[axis] / wholeNumber("chunk", "chunks", chunks, 1)), chunks);
 }

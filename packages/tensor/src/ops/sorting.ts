@@ -6,7 +6,7 @@ import type { Tensor } from "../tensor.js";
 import { axisOf, flag, optionalBefore, readOptions, wholeNumber } from "./arguments.js";
 import type { ValuesAndIndices } from "./extrema.js";
 import { gatherAlong, sizesOf, withDimension } from "./indexing.js";
-import { alu, broadcast, positions, select } from "./nodes.js";
+import { alu, positions, select } from "./nodes.js";
 import { along } from "./regions.js";
 import { composite } from "./scope.js";
 
@@ -37,14 +37,12 @@ const isAbove = (a: Tensor, b: Tensor): Tensor => b.eq(b).gt(a.le(b));
 function ranking(keys: Tensor, axis: number, count: number, descending: boolean): Tensor {
   const { device, shape } = keys;
   const pick = (from: Tensor, at: Tensor): Tensor => primitive("GATHER", from.dtype, [from, at], { axis });
-  const places = (length: number): Tensor =>
-    broadcast(positions(device, shape.with(axis, length), axis), shape.with(axis, length));
   let length = shape[axis];
-  let order = places(length);
+  let place = positions(device, shape, axis).expand(shape);
+  let order = place;
 
   // Orders the pairs of places that differ in the bits of `mask`, which is data so that all steps share one kernel.
   function exchange(mask: number): void {
-    const place = places(length);
     const partner = alu("XOR", place, upload(device, dtypes.int32, [], Int32Array.of(mask), "sort"));
     const other = pick(order, select(partner.lt(length), partner, place));
     const [early, late] = [order.minimum(other), order.maximum(other)];
@@ -57,7 +55,8 @@ function ranking(keys: Tensor, axis: number, count: number, descending: boolean)
     exchange(2 * run - 1);
     if (run >= count) {
       length = Math.floor(length / (2 * run)) * run + Math.min(length % (2 * run), run);
-      order = pick(order, places(length).add(alu("AND", places(length), -run)));
+      place = along(place, axis, 0, length);
+      order = pick(order, place.add(alu("AND", place, -run)));
     }
     for (let mask = run >> 1; mask > 0; mask >>= 1) exchange(mask);
     if (run < count) run *= 2;
@@ -96,7 +95,7 @@ export function topk(x: Tensor, k: number, options?: TopkOptions): ValuesAndIndi
   const axis = axisOf("topk", x, dim);
   flag("topk", "sorted", sorted);
   if (wholeNumber("topk", "k", k, 0) > sizesOf(x)[axis]) {
-    throw new ShapeError(`topk: ${k} elements do not fit dim ${axis} of a ${x}`);
+    throw new ShapeError(`topk: ${k} positions do not fit dim ${axis} of a ${x}`);
   }
   // As in PyTorch, a tensor of no dimensions gives its element even for a `k` of 0.
   return first(x, axis, x.shape.length > 0 ? k : 1, flag("topk", "largest", largest));

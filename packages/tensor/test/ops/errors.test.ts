@@ -78,6 +78,8 @@ test("every method of a disposed tensor throws under its own name", () => {
     maskedFill: [tensor(true), 0],
     gather: [0, index],
     indexSelect: [0, index],
+    diagonal: [],
+    nonzero: [],
   };
   const dimensional = Object.getPrototypeOf(weft.Tensor.prototype);
   const names = [dimensional, Object.getPrototypeOf(dimensional)].flatMap(Object.getOwnPropertyNames);
@@ -97,7 +99,7 @@ test("tensors on two devices do not meet", async () => {
     expect(() => matrix()[name](there)).toThrow(new RegExp(`^${name}: `));
   }
   expect(there.to(device)).toBe(there);
-  expect(() => matrix().to(device)).toThrow(DeviceError);
+  expect(await there.add(matrix().to(device)).sum().item()).toBe(12);
 });
 
 describe("an index out of range", () => {

@@ -7,8 +7,6 @@ const namespaces = { method: weft.Tensor.prototype, function: weft };
 for (const [name, makeDevice] of cpuDevices) describeCases(name, makeDevice, namespaces);
 
 // An op that lost its export would otherwise lose its tests too.
-test("only these ops have cases and do not exist", () => {
-  const missing = `
-    countNonzero cumprod diagonal einsum linspace logsumexp norm outer repeat roll`;
-  expect(missingOps(namespaces)).toEqual(missing.trim().split(/\s+/));
+test("every op that has cases exists", () => {
+  expect(missingOps(namespaces)).toEqual([]);
 });

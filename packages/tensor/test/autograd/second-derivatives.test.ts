@@ -1,0 +1,4 @@
+import * as weft from "@weft/tensor";
+import { testSecondDerivatives } from "../torch-cases/second-derivatives.js";
+
+testSecondDerivatives({ method: weft.Tensor.prototype, function: weft });
