@@ -15,13 +15,17 @@ const highHalf = (x: Tensor): Tensor =>
 
 /** The remainder with the sign of `a`. For floats it is exact, but NaN where the quotient overflows. */
 export function truncatedRemainder(a: Tensor, b: Tensor): Tensor {
-  if (a.dtype.kind !== "float") return alu("MOD", a, b);
+  // As many digits as the greatest quotient has.
+  return a.dtype.kind === "float" ? longDivision(a, b, a.dtype.bits === 64 ? 41 : 12) : alu("MOD", a, b);
+}
+
+/** What is left of `a` after some steps of long division, whose digits are half a float each. */
+function longDivision(a: Tensor, b: Tensor, digits: number): Tensor {
   const [size, divisor] = [a.abs(), b.abs()];
   const high = highHalf(divisor);
   const low = divisor.sub(high);
-  // Long division, whose digits are half a float each, with as many as the greatest quotient has.
   let rest = size;
-  for (let digits = a.dtype.bits === 64 ? 41 : 12; digits > 0; digits--) {
+  for (let step = 0; step < digits; step++) {
     const digit = alu("TRUNC", highHalf(alu("DIV", rest, divisor)));
     rest = alu("SUB", alu("SUB", rest, alu("MUL", digit, high)), alu("MUL", digit, low));
   }
@@ -42,7 +46,8 @@ export function flooredRemainder(a: Tensor, b: Tensor): Tensor {
 /** The floor of the true quotient, which is one lower where division has rounded up to a whole number, as 1 / 0.1 does. */
 export function flooredQuotient(a: Tensor, b: Tensor): Tensor {
   if (a.dtype.kind !== "float") return alu("FLOOR_DIV", a, b);
-  const [plain, rest] = [a.div(b), truncatedRemainder(a, b)];
+  // A quotient of more than three digits has no place left for the remainder to change.
+  const [plain, rest] = [a.div(b), longDivision(a, b, 3)];
   const whole = a.sub(rest).div(b).round();
   // An infinity has no remainder, and so PyTorch gives it no quotient.
   const overflows = plain.isinf().logicalAnd(a.isfinite().logicalOr(b.eq(0)));
