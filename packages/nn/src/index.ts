@@ -1,3 +1,4 @@
+/** The functions of `torch.nn.functional`. */
 export * as F from "./functional/index.js";
 export { type AttendOptions, MultiheadAttention, type MultiheadAttentionOptions } from "./layers/attention.js";
 export { BatchNorm, BatchNorm1d, BatchNorm2d, BatchNorm3d, type BatchNormLayerOptions } from "./layers/batch-norm.js";

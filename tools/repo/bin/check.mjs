@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { checkApi } from "../src/api.mjs";
 import { checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
 import { checkLayers } from "../src/layers.mjs";
 import { checkManifests } from "../src/manifests.mjs";
@@ -21,6 +22,7 @@ const checks = {
   manifests: () => checkManifests(ROOT),
   layers: () => checkLayers(ROOT),
   portability: () => checkPortability(ROOT),
+  api: () => checkApi(ROOT),
   async size() {
     const size = await bundleSize(MATMUL_PROGRAM, join(ROOT, "packages/tensor"));
     console.log(`one matmul: ${size.minified} kB minified, ${size.gzipped} kB gzipped`);

@@ -1,0 +1,194 @@
+// The API reference in docs/api: a page for each package, made from the doc comments in its built declarations.
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { Declarations, docOf } from "./declarations.mjs";
+import { isInside } from "./sources.mjs";
+import { filesUnder, publicExports, readPackages, writeFiles } from "./workspace.mjs";
+
+const FOLDER = "docs/api";
+const NOTICE = "<!-- Made from the doc comments by `pnpm docs:api`. Edit those, not this page. -->";
+const INLINE_IMPORT = /import\("([^"]+)"\)\./g;
+const COMMENT = /\/\*[\s\S]*?\*\//g;
+
+const isInternal = (doc) => doc.includes("@internal");
+const isType = ({ node }) => node?.type === "TSInterfaceDeclaration" || node?.type === "TSTypeAliasDeclaration";
+const code = (text) => (text.includes("`") ? `\`\` ${text} \`\`` : `\`${text}\``);
+const byName = (a, b) => (a.name < b.name ? -1 : Number(a.name > b.name));
+
+/** The members of a class, an interface or a constant object, which are listed one by one. */
+const bodyOf = (node) =>
+  node.body ?? [node.id.typeAnnotation?.typeAnnotation].find((type) => type?.members?.some((member) => docOf(member)));
+
+/** A declaration on one line, without the words that tell a caller nothing. */
+const signature = (text) =>
+  text
+    .replace(COMMENT, "")
+    .replace(INLINE_IMPORT, "")
+    .replace(/\s+/g, " ")
+    .replace(/^(declare )?(function )?/, "")
+    .replace(/\(this: \w+(, )?/, "(")
+    .replace(/([{;] )readonly /g, "$1")
+    .replace(/; \}/g, " }")
+    .replace(/[;: ]+$/, "");
+
+/** One item of a list. A comment with a table, a list or an example keeps its lines. */
+function item(text, doc, indent = "") {
+  const lines = /\n(\n|[-|]|```)/.test(doc) ? doc : doc.replaceAll("\n", " ");
+  return `${indent}- ${code(text)}${doc && ` ${lines.replace(/\n(?=.)/g, `\n${indent}  `)}`}`;
+}
+
+/** Writes one package's page, and notes the exports that lack a doc comment. */
+class Page {
+  undocumented = [];
+  /** The package's declarations that signatures name and nothing exports, such as most options. */
+  #mentioned = new Set();
+
+  constructor(declarations, entry, exported) {
+    Object.assign(this, { declarations, entry, exported });
+  }
+
+  #isPrivate(parts) {
+    return parts !== undefined && !this.exported.has(parts) && isInside(this.entry.dir, parts[0].module.file);
+  }
+
+  #print(module, start, end) {
+    const text = module.code.slice(start, end).replace(COMMENT, "");
+    for (const [, from, name] of text.matchAll(/(?:import\("([^"]+)"\)\.)?\b([A-Z]\w*|(?<=typeof )\w+)/g)) {
+      const parts = this.declarations.follow(module, { from, name });
+      if (this.#isPrivate(parts) && parts[0].node) this.#mentioned.add(parts);
+    }
+    return signature(text);
+  }
+
+  /** A declaration's members, then those of each base that has no entry of its own, and the bases that have one. */
+  #flatten({ node, module }) {
+    const body = bodyOf(node);
+    const members = (body?.body ?? body?.members ?? [])
+      .filter((member) => member.key?.type !== "PrivateName" && !/^pr/.test(member.accessibility ?? ""))
+      .filter((member) => !isInternal(docOf(member)))
+      .map((member) => ({ text: this.#print(module, member.start, member.end), doc: docOf(member) }));
+    const bases = [];
+    const superClass = node.superClass && {
+      expression: node.superClass,
+      start: node.superClass.start,
+      end: (node.superTypeParameters ?? node.superClass).end,
+    };
+    for (const base of superClass ? [superClass] : (node.extends ?? [])) {
+      const parts = this.declarations.follow(module, { name: base.expression.name });
+      const isFolded = this.#isPrivate(parts) && parts.every((part) => part.node.body);
+      if (!isFolded) bases.push(this.#print(module, base.start, base.end));
+      for (const inherited of isFolded ? parts.map((part) => this.#flatten(part)) : []) {
+        members.push(...inherited.members);
+        bases.push(...inherited.bases);
+      }
+    }
+    return { members, bases };
+  }
+
+  #items(name, parts) {
+    return parts.flatMap((part) => {
+      const { node, module, doc } = part;
+      if (isInternal(doc)) return [];
+      const { members, bases } = this.#flatten(part);
+      const body = bodyOf(node);
+      const end = node.body ? (node.typeParameters ?? node.id).end : (body?.start ?? node.end);
+      const head = this.#print(module, node.start, end)
+        .replace(new RegExp(`\\b${part.name}\\b`), name)
+        // A constant that holds a function reads as a function.
+        .replace(/^[\w.]+: [(<].*/, (text) => asFunction(text, node));
+      return [
+        item(bases.length > 0 ? `${head} extends ${bases.join(", ")}` : head, doc),
+        ...members.map((member) => item(member.text.replace(/^readonly /, ""), member.doc, "  ")),
+      ];
+    });
+  }
+
+  #section(title, module, prefix = "", doc = "") {
+    const groups = { Classes: [], "Functions and values": [], Types: [] };
+    const namespaces = [];
+    for (const name of this.declarations.exportedNames(module)) {
+      const parts = this.declarations.exported(module, name);
+      if (parts === undefined) continue;
+      const [first] = parts;
+      if (!parts.some((part) => part.doc)) this.undocumented.push(`${title}: ${name} has no doc comment`);
+      if (!first.node) namespaces.push(...this.#section(`${title}: ${name}`, first.module, `${name}.`, first.doc));
+      else {
+        const isClass = parts.some((part) => part.node.type === "ClassDeclaration");
+        const group = isClass ? "Classes" : parts.every(isType) ? "Types" : "Functions and values";
+        groups[group].push(...this.#items(parts.every(isType) ? name : prefix + name, parts));
+      }
+    }
+    const lists = Object.entries(groups).flatMap(([group, items]) =>
+      items.length > 0 ? [`### ${group}`, items.join("\n")] : [],
+    );
+    return [`## ${title}`, ...(doc ? [doc] : []), ...lists, ...namespaces];
+  }
+
+  text() {
+    const { manifest, name } = this.entry;
+    const sections = specifiersOf(this.entry).flatMap((from) => this.#section(from, this.declarations.module(from)));
+    const types = [];
+    // The set grows while it is read, as these types name others.
+    for (const parts of this.#mentioned) types.push({ name: parts[0].name, items: this.#items(parts[0].name, parts) });
+    const items = types.sort(byName).flatMap((type) => type.items);
+    if (items.length > 0) sections.push("## Named above, but not exported", items.join("\n"));
+    const start = `${manifest.description}. The [README](../../packages/${name}/README.md) has an example.`;
+    return `${[NOTICE, `# ${manifest.name}`, start, ...sections].join("\n\n")}\n`;
+  }
+}
+
+/** `f: (x: A) => B` as `f(x: A): B`. */
+function asFunction(text, node) {
+  if (node.id.typeAnnotation?.typeAnnotation.type !== "TSFunctionType") return text;
+  let depth = 0;
+  for (let at = 0; at < text.length; at++) {
+    depth += Number(text[at] === "(") - Number(text[at] === ")");
+    if (depth === 0 && text.startsWith(") => ", at)) {
+      return `${text.slice(0, at).replace(": ", "")}): ${text.slice(at + ") => ".length)}`;
+    }
+  }
+  return text;
+}
+
+const specifiersOf = ({ manifest }) => publicExports(manifest).map(([subpath]) => manifest.name + subpath.slice(1));
+
+/** The reference as `{ pages, undocumented }`, with the pages by file name. The packages must be built. */
+export function makeApi(root) {
+  const declarations = new Declarations(root);
+  const packages = readPackages(root).sort(byName);
+  const exportsOf = (module) =>
+    declarations.exportedNames(module).flatMap((name) => {
+      const parts = declarations.exported(module, name);
+      return parts && !parts[0].node ? exportsOf(parts[0].module) : [parts];
+    });
+  const exported = new Set(packages.flatMap(specifiersOf).flatMap((from) => exportsOf(declarations.module(from))));
+  const rows = packages.map(({ name, manifest }) => `| [${manifest.name}](${name}.md) | ${manifest.description} |`);
+  const pages = {
+    "README.md": `${NOTICE}\n\n# API reference\n\n| package | job |\n| --- | --- |\n${rows.join("\n")}\n`,
+  };
+  const undocumented = [];
+  for (const entry of packages) {
+    const page = new Page(declarations, entry, exported);
+    pages[`${entry.name}.md`] = page.text();
+    undocumented.push(...page.undocumented);
+  }
+  return { pages, undocumented };
+}
+
+/** Replaces the pages under docs/api. */
+export function writeApi(root) {
+  const { pages } = makeApi(root);
+  rmSync(join(root, FOLDER), { recursive: true, force: true });
+  writeFiles(join(root, FOLDER), pages);
+}
+
+/** The public exports that have no doc comment, and the pages that are stale, missing or left over. */
+export function checkApi(root) {
+  const { pages, undocumented } = makeApi(root);
+  const names = new Set([...Object.keys(pages), ...filesUnder(join(root, FOLDER)).map((file) => basename(file))]);
+  const stale = [...names].filter((name) => {
+    const file = join(root, FOLDER, name);
+    return !existsSync(file) || readFileSync(file, "utf8").replaceAll("\r\n", "\n") !== pages[name];
+  });
+  return [...undocumented, ...stale.map((name) => `${FOLDER}/${name} is out of date; run \`pnpm docs:api\``)];
+}

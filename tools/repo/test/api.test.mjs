@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import { checkApi, makeApi, writeApi } from "../src/api.mjs";
+import { writeFiles } from "../src/workspace.mjs";
+import { folder, packageFiles } from "./fixture.mjs";
+
+const exports = { ".": "./dist/index.js", "./internal": "./dist/internal.js" };
+const workspace = () =>
+  folder({
+    ...packageFiles("a", { exports, description: "Boxes" }),
+    "packages/a/dist/internal.d.ts": "export declare const secret: number;",
+    "packages/a/dist/index.d.ts": `
+      export { Box, variance as var } from "./box.js";
+      /** More. */
+      export * as F from "./more.js";`,
+    "packages/a/dist/more.d.ts": 'export * from "./twice.js";',
+    "packages/a/dist/twice.d.ts": "/** Doubles. */ export declare const twice: (f: () => void) => number;",
+    "packages/a/dist/box.d.ts": `
+      /** Options. */
+      export interface Options { /** How far. */ readonly far?: number; }
+      declare class Base { /** Opens it. */ open(this: Box): void; }
+      /** A box. */
+      export declare class Box extends Base { #private; private secret; /** @internal */ secretToo: number; }
+      /**
+       * The spread
+       * of a box.
+       */
+      export declare function variance(box: Box, options?: import("./box.js").Options): number;`,
+  });
+
+test("a page has the public names, what they inherit and the types that they name", () => {
+  const page = makeApi(workspace()).pages["a.md"];
+  expect(page.split("\n").filter((line) => /^ *- /.test(line))).toEqual([
+    "- `class Box` A box.",
+    "  - `open(): void` Opens it.",
+    "- `var(box: Box, options?: Options): number` The spread of a box.",
+    "- `F.twice(f: () => void): number` Doubles.",
+    "- `interface Options` Options.",
+    "  - `far?: number` How far.",
+  ]);
+});
+
+test("missing, stale and leftover pages fail, and so does an export with no doc comment", () => {
+  const root = workspace();
+  expect(checkApi(root)).toHaveLength(2);
+  writeApi(root);
+  expect(checkApi(root)).toEqual([]);
+  writeFiles(root, { "docs/api/gone.md": "", "packages/a/dist/twice.d.ts": "export declare const twice: number;" });
+  expect(checkApi(root)).toEqual([
+    "@weft/a: F: twice has no doc comment",
+    "docs/api/a.md is out of date; run `pnpm docs:api`",
+    "docs/api/gone.md is out of date; run `pnpm docs:api`",
+  ]);
+});
