@@ -5,7 +5,7 @@ import { runFirstExample } from "../src/readme.mjs";
 import { ROOT, readPackages } from "../src/workspace.mjs";
 import { folder } from "./fixture.mjs";
 
-const readmes = ["README.md", ...readPackages(ROOT).map(({ name }) => `packages/${name}/README.md`)];
+const readmes = ["README.md", "docs/pytorch.md", ...readPackages(ROOT).map(({ name }) => `packages/${name}/README.md`)];
 
 test.each(readmes.filter((path) => existsSync(join(ROOT, path))))("the first example of %s runs", (path) => {
   expect(() => runFirstExample(ROOT, join(ROOT, path), folder())).not.toThrow();
