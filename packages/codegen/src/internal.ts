@@ -16,4 +16,4 @@ export type { Lowered } from "./linearize/linearize.js";
 export { lower, type Planner } from "./lower.js";
 export { splitAcrossKernels } from "./planners/partial.js";
 export { combine, identities } from "./reducers.js";
-export { applyTransform, type Transform } from "./transforms/transform.js";
+export { applyPlanned, applyTransform, type Transform } from "./transforms/transform.js";

@@ -9,13 +9,13 @@ import type { Kernel } from "./kernel.js";
 import { groupIndexSums, indexTypeOf } from "./linearize/indices.js";
 import { type Lowered, linearize } from "./linearize/linearize.js";
 import { planLoops } from "./planners/plan.js";
-import { applyTransform, type Transform } from "./transforms/transform.js";
+import { applyPlanned, type Transform } from "./transforms/transform.js";
 
 /** Chooses the loop transforms for a kernel that has only what the target has. */
 export type Planner = (root: UOp, target: Target) => readonly Transform[];
 
 const transformStage = (root: UOp, transform: Transform): UOp =>
-  traceStage(transform.kind, applyTransform(root, transform), { ...transform, kind: undefined });
+  traceStage(transform.kind, applyPlanned(root, transform), { ...transform, kind: undefined });
 
 /** The program that computes a kernel on a target. */
 export function lower({ name, root }: Kernel, target: Target, planner: Planner = planLoops): Lowered {

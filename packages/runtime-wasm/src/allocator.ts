@@ -21,11 +21,11 @@ export interface Block {
 export class Allocator {
   /** The bytes in use. */
   used = 0;
-  private readonly freeBySize = new Map<number, Block[]>();
+  readonly #freeBySize = new Map<number, Block[]>();
   // The keys of `freeBySize`, ascending. Distinct sizes that sum to 4 GiB number under 12,000, so an array will do.
-  private readonly sizes: number[] = [];
+  readonly #sizes: number[] = [];
   // An empty block at the end of memory, never free, so that every real block has one after it.
-  private end: Block;
+  #end: Block;
 
   /**
    * Manages the addresses from `start` on. `grow` is asked to make the memory reach an address, and returns where it
@@ -35,17 +35,17 @@ export class Allocator {
     start: number,
     private readonly grow: (end: number) => number | undefined,
   ) {
-    this.end = { address: start, size: 0, before: undefined, after: undefined, slot: -1 };
+    this.#end = { address: start, size: 0, before: undefined, after: undefined, slot: -1 };
   }
 
   /** A block of at least so many bytes, which must be positive, or undefined if there is no room. */
   allocate(bytes: number): Block | undefined {
     const size = aligned(bytes);
-    if (size > (this.sizes.at(-1) ?? 0) && !this.extend(size)) return undefined;
-    const block = this.freeBySize.get(this.sizes[this.rank(size)])?.at(-1);
+    if (size > (this.#sizes.at(-1) ?? 0) && !this.#extend(size)) return undefined;
+    const block = this.#freeBySize.get(this.#sizes[this.#rank(size)])?.at(-1);
     if (!block) return undefined;
-    this.unlist(block);
-    if (block.size > size) this.list(this.split(block, size));
+    this.#unlist(block);
+    if (block.size > size) this.#list(this.#split(block, size));
     this.used += size;
     return block;
   }
@@ -53,21 +53,21 @@ export class Allocator {
   /** Gives a block back. */
   free(block: Block): void {
     this.used -= block.size;
-    this.merge(block);
+    this.#merge(block);
   }
 
-  private extend(size: number): boolean {
-    const block = this.end;
+  #extend(size: number): boolean {
+    const block = this.#end;
     const spare = block.before && block.before.slot >= 0 ? block.before.size : 0;
     const end = this.grow(block.address + size - spare);
     if (end === undefined) return false;
     block.size = end - block.address;
-    this.end = this.split(block, block.size);
-    this.merge(block);
+    this.#end = this.#split(block, block.size);
+    this.#merge(block);
     return true;
   }
 
-  private split(block: Block, size: number): Block {
+  #split(block: Block, size: number): Block {
     const { after } = block;
     const rest = { address: block.address + size, size: block.size - size, before: block, after, slot: -1 };
     if (after) after.before = rest;
@@ -76,48 +76,48 @@ export class Allocator {
     return rest;
   }
 
-  private merge(block: Block): void {
+  #merge(block: Block): void {
     const { before, after } = block;
     if (after && after.slot >= 0) {
-      this.unlist(after);
+      this.#unlist(after);
       join(block, after);
     }
     if (before && before.slot >= 0) {
-      this.unlist(before);
+      this.#unlist(before);
       join(before, block);
-      this.list(before);
-    } else this.list(block);
+      this.#list(before);
+    } else this.#list(block);
   }
 
   // How many free sizes are smaller.
-  private rank(size: number): number {
+  #rank(size: number): number {
     let low = 0;
-    for (let high = this.sizes.length; low < high; ) {
+    for (let high = this.#sizes.length; low < high; ) {
       const middle = (low + high) >> 1;
-      if (this.sizes[middle] < size) low = middle + 1;
+      if (this.#sizes[middle] < size) low = middle + 1;
       else high = middle;
     }
     return low;
   }
 
-  private list(block: Block): void {
-    const peers = this.freeBySize.get(block.size);
+  #list(block: Block): void {
+    const peers = this.#freeBySize.get(block.size);
     block.slot = peers ? peers.push(block) - 1 : 0;
     if (peers) return;
-    this.freeBySize.set(block.size, [block]);
-    this.sizes.splice(this.rank(block.size), 0, block.size);
+    this.#freeBySize.set(block.size, [block]);
+    this.#sizes.splice(this.#rank(block.size), 0, block.size);
   }
 
-  private unlist(block: Block): void {
-    const peers = this.freeBySize.get(block.size) ?? [];
+  #unlist(block: Block): void {
+    const peers = this.#freeBySize.get(block.size) ?? [];
     const last = peers[peers.length - 1];
     peers[block.slot] = last;
     last.slot = block.slot;
     block.slot = -1;
     peers.pop();
     if (peers.length > 0) return;
-    this.freeBySize.delete(block.size);
-    this.sizes.splice(this.rank(block.size), 1);
+    this.#freeBySize.delete(block.size);
+    this.#sizes.splice(this.#rank(block.size), 1);
   }
 }
 

@@ -31,7 +31,7 @@ export class Heap {
   readonly memory: WebAssembly.Memory;
   /** The most bytes that can be allocated. */
   readonly capacity: number;
-  private readonly allocator = new Allocator(RESERVED_BYTES, (end) => this.grow(end));
+  readonly #allocator = new Allocator(RESERVED_BYTES, (end) => this.#grow(end));
 
   constructor() {
     const [memory, pages] = reserve();
@@ -41,18 +41,18 @@ export class Heap {
 
   /** A block of so many bytes. Throws a `DeviceError`, and changes nothing, if there is no room. */
   allocate(bytes: number): Block {
-    const block = this.allocator.allocate(bytes);
+    const block = this.#allocator.allocate(bytes);
     if (block) return block;
-    const [wanted, used, capacity] = [bytes, this.allocator.used, this.capacity].map(formatBytes);
+    const [wanted, used, capacity] = [bytes, this.#allocator.used, this.capacity].map(formatBytes);
     throw new DeviceError(`wasm: out of memory: no room for ${wanted}, with ${used} of ${capacity} in use`);
   }
 
   /** Gives a block back. */
   free(block: Block): void {
-    this.allocator.free(block);
+    this.#allocator.free(block);
   }
 
-  private grow(end: number): number | undefined {
+  #grow(end: number): number | undefined {
     const pages = this.memory.buffer.byteLength / PAGE;
     const needed = Math.ceil(end / PAGE);
     const most = (this.capacity + RESERVED_BYTES) / PAGE;

@@ -48,22 +48,22 @@ function blockOf({ block }: WasmBuffer): Block {
 
 /** Runs Wasm kernels on the calling thread, with the help of workers. */
 export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
-  private readonly heap = new Heap();
-  readonly maxBufferBytes = this.heap.capacity;
+  readonly #heap = new Heap();
+  readonly maxBufferBytes = this.#heap.capacity;
   // Three views of the argument slots.
-  private readonly words = new Uint32Array(this.heap.memory.buffer, ARGUMENTS, 2 * SLOTS);
-  private readonly floats = new Float64Array(this.heap.memory.buffer, ARGUMENTS, SLOTS);
-  private readonly integers = new BigInt64Array(this.heap.memory.buffer, ARGUMENTS, SLOTS);
-  private scratch: Block | undefined;
-  private pool: Pool | undefined;
-  private unsharedWork = 0;
-  private kernels = 0;
+  readonly #words = new Uint32Array(this.#heap.memory.buffer, ARGUMENTS, 2 * SLOTS);
+  readonly #floats = new Float64Array(this.#heap.memory.buffer, ARGUMENTS, SLOTS);
+  readonly #integers = new BigInt64Array(this.#heap.memory.buffer, ARGUMENTS, SLOTS);
+  #scratch: Block | undefined;
+  #pool: Pool | undefined;
+  #unsharedWork = 0;
+  #kernels = 0;
 
   constructor(private readonly threads: number) {}
 
   /** Starts the workers, if there are to be any. They join in when they are ready. */
   startWorkers(): void {
-    if (this.threads > 1) this.pool ??= new Pool(this.heap.memory, this.threads);
+    if (this.threads > 1) this.#pool ??= new Pool(this.#heap.memory, this.threads);
   }
 
   alloc(dtype: DType, length: number): WasmBuffer {
@@ -75,16 +75,16 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
     if (!Number.isInteger(length) || !(bytes > 0) || length > MAX_COUNT) {
       throw new DeviceError(`wasm: a buffer holds from 1 to ${MAX_COUNT} elements, not ${length} of ${dtype}`);
     }
-    return { dtype, length, block: this.heap.allocate(bytes) };
+    return { dtype, length, block: this.#heap.allocate(bytes) };
   }
 
   free(buffer: WasmBuffer): void {
-    this.heap.free(blockOf(buffer));
+    this.#heap.free(blockOf(buffer));
     buffer.block = undefined;
   }
 
   write(buffer: WasmBuffer, data: HostArray): void {
-    const bytes = this.bytesOf(buffer);
+    const bytes = this.#bytesOf(buffer);
     if (data.length !== buffer.length || data.byteLength !== bytes.length) {
       const given = `${data[Symbol.toStringTag]}(${data.length})`;
       throw new DeviceError(`wasm: cannot write ${given} to a buffer of ${buffer.length} ${buffer.dtype}`);
@@ -94,7 +94,7 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
 
   async read(buffer: WasmBuffer): Promise<HostArray> {
     const copy = new (arrayTypeOf(buffer.dtype))(buffer.length);
-    new Uint8Array(copy.buffer).set(this.bytesOf(buffer));
+    new Uint8Array(copy.buffer).set(this.#bytesOf(buffer));
     return copy;
   }
 
@@ -104,9 +104,9 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
       if (slots > SLOTS) throw new RangeError(`it has ${slots} arguments, past the limit of ${SLOTS}`);
       const module = new WebAssembly.Module(code.binary);
       return {
-        id: this.kernels++ | 0,
+        id: this.#kernels++ | 0,
         module,
-        entry: instantiate(module, this.heap.memory),
+        entry: instantiate(module, this.#heap.memory),
         name,
         wideScalars: scalars.map(({ dtype }) => isInteger(dtype) && dtype.bits === 64),
         localWidths: locals.map(({ dtype }) => dtype.bits / 8),
@@ -117,24 +117,24 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
   }
 
   release(kernel: WasmKernel): void {
-    this.pool?.release(kernel);
+    this.#pool?.release(kernel);
   }
 
   run(launches: readonly Launch<WasmBuffer, WasmKernel>[]): void {
-    for (const launch of launches) this.launch(launch);
+    for (const launch of launches) this.#launch(launch);
   }
 
-  private bytesOf(buffer: WasmBuffer): Uint8Array {
-    return new Uint8Array(this.heap.memory.buffer, blockOf(buffer).address, (buffer.length * buffer.dtype.bits) / 8);
+  #bytesOf(buffer: WasmBuffer): Uint8Array {
+    return new Uint8Array(this.#heap.memory.buffer, blockOf(buffer).address, (buffer.length * buffer.dtype.bits) / 8);
   }
 
-  private launch({ kernel, buffers, scalars, locals, grid, work }: Launch<WasmBuffer, WasmKernel>): void {
-    const { words } = this;
+  #launch({ kernel, buffers, scalars, locals, grid, work }: Launch<WasmBuffer, WasmKernel>): void {
+    const words = this.#words;
     let slot = 0;
     for (const buffer of buffers) words[2 * slot++] = blockOf(buffer).address;
     for (let i = 0; i < scalars.length; i++) {
-      if (kernel.wideScalars[i]) this.integers[slot++] = BigInt(scalars[i]);
-      else this.floats[slot++] = Number(scalars[i]);
+      if (kernel.wideScalars[i]) this.#integers[slot++] = BigInt(scalars[i]);
+      else this.#floats[slot++] = Number(scalars[i]);
     }
     let stride = 0;
     for (let i = 0; i < locals.length; i++) {
@@ -150,11 +150,11 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
       throw new DeviceError(`wasm: ${kernel.name} has ${points} grid points, past the limit of ${MAX_COUNT}`);
     }
 
-    const pool = points > 1 && work >= SHARED_WORK ? this.poolFor(work) : undefined;
+    const pool = points > 1 && work >= SHARED_WORK ? this.#poolFor(work) : undefined;
     const threads = pool ? this.threads : 1;
     const most = Math.min(MAX_CHUNKS, Math.max(CHUNKS, threads * CHUNKS_A_THREAD), points);
     const chunks = work > CHUNK_WORK ? Math.min(most, Math.floor(work / CHUNK_WORK)) : 1;
-    const scratch = stride > 0 ? this.reserveScratch(stride * threads) : 0;
+    const scratch = stride > 0 ? this.#reserveScratch(stride * threads) : 0;
     try {
       if (pool) pool.run(kernel, points, chunks, scratch, stride);
       else for (let chunk = 0; chunk < chunks; chunk++) runChunk(kernel.entry, chunk, chunks, points, scratch);
@@ -163,20 +163,20 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
     }
   }
 
-  private poolFor(work: number): Pool | undefined {
-    if (!this.pool) {
-      this.unsharedWork += work;
-      if (this.unsharedWork >= SPAWN_WORK) this.startWorkers();
+  #poolFor(work: number): Pool | undefined {
+    if (!this.#pool) {
+      this.#unsharedWork += work;
+      if (this.#unsharedWork >= SPAWN_WORK) this.startWorkers();
     }
-    return this.pool;
+    return this.#pool;
   }
 
-  private reserveScratch(bytes: number): number {
-    if (this.scratch && this.scratch.size < bytes) {
-      this.heap.free(this.scratch);
-      this.scratch = undefined;
+  #reserveScratch(bytes: number): number {
+    if (this.#scratch && this.#scratch.size < bytes) {
+      this.#heap.free(this.#scratch);
+      this.#scratch = undefined;
     }
-    this.scratch ??= this.heap.allocate(bytes);
-    return this.scratch.address;
+    this.#scratch ??= this.#heap.allocate(bytes);
+    return this.#scratch.address;
   }
 }

@@ -1,6 +1,6 @@
 // Refits a kernel's loops to its memory. The tensors' dimensions are only a starting point: two loops that always move
 // together become one, and a loop that an index divides becomes two.
-import { applyTransform, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
+import { applyPlanned, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
 import { bounds } from "@weft/symbolic";
 import { linearForm } from "@weft/symbolic/internal";
 import { type Range, range, type UOp } from "@weft/uop";
@@ -59,7 +59,7 @@ function splitOnce(root: UOp): UOp | undefined {
       const [factor, extent] = [Number(src[1].value) / Math.abs(scale), constantExtent(atom)];
       if (!atom.is("RANGE") || !Number.isInteger(factor) || factor < 2 || factor >= extent || extent % factor !== 0)
         continue;
-      return applyTransform(root, { kind: "split", range: atom.arg.name, factor, tail: "mask" });
+      return applyPlanned(root, { kind: "split", range: atom.arg.name, factor, tail: "mask" });
     }
   }
   return undefined;

@@ -211,6 +211,12 @@ describe("between devices", () => {
     expect([y.device, x.grad.device, ...(await Promise.all(reads))]).toEqual([there, here, [9, 36], [18, 36], [6]]);
   });
 
+  test("a device and a dtype can be given together", async () => {
+    const device = reference();
+    const moved = tensor([1.5]).to(device, "int32");
+    expect([moved.device, moved.dtype.name, await moved.item()]).toEqual([device, "int32", 1]);
+  });
+
   test("an op on two devices names both", async () => {
     expect(() => tensor([1]).add(tensor([1], { device: reference() }))).toThrow(/add: .*wasm and reference/);
   });

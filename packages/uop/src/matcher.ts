@@ -153,7 +153,7 @@ export interface Match<Context = unknown> {
 /** An ordered set of rules. The first that matches a node, and gives a different one, wins. */
 export class PatternMatcher<Context = unknown> {
   readonly rules: readonly Rule<Context>[];
-  private readonly buckets = new Map<Op, Candidate<Context>[]>();
+  readonly #buckets = new Map<Op, Candidate<Context>[]>();
 
   /** A matcher in the list stands for its rules. */
   constructor(rules: readonly (Rule<Context> | PatternMatcher<Context>)[]) {
@@ -166,14 +166,14 @@ export class PatternMatcher<Context = unknown> {
 
   /** Tries the rules on one node, and not on its sources. */
   match(node: UOp, context: Context): Match<Context> | undefined {
-    let bucket = this.buckets.get(node.op);
+    let bucket = this.#buckets.get(node.op);
     if (!bucket) {
       const candidates = this.rules.filter(({ pattern }) => pattern.ops?.includes(node.op) ?? true);
       bucket = candidates.map((rule) => ({
         rule,
         step: compile<Context>(rule.pattern, (matched, captures, given) => apply(rule, matched, captures, given)),
       }));
-      this.buckets.set(node.op, bucket);
+      this.#buckets.set(node.op, bucket);
     }
     if (observer) return observer.match(bucket, node, context, this.rules);
     // The slots are this call's own, since a rule may use the matcher that it is in.

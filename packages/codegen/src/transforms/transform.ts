@@ -68,6 +68,11 @@ function assertTransformable(root: UOp, transform: Transform): void {
 /** The kernel after a transform. Throws a `CompileError` that says why if the transform does not apply. */
 export function applyTransform(root: UOp, transform: Transform): UOp {
   assertTransformable(root, transform);
+  return applyPlanned(root, transform);
+}
+
+/** The same for a transform from a planner, whose ranges need no checking. */
+export function applyPlanned(root: UOp, transform: Transform): UOp {
   switch (transform.kind) {
     case "split":
       return split(root, transform);

@@ -41,9 +41,9 @@ const advance = (counter: number, dtype: DType, limit: Code): Code => [
 class FunctionWriter {
   /** The type of each local that is no parameter. */
   readonly types: number[] = [];
-  private readonly locals = new Map<string, number>();
-  private readonly temporaries = new Map<number, number>();
-  private slots = 0;
+  readonly #locals = new Map<string, number>();
+  readonly #temporaries = new Map<number, number>();
+  #slots = 0;
 
   constructor(
     private readonly program: Program,
@@ -51,66 +51,66 @@ class FunctionWriter {
   ) {}
 
   write(): number[] {
-    if ((this.program.threads ?? 1) !== 1) this.fail("it has no workgroups, and so one thread at a grid point");
-    const code = [get(POINT), get(LAST), opcode("LT", dtypes.uint32), IF, VOID, this.arguments(), this.grid(), END];
-    return flatten(code, (node) => this.expression(node));
+    if ((this.program.threads ?? 1) !== 1) this.#fail("it has no workgroups, and so one thread at a grid point");
+    const code = [get(POINT), get(LAST), opcode("LT", dtypes.uint32), IF, VOID, this.#arguments(), this.#grid(), END];
+    return flatten(code, (node) => this.#expression(node));
   }
 
-  private fail(problem: string): never {
+  #fail(problem: string): never {
     throw new CompileError(`wasm: cannot render ${this.program.name}: ${problem}`);
   }
 
-  private declare(type: number, name?: string): number {
+  #declare(type: number, name?: string): number {
     const local = FIRST_LOCAL + this.types.push(type) - 1;
-    if (name !== undefined) this.locals.set(name, local);
+    if (name !== undefined) this.#locals.set(name, local);
     return local;
   }
 
-  private local(name: string): number {
-    return this.locals.get(name) ?? this.fail(`${name} is not declared`);
+  #local(name: string): number {
+    return this.#locals.get(name) ?? this.#fail(`${name} is not declared`);
   }
 
-  private base({ src: [buffer] }: Expression): number {
-    return buffer.is("BUFFER") ? this.local(buffer.arg.name) : this.fail(`a LOAD reads from a ${buffer.op}`);
+  #base({ src: [buffer] }: Expression): number {
+    return buffer.is("BUFFER") ? this.#local(buffer.arg.name) : this.#fail(`a LOAD reads from a ${buffer.op}`);
   }
 
-  private readonly temporary: Temporary = (type, slot) => {
+  readonly #temporary: Temporary = (type, slot) => {
     const key = 256 * slot + type;
-    const local = this.temporaries.get(key) ?? this.declare(type);
-    this.temporaries.set(key, local);
+    const local = this.#temporaries.get(key) ?? this.#declare(type);
+    this.#temporaries.set(key, local);
     return local;
   };
 
-  private nextArgument(dtype: DType): Code {
-    return [get(ARGUMENTS), loadAt(dtype, 8 * this.slots++)];
+  #nextArgument(dtype: DType): Code {
+    return [get(ARGUMENTS), loadAt(dtype, 8 * this.#slots++)];
   }
 
-  private arguments(): Code {
+  #arguments(): Code {
     const { buffers, scalars, locals } = this.program;
     const { uint32, float64 } = dtypes;
     return [
-      buffers.map(({ name }) => [this.nextArgument(uint32), set(this.declare(I32, name))]),
+      buffers.map(({ name }) => [this.#nextArgument(uint32), set(this.#declare(I32, name))]),
       scalars.map(({ name, dtype }) => [
         isInteger(dtype) && dtype.bits === 64
-          ? this.nextArgument(dtype)
-          : [this.nextArgument(float64), scalarCast(float64, dtype)],
-        set(this.declare(valueType(dtype), name)),
+          ? this.#nextArgument(dtype)
+          : [this.#nextArgument(float64), scalarCast(float64, dtype)],
+        set(this.#declare(valueType(dtype), name)),
       ]),
       locals.map(({ name }) => [
-        [get(SCRATCH), this.nextArgument(uint32), opcode("ADD", uint32)],
-        set(this.declare(I32, name)),
+        [get(SCRATCH), this.#nextArgument(uint32), opcode("ADD", uint32)],
+        set(this.#declare(I32, name)),
       ]),
     ];
   }
 
   // Only the first point is decoded by division. From there the axes count like an odometer.
-  private grid(): Code {
+  #grid(): Code {
     const { uint32 } = dtypes;
     const axes = this.program.grid.map(({ name, dtype, extent }) => {
-      const given = this.nextArgument(uint32);
-      return { dtype, counter: this.declare(valueType(dtype), name), extent: extent ? i32(extent) : given };
+      const given = this.#nextArgument(uint32);
+      return { dtype, counter: this.#declare(valueType(dtype), name), extent: extent ? i32(extent) : given };
     });
-    const rest = this.declare(I32);
+    const rest = this.#declare(I32);
     const decode: Code[] = [get(POINT), set(rest)];
     const step: Code[] = [];
     for (const { dtype, counter, extent } of axes.reverse()) {
@@ -120,32 +120,32 @@ class FunctionWriter {
       step.push([advance(counter, dtype, [extent, widen]), BR_IF, 1, constant(dtype, 0), set(counter)]);
     }
     const next = [advance(POINT, uint32, get(LAST)), IF, VOID, step, BR, 1, END];
-    return [decode, LOOP, VOID, this.block(this.program.body), next, END];
+    return [decode, LOOP, VOID, this.#block(this.program.body), next, END];
   }
 
-  private block(statements: readonly Statement[]): Code {
-    return statements.map((statement) => this.statement(statement));
+  #block(statements: readonly Statement[]): Code {
+    return statements.map((statement) => this.#statement(statement));
   }
 
-  private statement(statement: Statement): Code {
+  #statement(statement: Statement): Code {
     switch (statement.kind) {
       case "let":
-        return [statement.value, set(this.declare(valueType(statement.value.dtype), statement.name))];
+        return [statement.value, set(this.#declare(valueType(statement.value.dtype), statement.name))];
       case "assign":
-        return [statement.value, set(this.local(statement.name))];
+        return [statement.value, set(this.#local(statement.name))];
       case "store":
-        return store(statement, this.local(statement.buffer), this.temporary);
+        return store(statement, this.#local(statement.buffer), this.#temporary);
       case "if":
-        return [statement.condition, IF, VOID, this.block(statement.body), END];
+        return [statement.condition, IF, VOID, this.#block(statement.body), END];
       case "barrier":
       case "matrix":
-        return this.fail(`it has no workgroups, and so no ${statement.kind}`);
+        return this.#fail(`it has no workgroups, and so no ${statement.kind}`);
       case "for": {
         const { name, extent, body } = statement;
         const { dtype } = extent;
-        const counter = this.declare(valueType(dtype), name);
+        const counter = this.#declare(valueType(dtype), name);
         const zero = constant(dtype, 0);
-        const turn = [this.block(body), advance(counter, dtype, extent)];
+        const turn = [this.#block(body), advance(counter, dtype, extent)];
         const loop = [zero, set(counter), LOOP, VOID, turn, BR_IF, 0, END];
         if (extent.is("CONST")) return extent.arg > 0 ? loop : [];
         return [zero, extent, opcode("LT", dtype), IF, VOID, loop, END];
@@ -153,27 +153,27 @@ class FunctionWriter {
     }
   }
 
-  private expression(expression: Expression): Code {
+  #expression(expression: Expression): Code {
     const node = expression.cases;
     const { kind, bits, lanes } = node.dtype;
     const fits = lanes === 1 ? bits >= (kind === "float" ? 32 : 8) : lanes === 4 && (bits === 32 || kind === "bool");
-    if (!fits) this.fail(`it has no type ${node.dtype}`);
+    if (!fits) this.#fail(`it has no type ${node.dtype}`);
     switch (node.op) {
       case "CONST":
         return constant(node.dtype, node.arg);
       case "VARIABLE":
-        return get(this.local(node.arg.name));
+        return get(this.#local(node.arg.name));
       case "LOAD":
-        return load(node, this.base(node), this.temporary);
+        return load(node, this.#base(node), this.#temporary);
       case "LANE":
         return [node.src[0], extractLane(node.dtype, node.arg)];
       case "VECTOR":
-        return buildVector(node, this.temporary, (read) => place(this.base(read), read.dtype, read.src[1]));
+        return buildVector(node, this.#temporary, (read) => place(this.#base(read), read.dtype, read.src[1]));
       case "ID":
-        return this.fail("it has no workgroups, and so no ID");
+        return this.#fail("it has no workgroups, and so no ID");
       default: {
-        const code = lanes > 1 ? vectorAlu(node, this.temporary, this.relaxedSimd) : scalarAlu(node, this.temporary);
-        return code ?? this.fail(`it has no ${node.op} on ${node.dtype}`);
+        const code = lanes > 1 ? vectorAlu(node, this.#temporary, this.relaxedSimd) : scalarAlu(node, this.#temporary);
+        return code ?? this.#fail(`it has no ${node.op} on ${node.dtype}`);
       }
     }
   }

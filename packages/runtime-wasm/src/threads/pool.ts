@@ -37,37 +37,37 @@ function terminate(workers: readonly Thread[]): void {
 
 /** Workers that share a memory. They end when the pool is collected. */
 export class Pool {
-  private readonly workers: Thread[] = [];
-  private readonly words: Int32Array;
-  private readonly posted = new Set<number>();
+  readonly #workers: Thread[] = [];
+  readonly #words: Int32Array;
+  readonly #posted = new Set<number>();
 
   /** Starts one worker fewer than `threads`. */
   constructor(
     private readonly memory: WebAssembly.Memory,
     threads: number,
   ) {
-    this.words = controlWords(memory);
-    Atomics.store(this.words, MAIL, 1);
+    this.#words = controlWords(memory);
+    Atomics.store(this.#words, MAIL, 1);
     dropped ??= new FinalizationRegistry(terminate);
-    dropped.register(this, this.workers);
+    dropped.register(this, this.#workers);
     try {
       for (let thread = 1; thread < threads; thread++) {
-        this.workers.push(spawn());
-        this.workers[thread - 1].postMessage({ kind: "start", memory, thread });
+        this.#workers.push(spawn());
+        this.#workers[thread - 1].postMessage({ kind: "start", memory, thread });
       }
     } catch {
       // A policy may forbid workers, or sharing memory with them. The calling thread then does all the work.
-      terminate(this.workers.splice(0));
+      terminate(this.#workers.splice(0));
     }
   }
 
   /** Runs a grid to its end, in at most `MAX_CHUNKS` chunks. Thread `t` has its scratch at `scratch + t * stride`. */
   run(kernel: SharedKernel, points: number, chunks: number, scratch: number, stride: number): void {
-    const { words } = this;
+    const words = this.#words;
     const { id, module } = kernel;
-    if (!this.posted.has(id)) {
-      this.posted.add(id);
-      this.post({ kind: "keep", id, module });
+    if (!this.#posted.has(id)) {
+      this.#posted.add(id);
+      this.#post({ kind: "keep", id, module });
     }
     words[KERNEL] = id;
     words[POINTS] = points;
@@ -78,7 +78,7 @@ export class Pool {
     words[UNFINISHED] = chunks;
     // The ticket's count is 0 between launches, so this also moves to the next epoch.
     Atomics.add(words, TICKET, MAX_CHUNKS + 1 + chunks);
-    this.ring();
+    this.#ring();
     const trap = claimChunks(words, 0, () => kernel.entry);
     // At most one chunk a worker is left, and a page's main thread may not sleep.
     while (Atomics.load(words, UNFINISHED) > 0);
@@ -87,18 +87,18 @@ export class Pool {
 
   /** Lets the workers drop a kernel. */
   release({ id }: SharedKernel): void {
-    if (!this.posted.delete(id)) return;
-    this.post({ kind: "drop", id });
-    this.ring();
+    if (!this.#posted.delete(id)) return;
+    this.#post({ kind: "drop", id });
+    this.#ring();
   }
 
-  private post(message: Message): void {
-    for (const worker of this.workers) worker.postMessage(message);
-    Atomics.add(this.words, MAIL, 1);
+  #post(message: Message): void {
+    for (const worker of this.#workers) worker.postMessage(message);
+    Atomics.add(this.#words, MAIL, 1);
   }
 
-  private ring(): void {
-    Atomics.add(this.words, BELL, 1);
-    if (Atomics.load(this.words, SLEEPERS) > 0) Atomics.notify(this.words, BELL);
+  #ring(): void {
+    Atomics.add(this.#words, BELL, 1);
+    if (Atomics.load(this.#words, SLEEPERS) > 0) Atomics.notify(this.#words, BELL);
   }
 }

@@ -66,9 +66,8 @@ export function stats(device?: Device): Stats {
 export const bytesOf = (dtype: DType, length: number): number => (length * dtype.bits) / 8;
 
 function formatBytes(bytes: number): string {
-  const units = ["bytes", "KiB", "MiB", "GiB", "TiB"];
-  const power = Math.min(Math.floor(Math.log2(bytes) / 10), units.length - 1);
-  return `${(bytes / 1024 ** power).toFixed(1)} ${units[power]}`;
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1024, bytes)) / 10));
+  return `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB`;
 }
 
 /** Throws unless one buffer of the device can hold so many elements. `caller` names the function in the error. */

@@ -42,9 +42,9 @@ export class Value {
   /** How many runs the device had made when the value was built. */
   epoch = 0;
   /** The op whose result it is, for traces of the compiler. */
-  madeBy: string | undefined;
+  madeBy: string | undefined = undefined;
   /** The least and greatest element of an integer value, where the host knows them. */
-  extremes: readonly [number, number] | undefined;
+  extremes: readonly [number, number] | undefined = undefined;
   readonly #inflatedRun: number;
   #references = 0;
 

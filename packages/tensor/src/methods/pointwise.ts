@@ -101,9 +101,9 @@ export abstract class PointwiseMethods {
     return maskedFill(this, mask, value);
   }
 
-  /** The elements in another dtype. It is this tensor itself if that has the dtype, or is on the device, already. */
-  to(this: Tensor, target: DTypeLike | Device): Tensor {
-    return to(this, target);
+  /** The elements in another dtype, on another device, or both. It is this tensor itself if nothing changes. */
+  to(this: Tensor, target: DTypeLike | Device, also?: DTypeLike | Device): Tensor {
+    return to(also ? to(this, also) : this, target);
   }
 
   /** A copy, which can be updated in place and passes its gradient on. */
