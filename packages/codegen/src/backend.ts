@@ -2,7 +2,7 @@
 import type { DType, HostArray, Scalar } from "@weft/dtype";
 import type { AluOp, Rule, UOp } from "@weft/uop";
 import type { Lowered } from "./linearize/linearize.js";
-import type { writeProduct } from "./linearize/matrices.js";
+import type { writeSharedStage } from "./linearize/shared-stage.js";
 import type { Program } from "./program.js";
 import type { Transform } from "./transforms/transform.js";
 
@@ -16,9 +16,11 @@ export interface Lowering {
   /** @internal */
   readonly plan: (root: UOp, target: Target) => readonly Transform[] | undefined;
   /** @internal */
+  readonly transform: (root: UOp, transform: Transform) => UOp;
+  /** @internal */
   readonly kernel: (expanded: UOp, target: Target) => UOp;
   /** @internal */
-  readonly stage: typeof writeProduct;
+  readonly stage: typeof writeSharedStage;
   /** @internal */
   readonly program: (lowered: Lowered, target: Target) => Lowered;
 }

@@ -14,14 +14,16 @@ import { applyPlanned, type Transform } from "./transforms/transform.js";
 /** Chooses the loop transforms for a kernel that has only what the target has. */
 export type Planner = (root: UOp, target: Target) => readonly Transform[];
 
-const transformStage = (root: UOp, transform: Transform): UOp =>
-  traceStage(transform.kind, applyPlanned(root, transform), { ...transform, kind: undefined });
-
 /** The program that computes a kernel on a target. */
 export function lower({ name, root }: Kernel, target: Target, planner: Planner = planLoops): Lowered {
   return interning(() => {
     const simplify = simplifier();
     const { lowering } = target;
+    const transformStage = (graph: UOp, transform: Transform): UOp =>
+      traceStage(transform.kind, (lowering?.transform ?? applyPlanned)(graph, transform), {
+        ...transform,
+        kind: undefined,
+      });
     traceSection(name);
     const simple = traceStage("simplify", simplify(traceStage("kernel", root)));
     const scalar = traceStage("decompose", simplify(decompose(simple, target)));

@@ -6,8 +6,9 @@ import { arithmeticRules } from "./decompose/arithmetic.js";
 import { lowerToWords } from "./decompose/index.js";
 import { asOwnElements } from "./decompose/own-element.js";
 import { assignThreads } from "./expand/threads.js";
-import { writeProduct } from "./linearize/matrices.js";
+import { writeSharedStage } from "./linearize/shared-stage.js";
 import { planForWorkgroups } from "./planners/workgroup/plan.js";
+import { applyTransform } from "./transforms/transform.js";
 
 /**
  * Makes up for whatever a target lacks: operations beyond a base of fifteen, integers of other than 32 bits, bool in
@@ -18,7 +19,8 @@ export const standardLowering: Lowering = {
   ownElements: asOwnElements,
   rules: arithmeticRules,
   plan: planForWorkgroups,
+  transform: applyTransform,
   kernel: assignThreads,
-  stage: writeProduct,
+  stage: writeSharedStage,
   program: (lowered, target) => lowerToWords(withCollectives(lowered, target), target),
 };

@@ -203,12 +203,9 @@ class Linearizer {
     const name = this.#fresh(node.arg.name);
     this.#locals.push({ name, dtype: node.dtype.element, length: node.arg.length });
     this.#filling.set(node.arg.name, name);
-    const fill = (): void => {
-      if (this.target.lowering?.stage(node, name, home, this.#lend())) return;
-      this.#loops(node.bound, home, (inner) => this.#body(bodyOf(node), inner, home));
-    };
-    if (this.#threads === 1) fill();
-    else home.betweenBarriers(fill, node.toposort().filter(({ op }) => op === "STAGE").length === 1);
+    const fill = (): void => this.#loops(node.bound, home, (inner) => this.#body(bodyOf(node), inner, home));
+    if (this.target.lowering) this.target.lowering.stage(node, name, home, this.#lend(), fill);
+    else fill();
     return UOp.of("BUFFER", node.dtype, [], { name });
   }
 

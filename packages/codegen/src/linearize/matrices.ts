@@ -10,7 +10,7 @@ import { decompose } from "../decompose/index.js";
 import { CompileError } from "../errors.js";
 import { bodyOf, extentOf } from "../kernel.js";
 import type { Expression, MatrixType, Statement } from "../program.js";
-import { narrowed } from "../transforms/stage.js";
+import { narrowed } from "../transforms/staged-values.js";
 import type { Scope } from "./scope.js";
 
 /** What the linearizer lends to the writing of a product. */

@@ -1,9 +1,6 @@
 import type { Range, Size, UOp } from "@weft/uop";
 import type { Expression, Statement } from "../program.js";
 
-const mayReadMemory = (statement: Statement): boolean =>
-  statement.kind !== "let" || statement.value.toposort().some(({ op }) => op === "LOAD");
-
 /** A block of a program that is being written, inside the blocks of the loops around it. */
 export class Scope {
   readonly statements: Statement[] = [];
@@ -21,20 +18,6 @@ export class Scope {
     readonly trips: Size,
   ) {
     this.depth = parent ? parent.depth + 1 : 0;
-  }
-
-  /**
-   * Has the workgroup fill a local: after all have finished reading what an earlier turn left there, and before any
-   * reads it. A fill that reads no other local shares the barriers of the one before it.
-   */
-  betweenBarriers(fill: () => void, isIndependent: boolean): void {
-    const { statements } = this;
-    const last = statements.findLastIndex(({ kind }) => kind === "barrier");
-    const shares = isIndependent && last >= 0 && statements.slice(last + 1).every((each) => !mayReadMemory(each));
-    if (shares) statements.splice(last, 1);
-    else if (this.parent) statements.push({ kind: "barrier" });
-    fill();
-    statements.push({ kind: "barrier" });
   }
 
   /** The outermost block, this one or one around it, in which all the node's ranges are running. */

@@ -3,7 +3,7 @@
 import { buffer, load, type Range, range, store, UOp } from "@weft/uop";
 import { elementsOf, mapGraph } from "@weft/uop/internal";
 import { CompileError } from "../errors.js";
-import { bodyOf, extentLimit, extentOf, flatIndex, substituteRanges } from "../kernel.js";
+import { extentLimit, extentOf, flatIndex, substituteRanges } from "../kernel.js";
 import type { Stage } from "./transform.js";
 
 /** The name of the range that copies one of a stage's ranges. */
@@ -22,25 +22,13 @@ function stageValue(original: UOp, name: string, ranges: readonly Range[]): UOp 
   return load(UOp.of("STAGE", local.dtype, [...copies, fill], arg), flatIndex(ranges, sizes));
 }
 
-/** A value as it was before a cast to a wider float. */
-export function narrowed(value: UOp): UOp {
-  const { op, dtype, src } = value;
-  return op === "CAST" && src[0].dtype.kind === "float" && dtype.kind === "float" && src[0].dtype.bits < dtype.bits
-    ? src[0]
-    : value;
-}
+/** Which values of a node to stage: it gives the node with `copied` applied to them. */
+export type Picker = (node: UOp, copied: (value: UOp) => UOp) => UOp;
 
-/** A sum of products with each factor changed. A masked tail becomes zeros in both, which leaves a plain product. */
-function mapFactors(sum: UOp<"FOLD">, change: (factor: UOp) => UOp): UOp {
-  const [term] = bodyOf(sum);
-  const [valid, product] = term.op === "WHERE" && term.src[2].value === 0 ? term.src : [undefined, term];
-  if (sum.arg.reducers.join() !== "sum" || product.op !== "MUL") return sum;
-  const factors = product.src.map(narrowed).map((factor) => change(valid?.where(factor, 0) ?? factor).cast(term.dtype));
-  return sum.withSources([...sum.bound, product.withSources(factors)]);
-}
+const loads: Picker = (node, copied) => (node.op === "LOAD" && node.src[0].op === "BUFFER" ? copied(node) : node);
 
 /** Applies a stage. */
-export function stage(root: UOp, { name, of, ranges: names }: Stage): UOp {
+export function stage(root: UOp, { name, of, ranges: names }: Stage, pick = loads): UOp {
   let isFound = false;
   const copied = (value: UOp): UOp => {
     const ranges = names.flatMap((wanted) => value.ranges.filter(({ arg }) => arg.name === wanted));
@@ -48,12 +36,7 @@ export function stage(root: UOp, { name, of, ranges: names }: Stage): UOp {
     isFound = true;
     return stageValue(value, name, ranges);
   };
-  const staged = mapGraph<UOp>(root, (node, src) => {
-    const rebuilt = node.withSources(src);
-    if (of === "factor") return rebuilt.is("FOLD") ? mapFactors(rebuilt, copied) : rebuilt;
-    const isWanted = of ? rebuilt.op === "RESULT" : rebuilt.op === "LOAD" && rebuilt.src[0].op === "BUFFER";
-    return isWanted ? copied(rebuilt) : rebuilt;
-  });
+  const staged = mapGraph<UOp>(root, (node, src) => pick(node.withSources(src), copied));
   if (!isFound) throw new CompileError(`stage: no ${of ?? "load"} depends on all of ${names.join(", ")}`);
   return staged;
 }

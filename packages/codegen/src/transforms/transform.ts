@@ -5,6 +5,7 @@ import { CompileError } from "../errors.js";
 import { bind, reorder, splitReduction } from "./arrange.js";
 import { split } from "./split.js";
 import { stage } from "./stage.js";
+import { pickers } from "./staged-values.js";
 
 /**
  * What to do with the last tile when the factor does not divide the extent: `mask` its surplus turns, `shift` it
@@ -68,10 +69,11 @@ function assertTransformable(root: UOp, transform: Transform): void {
 /** The kernel after a transform. Throws a `CompileError` that says why if the transform does not apply. */
 export function applyTransform(root: UOp, transform: Transform): UOp {
   assertTransformable(root, transform);
+  if (transform.kind === "stage" && transform.of) return stage(root, transform, pickers[transform.of]);
   return applyPlanned(root, transform);
 }
 
-/** The same for a transform from a planner, whose ranges need no checking. */
+/** The same for a transform from the planners for CPUs, which need no checking and stage only loads. */
 export function applyPlanned(root: UOp, transform: Transform): UOp {
   switch (transform.kind) {
     case "split":

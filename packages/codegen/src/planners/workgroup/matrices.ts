@@ -2,7 +2,7 @@
 // narrow type; its subgroups multiply them into a tile of sums, which the threads then share for the epilogue.
 import type { Range } from "@weft/uop";
 import { matrixConfiguration } from "../../collectives/statements.js";
-import { narrowed } from "../../transforms/stage.js";
+import { narrowed } from "../../transforms/staged-values.js";
 import { type Axis, axisOf, type Draft } from "../draft.js";
 import type { Survey } from "../pointwise.js";
 import { type Contraction, isDenseAlong, type Operand, stepOf } from "../tile.js";

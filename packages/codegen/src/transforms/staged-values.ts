@@ -1,0 +1,27 @@
+// What a stage can copy in place of loads, for the sake of subgroup matrices.
+import type { UOp } from "@weft/uop";
+import { bodyOf } from "../kernel.js";
+import type { Picker } from "./stage.js";
+
+/** A value as it was before a cast to a wider float. */
+export function narrowed(value: UOp): UOp {
+  const { op, dtype, src } = value;
+  return op === "CAST" && src[0].dtype.kind === "float" && dtype.kind === "float" && src[0].dtype.bits < dtype.bits
+    ? src[0]
+    : value;
+}
+
+/** A sum of products with each factor changed. A masked tail becomes zeros in both, which leaves a plain product. */
+function mapFactors(sum: UOp<"FOLD">, change: (factor: UOp) => UOp): UOp {
+  const [term] = bodyOf(sum);
+  const [valid, product] = term.op === "WHERE" && term.src[2].value === 0 ? term.src : [undefined, term];
+  if (sum.arg.reducers.join() !== "sum" || product.op !== "MUL") return sum;
+  const factors = product.src.map(narrowed).map((factor) => change(valid?.where(factor, 0) ?? factor).cast(term.dtype));
+  return sum.withSources([...sum.bound, product.withSources(factors)]);
+}
+
+/** The picker for each value of a stage's `of`. */
+export const pickers: Readonly<Record<"factor" | "result", Picker>> = {
+  factor: (node, copied) => (node.is("FOLD") ? mapFactors(node, copied) : node),
+  result: (node, copied) => (node.op === "RESULT" ? copied(node) : node),
+};
