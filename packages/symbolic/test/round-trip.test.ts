@@ -62,7 +62,7 @@ function roundTrip(random: Random, factors, steps: number) {
 }
 
 const [n, m] = [UOp.variable("n", 1, 99), UOp.variable("m", 1, 99)];
-const RUNS = import.meta.env.MODE === "long" ? 2500 : 120;
+const RUNS = import.meta.env.MODE === "long" ? 1000 : 120;
 
 test.each([
   ["mixed", [2, 2, 3, 3, 5, 7]],

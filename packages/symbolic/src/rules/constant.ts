@@ -1,8 +1,8 @@
 // Values that are known before anything runs.
 import type { Scalar } from "@weft/dtype";
 import { IndexOverflow } from "@weft/dtype/internal";
-import { type AluOp, execAlu, Ops, type Rule, UOp, UPat } from "@weft/uop";
-import { arityOf, isAlu } from "@weft/uop/internal";
+import { type AluOp, execAlu, type Rule, UOp, UPat } from "@weft/uop";
+import { aluOps, arityOf, isAlu } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
 import { exact } from "./exact.js";
 
@@ -31,7 +31,6 @@ export const regrouped = ({
 
 /** Constant folding, and values that bounds pin down. */
 export function constantRules(): Rule[] {
-  const aluOps = Object.values(Ops).filter(isAlu);
   const folding = (name: string, names: readonly string[]): Rule => {
     const ops = aluOps.filter((op) => arityOf(op) === names.length);
     return exact(name, UPat.op(ops, { src: names.map((each) => UPat.cvar(each)) }), ({ node }) => fold(node));
