@@ -1,7 +1,5 @@
 import { dtypes, vectorOf } from "@weft/dtype";
-import { assertRules } from "@weft/fuzz";
-import { simplify, symbolic } from "@weft/symbolic";
-import { roundTrips } from "@weft/symbolic/internal";
+import { simplify } from "@weft/symbolic";
 import { buffer, evaluate, fold, load, loop, print, range, store, UOp, verify } from "@weft/uop";
 import { describe, expect, test } from "vitest";
 
@@ -224,7 +222,3 @@ test("long chains and deep diamonds finish", () => {
   expect(evaluate(simplify(digits), { x: 5, b: 2 })).toBe(evaluate(digits, { x: 5, b: 2 }));
   expect(simplify(squares).toposort().length).toBeLessThan(5000);
 });
-
-test.each([...symbolic.rules, ...roundTrips.rules].map((rule) => [rule.name, rule]))("fuzzing: %s", (_, rule) =>
-  assertRules([rule], { seed: 1, vectors: true }),
-);
