@@ -58,3 +58,13 @@ test("a bad index spoils the tensor, but not its earlier value", async () => {
   await expect(cache.data()).rejects.toThrow(/scatter/);
   expect(await earlier.sum().item()).toBe(0);
 });
+
+test("a write to a constant that a jitted function returned leaves its later results alone", async () => {
+  const { device, at, of } = await setUp();
+  const fresh = jit(() => tensor([1, 2, 3, 4], { device }));
+  for (let i = 0; i < 3; i++) {
+    const result = fresh();
+    result.indexCopy_(0, at(i), of(0));
+    expect(await result.toArray()).toEqual([1, 2, 3, 4].with(i, 0));
+  }
+});

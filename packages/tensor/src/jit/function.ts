@@ -87,8 +87,9 @@ export class TracedFunction {
     const actual = (value: Value): Value => {
       const known = results.get(value) ?? bindings.get(value);
       const { device, dtype, origin, sources } = value;
-      if (known || !origin || value.storage) return known ?? value;
-      // What no part computes is a reshape, or a move between devices.
+      // A constant is its own actual value, also when an update has taken its memory and left it lazy.
+      if (known || !origin || value.storage || origin.op === "TRUST") return known ?? value;
+      // What else no part computes is a reshape, or a move between devices.
       const made = derive(device, dtype, origin, [actual(origin.op === "RESHAPE" ? value.base : sources[0])]);
       results.set(value, made.retain());
       return made;
