@@ -115,7 +115,7 @@ export function assign(caller: string, target: Tensor, result: Tensor): Tensor {
     );
   }
   if (isGradEnabled()) {
-    if (cell.node?.kind === "leaf") {
+    if (cell.node?.kind === "leaf" && !cell.trace?.isComputedOutside(cell)) {
       throw new GradientError(`${caller}: a leaf that requires a gradient can be updated only inside noGrad()`);
     }
     cell.node = update.node;

@@ -179,3 +179,15 @@ describe("refusals", () => {
     expect(f).toThrow(DisposedError);
   });
 });
+
+test("a computed tensor that needs a gradient can be updated in place, and a leaf still cannot", async () => {
+  const scale = jit((target, factor) => void target.mul_(factor).mul_(factor));
+  for (const value of [2, 3]) {
+    const w = tensor([value], { requiresGrad: true });
+    const y = w.mul(2);
+    scale(y, w);
+    y.sum().backward();
+    expect([await y.item(), await w.grad.item()]).toEqual([2 * value ** 3, 6 * value ** 2]);
+    expect(() => scale(w, y)).toThrow(/a leaf that requires a gradient/);
+  }
+});

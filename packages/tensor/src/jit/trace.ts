@@ -105,9 +105,14 @@ export class Trace {
     if (outsider) outsider.grad = "written";
   }
 
+  /** Whether the cell is a leaf only inside the trace, because its tensor was computed outside. */
+  isComputedOutside(cell: Cell): boolean {
+    return this.#byCell.get(cell)?.original?.cell.node?.kind === "operation";
+  }
+
   /** Throws if a backward pass inside the trace would have to go on outside it. */
   willAccumulate(cell: Cell): void {
-    if (this.#byCell.get(cell)?.original?.cell.node?.kind !== "operation") return;
+    if (!this.isComputedOutside(cell)) return;
     throw new TraceError(
       "backward: inside jit, the gradient reached a tensor that was computed outside; " +
         "detach() it, compute it inside, or call backward() on the jitted function's result",
