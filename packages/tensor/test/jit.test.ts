@@ -191,3 +191,14 @@ test("a computed tensor that needs a gradient can be updated in place, and a lea
     expect(() => scale(w, y)).toThrow(/a leaf that requires a gradient/);
   }
 });
+
+test("a backward pass through a jitted call leaves alone the inputs that it does not reach", async () => {
+  const [g, d] = [2, 3].map((value) => tensor([value], { requiresGrad: true }));
+  const judge = jit((x) => x.detach().mul(d).sum());
+  const fake = g.square();
+  judge(fake).backward();
+  fake.sum().backward();
+  // By now the graph of `fake` is freed, which must not matter.
+  judge(fake).backward();
+  expect([await g.grad.item(), await d.grad.item()]).toEqual([4, 8]);
+});

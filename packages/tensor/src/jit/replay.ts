@@ -1,4 +1,5 @@
 // Repeats what a trace recorded: its results, its writes, and the way back for gradients.
+import { postorder } from "@weft/uop/internal";
 import { gradients, tapeOf } from "../autograd/backward.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import { type Derivative, type GradNode, isSpent, record } from "../autograd/tape.js";
@@ -69,6 +70,7 @@ function derivativeOf(
 export class Replay<Result> {
   readonly #trace = new Trace();
   readonly #outcomes = new Map<Tensor, Outcome>();
+  readonly #leaves = new Map<GradNode, readonly (GradNode | undefined)[]>();
   readonly #result: Result;
   readonly #effects: readonly Effect[];
   readonly #function: TracedFunction;
@@ -116,23 +118,27 @@ export class Replay<Result> {
     return result;
   }
 
+  /** The leaf of each tensor from outside, if the node depends on it. */
+  #leavesOf(node: GradNode): readonly (GradNode | undefined)[] {
+    let leaves = this.#leaves.get(node);
+    if (!leaves) {
+      const reached = new Set(
+        postorder([node], (each) => (each.kind === "leaf" ? [] : each.inputs.filter((input) => !!input))),
+      );
+      leaves = this.#trace.outsiders.map(({ leaf }) => (leaf && reached.has(leaf) ? leaf : undefined));
+      this.#leaves.set(node, leaves);
+    }
+    return leaves;
+  }
+
   #apply(cells: readonly LiveCell[], placeholders: readonly Value[], actual: (traced: Value) => Value): Result {
     const settle = ({ value: traced, node }: Outcome): Tensor => {
       const value = actual(traced);
       if (!node || isSpent(node)) return wrap(value, node);
-      return wrap(
-        value,
-        record(
-          "jit",
-          cells,
-          value,
-          derivativeOf(
-            node,
-            placeholders,
-            this.#trace.outsiders.map(({ leaf }) => leaf),
-          ),
-        ),
-      );
+      // Only the inputs that a gradient can reach, or a backward pass would free the graphs of the others too.
+      const leaves = this.#leavesOf(node);
+      const inputs = cells.map((cell, i) => ({ value: cell.value, node: leaves[i] && cell.node }));
+      return wrap(value, record("jit", inputs, value, derivativeOf(node, placeholders, leaves)));
     };
     // A cast, since the constructor made an outcome for each tensor of the result.
     const result = mapTensors(this.#result, (tensor) => settle(this.#outcomes.get(tensor) as Outcome));
