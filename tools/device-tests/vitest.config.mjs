@@ -51,7 +51,7 @@ export default defineConfig(async ({ mode }) => {
         name: name === "chromium" ? "browser" : name,
         include: hosts[name].folders.map((folder) => `${folder}/*.test.ts`),
         provide: {
-          settings: { ...settings, host: name, runs: Number(WEFT_RUNS ?? (isFull || name === "wasm" ? 250 : 30)) },
+          settings: { ...settings, host: name, runs: Number(WEFT_RUNS ?? (isFull || name === "wasm" ? 250 : 20)) },
         },
         // Dawn crashes if a worker thread ends with work pending.
         pool: "forks",

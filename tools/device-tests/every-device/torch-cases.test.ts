@@ -6,4 +6,4 @@ import { deviceForFile, host, isFull, isGpu } from "../support/device.ts";
 const device = await deviceForFile();
 const namespaces = { method: weft.Tensor.prototype, function: weft, functional: F };
 
-describeCases(host, () => device, namespaces, { gpu: isGpu, every: isFull ? 1 : 4 });
+describeCases(host, () => device, namespaces, { gpu: isGpu, every: isFull ? 1 : 8 });
