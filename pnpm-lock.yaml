@@ -95,10 +95,6 @@ importers:
       '@weft/uop':
         specifier: workspace:*
         version: link:../uop
-    devDependencies:
-      '@weft/fuzz':
-        specifier: workspace:*
-        version: link:../fuzz
 
   packages/dtype:
     devDependencies:
