@@ -1,5 +1,6 @@
 // Every input is a function of a list of small numbers, in which 0 always picks the simplest thing. So one mechanism
 // serves three ends: a fresh list is a random input, a changed list is a similar one, and a smaller list a simpler one.
+import type { Scalar } from "@weft/dtype";
 import fc from "fast-check";
 
 /** A source of random whole numbers below 2^32. */
@@ -20,6 +21,8 @@ export class Choices {
   constructor(
     private readonly given: readonly number[],
     private readonly random?: Random,
+    /** If there are any, about half of the numbers drawn are these or their neighbours. */
+    readonly hints: readonly Scalar[] = [],
   ) {}
 
   /** A whole number from 0 up to `count`, which is at most 2^32. */

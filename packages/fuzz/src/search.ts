@@ -1,10 +1,12 @@
 // The search for an input on which one rule is wrong.
+import type { Scalar } from "@weft/dtype";
 import type { Rule, UOp } from "@weft/uop";
 import { hashArg, mix } from "@weft/uop/internal";
 import { type Apply, applying } from "./apply.js";
 import { compare, type Fault, type Rewrite } from "./check.js";
 import { Choices, type Random, seededRandom, shrink } from "./choices.js";
 import { drawValues } from "./generate/bindings.js";
+import { literalsOf, TIES } from "./generate/hints.js";
 import { instancesOf } from "./generate/instance.js";
 import type { Settings } from "./options.js";
 import { byteInputs, sweep } from "./sweep.js";
@@ -37,6 +39,7 @@ export class Search<Context> {
   readonly apply: Apply;
   private readonly random: Random;
   private mayUseVectors: boolean;
+  private hints: readonly Scalar[] = [];
 
   constructor(
     private readonly rule: Rule<Context>,
@@ -51,7 +54,7 @@ export class Search<Context> {
 
   /** The simplest fault found, if any is. */
   run(): Fault | undefined {
-    return this.tryAtRandom() ?? this.tryEveryByte();
+    return this.tryAtRandom() ?? this.tryEveryByte() ?? this.tryHints();
   }
 
   private tryAtRandom(): Fault | undefined {
@@ -86,6 +89,27 @@ export class Search<Context> {
     return undefined;
   }
 
+  private tryHints(): Fault | undefined {
+    const { random, firings } = this;
+    const casts = firings.some(({ rewrite }) => rewrite.before.op === "CAST");
+    this.hints = [...literalsOf(this.rule.rewrite), ...(casts ? TIES : [])];
+    if (this.hints.length === 0) return undefined;
+    // Firings are what proofs sample, so these join them only for a rule that has no others.
+    const keeps = firings.length === 0;
+    const { runs } = this.settings;
+    for (let attempt = 0, fired = 0; attempt < runs * ATTEMPTS_PER_RUN && fired < runs; attempt++) {
+      const choices = new Choices([], random, this.hints);
+      const input = this.instantiate(choices);
+      const outcome = input && this.check(input, [], TRIALS);
+      if (!outcome) continue;
+      fired++;
+      this.fired++;
+      if ("fault" in outcome) return this.simplest(choices.made, outcome);
+      if (keeps) firings.push({ rewrite: outcome, choices: choices.made });
+    }
+    return undefined;
+  }
+
   private vary(choices: readonly number[]): number[] {
     const { random } = this;
     const varied = [...choices];
@@ -103,7 +127,7 @@ export class Search<Context> {
     if ("message" in rewrite) return { fault: rewrite, values: [] };
     let agreed: ReturnType<typeof drawValues>;
     for (let i = 0; i < trials; i++) {
-      const choices = new Choices(i === 0 ? first : [], this.random);
+      const choices = new Choices(i === 0 ? first : [], this.random, this.hints);
       const values = drawValues(choices, rewrite.graph);
       const result = values && compare(rewrite, values);
       if (typeof result === "object") return { fault: result, rewrite, values: choices.made };
@@ -119,7 +143,7 @@ export class Search<Context> {
   private simplest(structure: readonly number[], found: Failure): Fault {
     let best = found;
     shrink(structure, (choices) => {
-      const input = this.instantiate(new Choices(choices));
+      const input = this.instantiate(new Choices(choices, undefined, this.hints));
       const outcome = input && this.check(input, best.values, TRIALS_IN_SHRINKING);
       if (!outcome || !("fault" in outcome)) return false;
       best = outcome;
@@ -129,7 +153,7 @@ export class Search<Context> {
     let simplest = best.fault;
     if (!rewrite) return simplest;
     shrink(best.values, (choices) => {
-      const values = drawValues(new Choices(choices), rewrite.graph);
+      const values = drawValues(new Choices(choices, undefined, this.hints), rewrite.graph);
       const result = values && compare(rewrite, values);
       if (typeof result === "object") simplest = result;
       return typeof result === "object";

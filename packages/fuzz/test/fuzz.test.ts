@@ -27,6 +27,34 @@ describe("its twin passes", () => {
   });
 });
 
+describe("numbers that chance would hardly bring are tried", () => {
+  const { float64, int64 } = dtypes;
+  const times = (rewrite) => rule("r", i.mul(UPat.cvar("c")), rewrite);
+
+  test.each([
+    ["int64 rounded twice", rule("r", UPat.var("x", int64).cast(float64).cast(float32), ({ x }) => x.cast(float32))],
+    [
+      "a round trip that is one too wide",
+      rule("r", i.cast(float32).cast(int32), ({ x }) =>
+        x.is("VARIABLE") && x.arg.min >= 0 && x.arg.max <= 2 ** 24 + 1 ? x : undefined,
+      ),
+    ],
+    ["one constant", times(({ x, c }) => (c.value === 1000 ? x.shl(10) : c.value === 1 ? x : undefined))],
+    [
+      "a limit that is one too high",
+      rule("r", i.idiv(10), ({ x }) =>
+        x.is("VARIABLE") && x.arg.min >= 0 && x.arg.max <= 1029 ? x.mul(205).shr(11) : undefined,
+      ),
+    ],
+  ])("%s", async (_, each) => {
+    for (let seed = 0; seed < 3; seed++) expect((await only(each, { seed })).counterexample).toBeDefined();
+  });
+
+  test("a sound rule for one constant fires", async () => {
+    await assertRules([times(({ x, c }) => (c.value === 1000 ? x.shl(10).sub(x.mul(24)) : undefined))]);
+  });
+});
+
 test("a counterexample is small, and is plain data", async () => {
   const { counterexample } = await only(rule("plus-zero", f.add(0), ({ x }) => x));
   expect(counterexample).toEqual({

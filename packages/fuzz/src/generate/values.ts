@@ -78,9 +78,20 @@ function float(choices: Choices, dtype: DType, related: readonly Scalar[]): Scal
   return convert(dtype, value);
 }
 
+function nearHint(choices: Choices, dtype: DType): Scalar {
+  const [hint, sign, nudge] = [choices.pick(choices.hints), choices.pick([1, 1, -1]), choices.pick([0n, 0n, 1n, -1n])];
+  if (dtype.kind !== "float") {
+    return fitted(dtype, BigInt(sign) * BigInt(typeof hint === "bigint" ? hint : convert(dtypes.int64, hint)) + nudge);
+  }
+  const bitsType = bitsTypeOf(dtype);
+  const bits = BigInt(execAlu("BITCAST", bitsType, [convert(dtype, sign * Number(hint))], dtype));
+  return execAlu("BITCAST", dtype, [convert(bitsType, bits + nudge)], bitsType);
+}
+
 /** A value of a scalar type, which is often made from one of the `related` values. */
 export function drawValue(choices: Choices, dtype: DType, related: readonly Scalar[]): Scalar {
   if (dtype.kind === "bool") return choices.below(2);
+  if (choices.hints.length > 0 && choices.oneIn(2)) return nearHint(choices, dtype);
   return (dtype.kind === "float" ? float : integer)(choices, dtype, related);
 }
 
