@@ -5,6 +5,8 @@ export default defineConfig({
     include: ["{packages,examples,tools}/*/test/**/*.test.{ts,mjs}"],
     // A process for each file: the runtimes start threads of their own.
     pool: "forks",
+    // By default vitest leaves a core idle, which is half of a small machine.
+    maxWorkers: "100%",
     // These only catch a hang, so they leave room for a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,

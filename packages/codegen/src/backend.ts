@@ -138,8 +138,8 @@ export interface Runtime<Code extends Rendered = Rendered, Buffer = unknown, Ker
   release?(kernel: Kernel): void;
   /** Runs the launches one after another. */
   run(launches: readonly Launch<Buffer, Kernel>[]): void;
-  /** Resolves when the work so far is done. A runtime that finishes within `run` needs none. */
-  finish?(): Promise<void>;
+  /** Resolves when the work so far is done, and rejects if what made `buffer` failed. A runtime that finishes within `run` needs none. */
+  finish?(buffer?: Buffer): Promise<void>;
   /** A buffer for the platform's own, such as a `GPUBuffer`, which stays the user's and is never freed. Throws if it is unfit. */
   wrap?(own: unknown, dtype: DType, length: number): Buffer;
   /** The platform's own buffer behind one of the runtime's. */

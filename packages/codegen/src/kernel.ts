@@ -3,7 +3,6 @@ import { dtypes } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
 import { mapGraph, sizeNode } from "@weft/uop/internal";
-import { CompileError } from "./errors.js";
 
 /** One launch's work. Each of its ranges has a name of its own, which only copies of one loop share. */
 export interface Kernel {
@@ -58,10 +57,6 @@ export const foldOver = (ranges: readonly Range[], reducers: readonly Reducer[],
 /** A binder like the given one, with other ranges and another body. For a fold it gives the results. */
 export function rebind(binder: UOp, ranges: readonly UOp[], body: readonly UOp[]): UOp[] {
   const bound = ranges.filter((range) => range.is("RANGE"));
-  bound.forEach((range, i) => {
-    const inner = bound.slice(i + 1).find((other) => range.dependsOn(other));
-    if (inner) throw new CompileError(`${range.arg.name} must stay inside ${inner.arg.name}, which its extent uses`);
-  });
   if (binder.is("FOLD")) return foldOver(bound, binder.arg.reducers, body);
   const src = [...bound, ...body];
   if (binder.is("STAGE")) return [UOp.of("STAGE", binder.dtype, src, { ...binder.arg, ranges: bound.length })];

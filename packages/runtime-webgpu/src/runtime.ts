@@ -175,14 +175,16 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
     this.#sequence.add(task, compiling.length > 0 ? Promise.all(compiling) : undefined);
   }
 
-  async finish(): Promise<void> {
+  async finish(handle?: Handle): Promise<void> {
+    let own: Promise<Error | undefined> | Error | undefined;
     await new Promise((resolve) => {
       this.#sequence.add(() => {
+        own = handle && Outcome.of([handle.contents]).answer();
         const done = this.device.queue.onSubmittedWorkDone().catch((cause) => this.#lose(String(cause)));
         resolve(Promise.all([done, ...[...this.#unknown].map(({ pending }) => pending)]));
       });
     });
-    const error = this.#lost ?? this.#unreported;
+    const error = this.#lost ?? (await own) ?? this.#unreported;
     this.#unreported = undefined;
     if (error) throw error;
   }

@@ -26,7 +26,10 @@ function plainCopy({ uses, writes: [{ destination: to }, ...others], anchor }: G
   return isPlain && to instanceof UOp && to.op === "SCATTER" ? { from: uses[uses.length - 1].node, to } : undefined;
 }
 
-function withOwnVariableNames(root: UOp): { root: UOp; variables: Record<string, string> } {
+// A variable that the scheduler makes to stand for a number is named for it, as in `=12`.
+const meaningOf = (name: string): string | number => (name[0] === "=" ? Number(name.slice(1)) : name);
+
+function withOwnVariableNames(root: UOp): { root: UOp; variables: Step["variables"] } {
   const names = new Map<string, string>();
   const renamed = mapGraph<UOp>(root, (node, src) => {
     if (!node.is("VARIABLE")) return node.withSources(src);
@@ -34,7 +37,10 @@ function withOwnVariableNames(root: UOp): { root: UOp; variables: Record<string,
     names.set(node.arg.name, name);
     return UOp.of("VARIABLE", node.dtype, [], { ...node.arg, name });
   });
-  return { root: renamed, variables: Object.fromEntries([...names].map(([inGraph, own]) => [own, inGraph])) };
+  return {
+    root: renamed,
+    variables: Object.fromEntries([...names].map(([inGraph, own]) => [own, meaningOf(inGraph)])),
+  };
 }
 
 /** The one or two steps that do a group's work. `outputs` are the graph's. */

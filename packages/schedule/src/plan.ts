@@ -25,8 +25,8 @@ export interface Step {
   readonly kernel: Kernel;
   /** The slot for each of the kernel's buffers, by name. */
   readonly buffers: Readonly<Record<string, number>>;
-  /** The graph's name for each of the kernel's variables. */
-  readonly variables: Readonly<Record<string, string>>;
+  /** The graph's name for each of the kernel's variables, or the number that it is in this step. */
+  readonly variables: Readonly<Record<string, string | number>>;
 }
 
 /** Kernels that compute a graph's outputs. Slots number the graph's inputs and then `buffers`. */

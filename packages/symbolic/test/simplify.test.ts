@@ -111,6 +111,8 @@ const goals = {
     ["of two limits", sum([a], constant(9).lt(a).and(a.mul(3).lt(100)).cast(int32)), constant(24, int32)],
     ["of a select", sum([a], a.lt(30).where(x, 2)), x.mul(30).add(140)],
     ["of a one-hot select", sum([a], a.eq(b).where(load(memory, a), 0)), load(memory, b).add(0)],
+    ["written the other way round", sum([a], a.ne(b).where(0, load(memory, a))), load(memory, b).add(0)],
+    ["or as a product of integers", sum([a], a.eq(b).cast(dtypes.int32).mul(a.cast(dtypes.int32))), b.cast(dtypes.int32)],
     ["whose position may be outside", sum([b], b.eq(a).where(load(memory, b), 0)), a.lt(8).where(load(memory, a.minimum(7)).add(0), 0)],
   ],
   comparisons: [

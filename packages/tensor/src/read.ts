@@ -62,7 +62,7 @@ export const whenRealized = (tensor: Tensor): Promise<Tensor> =>
   wait(
     tensor,
     "realize",
-    ({ allocation }) => askInOrder(allocation.device, (runtime) => runtime.finish?.()),
+    ({ allocation }) => askInOrder(allocation.device, (runtime) => runtime.finish?.(allocation.buffer)),
     () => tensor,
   );
 

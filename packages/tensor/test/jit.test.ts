@@ -46,6 +46,19 @@ describe("signatures", () => {
     expect(await values(f(x, tensor([5])))).toEqual([106]);
   });
 
+  test("an instance counts by identity, as `this` or as an argument, and so do the tensors in an argument's fields", async () => {
+    class Batch {
+      x = tensor([1]);
+      doubled = jit(function () {
+        return this.x.mul(2);
+      });
+    }
+    const [batch, next] = [new Batch(), jit(({ x }) => x.add(1))];
+    expect([await values(next(batch)), await values(batch.doubled())]).toEqual([[2], [2]]);
+    batch.x = tensor([5]);
+    expect(await values(next(batch))).toEqual([6]);
+  });
+
   test("a number that keeps changing warns once, and stops compiling", async () => {
     const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
     const f = jit((x, n) => x.mul(n).sub(7));

@@ -1,6 +1,6 @@
 import { reference } from "@weft/codegen";
 import { wasm } from "@weft/runtime-wasm";
-import { arange, DeviceError, IndexError, inspect, jit, noGrad, ones, stats, tensor, zeros } from "@weft/tensor";
+import { arange, DeviceError, IndexError, inspect, jit, noGrad, ones, stack, stats, tensor, zeros } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
 
 const values = (t) => t.toArray();
@@ -51,6 +51,19 @@ describe("when work runs", () => {
       launches.push(stats(device).kernelsLaunched - before);
     }
     expect(Math.max(...launches)).toBeLessThanOrEqual(3);
+  });
+
+  test("results that are kept and not read do not hold their batches for ever", async () => {
+    const device = await fresh();
+    const sums = [];
+    for (let i = 0; i < 300; i++) {
+      const batch = tensor(new Float32Array(2 ** 19).fill(i), { device });
+      sums.push(batch.sum());
+      batch.dispose();
+      if (i % 10 === 0) await sums[i].item();
+    }
+    expect(stats(device).peakBytes).toBeLessThan(400 * 2 ** 20);
+    expect(await sums[7].item()).toBe(7 * 2 ** 19);
   });
 
   test("an update through a view of itself reads the earlier values", async () => {
@@ -157,6 +170,13 @@ describe("fusion", () => {
     expect(
       names(product.softmax(1).add(product.transpose(0, 1))).filter((name) => name.includes("matmul")),
     ).toHaveLength(1);
+  });
+
+  test("many parts of a stack share a kernel", async () => {
+    const device = await fresh();
+    const rows = Array.from({ length: 64 }, (_, i) => [i, -i - 1, 7]);
+    expect(await values(stack(rows.map((row) => tensor(row, { device }))))).toEqual(rows);
+    expect(stats(device).kernelsCompiled).toBe(1);
   });
 
   test("inspect plans for the renderer that it is given", () => {

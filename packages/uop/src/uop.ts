@@ -257,6 +257,9 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     for (const other of others) {
       const source = typeof other === "object" ? other : UOp.const(typed.dtype, other);
       assertNode(source, op);
+      if (typeof other === "number" && isComparison(op) && isInteger(this.dtype) && Number(source.arg) !== other) {
+        throw new DTypeError(`${op}: ${this.dtype} cannot hold ${other}`);
+      }
       if (source.dtype !== typed.dtype) {
         throw new DTypeError(`${op}: the operands are ${typed.dtype} and ${source.dtype}; cast one of them`);
       }

@@ -46,4 +46,5 @@ test.each([
   [() => x.add(0.5), "0.5 is not a whole number"],
   [() => UOp.variable("v", 0, 300, dtypes.uint8), RangeError],
   [() => x.add({ ...y }), "second copy"],
+  [() => UOp.variable("byte", 0, 255, dtypes.uint8).lt(256), "LT: uint8 cannot hold 256"],
 ])("bad input %# is refused", (build, error) => expect(build).toThrow(error));

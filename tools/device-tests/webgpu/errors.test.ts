@@ -36,7 +36,7 @@ test("a validation error rejects every read of what came from it, and no other",
   const buffer = bufferWith(device.gpuDevice, Float32Array.of(1, 2));
   const [sound, broken] = [tensor([3, 4], { device }), fromBuffer(buffer, { device, shape: [2] }).add(1)];
   buffer.destroy();
-  await expectDeviceError(() => broken.realize(), /refused a call.*not destroyed/);
+  for (let i = 0; i < 2; i++) await expectDeviceError(() => broken.realize(), /refused a call.*not destroyed/);
   for (const later of [broken, broken, broken.mul(sound).sum()]) await expectDeviceError(() => later.data(), /refused/);
   await expectDeviceError(() => bufferOf(broken), /refused/);
   expect(await sound.neg().toArray()).toEqual([-3, -4]);

@@ -1,6 +1,5 @@
 import { load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
 import { addSizes, multiplySizes } from "@weft/uop/internal";
-import { CompileError } from "../errors.js";
 import { extentBounds, extentOf, mapBinders, rebind, substituteRanges } from "../kernel.js";
 import { combine, identities } from "../reducers.js";
 import type { Split } from "./transform.js";
@@ -23,7 +22,7 @@ function guard(node: UOp, valid: UOp): UOp {
   return node.op === "STORE" ? store(memory, index, rest[0], and(rest[1])) : node;
 }
 
-function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split, hasOrderedRange: boolean): UOp[] {
+function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split): UOp[] {
   const [outerName, innerName, tailName] = splitNames(whole.arg.name);
   const extent = extentOf(whole);
   const position = binder.bound.indexOf(whole);
@@ -45,9 +44,6 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split, hasOrde
 
   switch (tail) {
     case "shift":
-      if (binder.op === "FOLD" || hasOrderedRange) {
-        throw new CompileError(`split: ${whole.arg.name} cannot shift, since none of its turns may repeat`);
-      }
       // A range that may be shorter than a tile has nowhere to shift to, so its surplus turns repeat its last.
       if (extentBounds(whole).min < factor) {
         return rebuild(nest([outer, inner], start.add(inner).minimum(addSizes(extent, -1))));
@@ -60,7 +56,6 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split, hasOrde
       return rebuild([ranges, identities(binder.arg.reducers, body).map((idle, i) => valid.where(body[i], idle))]);
     }
     case "peel": {
-      if (tiles === 0) throw new CompileError(`split: ${whole.arg.name} cannot peel: it is shorter than a tile`);
       const rest = range(tailName, addSizes(extent, multiplySizes(tiles, -factor)));
       const parts = [nest([outer, inner], start.add(inner)), nest([rest], rest.add(multiplySizes(tiles, factor)))];
       if (binder.is("FOLD")) return combine(binder.arg.reducers, rebuild(parts[0]), rebuild(parts[1]));
@@ -77,12 +72,9 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split, hasOrde
 
 /** Applies a split. */
 export function split(root: UOp, transform: Split): UOp {
-  const { range: name, factor } = transform;
-  if (!Number.isInteger(factor) || factor < 1) throw new CompileError(`split: ${factor} is no factor for ${name}`);
-  const hasOrderedRange = root.toposort().some((node) => node.is("RANGE") && node.arg.kind === "ordered");
   return mapBinders(
     root,
-    ({ arg }) => arg.name === name,
-    (binder, whole) => splitBinder(binder, whole, transform, hasOrderedRange),
+    ({ arg }) => arg.name === transform.range,
+    (binder, whole) => splitBinder(binder, whole, transform),
   );
 }

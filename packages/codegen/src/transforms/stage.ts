@@ -10,9 +10,6 @@ import type { Stage } from "./transform.js";
 export const stagedName = (stage: string, name: string): string => `${stage}_${name}`;
 
 function stageValue(original: UOp, name: string, ranges: readonly Range[]): UOp {
-  if (original.ranges.some((outer) => ranges.some((staged) => outer !== staged && outer.dependsOn(staged)))) {
-    throw new CompileError(`stage: ${name} would copy a range that the extent of another uses`);
-  }
   const copies = ranges.map((staged) => range(stagedName(name, staged.arg.name), extentOf(staged)));
   const [value] = substituteRanges([original], new Map(ranges.map(({ arg }, i) => [arg.name, copies[i]])));
   const sizes = ranges.map(extentLimit);

@@ -1,8 +1,8 @@
 // The five loop transforms, as data. They are the same for every target, and none changes what a kernel computes,
 // except for the order in which a fold rounds. Each names ranges, and applies to every copy of their loop.
 import type { RangeKind, UOp } from "@weft/uop";
-import { CompileError } from "../errors.js";
 import { bind, reorder, splitReduction } from "./arrange.js";
+import { assertApplies } from "./check.js";
 import { split } from "./split.js";
 import { stage } from "./stage.js";
 import { pickers } from "./staged-values.js";
@@ -55,20 +55,9 @@ export interface SplitReduction {
 /** A change to how a kernel's loops run. */
 export type Transform = Split | Reorder | Bind | Stage | SplitReduction;
 
-function assertTransformable(root: UOp, transform: Transform): void {
-  const ranges = root.toposort().filter((node) => node.is("RANGE"));
-  for (const name of "range" in transform ? [transform.range] : transform.ranges) {
-    const range = ranges.find(({ arg }) => arg.name === name);
-    if (!range) throw new CompileError(`${transform.kind}: the kernel has no range ${name}`);
-    if (range.arg.kind !== "serial" && (transform.kind === "split" || transform.kind === "bind")) {
-      throw new CompileError(`${transform.kind}: ${name} is ${range.arg.kind}, and only a serial range can change`);
-    }
-  }
-}
-
 /** The kernel after a transform. Throws a `CompileError` that says why if the transform does not apply. */
 export function applyTransform(root: UOp, transform: Transform): UOp {
-  assertTransformable(root, transform);
+  assertApplies(root, transform);
   if (transform.kind === "stage" && transform.of) return stage(root, transform, pickers[transform.of]);
   return applyPlanned(root, transform);
 }

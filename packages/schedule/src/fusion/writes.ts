@@ -6,6 +6,8 @@ import { positionFrom } from "../views.js";
 import type { Demands } from "./formulas.js";
 import type { Destination, Use } from "./group.js";
 
+const MAX_OWN_OFFSETS = 4;
+
 /** Has a use's group store it, at `coordinates` in a buffer shaped like `whole`. */
 export function write(use: Use, destination: Destination, whole = use.node, coordinates = use.coordinates): void {
   use.group.writes.push({
@@ -82,7 +84,9 @@ export function writeSpecially(node: UOp, demands: Demands): boolean {
   else if (node.is("CONCAT")) {
     let offset: Size = 0;
     for (const part of node.src) {
-      copy(part, node, demands, node, node.arg.axis, offset);
+      // Many parts share a kernel, which is told at launch where to put each.
+      const isTold = node.src.length > MAX_OWN_OFFSETS && typeof offset === "number";
+      copy(part, node, demands, node, node.arg.axis, isTold ? UOp.variable(`=${offset}`, 0, 2 ** 31 - 1) : offset);
       offset = addSizes(offset, part.shape[node.arg.axis]);
     }
   } else return false;

@@ -103,7 +103,12 @@ export function randomProgram({ below, pick, shuffle }, target?) {
         mode: pick(["set", "add"]),
       }),
     (x, axis = pick(axesOf(x))) =>
-      UOp.of("CONCAT", x.dtype, shuffle([x, like(x), fresh(x.shape.with(axis, size()), x.dtype)]), { axis }),
+      UOp.of(
+        "CONCAT",
+        x.dtype,
+        shuffle([x, ...Array.from({ length: below(5) }, () => like(x)), fresh(x.shape.with(axis, size()), x.dtype)]),
+        { axis },
+      ),
     (x, iota = UOp.of("IOTA", x.dtype, [], { size: x.shape[0] })) =>
       small(x).add(
         g.expand(

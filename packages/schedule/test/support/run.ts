@@ -32,7 +32,7 @@ export function compile(graph, { renderer, runtime }, planner?) {
       ...plan.buffers.map(fresh),
     ];
     for (const { lowered, handle, buffers, variables } of steps) {
-      const values = Object.fromEntries(Object.entries(variables).map(([own, name]) => [own, bindings[name]]));
+      const values = Object.fromEntries(Object.entries(variables).map(([own, name]) => [own, bindings[name] ?? name]));
       const geometry = geometryOf(lowered, values);
       const memory = lowered.program.buffers.map(({ name }) => slots[buffers[name]]);
       if (!geometry.grid.includes(0)) runtime.run([{ kernel: handle, buffers: memory, ...geometry }]);

@@ -121,5 +121,12 @@ export function sumRules(): Rule[] {
     exact("sum-of-one-hot", over(equation.where(x, 0)), ({ sum, range, condition, x }) =>
       isSum(sum) ? sumOfOneHot(range, condition, x) : undefined,
     ),
+    exact("sum-of-one-cold", over(comparing("NE").named("condition").where(0, x)), ({ sum, range, condition, x }) =>
+      isSum(sum) ? sumOfOneHot(range, condition.src[0].eq(condition.src[1]), x) : undefined,
+    ),
+    // Only among integers is a product with 0 always 0.
+    exact("sum-of-one-hot-product", over(equation.cast().mul(x)), ({ sum, range, condition, x }) =>
+      isSum(sum) && x.dtype.kind !== "float" ? sumOfOneHot(range, condition, x) : undefined,
+    ),
   ];
 }

@@ -16,7 +16,7 @@ class BoundStep {
   // Holding the kernel is what keeps it from being released.
   readonly #kernel: CompiledKernel;
   readonly #slots: readonly number[];
-  readonly #names: readonly (readonly [inKernel: string, inPlan: string])[];
+  readonly #names: readonly (readonly [inKernel: string, inPlan: string | number])[];
   #fixedGeometry: Geometry | undefined;
 
   constructor(device: Device, step: Step) {
@@ -33,7 +33,7 @@ class BoundStep {
 
   #geometry(variables: Variables): Geometry {
     if (this.#fixedGeometry) return this.#fixedGeometry;
-    const values = Object.fromEntries(this.#names.map(([inKernel, inPlan]) => [inKernel, variables[inPlan]]));
+    const values = Object.fromEntries(this.#names.map(([inKernel, inPlan]) => [inKernel, variables[inPlan] ?? inPlan]));
     const geometry = geometryOf(this.#kernel.lowered, values);
     if (this.#names.length === 0) this.#fixedGeometry = geometry;
     return geometry;

@@ -30,20 +30,25 @@ export function jit<Args extends unknown[], Result>(fn: (...args: Args) => Resul
     );
   }
 
-  function call(args: Args): Result {
-    const result = fn(...args);
+  function call(self: unknown, args: Args): Result {
+    const result = fn.apply(self, args);
     assertSynchronous(result, "jit");
     return result;
   }
 
-  return (...args) => {
-    if (currentTrace()) return call(args);
-    const { tensors, form, numbers } = signatureOf(args);
+  return function (this: unknown, ...args) {
+    if (currentTrace()) return call(this, args);
+    const { tensors, form, numbers } = signatureOf(args, this);
     const variants = replays.get(form + numbers) ?? [];
     let replay = variants.find((variant) => variant.holdsFor(tensors));
     if (!replay) {
       const positions = new Map(tensors.map((tensor, i) => [tensor, i]));
-      replay = new Replay(tensors, (standIns) => call(mapTensors(args, (t) => standIns[positions.get(t) ?? 0])));
+      replay = new Replay(tensors, (standIns) =>
+        call(
+          this,
+          mapTensors(args, (t) => standIns[positions.get(t) ?? 0]),
+        ),
+      );
       replays.set(form + numbers, [replay, ...variants].slice(0, VARIANTS_KEPT));
       if (variants.length === 0 && numbers !== "") countTrace(form);
     }

@@ -48,8 +48,8 @@ export interface Signature {
   readonly numbers: string;
 }
 
-/** Two calls with the same form and numbers can share a trace. Modules and functions count by identity. */
-export function signatureOf(args: readonly unknown[]): Signature {
+/** Two calls with the same form and numbers can share a trace. Modules, functions and `self` count by identity. */
+export function signatureOf(args: readonly unknown[], self: unknown): Signature {
   const positions = new Map<Tensor, number>();
   let numbers = "";
 
@@ -73,9 +73,11 @@ export function signatureOf(args: readonly unknown[]): Signature {
       return typeof item;
     }
     if (typeof item === "string") return JSON.stringify(item);
-    return item instanceof Object ? `#${identityOf(item)}` : String(item);
+    if (!(item instanceof Object)) return String(item);
+    // The function reaches an instance's tensors as it does those that it closes over, so they must be the same ones.
+    return `#${[item, ...Object.values(item).filter((field) => isTensor(field, "jit"))].map(identityOf)}`;
   }
 
-  const form = `${isGradEnabled()}${describe(args, 0)}`;
+  const form = `${isGradEnabled()}${self instanceof Object ? identityOf(self) : ""}${describe(args, 0)}`;
   return { tensors: [...positions.keys()], form, numbers };
 }

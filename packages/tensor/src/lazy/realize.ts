@@ -6,6 +6,7 @@ import type { Storage } from "../device/storage.js";
 import { planOverwrite } from "./overwrite.js";
 import { upstream, writeRecipe } from "./recipe.js";
 import { routineFor } from "./routine.js";
+import { takeUnread, watchIfUnread } from "./unread.js";
 import { type Origin, Value } from "./value.js";
 
 /** Holds a value that is to be computed with the next run, unless it holds another by then. */
@@ -96,6 +97,18 @@ export function realize(device: Device, values: readonly Value[]): void {
     }
   }
   compute(device, values);
+  // Whatever is still being built upon is from the last two runs.
+  for (const value of takeUnread(device)) if (value.epoch < queue.epoch - 2) startUnasked(value);
+}
+
+function startUnasked(value: Value): void {
+  try {
+    realize(value.device, [value]);
+  } catch {
+    // Nobody asked for it, so the failure waits for a read. Until then the graph counts from here.
+    value.depth = 0;
+    value.age = 0;
+  }
 }
 
 function measure(value: Value): void {
@@ -113,6 +126,7 @@ export function derive(device: Device, dtype: DType, origin: Origin, sources: re
   const value = Value.lazy(device, dtype, origin, sources);
   value.epoch = queueOf(device).epoch;
   measure(value);
+  watchIfUnread(value);
   return value;
 }
 
@@ -121,12 +135,5 @@ export function startIfOverdue(value: Value): void {
   if ((value.depth < MAX_DEPTH && value.age < MAX_AGE) || !value.worthKeeping) return;
   upstream([value]).forEach(measure);
   // Half the limits, so that measuring, which walks the graph, is rare.
-  if (value.depth < MAX_DEPTH / 2 && value.age < MAX_AGE / 2) return;
-  try {
-    realize(value.device, [value]);
-  } catch {
-    // Nobody asked for it, so the failure waits for a read. Until then the graph counts from here.
-    value.depth = 0;
-    value.age = 0;
-  }
+  if (value.depth >= MAX_DEPTH / 2 || value.age >= MAX_AGE / 2) startUnasked(value);
 }

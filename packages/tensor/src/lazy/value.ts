@@ -99,6 +99,11 @@ export class Value {
     return this.sources.length > 0 && (this.#inflatedRun === 0 || this.#inflatedRun > MAX_INFLATED_RUN);
   }
 
+  /** Whether any tensor or value needs it. */
+  get isHeld(): boolean {
+    return this.#references > 0;
+  }
+
   /** Whether just one tensor or value needs its memory. */
   get isHeldOnce(): boolean {
     return this.#references === 1 && (this.storage !== undefined || this.sources[0].isHeldOnce);
