@@ -232,6 +232,9 @@ importers:
       '@dagrejs/dagre':
         specifier: ^3.1.5
         version: 3.1.5
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../codegen
       '@weft/dtype':
         specifier: workspace:*
         version: link:../dtype

@@ -93,14 +93,14 @@ export interface Target {
   readonly lowering?: Lowering;
 }
 
-/** A rendered program. A renderer adds whatever its runtime needs, such as a binary. */
+/** A rendered program. A renderer adds whatever its runtime needs, and one that writes a binary may leave out the text. */
 export interface Rendered {
   /** Text that a person can read, and that compiles alone if the target's language is textual. */
   readonly source: string;
 }
 
 /** Turns programs into code for one language. */
-export interface Renderer<Code extends Rendered = Rendered> {
+export interface Renderer<Code extends Partial<Rendered> = Partial<Rendered>> {
   readonly name: string;
   readonly target: Target;
   render(program: Program): Code;
@@ -123,7 +123,7 @@ export interface Launch<Buffer = unknown, Kernel = unknown> {
  * Memory, compilation and launches on one platform. Calls take effect in the order in which they are made, even if
  * the work is done later: a buffer may be freed, or a kernel released, right after the call that uses it.
  */
-export interface Runtime<Code extends Rendered = Rendered, Buffer = unknown, Kernel = unknown> {
+export interface Runtime<Code extends Partial<Rendered> = Partial<Rendered>, Buffer = unknown, Kernel = unknown> {
   /** The most bytes that one buffer may take. */
   readonly maxBufferBytes: number;
   /** Memory for `length` elements, at least one, with anything in it. Throws a `DeviceError` if there is no room. */
@@ -147,7 +147,7 @@ export interface Runtime<Code extends Rendered = Rendered, Buffer = unknown, Ker
 }
 
 /** A place where tensors live: a renderer, and a runtime that runs what it renders. */
-export interface Device<Code extends Rendered = Rendered, Buffer = unknown, Kernel = unknown> {
+export interface Device<Code extends Partial<Rendered> = Partial<Rendered>, Buffer = unknown, Kernel = unknown> {
   readonly name: string;
   readonly renderer: Renderer<Code>;
   readonly runtime: Runtime<Code, Buffer, Kernel>;

@@ -1,4 +1,4 @@
-import type { Renderer } from "@weft/codegen";
+import { printProgram, type Renderer } from "@weft/codegen";
 import { lower } from "@weft/codegen/internal";
 import { schedule } from "@weft/schedule";
 import { traceStage } from "@weft/uop";
@@ -7,7 +7,7 @@ import { graphOf } from "./lazy/graph.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import type { Tensor } from "./tensor.js";
 
-/** A kernel as a renderer writes it. */
+/** A kernel as a renderer writes it or, if that is no text, as a listing. */
 export interface InspectedKernel {
   readonly name: string;
   readonly source: string;
@@ -21,6 +21,7 @@ export function inspect(tensor: Tensor, options: { readonly renderer?: Renderer 
   const { recipe } = writeRecipe(upstream([base]), [base]);
   return schedule(graphOf(recipe).graph, renderer.target).steps.map(({ kernel }) => {
     const { program } = lower(kernel, renderer.target);
-    return { name: program.name, source: traceStage("source", renderer.render(program).source) };
+    const { source = printProgram(program) } = renderer.render(program);
+    return { name: program.name, source: traceStage("source", source) };
   });
 }

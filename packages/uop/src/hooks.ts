@@ -4,8 +4,8 @@ import type { Candidate, Match } from "./matcher.js";
 import type { Rule } from "./rule.js";
 import type { UOp } from "./uop.js";
 
-/** What a stage leaves: one graph, several, or text such as a kernel's source. */
-export type StageResult = UOp | readonly UOp[] | string;
+/** What a stage leaves: one graph, several, text such as a kernel's source, or a program that has no text yet. */
+export type StageResult = UOp | readonly UOp[] | string | { readonly program: object };
 
 /** Stands between the core and the rules while a trace is on. */
 export interface Observer {

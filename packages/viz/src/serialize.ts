@@ -1,4 +1,5 @@
 // From a trace to the page's data.
+import { type Program, printProgram } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { metadataOf, print, type Trace, toposort, UOp } from "@weft/uop";
 import { formatDetail, formatType } from "@weft/uop/internal";
@@ -53,7 +54,9 @@ export function serialize(trace: Trace, title: string): PageData {
         const [beforeText, afterText] = [texts.add(String(before)), texts.add(String(after))];
         rewrites.push([rules.get(rule) ?? 0, add(before), add(after), add(root), pass, beforeText, afterText]);
       }
-      const { name, detail = "", graphs, text = listingOf(graphs) } = stage;
+      const { name, detail = "", graphs, program } = stage;
+      // A cast, since `uop` lies beneath the package that defines programs.
+      const text = stage.text ?? (program ? printProgram(program as Program) : listingOf(graphs));
       return { section, name, detail, first, end: rewrites.length, roots: graphs.map(add), text: texts.add(text) };
     }),
   );

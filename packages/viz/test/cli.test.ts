@@ -30,8 +30,9 @@ test.each([
   const result = run(`${COMPUTE}\n${ending}`);
   expect(result.stderr).toContain(`wrote ${page}`);
   expect(result.status).toBe(status);
-  const { title, stages } = dataOf(readFileSync(page, "utf8"));
-  expect([title, stages.filter(({ name }) => name === "source").length]).toEqual(["program.mjs", 2]);
+  const { title, stages, texts } = dataOf(readFileSync(page, "utf8"));
+  const listings = stages.filter(({ name }) => name === "source").map(({ text }) => texts[text].split(" ")[0]);
+  expect([title, listings]).toEqual(["program.mjs", ["kernel", "kernel"]]);
 });
 
 test("a program gets its own arguments", () => {

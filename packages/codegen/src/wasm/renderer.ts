@@ -2,14 +2,13 @@
 import { dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
 import type { Rendered, Renderer, Target } from "../backend.js";
-import { printProgram } from "../print-program.js";
 import { flatten, get, set, simd, V128 } from "./encoding.js";
 import { encodeProgram } from "./function.js";
 import { encodeModule, FIRST_LOCAL } from "./module.js";
 import { RELAXED_MADD } from "./vector.js";
 
-/** A program as a WebAssembly module. Its `source` is a readable listing, made when it is asked for. */
-export interface WasmCode extends Rendered {
+/** A program as a WebAssembly module. It has no `source`: `printProgram` gives a readable listing. */
+export interface WasmCode extends Partial<Rendered> {
   /**
    * A module that imports `env.memory`, which must be shared, and exports
    * `run(arguments: i32, first: i32, last: i32, scratch: i32)`.
@@ -62,11 +61,6 @@ export function wasmRenderer({ relaxedSimd = hasRelaxedSimd() }: WasmRendererOpt
   return {
     name: "wasm",
     target: wasmTarget(),
-    render: (program) => ({
-      binary: encodeProgram(program, relaxedSimd),
-      get source(): string {
-        return printProgram(program);
-      },
-    }),
+    render: (program) => ({ binary: encodeProgram(program, relaxedSimd) }),
   };
 }

@@ -1,4 +1,4 @@
-import { CompileError, printProgram } from "@weft/codegen";
+import { CompileError } from "@weft/codegen";
 import { dtypes, limits, toStorage } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { expect, test } from "vitest";
@@ -85,11 +85,6 @@ test("a deep expression and a long body need no recursion", async () => {
     Int32Array.of(1),
   ]);
   expect(out[0]).toBe(25_000);
-});
-
-test("the source is the program's listing", () => {
-  const code = program({ out: int32 }, [write("out", int(0), int(1))]);
-  expect(renderer.render(code).source).toBe(printProgram(code));
 });
 
 test.each([

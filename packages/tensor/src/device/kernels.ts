@@ -36,7 +36,7 @@ export function compileKernel(device: Device, kernel: Kernel): CompiledKernel {
 
   const lowered = lower(kernel, device.renderer.target);
   const code = device.renderer.render(lowered.program);
-  if (isTracing()) traceStage("source", code.source);
+  if (isTracing()) traceStage("source", code.source ?? lowered);
   if (known && isKnown) return known;
   const handle = device.runtime.compile(code, lowered.program);
   const compiled = { root: kernel.root, lowered, handle };

@@ -34,6 +34,8 @@ export interface TracedStage {
   readonly graphs: readonly UOp[];
   /** What a stage leaves in place of graphs, such as a kernel's source. */
   readonly text: string | undefined;
+  /** The `Program` of `@weft/codegen` that it leaves, if its renderer writes no text. */
+  readonly program: object | undefined;
 }
 
 /** The stages that one thing went through, such as a tensor graph or a kernel. */
@@ -61,6 +63,12 @@ function formatStageDetail(detail: unknown): string {
   const fields = Object.entries(detail).filter(([, value]) => value !== undefined);
   return fields.map(([key, value]) => `${key}: ${formatArg(value)}`).join(", ");
 }
+
+const hasProgram = (result: StageResult): result is { readonly program: object } => "program" in Object(result);
+
+/** The graphs that a stage leaves. */
+export const graphsIn = (result: StageResult): UOp[] =>
+  typeof result === "string" || hasProgram(result) ? [] : [result].flat();
 
 /** A trace in the making. */
 export class Recording {
@@ -102,8 +110,9 @@ export class Recording {
       name: String(name),
       detail: detail === undefined ? undefined : formatStageDetail(detail),
       rewrites: this.pending,
-      graphs: typeof result === "string" ? [] : [result].flat(),
+      graphs: graphsIn(result),
       text: typeof result === "string" ? result : undefined,
+      program: hasProgram(result) ? result.program : undefined,
     });
     this.pending = [];
   }

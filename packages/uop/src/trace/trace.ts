@@ -5,7 +5,7 @@ import type { Candidate, Match } from "../matcher.js";
 import { annotate } from "../metadata.js";
 import type { Rule } from "../rule.js";
 import { assertNode, type UOp } from "../uop.js";
-import { Recording, type Trace } from "./recording.js";
+import { graphsIn, Recording, type Trace } from "./recording.js";
 import { siteOf } from "./sites.js";
 
 /** How much a trace keeps. */
@@ -83,7 +83,7 @@ class Tracer implements Observer {
   }
 
   stage(name: string, result: StageResult, detail: unknown): void {
-    if (typeof result !== "string") for (const root of [result].flat()) assertNode(root, "traceStage");
+    for (const root of graphsIn(result)) assertNode(root, "traceStage");
     for (const recording of this.recordings) recording.stage(name, result, detail);
   }
 
