@@ -1,14 +1,20 @@
 // What a back end provides: a renderer that turns programs into code, and a runtime that runs the code.
 import type { DType, HostArray, Scalar } from "@weft/dtype";
-import type { AluOp, Rule, UOp } from "@weft/uop";
+import type { AluOp, PatternMatcher, Rule, UOp } from "@weft/uop";
 import type { Lowered } from "./linearize/linearize.js";
 import type { writeSharedStage } from "./linearize/shared-stage.js";
 import type { Program } from "./program.js";
 import type { Transform } from "./transforms/transform.js";
 
-/** The parts of the compiler that a target opts into. There is one: `standardLowering`. */
+/** The parts of the compiler that a target opts into: `standardLowering`, perhaps with rules of the back end's own. */
 export interface Lowering {
   readonly name: string;
+  /**
+   * The same with a back end's own rules. They run last, on each expression as the renderer would get it, and must give
+   * only what the target has. A rule for an operation that the target lacks also takes the place of weft's
+   * decomposition, and may then give any operation.
+   */
+  withRules(rules: readonly Rule[] | PatternMatcher): Lowering;
   /** @internal */
   readonly ownElements: (node: UOp) => UOp;
   /** @internal */
@@ -89,6 +95,11 @@ export interface Target {
    * "own-element": a kernel has one output and a grid point for each element, which writes just that element.
    */
   readonly writes: "anywhere" | "own-element";
+  /**
+   * Set if its floats are only as exact as a GPU's: it may lose NaN, overflow, denormals and the sign of 0, and be a few
+   * ULPs off in DIV and SQRT. Otherwise `checkBackend` holds it to `execAlu` bit for bit.
+   */
+  readonly inexactFloats?: boolean;
   /** `standardLowering`, unless the target has all that Wasm has and its bundles should do without the rest. */
   readonly lowering?: Lowering;
 }

@@ -1,6 +1,8 @@
 export { lowerCollectives } from "./collectives/lower.js";
 export { matrixConfiguration } from "./collectives/statements.js";
 export { asOwnElementsFor } from "./decompose/decompose.js";
+export { expand } from "./expand/expand.js";
+export { assignThreads } from "./expand/threads.js";
 export { type Geometry, geometryOf, valueOfSize } from "./geometry.js";
 export {
   extentOf,
@@ -13,7 +15,7 @@ export {
   typicalSize,
 } from "./kernel.js";
 export type { Lowered } from "./linearize/linearize.js";
-export { lower, type Planner } from "./lower.js";
+export { lower, lowerFor, type Planner } from "./lower.js";
 export { splitAcrossKernels } from "./planners/partial.js";
 export { combine, identities } from "./reducers.js";
 export { applyPlanned, applyTransform, type Transform } from "./transforms/transform.js";

@@ -2,8 +2,9 @@
 import { simplifier } from "@weft/symbolic/internal";
 import { traceSection, traceStage, type UOp } from "@weft/uop";
 import { interning } from "@weft/uop/internal";
-import type { Target } from "./backend.js";
+import type { Renderer, Target } from "./backend.js";
 import { decompose, decomposeIndices } from "./decompose/index.js";
+import { CompileError } from "./errors.js";
 import { expand } from "./expand/expand.js";
 import type { Kernel } from "./kernel.js";
 import { groupIndexSums, indexTypeOf } from "./linearize/indices.js";
@@ -31,8 +32,19 @@ export function lower({ name, root }: Kernel, target: Target, planner: Planner =
     const spread = traceStage("expand", expand(transformed, target));
     const expanded = traceStage("simplify", simplify(lowering?.kernel(spread, target) ?? spread));
     // Expanding a fold brings in operations of its own, which the target may lack.
-    const final = traceStage("final", groupIndexSums(decomposeIndices(decompose(expanded, target), target)));
+    const grouped = groupIndexSums(decomposeIndices(decompose(expanded, target), target));
+    // Grouping writes differences, which Wasm has and another target may not.
+    const final = traceStage("final", lowering ? decomposeIndices(grouped, target) : grouped);
     const lowered = linearize(name, final, target, indexTypeOf(final));
     return lowering?.program(lowered, target) ?? lowered;
   });
+}
+
+/** `lower` for a renderer, which any `CompileError` then names. */
+export function lowerFor({ name, target }: Renderer, kernel: Kernel, planner?: Planner): Lowered {
+  try {
+    return lower(kernel, target, planner);
+  } catch (error) {
+    throw error instanceof CompileError ? new CompileError(`${name}: ${error.message}`) : error;
+  }
 }

@@ -1,5 +1,5 @@
 import { printProgram, type Renderer } from "@weft/codegen";
-import { lower } from "@weft/codegen/internal";
+import { lowerFor } from "@weft/codegen/internal";
 import { schedule } from "@weft/schedule";
 import { traceStage } from "@weft/uop";
 import { heldBy } from "./cell.js";
@@ -20,7 +20,7 @@ export function inspect(tensor: Tensor, options: { readonly renderer?: Renderer 
   const { renderer = base.device.renderer } = options;
   const { recipe } = writeRecipe(upstream([base]), [base]);
   return schedule(graphOf(recipe).graph, renderer.target).steps.map(({ kernel }) => {
-    const { program } = lower(kernel, renderer.target);
+    const { program } = lowerFor(renderer, kernel);
     const { source = printProgram(program) } = renderer.render(program);
     return { name: program.name, source: traceStage("source", source) };
   });

@@ -15,25 +15,13 @@ export async function ruleSets() {
   const { Ops } = await built("uop");
   const { lateRules, symbolic } = await built("symbolic");
   const { roundTrips } = await built("symbolic", "internal.js");
-  const decomposition = (file) => built("codegen", `decompose/${file}.js`);
-  const { arithmeticRules } = await decomposition("arithmetic");
-  const { flooringRules } = await decomposition("flooring");
-  const { transcendentalRules } = await decomposition("transcendental");
-  const { halfRules } = await decomposition("half");
-  const { narrowRules } = await decomposition("narrow");
-  const { wideRules } = await decomposition("wide");
+  const { decompositions } = await built("codegen");
 
-  const { bfloat16, float16, int8, int16, int64, uint8, uint16, uint64 } = dtypes;
   const everything = { dtypes: Object.values(dtypes), ops: Object.values(Ops).filter(isAlu), fusesFloats: true };
   return [
     { name: "symbolic", rules: symbolic.rules },
     { name: "round-trips", rules: roundTrips.rules },
     { name: "late", rules: lateRules(everything).rules },
-    { name: "arithmetic", rules: arithmeticRules() },
-    { name: "flooring", rules: flooringRules() },
-    { name: "transcendental", rules: transcendentalRules() },
-    { name: "half", rules: [float16, bfloat16].flatMap(halfRules) },
-    { name: "narrow", rules: [int8, int16, uint8, uint16].flatMap(narrowRules) },
-    { name: "wide", rules: [int64, uint64].flatMap(wideRules) },
+    ...Object.entries(decompositions()).map(([name, { rules }]) => ({ name, rules })),
   ];
 }

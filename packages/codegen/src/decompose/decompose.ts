@@ -27,8 +27,8 @@ const waits = ({ op, src }: UOp): boolean =>
 
 const sparing = (rule: Rule): Rule<Stage> => ({
   ...rule,
-  pattern: rule.pattern.named("node"),
-  rewrite: (captures, stage) => (stage.isEarly && waits(captures.node) ? undefined : rule.rewrite(captures, stage)),
+  pattern: rule.pattern.named("$"),
+  rewrite: (captures, stage) => (stage.isEarly && waits(captures.$) ? undefined : rule.rewrite(captures, stage)),
 });
 
 const lacksByTarget = /* @__PURE__ */ new WeakMap<Target, Lacks>();
@@ -37,7 +37,7 @@ function lacksOf(target: Target): Lacks {
   let lacks = lacksByTarget.get(target);
   if (!lacks) {
     const halves = [dtypes.float16, dtypes.bfloat16].filter((dtype) => !target.dtypes.includes(dtype));
-    const needed = [...transcendentalRules(), ...flooringRules(), ...(target.lowering?.rules() ?? [])].filter(
+    const needed = [...(target.lowering?.rules() ?? []), ...transcendentalRules(), ...flooringRules()].filter(
       ({ pattern }) => pattern.ops?.some((op) => lacksOp(target, op)),
     );
     lacks = { halves, matcher: new PatternMatcher([...halves.flatMap(halfRules), ...needed.map(sparing)]) };
@@ -87,6 +87,8 @@ function lower(root: UOp, target: Target, stage: Stage): UOp {
       result = storeAsBits(result, halves);
       nodes = result.toposort();
     }
+    // Arithmetic first, since that says more than the buffer of the same type does.
+    for (const node of nodes) if (isAlu(node.op)) check(node, target, stage);
     for (const node of nodes) check(node, target, stage);
     return result;
   });

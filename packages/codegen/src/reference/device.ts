@@ -33,7 +33,7 @@ const fullTarget = (): Target => ({
  * a barrier or a collective that not all threads reach, or two threads that race on a local.
  */
 export function reference({ target: changes, renderer, subgroupSize }: ReferenceOptions = {}): Device {
-  const target = { ...(renderer?.target ?? fullTarget()), lowering: standardLowering, ...changes };
+  const target = { lowering: standardLowering, ...(renderer?.target ?? fullTarget()), ...changes };
   if (!(target.maxBuffers >= 4)) {
     throw new RangeError(`reference: a target needs at least 4 buffers a kernel, but has ${target.maxBuffers}`);
   }

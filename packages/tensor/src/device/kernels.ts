@@ -1,6 +1,6 @@
 // Compiles each kernel once for a device.
 import type { Device } from "@weft/codegen";
-import { type Kernel, type Lowered, lower } from "@weft/codegen/internal";
+import { type Kernel, type Lowered, lowerFor } from "@weft/codegen/internal";
 import { traceStage, type UOp } from "@weft/uop";
 import { isTracing } from "@weft/uop/internal";
 import { countersOf, perDevice } from "./devices.js";
@@ -34,7 +34,7 @@ export function compileKernel(device: Device, kernel: Kernel): CompiledKernel {
   // A trace shows the way to the source even for a kernel that needs no compiling.
   if (known && isKnown && !isTracing()) return known;
 
-  const lowered = lower(kernel, device.renderer.target);
+  const lowered = lowerFor(device.renderer, kernel);
   const code = device.renderer.render(lowered.program);
   if (isTracing()) traceStage("source", code.source ?? lowered);
   if (known && isKnown) return known;
