@@ -1,6 +1,7 @@
 # bench/ is left out, so that only `pnpm bench` installs the peers.
 packages:
   - packages/*
+  - apps/*
   - examples/*
   - tools/*
 

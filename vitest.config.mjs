@@ -2,7 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    include: ["{packages,examples,tools}/*/test/**/*.test.{ts,mjs}"],
+    include: ["{packages,apps,examples,tools}/*/test/**/*.test.{ts,mjs}"],
     // A process for each file: the runtimes start threads of their own.
     pool: "forks",
     // By default vitest leaves a core idle, which is half of a small machine.

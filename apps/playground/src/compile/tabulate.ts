@@ -1,0 +1,52 @@
+// An index expression as a tensor program, which is what the public API makes kernels from.
+import { dtypes } from "@weft/dtype";
+import { arange, full, type Tensor, where } from "@weft/tensor";
+import type { Op, UOp } from "@weft/uop";
+import type { Expression } from "./parse.js";
+
+const operations: { readonly [O in Op]?: (...operands: Tensor[]) => Tensor } = {
+  NEG: (a) => a.neg(),
+  ABS: (a) => a.abs(),
+  NOT: (a) => a.logicalNot(),
+  ADD: (a, b) => a.add(b),
+  SUB: (a, b) => a.sub(b),
+  MUL: (a, b) => a.mul(b),
+  FLOOR_DIV: (a, b) => a.floorDivide(b),
+  FLOOR_MOD: (a, b) => a.remainder(b),
+  IDIV: (a, b) => a.div(b, { roundingMode: "trunc" }),
+  MOD: (a, b) => a.fmod(b),
+  MAX: (a, b) => a.maximum(b),
+  MIN: (a, b) => a.minimum(b),
+  AND: (a, b) => a.logicalAnd(b),
+  OR: (a, b) => a.logicalOr(b),
+  XOR: (a, b) => a.logicalXor(b),
+  LT: (a, b) => a.lt(b),
+  LE: (a, b) => a.le(b),
+  EQ: (a, b) => a.eq(b),
+  NE: (a, b) => a.ne(b),
+  WHERE: where,
+};
+
+/** A tensor with a dimension for each name, which holds the expression's value for every choice of theirs. */
+export function tabulate({ node: root, sizes }: Expression): Tensor {
+  const shape = [...sizes.values()];
+  const tensors = new Map<UOp, Tensor>();
+  function translate(node: UOp): Tensor {
+    const dtype = node.dtype === dtypes.bool ? "bool" : "int32";
+    if (node.is("CONST")) return full([], Number(node.arg), { dtype });
+    if (node.is("VARIABLE")) {
+      const axis = [...sizes.keys()].indexOf(node.arg.name);
+      return arange(shape[axis]).reshape(shape.map((size, i) => (i === axis ? size : 1)));
+    }
+    if (node.op === "CAST") return tensorOf(node.src[0]).to(dtype);
+    const operation = operations[node.op];
+    if (!operation) throw new Error(`the playground has no tensor operation for ${node.op}`);
+    return operation(...node.src.map(tensorOf));
+  }
+  function tensorOf(node: UOp): Tensor {
+    const made = tensors.get(node) ?? translate(node);
+    tensors.set(node, made);
+    return made;
+  }
+  return tensorOf(root).expand(shape);
+}
