@@ -70,6 +70,8 @@ export interface Target {
    */
   readonly workgroups?: {
     readonly maxThreads: number;
+    /** Whether it renders locals with no fixed length. If not, a kernel is compiled again for each length. */
+    readonly launchSizedLocals?: boolean;
     /** Its subgroups. It then also renders SHUFFLE, SUBGROUP_REDUCE, and the IDs `lane` and `lanes`. */
     readonly subgroups?: {
       /** The limits of `lanes`, which may differ from one kernel to the next. */
@@ -100,6 +102,12 @@ export interface Target {
    * ULPs off in DIV and SQRT. Otherwise `checkBackend` holds it to `execAlu` bit for bit.
    */
   readonly inexactFloats?: boolean;
+  /** Whether it renders print statements. If not, what a custom kernel prints goes to a buffer, which weft reads. */
+  readonly prints?: boolean;
+  /** Set if its runtime takes `WgslCode`, and so can run custom kernels in raw WGSL. */
+  readonly language?: "wgsl";
+  /** @internal Set if its runtime reports a custom kernel's faults, which are then left for it to find. */
+  readonly checked?: boolean;
   /** `standardLowering`, unless the target has all that Wasm has and its bundles should do without the rest. */
   readonly lowering?: Lowering;
 }

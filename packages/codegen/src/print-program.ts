@@ -33,7 +33,9 @@ function printStatement(statement: Statement): string[] {
     case "if":
       return block(`if ${printExpression(statement.condition)}`, statement.body);
     case "barrier":
-      return ["barrier"];
+      return [statement.buffers ? "barrier with buffers" : "barrier"];
+    case "print":
+      return [`print(${[JSON.stringify(statement.format), ...statement.values.map(printExpression)].join(", ")})`];
     case "matrix":
       return [printMatrix(statement)];
   }

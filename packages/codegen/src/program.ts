@@ -28,8 +28,16 @@ export type Statement =
   /** Counts from 0 up to an extent, which is a constant or a name and may be 0. The counter has the extent's type. */
   | { readonly kind: "for"; readonly name: string; readonly extent: Expression; readonly body: readonly Statement[] }
   | { readonly kind: "if"; readonly condition: Expression; readonly body: readonly Statement[] }
-  /** Waits for all the workgroup's threads, whose earlier writes to locals are then seen. All of them must reach it. */
-  | { readonly kind: "barrier" }
+  /**
+   * Waits for all the workgroup's threads, whose earlier writes to locals are then seen, and with `buffers` those to
+   * buffers too. All of them must reach it.
+   */
+  | { readonly kind: "barrier"; readonly buffers?: boolean }
+  /**
+   * Prints a line, whose end the renderer adds. Only a target that `prints` meets it. The format is a user's text, to be
+   * escaped, in the style of C: `%d` takes an int32, `%u` and `%x` a uint32, and `%f`, `%e` and `%g` a float32.
+   */
+  | { readonly kind: "print"; readonly format: string; readonly values: readonly Expression[] }
   | MatrixStatement;
 
 /** A matrix that the threads of a subgroup hold between them. Its role is its place in `result += left * right`. */
@@ -85,7 +93,7 @@ export interface Program {
   readonly scalars: readonly Declaration[];
   /**
    * Scratch memory of each grid point's own, which its threads share, with nothing in it at first. A launch gives the
-   * lengths; `length` is set if that is always the same, as it is on a target with workgroups.
+   * lengths; `length` is set if that is always the same, as it is with workgroups that lack `launchSizedLocals`.
    */
   readonly locals: readonly (Declaration & { readonly length?: number })[];
   /** How many threads run the body at each grid point, as one workgroup. Left out, it is 1. */
@@ -93,4 +101,6 @@ export interface Program {
   /** The axes of the grid, outermost first. A launch gives their extents; `extent` is set if that is always the same. */
   readonly grid: readonly (Declaration & { readonly extent?: number })[];
   readonly body: readonly Statement[];
+  /** @internal Set for a custom kernel on a `checked` target. The scalar `<name>_length` gives each buffer's length. */
+  readonly checked?: boolean;
 }

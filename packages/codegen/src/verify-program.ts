@@ -7,6 +7,7 @@ import { isCollectiveOp, operandOf } from "./collectives/statements.js";
 import { collectiveProblem, matrixProblem, workgroupProblem } from "./collectives/verify.js";
 import { canStore } from "./decompose/index.js";
 import { CompileError } from "./errors.js";
+import { typesOfFormat } from "./format.js";
 import { printExpression } from "./print-program.js";
 import type { Expression, MatrixStatement, MatrixType, Program, Statement } from "./program.js";
 
@@ -143,6 +144,14 @@ class Verifier {
       case "barrier":
         if (!this.target.workgroups) this.fail("it has a barrier, and the target has no workgroups");
         break;
+      case "print": {
+        if (!this.target.prints) this.fail("it prints, and the target does not");
+        const given = statement.values.map((value) => this.typeOf(value)).join(", ");
+        if (typesOfFormat(statement.format)?.join(", ") !== given) {
+          this.fail(`the format ${JSON.stringify(statement.format)} cannot print (${given})`);
+        }
+        break;
+      }
       case "matrix":
         this.matrix(statement);
     }

@@ -60,6 +60,7 @@ class Lowering {
     return {
       ...statement,
       ...("value" in statement && { value: lower(statement.value) }),
+      ...("values" in statement && { values: statement.values.map(lower) }),
       ...("index" in statement && { index: lower(statement.index) }),
       ...("mask" in statement && statement.mask && { mask: lower(statement.mask) }),
       ...("condition" in statement && { condition: lower(statement.condition) }),

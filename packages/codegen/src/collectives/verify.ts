@@ -13,7 +13,8 @@ export function workgroupProblem({ threads = 1, buffers, locals }: Program, { wo
     return `it has ${threads} threads, and the target takes from 1 to ${most}`;
   }
   for (const { name, length } of locals) {
-    const isSound = length === undefined ? !workgroups : Number.isInteger(length) && length >= 0;
+    const isSound =
+      length === undefined ? !workgroups || workgroups.launchSizedLocals : Number.isInteger(length) && length >= 0;
     if (!isSound) return `the local ${name} needs a fixed length, but has ${length}`;
   }
   for (const memory of [...buffers, ...locals].filter(({ atomic }) => atomic)) {

@@ -144,6 +144,7 @@ class Retyper {
           ...statement,
           ...("index" in statement && { index: this.#address(statement.index) }),
           ...("value" in statement && { value: this.#trees(statement.value)[0] }),
+          ...("values" in statement && { values: statement.values.map((value) => this.#trees(value)[0]) }),
         });
     }
   }

@@ -3,6 +3,7 @@
 import { convert, type Scalar } from "@weft/dtype";
 import { aluFunction, isAlu, mapGraph } from "@weft/uop/internal";
 import { CompileError } from "../errors.js";
+import { formatLine } from "../format.js";
 import type { Expression, Program, Statement } from "../program.js";
 import type { View } from "./memory.js";
 import { atomicUpdate, type Workgroup } from "./workgroup.js";
@@ -115,6 +116,11 @@ export class Steps {
         return () => {
           if (condition.value) run(body);
         };
+      }
+      case "print": {
+        const values = statement.values.flatMap((value) => this.expression(value, steps));
+        const numbers = (): number[] => values.map(({ value }) => Number(value));
+        return () => console.log(formatLine(statement.format, numbers()));
       }
       default:
         throw new CompileError(`reference: ${this.program.name}: one thread cannot run a ${statement.kind} alone`);

@@ -137,8 +137,7 @@ class FunctionWriter {
         return store(statement, this.#local(statement.buffer), this.#temporary);
       case "if":
         return [statement.condition, IF, VOID, this.#block(statement.body), END];
-      case "barrier":
-      case "matrix":
+      default:
         return this.#fail(`it has no workgroups, and so no ${statement.kind}`);
       case "for": {
         const { name, extent, body } = statement;

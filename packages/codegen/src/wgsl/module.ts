@@ -102,7 +102,8 @@ export class ModulePrinter extends MemoryPrinter {
   }
 
   protected override statement(statement: Statement): string[] {
-    if (statement.kind === "barrier") return ["workgroupBarrier();"];
+    if (statement.kind === "barrier")
+      return [...(statement.buffers ? ["storageBarrier();"] : []), "workgroupBarrier();"];
     if (statement.kind !== "matrix") return super.statement(statement);
     const line = `${this.#matrix(statement)};`;
     return ["mask" in statement && statement.mask ? `if (${this.expression(statement.mask).text}) { ${line} }` : line];

@@ -80,6 +80,7 @@ function wgslTarget(options: WgslRendererOptions): Target {
     maxBuffers: checked("maxBuffers", maxBuffers, 4),
     maxLocalBytes: checked("maxLocalBytes", maxLocalBytes, 0),
     writes: "anywhere",
+    language: "wgsl",
     inexactFloats: true,
     lowering: standardLowering,
   };
