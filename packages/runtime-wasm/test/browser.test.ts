@@ -78,7 +78,7 @@ if (executablePath) {
     });
 
     test("so does a page whose worker does not load", async () => {
-      const missing = "/runtime-wasm/dist/threads/worker.js";
+      const missing = "/runtime-wasm/dist/threads/weft-thread.js";
       expect(await report(browser, { missing })).toEqual({ isolated: true, met: false, ...works });
     });
   });

@@ -33,6 +33,8 @@ const checks = {
     return (await Promise.all(tarballs.map(checkTarball))).flat();
   },
   tarballs: () => checkTarballInstalls(packAll(), scratch),
+  // Loading Vite and Playwright would slow the quick checks.
+  bundlers: async () => (await import("../src/bundlers.mjs")).checkBundlers(packAll(), scratch),
   git: () => checkGitInstall(ROOT, scratch),
 };
 

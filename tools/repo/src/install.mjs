@@ -15,6 +15,16 @@ function newProject(scratch, specs, manifest = {}) {
   return dir;
 }
 
+/** Makes a project that depends on the packages of these names. Each of `packed` is `{ manifest, tarball }`. */
+export function projectWith(packed, names, scratch) {
+  const isNamed = ({ manifest }) => names.includes(manifest.name);
+  // An override says where a package comes from, and installs it only if something depends on it.
+  const others = packed.filter((entry) => !isNamed(entry));
+  const overrides = Object.fromEntries(others.map(({ manifest, tarball }) => [manifest.name, `file:${tarball}`]));
+  const tarballs = packed.filter(isNamed).map(({ tarball }) => tarball);
+  return newProject(scratch, tarballs, { overrides });
+}
+
 /** Imports every public subpath, in Node and in a strict TypeScript project that has no other types. */
 function importAll(dir, manifest) {
   const source = publicExports(manifest)
@@ -55,14 +65,9 @@ function problemsOf(label, attempt) {
 
 /** Lists the packages that do not work with only their own dependencies. Each is `{ manifest, tarball }`. */
 export function checkEachAlone(packed, scratch) {
-  return packed.flatMap(({ manifest, tarball }) => {
-    // An override says where a package comes from, and installs it only if something depends on it.
-    const others = packed.filter((other) => other.tarball !== tarball);
-    const overrides = Object.fromEntries(others.map((other) => [other.manifest.name, `file:${other.tarball}`]));
-    return problemsOf(`${manifest.name} alone`, () =>
-      importAll(newProject(scratch, [tarball], { overrides }), manifest),
-    );
-  });
+  return packed.flatMap(({ manifest }) =>
+    problemsOf(`${manifest.name} alone`, () => importAll(projectWith(packed, [manifest.name], scratch), manifest)),
+  );
 }
 
 /** Lists what goes wrong with the tarballs, installed one by one and all together. */

@@ -9,8 +9,9 @@ export const cores = (): number => globalThis.navigator?.hardwareConcurrency || 
 
 /** Starts a worker. */
 export function spawn(): Thread {
-  // Bundlers find a worker's file by exactly this form.
-  const worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
+  // Bundlers find a worker's file by exactly this form. One that does not leaves the name to be looked up beside the
+  // bundle, so it must be a name that no file of the app has.
+  const worker = new Worker(new URL("./weft-thread.js", import.meta.url), { type: "module" });
   // A worker that fails to start claims no work. Ending it keeps its messages from piling up.
   worker.onerror = (event) => {
     event.preventDefault();
