@@ -23,8 +23,8 @@ export interface Diagram {
 
 const VIEWS: readonly Op[] = ["RESHAPE", "PERMUTE", "EXPAND", "PAD", "SHRINK", "FLIP", "WINDOW"];
 const [CHARACTER_WIDTH, PADDING, HEIGHT, STACKED_HEIGHT] = [7.3, 10, 26, 40];
-// Two boxes with lines of this length still fit a phone.
-const MAX_LINE = 26;
+// Two views with lines of this length still fit a phone.
+const MAX_LINE = 20;
 
 const isView = ({ op }: UOp): boolean => VIEWS.includes(op);
 const beneathViews = (node: UOp): UOp => (isView(node) && node.op !== "PAD" ? beneathViews(node.src[0]) : node);
@@ -58,7 +58,7 @@ export function diagramOf(root: UOp): Diagram {
     const title = [...new Set(run.map(titleOf))].join(", ");
     const shape = node.shape.join("×");
     const line = `${title} ${shape}`.trim();
-    const isStacked = shape !== "" && line.length > MAX_LINE;
+    const isStacked = isView(node) && line.length > MAX_LINE;
     const width = (isStacked ? Math.max(title.length, shape.length) : line.length) * CHARACTER_WIDTH + 2 * PADDING;
     const height = isStacked ? STACKED_HEIGHT : HEIGHT;
     graph.setNode(`${id}`, { kind: kindOf(node), title, shape, isStacked, width, height });
