@@ -66,10 +66,14 @@ export interface Target {
   };
   /**
    * Its workgroups, if a grid point can have several threads. It then also renders barriers, ATOMIC, and the IDs
-   * `thread`, `workgroup` and `workgroups`. No renderer meets WORKGROUP_REDUCE, `threads`, `global` or `globals`.
+   * `thread`, `workgroup` and `workgroups`.
    */
   readonly workgroups?: {
     readonly maxThreads: number;
+    /** Whether it renders the IDs `threads`, `global` and `globals`. If not, they are worked out from the others. */
+    readonly globalIds?: boolean;
+    /** The types of which it renders WORKGROUP_REDUCE. It meets one only where the threads are a power of two. */
+    readonly reduces?: readonly DType[];
     /** Whether it renders locals with no fixed length. If not, a kernel is compiled again for each length. */
     readonly launchSizedLocals?: boolean;
     /** Its subgroups. It then also renders SHUFFLE, SUBGROUP_REDUCE, and the IDs `lane` and `lanes`. */

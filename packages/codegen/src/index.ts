@@ -4,6 +4,7 @@ export { CLikePrinter } from "./clike/printer.js";
 export { type Decompositions, decompositions } from "./decompose/sets.js";
 export { CompileError, DeviceError } from "./errors.js";
 export type { Geometry } from "./geometry.js";
+export type { LaunchPlan } from "./launch-plan.js";
 export { standardLowering } from "./lowering.js";
 export { printProgram } from "./print-program.js";
 export type { Declaration, Expression, MatrixStatement, MatrixType, Program, Statement } from "./program.js";

@@ -182,7 +182,8 @@ class Verifier {
       if (node.op !== "BUFFER" && !known.includes(dtype.element)) this.fail(`the target has no type ${dtype}`);
       const isOrdered = node.op === "ATOMIC" || isCollectiveOp(node.op);
       if (isOrdered && !(isLet && node === root)) this.fail(`${node.op} must be the whole value of a let`);
-      if (isOrdered || node.op === "ID") this.report(collectiveProblem(node, this.target, this.isForRenderer));
+      if (isOrdered || node.op === "ID")
+        this.report(collectiveProblem(node, this.target, this.program.threads ?? 1, this.isForRenderer));
       if (src[0]?.is("BUFFER")) this.memory(src[0].arg.name, node.op === "ATOMIC");
       if (!this.isWellTyped(node)) {
         const operands = node.src.map((source) => source.dtype).join(", ");

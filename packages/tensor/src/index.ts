@@ -9,6 +9,7 @@ export { DisposedError, GradientError, IndexError, TraceError } from "./errors.j
 export { bufferOf, type FromBufferOptions, fromBuffer } from "./external.js";
 export { type FormatOptions, format, print } from "./format.js";
 export { type InspectedKernel, inspect } from "./inspect.js";
+export { type InspectedPlan, type InspectPlanOptions, inspectPlan } from "./inspect-plan.js";
 export { jit } from "./jit/jit.js";
 export { add, clamp, div, mul, sub } from "./ops/binary.js";
 export { bitcast, clone, detach } from "./ops/convert.js";

@@ -8,6 +8,7 @@ import { EmulatedSubgroups } from "./emulated.js";
 import { ordered, reducesNatively, subgroupId, subgroupReduce } from "./native.js";
 import { workgroupReduce } from "./reduce.js";
 import { allStatements, hasMatrices } from "./statements.js";
+import { reducesWhole } from "./verify.js";
 import { int, nativeId, Writer } from "./writer.js";
 
 const DEFAULT_LANES = 32;
@@ -69,6 +70,7 @@ class Lowering {
 
   private id(kind: ArgOf<"ID">): Expression {
     const { writer, emulated } = this;
+    if (writer.target.workgroups?.globalIds && /^(threads|global)/.test(kind)) return nativeId(kind);
     switch (kind) {
       case "threads":
         return int(writer.threads);
@@ -92,7 +94,7 @@ class Lowering {
     const { op, arg, src } = node.cases;
     switch (op) {
       case "WORKGROUP_REDUCE":
-        return workgroupReduce(writer, arg, src[0]);
+        return reducesWhole(writer.target, node.dtype, writer.threads) ? node : workgroupReduce(writer, arg, src[0]);
       case "SUBGROUP_REDUCE":
         return emulated?.reduce(arg, src[0]) ?? ordered(writer, arg, src[0], (key) => subgroupReduce(writer, arg, key));
       case "SHUFFLE":

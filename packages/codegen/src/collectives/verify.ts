@@ -1,5 +1,5 @@
 // What is wrong, if anything, with a program's use of a workgroup on a target.
-import { dtypes } from "@weft/dtype";
+import { type DType, dtypes } from "@weft/dtype";
 import type { Target } from "../backend.js";
 import type { Expression, MatrixStatement, MatrixType, Program } from "../program.js";
 import { hasMatrices } from "./statements.js";
@@ -26,13 +26,20 @@ export function workgroupProblem({ threads = 1, buffers, locals }: Program, { wo
   return undefined;
 }
 
+/** Whether the target's renderer takes a WORKGROUP_REDUCE of a type, over so many threads. */
+export const reducesWhole = ({ workgroups }: Target, dtype: DType, threads: number): boolean =>
+  !!workgroups?.reduces?.includes(dtype) && Number.isInteger(Math.log2(threads));
+
 /** Checks that the target has an ID, an ATOMIC, a SHUFFLE or a reduction. */
-export function collectiveProblem(node: Expression, { workgroups }: Target, isForRenderer: boolean): Problem {
-  const { op, arg, dtype } = node;
+export function collectiveProblem(node: Expression, target: Target, threads: number, isForRenderer: boolean): Problem {
+  const [{ op, arg, dtype }, { workgroups }] = [node, target];
   const name = op === "ID" ? `ID ${arg}` : `${op} ${arg} of ${dtype}`;
   if (!workgroups) return `it has ${name}, and the target has no workgroups`;
   const isFloatExtreme = dtype.kind === "float" && (arg === "max" || arg === "min");
-  const isLowered = op === "WORKGROUP_REDUCE" || isFloatExtreme || /^ID (threads|global)/.test(name);
+  const isLowered =
+    op === "WORKGROUP_REDUCE"
+      ? !reducesWhole(target, dtype, threads)
+      : isFloatExtreme || (/^ID (threads|global)/.test(name) && !workgroups.globalIds);
   if (isLowered && isForRenderer) return `it has ${name}, which no renderer is given`;
   const { subgroups } = workgroups;
   const lacks =

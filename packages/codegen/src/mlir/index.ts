@@ -1,0 +1,1 @@
+export { type MlirCode, type MlirRenderer, type MlirRendererOptions, mlirRenderer } from "./renderer.js";

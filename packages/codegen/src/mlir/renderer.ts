@@ -1,0 +1,139 @@
+// The MLIR renderer: what it can do, and the modules that it writes.
+import { dtypes } from "@weft/dtype";
+import type { MatrixConfiguration, Rendered, Renderer, Target } from "../backend.js";
+import { CompileError } from "../errors.js";
+import type { LaunchPlan } from "../launch-plan.js";
+import { standardLowering } from "../lowering.js";
+import type { Program } from "../program.js";
+import { RENDERED_OPS } from "./arithmetic.js";
+import { indented } from "./builder.js";
+import { writeHost } from "./host.js";
+import { writeKernel } from "./kernel.js";
+
+/**
+ * A program as the one `gpu.func` of the `gpu.module` named `kernels`.
+ * - Its parameters are the buffers, as flat memrefs that begin at multiples of 32 bytes; the scalars; the extent of each
+ *   grid axis that has no fixed one; and the length of each local that has no fixed one.
+ * - Grid point `p` is block `p` along x. The number of blocks is rounded up to whole clusters.
+ * - Locals with no fixed length lie in the dynamic shared memory, each rounded up to 32 bytes.
+ */
+export interface MlirCode extends Rendered {
+  /** The name of the `gpu.func`. */
+  readonly entryPoint: string;
+  /** How many blocks along x make a cluster. With 1, the launch has no clusters. */
+  readonly cluster: number;
+}
+
+/** A renderer of programs and of whole plans. */
+export interface MlirRenderer extends Renderer<MlirCode> {
+  /** A module with the plan's kernels and the host function `@run`, whose parameters are the inputs and the outputs. */
+  renderPlan(plan: LaunchPlan): Rendered;
+}
+
+/** What a GPU has, and how kernels are launched on it. The defaults suit NVIDIA's. */
+export interface MlirRendererOptions {
+  /** How many workgroups make a cluster, from 1 to 8, in every launch or in each program's. By default there are none. */
+  readonly cluster?: number | ((program: Program) => number);
+  /** The most threads of a workgroup. By default 1,024. */
+  readonly maxThreads?: number;
+  /** The most bytes that a program's locals may take. By default 32,768, which leaves room for what MLIR adds. */
+  readonly maxLocalBytes?: number;
+  /** The lanes of a subgroup: a power of two up to 128, and by default 32. */
+  readonly subgroupSize?: number;
+  /**
+   * Whether to write `gpu.subgroup_id`, `gpu.num_subgroups` and `gpu.subgroup_size`. MLIR 22 cannot lower them for NVIDIA,
+   * so by default they are worked out from `gpu.thread_id` and `subgroupSize`.
+   */
+  readonly subgroupIds?: boolean;
+  /** The products of its subgroup matrices, of float16 or float32. By default 16 by 16 by 16, of float16 into either. */
+  readonly matrices?: readonly MatrixConfiguration[];
+}
+
+const MAX_CLUSTER = 8;
+
+function checked(name: string, value: number, least: number, most = 2 ** 31 - 1): number {
+  if (Number.isInteger(value) && value >= least && value <= most) return value;
+  throw new RangeError(`mlirRenderer: ${name} must be a whole number from ${least} to ${most}, but is ${value}`);
+}
+
+function mlirTarget(options: MlirRendererOptions, subgroupSize: number): Target {
+  const { int32, uint32, float16, bfloat16, float32 } = dtypes;
+  const halves = [float32, float16].map((result) => ({ input: float16, result, rows: 16, columns: 16, depth: 16 }));
+  const { maxThreads = 1024, maxLocalBytes = 32768, matrices = halves } = options;
+  const unfit = matrices.flatMap(({ input, result }) => [input, result]).filter((t) => t !== float16 && t !== float32);
+  if (unfit.length > 0) throw new RangeError(`mlirRenderer: matrices hold float16 or float32, not ${unfit[0]}`);
+  const types = Object.values(dtypes).filter((dtype) => dtype.bits > 0 && dtype !== bfloat16);
+  const words = [int32, uint32, float32];
+  return {
+    dtypes: types,
+    ops: RENDERED_OPS,
+    vectors: { lanes: 4, dtypes: types, ops: [...RENDERED_OPS, "SIN", "COS"], registers: 32 },
+    workgroups: {
+      maxThreads: checked("maxThreads", maxThreads, 1),
+      launchSizedLocals: true,
+      globalIds: true,
+      reduces: words,
+      subgroups: { minSize: subgroupSize, maxSize: subgroupSize, dtypes: words, numbered: true, matrices },
+    },
+    // A memref is passed as 40 bytes, and a kernel's parameters may take 4,096.
+    maxBuffers: 64,
+    maxLocalBytes: checked("maxLocalBytes", maxLocalBytes, 0),
+    writes: "anywhere",
+    prints: true,
+    lowering: standardLowering,
+  };
+}
+
+function symbolOf({ name }: Program): string {
+  if (/^[A-Za-z_]\w*$/.test(name)) return name;
+  throw new CompileError(`mlirRenderer: ${JSON.stringify(name)} is not a plain identifier`);
+}
+
+function moduleOf(kernels: readonly string[], host: readonly string[] = []): string {
+  const device = kernels.length > 0 ? ["gpu.module @kernels {", ...indented(kernels), "}"] : [];
+  return ["module attributes {gpu.container_module} {", ...indented([...device, ...host]), "}", ""].join("\n");
+}
+
+/** A renderer that writes MLIR's `gpu` dialect, with `arith`, `math`, `memref`, `scf` and `vector`. */
+export function mlirRenderer(options: MlirRendererOptions = {}): MlirRenderer {
+  const { cluster = 1, subgroupSize = 32, subgroupIds = false } = options;
+  if (!Number.isInteger(Math.log2(checked("subgroupSize", subgroupSize, 1, 128)))) {
+    throw new RangeError(`mlirRenderer: subgroupSize must be a power of two, but is ${subgroupSize}`);
+  }
+  if (typeof cluster !== "function") checked("cluster", cluster, 1, MAX_CLUSTER);
+  const clusterOf = (program: Program): number =>
+    typeof cluster === "function"
+      ? checked(`the cluster of ${program.name}`, cluster(program), 1, MAX_CLUSTER)
+      : cluster;
+  const subgroups = { subgroupSize, subgroupIds };
+
+  return {
+    name: "mlir",
+    target: mlirTarget(options, subgroupSize),
+    render(program) {
+      const [entryPoint, cluster] = [symbolOf(program), clusterOf(program)];
+      return { source: moduleOf(writeKernel(program, entryPoint, cluster, subgroups)), entryPoint, cluster };
+    },
+    renderPlan(plan) {
+      const kernels = new Map<Program, { symbol: string; cluster: number; lines: string[] }>();
+      const names = new Set<string>();
+      const host = writeHost(plan, (program) => {
+        const known = kernels.get(program);
+        if (known) return known;
+        // Different kernels can have one name. No name of a program's has a dollar sign.
+        const name = names.has(program.name) ? `${program.name}$${kernels.size}` : symbolOf(program);
+        const cluster = clusterOf(program);
+        const kernel = { symbol: `@kernels::@${name}`, cluster, lines: writeKernel(program, name, cluster, subgroups) };
+        names.add(name);
+        kernels.set(program, kernel);
+        return kernel;
+      });
+      return {
+        source: moduleOf(
+          [...kernels.values()].flatMap(({ lines }) => lines),
+          host,
+        ),
+      };
+    },
+  };
+}

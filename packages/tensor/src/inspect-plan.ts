@@ -1,0 +1,89 @@
+// The whole plan for some tensors as data, from which a renderer can write a program that runs without weft.
+import type { LaunchPlan, Renderer } from "@weft/codegen";
+import { extentOf, geometryOf, type Kernel, type Lowered, lowerFor, valueOfSize } from "@weft/codegen/internal";
+import type { Scalar } from "@weft/dtype";
+import { schedule } from "@weft/schedule";
+import { elementsOf, postorder } from "@weft/uop/internal";
+import { heldBy, wrap } from "./cell.js";
+import { graphOf } from "./lazy/graph.js";
+import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
+import { Value } from "./lazy/value.js";
+import type { Tensor } from "./tensor.js";
+
+/** Options for `inspectPlan`. */
+export interface InspectPlanOptions {
+  /** The renderer to plan for. By default that of the first tensor's device. */
+  readonly renderer?: Renderer;
+  /** The tensors that are to be the plan's first inputs, in order, whether or not they have been computed. */
+  readonly inputs?: readonly Tensor[];
+}
+
+/** A plan, with what its inputs and outputs stand for. */
+export interface InspectedPlan extends LaunchPlan {
+  /** The tensor for each input: those that were listed, and then any other data that the results need, such as weights. */
+  readonly tensors: readonly Tensor[];
+  /** A message for each output after the results. Such an output is one bool, which is set if an index was out of range. */
+  readonly checks: readonly string[];
+}
+
+/** A copy of the graph that ends in placeholders, and the value for which each stands. The first stand for `given`. */
+function cut(results: readonly Value[], given: readonly Value[]): { outputs: Value[]; inputs: Map<Value, Value> } {
+  const copies = new Map(given.map((value) => [value, Value.placeholder(value)]));
+  const inputs = new Map([...copies].map(([value, copy]) => [copy, value]));
+  const copyOf = (value: Value): Value => copies.get(value) ?? value;
+  for (const value of postorder(results, (each) => (copies.has(each) || isInput(each) ? [] : each.sources))) {
+    if (copies.has(value)) continue;
+    const { device, dtype, origin, sources } = value;
+    const isLazy = origin && !isInput(value);
+    copies.set(value, isLazy ? Value.lazy(device, dtype, origin, sources.map(copyOf)) : Value.placeholder(value));
+    if (!isLazy) inputs.set(copyOf(value), value);
+  }
+  return { outputs: results.map(copyOf), inputs };
+}
+
+/** The constant that a kernel gives to each of so many elements of one buffer, if that is all that it does. */
+function fillOf({ root }: Kernel, length: number): Scalar | undefined {
+  const [range, store] = root.src;
+  if (root.src.length !== 2 || !range.is("RANGE") || store.op !== "STORE" || store.src.length !== 3) return undefined;
+  return extentOf(range) === length && store.src[1].equals(range) ? store.src[2].value : undefined;
+}
+
+/**
+ * The memory, programs and launches that would compute one tensor or several, without running them. The sizes are those
+ * that the tensors have now. `mlirRenderer().renderPlan` writes the result as a host function.
+ */
+export function inspectPlan(tensors: Tensor | readonly Tensor[], options: InspectPlanOptions = {}): InspectedPlan {
+  const valuesOf = (list: Tensor | readonly Tensor[]): Value[] => [list].flat().map((t) => heldBy(t, "inspectPlan"));
+  const [results, given] = [valuesOf(tensors), valuesOf(options.inputs ?? [])];
+  if (results.length === 0) throw new TypeError("inspectPlan: expected at least one tensor");
+  if (new Set(given).size < given.length) throw new TypeError("inspectPlan: a tensor is listed twice among the inputs");
+  const { renderer = results[0].device.renderer } = options;
+  const { outputs, inputs } = cut(results, given);
+  const { recipe, inputs: used } = writeRecipe([...new Set([...inputs.keys(), ...upstream(outputs)])], outputs);
+  const plan = schedule(graphOf(recipe).graph, renderer.target);
+  const buffers = [
+    ...used.map(({ dtype, shape }) => ({ dtype, length: elementsOf(shape) })),
+    ...plan.buffers.map(({ dtype, length }) => ({ dtype, length: valueOfSize(length, {}) })),
+  ];
+
+  const known = new Map<number, [Kernel, Lowered]>();
+  const launches = plan.steps.flatMap(({ kernel, buffers: slots, variables }) => {
+    const [alike, earlier] = known.get(kernel.root.hash) ?? [];
+    const lowered = earlier && alike?.root.equals(kernel.root) ? earlier : lowerFor(renderer, kernel);
+    known.set(kernel.root.hash, [kernel, lowered]);
+    const numbers = Object.entries(variables).map(([name, value]) => [name, Number(value)]);
+    const geometry = geometryOf(lowered, Object.fromEntries(numbers));
+    if (geometry.grid.includes(0)) return [];
+    const own = lowered.program.buffers.map(({ name }) => slots[name]);
+    const fills = own.length === 1 ? fillOf(kernel, buffers[own[0]].length) : undefined;
+    return { kernel: lowered.program, buffers: own, ...geometry, ...(fills !== undefined && { fills }) };
+  });
+  return {
+    buffers,
+    inputs: used.map((_, slot) => slot),
+    outputs: Array.from({ length: plan.outputs }, (_, i) => used.length + i),
+    launches,
+    tensors: [...inputs.values()].map((value) => wrap(value)),
+    checks: recipe.checks.map((line) => String(recipe.lines[line].origin?.arg)),
+  };
+}
