@@ -10,4 +10,5 @@ updateNotifier: false
 # Their binaries need no install script.
 ignoredBuiltDependencies:
   - esbuild
+  - koffi
   - webgpu

@@ -1,0 +1,1 @@
+export { type CCode, type CRendererOptions, cRenderer } from "./renderer.js";

@@ -1,0 +1,72 @@
+// The C renderer: what it can do, and the calling convention of what it writes.
+import { dtypes } from "@weft/dtype";
+import type { AluOp } from "@weft/uop";
+import type { Rendered, Renderer, Target } from "../backend.js";
+import { standardLowering } from "../lowering.js";
+import { FunctionPrinter } from "./function.js";
+
+/**
+ * A program as C with GCC's vector types, which Clang has too. It includes no header. Compile it with
+ * `-ffp-contract=off`, or else the compiler may round a product and a sum as one.
+ */
+export interface CCode extends Rendered {
+  /**
+   * The name of `void f(const slot *arguments, int first, int last, char *scratch)`.
+   *
+   * A call runs the grid points from `first` up to but not including `last`, numbered with the last axis fastest.
+   * Calls that run at the same time need different `scratch` pointers. A slot is a union of a pointer, a `long long`
+   * and a `double`, and the call only reads them:
+   * 1. for each buffer, its address;
+   * 2. for each scalar, its value: as a `long long` if it is a 64-bit integer, and otherwise as a `double`;
+   * 3. for each local, its distance in bytes from `scratch`, as a `double`;
+   * 4. for each grid axis, its extent, as a `double`.
+   *
+   * A bool takes one byte of memory, which is 0 or 1.
+   */
+  readonly entryPoint: string;
+  /** Every name that the source defines outside a function. Renaming them lets several kernels share one file. */
+  readonly globals: readonly string[];
+}
+
+/** What the processor has. The code is right on any processor, and quickest on one that fits. */
+export interface CRendererOptions {
+  /** How many floats a vector holds: 4 (the default, for SSE and NEON), 8 (AVX) or 16 (AVX-512). */
+  readonly lanes?: number;
+  /** How many vector registers there are, from 8 to 64. By default 16. */
+  readonly registers?: number;
+}
+
+function cTarget({ lanes = 4, registers = 16 }: CRendererOptions): Target {
+  if (![4, 8, 16].includes(lanes)) throw new RangeError(`cRenderer: lanes must be 4, 8 or 16, but is ${lanes}`);
+  if (!Number.isInteger(registers) || registers < 8 || registers > 64) {
+    throw new RangeError(`cRenderer: registers must be a whole number from 8 to 64, but is ${registers}`);
+  }
+  const { bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64 } = dtypes;
+  // The transcendentals are left to the shared polynomials, which work on vectors and agree with Wasm's.
+  // biome-ignore format: a table
+  const ops: AluOp[] = [
+    "NEG", "ABS", "NOT", "SQRT", "FLOOR", "TRUNC", "ROUND", "ADD", "SUB", "MUL", "DIV", "MAX", "MIN",
+    "AND", "OR", "XOR", "SHL", "SHR", "LT", "LE", "EQ", "NE", "WHERE", "MUL_ADD", "CAST", "BITCAST",
+  ];
+  return {
+    dtypes: [bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64],
+    ops: [...ops, "IDIV", "MOD"],
+    vectors: { lanes, dtypes: [float32, int32, uint32, bool], ops: [...ops, "SIN", "COS"], registers },
+    maxBuffers: 256,
+    maxLocalBytes: 4 * 2 ** 20,
+    writes: "anywhere",
+    lowering: standardLowering,
+  };
+}
+
+/** A renderer that writes C, for a processor with the given vectors. */
+export function cRenderer(options: CRendererOptions = {}): Renderer<CCode> {
+  return {
+    name: "c",
+    target: cTarget(options),
+    render(program) {
+      const printer = new FunctionPrinter(program);
+      return { source: printer.print(), entryPoint: printer.entryPoint, globals: printer.globals };
+    },
+  };
+}
