@@ -17,6 +17,9 @@ importers:
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1
+      koffi:
+        specifier: ^3.3.6
+        version: 3.3.6
       webgpu:
         specifier: ^0.6.2
         version: 0.6.2
@@ -156,6 +159,24 @@ importers:
       '@weft/uop':
         specifier: workspace:*
         version: link:../uop
+
+  packages/conformance:
+    dependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../codegen
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../dtype
+      '@weft/schedule':
+        specifier: workspace:*
+        version: link:../schedule
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../uop
+      fast-check:
+        specifier: ^4.11.1
+        version: 4.11.1
 
   packages/dtype:
     devDependencies:

@@ -1,0 +1,2 @@
+export { type BackendReport, type CheckBackendOptions, checkBackend } from "./check-backend.js";
+export { ConformanceError } from "./error.js";

@@ -1,0 +1,26 @@
+// The values at which arithmetic goes wrong.
+import { convert, type DType, limits, type Scalar } from "@weft/dtype";
+
+// The plain ones come first, so that a failure is shown with those if it can be.
+const INTEGERS = [7, 2, -3, 1, 0, -1, 31, 32, 33, 63, 64, 127, 128, 255, 2 ** 15, 2 ** 16 - 1];
+const WORDS = [2n ** 31n, 2n ** 32n - 1n, 2n ** 32n, -(2n ** 32n) - 1n, 0x123456789abcdefn, -0xfedcba987654321n];
+// Ties in rounding to float32, and their neighbours. The last rounds wrongly by way of float64.
+const TIES = [2n ** 40n + 2n ** 16n, 2n ** 40n + 2n ** 16n + 1n, 2n ** 62n + 2n ** 38n, 2n ** 62n + 2n ** 38n + 1n];
+const FLOATS = [3, 1.5, -2.5, 1, -1, 0, 0.1, 0.5, -7.75, 127.5, -129, 255.5, 256, 2049, 32768, 65504];
+const HUGE = [2 ** 31, -(2 ** 31), 2 ** 32, 1.5e12, -1.5e12, 2 ** 63, -(2 ** 63), 1.5 * 2 ** 63, 2 ** 64, -1e30];
+const SPECIAL = [-0, Number.NaN, Infinity, -Infinity, 2 ** -24, -3e-6, 2 ** -130];
+
+/** The values, as the type has them, each once. */
+export function distinct(dtype: DType, wanted: readonly Scalar[]): Scalar[] {
+  const values = wanted.map((value) => convert(dtype, value));
+  return values.filter((value, i) => values.findIndex((other) => Object.is(other, value)) === i);
+}
+
+/** `isInexact` leaves out the floats that a GPU need not keep: NaN, infinities, -0 and denormals. */
+export function edgesOf(dtype: DType, isInexact = false): Scalar[] {
+  const { min, max } = limits(dtype);
+  if (dtype.kind !== "float") return distinct(dtype, [...INTEGERS, ...WORDS, ...TIES, min, max]);
+  return isInexact
+    ? distinct(dtype, [...FLOATS, ...HUGE]).filter(Number.isFinite)
+    : distinct(dtype, [...FLOATS, ...HUGE, ...SPECIAL]);
+}
