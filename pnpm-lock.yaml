@@ -370,6 +370,9 @@ importers:
       '@weft/nn':
         specifier: workspace:*
         version: link:../../packages/nn
+      '@weft/runtime-native':
+        specifier: workspace:*
+        version: link:../../packages/runtime-native
       '@weft/runtime-wasm':
         specifier: workspace:*
         version: link:../../packages/runtime-wasm

@@ -1,12 +1,14 @@
 // README.md says what runs where.
 import { playwright } from "@vitest/browser-playwright";
 import { defineConfig } from "vitest/config";
-import { chromiumProblem, dawnEnvironment, dawnProblem, launchOptions } from "./support/hosts.mjs";
+import { chromiumProblem, compilerProblem, dawnEnvironment, dawnProblem, launchOptions } from "./support/hosts.mjs";
 
-const { CI, WEFT_HOSTS = "wasm,dawn,chromium", WEFT_SEED = 1, WEFT_RUNS, WEFT_SUBGROUP_SIZE } = process.env;
+const { CI, WEFT_HOSTS = "wasm,native,dawn,chromium", WEFT_SEED = 1, WEFT_RUNS, WEFT_SUBGROUP_SIZE } = process.env;
 
 const hosts = {
   wasm: { folders: ["every-device"], problem: () => undefined },
+  // Compiling C is slow, so only the full run has all the files.
+  native: { folders: ["every-device"], sample: "torch-cases", problem: compilerProblem },
   dawn: { folders: ["every-device", "webgpu", "dawn"], problem: dawnProblem, test: { env: dawnEnvironment() } },
   chromium: {
     folders: ["every-device", "webgpu", "chromium"],
@@ -30,7 +32,7 @@ async function isAvailable(name) {
   if (!Object.hasOwn(hosts, name)) throw new Error(`WEFT_HOSTS: ${name} is none of ${Object.keys(hosts).join(", ")}`);
   const problem = await hosts[name].problem();
   if (problem && (CI || process.env.WEFT_HOSTS)) throw new Error(`The tests on ${name} cannot run: ${problem}.`);
-  if (problem) console.warn(`Left out: the WebGPU tests on ${name}, since ${problem}.`);
+  if (problem) console.warn(`Left out: the tests on ${name}, since ${problem}.`);
   return !problem;
 }
 
@@ -49,7 +51,7 @@ export default defineConfig(async ({ mode }) => {
       optimizeDeps: { noDiscovery: true },
       test: {
         name: name === "chromium" ? "browser" : name,
-        include: hosts[name].folders.map((folder) => `${folder}/*.test.ts`),
+        include: hosts[name].folders.map((folder) => `${folder}/${(!isFull && hosts[name].sample) || "*"}.test.ts`),
         provide: {
           settings: { ...settings, host: name, runs: Number(WEFT_RUNS ?? (isFull || name === "wasm" ? 250 : 20)) },
         },

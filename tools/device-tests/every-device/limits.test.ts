@@ -2,7 +2,7 @@
 import { wasm } from "@weft/runtime-wasm";
 import { arange, DeviceError, full, IndexError, jit, setDefaultDevice, stats, tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
-import { deviceForFile, firstDifference, isGpu, pattern } from "../support/device.ts";
+import { deviceForFile, firstDifference, pattern } from "../support/device.ts";
 
 const device = await deviceForFile();
 setDefaultDevice(device);
@@ -152,5 +152,7 @@ test("tensors and gradients move between devices, and an op on two names both", 
   const y = x.mul(2).to(device).square().to(other).sum();
   y.backward();
   expect([await y.item(), await x.grad.toArray(), x.grad.device === other]).toEqual([56, [8, 16, 24], true]);
-  expect(() => tensor([1]).add(x)).toThrow(isGpu ? /^add: .*webgpu.*wasm/ : /^add: .*two wasm devices/);
+  expect(() => tensor([1]).add(x)).toThrow(
+    new RegExp(`^add: .*${device.name === "wasm" ? "two wasm devices" : `${device.name}.*wasm`}`),
+  );
 });

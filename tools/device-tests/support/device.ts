@@ -6,11 +6,17 @@ import { afterAll, inject } from "vitest";
 /** `subgroupSize` is set on lavapipe, which must then have subgroups of that size and f16. */
 export const { host, isFull, seed, runs, subgroupSize } = inject("settings");
 
-export const isGpu = host !== "wasm";
+export const isGpu = host !== "wasm" && host !== "native";
+
+// A name that Vite cannot see, since a page cannot load the package.
+const NATIVE = "@weft/runtime-native";
+
+// With no cache, so that every run compiles afresh and leaves nothing behind.
+const native = async () => (await import(/* @vite-ignore */ NATIVE)).native({ threads: 2, cache: false });
 
 /** A new device, which ends with the test file. */
 export async function deviceForFile() {
-  const device = await (isGpu ? webgpu() : wasm({ threads: 1 }));
+  const device = await (isGpu ? webgpu() : host === "native" ? native() : wasm({ threads: 1 }));
   afterAll(() => device.destroy?.());
   return device;
 }

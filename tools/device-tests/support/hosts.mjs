@@ -1,4 +1,4 @@
-// Finds where WebGPU can run on this machine.
+// Finds which devices can run on this machine.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { createServer } from "node:http";
@@ -36,7 +36,11 @@ export const launchOptions = {
   ],
 };
 
-// Neither probe uses weft, so that a bug in it cannot pass for a missing adapter.
+// No probe uses weft, so that a bug in it cannot pass for a missing adapter.
+
+/** Why native code cannot be compiled, or undefined if it can. */
+export const compilerProblem = () =>
+  process.env.CC || spawnSync("cc", ["--version"]).status === 0 ? undefined : "no cc is on PATH";
 
 /** Why Dawn has no adapter, or undefined if it has one. */
 export function dawnProblem() {
