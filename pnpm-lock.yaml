@@ -254,6 +254,15 @@ importers:
         specifier: 1.66.1
         version: 1.66.1
 
+  packages/runtime-webgl:
+    dependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../codegen
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../dtype
+
   packages/runtime-webgpu:
     dependencies:
       '@webgpu/types':

@@ -3,6 +3,7 @@ import type { DType, HostArray, Scalar } from "@weft/dtype";
 import type { AluOp, PatternMatcher, Rule, UOp } from "@weft/uop";
 import type { Lowered } from "./linearize/linearize.js";
 import type { writeSharedStage } from "./linearize/shared-stage.js";
+import type { Partials } from "./planners/partial.js";
 import type { Program } from "./program.js";
 import type { Transform } from "./transforms/transform.js";
 
@@ -17,6 +18,8 @@ export interface Lowering {
   withRules(rules: readonly Rule[] | PatternMatcher): Lowering;
   /** @internal */
   readonly ownElements: (node: UOp) => UOp;
+  /** @internal */
+  readonly passes: (root: UOp, target: Target) => Partials | undefined;
   /** @internal */
   readonly rules: () => Rule[];
   /** @internal */
@@ -101,6 +104,16 @@ export interface Target {
    * "own-element": a kernel has one output and a grid point for each element, which writes just that element.
    */
   readonly writes: "anywhere" | "own-element";
+  /**
+   * Set, with "own-element" and vectors of four lanes, if memory is texels of four 32-bit words. An element of a buffer
+   * then takes a word, or two if it has 64 bits. The grid has one axis, and each point stores one vector to each output:
+   * the texel of its own number. Loads have no masks, and a vector is loaded from the start of a texel. A load outside
+   * a buffer must be harmless, and may give any value.
+   */
+  readonly texels?: {
+    /** The most outputs of one kernel. */
+    readonly maxOutputs: number;
+  };
   /**
    * Set if its floats are only as exact as a GPU's: it may lose NaN, overflow, denormals and the sign of 0, and be a few
    * ULPs off in DIV and SQRT. Otherwise `checkBackend` holds it to `execAlu` bit for bit.

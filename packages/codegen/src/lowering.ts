@@ -9,7 +9,10 @@ import { asOwnElements } from "./decompose/own-element.js";
 import { assignThreads } from "./expand/threads.js";
 import { rewriteProgram } from "./last-rules.js";
 import { writeSharedStage } from "./linearize/shared-stage.js";
+import { inPasses } from "./planners/own-element/passes.js";
+import { planOwnElements } from "./planners/own-element/plan.js";
 import { planForWorkgroups } from "./planners/workgroup/plan.js";
+import { inTexels } from "./texels/grid.js";
 import { applyTransform } from "./transforms/transform.js";
 import { verifyProgram } from "./verify-program.js";
 
@@ -36,10 +39,14 @@ export const standardLowering: Lowering = {
     return extended(this, new PatternMatcher([rules].flat()));
   },
   ownElements: asOwnElements,
+  passes: inPasses,
   rules: arithmeticRules,
-  plan: planForWorkgroups,
+  plan: (root, target) => (target.writes === "anywhere" ? planForWorkgroups : planOwnElements)(root, target),
   transform: applyTransform,
-  kernel: assignThreads,
+  kernel(expanded, target) {
+    const root = assignThreads(expanded, target);
+    return target.texels ? inTexels(root, target) : root;
+  },
   stage: writeSharedStage,
   program: (lowered, target) => lowerToWords(withCollectives(lowered, target), target),
 };

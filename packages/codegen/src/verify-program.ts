@@ -46,12 +46,16 @@ class Verifier {
 
   verify(): void {
     const { name, buffers, scalars, locals, grid, body } = this.program;
-    const { maxBuffers, maxLocalBytes, writes } = this.target;
+    const { maxBuffers, maxLocalBytes, writes, texels } = this.target;
     this.checkIdentifier(name);
     if (buffers.length > maxBuffers) this.fail(`it has ${buffers.length} buffers, past the limit of ${maxBuffers}`);
     if (locals.length > 0 && maxLocalBytes === 0) this.fail("it has locals, and the target has no local memory");
     const outputs = buffers.filter(({ written }) => written).length;
-    if (writes === "own-element" && outputs !== 1) this.fail(`it has ${outputs} outputs, and the target needs one`);
+    const most = texels?.maxOutputs ?? 1;
+    if (writes === "own-element" && (outputs < 1 || outputs > most)) {
+      this.fail(`it has ${outputs} outputs, and the target needs ${most > 1 ? `from 1 to ${most}` : "one"}`);
+    }
+    if (texels && grid.length !== 1) this.fail(`its grid has ${grid.length} axes, and a target with texels needs one`);
     for (const { name, dtype } of [...buffers, ...scalars, ...locals, ...grid]) {
       if (!this.target.dtypes.includes(dtype)) this.fail(`${name} is ${dtype}, which is no scalar type of the target`);
       if (!canStore(this.target, dtype)) this.fail(`${name} is ${dtype}, which the target has only as a value`);

@@ -43,7 +43,7 @@ function withOwnVariableNames(root: UOp): { root: UOp; variables: Step["variable
   };
 }
 
-/** The one or two steps that do a group's work. `outputs` are the graph's. */
+/** The steps that do a group's work. `outputs` are the graph's. */
 export function emit(group: Group, outputs: readonly UOp[], target: Target, simplify: (node: UOp) => UOp): LooseStep[] {
   const contents = new Map<string, Content>();
   const declare = (name: string, content: Content, dtype: DType): UOp => {
@@ -82,5 +82,5 @@ export function emit(group: Group, outputs: readonly UOp[], target: Target, simp
   const partials = splitAcrossKernels(root, target);
   if (!partials) return [{ ...stepFor(name, root), copies: plainCopy(group) }];
   for (const partial of partials.buffers) contents.set(partial.name, partial);
-  return [stepFor(`${name}_parts`, partials.roots[0]), stepFor(name, partials.roots[1])];
+  return partials.roots.map((each, i, { length }) => stepFor(i + 1 < length ? `${name}_parts` : name, each));
 }

@@ -1,4 +1,5 @@
 import { reference } from "@weft/codegen";
+import { glslRenderer } from "@weft/codegen/glsl";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { describe, expect, test } from "vitest";
 import { words } from "../../codegen/test/decompose/targets.ts";
@@ -29,6 +30,7 @@ const devices = [
     reference({ target: { maxBuffers: 4, maxLocalBytes: 0, writes: "own-element" } }),
     everyTransform,
   ],
+  ["a target with texels, as WebGL2 is", reference({ renderer: glslRenderer({ maxBuffers: 6 }) }), everyTransform],
   [
     "a target that stores only 32-bit words, as WebGPU does",
     reference({ target: { ...words, maxLocalBytes: 2 ** 20 } }),

@@ -1,7 +1,7 @@
 // Splits a long fold with few outputs across two kernels: the first folds parts of it side by side, and the second
 // combines them. That gives threads something to share, and keeps what a contraction packs within the cache.
 import type { DType } from "@weft/dtype";
-import { buffer, fold, load, loop, range, type Size, store, type UOp } from "@weft/uop";
+import { buffer, fold, load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { bodyOf, extentBounds, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
@@ -9,9 +9,9 @@ import { axisOf, turnsOf } from "./draft.js";
 import { surveyOf } from "./plan.js";
 import { findContraction } from "./tile.js";
 
-/** A kernel as two, and the buffers through which the first passes partial results to the second. */
+/** A kernel as several, in order, and the buffers through which they pass on partial results. */
 export interface Partials {
-  readonly roots: readonly [UOp, UOp];
+  readonly roots: readonly UOp[];
   readonly buffers: readonly { readonly name: string; readonly dtype: DType; readonly length: Size }[];
 }
 
@@ -22,7 +22,7 @@ const LIMITS = {
 const LEAST_PARTS = 4;
 
 /** The size of the parts: near to what is wanted, and a divisor of the extent if there is such a one. */
-function partSize(extent: number, parts: number): number {
+export function partSize(extent: number, parts: number): number {
   const wanted = Math.ceil(extent / parts);
   for (let size = wanted; size <= Math.min(2 * wanted, wanted + 1024); size++) if (extent % size === 0) return size;
   return wanted;
@@ -30,6 +30,7 @@ function partSize(extent: number, parts: number): number {
 
 /** The kernel as two, if its one fold is long enough for that to pay. */
 export function splitAcrossKernels(root: UOp, target: Target): Partials | undefined {
+  if (target.writes !== "anywhere") return target.lowering?.passes(root, target);
   const survey = surveyOf(root, target);
   const outermost = survey.folds.filter(({ ranges }) => ranges.every((outer) => root.bound.includes(outer)));
   const [whole] = outermost;
@@ -43,24 +44,32 @@ export function splitAcrossKernels(root: UOp, target: Target): Partials | undefi
     Math.floor(turnsOf(whole.bound.map(axisOf)) / limits.turnsInPart),
   );
   const long = whole.bound.find((each) => axisOf(each).extent >= LEAST_PARTS);
-  const terms = bodyOf(whole);
-  const buffersUsed = survey.nodes.filter(({ op }) => op === "BUFFER").length + terms.length;
-  const isAllowed = buffersUsed <= target.maxBuffers && (terms.length === 1 || target.writes === "anywhere");
-  if (!long || !isAllowed || outputs > limits.outputs || wanted < LEAST_PARTS) return undefined;
+  const buffersUsed = survey.nodes.filter(({ op }) => op === "BUFFER").length + bodyOf(whole).length;
+  if (!long || buffersUsed > target.maxBuffers || outputs > limits.outputs || wanted < LEAST_PARTS) return undefined;
+  return foldInParts(root, whole, long, partSize(axisOf(long).extent, wanted), root.bound);
+}
 
+/** The kernel as two. The first folds `size` turns of `long` at a time, for each turn of `free`. `tag` ends the new names. */
+export function foldInParts(
+  root: UOp,
+  whole: UOp<"FOLD">,
+  long: Range,
+  size: number,
+  free: readonly Range[],
+  tag = "",
+): Partials {
   const { extent, name, isConstant } = axisOf(long);
-  const size = partSize(extent, wanted);
-  const part = range("part", isConstant ? Math.ceil(extent / size) : long.src[0].add(size - 1).floorDiv(size));
+  const part = range(`part${tag}`, isConstant ? Math.ceil(extent / size) : long.src[0].add(size - 1).floorDiv(size));
   const start = part.mul(size);
   const within = range(name, isConstant && extent % size === 0 ? size : long.src[0].sub(start).minimum(size));
   const src = substituteRanges(whole.src, new Map([[name, start.add(within)]]));
   const ranges = whole.bound.map((each) => (each === long ? within : each));
   const partials = rebind(whole, ranges, src.slice(ranges.length));
 
-  const outer = [part, ...root.bound];
+  const outer = [part, ...free];
   const index = flatIndex(outer, outer.map(extentOf));
-  const buffers = terms.map(({ dtype }, i) => ({
-    name: `partial${i}`,
+  const buffers = partials.map(({ dtype }, i) => ({
+    name: `partial${tag}${i}`,
     dtype,
     length: elementsOf(outer.map(extentOf)),
   }));

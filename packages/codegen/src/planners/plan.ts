@@ -3,9 +3,9 @@ import type { UOp } from "@weft/uop";
 import type { Target } from "../backend.js";
 import type { Transform } from "../transforms/transform.js";
 import { planContraction } from "./contraction.js";
-import { axisOf, Draft } from "./draft.js";
+import { Draft } from "./draft.js";
 import { bestLane, planPointwise, type Survey } from "./pointwise.js";
-import { blockSum, planReduction } from "./reduction.js";
+import { planReduction } from "./reduction.js";
 import { chooseTile, findContraction } from "./tile.js";
 
 /** What the planners need to know of a kernel. */
@@ -16,15 +16,10 @@ export function surveyOf(root: UOp, target: Target): Survey {
 
 /** The loop transforms that should make a kernel quick on a target. */
 export function planLoops(root: UOp, target: Target): readonly Transform[] {
-  const forWorkgroups = target.lowering?.plan(root, target);
-  if (forWorkgroups) return forWorkgroups;
+  const forGpu = target.lowering?.plan(root, target);
+  if (forGpu) return forGpu;
   const survey = surveyOf(root, target);
   const draft = new Draft(root.bound.every(({ arg }) => arg.kind !== "ordered"));
-  if (target.writes === "own-element") {
-    for (const range of root.bound) draft.bind(axisOf(range), "grid");
-    for (const fold of survey.folds) blockSum(draft, fold, fold.bound.map(axisOf), 256);
-    return draft.transforms;
-  }
   const contraction = findContraction(survey);
   const tile = contraction && chooseTile(survey, contraction);
   if (contraction && tile) planContraction(survey, draft, contraction, tile);

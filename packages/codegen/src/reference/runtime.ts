@@ -6,6 +6,7 @@ import type { Program } from "../program.js";
 import { verifyWithCollectives } from "../verify-program.js";
 import { Interpreter } from "./interpreter.js";
 import { createStorage, type Storage, View } from "./memory.js";
+import { TexelView } from "./texels.js";
 
 function fail(problem: string): never {
   throw new DeviceError(`reference: ${problem}`);
@@ -98,7 +99,8 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
     const { kernel, grid } = launch;
     const { program } = kernel;
     const label = (name: string): string => `${program.name}: ${name}`;
-    const buffers = program.buffers.map(({ name, dtype }, i) => new View(label(name), dtype, launch.buffers[i]));
+    const BufferView = this.target.texels ? TexelView : View;
+    const buffers = program.buffers.map(({ name, dtype }, i) => new BufferView(label(name), dtype, launch.buffers[i]));
     const locals = program.locals.map(({ name, dtype, atomic }, i) => {
       const clock = kernel.group.threads > 1 && !atomic ? kernel.group : undefined;
       return new View(label(name), dtype, createStorage(dtype, launch.locals[i]), clock);

@@ -13,7 +13,7 @@ const MAX_THREADS = 256;
 
 /** The loop transforms that should make a kernel quick on a target with workgroups, or nothing if it has none. */
 export function planForWorkgroups(root: UOp, target: Target): readonly Transform[] | undefined {
-  if (!target.workgroups || target.writes === "own-element") return undefined;
+  if (!target.workgroups) return undefined;
   const survey = surveyOf(root, target);
   // Where threads are many, a masked tail idles a few of them, and a shifted one would cost every access its alignment.
   const draft = new Draft(false, Math.min(target.workgroups.maxThreads, MAX_THREADS));

@@ -1,0 +1,1 @@
+export { type GlslCode, type GlslRendererOptions, glslRenderer } from "./renderer.js";

@@ -1,0 +1,1 @@
+export { type WebGlDevice, type WebGlOptions, webgl } from "./device.js";
