@@ -1,31 +1,43 @@
 // README.md says what runs where.
 import { playwright } from "@vitest/browser-playwright";
 import { defineConfig } from "vitest/config";
-import { chromiumProblem, compilerProblem, dawnEnvironment, dawnProblem, launchOptions } from "./support/hosts.mjs";
+import {
+  chromiumProblem,
+  compilerProblem,
+  dawnEnvironment,
+  dawnProblem,
+  launchOptions,
+  webglProblem,
+} from "./support/hosts.mjs";
 
-const { CI, WEFT_HOSTS = "wasm,native,dawn,chromium", WEFT_SEED = 1, WEFT_RUNS, WEFT_SUBGROUP_SIZE } = process.env;
+const {
+  CI,
+  WEFT_HOSTS = "wasm,native,dawn,chromium,webgl",
+  WEFT_SEED = 1,
+  WEFT_RUNS,
+  WEFT_SUBGROUP_SIZE,
+} = process.env;
+
+const inChromium = (name) => ({
+  browser: {
+    enabled: true,
+    headless: true,
+    screenshotFailures: false,
+    api: { host: "127.0.0.1" },
+    provider: playwright({ launchOptions }),
+    instances: [{ browser: "chromium", name }],
+    // One page, since SwiftShader uses every core by itself.
+    fileParallelism: false,
+  },
+});
 
 const hosts = {
   wasm: { folders: ["every-device"], problem: () => undefined },
   // Compiling C is slow, so only the full run has all the files.
   native: { folders: ["every-device"], sample: "torch-cases", problem: compilerProblem },
   dawn: { folders: ["every-device", "webgpu", "dawn"], problem: dawnProblem, test: { env: dawnEnvironment() } },
-  chromium: {
-    folders: ["every-device", "webgpu", "chromium"],
-    problem: chromiumProblem,
-    test: {
-      browser: {
-        enabled: true,
-        headless: true,
-        screenshotFailures: false,
-        api: { host: "127.0.0.1" },
-        provider: playwright({ launchOptions }),
-        instances: [{ browser: "chromium", name: "chromium" }],
-        // One page, since SwiftShader uses every core by itself.
-        fileParallelism: false,
-      },
-    },
-  },
+  chromium: { folders: ["every-device", "webgpu", "chromium"], problem: chromiumProblem, test: inChromium("chromium") },
+  webgl: { folders: ["every-device", "webgl"], problem: webglProblem, test: inChromium("webgl") },
 };
 
 async function isAvailable(name) {
@@ -50,7 +62,7 @@ export default defineConfig(async ({ mode }) => {
       // Every dependency is a module already, and finding one late would reload the page.
       optimizeDeps: { noDiscovery: true },
       test: {
-        name: name === "chromium" ? "browser" : name,
+        name: hosts[name].test?.browser ? `${name}-browser` : name,
         include: hosts[name].folders.map((folder) => `${folder}/${(!isFull && hosts[name].sample) || "*"}.test.ts`),
         provide: {
           settings: { ...settings, host: name, runs: Number(WEFT_RUNS ?? (isFull || name === "wasm" ? 250 : 20)) },

@@ -1,5 +1,6 @@
 // The device under test, and how thoroughly to test it.
 import { wasm } from "@weft/runtime-wasm";
+import { webgl } from "@weft/runtime-webgl";
 import { webgpu } from "@weft/runtime-webgpu";
 import { afterAll, inject } from "vitest";
 
@@ -14,9 +15,11 @@ const NATIVE = "@weft/runtime-native";
 // With no cache, so that every run compiles afresh and leaves nothing behind.
 const native = async () => (await import(/* @vite-ignore */ NATIVE)).native({ threads: 2, cache: false });
 
+const factories = { wasm: () => wasm({ threads: 1 }), native, dawn: webgpu, chromium: webgpu, webgl };
+
 /** A new device, which ends with the test file. */
 export async function deviceForFile() {
-  const device = await (isGpu ? webgpu() : host === "native" ? native() : wasm({ threads: 1 }));
+  const device = await factories[host]();
   afterAll(() => device.destroy?.());
   return device;
 }

@@ -50,8 +50,8 @@ export function dawnProblem() {
   return status === 0 ? undefined : "Dawn finds no adapter";
 }
 
-/** Why Chromium has no adapter, or undefined if it has one. */
-export async function chromiumProblem() {
+/** Why Chromium has no adapter, or undefined if it has one. `probe` is the script that looks for one. */
+export async function chromiumProblem(probe = "navigator.gpu?.requestAdapter().then(Boolean)") {
   if (!executablePath) return "no Chromium is on PATH";
   // A blank page has no `navigator.gpu`.
   const server = createServer((_, response) => response.end("<!doctype html>"));
@@ -61,7 +61,7 @@ export async function chromiumProblem() {
     browser = await chromium.launch(launchOptions);
     const page = await browser.newPage();
     await page.goto(`http://127.0.0.1:${server.address().port}/`);
-    const found = await page.evaluate("navigator.gpu?.requestAdapter().then(Boolean)");
+    const found = await page.evaluate(probe);
     return found ? undefined : "Chromium finds no adapter";
   } catch (error) {
     return `Chromium does not start (${error.message.split("\n")[0]})`;
@@ -70,3 +70,6 @@ export async function chromiumProblem() {
     server.close();
   }
 }
+
+/** Why Chromium has no WebGL2, or undefined if it has. */
+export const webglProblem = () => chromiumProblem('Boolean(new OffscreenCanvas(1, 1).getContext("webgl2"))');
