@@ -125,6 +125,9 @@ importers:
       '@weft/nn':
         specifier: workspace:*
         version: link:../../packages/nn
+      '@weft/runtime-native':
+        specifier: workspace:*
+        version: link:../../packages/runtime-native
       '@weft/runtime-webgpu':
         specifier: workspace:*
         version: link:../../packages/runtime-webgpu

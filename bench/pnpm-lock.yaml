@@ -29,6 +29,9 @@ importers:
       '@weft/nn':
         specifier: link:../packages/nn
         version: link:../packages/nn
+      '@weft/runtime-native':
+        specifier: link:../packages/runtime-native
+        version: link:../packages/runtime-native
       '@weft/runtime-wasm':
         specifier: link:../packages/runtime-wasm
         version: link:../packages/runtime-wasm

@@ -2,9 +2,10 @@ import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 
 export const USAGE =
-  "usage: pnpm bench [--device webgpu] [--engines a,b] [--only w1,w2] [--sizes second] [--json] [--threads 2] [--rounds 5]";
+  "usage: pnpm bench [--device webgpu|native] [--engines a,b] [--only w1,w2] [--sizes second] [--json] [--threads 2] [--rounds 5]";
 
 const DEFAULT_ENGINES = ["weft", "jax-js", "tfjs", "ort-web", "ort-node"];
+const NATIVE_ENGINES = ["weft", "ort-node"];
 
 function existing(path) {
   const url = new URL(`../${path}`, import.meta.url);
@@ -27,14 +28,14 @@ export async function parseOptions() {
       rounds: { type: "string", default: "5" },
     },
   });
-  if (!["wasm", "webgpu"].includes(values.device)) throw new Error("--device must be wasm or webgpu");
+  if (!["wasm", "webgpu", "native"].includes(values.device)) throw new Error("--device must be wasm, webgpu or native");
   // In the environment, they reach each engine's process too.
   process.env.BENCH_DEVICE = values.device;
   if (values.sizes) process.env.BENCH_SIZES = existing(`size-sets/${values.sizes}.mjs`);
   const { workloads, resized } = await import("../workloads.mjs");
 
   const list = (text) => text && [...new Set(text.split(","))];
-  const engines = list(values.engines) || DEFAULT_ENGINES;
+  const engines = list(values.engines) || (values.device === "native" ? NATIVE_ENGINES : DEFAULT_ENGINES);
   const names = list(values.only) || Object.keys(values.sizes ? resized : workloads);
   for (const engine of engines) existing(`adapters/${engine}.mjs`);
   for (const name of names) {

@@ -2,6 +2,7 @@ import { workloads } from "../workloads.mjs";
 import { device, median } from "./util.mjs";
 
 const SUBJECT = "weft";
+const DEVICE_NAMES = { wasm: "Wasm", webgpu: "WebGPU", native: "native" };
 // No CPU core does 500 GFLOP/s or GB/s: such a run() reused a result or did not wait for it.
 const IMPOSSIBLE_RATE_PER_THREAD = 500;
 // Nor does any GPU do this many in float32.
@@ -55,7 +56,7 @@ export function format(report) {
   const engines = Object.keys(report.engines);
   const scored = SUBJECT in report.engines;
   const rows = [
-    ["ms: median (min)", ...engines, `fastest ${adapter ? "WebGPU" : "Wasm"} peer`, ...(scored ? ["peer/weft"] : [])],
+    ["ms: median (min)", ...engines, `fastest ${DEVICE_NAMES[device]} peer`, ...(scored ? ["peer/weft"] : [])],
   ];
   const notes = [];
   for (const [name, { results, reference, fastestPeer, ratio }] of Object.entries(report.workloads)) {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 /** The number of threads an adapter should give its engine (run.mjs --threads). */
 export const threads = Number(process.env.BENCH_THREADS ?? 2);
 
-/** Where an adapter should run its engine: "wasm" or "webgpu" (run.mjs --device). */
+/** Where an adapter should run its engine: "wasm", "webgpu" or "native" (run.mjs --device). */
 export const device = process.env.BENCH_DEVICE ?? "wasm";
 
 export const mapValues = (object, f) =>

@@ -1,13 +1,15 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { needsCompiler } from "../../../packages/runtime-native/test/support.ts";
 import { runFirstExample } from "../src/readme.mjs";
 import { ROOT, readPackages } from "../src/workspace.mjs";
 import { folder } from "./fixture.mjs";
 
 const readmes = ["README.md", "docs/pytorch.md", ...readPackages(ROOT).map(({ name }) => `packages/${name}/README.md`)];
 
-test.each(readmes.filter((path) => existsSync(join(ROOT, path))))("the first example of %s runs", (path) => {
+test.for(readmes.filter((path) => existsSync(join(ROOT, path))))("the first example of %s runs", (path, context) => {
+  if (path.includes("native")) needsCompiler(context);
   expect(() => runFirstExample(ROOT, join(ROOT, path), folder())).not.toThrow();
 });
 
