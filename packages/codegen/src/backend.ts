@@ -123,8 +123,6 @@ export interface Target {
   readonly prints?: boolean;
   /** Set if its runtime takes `WgslCode`, and so can run custom kernels in raw WGSL. */
   readonly language?: "wgsl";
-  /** @internal Set if its runtime reports a custom kernel's faults, which are then left for it to find. */
-  readonly checked?: boolean;
   /** `standardLowering`, unless the target has all that Wasm has and its bundles should do without the rest. */
   readonly lowering?: Lowering;
 }

@@ -1,5 +1,10 @@
 export { lowerCollectives } from "./collectives/lower.js";
 export { matrixConfiguration } from "./collectives/statements.js";
+export type { KernelBuilder } from "./custom/builder.js";
+export { compileCustom, type KernelRequest, type ReadyKernel } from "./custom/compile.js";
+export type { KernelMatrix, KernelMatrixLayout } from "./custom/matrix.js";
+export type { KernelBuffer, KernelIndex } from "./custom/memory.js";
+export type { KernelOperand, KernelValue, KernelVariable } from "./custom/value.js";
 export { asOwnElementsFor } from "./decompose/decompose.js";
 export { expand } from "./expand/expand.js";
 export { assignThreads } from "./expand/threads.js";

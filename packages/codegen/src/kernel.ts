@@ -3,13 +3,15 @@ import { dtypes } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
 import { mapGraph, sizeNode } from "@weft/uop/internal";
+import type { Lowered } from "./linearize/linearize.js";
 
 /** One launch's work. Each of its ranges has a name of its own, which only copies of one loop share. */
 export interface Kernel {
   /** Says what it does. It must be a plain identifier. */
   readonly name: string;
-  /** A LOOP. */
+  /** A LOOP or, for a program that is ready-made, a CALL that tells it from every other. */
   readonly root: UOp;
+  readonly ready?: Lowered;
 }
 
 /** What a binder runs for each value of its ranges: statements, or a fold's terms. */

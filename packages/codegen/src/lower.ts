@@ -16,7 +16,8 @@ import { applyPlanned, type Transform } from "./transforms/transform.js";
 export type Planner = (root: UOp, target: Target) => readonly Transform[];
 
 /** The program that computes a kernel on a target. */
-export function lower({ name, root }: Kernel, target: Target, planner: Planner = planLoops): Lowered {
+export function lower({ name, root, ready }: Kernel, target: Target, planner: Planner = planLoops): Lowered {
+  if (ready) return ready;
   return interning(() => {
     const simplify = simplifier();
     const { lowering } = target;

@@ -101,6 +101,6 @@ export interface Program {
   /** The axes of the grid, outermost first. A launch gives their extents; `extent` is set if that is always the same. */
   readonly grid: readonly (Declaration & { readonly extent?: number })[];
   readonly body: readonly Statement[];
-  /** @internal Set for a custom kernel on a `checked` target. The scalar `<name>_length` gives each buffer's length. */
+  /** @internal Set for a custom kernel on the reference device. The scalar `<name>_length` gives each buffer's length. */
   readonly checked?: boolean;
 }

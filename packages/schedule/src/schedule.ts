@@ -16,7 +16,7 @@ export function schedule(graph: Graph, target: Target): Plan {
     traceSection("plan");
     const outputs = traceStage("prepare", prepare(traceStage("tensor graph", graph.outputs), target));
     const { groups, outputOf } = fuse(outputs, target, simplify);
-    const steps = groups.flatMap((group) => emit(group, outputs, target, simplify));
+    const steps = groups.flatMap((group) => group.steps?.(target) ?? emit(group, outputs, target, simplify));
     const kernels = steps.map(({ kernel }) => kernel.root);
     traceStage("fuse", kernels);
     return planMemory({ inputs, outputs, spare: graph.spare?.map(interned) }, outputOf, steps);

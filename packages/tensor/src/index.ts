@@ -1,4 +1,14 @@
 export { DeviceError } from "@weft/codegen";
+export type {
+  KernelBuffer,
+  KernelBuilder,
+  KernelIndex,
+  KernelMatrix,
+  KernelMatrixLayout,
+  KernelOperand,
+  KernelValue,
+  KernelVariable,
+} from "@weft/codegen/internal";
 export { DTypeError } from "@weft/dtype";
 export { ShapeError } from "@weft/uop";
 export { type CustomOp, customOp, type OpContext } from "./autograd/custom.js";
@@ -11,6 +21,7 @@ export { type FormatOptions, format, print } from "./format.js";
 export { type InspectedKernel, inspect } from "./inspect.js";
 export { type InspectedPlan, type InspectPlanOptions, inspectPlan } from "./inspect-plan.js";
 export { jit } from "./jit/jit.js";
+export { type CustomKernel, customKernel, type KernelContext, type WithTensors } from "./kernel/custom.js";
 export { add, clamp, div, mul, sub } from "./ops/binary.js";
 export { bitcast, clone, detach } from "./ops/convert.js";
 export {

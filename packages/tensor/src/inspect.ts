@@ -20,8 +20,8 @@ export function inspect(tensor: Tensor, options: { readonly renderer?: Renderer 
   const { renderer = base.device.renderer } = options;
   const { recipe } = writeRecipe(upstream([base]), [base]);
   return schedule(graphOf(recipe).graph, renderer.target).steps.map(({ kernel }) => {
-    const { program } = lowerFor(renderer, kernel);
-    const { source = printProgram(program) } = renderer.render(program);
+    const { program, code } = lowerFor(renderer, kernel);
+    const { source = printProgram(program) } = code ?? renderer.render(program);
     return { name: program.name, source: traceStage("source", source) };
   });
 }

@@ -5,6 +5,7 @@ export { currentTrace, guarded } from "./jit/trace.js";
 export { realize } from "./lazy/realize.js";
 export { upstream } from "./lazy/recipe.js";
 export { isOperation, type Value } from "./lazy/value.js";
+export { trustedKernel } from "./kernel/custom.js";
 export {
   assertKind,
   assertSameType,

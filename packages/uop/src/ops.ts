@@ -102,6 +102,10 @@ export const Ops = {
   SCATTER: "SCATTER",
   /** Its sources, end to end along an axis. */
   CONCAT: "CONCAT",
+  /** One launch of a ready-made program on its sources, such as a custom kernel's. It has no value of its own. */
+  CALL: "CALL",
+  /** (call, form): the output of that number, which has the shape of `form`. */
+  OUTPUT: "OUTPUT",
 
   // Kernels. LOOP, FOLD and STAGE are binders: their first `arg.ranges` sources are ranges, outermost first.
   /** Flat memory, of a pointer type. */
@@ -206,6 +210,8 @@ export interface Args {
   GATHER: { readonly axis: number };
   SCATTER: { readonly axis: number; readonly mode: "set" | "add" };
   CONCAT: { readonly axis: number };
+  CALL: { readonly name: string; readonly id: number };
+  OUTPUT: number;
   BUFFER: { readonly name: string };
   RANGE: { readonly name: string; readonly kind: RangeKind };
   LOOP: { readonly ranges: number };

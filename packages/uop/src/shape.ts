@@ -64,6 +64,7 @@ export function shapeOf({ op, arg }: Operation, src: readonly { readonly shape: 
       return src[1].shape;
     case "CONCAT":
       return src[0].shape.with(arg.axis, src.map(({ shape }) => shape[arg.axis]).reduce(addSizes));
+    case "CALL":
     case "SINK":
       return NO_DIMENSIONS;
     default:

@@ -3,7 +3,7 @@
 import { type DType, dtypes, limits } from "@weft/dtype";
 import { type Range, type Size, UOp } from "@weft/uop";
 import { addSizes, multiplySizes, postorder } from "@weft/uop/internal";
-import type { Target } from "../backend.js";
+import type { Rendered, Target } from "../backend.js";
 import { decompose } from "../decompose/index.js";
 import { bodyOf, extentLimit, extentOf } from "../kernel.js";
 import type { Declaration, Expression, Program, Statement } from "../program.js";
@@ -19,6 +19,8 @@ export interface Lowered {
   readonly work: Size;
   /** The variable that each of the program's scalars is a word of. Left out, each is the variable of its own name. */
   readonly parameters?: readonly (Declaration & { readonly isHigh: boolean })[];
+  /** For a kernel that a user wrote in the target's language, what runs in place of the program's body. */
+  readonly code?: Rendered;
 }
 
 // Longer expressions are hard to read, and some compilers limit their nesting.

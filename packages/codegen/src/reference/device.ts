@@ -2,6 +2,7 @@
 import { dtypes } from "@weft/dtype";
 import { aluOps } from "@weft/uop/internal";
 import type { Device, Renderer, Target } from "../backend.js";
+import { checkedTargets } from "../custom/checked.js";
 import { standardLowering } from "../lowering.js";
 import { printProgram } from "../print-program.js";
 import { ReferenceRuntime } from "./runtime.js";
@@ -27,10 +28,15 @@ const fullTarget = (): Target => ({
   writes: "anywhere",
 });
 
+function ownWorkgroups(): Target["workgroups"] {
+  const subgroups = { minSize: 32, maxSize: 32, dtypes: [dtypes.int32, dtypes.uint32, dtypes.float32], numbered: true };
+  return { maxThreads: 1024, launchSizedLocals: true, subgroups };
+}
+
 /**
  * A device that verifies each program against its target and interprets it with `execAlu`'s arithmetic. It throws a
  * `DeviceError` on an access out of range, a read of memory that was never written, a write that the target forbids,
- * a barrier or a collective that not all threads reach, or two threads that race on a local.
+ * a barrier or a collective that not all threads reach, or two threads that race on a local or a custom kernel's output.
  */
 export function reference({ target: changes, renderer, subgroupSize }: ReferenceOptions = {}): Device {
   const target = { lowering: standardLowering, ...(renderer?.target ?? fullTarget()), ...changes };
@@ -44,6 +50,9 @@ export function reference({ target: changes, renderer, subgroupSize }: Reference
       `reference: the size of a subgroup is a power of two from ${minSize} to ${maxSize}, not ${size}`,
     );
   }
+  // Custom kernels keep their threads, so that a race shows, unless a renderer without workgroups is to see them.
+  const keepsThreads = !target.workgroups && !renderer && target.writes === "anywhere";
+  checkedTargets.set(target, keepsThreads ? { ...target, workgroups: ownWorkgroups() } : target);
   return {
     name: "reference",
     renderer: {

@@ -34,7 +34,7 @@ export class Interpreter {
     const { group, machine } = this;
     group.point = point;
     group.points = points;
-    group.phase++;
+    group.firstPhase = ++group.phase;
     machine.views = views;
     try {
       run(this.steps);

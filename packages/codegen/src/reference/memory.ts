@@ -33,18 +33,19 @@ export class View {
   private readonly scale: number;
   private readonly races: Races | undefined;
 
-  /** With a clock, it is memory that threads share, and they may not race on it. */
+  /** With a clock, it is memory that threads share, and they may not race on it. A buffer outlasts its workgroup. */
   constructor(
     private readonly label: string,
     private readonly dtype: DType,
     private readonly storage: Storage,
     clock?: Clock,
+    isBuffer = false,
   ) {
     this.scale = dtype.bits / storage.dtype.bits;
     if (this.scale !== 1 && dtype !== dtypes.uint32)
       this.fail(`is declared as ${dtype}, but is passed ${storage.dtype}`);
     this.elements = new (arrayTypeOf(dtype))(storage.elements.buffer);
-    this.races = clock && new Races(storage.written.length, clock, (problem) => this.fail(problem));
+    this.races = clock && new Races(storage.written.length, clock, isBuffer, (problem) => this.fail(problem));
   }
 
   /** Throws an error about this memory. */

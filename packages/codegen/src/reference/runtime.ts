@@ -1,6 +1,7 @@
 // The reference runtime. It checks every promise that a launch makes, where a real device would trust it.
 import { convert, type DType, type HostArray } from "@weft/dtype";
 import type { Launch, Rendered, Runtime, Target } from "../backend.js";
+import { checkedTargets } from "../custom/checked.js";
 import { DeviceError } from "../errors.js";
 import type { Program } from "../program.js";
 import { verifyWithCollectives } from "../verify-program.js";
@@ -86,8 +87,9 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
   }
 
   compile(_code: Rendered, program: Program): Interpreter {
-    verifyWithCollectives(program, this.target);
-    return new Interpreter(program, this.subgroupSize);
+    const target = (program.checked && checkedTargets.get(this.target)) || this.target;
+    verifyWithCollectives(program, target);
+    return new Interpreter(program, Math.max(this.subgroupSize, target.workgroups?.subgroups?.minSize ?? 1));
   }
 
   run(launches: readonly Launch<Storage, Interpreter>[]): void {
@@ -100,7 +102,13 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
     const { program } = kernel;
     const label = (name: string): string => `${program.name}: ${name}`;
     const BufferView = this.target.texels ? TexelView : View;
-    const buffers = program.buffers.map(({ name, dtype }, i) => new BufferView(label(name), dtype, launch.buffers[i]));
+    const buffers = program.buffers.map(({ name, dtype, written, atomic }, i) => {
+      if (!program.checked) return new BufferView(label(name), dtype, launch.buffers[i]);
+      // A plan may lend a kernel a buffer that is longer than its tensor.
+      const length = Number(launch.scalars[program.scalars.findIndex((scalar) => scalar.name === `${name}_length`)]);
+      const storage = { ...launch.buffers[i], written: launch.buffers[i].written.subarray(0, length) };
+      return new BufferView(label(name), dtype, storage, written && !atomic ? kernel.group : undefined, true);
+    });
     const locals = program.locals.map(({ name, dtype, atomic }, i) => {
       const clock = kernel.group.threads > 1 && !atomic ? kernel.group : undefined;
       return new View(label(name), dtype, createStorage(dtype, launch.locals[i]), clock);

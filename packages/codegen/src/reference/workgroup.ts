@@ -15,6 +15,7 @@ const JUNK = 93;
 export class Workgroup implements Clock {
   actor = 0;
   phase = 0;
+  firstPhase = 0;
   /** Its place in the grid, and how many places there are. */
   point = 0;
   points = 1;

@@ -137,8 +137,6 @@ class FunctionWriter {
         return store(statement, this.#local(statement.buffer), this.#temporary);
       case "if":
         return [statement.condition, IF, VOID, this.#block(statement.body), END];
-      default:
-        return this.#fail(`it has no workgroups, and so no ${statement.kind}`);
       case "for": {
         const { name, extent, body } = statement;
         const { dtype } = extent;
@@ -149,6 +147,8 @@ class FunctionWriter {
         if (extent.is("CONST")) return extent.arg > 0 ? loop : [];
         return [zero, extent, opcode("LT", dtype), IF, VOID, loop, END];
       }
+      default:
+        return this.#fail(`it has no workgroups, and so no ${statement.kind}`);
     }
   }
 

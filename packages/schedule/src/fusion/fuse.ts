@@ -3,6 +3,7 @@
 import type { Target } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { type Shape, UOp } from "@weft/uop";
+import type { Call } from "../call.js";
 import { isEmpty } from "../sizes.js";
 import type { Coordinates } from "../views.js";
 import { type Demands, formulaFor } from "./formulas.js";
@@ -73,11 +74,13 @@ class Fuser implements Demands {
 
   /** Settles a node, once all that use it are settled. */
   decide(node: UOp): void {
+    // A cast, since the node's type knows only the fields that tell one call from another.
+    if (node.op === "CALL") (node.arg as Call).schedule(node, this);
     const uses = new Map(this.#uses.get(node));
     const isInMemory = this.#neededInMemory.has(node);
     const mustStore = isInMemory || this.outputOf.has(node);
     if (uses.size === 0 && !mustStore) return;
-    if (node.op !== "INPUT" && !writeSpecially(node, this)) {
+    if (node.op !== "INPUT" && node.op !== "OUTPUT" && !writeSpecially(node, this)) {
       if (!this.#isStorable(node) || (!mustStore && this.#policy.inlinesEverywhere(node, uses))) {
         for (const [group, own] of uses) this.#inline(node, group, own);
         if (mustStore) this.#storeAlone(node);

@@ -1,7 +1,9 @@
 // A kernel in the making: its loops, the elements that it is to compute, and what it has spent of its limits.
+import type { Target } from "@weft/codegen";
 import { extentOf } from "@weft/codegen/internal";
 import { type Range, type RangeKind, range, type Shape, type Size, type UOp } from "@weft/uop";
 import { sizeNode } from "@weft/uop/internal";
+import type { LooseStep } from "../emit.js";
 import { estimateElements } from "../sizes.js";
 import type { Coordinates } from "../views.js";
 
@@ -58,6 +60,8 @@ export class Group {
   waste = 0;
   /** What its folds are. Loops with an order of their own take none. */
   anchor: "contraction" | "reduction" | "ordered" | undefined;
+  /** Set for a call, whose program is ready-made. */
+  steps?: (target: Target) => LooseStep[];
   /** For each range of a fold, all the ranges that are running wherever it is. */
   readonly #enclosing = new Map<Range, readonly Range[]>();
   /** Sets of ranges that must be outermost, for the sake of a fold that is done once for all the others. */

@@ -97,7 +97,7 @@ export class Survey {
 
   #derive(node: UOp): Traits {
     if (isLeaf(node)) return { bases: [], cost: 0, follows: undefined };
-    if (node.op === "INPUT" || node.op === "SCAN" || node.op === "SCATTER" || node.op === "CONCAT") {
+    if (["INPUT", "OUTPUT", "SCAN", "SCATTER", "CONCAT"].includes(node.op)) {
       return { bases: [node], cost: 1, follows: undefined };
     }
     if (isFold(node))

@@ -35,7 +35,7 @@ export function compileKernel(device: Device, kernel: Kernel): CompiledKernel {
   if (known && isKnown && !isTracing()) return known;
 
   const lowered = lowerFor(device.renderer, kernel);
-  const code = device.renderer.render(lowered.program);
+  const code = lowered.code ?? device.renderer.render(lowered.program);
   if (isTracing()) traceStage("source", code.source ?? lowered);
   if (known && isKnown) return known;
   const handle = device.runtime.compile(code, lowered.program);

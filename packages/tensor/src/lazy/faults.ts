@@ -21,11 +21,11 @@ function dependenciesOf(recipe: Recipe, inputCount: number): bigint[] {
   return known;
 }
 
-function readFlag(flag: Allocation, message: string): Fault {
+function readFlag(flag: Allocation, message: unknown): Fault {
   const raised = download(flag);
   free(flag);
   return raised.then(
-    ([isRaised]) => (isRaised ? new IndexError(message) : undefined),
+    (data) => (typeof message === "function" ? message(data) : data[0] ? new IndexError(String(message)) : undefined),
     (error: Error) => error,
   );
 }
@@ -33,7 +33,7 @@ function readFlag(flag: Allocation, message: string): Fault {
 /** The fault of each of a run's outputs, or nothing if there can be none. It frees the flags. */
 export function faultsOf(recipe: Recipe, inputs: readonly Storage[], flags: Allocation[]): (Fault | undefined)[] {
   if (flags.length === 0 && inputs.every(({ fault }) => !fault)) return [];
-  const messages = recipe.checks.map((line) => String(recipe.lines[line].origin?.arg));
+  const messages = recipe.checks.map((line) => recipe.lines[line].origin?.arg);
   const causes = [...inputs.map(({ fault }) => fault), ...flags.map((flag, i) => readFlag(flag, messages[i]))];
   const open = causes.flatMap((fault, bit) => (fault ? [{ fault, bit: 1n << BigInt(bit) }] : []));
   const openBits = open.reduce((bits, { bit }) => bits | bit, 0n);

@@ -63,8 +63,12 @@ function compute(device: Device, roots: readonly Value[], updates: readonly Valu
   }
 
   const overwrites = [...new Set(updates.map(({ base }) => base))].flatMap((update) => planOverwrite(update) ?? []);
-  const outputs = [...new Set([...overwrites.flatMap(({ saved }) => saved), ...missing, ...wantedAgain(needed)])];
-  const values = overwrites.length > 0 ? upstream(outputs) : needed;
+  const extra = [
+    ...overwrites.flatMap(({ saved }) => saved),
+    ...needed.flatMap(({ outputs = [] }) => outputs).filter(({ isHeld, storage }) => isHeld && !storage),
+  ];
+  const outputs = [...new Set([...extra, ...missing, ...wantedAgain(needed)])];
+  const values = extra.length > 0 ? upstream(outputs) : needed;
   const { recipe, inputs } = writeRecipe(values, outputs);
   const spare = overwrites.map(({ base }) => inputs.indexOf(base));
   const results = routineFor(device, recipe, spare)(inputs.map(storageOf));

@@ -2,15 +2,18 @@
 // sources for storage. Immutable nodes could not let go of their history like that, so values become UOps only when
 // a plan is made.
 import type { Device } from "@weft/codegen";
-import type { DType } from "@weft/dtype";
+import type { DType, HostArray } from "@weft/dtype";
 import { elementsOf, isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
 
 /** How a value comes about. */
 export type Origin =
   | Operation
-  /** Its first source, unless its second, a bool of no dimensions, is true: then reading it fails with this message. */
-  | { readonly op: "CHECK"; readonly arg: string }
+  /**
+   * Its first source, unless its second, a bool of no dimensions, is true: then reading it fails with this message.
+   * A function in the message's place is handed the second source's elements, before anything can be read.
+   */
+  | { readonly op: "CHECK"; readonly arg: string | ((elements: HostArray) => undefined) }
   /** Its source, whatever checks beneath it have failed. */
   | { readonly op: "TRUST"; readonly arg: undefined }
   /** Its source, which is on another device. */
@@ -45,6 +48,8 @@ export class Value {
   madeBy: string | undefined = undefined;
   /** The least and greatest element of an integer value, where the host knows them. */
   extremes: readonly [number, number] | undefined = undefined;
+  /** The OUTPUT values of a call. They are computed together, so that it runs once. */
+  outputs?: Value[];
   readonly #inflatedRun: number;
   #references = 0;
 
@@ -62,6 +67,7 @@ export class Value {
     this.traced = origin ? sources.some(({ traced }) => traced) : !storage;
     this.#inflatedRun = this.#countInflated();
     for (const source of sources) source.retain();
+    if (origin?.op === "OUTPUT") sources[0].outputs = [...(sources[0].outputs ?? []), this];
   }
 
   /** A value still to be computed. */

@@ -44,7 +44,16 @@ function needIndices(node: UOp, axis: number): void {
 /** Checks a node of the tensor graph, other than arithmetic. */
 export function verifyTensorOp(node: UOp): void {
   const { op, arg, dtype, src } = node.cases;
+  if (op === "CALL") {
+    needType(node, "the node", node, dtypes.void);
+    return;
+  }
   need(node, isScalarType(dtype), () => `a tensor cannot hold ${dtype}`);
+  if (op === "OUTPUT") {
+    needSources(node, 2);
+    need(node, src[0].op === "CALL", "its first source must be a CALL");
+    return;
+  }
   if (op === "INPUT" || op === "IOTA") needSources(node, 0);
   else if (op === "CONCAT") needSources(node, 1, Infinity);
   else needSources(node, op === "SCATTER" ? 3 : op === "PAD" || op === "GATHER" ? 2 : 1);

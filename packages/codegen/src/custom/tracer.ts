@@ -1,0 +1,209 @@
+// Records the statements of a custom kernel. Arithmetic stays a pure graph over names that never change, and is written
+// out when a statement needs it, outside every loop that it does not depend on.
+import { convert, type DType, dtypes } from "@weft/dtype";
+import { UOp } from "@weft/uop";
+import { mapGraph } from "@weft/uop/internal";
+import type { Target } from "../backend.js";
+import { variable } from "../decompose/writer.js";
+import { CompileError } from "../errors.js";
+import type { Expression, Statement } from "../program.js";
+import { Ranges } from "./ranges.js";
+import { mapExpressions } from "./statements.js";
+
+/** A number that each launch is told, so that the program need not change with it. */
+export interface LaunchNumber {
+  readonly name: string;
+  readonly dtype: DType;
+  readonly value: number;
+}
+
+interface Block {
+  readonly depth: number;
+  readonly isLoop: boolean;
+  /** About how many times a thread runs it. */
+  readonly trips: number;
+  readonly ranges: Ranges;
+  readonly statements: Statement[];
+  /** The name of each node that has been written out in it. */
+  readonly placed: Map<UOp, Expression>;
+}
+
+// A loop that may be longer than this has a bound that was loaded, and is taken to have a few turns.
+const MAX_KNOWN_TURNS = 2 ** 24;
+const GUESSED_TURNS = 32;
+
+/** One run of a kernel's definition. It is used inside `interning`. */
+export class Tracer {
+  readonly numbers: LaunchNumber[] = [];
+  /** About how many instructions a thread runs. */
+  cost = 0;
+  /** The running thread's number in the launch, once the grid is known. */
+  global: UOp | undefined;
+  readonly #top: Block = { depth: 0, isLoop: false, trips: 1, ranges: new Ranges(), statements: [], placed: new Map() };
+  /** The blocks that are open, outermost first. */
+  readonly #open = [this.#top];
+  readonly #homes = new Map<UOp, Block>();
+  #names = 0;
+
+  /** Without `guards`, an access is made as it is written, in range or not. */
+  constructor(
+    readonly name: string,
+    readonly target: Target,
+    readonly guards: boolean,
+  ) {}
+
+  /** What is known of the values in the block that is being written. */
+  get ranges(): Ranges {
+    return this.#block.ranges;
+  }
+
+  get #block(): Block {
+    return this.#open.at(-1) ?? this.fail("its builder is used after its definition has returned");
+  }
+
+  /** Throws an error that names the kernel. */
+  fail(problem: string, Kind: new (message: string) => Error = CompileError): never {
+    throw new Kind(`${this.name}: ${problem}`);
+  }
+
+  /** Refuses a feature on a target whose threads each write just their own element. */
+  needs(feature: string): void {
+    if (this.target.writes === "anywhere") return;
+    const reason = "each of its threads can only write its own element of one output, at `k.global`";
+    this.fail(`this device cannot run a kernel with ${feature}: ${reason}. Use WebGPU or a CPU device`);
+  }
+
+  /** The type in which the target holds a type: for a 16-bit float that it lacks, the integer with the same bits. */
+  held(dtype: DType): DType {
+    return dtype.kind === "float" && dtype.bits === 16 && !this.target.dtypes.includes(dtype) ? dtypes.uint16 : dtype;
+  }
+
+  /** A name that nothing else has. */
+  fresh(stem: string): string {
+    return `${stem}${this.#names++}`;
+  }
+
+  /** A name for the whole kernel, which its heading or its first lines will declare. */
+  given(name: string, dtype: DType, min?: number, max?: number): UOp<"VARIABLE"> {
+    const node = variable(name, dtype);
+    if (min !== undefined && max !== undefined) this.#top.ranges.assume(node, min, max);
+    return node;
+  }
+
+  /** The name of a number that is passed at launch. */
+  number(name: string, dtype: DType, given: number): UOp<"VARIABLE"> {
+    const value = Number(convert(dtype, given));
+    if (!this.numbers.some((number) => number.name === name)) this.numbers.push({ name, dtype, value });
+    return this.given(name, dtype, value, value);
+  }
+
+  /** How many blocks lie around the outermost one in which a node can be computed. */
+  depthOf(node: UOp): number {
+    return this.#homeOf(node).depth;
+  }
+
+  /** Throws unless a node can be used in the block that is being written. */
+  assertVisible(node: UOp): void {
+    const home = this.#homeOf(node);
+    if (home.depth <= this.#block.depth && this.#open[home.depth] === home) return;
+    this.fail("a value is used outside the `for` or `if` that made it; carry it out in a `k.variable`");
+  }
+
+  /** Writes a statement, after whatever its expressions need. */
+  emit(statement: Statement): void {
+    this.#push(
+      this.#block,
+      mapExpressions(statement, (expression) => this.place(expression)),
+    );
+  }
+
+  /** Writes a statement whose expressions are in place. */
+  write(statement: Statement): void {
+    this.#push(this.#block, statement);
+  }
+
+  /** Names the value that an expression, which is in place, has now. */
+  declare(value: Expression, mutable = false): UOp<"VARIABLE"> {
+    return this.#declare(this.#block, value, mutable);
+  }
+
+  /** A constant or a name for a pure node. */
+  place(root: UOp): Expression {
+    const known = (node: UOp): Expression | undefined =>
+      node.src.length === 0 ? node : this.#open.find(({ placed }) => placed.has(node))?.placed.get(node);
+    const write = (node: UOp, src: UOp[]): Expression => {
+      // It leaves loops, but gains nothing by leaving a condition.
+      let { depth } = this.#homeOf(node);
+      while (this.#open[depth + 1]?.isLoop === false) depth++;
+      const name = this.#declare(this.#open[depth], node.withSources(src), false);
+      this.#open[depth].placed.set(node, name);
+      return name;
+    };
+    return mapGraph<Expression>(
+      root,
+      (node, src) => known(node) ?? write(node, src),
+      (node) => !known(node),
+    );
+  }
+
+  /** Writes a block that runs where a condition holds. */
+  if(condition: UOp, fill: () => void): void {
+    const body = this.#nest(false, 1, this.ranges.given(condition), fill);
+    this.emit({ kind: "if", condition, body });
+  }
+
+  /** Writes a loop of so many turns. `fill` may tell the ranges more, before it writes anything. */
+  for(count: UOp, fill: (counter: UOp) => void): void {
+    const { max } = this.ranges.of(count);
+    const counter = variable(this.fresh("i"), dtypes.int32);
+    const turns = max > MAX_KNOWN_TURNS ? GUESSED_TURNS : Math.max(max, 0);
+    const body = this.#nest(true, turns, new Ranges(this.ranges), () => {
+      this.#homes.set(counter, this.#block);
+      this.ranges.assume(counter, 0, max - 1);
+      fill(counter);
+    });
+    this.emit({ kind: "for", name: counter.arg.name, extent: count, body });
+  }
+
+  /** Ends the trace, and gives the kernel's statements. */
+  finish(): Statement[] {
+    this.#open.length = 0;
+    return this.#top.statements;
+  }
+
+  #nest(isLoop: boolean, turns: number, ranges: Ranges, fill: () => void): Statement[] {
+    const { depth, trips } = this.#block;
+    const block: Block = { depth: depth + 1, isLoop, trips: trips * turns, ranges, statements: [], placed: new Map() };
+    this.#open.push(block);
+    try {
+      fill();
+    } finally {
+      this.#open.pop();
+    }
+    return block.statements;
+  }
+
+  #push(block: Block, statement: Statement): void {
+    block.statements.push(statement);
+    this.cost += block.trips;
+  }
+
+  #declare(block: Block, value: Expression, mutable: boolean): UOp<"VARIABLE"> {
+    const name = variable(this.fresh(mutable ? "acc" : "v"), value.dtype);
+    this.#homes.set(name, block);
+    this.#push(block, { kind: "let", name: name.arg.name, value, mutable });
+    return name;
+  }
+
+  #homeOf(root: UOp): Block {
+    const visit = (node: UOp, sources: Block[]): Block => {
+      const home = this.#homes.get(node) ?? sources.reduce((a, b) => (a.depth < b.depth ? b : a), this.#top);
+      this.#homes.set(node, home);
+      return home;
+    };
+    return this.#homes.get(root) ?? mapGraph<Block>(root, visit, (node) => !this.#homes.has(node));
+  }
+}
+
+/** A number that a launch gives, as a size. */
+export const launchSize = (name: string): UOp => UOp.variable(name, 0, Number.MAX_SAFE_INTEGER);

@@ -1,0 +1,198 @@
+// The reference device, as itself and in the place of other targets. `tools/device-tests` runs the same on real ones.
+import { reference } from "@weft/codegen";
+import { wasmRenderer } from "@weft/codegen/wasm";
+import { wgslRenderer } from "@weft/codegen/wgsl";
+import { dtypes } from "@weft/dtype";
+import { customKernel, tensor } from "@weft/tensor";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { guardCases, kernelCases, numbers, read } from "./cases.js";
+import { pointwise, scan, tiledMatmul } from "./kernels.js";
+
+/** A device that is given what a real one is, guards and all, and still reports any access that gets past them. */
+function guarded(options) {
+  const device = reference(options);
+  return { ...device, renderer: { ...device.renderer, target: { ...device.renderer.target } } };
+}
+
+const { bool, int32, uint32, float32 } = dtypes;
+// biome-ignore format: a table
+const ops = ["ADD", "MUL", "DIV", "SQRT", "IDIV", "AND", "OR", "XOR", "SHL", "SHR", "LT", "EQ", "WHERE", "CAST", "BITCAST"];
+const matrices = [{ input: float32, result: float32, rows: 8, columns: 8, depth: 8 }];
+
+describe("the reference device", () => kernelCases(reference()));
+
+describe.each([
+  ["Wasm's target", { renderer: wasmRenderer() }],
+  ["a CPU target with fifteen operations and no local memory", { target: { ops, maxLocalBytes: 0 } }],
+  ["a GPU with matrices", { renderer: wgslRenderer({ subgroups: { minSize: 4, maxSize: 8, matrices } }) }],
+])("%s", (_, options) => {
+  const device = guarded(options);
+  kernelCases(device);
+  guardCases(device);
+});
+
+describe("guards", () => {
+  const device = guarded({ renderer: wasmRenderer() });
+
+  test("no index that is made of ids, counters and conditions gets past them", async () => {
+    const constant = fc.oneof(fc.integer({ min: -9, max: 20 }), fc.constantFrom(2 ** 31 - 1, -(2 ** 31), 2 ** 30));
+    const methods = ["add", "sub", "mul", "idiv", "mod", "floorMod", "minimum", "maximum", "and", "xor", "shl", "shr"];
+    const step = fc.tuple(
+      fc.constantFrom(...methods, "lt", "ge", "eq", "for"),
+      fc.nat(),
+      fc.nat(),
+      constant,
+      fc.boolean(),
+    );
+    const check = async (steps, lanes) => {
+      const op = customKernel({
+        define(k, x) {
+          const out = k.output([12], "int32", { fill: 0 });
+          const from = (at, values) => {
+            const latest = values.at(-1);
+            out.store(latest, x.load(latest, { lanes }));
+            if (at === steps.length) return;
+            const [method, i, j, number, isConstant] = steps[at];
+            const [a, b] = [values.at(-1 - (i % 2)), isConstant ? number : values[j % values.length]];
+            if (method === "for") k.for(a, b, 2 ** 29 + 1, (counter) => from(at + 1, [...values, counter]));
+            else if (methods.includes(method)) from(at + 1, [...values, a[method](b)]);
+            else k.if(a[method](b), () => from(at + 1, [...values, a]));
+          };
+          from(0, [x.load(k.grid([3], { threads: 4 })[0]), k.thread, k.global]);
+          return out;
+        },
+      });
+      await op(tensor(numbers(12), { dtype: "int32", device })).data();
+    };
+    await fc.assert(fc.asyncProperty(fc.array(step, { maxLength: 6, size: "max" }), fc.constantFrom(1, 4), check), {
+      seed: 1,
+      numRuns: 150,
+    });
+  });
+
+  test("a thread that does not reach a barrier makes none of the accesses around it", async () => {
+    const op = customKernel({
+      define(k, _) {
+        const out = k.output([2], "int32", { fill: 0 });
+        k.grid([1], { threads: 8 });
+        k.if(k.thread.lt(2), () => {
+          k.barrier();
+          out.store(k.thread, 5);
+        });
+        k.for(k.constant(2, "int32").sub(k.thread), (i) => {
+          k.barrier();
+          out.store(k.thread, out.load(k.thread).add(i));
+        });
+        return out;
+      },
+    });
+    expect(await read(op(tensor([0], { device })))).toEqual([6, 5]);
+  });
+});
+
+describe("the reference device reports", () => {
+  const device = reference();
+  const run = (body, threads = 4, groups = 1) =>
+    customKernel({
+      name: "faulty",
+      define(k, x) {
+        const out = k.output([4], "float32", { fill: 0 });
+        k.grid([groups], { threads });
+        body(k, x, out);
+        return out;
+      },
+    })(tensor([1, 2, 3, 4], { device })).data();
+  const swap = (k, x, out, between) => {
+    const shared = k.shared([4], "float32");
+    shared.store(k.thread, x.load(k.thread));
+    between();
+    out.store(k.thread, shared.load(k.thread.maximum(2).add(1).minimum(3)));
+  };
+
+  test.each([
+    [
+      "a race on shared memory",
+      (k, x, out) => swap(k, x, out, () => {}),
+      /faulty: shared0 is read at 3 by thread 2 after thread 3 wrote it/,
+    ],
+    [
+      "a race on an output",
+      (k, x, out) => out.store(0, x.load(k.thread)),
+      /out0 is written at 0 by thread 2 after thread 3 wrote/,
+    ],
+    [
+      "a barrier in a condition",
+      (k, x, out) => swap(k, x, out, () => k.if(k.thread.lt(2), () => k.barrier())),
+      /not all threads reach a barrier/,
+    ],
+    ["a barrier in a loop", (k) => k.for(k.thread, () => k.barrier()), /not all threads reach a barrier/],
+    [
+      "a load out of range",
+      (k, x, out) => out.store(k.thread, x.load(k.thread.add(1))),
+      /in0 is read at 4, outside its 4 elements/,
+    ],
+    [
+      "a store out of range",
+      (k, _, out) => out.store(k.thread.sub(1), 1),
+      /out0 is written at -1, outside its 4 elements/,
+    ],
+    [
+      "a read of what was never written",
+      (k, _, out) => out.store(k.thread, k.shared([4], "float32").load(0)),
+      /never written/,
+    ],
+  ])("%s", (_, body, message) => expect(run(body)).rejects.toThrow(message));
+
+  test("a race between workgroups, whatever barriers they have", async () => {
+    const body = (k, _, out) => {
+      const old = out.load(0);
+      k.barrier();
+      out.store(0, old.add(1));
+    };
+    expect([...(await run(body, 1, 1))]).toEqual([1, 0, 0, 0]);
+    await expect(run(body, 1, 2)).rejects.toThrow(/after another workgroup wrote it/);
+  });
+
+  test("nothing once the barrier is there", async () => {
+    expect([...(await run((k, x, out) => swap(k, x, out, () => k.barrier())))]).toEqual([4, 4, 4, 4]);
+  });
+});
+
+describe("a target that writes only its own element", () => {
+  const device = reference({
+    target: { writes: "own-element", maxLocalBytes: 0, dtypes: [bool, int32, uint32, float32] },
+  });
+  const x = tensor(numbers(6), { shape: [2, 3], device });
+  const run = (body) =>
+    customKernel({
+      name: "mine",
+      define(k, input) {
+        const out = k.output([3, 2], "float32");
+        const [i] = k.grid([3], { threads: 2 });
+        body(k, input, out, i);
+        return out;
+      },
+    })(x);
+
+  test("runs a kernel whose threads each write theirs", async () => {
+    expect(await read(pointwise((value) => value.abs().add(1))(x))).toEqual(numbers(6).map((n) => Math.abs(n) + 1));
+    const transposed = run((k, input, out, i) => out.store([i, k.thread], input.load([k.thread, i])));
+    expect(await read(transposed)).toEqual(await read(x.transpose(0, 1)));
+  });
+
+  test.each([
+    ["shared memory", () => tiledMatmul(x, x.transpose(0, 1))],
+    ["shared memory", () => scan(x)],
+    ["a barrier", () => run((k) => k.barrier())],
+    ["subgroups", () => run((k) => k.shuffle("xor", k.thread, 1))],
+    ["a reduction across threads", () => run((k) => k.workgroupReduce("sum", k.thread))],
+    ["atomics", () => run((k) => k.output([1], "int32", { atomic: true }))],
+    ["several outputs", () => run((k) => k.output([1], "int32"))],
+    ["printf", () => run((k) => k.printf("here"))],
+    ["a store to another element", () => run((k, _, out) => out.store(k.global.xor(1), 0))],
+    ["a load from an output", () => run((k, _, out) => out.load(k.global))],
+  ])("refuses %s at the call", (feature, call) =>
+    expect(call).toThrow(`this device cannot run a kernel with ${feature}:`),
+  );
+});
