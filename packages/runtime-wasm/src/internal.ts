@@ -1,1 +1,2 @@
 export { createWasmDevice } from "./device.js";
+export { onOwnThread } from "./driver/driver.js";

@@ -1,4 +1,4 @@
-// Buffers, kernels and launches. All work is done by the time that a call returns.
+// Buffers, kernels and launches. All work is done by the time that a call returns, unless a driver has taken over.
 import { DeviceError, type Launch, type Program, type Runtime } from "@weft/codegen";
 import type { WasmCode } from "@weft/codegen/wasm";
 import { arrayTypeOf, type DType, type HostArray, isInteger } from "@weft/dtype";
@@ -25,6 +25,20 @@ export interface WasmKernel extends SharedKernel {
   readonly localWidths: readonly number[];
 }
 
+/** Takes the calls that touch memory, while a worker may be doing so. */
+export type Detour = Pick<Runtime<WasmCode, WasmBuffer, WasmKernel>, "free" | "write" | "read" | "run">;
+
+/** Takes a launch whose arguments are in so many slots, for another thread to make. */
+export type Recorder = (
+  kernel: WasmKernel,
+  slots: number,
+  pool: Pool | undefined,
+  points: number,
+  chunks: number,
+  scratch: number,
+  stride: number,
+) => void;
+
 // Amounts of work, in simple instructions: the least for a chunk, the least that is quicker for being shared, and
 // how much of that kind is done alone before it pays to start workers.
 const CHUNK_WORK = 2 ** 14;
@@ -50,10 +64,15 @@ function blockOf({ block }: WasmBuffer): Block {
 export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
   readonly #heap = new Heap();
   readonly maxBufferBytes = this.#heap.capacity;
+  readonly memory = this.#heap.memory;
+  // These three are a driver's to set.
+  declare detour: Detour | undefined;
+  declare recorder: Recorder | undefined;
+  declare finish?: () => Promise<void>;
   // Three views of the argument slots.
-  readonly #words = new Uint32Array(this.#heap.memory.buffer, ARGUMENTS, 2 * SLOTS);
-  readonly #floats = new Float64Array(this.#heap.memory.buffer, ARGUMENTS, SLOTS);
-  readonly #integers = new BigInt64Array(this.#heap.memory.buffer, ARGUMENTS, SLOTS);
+  readonly #words = new Uint32Array(this.memory.buffer, ARGUMENTS, 2 * SLOTS);
+  readonly #floats = new Float64Array(this.memory.buffer, ARGUMENTS, SLOTS);
+  readonly #integers = new BigInt64Array(this.memory.buffer, ARGUMENTS, SLOTS);
   #scratch: Block | undefined;
   #pool: Pool | undefined;
   #unsharedWork = 0;
@@ -63,7 +82,7 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
 
   /** Starts the workers, if there are to be any. They join in when they are ready. */
   startWorkers(): void {
-    if (this.threads > 1) this.#pool ??= new Pool(this.#heap.memory, this.threads);
+    if (this.threads > 1) this.#pool ??= new Pool(this.memory, this.threads);
   }
 
   alloc(dtype: DType, length: number): WasmBuffer {
@@ -79,8 +98,11 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
   }
 
   free(buffer: WasmBuffer): void {
-    this.#heap.free(blockOf(buffer));
-    buffer.block = undefined;
+    if (this.detour) this.detour.free(buffer);
+    else {
+      this.#heap.free(blockOf(buffer));
+      buffer.block = undefined;
+    }
   }
 
   write(buffer: WasmBuffer, data: HostArray): void {
@@ -89,10 +111,12 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
       const given = `${data[Symbol.toStringTag]}(${data.length})`;
       throw new DeviceError(`wasm: cannot write ${given} to a buffer of ${buffer.length} ${buffer.dtype}`);
     }
-    bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
+    if (this.detour) this.detour.write(buffer, data);
+    else bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
   }
 
   async read(buffer: WasmBuffer): Promise<HostArray> {
+    if (this.detour) return this.detour.read(buffer);
     const copy = new (arrayTypeOf(buffer.dtype))(buffer.length);
     new Uint8Array(copy.buffer).set(this.#bytesOf(buffer));
     return copy;
@@ -106,7 +130,7 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
       return {
         id: this.#kernels++ | 0,
         module,
-        entry: instantiate(module, this.#heap.memory),
+        entry: instantiate(module, this.memory),
         name,
         wideScalars: scalars.map(({ dtype }) => isInteger(dtype) && dtype.bits === 64),
         localWidths: locals.map(({ dtype }) => dtype.bits / 8),
@@ -121,11 +145,12 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
   }
 
   run(launches: readonly Launch<WasmBuffer, WasmKernel>[]): void {
-    for (const launch of launches) this.#launch(launch);
+    if (this.detour) this.detour.run(launches);
+    else for (const launch of launches) this.#launch(launch);
   }
 
   #bytesOf(buffer: WasmBuffer): Uint8Array {
-    return new Uint8Array(this.#heap.memory.buffer, blockOf(buffer).address, (buffer.length * buffer.dtype.bits) / 8);
+    return new Uint8Array(this.memory.buffer, blockOf(buffer).address, (buffer.length * buffer.dtype.bits) / 8);
   }
 
   #launch({ kernel, buffers, scalars, locals, grid, work }: Launch<WasmBuffer, WasmKernel>): void {
@@ -156,7 +181,8 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
     const chunks = work > CHUNK_WORK ? Math.min(most, Math.floor(work / CHUNK_WORK)) : 1;
     const scratch = stride > 0 ? this.#reserveScratch(stride * threads) : 0;
     try {
-      if (pool) pool.run(kernel, points, chunks, scratch, stride);
+      if (this.recorder) this.recorder(kernel, slot, pool, points, chunks, scratch, stride);
+      else if (pool) pool.run(kernel, points, chunks, scratch, stride);
       else for (let chunk = 0; chunk < chunks; chunk++) runChunk(kernel.entry, chunk, chunks, points, scratch);
     } catch (cause) {
       throw new DeviceError(`wasm: ${kernel.name} failed: ${cause}`, { cause });

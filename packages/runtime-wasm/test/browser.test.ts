@@ -23,7 +23,7 @@ const imports = {
 };
 
 /** Opens a page that is served the built packages, and reports on a device of two threads in it. */
-async function report(browser: Browser, { isolated = true, missing = "", attempts = 10 }) {
+async function report(browser: Browser, { isolated = true, missing = [], attempts = 10 }) {
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url ?? "/", "http://127.0.0.1");
     if (isolated) {
@@ -34,7 +34,7 @@ async function report(browser: Browser, { isolated = true, missing = "", attempt
     const body = isPage
       ? `<script type="importmap">${JSON.stringify({ imports })}</script>`
       : await readFile(new URL(`../..${pathname}`, import.meta.url)).catch(() => undefined);
-    const found = body !== undefined && pathname !== missing;
+    const found = body !== undefined && !missing.includes(pathname);
     response.writeHead(found ? 200 : 404, { "Content-Type": isPage ? "text/html" : "text/javascript" });
     response.end(found ? body : "");
   });
@@ -47,10 +47,12 @@ async function report(browser: Browser, { isolated = true, missing = "", attempt
     // A string, since the test runner rewrites the imports in a function.
     const result = await page.evaluate(`(async () => {
       const { wasm } = await import("@weft/runtime-wasm");
-      const { isRight, meets, mulAdd, witness } = await import("/runtime-wasm/test/kernels.js");
+      const { onOwnThread } = await import("@weft/runtime-wasm/internal");
+      const { isRight, meets, mulAdd, overlapsCaller, witness } = await import("/runtime-wasm/test/kernels.js");
       const device = await wasm({ threads: 2 });
       const met = await meets(device, witness(device), ${attempts});
-      return { isolated: crossOriginIsolated, met, right: await isRight(device), mulAdd: await mulAdd(device) };
+      const driven = await overlapsCaller([await wasm({ threads: 1 })], onOwnThread, ${Math.min(attempts, 200)});
+      return { isolated: crossOriginIsolated, met, driven, right: await isRight(device), mulAdd: await mulAdd(device) };
     })()`);
     expect(errors).toEqual([]);
     return result;
@@ -70,16 +72,21 @@ if (executablePath) {
     afterAll(() => browser?.close(), 90_000);
 
     test("an isolated page has threads", async () => {
-      expect(await report(browser, { attempts: 2000 })).toEqual({ isolated: true, met: true, ...works });
+      expect(await report(browser, { attempts: 2000 })).toEqual({ isolated: true, met: true, driven: true, ...works });
     });
 
     test("any other page has one", async () => {
-      expect(await report(browser, { isolated: false })).toEqual({ isolated: false, met: false, ...works });
+      expect(await report(browser, { isolated: false })).toEqual({
+        isolated: false,
+        met: false,
+        driven: false,
+        ...works,
+      });
     });
 
     test("so does a page whose worker does not load", async () => {
-      const missing = "/runtime-wasm/dist/threads/weft-thread.js";
-      expect(await report(browser, { missing })).toEqual({ isolated: true, met: false, ...works });
+      const missing = ["threads/weft-thread.js", "driver/weft-driver.js"].map((file) => `/runtime-wasm/dist/${file}`);
+      expect(await report(browser, { missing })).toEqual({ isolated: true, met: false, driven: false, ...works });
     });
   });
 } else {

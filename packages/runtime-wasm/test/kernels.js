@@ -77,3 +77,27 @@ export async function mulAdd(device) {
   ];
   return launch(device, compile(device, "mul_add", body), { points: 1, n: 4, tile: 4, length: 4 });
 }
+
+/** Whether the calling thread ever sees all the devices in the middle of a count, each started by `onOwnThread`. */
+export async function overlapsCaller(devices, onOwnThread, attempts = 200) {
+  const n = 2e7;
+  const counters = devices.map((device) => ({
+    ...device,
+    kernel: witness(device),
+    out: device.runtime.alloc(int32, 2),
+  }));
+  const start = ({ runtime, kernel, out }) =>
+    onOwnThread(runtime, async () => {
+      runtime.write(out, new Int32Array(2));
+      runtime.run([{ kernel, buffers: [out], scalars: [n], locals: [0], grid: [1], work: n }]);
+    });
+  for (let attempt = 0; attempt < attempts; attempt++) {
+    await Promise.all(counters.map(start));
+    const views = counters.map(({ runtime, out }) => new Int32Array(runtime.memory.buffer, out.block.address, 1));
+    for (let counts = [0]; !counts.includes(n); counts = views.map((view) => Atomics.load(view, 0))) {
+      if (counts.every((count) => count > 0)) return true;
+      await new Promise((resolve) => setTimeout(resolve));
+    }
+  }
+  return false;
+}

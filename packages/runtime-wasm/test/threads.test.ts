@@ -61,7 +61,7 @@ describe("with workers", { timeout }, async () => {
 /** What a module prints, once its process has ended by itself. */
 async function output(script: string, ...flags: string[]): Promise<string> {
   const prelude = `
-    import { createWasmDevice } from "@weft/runtime-wasm/internal";
+    import { createWasmDevice, onOwnThread } from "@weft/runtime-wasm/internal";
     import { isRight, launch, meets, scale, witness } from "./kernels.js";
     const pause = (time) => new Promise((resolve) => setTimeout(resolve, time));
     const workers = [];
@@ -102,9 +102,35 @@ describe("in a process of its own", { timeout }, () => {
     expect(await output(script, "--expose-gc")).toBe("2");
   });
 
+  test("a driver keeps the process alive only while it works, and ends with its device", async () => {
+    const script = `
+      const count = (device) => onOwnThread(device.runtime, () => launch(device, witness(device), { points: 1, n: 1e7 }));
+      await (async () => void (await count(createWasmDevice({ threads: 1 }))))();
+      while (workers[0].threadId !== -1) {
+        gc();
+        await pause(10);
+      }
+      globalThis.device = createWasmDevice({ threads: 1 });
+      console.log(...(await count(device)), workers.length);`;
+    expect(await output(script, "--expose-gc")).toBe("10000000 2");
+  });
+
+  test("a driver that is ended in the middle of its work rejects the read", async () => {
+    const script = `
+      const device = createWasmDevice({ threads: 1 });
+      const result = onOwnThread(device.runtime, () => {
+        setTimeout(() => workers[0].terminate());
+        return launch(device, witness(device), { points: 1, n: 2e9 });
+      });
+      console.log(await result.catch(String));`;
+    expect(await output(script)).toBe("DeviceError: wasm: the device's worker has ended");
+  });
+
   test("where workers are forbidden, one thread does the work", async () => {
     const permission = process.allowedNodeEnvironmentFlags.has("--permission") ? "" : "experimental-";
-    const script = "console.log(await isRight(createWasmDevice({ threads: 2 })), workers.length);";
-    expect(await output(script, `--${permission}permission`, "--allow-fs-read=*")).toBe("true 0");
+    const script = `
+      const device = createWasmDevice({ threads: 2 });
+      console.log(await isRight(device), await onOwnThread(device.runtime, () => isRight(device)), workers.length);`;
+    expect(await output(script, `--${permission}permission`, "--allow-fs-read=*")).toBe("true true 0");
   });
 });

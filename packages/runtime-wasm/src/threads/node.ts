@@ -2,6 +2,7 @@
 /// <reference types="node" />
 import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
+import type { DriverThread, Report } from "../driver/messages.js";
 import type { Thread } from "./protocol.js";
 
 /** Whether workers can share memory here. */
@@ -18,4 +19,12 @@ export function spawn(): Thread {
   worker.on("error", () => {});
   worker.unref();
   return worker;
+}
+
+/** Starts a driver's worker. `hear` gets each of its reports, and nothing if it has ended. */
+export function spawnDriver(hear: (report?: Report) => void): DriverThread {
+  const worker = new Worker(new URL("../driver/node-worker.js", import.meta.url), { execArgv: [] });
+  // An error is followed by an exit.
+  worker.on("error", () => {});
+  return worker.on("message", hear).on("exit", () => hear());
 }

@@ -2,25 +2,7 @@
 // kernel or has failed only makes the launch slower.
 import { spawn } from "#threads";
 import type { Entry } from "../kernel.js";
-import {
-  BELL,
-  CHUNKS,
-  claimChunks,
-  controlWords,
-  KERNEL,
-  MAIL,
-  MAX_CHUNKS,
-  MEMORY_SIZE,
-  type Message,
-  POINTS,
-  SCRATCH,
-  SCRATCH_STRIDE,
-  SLEEPERS,
-  type Thread,
-  TICKET,
-  TRAPPED,
-  UNFINISHED,
-} from "./protocol.js";
+import { controlWords, leadLaunch, MAIL, type Message, ring, type Thread } from "./protocol.js";
 
 /** A kernel as threads know it. */
 export interface SharedKernel {
@@ -61,44 +43,28 @@ export class Pool {
     }
   }
 
-  /** Runs a grid to its end, in at most `MAX_CHUNKS` chunks. Thread `t` has its scratch at `scratch + t * stride`. */
+  /** Sends the workers a kernel, unless they have it. */
+  introduce({ id, module }: SharedKernel): void {
+    if (this.#posted.has(id)) return;
+    this.#posted.add(id);
+    this.#post({ kind: "keep", id, module });
+  }
+
+  /** Runs a grid to its end, as `leadLaunch` does. */
   run(kernel: SharedKernel, points: number, chunks: number, scratch: number, stride: number): void {
-    const words = this.#words;
-    const { id, module } = kernel;
-    if (!this.#posted.has(id)) {
-      this.#posted.add(id);
-      this.#post({ kind: "keep", id, module });
-    }
-    words[KERNEL] = id;
-    words[POINTS] = points;
-    words[CHUNKS] = chunks;
-    words[SCRATCH] = scratch;
-    words[SCRATCH_STRIDE] = stride;
-    words[MEMORY_SIZE] = this.memory.buffer.byteLength / 1024;
-    words[UNFINISHED] = chunks;
-    // The ticket's count is 0 between launches, so this also moves to the next epoch.
-    Atomics.add(words, TICKET, MAX_CHUNKS + 1 + chunks);
-    this.#ring();
-    const trap = claimChunks(words, 0, () => kernel.entry);
-    // At most one chunk a worker is left, and a page's main thread may not sleep.
-    while (Atomics.load(words, UNFINISHED) > 0);
-    if (Atomics.exchange(words, TRAPPED, 0)) throw trap ?? new Error("a trap on a worker thread");
+    this.introduce(kernel);
+    leadLaunch(this.#words, this.memory, kernel, points, chunks, scratch, stride);
   }
 
   /** Lets the workers drop a kernel. */
   release({ id }: SharedKernel): void {
     if (!this.#posted.delete(id)) return;
     this.#post({ kind: "drop", id });
-    this.#ring();
+    ring(this.#words);
   }
 
   #post(message: Message): void {
     for (const worker of this.#workers) worker.postMessage(message);
     Atomics.add(this.#words, MAIL, 1);
-  }
-
-  #ring(): void {
-    Atomics.add(this.#words, BELL, 1);
-    if (Atomics.load(this.#words, SLEEPERS) > 0) Atomics.notify(this.#words, BELL);
   }
 }

@@ -65,3 +65,35 @@ export function claimChunks(words: Int32Array, thread: number, entryOf: (id: num
     Atomics.sub(words, UNFINISHED, 1);
   }
 }
+
+/** Has the workers look for something new. */
+export function ring(words: Int32Array): void {
+  Atomics.add(words, BELL, 1);
+  if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, BELL);
+}
+
+/** Runs a grid to its end as thread 0, in at most `MAX_CHUNKS` chunks. Thread `t` has its scratch at `scratch + t * stride`. */
+export function leadLaunch(
+  words: Int32Array,
+  memory: WebAssembly.Memory,
+  { id, entry }: { readonly id: number; readonly entry: Entry },
+  points: number,
+  chunks: number,
+  scratch: number,
+  stride: number,
+): void {
+  words[KERNEL] = id;
+  words[POINTS] = points;
+  words[CHUNKS] = chunks;
+  words[SCRATCH] = scratch;
+  words[SCRATCH_STRIDE] = stride;
+  words[MEMORY_SIZE] = memory.buffer.byteLength / 1024;
+  words[UNFINISHED] = chunks;
+  // The ticket's count is 0 between launches, so this also moves to the next epoch.
+  Atomics.add(words, TICKET, MAX_CHUNKS + 1 + chunks);
+  ring(words);
+  const trap = claimChunks(words, 0, () => entry);
+  // At most one chunk a worker is left, and a page's main thread may not sleep.
+  while (Atomics.load(words, UNFINISHED) > 0);
+  if (Atomics.exchange(words, TRAPPED, 0)) throw trap ?? new Error("a trap on a worker thread");
+}

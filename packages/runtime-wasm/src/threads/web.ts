@@ -1,4 +1,5 @@
 // Threads in a page. The package's `#threads` import picks this file or node.ts.
+import type { DriverThread, Report } from "../driver/messages.js";
 import type { Thread } from "./protocol.js";
 
 /** Whether workers can share memory here. */
@@ -16,6 +17,18 @@ export function spawn(): Thread {
   worker.onerror = (event) => {
     event.preventDefault();
     worker.terminate();
+  };
+  return worker;
+}
+
+/** Starts a driver's worker. `hear` gets each of its reports, and nothing if it has ended. */
+export function spawnDriver(hear: (report?: Report) => void): DriverThread {
+  const worker = new Worker(new URL("../driver/weft-driver.js", import.meta.url), { type: "module" });
+  worker.onmessage = ({ data }) => hear(data);
+  worker.onerror = (event) => {
+    event.preventDefault();
+    worker.terminate();
+    hear();
   };
   return worker;
 }
