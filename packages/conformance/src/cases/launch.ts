@@ -3,7 +3,8 @@
 import { CompileError, DeviceError, reference, type Target } from "@weft/codegen";
 import { type Agreement, type Case, compare } from "../case.js";
 import { type Job, type Memory, runJobs, type Step, valuesOf, writtenBy } from "../job.js";
-import { smallerPrograms } from "./smaller-programs.js";
+import { isTranscendental } from "../tables/tolerance.js";
+import { flatten, smallerPrograms } from "./smaller-programs.js";
 
 /** What the reference device leaves in memory, or undefined if it refuses the job. */
 async function interpret(job: Job, target: Target): Promise<Memory[] | undefined> {
@@ -15,10 +16,16 @@ async function interpret(job: Job, target: Target): Promise<Memory[] | undefined
   }
 }
 
-// Loose, since a program that was cut down no longer keeps to numbers that every GPU computes alike.
+// Loose, since a program that was cut down no longer keeps to numbers that every device computes alike.
 const nearly: Agreement = (actual, expected) =>
   !Number.isFinite(expected) ||
   Math.abs(Number(actual) - Number(expected)) <= 2 ** -10 * Math.max(1, Math.abs(Number(expected)));
+
+const isApproximate = ({ program }: Step): boolean =>
+  flatten(program.body).some(
+    (statement) =>
+      "value" in statement && statement.value.toposort().some(({ op }) => op === "MUL_ADD" || isTranscendental(op)),
+  );
 
 /** A step by itself, with only its own buffers and under its own names for them. */
 function isolate(step: Step, memory: readonly Memory[]): Job {
@@ -39,7 +46,7 @@ function launchCase(job: Job, expected: readonly Memory[], target: Target, tried
       [...writtenBy(job.steps)]
         .map((slot) => {
           const { name, dtype } = after[slot];
-          const agrees = target.inexactFloats && dtype.kind === "float" ? nearly : Object.is;
+          const agrees = dtype.kind === "float" && (target.inexactFloats || isApproximate(step)) ? nearly : Object.is;
           return compare(name, valuesOf(after[slot]), valuesOf(expected[slot]), agrees);
         })
         .find(Boolean),

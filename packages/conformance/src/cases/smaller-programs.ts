@@ -3,7 +3,8 @@ import type { Expression, Program, Statement, Target } from "@weft/codegen";
 import { convert } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 
-const flatten = (block: readonly Statement[]): Statement[] =>
+/** Every statement of a block, those within others too. */
+export const flatten = (block: readonly Statement[]): Statement[] =>
   block.flatMap((statement) => ("body" in statement ? [statement, ...flatten(statement.body)] : [statement]));
 
 /** The expressions that say where and whether a statement acts. */

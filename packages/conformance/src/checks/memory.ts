@@ -23,7 +23,10 @@ function localsOf(length: number, open: readonly string[]): Written {
 export function memoryChecks(target: Target): Check[] {
   const i = named("i");
   const anywhere = { lacks: lacksScatter(target) };
-  const [most, longest] = [Math.min(target.maxBuffers, 64), Math.min(Math.floor(target.maxLocalBytes / 8), 4096)];
+  const most = Math.min(target.maxBuffers, 64);
+  // A software GPU takes seconds to compile the clearing of a long local by one thread.
+  const longest = Math.min(Math.floor(target.maxLocalBytes / 8), target.workgroups ? 16 : 4096);
+  const isFixed = target.workgroups && !target.workgroups.launchSizedLocals;
   const names = upTo(most - 1, (position) => `a${position}`);
   return [
     writtenCheck("memory: loaded addresses", () => ({
@@ -99,7 +102,7 @@ export function memoryChecks(target: Target): Check[] {
       "memory: locals",
       () => [
         localsOf(3, []),
-        localsOf(longest, target.workgroups ? [] : ["first", "second"]),
+        localsOf(longest, isFixed ? [] : ["first", "second"]),
         ...storedTypes(target).map((dtype) => ({
           subject: `a local of ${dtype}`,
           contract: "A local holds elements of its own type.",

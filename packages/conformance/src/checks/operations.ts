@@ -67,7 +67,9 @@ function nestings(dtype: DType, { inexactFloats }: Target): Table {
   const ops = opsOn(dtype).filter((op) => /^(NEG|NOT|ADD|SUB|MUL|I?DIV|MOD|AND|X?OR|SH[LR]|LT|EQ)$/.test(op));
   const around = (inner: UOp): UOp[] =>
     ops.flatMap((op) => (arityOf(op) === 1 ? [inner.alu(op)] : [inner.alu(op, c), c.alu(op, inner)]));
+  // Languages write binary operators on uint32 as they do on int32.
   const inners = ops
+    .filter((op) => dtype !== dtypes.uint32 || arityOf(op) === 1)
     .filter((op) => !isComparison(op) || dtype === dtypes.bool)
     .map((op) => (arityOf(op) === 1 ? a.alu(op) : a.alu(op, b)));
   const numbers = distinct(dtype, isFloat ? [-2] : [0, -1, 33]).map((value) => UOp.const(dtype, value));

@@ -6,6 +6,7 @@ import { execAlu, UOp } from "@weft/uop";
 import { declare, id, int, lacksScatter, named, read, write } from "../build/statements.js";
 import { type Check, compare, type Mismatch, upTo } from "../case.js";
 import { type Values, type Written, writtenCheck } from "../cases/written.js";
+import { REDUCERS, termsFor } from "./workgroups.js";
 
 /** A thread's place, and the threads of its subgroup by their lanes. */
 interface Place {
@@ -101,15 +102,8 @@ function shuffles(dtype: DType, threads: number): Written {
 }
 
 function reductions(dtype: DType, threads: number): Written {
-  // Their sums and products are exact in any order, even in float16.
-  const values = upTo(threads, (thread) => convert(dtype, thread % 17 === 2 ? 2 : thread % 5 === 0 ? -1 : 1));
-  const reducers = [
-    ["sum", "ADD"],
-    ["prod", "MUL"],
-    ["max", "MAX"],
-    ["min", "MIN"],
-  ] as const;
-  const all = reducers.map(([reducer, op]) => ({
+  const values = termsFor(dtype, threads);
+  const all = REDUCERS.map(([reducer, op]) => ({
     name: `subgroup_${reducer}`,
     node: UOp.of("SUBGROUP_REDUCE", dtype, [read("a", id("thread"), dtype)], reducer),
     right: ({ peers }: Place) =>

@@ -80,6 +80,36 @@ function counting(threads: number): Written {
   };
 }
 
+/** Each reducer, with the operation that it folds. */
+export const REDUCERS = [
+  ["sum", "ADD"],
+  ["prod", "MUL"],
+  ["max", "MAX"],
+  ["min", "MIN"],
+] as const;
+
+/** A value for each thread. Their sums and products are exact in any order, even in float16. */
+export const termsFor = (dtype: DType, threads: number): Scalar[] =>
+  upTo(threads, (thread) => convert(dtype, thread % 17 === 2 ? 2 : thread % 5 === 0 ? -1 : 1));
+
+function reducing(dtype: DType, threads: number): Written {
+  const values = termsFor(dtype, threads);
+  const totals = REDUCERS.map(([, op]) => values.reduce((a, b) => execAlu(op, dtype, [a, b])));
+  return {
+    subject: `WORKGROUP_REDUCE of ${dtype}`,
+    contract: "Every thread gets the reduction over its workgroup.",
+    types: { out: dtype, a: dtype },
+    outputs: { out: 4 * threads },
+    inputs: { a: values },
+    threads,
+    body: REDUCERS.flatMap(([reducer], i) => [
+      declare(`of_${reducer}`, UOp.of("WORKGROUP_REDUCE", dtype, [read("a", id("thread"), dtype)], reducer)),
+      write("out", id("thread").mul(4).add(i), named(`of_${reducer}`, dtype)),
+    ]),
+    expected: { out: values.flatMap(() => totals) },
+  };
+}
+
 /** What a target with workgroups renders. */
 export function workgroupChecks(target: Target): Check[] {
   const most = Math.min(target.workgroups?.maxThreads ?? 1, 1024);
@@ -88,6 +118,7 @@ export function workgroupChecks(target: Target): Check[] {
   const options = { target, lacks: target.workgroups ? lacksScatter(target) : "workgroups" };
   const withLocals = { target, lacks: options.lacks || (target.maxLocalBytes < 4 * threads && "locals") };
   const at = named("y").mul(3).add(named("x")).mul(most).add(thread);
+  const reduced = target.workgroups?.reduces ?? [];
   const opposite = int(threads - 1).add(thread.mul(-1));
   return [
     writtenCheck(
@@ -103,6 +134,40 @@ export function workgroupChecks(target: Target): Check[] {
           workgroup: upTo(6 * most, (i) => Math.floor(i / most)),
           workgroups: upTo(6 * most, () => 6),
         },
+      }),
+      options,
+    ),
+    writtenCheck(
+      "workgroups: global ids",
+      () => ({
+        contract:
+          "global counts threads through the whole launch, globals is how many there are, and threads how many a workgroup has.",
+        outputs: { global: 2 * threads, globals: 2 * threads, threads: 2 * threads },
+        grid: { g: 2 },
+        threads,
+        body: (["global", "globals", "threads"] as const).map((kind) =>
+          write(kind, named("g").mul(threads).add(thread), id(kind)),
+        ),
+        expected: {
+          global: upTo(2 * threads, (i) => i),
+          globals: upTo(2 * threads, () => 2 * threads),
+          threads: upTo(2 * threads, () => threads),
+        },
+      }),
+      options,
+    ),
+    writtenCheck(
+      "workgroups: barriers for buffers",
+      () => ({
+        contract: "After a barrier with `buffers`, each thread sees what its workgroup wrote to buffers before it.",
+        outputs: { out: threads, shared: threads },
+        threads,
+        body: [
+          write("shared", thread, thread),
+          { kind: "barrier", buffers: true },
+          write("out", thread, read("shared", opposite)),
+        ],
+        expected: { out: upTo(threads, (i) => threads - 1 - i) },
       }),
       options,
     ),
@@ -136,5 +201,13 @@ export function workgroupChecks(target: Target): Check[] {
       options,
     ),
     writtenCheck("workgroups: atomic locals", () => counting(threads), withLocals),
+    writtenCheck(
+      "workgroups: reductions",
+      () => reduced.map((dtype) => reducing(dtype, 2 ** Math.floor(Math.log2(threads)))),
+      {
+        target,
+        lacks: options.lacks || (reduced.length === 0 && "reduces"),
+      },
+    ),
   ];
 }

@@ -25,9 +25,11 @@ export function agrees(node: UOp, operands: readonly Scalar[], actual: Scalar, e
   const isWithin = (bound: number): boolean => Number.isFinite(size) && error <= bound;
   if (op === "MUL_ADD") {
     const [a, b, c] = operands.map(Number);
-    // JavaScript has nothing wider than float64 in which to round once.
+    // The sum here is rounded to float64, which may make a tie of what is none. For float64 there is nothing wider.
     const isFused =
-      dtype.bits === 64 ? isWithin(spacing * (Math.abs(a * b) + size)) : actual === convert(dtype, a * b + c);
+      dtype.bits === 64
+        ? isWithin(spacing * (Math.abs(a * b) + size))
+        : [0, 1, -1].some((nudge) => actual === convert(dtype, (a * b + c) * (1 + nudge * Number.EPSILON)));
     if (isFused) return true;
   }
   if (!isInexact) return isTranscendental(op) && isWithin((op === "POW" ? 64 : 8) * spacing * Math.max(size, least));
