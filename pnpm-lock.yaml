@@ -101,6 +101,53 @@ importers:
         specifier: 8.4.6
         version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)
 
+  examples/custom-backend:
+    dependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../../packages/codegen
+      '@weft/conformance':
+        specifier: workspace:*
+        version: link:../../packages/conformance
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../../packages/dtype
+      '@weft/nn':
+        specifier: workspace:*
+        version: link:../../packages/nn
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../../packages/uop
+    devDependencies:
+      '@types/node':
+        specifier: ^20
+        version: 20.19.43
+
+  examples/custom-wgsl:
+    dependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../../packages/codegen
+      '@weft/conformance':
+        specifier: workspace:*
+        version: link:../../packages/conformance
+      '@weft/runtime-webgpu':
+        specifier: workspace:*
+        version: link:../../packages/runtime-webgpu
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+      webgpu:
+        specifier: 0.6.2
+        version: 0.6.2
+    devDependencies:
+      '@types/node':
+        specifier: ^20
+        version: 20.19.43
+
   examples/gpt:
     dependencies:
       '@exodus/bytes':
