@@ -1,5 +1,5 @@
 // What the kit is made of: checks, each a list of cases, and how a case's results differ from the right ones.
-import type { Device } from "@weft/codegen";
+import type { Device, Target } from "@weft/codegen";
 import type { Scalar } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
 import type { Job, Memory } from "./job.js";
@@ -35,7 +35,7 @@ export interface Check {
   readonly name: string;
   /** What the target would need for the check to apply. */
   readonly lacks?: string | false;
-  cases(): Iterable<Case>;
+  cases(target: Target): Iterable<Case>;
 }
 
 /** A value as text, with the sign of a zero. */

@@ -31,7 +31,7 @@ async function attempt(device: Device, cases: readonly Case[]): Promise<Failure 
 
 /** After an error a device may fail whatever it is given, which would make any smaller case look guilty. */
 const isBroken = async (device: Device, { mismatch }: Failure): Promise<boolean> =>
-  !mismatch && (await attempt(device, [firstProgram()])) !== undefined;
+  !mismatch && (await attempt(device, [firstProgram(device.renderer.target)])) !== undefined;
 
 async function narrow(device: Device, found: Failure): Promise<Failure> {
   let attempts = 0;
@@ -57,7 +57,7 @@ const TOGETHER = "It went wrong only when it was launched in one list with other
 
 /** The smallest failure in a check, if it has any. */
 export async function findFailure(device: Device, check: Check): Promise<Failure | undefined> {
-  for (const cases of batches(check.cases(), CASES_AT_ONCE)) {
+  for (const cases of batches(check.cases(device.renderer.target), CASES_AT_ONCE)) {
     const joint = await attempt(device, cases);
     if (!joint) continue;
     if (cases.length === 1) return narrow(device, joint);

@@ -6,7 +6,9 @@ import type { ArgOf } from "@weft/uop/internal";
 
 /** Whether a target's buffers and scalars can have a type. */
 export const stores = (target: Target, dtype: DType): boolean =>
-  target.dtypes.includes(dtype) && (dtype !== dtypes.bool || target.boolInMemory !== false);
+  target.dtypes.includes(dtype) &&
+  (!target.texels || dtype.bits === 32) &&
+  (dtype !== dtypes.bool || target.boolInMemory !== false);
 
 /** The types that a target's buffers and scalars can have. */
 export const storedTypes = (target: Target): DType[] => target.dtypes.filter((dtype) => stores(target, dtype));

@@ -99,7 +99,8 @@ const isCollective = (statement: Statement): boolean =>
 /** Makers of programs that are each smaller in one way. Some are unsound, which the reference device will say. */
 export function* smallerPrograms(program: Program, target: Target): Generator<() => Program> {
   const statements = flatten(program.body);
-  if (statements.some(isCollective)) return;
+  // With texels, a select is all that hides a load outside a buffer, which may give anything.
+  if (target.texels || statements.some(isCollective)) return;
   const controlling = namesBehind(statements.flatMap(controlsOf), statements);
   const canChange: IsFree = (statement) =>
     !controlling.has(defines(statement) ? statement.name : statement.kind === "store" ? statement.buffer : "");

@@ -4,6 +4,7 @@ import { lowerCollectives } from "@weft/codegen/internal";
 import { convert, type DType, dtypes, type Scalar } from "@weft/dtype";
 import { type Case, type Check, compare, type Mismatch, once } from "../case.js";
 import { type Job, memoryOf, UNWRITTEN, valuesOf } from "../job.js";
+import { inTexels } from "./texels.js";
 
 /** Values by the name of their buffer. */
 export type Values = Readonly<Record<string, readonly Scalar[]>>;
@@ -31,8 +32,9 @@ export interface Written extends Sketch {
   readonly expected: Values | ((results: Values) => Mismatch | undefined);
 }
 
-/** The one launch that a sketch describes. With a target, the ids and collectives that it lacks are replaced. */
-export function jobOf(sketch: Sketch, target?: Target): Job {
+/** The one launch that a sketch describes, with the ids and collectives that the target lacks replaced. */
+export function jobOf(plain: Sketch, target: Target): Job {
+  const sketch = target.texels ? inTexels(plain) : plain;
   const { types = {}, outputs, inputs = {}, scalars = {}, locals = {}, grid = {}, open, atomic, threads } = sketch;
   const declared = (name: string) => ({
     name,
@@ -52,8 +54,8 @@ export function jobOf(sketch: Sketch, target?: Target): Job {
     threads,
     body: sketch.body,
   };
-  const program = target ? lowerCollectives(given, target) : given;
-  if (target) verifyProgram(program, target);
+  const program = threads ? lowerCollectives(given, target) : given;
+  verifyProgram(program, target);
   const step = {
     program,
     slots: memory.map((_, slot) => slot),
@@ -65,8 +67,8 @@ export function jobOf(sketch: Sketch, target?: Target): Job {
   return { memory, steps: [step] };
 }
 
-/** The case for a written program. `target` is for one that uses a workgroup. */
-export function writtenCase(written: Written, target?: Target): Case {
+/** The case for a written program. */
+export function writtenCase(written: Written, target: Target): Case {
   const { subject, contract, expected } = written;
   return {
     subject,
@@ -88,5 +90,9 @@ export function writtenCase(written: Written, target?: Target): Case {
 export const writtenCheck = (
   name: string,
   make: () => Written | readonly Written[],
-  { lacks, target }: { readonly lacks?: string | false; readonly target?: Target } = {},
-): Check => ({ name, lacks, cases: () => [make()].flat().map((written) => writtenCase(written, target)) });
+  lacks?: string | false,
+): Check => ({
+  name,
+  lacks,
+  cases: (target) => [make()].flat().map((written) => writtenCase(written, target)),
+});

@@ -22,7 +22,7 @@ function localsOf(length: number, open: readonly string[]): Written {
 /** What programs do with memory. */
 export function memoryChecks(target: Target): Check[] {
   const i = named("i");
-  const anywhere = { lacks: lacksScatter(target) };
+  const anywhere = lacksScatter(target);
   const most = Math.min(target.maxBuffers, 64);
   // A software GPU takes seconds to compile the clearing of a long local by one thread.
   const longest = Math.min(Math.floor(target.maxLocalBytes / 8), target.workgroups ? 16 : 4096);
@@ -37,19 +37,22 @@ export function memoryChecks(target: Target): Check[] {
       body: [write("out", i, read("a", read("at", i)))],
       expected: { out: [40, 10, 40] },
     })),
-    writtenCheck("memory: masked loads", () =>
-      storedTypes(target).flatMap((dtype) =>
-        [i, i.mul(1000)].map((at) => ({
-          subject: `a masked load of ${dtype}`,
-          contract: "A LOAD's third source is a mask. Where it is false the value is 0, and nothing is read.",
-          types: { out: dtype, a: dtype },
-          outputs: { out: 2 },
-          inputs: { a: [5, 6] },
-          grid: { i: 2 },
-          body: [write("out", i, read("a", at, dtype, i.lt(1)))],
-          expected: { out: [5, 0] },
-        })),
-      ),
+    writtenCheck(
+      "memory: masked loads",
+      () =>
+        storedTypes(target).flatMap((dtype) =>
+          [i, i.mul(1000)].map((at) => ({
+            subject: `a masked load of ${dtype}`,
+            contract: "A LOAD's third source is a mask. Where it is false the value is 0, and nothing is read.",
+            types: { out: dtype, a: dtype },
+            outputs: { out: 2 },
+            inputs: { a: [5, 6] },
+            grid: { i: 2 },
+            body: [write("out", i, read("a", at, dtype, i.lt(1)))],
+            expected: { out: [5, 0] },
+          })),
+        ),
+      target.texels && "masks",
     ),
     writtenCheck("memory: many buffers", () => ({
       contract: `A kernel may use as many buffers as the target's maxBuffers, which is ${target.maxBuffers}.`,
@@ -118,7 +121,7 @@ export function memoryChecks(target: Target): Check[] {
           expected: { out: [-1, 0, 2.5] },
         })),
       ],
-      { lacks: longest < 3 && "locals" },
+      longest < 3 && "locals",
     ),
   ];
 }

@@ -3,7 +3,7 @@ import type { Target } from "@weft/codegen";
 import { type DType, dtypes, limits } from "@weft/dtype";
 import { type AluOp, UOp } from "@weft/uop";
 import { aluOps, arityOf, isAlu, isComparison, isDefinedOn } from "@weft/uop/internal";
-import { named } from "../build/statements.js";
+import { named, stores } from "../build/statements.js";
 import { type Check, upTo } from "../case.js";
 import { byLowering, directly } from "../tables/methods.js";
 import { type Method, type Table, tableCases } from "../tables/table.js";
@@ -102,10 +102,10 @@ const declaredIn =
 /** Constants and operations, given to the renderer as they stand. */
 export function scalarChecks(target: Target): Check[] {
   const check = (name: string, table: () => Table): Check =>
-    tableCheck(name, () => [table()], directly(target), target, declaredIn(target.dtypes, target.ops));
+    tableCheck(name, () => [table()], directly(target), target, declaredIn(types, target.ops));
   const { bool, int32, uint32, float32 } = dtypes;
   // Addresses are int32, so that comes first.
-  const types = [...new Set([int32, ...target.dtypes])];
+  const types = [...new Set([int32, ...target.dtypes])].filter((dtype) => dtype === bool || stores(target, dtype));
   return [
     ...types.flatMap((dtype) => [
       check(`operations: ${dtype}`, () => arithmetic(dtype, opsOn(dtype), target)),

@@ -85,10 +85,10 @@ export function launchChecks(target: Target): Check[] {
     grid: { i: 3 },
     body: [write("out", i, read("a", i).mul(10).add(named("n")))],
   };
-  const job = jobOf(sketch);
+  const job = jobOf(sketch, target);
   const [step] = job.steps;
   const chain: Case = {
-    ...writtenCase({ ...sketch, expected: { out: [1456, 2456, 3456] } }),
+    ...writtenCase({ ...sketch, expected: { out: [1456, 2456, 3456] } }, target),
     contract: "The launches of one list run one after another, each with its own buffers and scalars.",
     job: () => ({
       ...job,
@@ -96,17 +96,17 @@ export function launchChecks(target: Target): Check[] {
     }),
   };
   const aliased: Case = {
-    ...writtenCase({ ...sketch, expected: { out: [2, 4, 6] } }),
+    ...writtenCase({ ...sketch, expected: { out: [2, 4, 6] } }, target),
     contract: "A buffer that is only read may be passed more than once.",
     job() {
       const body = [write("out", i, read("a", i).add(read("b", i)))];
-      const { steps } = jobOf({ ...sketch, inputs: { a: [], b: [] }, body });
+      const { steps } = jobOf({ ...sketch, inputs: { a: [], b: [] }, body }, target);
       return { ...job, steps: [{ ...steps[0], slots: [0, 1, 1] }] };
     },
   };
-  const reopened = jobOf({ ...sketch, open: ["i"] });
+  const reopened = jobOf({ ...sketch, open: ["i"] }, target);
   const regrid: Case = {
-    ...writtenCase({ ...sketch, expected: { out: [15, 24, 77] } }),
+    ...writtenCase({ ...sketch, expected: { out: [15, 24, 77] } }, target),
     contract: "One kernel may be launched with grids of different sizes.",
     job: () => ({
       ...reopened,

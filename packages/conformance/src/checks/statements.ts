@@ -2,25 +2,40 @@
 import type { Target } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
-import { assign, declare, int, mutable, named, read, repeat, storedTypes, when, write } from "../build/statements.js";
+import {
+  assign,
+  declare,
+  int,
+  mutable,
+  named,
+  read,
+  repeat,
+  storedTypes,
+  stores,
+  when,
+  write,
+} from "../build/statements.js";
 import { type Case, type Check, upTo } from "../case.js";
 import { type Written, writtenCase, writtenCheck } from "../cases/written.js";
 import { edgesOf } from "../tables/values.js";
 
 /** The least that a device can be asked to do. */
-export const firstProgram = (): Case =>
-  writtenCase({
-    contract: "A program with no grid runs once, and a read sees what it stored.",
-    outputs: { out: 1 },
-    body: [write("out", int(0), int(7))],
-    expected: { out: [7] },
-  });
+export const firstProgram = (target: Target): Case =>
+  writtenCase(
+    {
+      contract: "A program with no grid runs once, and a read sees what it stored.",
+      outputs: { out: 1 },
+      body: [write("out", int(0), int(7))],
+      expected: { out: [7] },
+    },
+    target,
+  );
 
 /** What the tables of operations need. */
 export function firstChecks(): Check[] {
   const i = named("i");
   return [
-    { name: "statements: store", cases: () => [firstProgram()] },
+    { name: "statements: store", cases: (target) => [firstProgram(target)] },
     writtenCheck("grids: one axis", () => ({
       contract:
         "The body runs for each point of the grid, from 0 up to its extent. Buffers come in the program's order.",
@@ -128,7 +143,7 @@ export function statementChecks(target: Target): Check[] {
           expected: { out: [12, 23] },
         };
       },
-      { lacks: !target.dtypes.includes(dtypes.int64) && "int64" },
+      !stores(target, dtypes.int64) && "int64",
     ),
     writtenCheck("statements: names", () =>
       totalling(

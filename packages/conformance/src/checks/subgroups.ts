@@ -156,14 +156,15 @@ export function subgroupChecks(target: Target): Check[] {
   const types = all.filter((dtype) => dtype !== dtypes.bool);
   // The last subgroup has lanes with no thread.
   const threads = Math.min(maxThreads, 70);
-  const options = { target, lacks: subgroups ? lacksScatter(target) : "subgroups" };
+  const lacks = subgroups ? lacksScatter(target) : "subgroups";
   return [
-    writtenCheck("subgroups: ids", () => ids(threads, minSize, maxSize), options),
-    writtenCheck("subgroups: shuffles", () => types.map((dtype) => shuffles(dtype, threads)), options),
-    writtenCheck("subgroups: reductions", () => types.map((dtype) => reductions(dtype, threads)), options),
-    writtenCheck("subgroups: matrices", () => products.map((product) => matrices(product, maxSize)), {
-      target,
-      lacks: options.lacks || (products.length === 0 && "matrices"),
-    }),
+    writtenCheck("subgroups: ids", () => ids(threads, minSize, maxSize), lacks),
+    writtenCheck("subgroups: shuffles", () => types.map((dtype) => shuffles(dtype, threads)), lacks),
+    writtenCheck("subgroups: reductions", () => types.map((dtype) => reductions(dtype, threads)), lacks),
+    writtenCheck(
+      "subgroups: matrices",
+      () => products.map((product) => matrices(product, maxSize)),
+      lacks || (products.length === 0 && "matrices"),
+    ),
   ];
 }

@@ -64,13 +64,13 @@ export function vectorChecks(target: Target): Check[] {
             when(i.and(1).eq(0), assign("v", gathered(dtype))),
           ),
         ),
-      { lacks },
+      lacks,
     ),
     writtenCheck(
       "vectors: loads",
       () =>
         types.flatMap((dtype) => [
-          ...[int(lanes), n].map((at) =>
+          ...(target.texels ? [int(lanes)] : [int(lanes), n]).map((at) =>
             byLane(
               dtype,
               "A load of a vector reads consecutive elements from any address, aligned or not.",
@@ -78,7 +78,7 @@ export function vectorChecks(target: Target): Check[] {
               declare("v", loaded(dtype, at)),
             ),
           ),
-          ...masks.map(({ mask, count }) =>
+          ...(target.texels ? [] : masks).map(({ mask, count }) =>
             byLane(
               dtype,
               "A mask is one bool or one for each lane. A lane that is masked is 0, and may lie outside the buffer.",
@@ -87,7 +87,7 @@ export function vectorChecks(target: Target): Check[] {
             ),
           ),
         ]),
-      { lacks },
+      lacks,
     ),
     writtenCheck(
       "vectors: stores",
@@ -108,7 +108,7 @@ export function vectorChecks(target: Target): Check[] {
             };
           }),
         ),
-      { lacks: lacks || lacksScatter(target) },
+      lacks || lacksScatter(target),
     ),
   ];
 }

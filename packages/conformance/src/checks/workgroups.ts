@@ -115,8 +115,8 @@ export function workgroupChecks(target: Target): Check[] {
   const most = Math.min(target.workgroups?.maxThreads ?? 1, 1024);
   const threads = Math.min(most, 70);
   const thread = id("thread");
-  const options = { target, lacks: target.workgroups ? lacksScatter(target) : "workgroups" };
-  const withLocals = { target, lacks: options.lacks || (target.maxLocalBytes < 4 * threads && "locals") };
+  const lacks = target.workgroups ? lacksScatter(target) : "workgroups";
+  const withLocals = lacks || (target.maxLocalBytes < 4 * threads && "locals");
   const at = named("y").mul(3).add(named("x")).mul(most).add(thread);
   const reduced = target.workgroups?.reduces ?? [];
   const opposite = int(threads - 1).add(thread.mul(-1));
@@ -135,7 +135,7 @@ export function workgroupChecks(target: Target): Check[] {
           workgroups: upTo(6 * most, () => 6),
         },
       }),
-      options,
+      lacks,
     ),
     writtenCheck(
       "workgroups: global ids",
@@ -154,7 +154,7 @@ export function workgroupChecks(target: Target): Check[] {
           threads: upTo(2 * threads, () => threads),
         },
       }),
-      options,
+      lacks,
     ),
     writtenCheck(
       "workgroups: barriers for buffers",
@@ -169,7 +169,7 @@ export function workgroupChecks(target: Target): Check[] {
         ],
         expected: { out: upTo(threads, (i) => threads - 1 - i) },
       }),
-      options,
+      lacks,
     ),
     writtenCheck(
       "workgroups: barriers",
@@ -198,16 +198,13 @@ export function workgroupChecks(target: Target): Check[] {
     writtenCheck(
       "workgroups: atomics",
       () => [combining(dtypes.int32, threads), combining(dtypes.uint32, threads), exchanging(threads)],
-      options,
+      lacks,
     ),
     writtenCheck("workgroups: atomic locals", () => counting(threads), withLocals),
     writtenCheck(
       "workgroups: reductions",
       () => reduced.map((dtype) => reducing(dtype, 2 ** Math.floor(Math.log2(threads)))),
-      {
-        target,
-        lacks: options.lacks || (reduced.length === 0 && "reduces"),
-      },
+      lacks || (reduced.length === 0 && "reduces"),
     ),
   ];
 }

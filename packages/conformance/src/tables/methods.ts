@@ -64,16 +64,19 @@ export function directly(target: Target, lanes = 1): Method {
       const isSelected = target.writes === "own-element" && rows.length > 1;
       if (isSelected) body.push(write("out", named("row").mul(length).add(i), choose(named("row"), values)));
       else body.push(...values.map((value, row) => write("out", plus(i, row * length), value)));
-      return jobOf({
-        types: {
-          out: stored(rows[0].dtype),
-          ...Object.fromEntries(variables.map(({ dtype, arg }) => [arg.name, stored(dtype)])),
+      return jobOf(
+        {
+          types: {
+            out: stored(rows[0].dtype),
+            ...Object.fromEntries(variables.map(({ dtype, arg }) => [arg.name, stored(dtype)])),
+          },
+          outputs: { out: rows.length * length },
+          inputs: Object.fromEntries(variables.map(({ arg: { name } }) => [name, columns[name]])),
+          grid: { ...(isSelected && { row: rows.length }), i: length },
+          body,
         },
-        outputs: { out: rows.length * length },
-        inputs: Object.fromEntries(variables.map(({ arg: { name } }) => [name, columns[name]])),
-        grid: { ...(isSelected && { row: rows.length }), i: length },
-        body,
-      });
+        target,
+      );
     },
   };
 }
