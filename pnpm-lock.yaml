@@ -466,6 +466,27 @@ importers:
         specifier: 0.6.2
         version: 0.6.2
 
+  tools/mlir-tests:
+    devDependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../../packages/codegen
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../../packages/dtype
+      '@weft/nn':
+        specifier: workspace:*
+        version: link:../../packages/nn
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../../packages/uop
+      vitest:
+        specifier: 4.1.12
+        version: 4.1.12(@types/node@20.19.43)(@vitest/browser-playwright@4.1.12)(vite@8.4.6(@types/node@20.19.43)(esbuild@0.28.2))
+
   tools/repo:
     devDependencies:
       '@babel/parser':

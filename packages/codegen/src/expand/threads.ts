@@ -91,7 +91,10 @@ export function assignThreads(root: UOp, { workgroups }: Target): UOp {
     if (nodes.some((node) => node.op === "STAGE" && node.ranges.some(isThread))) {
       throw new CompileError("a stage is shared by a workgroup, so it cannot differ by thread");
     }
-    const thread = range(THREAD, threads, "thread");
+    // A renderer's own reduction needs a power of two. The threads that this adds are idle.
+    const whole = 2 ** Math.ceil(Math.log2(threads));
+    const isReduced = workgroups?.reduces && nodes.some((node) => node.op === "FOLD" && sharedBy(node).length > 0);
+    const thread = range(THREAD, isReduced && whole <= workgroups.maxThreads ? whole : threads, "thread");
     kernel = mapBinders(kernel, isThread, (binder) => (binder.is("FOLD") ? shareFold(binder, thread) : [binder]));
     kernel = mapGraph<UOp>(kernel, (node, src) => {
       if (node.op !== "STAGE" || node.bound.some(({ arg }) => arg.kind === "matrix")) return node.withSources(src);

@@ -21,6 +21,9 @@ export const indented = (lines: readonly string[]): string[] => lines.map((line)
 export const listed = (values: readonly { readonly name: string }[]): string =>
   values.map(({ name }) => name).join(", ");
 
+/** The types of some values, as a list. */
+export const typesOf = (values: readonly Typed[]): string => values.map(({ type }) => type).join(", ");
+
 /** Collects the lines of a function's body. */
 export class Builder {
   readonly #constants = new Map<string, string>();
@@ -100,12 +103,12 @@ export class Builder {
     this.#lines = outer;
     // An "else" joins the brace that closed the region before it.
     this.line(header === "else" ? `${outer.pop()} else {` : `${header} {`);
-    for (const line of indented(inner)) this.line(line);
+    for (const line of inner) this.line(`  ${line}`);
     this.line("}");
   }
 
   /** Ends a region with the values that it gives, if there are any. */
   yield(values: readonly Typed[]): void {
-    if (values.length > 0) this.line(`scf.yield ${listed(values)} : ${values.map(({ type }) => type).join(", ")}`);
+    if (values.length > 0) this.line(`scf.yield ${listed(values)} : ${typesOf(values)}`);
   }
 }

@@ -6,13 +6,13 @@ import { CompileError } from "../errors.js";
 import type { LaunchPlan } from "../launch-plan.js";
 import type { Program } from "../program.js";
 import { Builder, indented, listed, type Typed } from "./builder.js";
+import type { Launched } from "./kernel.js";
 import { paddedBytes } from "./memory.js";
 import { memrefOf, storedAs, typeOf } from "./types.js";
 
 const MAX_WORKGROUPS = 2 ** 31 - 1;
 
-/** How a program is launched: by which reference, and in clusters of how many workgroups. */
-export type Kernels = (program: Program) => { readonly symbol: string; readonly cluster: number };
+type Kernels = (program: Program) => Launched;
 
 class HostWriter {
   readonly #b = new Builder();
@@ -102,7 +102,7 @@ class HostWriter {
     ];
     const bytes = sized.reduce((sum, { dtype, length }) => sum + paddedBytes(dtype, length), 0);
     const parts = [
-      symbol,
+      `@kernels::@${symbol}`,
       cluster > 1 && `clusters in ${alongX(cluster)}`,
       `blocks in ${alongX(workgroups)} threads in ${alongX(program.threads ?? 1)}`,
       sized.length > 0 && `dynamic_shared_memory_size ${constant(dtypes.int32, bytes).name}`,

@@ -6,6 +6,7 @@ import { CompileError } from "../errors.js";
 import type { Expression, MatrixStatement, Program, Statement } from "../program.js";
 import { arithmetic, cast, compare, plain, RENDERED_OPS } from "./arithmetic.js";
 import { Builder, indented, listed, type Typed, type Value } from "./builder.js";
+import { writeFor, writeIf } from "./control.js";
 import { ALIGNMENT, atomic, elementOf, launchSized, load, store, viewsOf } from "./memory.js";
 import { flattened, stageMatrices } from "./staging.js";
 import { type Subgroups, Threads } from "./threads.js";
@@ -163,28 +164,19 @@ class KernelWriter {
     const bind = (bindings: readonly Binding[]): void => {
       for (const [i, name] of carried.entries()) this.#bindings.set(name, bindings[i]);
     };
-    const body = (): void => {
+    const body = (): Binding[] => {
       this.#block(statement.body);
-      b.yield(current());
+      return current();
     };
     const [before, after] = [current(), renamed()];
-    const results = carried.length > 0 ? `${listed(after)} = ` : "";
-    const types = carried.length > 0 ? ` -> (${before.map(({ type }) => type).join(", ")})` : "";
-
-    if (statement.kind === "if") {
-      b.region(`${results}scf.if ${this.#value(statement.condition).name}${types}`, body);
-      if (carried.length > 0) b.region("else", () => b.yield(before));
-    } else {
+    if (statement.kind === "if") writeIf(b, this.#value(statement.condition), { before, after }, body);
+    else {
       const extent = this.#value(statement.extent);
-      const { dtype } = extent;
-      const [counter, turn] = [{ name: b.fresh(statement.name), dtype }, renamed()];
-      const bounds = `${b.constant(dtype, 0).name} to ${extent.name} step ${b.constant(dtype, 1).name}`;
-      const starts = turn.map(({ name }, i) => `${name} = ${before[i].name}`).join(", ");
+      const [counter, turn] = [{ name: b.fresh(statement.name), dtype: extent.dtype }, renamed()];
       this.#bindings.set(statement.name, bindingOf(counter));
       bind(turn);
       this.#loops++;
-      const carrying = starts && ` iter_args(${starts})${types}`;
-      b.region(`${results}scf.for ${counter.name} = ${bounds}${carrying} : ${typeOf(dtype)}`, body);
+      writeFor(b, { counter, extent, before, turn, after }, body);
       this.#loops--;
     }
     bind(after);
@@ -284,8 +276,14 @@ class KernelWriter {
   }
 }
 
-/** The lines of a program's `gpu.func`, for a launch with `cluster` workgroups in each cluster. */
-export function writeKernel(given: Program, symbol: string, cluster: number, subgroups: Subgroups): string[] {
+/** How a kernel is launched: by which name, and in clusters of how many workgroups. */
+export interface Launched {
+  readonly symbol: string;
+  readonly cluster: number;
+}
+
+/** The lines of a program's `gpu.func`. */
+export function writeKernel(given: Program, { symbol, cluster }: Launched, subgroups: Subgroups): string[] {
   const { program, transposed } = stageMatrices(given, subgroups.subgroupSize);
   return new KernelWriter(program, transposed, cluster, subgroups).write(symbol);
 }

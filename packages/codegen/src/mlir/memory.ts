@@ -6,7 +6,7 @@ import { cast, compare, select } from "./arithmetic.js";
 import { type Builder, listed, type Typed, type Value } from "./builder.js";
 import { memrefOf, storedAs, typeOf } from "./types.js";
 
-/** Every local begins at a multiple of this many bytes, as NVIDIA's matrix loads and stores need. */
+/** Locals are laid out in multiples of this many bytes, which NVIDIA's matrix loads and stores need. */
 export const ALIGNMENT = 32;
 
 /** The locals whose lengths a launch gives. */
@@ -16,6 +16,13 @@ export const launchSized = ({ locals }: Program): Program["locals"] =>
 /** The bytes that a launch-sized local takes, up to where the next begins. `viewsOf` computes the same in the kernel. */
 export const paddedBytes = ({ bits }: DType, length: number): number =>
   Math.ceil((length * bits) / 8 / ALIGNMENT) * ALIGNMENT;
+
+/**
+ * What a module with launch-sized locals declares. MLIR 22 takes it for the dynamic shared memory, and otherwise defines
+ * a variable of its own, which in PTX is one byte among the fixed locals.
+ */
+export const dynamicMemory = (): string =>
+  `memref.global @dynamic$shared : ${memrefOf(dtypes.int8, 0, "workgroup")} {alignment = 16 : i64}`;
 
 /** Lays the launch-sized locals end to end in the dynamic shared memory. */
 export function viewsOf(b: Builder, locals: Program["locals"], lengths: readonly Value[]): Typed[] {

@@ -8,7 +8,8 @@ import type { Program } from "../program.js";
 import { RENDERED_OPS } from "./arithmetic.js";
 import { indented } from "./builder.js";
 import { writeHost } from "./host.js";
-import { writeKernel } from "./kernel.js";
+import { type Launched, writeKernel } from "./kernel.js";
+import { dynamicMemory, launchSized } from "./memory.js";
 
 /**
  * A program as the one `gpu.func` of the `gpu.module` named `kernels`.
@@ -84,56 +85,55 @@ function mlirTarget(options: MlirRendererOptions, subgroupSize: number): Target 
   };
 }
 
-function symbolOf({ name }: Program): string {
-  if (/^[A-Za-z_]\w*$/.test(name)) return name;
-  throw new CompileError(`mlirRenderer: ${JSON.stringify(name)} is not a plain identifier`);
+interface Kernel extends Launched {
+  readonly program: Program;
+  readonly lines: readonly string[];
 }
 
-function moduleOf(kernels: readonly string[], host: readonly string[] = []): string {
-  const device = kernels.length > 0 ? ["gpu.module @kernels {", ...indented(kernels), "}"] : [];
+function moduleOf(kernels: readonly Kernel[], host: readonly string[] = []): string {
+  const globals = kernels.some(({ program }) => launchSized(program).length > 0) ? [dynamicMemory()] : [];
+  const functions = kernels.flatMap(({ lines }) => lines);
+  const device = kernels.length > 0 ? ["gpu.module @kernels {", ...indented([...globals, ...functions]), "}"] : [];
   return ["module attributes {gpu.container_module} {", ...indented([...device, ...host]), "}", ""].join("\n");
 }
 
-/** A renderer that writes MLIR's `gpu` dialect, with `arith`, `math`, `memref`, `scf` and `vector`. */
+/** A renderer that writes MLIR's `gpu` dialect, with `arith`, `cf`, `math`, `memref`, `scf` and `vector`. */
 export function mlirRenderer(options: MlirRendererOptions = {}): MlirRenderer {
   const { cluster = 1, subgroupSize = 32, subgroupIds = false } = options;
   if (!Number.isInteger(Math.log2(checked("subgroupSize", subgroupSize, 1, 128)))) {
     throw new RangeError(`mlirRenderer: subgroupSize must be a power of two, but is ${subgroupSize}`);
   }
   if (typeof cluster !== "function") checked("cluster", cluster, 1, MAX_CLUSTER);
-  const clusterOf = (program: Program): number =>
-    typeof cluster === "function"
-      ? checked(`the cluster of ${program.name}`, cluster(program), 1, MAX_CLUSTER)
-      : cluster;
-  const subgroups = { subgroupSize, subgroupIds };
+
+  function kernelOf(program: Program, suffix = ""): Kernel {
+    const { name } = program;
+    if (!/^[A-Za-z_]\w*$/.test(name)) {
+      throw new CompileError(`mlirRenderer: ${JSON.stringify(name)} is not a plain identifier`);
+    }
+    const asked = typeof cluster === "function" ? cluster(program) : cluster;
+    const launched = { symbol: name + suffix, cluster: checked(`the cluster of ${name}`, asked, 1, MAX_CLUSTER) };
+    return { program, ...launched, lines: writeKernel(program, launched, { subgroupSize, subgroupIds }) };
+  }
 
   return {
     name: "mlir",
     target: mlirTarget(options, subgroupSize),
     render(program) {
-      const [entryPoint, cluster] = [symbolOf(program), clusterOf(program)];
-      return { source: moduleOf(writeKernel(program, entryPoint, cluster, subgroups)), entryPoint, cluster };
+      const kernel = kernelOf(program);
+      return { source: moduleOf([kernel]), entryPoint: kernel.symbol, cluster: kernel.cluster };
     },
     renderPlan(plan) {
-      const kernels = new Map<Program, { symbol: string; cluster: number; lines: string[] }>();
+      if (!Array.isArray(plan?.launches)) throw new TypeError("renderPlan: expected a plan, such as inspectPlan gives");
+      const kernels = new Map<Program, Kernel>();
       const names = new Set<string>();
       const host = writeHost(plan, (program) => {
-        const known = kernels.get(program);
-        if (known) return known;
-        // Different kernels can have one name. No name of a program's has a dollar sign.
-        const name = names.has(program.name) ? `${program.name}$${kernels.size}` : symbolOf(program);
-        const cluster = clusterOf(program);
-        const kernel = { symbol: `@kernels::@${name}`, cluster, lines: writeKernel(program, name, cluster, subgroups) };
-        names.add(name);
+        // Different kernels can have one name, but none has a dollar sign.
+        const kernel = kernels.get(program) ?? kernelOf(program, names.has(program.name) ? `$${kernels.size}` : "");
+        names.add(program.name);
         kernels.set(program, kernel);
         return kernel;
       });
-      return {
-        source: moduleOf(
-          [...kernels.values()].flatMap(({ lines }) => lines),
-          host,
-        ),
-      };
+      return { source: moduleOf([...kernels.values()], host) };
     },
   };
 }

@@ -3,7 +3,7 @@
 import { type DType, dtypes } from "@weft/dtype";
 import { buffer, load, UOp } from "@weft/uop";
 import type { Expression, MatrixStatement, MatrixType, Program, Statement } from "../program.js";
-import { ALIGNMENT } from "./memory.js";
+import { ALIGNMENT, launchSized } from "./memory.js";
 
 type Access = Extract<MatrixStatement, { readonly op: "load" | "store" }>;
 
@@ -43,7 +43,10 @@ export function stageMatrices(program: Program, lanes: number): { program: Progr
     if ("buffer" in statement && type) accesses.push([statement, type]);
   }
 
-  const isAligned = ({ index, stride }: Access, { bits }: DType): boolean =>
+  // MLIR aligns the dynamic shared memory only to 16 bytes.
+  const dynamic = new Set(launchSized(program).map(({ name }) => name));
+  const isAligned = ({ buffer, index, stride }: Access, { bits }: DType): boolean =>
+    !dynamic.has(buffer) &&
     [factorOf(index, factors), stride].every((elements) => (elements * bits) % (8 * ALIGNMENT) === 0);
   const isFactor = ({ role }: MatrixType): boolean => role !== "result";
   const transposed = new Set(accesses.flatMap(([{ name }, type]) => (isFactor(type) ? name : [])));
