@@ -29,3 +29,5 @@ export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, 
 export { bordered, unwindowed, windowed } from "./ops/regions.js";
 export { composite, operation } from "./ops/scope.js";
 export { convertInPlace, deviceOf, hostInput, upload } from "./primitive.js";
+export { meshOf } from "./shard/mesh.js";
+export { layoutFor } from "./shard/shard.js";

@@ -15,25 +15,29 @@ export interface Stats {
 }
 
 /** Gives each device its own value, made on first use and dropped with the device. */
-export function perDevice<T>(make: () => T): (device: Device) => T {
+export function perDevice<T>(make: (device: Device) => T): (device: Device) => T {
   const values = new WeakMap<Device, T>();
   return (device) => {
     let value = values.get(device);
     if (value === undefined) {
-      value = make();
+      value = make(device);
       values.set(device, value);
     }
     return value;
   };
 }
 
+/** A device's runtime with a queue of its own. What it holds and does counts as the original's. */
+export interface Twin extends Device {
+  readonly original: Device;
+}
+
+type Counters = { -readonly [Key in keyof Stats]: number };
+
 /** The live counters behind `stats`. */
-export const countersOf = /* @__PURE__ */ perDevice(() => ({
-  liveBytes: 0,
-  peakBytes: 0,
-  kernelsCompiled: 0,
-  kernelsLaunched: 0,
-}));
+export const countersOf: (device: Device) => Counters = /* @__PURE__ */ perDevice(({ original }: Partial<Twin>) =>
+  original ? countersOf(original) : { liveBytes: 0, peakBytes: 0, kernelsCompiled: 0, kernelsLaunched: 0 },
+);
 
 let defaultDevice: Device | undefined;
 

@@ -20,6 +20,7 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
   switch (origin.op) {
     case "CHECK":
     case "TRUST":
+    case "PLACE":
       return src[0];
     case "CONST":
       return parameters.scalar(first, dtype);

@@ -5,6 +5,7 @@ import type { Device } from "@weft/codegen";
 import type { DType, HostArray } from "@weft/dtype";
 import { elementsOf, isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
+import type { Layout } from "../shard/layout.js";
 
 /** How a value comes about. */
 export type Origin =
@@ -16,12 +17,14 @@ export type Origin =
   | { readonly op: "CHECK"; readonly arg: string | ((elements: HostArray) => undefined) }
   /** Its source, whatever checks beneath it have failed. */
   | { readonly op: "TRUST"; readonly arg: undefined }
+  /** Its source, laid out so on the devices of their mesh. */
+  | { readonly op: "PLACE"; readonly arg: Layout }
   /** Its source, which is on another device. */
   | { readonly op: "TRANSFER"; readonly arg: undefined };
 
 /** Whether an origin is a node of the tensor graph. The others pass their first source on. */
 export const isOperation = (origin: Origin): origin is Operation =>
-  origin.op !== "CHECK" && origin.op !== "TRUST" && origin.op !== "TRANSFER";
+  origin.op !== "CHECK" && origin.op !== "TRUST" && origin.op !== "PLACE" && origin.op !== "TRANSFER";
 
 /** A value that is still to be computed by the given operation. */
 export type Lazy<O extends Origin["op"]> = Value & { readonly origin: Extract<Origin, { op: O }> };
@@ -95,13 +98,15 @@ export class Value {
     return value;
   }
 
-  /**
-   * Whether weft may compute and keep it unasked. Views and constants cost nothing to repeat, and the product inside
-   * a matmul is far larger than anything that the user holds.
-   */
+  /** Whether weft may compute and keep it unasked. */
   get worthKeeping(): boolean {
+    return !this.traced && this.isWorthStoring;
+  }
+
+  /** Views and constants cost nothing to repeat, and the product inside a matmul is far larger than its result. */
+  get isWorthStoring(): boolean {
     const { origin } = this;
-    if (this.storage || this.traced || !origin || !isOperation(origin) || isView(origin.op)) return false;
+    if (this.storage || !origin || !isOperation(origin) || isView(origin.op)) return false;
     return this.sources.length > 0 && (this.#inflatedRun === 0 || this.#inflatedRun > MAX_INFLATED_RUN);
   }
 
