@@ -65,7 +65,7 @@ export class Kernel {
         },
         async (cause) => {
           const advice =
-            "if you chose the renderer, check that its target suits this device, and otherwise report a bug";
+            "if you wrote the kernel or chose the renderer, check that it suits this device, and otherwise report a bug";
           const reason = (await invalid)?.message ?? String(cause);
           return new DeviceError(`webgpu: cannot compile ${name}; ${advice}. ${reason.trim()}`, { cause });
         },

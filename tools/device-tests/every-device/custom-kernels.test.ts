@@ -1,6 +1,12 @@
-import { guardCases, kernelCases } from "../../../packages/tensor/test/kernel/cases.js";
-import { deviceForFile } from "../support/device.js";
+import * as cases from "../../../packages/tensor/test/kernel/cases.js";
+import { deviceForFile, host, isFull } from "../support/device.js";
 
 const device = await deviceForFile();
-kernelCases(device);
-guardCases(device);
+if (device.renderer.target.writes === "own-element") cases.ownElementCases(device);
+else {
+  cases.matmulAndScanCases(device);
+  cases.guardCases(device);
+  // Shaders are slow to compile, so the sample leaves the rest of Chromium's to Dawn, and arithmetic to Wasm.
+  if (isFull || host !== "chromium") cases.kernelCases(device);
+  if (isFull || host === "wasm") cases.pointwiseCases(device);
+}

@@ -10,13 +10,14 @@ import { verifyProgram } from "../verify-program.js";
 import { KernelBuilder } from "./builder.js";
 import { checkedTargets } from "./checked.js";
 import { axisName, Declarations, extentName } from "./declarations.js";
-import { byElements, serial, withIds } from "./fit.js";
+import { serial, withIds } from "./fit.js";
 import { inlined } from "./inline.js";
 import { KernelBuffer, type Memory } from "./memory.js";
+import { byElements } from "./own-element.js";
 import { splitAtBarriers } from "./split.js";
 import { mentions } from "./statements.js";
 import { type LaunchNumber, launchSize, Tracer } from "./tracer.js";
-import { elementType } from "./value.js";
+import { elementType, scalarOf } from "./value.js";
 
 /** A kernel's definition, and the call that it is to be run for. */
 export interface KernelRequest {
@@ -127,7 +128,8 @@ class Compilation {
     const [tracer, declared] = [this.#tracer, this.#declared];
     const { target } = tracer;
     if (target.writes === "own-element") {
-      return byElements(written, declared.grid, elementsOf(this.#all("output")[0].shape), target);
+      const [{ shape, dtype, fill = 0 }] = this.#all("output");
+      return byElements(written, declared.grid, elementsOf(shape), scalarOf(tracer, fill, dtype, "fill"), target);
     }
     const lowered = withIds(written, declared.ids, target);
     // Emulated matrices of a type that the target lacks hold its bits.

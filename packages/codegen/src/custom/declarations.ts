@@ -75,7 +75,6 @@ export class Declarations {
     }
     if (role === "output" && peers > 0) tracer.needs("several outputs");
     if (fill !== undefined) {
-      tracer.needs("a `fill`");
       if (typeof fill === "object") tracer.fail(`the fill of ${name} must be a constant`, TypeError);
       scalarOf(tracer, fill, dtype, `the fill of ${name}`);
     }

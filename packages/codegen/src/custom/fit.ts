@@ -1,13 +1,11 @@
-// Fits the threads of a traced kernel to a target: as they are, as loops, or as one grid point for each element.
+// Fits the threads of a traced kernel to a target: their ids, the collectives that it lacks, and a grid that must be serial.
 import { dtypes } from "@weft/dtype";
-import { elementsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { lowerCollectives } from "../collectives/lower.js";
-import { int, nativeId } from "../collectives/writer.js";
-import { decomposeIndices } from "../decompose/index.js";
+import { nativeId } from "../collectives/writer.js";
 import { variable } from "../decompose/writer.js";
 import type { Expression, Program, Statement } from "../program.js";
-import { axisName, extentName, type Grid, type Id, MAX_EMULATED_THREADS } from "./declarations.js";
+import { extentName, type Id, MAX_EMULATED_THREADS } from "./declarations.js";
 import { hasBarrier, mentions } from "./statements.js";
 
 const named = (name: string, value: Expression): Statement => ({ kind: "let", name, value, mutable: false });
@@ -58,19 +56,4 @@ export function serial(program: Program): Program {
     program.body,
   );
   return { ...program, grid: [], body };
-}
-
-/** The program with a grid point for each of the `length` elements of its output, which is the thread of that number. */
-export function byElements(program: Program, { extents, threads }: Grid, length: number, target: Target): Program {
-  const point = variable("element", dtypes.int32);
-  const names = [...extents.map((_, axis) => axisName(axis)), "thread"];
-  const sizes = [...extents, threads];
-  const ids = sizes.map((size, i) => {
-    const inner = elementsOf(sizes.slice(i + 1));
-    const rest = inner <= 1 ? point : point.idiv(inner);
-    return named(names[i], decomposeIndices(i === 0 || size === 0 ? rest : rest.mod(size), target));
-  });
-  const [all, launched] = [[...ids, ...program.body], elementsOf(sizes)];
-  const body: Statement[] = launched >= length ? all : [{ kind: "if", condition: point.lt(int(launched)), body: all }];
-  return { ...program, grid: [{ name: point.arg.name, dtype: point.dtype, extent: length }], threads: 1, body };
 }

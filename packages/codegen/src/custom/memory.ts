@@ -193,7 +193,7 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
     assertLanes(tracer, indices, count, "an index");
     if (mask) assertLanes(tracer, mask, count, "a mask");
     const lacksMasks = mask && !isUniform(mask) && widthOf(tracer.target, dtypes.bool, count) === 1;
-    const isApart = this.memory.atomic || indices.length > 1 || lacksMasks;
+    const isApart = this.memory.atomic || indices.length > 1 || lacksMasks || tracer.target.texels;
     const width = isApart ? 1 : widthOf(tracer.target, tracer.held(this.dtype), count);
     return startsOf(count, width).flatMap((start) => {
       const index = indices.length > 1 || start === 0 ? indices[start] : indices[0].add(start);

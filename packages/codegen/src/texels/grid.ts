@@ -18,7 +18,7 @@ const isWord = ({ bits }: DType): boolean => bits === 32;
 const wordsIn = (memory: UOp): UOp => (memory.is("BUFFER") ? buffer(memory.arg.name, dtypes.uint32) : memory);
 
 /** A load of a narrow or a 64-bit type as loads of words. */
-function loadWords(node: UOp): UOp {
+export function loadWords(node: UOp): UOp {
   const { op, dtype, src } = node;
   if (op !== "LOAD" || isWord(dtype)) return node;
   const [memory, index, mask] = src;
@@ -28,7 +28,7 @@ function loadWords(node: UOp): UOp {
 }
 
 /** The word of an element that lies in a lane. */
-function wordOf(value: UOp, lane: UOp): UOp {
+export function wordOf(value: UOp, lane: UOp): UOp {
   if (isWord(value.dtype)) return value;
   const low = value.cast(dtypes.uint32);
   return wordsOf(value.dtype) === 1 ? low : lane.floorMod(2).lt(1).where(low, value.shr(32).cast(dtypes.uint32));

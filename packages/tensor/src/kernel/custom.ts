@@ -67,6 +67,7 @@ function kernelOp<Args extends unknown[], Result extends Outputs>(
     const places = args.map((arg) => isTensor(arg, name));
     const plain = args.map((arg, i) => (places[i] ? undefined : arg));
     const inputs = tensors.map(({ dtype, shape }) => ({ dtype, shape }));
+    if (plain.some(ArrayBuffer.isView)) throw new TypeError(`${name}: an argument is a typed array; pass a tensor`);
     const { tensors: nested, form, numbers } = signatureOf(plain, device);
     if (nested.length > 0)
       throw new TypeError(`${name}: a tensor is inside an array or object; pass it as an argument`);

@@ -22,8 +22,9 @@ async function expectClose(got, want, tolerance = 1e-5) {
   expect(a.filter((x, i) => !(Math.abs(x - b[i]) <= tolerance * Math.max(1, Math.abs(b[i]))))).toEqual([]);
 }
 
-export function kernelCases(device) {
-  const make = (shape, salt = 0, options = {}) =>
+const makerFor =
+  (device) =>
+  (shape, salt = 0, options = {}) =>
     tensor(
       numbers(
         shape.reduce((a, b) => a * b, 1),
@@ -31,6 +32,9 @@ export function kernelCases(device) {
       ),
       { shape, device, ...options },
     );
+
+export function matmulAndScanCases(device) {
+  const make = makerFor(device);
 
   test.each([
     [8, 8, 8, "float32"],
@@ -53,6 +57,10 @@ export function kernelCases(device) {
     const want = numbers(2 * length).map((x, i) => (sum = i % length === 0 ? x : sum + x));
     expect(await read(scan(make([2, length], 0, { dtype }), threads))).toEqual(want);
   });
+}
+
+export function kernelCases(device) {
+  const make = makerFor(device);
 
   test("loop bounds that are loaded, and vectors with a tail", async () => {
     const ints = (data) => tensor(data, { dtype: "int32", device });
@@ -158,20 +166,6 @@ export function kernelCases(device) {
     expect(await read(op(make([32])))).toEqual(numbers(32).map((x, i) => (i < 12 ? x + 7 - (i >> 2) : 9)));
   });
 
-  const sample = [0.5, -1.25, 3, 100.5, 0, 7.75, -20, 1e6];
-  test.each([
-    ["exp2", (x) => x.minimum(20).exp2(), (x) => 2 ** Math.min(x, 20)],
-    ["sin", (x) => x.sin(), Math.sin],
-    ["floorMod", (x) => x.cast("int32").floorMod(3), (x) => ((Math.trunc(x) % 3) + 3) % 3],
-    ["bytes", (x) => x.cast("int32").cast("uint8").add(200), (x) => (Math.trunc(x) + 200) & 255],
-    ["int64", (x) => x.cast("int64").shl(30).shr(29).cast("float32"), (x) => 2 * Math.trunc(x)],
-    ["bool", (x) => x.gt(0.5), (x) => Number(x > 0.5)],
-    ["bfloat16", (x) => x.minimum(8).cast("bfloat16").mul(2), (x) => 2 * Math.min(x, 8)],
-  ])("%s, on scalars and on vectors", async (_, formula, plain) => {
-    for (const lanes of [1, 8])
-      await expectClose(pointwise(formula, lanes)(tensor(sample, { device })), sample.map(plain));
-  });
-
   test("printf prints once a launch, thread by thread", async () => {
     const op = customKernel({
       define(k, x) {
@@ -242,5 +236,74 @@ export function guardCases(device) {
       [after, 3],
     ])
       expect(await read(t)).toEqual(Array(8).fill(value));
+  });
+}
+
+export function pointwiseCases(device, widths = [1, 8]) {
+  const sample = [0.5, -1.25, 3, 100.5, 0, 7.75, -20, 1e6];
+  test.each([
+    ["exp2", (x) => x.minimum(20).exp2(), (x) => 2 ** Math.min(x, 20)],
+    ["sin", (x) => x.sin(), Math.sin],
+    ["floorMod", (x) => x.cast("int32").floorMod(3), (x) => ((Math.trunc(x) % 3) + 3) % 3],
+    ["bytes", (x) => x.cast("int32").cast("uint8").add(200), (x) => (Math.trunc(x) + 200) & 255],
+    ["int64", (x) => x.cast("int64").shl(30).shr(29).cast("float32"), (x) => 2 * Math.trunc(x)],
+    ["bool", (x) => x.gt(0.5), (x) => Number(x > 0.5)],
+    ["bfloat16", (x) => x.minimum(8).cast("bfloat16").mul(2), (x) => 2 * Math.min(x, 8)],
+  ])("%s, element by element", async (_, formula, plain) => {
+    for (const lanes of widths)
+      await expectClose(pointwise(formula, lanes)(tensor(sample, { device })), sample.map(plain));
+  });
+}
+
+/** For devices whose threads can write only their own element. */
+export function ownElementCases(device) {
+  pointwiseCases(device, [1]);
+
+  const x = tensor(numbers(6), { shape: [2, 3], device });
+  const run = (body) =>
+    customKernel({
+      name: "mine",
+      define(k, input) {
+        const out = k.output([3, 2], "float32");
+        const [i] = k.grid([3], { threads: 2 });
+        body(k, input, out, i);
+        return out;
+      },
+    })(x);
+
+  test("runs a kernel whose threads each write theirs", async () => {
+    expect(await read(pointwise((value) => value.abs().add(1))(x))).toEqual(numbers(6).map((n) => Math.abs(n) + 1));
+    const transposed = run((k, input, out, i) => out.store([i, k.thread], input.load([k.thread, i])));
+    expect(await read(transposed)).toEqual(await read(x.transpose(0, 1)));
+  });
+
+  test.each([
+    ["shared memory", () => tiledMatmul(x, x.transpose(0, 1))],
+    ["shared memory", () => scan(x)],
+    ["a barrier", () => run((k) => k.barrier())],
+    ["subgroups", () => run((k) => k.shuffle("xor", k.thread, 1))],
+    ["a reduction across threads", () => run((k) => k.workgroupReduce("sum", k.thread))],
+    ["atomics", () => run((k) => k.output([1], "int32", { atomic: true }))],
+    ["several outputs", () => run((k) => k.output([1], "int32"))],
+    ["printf", () => run((k) => k.printf("here"))],
+    ["a store to another element", () => run((k, _, out) => out.store(k.global.xor(1), 0))],
+    ["a load from an output", () => run((k, _, out) => out.load(k.global))],
+  ])("refuses %s at the call", (feature, call) =>
+    expect(call).toThrow(`this device cannot run a kernel with ${feature}:`),
+  );
+
+  test.each(["float16", "uint8", "int64"])("loops, masked vectors and a fill, in %s", async (dtype) => {
+    const op = customKernel({
+      define(k, input) {
+        const out = k.output([7], input.dtype, { fill: 9 });
+        const [row] = k.grid([5]);
+        const total = k.variable(0, { dtype, lanes: 4 });
+        k.for(row, (i) => total.set(total.add(input.load(i, { lanes: 4, mask: i.ne(1) }))));
+        k.if(row.ne(2), () => out.store(row, total.at(0).add(total.at(3))));
+        return out;
+      },
+    });
+    const got = await read(op(tensor([1, 2, 3, 4, 5, 6, 7], { dtype, device })));
+    expect(got.map(Number)).toEqual([0, 5, 9, 14, 25, 9, 9]);
   });
 }

@@ -1,13 +1,21 @@
 // The reference device, as itself and in the place of other targets. `tools/device-tests` runs the same on real ones.
 import { reference } from "@weft/codegen";
+import { glslRenderer } from "@weft/codegen/glsl";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { dtypes } from "@weft/dtype";
 import { customKernel, tensor } from "@weft/tensor";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { guardCases, kernelCases, numbers, read } from "./cases.js";
-import { pointwise, scan, tiledMatmul } from "./kernels.js";
+import {
+  guardCases,
+  kernelCases,
+  matmulAndScanCases,
+  numbers,
+  ownElementCases,
+  pointwiseCases,
+  read,
+} from "./cases.js";
 
 /** A device that is given what a real one is, guards and all, and still reports any access that gets past them. */
 function guarded(options) {
@@ -15,12 +23,14 @@ function guarded(options) {
   return { ...device, renderer: { ...device.renderer, target: { ...device.renderer.target } } };
 }
 
-const { bool, int32, uint32, float32 } = dtypes;
+const { float32 } = dtypes;
 // biome-ignore format: a table
 const ops = ["ADD", "MUL", "DIV", "SQRT", "IDIV", "AND", "OR", "XOR", "SHL", "SHR", "LT", "EQ", "WHERE", "CAST", "BITCAST"];
 const matrices = [{ input: float32, result: float32, rows: 8, columns: 8, depth: 8 }];
 
-describe("the reference device", () => kernelCases(reference()));
+describe("the reference device", () => {
+  for (const suite of [matmulAndScanCases, kernelCases]) suite(reference());
+});
 
 describe.each([
   ["Wasm's target", { renderer: wasmRenderer() }],
@@ -28,8 +38,7 @@ describe.each([
   ["a GPU with matrices", { renderer: wgslRenderer({ subgroups: { minSize: 4, maxSize: 8, matrices } }) }],
 ])("%s", (_, options) => {
   const device = guarded(options);
-  kernelCases(device);
-  guardCases(device);
+  for (const suite of [matmulAndScanCases, kernelCases, pointwiseCases, guardCases]) suite(device);
 });
 
 describe("guards", () => {
@@ -159,40 +168,7 @@ describe("the reference device reports", () => {
   });
 });
 
-describe("a target that writes only its own element", () => {
-  const device = reference({
-    target: { writes: "own-element", maxLocalBytes: 0, dtypes: [bool, int32, uint32, float32] },
-  });
-  const x = tensor(numbers(6), { shape: [2, 3], device });
-  const run = (body) =>
-    customKernel({
-      name: "mine",
-      define(k, input) {
-        const out = k.output([3, 2], "float32");
-        const [i] = k.grid([3], { threads: 2 });
-        body(k, input, out, i);
-        return out;
-      },
-    })(x);
-
-  test("runs a kernel whose threads each write theirs", async () => {
-    expect(await read(pointwise((value) => value.abs().add(1))(x))).toEqual(numbers(6).map((n) => Math.abs(n) + 1));
-    const transposed = run((k, input, out, i) => out.store([i, k.thread], input.load([k.thread, i])));
-    expect(await read(transposed)).toEqual(await read(x.transpose(0, 1)));
-  });
-
-  test.each([
-    ["shared memory", () => tiledMatmul(x, x.transpose(0, 1))],
-    ["shared memory", () => scan(x)],
-    ["a barrier", () => run((k) => k.barrier())],
-    ["subgroups", () => run((k) => k.shuffle("xor", k.thread, 1))],
-    ["a reduction across threads", () => run((k) => k.workgroupReduce("sum", k.thread))],
-    ["atomics", () => run((k) => k.output([1], "int32", { atomic: true }))],
-    ["several outputs", () => run((k) => k.output([1], "int32"))],
-    ["printf", () => run((k) => k.printf("here"))],
-    ["a store to another element", () => run((k, _, out) => out.store(k.global.xor(1), 0))],
-    ["a load from an output", () => run((k, _, out) => out.load(k.global))],
-  ])("refuses %s at the call", (feature, call) =>
-    expect(call).toThrow(`this device cannot run a kernel with ${feature}:`),
-  );
-});
+describe.each([
+  ["element", { target: { writes: "own-element", maxLocalBytes: 0 } }],
+  ["texel", { renderer: glslRenderer() }],
+])("a target that writes only its own %s", (_, options) => ownElementCases(guarded(options)));

@@ -63,6 +63,16 @@ test("a call runs once, whichever outputs are read and when, and disposing frees
   expect(stats(other).liveBytes).toBe(0);
 });
 
+test("workgroups that are split at barriers run side by side, and atomics lose no update", async () => {
+  const device = await wasm({ threads: 2 });
+  const x = tensor(numbers(2 ** 16), { shape: [2 ** 8, 2 ** 8], device });
+  const counts = [0, 1, 2, 3].map((bin) => numbers(2 ** 16).filter((n) => Math.abs(n) === bin).length);
+  for (let turn = 0; turn < 3; turn++) {
+    expect(await scan(x).ne(x.cumsum(1)).any().item()).toBeFalsy();
+    expect(await read(histogram(x.abs().to("int32"), 4))).toEqual(counts);
+  }
+});
+
 test("a definition runs once for each signature", async () => {
   const define = vi.fn((k, x, { by }) => {
     const out = k.output(x.shape, x.dtype);
@@ -217,4 +227,5 @@ test("a malformed definition is refused", () => {
   expect(() => customKernel({ define: (k) => k.output([1], "int32") })(x)).toThrow("it has no grid");
   expect(() => customKernel({ define: (k) => k.grid([1], { threads: 2000 }) })(x)).toThrow("from 1 to 1024 threads");
   expect(() => double([x])).toThrow("inside an array or object");
+  expect(() => double(new Float32Array(1))).toThrow("pointwise: an argument is a typed array");
 });
