@@ -26,6 +26,7 @@ const overOdd = (term, n) => term / (2n * n + 1n);
 const exp = (x) => series(ONE, (term, n) => mul(term, x) / n);
 const arccot = (k) => series(ONE / k, (term) => -term / (k * k), overOdd);
 const PI = 16n * arccot(5n) - 4n * arccot(239n);
+const LN2 = 2n * series(ONE / 3n, (term) => term / 9n, overOdd);
 const erf = (x) => div(2n * series(x, (term, n) => -mul(term, mul(x, x)) / n, overOdd), sqrt(PI));
 
 /** For `f(x) = y / sqrt(1 + y^2)` with `y = x * P(x^2)`. An error in P matters less the nearer f is to 1. */
@@ -40,6 +41,11 @@ const sigmoid = (f) => (x) => {
 const problems = {
   // exp(r) = 1 + r + r^2 * P(r)
   exp: (r) => ({ at: r, goal: div(exp(r) - ONE - r, mul(r, r)), weight: div(mul(r, r), exp(r)) }),
+  // 2^f = 1 + f * P(f)
+  rough(f) {
+    const value = exp(mul(f, LN2));
+    return { at: f, goal: div(value - ONE, f), weight: div(f, value) };
+  },
   // log((1 + s) / (1 - s)) = 2s + s^3 * P(s^2)
   log(s) {
     const at = mul(s, s);
@@ -107,6 +113,7 @@ function fit(problem, from, to, count, round) {
 const fits = {
   float32: {
     exp: [-0.347, 0.347, 5],
+    rough: [-0.5, 0.5, 5],
     log: [0, 0.172, 3],
     sin: [0, 0.786, 3],
     cos: [0, 0.786, 3],

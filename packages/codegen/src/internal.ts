@@ -21,6 +21,7 @@ export {
 } from "./kernel.js";
 export type { Lowered } from "./linearize/linearize.js";
 export { lower, lowerFor, type Planner } from "./lower.js";
+export { type Pack, packConstants } from "./pack.js";
 export { splitAcrossKernels } from "./planners/partial.js";
 export { combine, identities } from "./reducers.js";
 export { applyPlanned, applyTransform, type Transform } from "./transforms/transform.js";

@@ -16,6 +16,7 @@ export const Ops = {
   /** Bitwise on integers, logical on bool; so are AND, OR and XOR. */
   NOT: "NOT",
   SQRT: "SQRT",
+  /** With the argument "rough", as in a softmax, it may be off by `3 + |x|` ULPs. */
   EXP: "EXP",
   EXP2: "EXP2",
   LOG: "LOG",
@@ -64,7 +65,7 @@ export const Ops = {
   MUL_ADD: "MUL_ADD",
   /** The source's value in the node's type. Integers wrap; a float saturates to an integer, and NaN gives 0. */
   CAST: "CAST",
-  /** The source's bits as another type of the same width. */
+  /** The source's bits as another type of the same width. All NaNs give the same, unless its argument is "any-nan". */
   BITCAST: "BITCAST",
 
   // Vectors
@@ -194,6 +195,8 @@ export interface Window {
 export interface Args {
   CONST: Scalar;
   VARIABLE: { readonly name: string; readonly min: Scalar; readonly max: Scalar };
+  EXP: "rough" | undefined;
+  BITCAST: "any-nan" | undefined;
   LANE: number;
   INPUT: { readonly name: string; readonly shape: Shape };
   IOTA: { readonly size: Size };

@@ -3,9 +3,12 @@
 /** The coefficients of each function's polynomial, from the constant up. The script says what each one stands for. */
 export type Coefficients = Readonly<Record<"exp" | "log" | "sin" | "cos" | "tanh" | "erf", readonly number[]>>;
 
-const float32Fits = {
+/** The fits for float32. */
+export const float32Fits = {
   // Relative error 3.2e-9
   exp: [0.49999994, 0.166665196, 0.04166824, 0.0083688274, 0.00138232403],
+  // Relative error 9.4e-8
+  rough: [0.693147004, 0.240222424, 0.055507008, 0.00967149716, 0.00132740673],
   // Relative error 8.3e-10
   log: [0.666667759, 0.399775207, 0.298736632],
   // Relative error 4.0e-9

@@ -1,5 +1,6 @@
 // The exponentials and logarithms, and POW, which is one of each.
 import { execAlu, UOp } from "@weft/uop";
+import { float32Fits } from "./coefficients.js";
 import { bitsOf, formatOf, highHalf, leading, polynomial, withSignFlipped } from "./format.js";
 
 /** `x` within two ends. NaN fails both comparisons, and so stays. */
@@ -17,9 +18,12 @@ function magicOf(x: UOp): number {
 /** `exp(r) - 1 - r`, for a small `r`. */
 const expTail = (r: UOp): UOp => polynomial(r, formatOf(r).coefficients.exp).mul(r.mul(r));
 
+// Where this is NaN the result is too, whatever its bits make of the power of two.
+const exponentBits = (biased: UOp): UOp => bitsOf(biased).replace({ arg: "any-nan" });
+
 /** `x * 2^n`, given n plus the magic. 2^n comes in halves, as it may be no float where the result is nearly none. */
 function scaled(x: UOp, biased: UOp): UOp {
-  const exponents = bitsOf(biased);
+  const exponents = exponentBits(biased);
   const half = exponents.shr(1);
   const power = (exponent: UOp): UOp => exponent.shl(formatOf(x).fractionBits).bitcast(x.dtype);
   return x.mul(power(half)).mul(power(exponents.sub(half)));
@@ -33,6 +37,23 @@ export function exp(given: UOp): UOp {
   const n = biased.sub(magicOf(x));
   const r = x.sub(n.mul(ln2[0])).sub(n.mul(ln2[1]));
   return scaled(expTail(r).add(r).add(1), biased);
+}
+
+/**
+ * `exp(x) = 2^n * 2^f` for a float32 of at most 0, in two thirds of the steps. The power of two is 2^64 too large and
+ * the polynomial as much too small, so that one product makes denormal results too.
+ */
+export function roughExp(x: UOp): UOp {
+  const magic = 1.5 * 2 ** 23 + 127 + 64;
+  const unbounded = x.mul(Math.LOG2E);
+  const power = unbounded.lt(-190).where(-190, unbounded);
+  const biased = power.add(magic);
+  const f = power.sub(biased.sub(magic));
+  const coefficients = [1, ...float32Fits.rough].map((each) => each / 2 ** 64);
+  // In pairs, so that fewer steps wait for each other than by Horner's rule.
+  const pairs = [4, 2, 0].map((k) => polynomial(f, coefficients.slice(k, k + 2)));
+  const value = pairs.reduce((higher, pair) => higher.mul(f.mul(f)).add(pair));
+  return value.mul(exponentBits(biased).shl(23).bitcast(x.dtype));
 }
 
 /** `2^x = 2^n * exp(r)`, where `r = (x - n) * ln 2`. `excess` is what rounding has taken from `x`. */

@@ -81,6 +81,6 @@ export function storeAsBits(root: UOp, types: readonly DType[]): UOp {
     if (value !== undefined) return UOp.const(bits, execAlu("BITCAST", bits, [value], dtype));
     if (op === "BITCAST") return src[0].bitcast(bits);
     // Anything else that has the type is left for the caller to report.
-    return MOVES.includes(op) ? UOp.of(op, bits, src, arg) : node.withSources(src);
+    return MOVES.includes(op) ? UOp.of<Op>(op, bits, src, arg) : node.withSources(src);
   });
 }

@@ -4,7 +4,7 @@
 import { type DType, dtypes } from "@weft/dtype";
 import { type AluOp, type Rule, rule, type UOp, UPat } from "@weft/uop";
 import { arityOf } from "@weft/uop/internal";
-import { clamp, exp, exp2, log, log1p, log2, log10, pow } from "./exponential.js";
+import { clamp, exp, exp2, log, log1p, log2, log10, pow, roughExp } from "./exponential.js";
 import { formatOf, polynomial } from "./format.js";
 import { sine } from "./trigonometric.js";
 
@@ -34,7 +34,9 @@ export function transcendentalRules(): Rule[] {
     });
     return [direct(dtypes.float32, single), direct(dtypes.float64, double), widened];
   };
+  const nonPositive = UPat.var("y", dtypes.float32).minimum(0).named("x");
   return [
+    rule("exp-rough", UPat.op("EXP", { arg: "rough", src: [nonPositive] }), ({ x }) => roughExp(x), { ulps: 90 }),
     ...approximate("EXP", exp, 1, 2),
     ...approximate("EXP2", exp2, 1, 2),
     ...approximate("LOG", log, 1, 2),

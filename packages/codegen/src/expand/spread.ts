@@ -143,7 +143,7 @@ class Spread {
     if (src[0]?.dtype === dtypes.index) return this.#vectorizeIndexUse(node);
     if (!hasVectorForm(this.vectors, node)) return undefined;
     const operands = src.map((source) => this.#vector(source));
-    return UOp.of(op, vectorOf(node.dtype, lanes), operands);
+    return UOp.of(op, vectorOf(node.dtype, lanes), operands, node.arg);
   }
 
   // Index arithmetic stays scalar, for addresses. Where data is made from it, it is rebuilt in int32 lanes.

@@ -127,6 +127,8 @@ class Linearizer {
 
   /** Writes stores and loops. A store is hoisted as a value is, but no further than `outermost`. */
   #body(statements: readonly UOp[], scope: Scope, outermost: Scope): void {
+    // Loads come before any store, so that an engine which cannot tell that they are apart may interleave the work.
+    for (const { op, src } of statements) if (op === "STORE") this.#value(src[2], scope);
     for (const statement of statements) {
       if (statement.op === "LOOP") {
         this.#loops(statement.bound, scope, (inner) => this.#body(bodyOf(statement), inner, scope));

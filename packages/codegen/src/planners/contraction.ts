@@ -3,9 +3,9 @@
 import type { Range } from "@weft/uop";
 import { extentBounds } from "../kernel.js";
 import { axisOf, type Draft, evenBlock, turnsOf } from "./draft.js";
-import type { Survey } from "./pointwise.js";
 import { blockSum } from "./reduction.js";
-import { type Contraction, canStage, isDenseAlong, splitRows, stepOf, type Tile } from "./tile.js";
+import type { Survey } from "./survey.js";
+import { type Contraction, canStage, FAR, isDenseAlong, splitRows, stepOf, type Tile } from "./tile.js";
 
 const GRID_POINTS = 32;
 const BLOCK_BYTES = 128 * 1024;
@@ -13,8 +13,6 @@ const BLOCK_BYTES = 128 * 1024;
 const LEAST_REUSE = 4;
 // Fewer tiles than this for one packed block, and the packing shows in the time.
 const LEAST_TILES = 16;
-// From this stride on, each turn of the fold starts a new cache line.
-const FAR = 16;
 
 /** The fold's ranges in the order of the tall operand's memory, but with a long one innermost. */
 function depthOrder({ fold }: Contraction, { tall }: Tile): Range[] {
@@ -25,7 +23,12 @@ function depthOrder({ fold }: Contraction, { tall }: Tile): Range[] {
 }
 
 /** Plans a contraction. */
-export function planContraction({ root, target }: Survey, draft: Draft, contraction: Contraction, tile: Tile): void {
+export function planContraction(
+  { root, target, packed }: Survey,
+  draft: Draft,
+  contraction: Contraction,
+  tile: Tile,
+): void {
   const { wide, tall, lane, lanes, vectors, rows } = tile;
   const depthRanges = depthOrder(contraction, tile);
   const depth = depthRanges.map(axisOf);
@@ -43,7 +46,10 @@ export function planContraction({ root, target }: Survey, draft: Draft, contract
   const gainsFromPacking =
     isMasked || !isDenseAlong(wide, lane) || (turnsOf(rowTiles) >= LEAST_REUSE && stepOf(wide, innermost) >= FAR);
   const packsWide =
-    gainsFromPacking && canStage(wide, [lane, ...depthRanges]) && bytesFor(columns.extent) <= target.maxLocalBytes;
+    gainsFromPacking &&
+    !packed.includes(wide.loads[0]) &&
+    canStage(wide, [lane, ...depthRanges]) &&
+    bytesFor(columns.extent) <= target.maxLocalBytes;
 
   const panelBytes = (turnsOf(depth) * columns.extent * wide.value.dtype.bits) / 8;
   const fitting = Math.min(BLOCK_BYTES / panelBytes, target.maxLocalBytes / bytesFor(2 * columns.extent), panels.least);

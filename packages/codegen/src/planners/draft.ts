@@ -97,8 +97,8 @@ export class Draft {
   }
 
   /** Stages loads, and gives the axes of the loop that copies them. */
-  stage(name: string, axes: readonly Axis[], of?: Stage["of"]): Axis[] {
-    this.transforms.push({ kind: "stage", name, ranges: namesOf(axes), ...(of && { of }) });
+  stage(name: string, axes: readonly Axis[], of?: Stage["of"], from?: string): Axis[] {
+    this.transforms.push({ kind: "stage", name, ranges: namesOf(axes), ...(of && { of }), ...(from && { from }) });
     return axes.map((axis) => ({ ...axis, name: stagedName(name, axis.name) }));
   }
 

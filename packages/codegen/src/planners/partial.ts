@@ -6,7 +6,7 @@ import { elementsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { bodyOf, extentBounds, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
 import { axisOf, turnsOf } from "./draft.js";
-import { surveyOf } from "./plan.js";
+import { surveyOf } from "./survey.js";
 import { findContraction } from "./tile.js";
 
 /** A kernel as several, in order, and the buffers through which they pass on partial results. */

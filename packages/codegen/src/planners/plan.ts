@@ -4,26 +4,25 @@ import type { Target } from "../backend.js";
 import type { Transform } from "../transforms/transform.js";
 import { planContraction } from "./contraction.js";
 import { Draft } from "./draft.js";
-import { bestLane, planPointwise, type Survey } from "./pointwise.js";
+import { bestLane, planPointwise, vectorsInFlight } from "./pointwise.js";
 import { planReduction } from "./reduction.js";
+import { surveyOf } from "./survey.js";
 import { chooseTile, findContraction } from "./tile.js";
 
-/** What the planners need to know of a kernel. */
-export function surveyOf(root: UOp, target: Target): Survey {
-  const nodes = root.toposort();
-  return { root, target, nodes, folds: nodes.filter((node) => node.is("FOLD")) };
-}
-
-/** The loop transforms that should make a kernel quick on a target. */
-export function planLoops(root: UOp, target: Target): readonly Transform[] {
+/** The loop transforms that should make a kernel quick on a target: none if it has been planned already. */
+export function planLoops(root: UOp, target: Target, packed?: readonly UOp[]): readonly Transform[] {
+  if (root.toposort().some((node) => node.is("RANGE") && /grid|lane|unrolled/.test(node.arg.kind))) return [];
   const forGpu = target.lowering?.plan(root, target);
   if (forGpu) return forGpu;
-  const survey = surveyOf(root, target);
+  const survey = surveyOf(root, target, packed);
   const draft = new Draft(root.bound.every(({ arg }) => arg.kind !== "ordered"));
   const contraction = findContraction(survey);
   const tile = contraction && chooseTile(survey, contraction);
   if (contraction && tile) planContraction(survey, draft, contraction, tile);
   else if (survey.folds.length > 0) planReduction(survey, draft);
-  else planPointwise(survey, draft, bestLane(survey, root.bound).range);
+  else {
+    const { range } = bestLane(survey, root.bound);
+    planPointwise(survey, draft, range, range && vectorsInFlight(survey, range));
+  }
   return draft.transforms;
 }

@@ -2,23 +2,29 @@
 // kernel with no fold, and the outside of one with folds.
 import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../access.js";
-import type { Target } from "../backend.js";
 import { hasVectorForm } from "../expand/spread.js";
 import { splitNames } from "../transforms/split.js";
 import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
-
-/** What the planners know of a kernel. */
-export interface Survey {
-  readonly root: UOp;
-  readonly target: Target;
-  readonly nodes: readonly UOp[];
-  readonly folds: readonly UOp<"FOLD">[];
-}
+import { bodySize, SHORT_BODY, type Survey } from "./survey.js";
 
 const GRID_POINTS = 256;
 // In instructions: enough that finding a grid point's coordinates costs little beside it.
 const LEAST_WORK = 1024;
 const CACHE_LINE = 16;
+// In turns: from here on a kernel's speed matters more than its size.
+const LARGE = 2 ** 16;
+// Each row that is read at once is one more stream for the processor to fetch ahead.
+const ROWS = 4;
+// A large transpose copies a block first, so that memory is read and written in long runs. Rows of a power of two
+// would all fall into a few sets of the cache.
+const STAGED_BLOCK = [72, 512];
+
+/** How many vectors a turn should take of a long chain of arithmetic, so that its steps need not wait for each other. */
+export function vectorsInFlight(survey: Survey, range: Range): number {
+  const size = bodySize(survey, range);
+  const isWorthCompiling = Math.max(...survey.nodes.map(tripsOf)) >= LARGE && axisOf(range).least >= 64;
+  return size > SHORT_BODY && isWorthCompiling ? Math.max(1, Math.min(3, Math.floor(96 / size))) : 1;
+}
 
 /** About how many instructions putting a range in lanes saves, which may be negative. */
 export function laneGain({ nodes, target: { vectors } }: Survey, range: Range): number {
@@ -45,12 +51,15 @@ export function bestLane(survey: Survey, ranges: readonly Range[]): { range?: Ra
   });
 }
 
-/** A range along which memory is dense for an access that takes long strides along the lanes, as in a transpose. */
-function crossingRange({ nodes }: Survey, ranges: readonly Range[], lane: Range): Range | undefined {
+/** An access that takes long strides along the lanes, as in a transpose, and a range along which it is dense. */
+function crossingOf({ nodes }: Survey, ranges: readonly Range[], lane: Range): [UOp, Range] | undefined {
   const far = nodes.filter((node) => isAccess(node) && Math.abs(strideOf(node.src[1], lane)) >= CACHE_LINE);
   const isLong = (range: Range): boolean => axisOf(range).least >= 2 * CACHE_LINE;
-  if (!isLong(lane)) return undefined;
-  return ranges.find((range) => isLong(range) && far.some(({ src }) => strideOf(src[1], range) === 1));
+  for (const range of isLong(lane) ? ranges.filter(isLong) : []) {
+    const access = far.find(({ src }) => strideOf(src[1], range) === 1);
+    if (access) return [access, range];
+  }
+  return undefined;
 }
 
 /** The output ranges that can be shared out. One that a fold does not depend on cannot, or each share would repeat the fold. */
@@ -59,23 +68,33 @@ export function rowRanges({ root, folds }: Survey): Range[] {
   return root.bound.filter((range) => range.arg.kind === "serial" && outermost.every((fold) => fold.dependsOn(range)));
 }
 
-/** Plans the outermost loop, with `vectors` vectors of the range `lane` in each turn. */
-export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefined, vectors = 1): void {
+/** Plans the outermost loop, with `vectors` vectors of the range `lane` in each turn, or else several turns of `rows`. */
+export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefined, vectors = 1, rows?: Range): void {
   const { root, target, nodes, folds } = survey;
   const lanes = target.vectors?.lanes ?? 1;
   let shared = rowRanges(survey);
   const isShared = (range: Range): boolean => shared.includes(range);
-  const crossing = lane && folds.length === 0 ? crossingRange(survey, shared, lane) : undefined;
+  const [far, crossing] = (lane && folds.length === 0 && crossingOf(survey, shared, lane)) || [];
+  const [memory] = far?.src ?? [];
+  const source =
+    far?.op === "LOAD" && memory.is("BUFFER") && tripsOf(far) >= 4 * LARGE && target.maxLocalBytes >= 2 ** 19
+      ? memory.arg.name
+      : undefined;
 
   const outer = new Map(root.bound.map((range) => [range, axisOf(range)]));
   const tile: Axis[] = [];
-  if (crossing) {
-    const [rest, inner] = draft.split(axisOf(crossing), CACHE_LINE);
-    outer.set(crossing, rest);
-    tile.push(inner);
+  const blockOf = (range: Range, most: number): number => {
+    const { least } = axisOf(range);
+    return source ? lanes * Math.ceil(least / Math.ceil(Math.max(2, least / most)) / lanes) : CACHE_LINE;
+  };
+  const across = crossing ?? rows;
+  if (across) {
+    const [rest, inner] = draft.split(axisOf(across), rows ? ROWS : blockOf(across, STAGED_BLOCK[0]));
+    outer.set(across, rest);
+    tile.push(rows ? draft.bind(inner, "unrolled") : inner);
   }
   if (lane) {
-    const width = crossing ? CACHE_LINE : lanes * vectors;
+    const width = crossing ? blockOf(lane, STAGED_BLOCK[1]) : lanes * vectors;
     // A row that may be shorter than a vector is best peeled, if other rows can fill the grid in its place.
     const peels = axisOf(lane).least < width && lane === root.bound.at(-1) && (!isShared(lane) || shared.length > 1);
     const [rest, inner] = peels ? draft.split(axisOf(lane), width, "peel") : draft.splitForLanes(axisOf(lane), width);
@@ -89,7 +108,11 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
       tile.push(draft.bind(axisOf(range), "unrolled"));
       outer.delete(range);
     }
-    tile.push(...draft.vectorize(inner, lanes));
+    if (source) {
+      draft.bind(draft.split(draft.stage("block", [inner, tile[0]], undefined, source)[1], lanes)[1], "lane");
+      const [turns, vector] = draft.split(inner, lanes);
+      tile.push(turns, draft.bind(vector, "lane"));
+    } else tile.push(...draft.vectorize(inner, lanes));
   }
 
   const candidates = shared.flatMap((range) => outer.get(range) ?? []);

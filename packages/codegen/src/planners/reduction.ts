@@ -1,15 +1,16 @@
 // Plans a kernel whose folds are not a contraction. The lanes run either along each fold, for rows that are dense in
 // memory, or across the outputs, with a fold to each lane.
 import type { Range, UOp } from "@weft/uop";
-import { bodyOf } from "../kernel.js";
+import { bodyOf, substituteRanges } from "../kernel.js";
+import { applyPlanned } from "../transforms/transform.js";
 import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
-import { bestLane, planPointwise, type Survey } from "./pointwise.js";
+import { bestLane, planPointwise, rowRanges, vectorsInFlight } from "./pointwise.js";
+import { bodySize, SHORT_BODY, type Survey, surveyOf } from "./survey.js";
 
 // A fold of this many turns, as over a pooling window, becomes straight code.
 const MAX_UNROLLED_TURNS = 9;
 // Enough vectors in each turn to hide the latency of combining them, if the body is short.
 const VECTORS = 4;
-const MAX_UNROLLED_NODES = 16;
 // What it costs to bring a fold's lanes together, in instructions.
 const HORIZONTAL_COST = 12;
 
@@ -29,32 +30,52 @@ export function blockSum(draft: Draft, fold: UOp<"FOLD">, serial: readonly Axis[
   draft.splitReduction([...serial.slice(0, position), outer]);
 }
 
-const bodySize = ({ nodes }: Survey, range: Range): number =>
-  nodes.filter((node) => node.dependsOn(range) && node.dtype.kind !== "index").length;
-
 const vectorsFor = (survey: Survey, range: Range, lanes: number): number =>
-  bodySize(survey, range) > MAX_UNROLLED_NODES ? 1 : Math.min(VECTORS, Math.floor(axisOf(range).extent / lanes));
+  bodySize(survey, range) > SHORT_BODY
+    ? vectorsInFlight(survey, range)
+    : Math.min(VECTORS, Math.floor(axisOf(range).extent / lanes));
 
 /** Plans a fold that one thread does alone, one value at a time. */
 export function planSerialFold(survey: Survey, draft: Draft, fold: UOp<"FOLD">): void {
   const axes = fold.bound.map(axisOf);
   const size = Math.max(...fold.bound.map((range) => bodySize(survey, range)));
-  if (axes.every(({ isConstant }) => isConstant) && turnsOf(axes) <= MAX_UNROLLED_TURNS && size <= MAX_UNROLLED_NODES) {
+  if (axes.every(({ isConstant }) => isConstant) && turnsOf(axes) <= MAX_UNROLLED_TURNS && size <= SHORT_BODY) {
     for (const axis of axes) draft.bind(axis, "unrolled");
   } else blockSum(draft, fold, axes, 256);
 }
 
-function planAlong(survey: Survey, draft: Draft, fold: UOp<"FOLD">, lane: Range, lanes: number): void {
+function planAlong(survey: Survey, draft: Draft, fold: UOp<"FOLD">, lane: Range, vectors: number): void {
+  const lanes = survey.target.vectors?.lanes ?? 1;
   const others = fold.bound.filter((range) => range !== lane).map(axisOf);
   draft.reorder([...others, axisOf(lane)]);
-  const [outer, inner, rest] = draft.split(axisOf(lane), lanes * vectorsFor(survey, lane, lanes), "peel");
+  const [outer, inner, rest] = draft.split(axisOf(lane), lanes * vectors, "peel");
   draft.vectorize(inner, lanes);
   if (rest && rest.extent >= lanes) draft.bind(draft.split(rest, lanes, "peel")[1], "lane");
   blockSum(draft, fold, [...others, outer], 256);
 }
 
+/** Keeps a costly term that the outputs' loop would compute again, as a softmax's exponentials. Gives the kernel then. */
+function keepTerm(survey: Survey, draft: Draft, lanes: number): UOp | undefined {
+  const { root, target, nodes, folds } = survey;
+  for (const fold of folds) {
+    const [[own, ...others], [term]] = [fold.bound, bodyOf(fold)];
+    const axis = axisOf(own);
+    const isAgain = (range: Range): boolean =>
+      range.src[0] === own.src[0] && nodes.includes(substituteRanges([term], new Map([[axis.name, range]]))[0]);
+    const fits =
+      others.length === 0 && axis.least >= lanes && (axis.most * term.dtype.bits) / 8 <= target.maxLocalBytes;
+    const again = fits && bodySize(survey, own) > SHORT_BODY && root.bound.find(isAgain);
+    if (!again) continue;
+    const [copy] = draft.stage("terms", [axis, axisOf(again)], "term");
+    const staged = draft.transforms.reduce(applyPlanned, root);
+    draft.vectorize(draft.split(copy, lanes * vectorsInFlight(survey, own))[1], lanes);
+    return staged;
+  }
+  return undefined;
+}
+
 /** Plans a kernel with folds. */
-export function planReduction(survey: Survey, draft: Draft): void {
+export function planReduction(survey: Survey, draft: Draft, isStaged = false): void {
   const { root, target, folds } = survey;
   const lanes = target.vectors?.lanes ?? 1;
   const isFolded = (range: Range): boolean => folds.some((fold) => fold.dependsOn(range));
@@ -72,14 +93,32 @@ export function planReduction(survey: Survey, draft: Draft): void {
     return net > 0 ? { range, gain: net } : { range: undefined, gain: 0 };
   });
 
-  const isAcross = across.gain > along.reduce((sum, { gain }) => sum + gain, after.gain);
+  const isAcross = !isStaged && across.gain > along.reduce((sum, { gain }) => sum + gain, after.gain);
+  const staged = !isStaged && !isAcross && keepTerm(survey, draft, lanes);
+  if (staged) {
+    planReduction(surveyOf(staged, target), draft, true);
+    return;
+  }
+  // Long rows that each give one result, as in a matrix times a vector, are folded several at a time.
+  const [{ range: first }] = along;
+  const isLongRow = first && axisOf(first).extent >= 256 && bodySize(survey, first) <= SHORT_BODY;
+  const rows =
+    isLongRow && !isAcross && folds.length === 1 && root.bound.every(isFolded)
+      ? rowRanges(survey).findLast((range) => axisOf(range).extent >= 16)
+      : undefined;
   folds.forEach((fold, i) => {
     const { range } = along[i];
-    if (range && !isAcross) planAlong(survey, draft, fold, range, lanes);
+    if (range && !isAcross) planAlong(survey, draft, fold, range, rows ? 1 : vectorsFor(survey, range, lanes));
     else planSerialFold(survey, draft, fold);
   });
   if (!isAcross || !across.range) {
-    planPointwise(survey, draft, after.range);
+    planPointwise(
+      survey,
+      draft,
+      after.range,
+      after.range && (isStaged ? vectorsFor(survey, after.range, lanes) : vectorsInFlight(survey, after.range)),
+      rows,
+    );
     return;
   }
 

@@ -3,7 +3,10 @@ import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../access.js";
 import { bodyOf } from "../kernel.js";
 import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
-import type { Survey } from "./pointwise.js";
+import type { Survey } from "./survey.js";
+
+/** From this stride on, each turn of a loop starts a new cache line. */
+export const FAR = 16;
 
 /** One factor of a contraction. */
 export interface Operand {
@@ -88,7 +91,7 @@ function rowChoices(ranges: readonly Range[], most: number): Map<Range, number>[
 }
 
 /** The tile that should be quickest, or nothing if no output range is as long as a vector. */
-export function chooseTile({ root, target, nodes }: Survey, { fold, operands }: Contraction): Tile | undefined {
+export function chooseTile({ root, target, nodes, packed }: Survey, { fold, operands }: Contraction): Tile | undefined {
   const { vectors: unit } = target;
   const lanes = unit?.dtypes.includes(bodyOf(fold)[0].dtype) ? unit.lanes : 1;
   const depth = turnsOf(fold.bound.map(axisOf));
@@ -103,8 +106,9 @@ export function chooseTile({ root, target, nodes }: Survey, { fold, operands }: 
 
   let best: Tile | undefined;
   for (const [wide, tall] of [operands, operands.toReversed()]) {
+    const walksFar = fold.bound.every((range) => axisOf(range).extent < 8 || stepOf(tall, range) >= FAR);
     for (const lane of wide.own) {
-      const packing = tripsOf(wide.value) * (isDenseAlong(wide, lane) ? 0.5 : 1.5);
+      const packing = packed.includes(wide.loads[0]) ? 0 : tripsOf(wide.value) * (isDenseAlong(wide, lane) ? 0.5 : 1.5);
       const finishing = epilogue.reduce(
         (sum, { src }) => sum + (Math.abs(strideOf(src[1], lane)) <= 1 ? 1.5 : 2 * lanes),
         0,
@@ -116,7 +120,10 @@ export function chooseTile({ root, target, nodes }: Survey, { fold, operands }: 
           const share = [...rows].reduce((all, [range, size]) => all * tilesAlong(range, size), 1);
           const tiles = outputs * share * tilesAlong(lane, vectors * lanes);
           // A turn is bound by its instructions, or else by the latency of an addition.
-          const turn = Math.max(4, (2 * vectors * height + vectors + height + 4) / 5);
+          const instructions = 2 * vectors * height + vectors + height + 4;
+          // Rows that lie apart, on a walk that does too, each take a new cache line at every turn.
+          const isApart = walksFar && [...rows].some(([range, size]) => size > 1 && stepOf(tall, range) >= FAR);
+          const turn = Math.max(4, (instructions + (isApart ? 2 * height : 0)) / 5);
           const cycles = tiles * (depth * turn + vectors * height * finishing + 10) + packing;
           if (!best || cycles < best.cycles) best = { wide, lane, lanes, vectors, tall, rows, cycles };
         }

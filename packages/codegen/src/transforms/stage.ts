@@ -3,7 +3,7 @@
 import { buffer, load, type Range, range, store, UOp } from "@weft/uop";
 import { elementsOf, mapGraph } from "@weft/uop/internal";
 import { CompileError } from "../errors.js";
-import { extentLimit, extentOf, flatIndex, substituteRanges } from "../kernel.js";
+import { bodyOf, extentLimit, extentOf, flatIndex, substituteRanges } from "../kernel.js";
 import type { Stage } from "./transform.js";
 
 /** The name of the range that copies one of a stage's ranges. */
@@ -22,10 +22,17 @@ function stageValue(original: UOp, name: string, ranges: readonly Range[]): UOp 
 /** Which values of a node to stage: it gives the node with `copied` applied to them. */
 export type Picker = (node: UOp, copied: (value: UOp) => UOp) => UOp;
 
-const loads: Picker = (node, copied) => (node.op === "LOAD" && node.src[0].op === "BUFFER" ? copied(node) : node);
+const loads =
+  (from?: string): Picker =>
+  (node, copied) => {
+    const [memory] = node.src;
+    return node.op === "LOAD" && memory.is("BUFFER") && memory.arg.name === (from ?? memory.arg.name)
+      ? copied(node)
+      : node;
+  };
 
 /** Applies a stage. */
-export function stage(root: UOp, { name, of, ranges: names }: Stage, pick = loads): UOp {
+export function stage(root: UOp, { name, of, from, ranges: names }: Stage, pick = loads(from)): UOp {
   let isFound = false;
   const copied = (value: UOp): UOp => {
     const ranges = names.flatMap((wanted) => value.ranges.filter(({ arg }) => arg.name === wanted));
@@ -36,4 +43,14 @@ export function stage(root: UOp, { name, of, ranges: names }: Stage, pick = load
   const staged = mapGraph<UOp>(root, (node, src) => pick(node.withSources(src), copied));
   if (!isFound) throw new CompileError(`stage: no ${of ?? "load"} depends on all of ${names.join(", ")}`);
   return staged;
+}
+
+/** Applies a stage of a term. */
+export function stageTerm(root: UOp, { name, ranges }: Stage): UOp {
+  const sites = root.toposort().flatMap((binder) => binder.bound.map((own) => ({ binder, own })));
+  const [[{ binder, own }], [other]] = ranges.map((wanted) => sites.filter((site) => site.own.arg.name === wanted));
+  const [term] = bodyOf(binder);
+  const pair = [term, stageValue(term, name, [own])];
+  const [again, read] = substituteRanges(pair, new Map([[ranges[0], other.own]]));
+  return root.substitute(new Map([[term, pair[1]]]).set(again, read));
 }

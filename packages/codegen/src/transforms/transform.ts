@@ -4,7 +4,7 @@ import type { RangeKind, UOp } from "@weft/uop";
 import { bind, reorder, splitReduction } from "./arrange.js";
 import { assertApplies } from "./check.js";
 import { split } from "./split.js";
-import { stage } from "./stage.js";
+import { stage, stageTerm } from "./stage.js";
 import { pickers } from "./staged-values.js";
 
 /**
@@ -40,8 +40,13 @@ export interface Bind {
  */
 export interface Stage {
   readonly kind: "stage";
-  /** What to copy in place of loads: a `factor` of a sum of products, as it is before any widening, or a fold's `result`. */
-  readonly of?: "factor" | "result";
+  /**
+   * What to copy in place of loads: a `factor` of a sum of products, as it is before any widening, or a fold's `result`.
+   * Or the `term` of the fold over the first range, which the loop over the second then reads and does not compute again.
+   */
+  readonly of?: "factor" | "result" | "term";
+  /** The one buffer whose loads to copy. */
+  readonly from?: string;
   readonly name: string;
   readonly ranges: readonly string[];
 }
@@ -58,11 +63,11 @@ export type Transform = Split | Reorder | Bind | Stage | SplitReduction;
 /** The kernel after a transform. Throws a `CompileError` that says why if the transform does not apply. */
 export function applyTransform(root: UOp, transform: Transform): UOp {
   assertApplies(root, transform);
-  if (transform.kind === "stage" && transform.of) return stage(root, transform, pickers[transform.of]);
-  return applyPlanned(root, transform);
+  const picks = transform.kind === "stage" && transform.of && transform.of !== "term" && pickers[transform.of];
+  return picks ? stage(root, transform, picks) : applyPlanned(root, transform);
 }
 
-/** The same for a transform from the planners for CPUs, which need no checking and stage only loads. */
+/** The same for a transform from the planners for CPUs, which need no checking and stage only loads and terms. */
 export function applyPlanned(root: UOp, transform: Transform): UOp {
   switch (transform.kind) {
     case "split":
@@ -72,7 +77,7 @@ export function applyPlanned(root: UOp, transform: Transform): UOp {
     case "bind":
       return bind(root, transform);
     case "stage":
-      return stage(root, transform);
+      return transform.of ? stageTerm(root, transform) : stage(root, transform);
     case "split-reduction":
       return splitReduction(root, transform);
   }

@@ -64,6 +64,15 @@ function clamp({ op, dtype, src }: Expression): Code | undefined {
   return [value, bound, simd(PMAX), Object.is(limit.arg, 0) ? [bound, instruction("ADD", dtype)] : []];
 }
 
+// pmin and pmax give their first operand if either is NaN or both are zeros, so the two orders show both operands.
+function extreme({ op, dtype, src }: Expression, temporary: Temporary): Code {
+  const [x, y] = [temporary(V128, 0), temporary(V128, 1)];
+  const pick = simd(op === "MIN" ? PMIN : PMAX);
+  const both = [src, set(y), tee(x), get(y), pick, get(y), get(x), pick];
+  const [and, or] = [instruction("AND", dtypes.int32), instruction("OR", dtypes.int32)];
+  return op === "MIN" ? [both, or] : [both, set(y), tee(x), get(y), and, get(x), get(y), instruction("NE", dtype), or];
+}
+
 // One count serves all the lanes of a SIMD shift.
 function shift({ op, dtype, src: [value, counts] }: Expression, temporary: Temporary): Code {
   const count = uniform(counts);
@@ -86,7 +95,7 @@ export function vectorAlu(node: Expression, temporary: Temporary, relaxedSimd: b
     case "CAST":
       return [a, cast(type, node.dtype)];
     case "BITCAST": {
-      if (!isFloat) return a;
+      if (!isFloat || node.arg) return a;
       // As for scalars, every NaN has the same bits.
       const x = temporary(V128, 0);
       return [a, tee(x), constant(type, Number.NaN), get(x), get(x), instruction("EQ", type), simd(BITSELECT)];
@@ -101,7 +110,8 @@ export function vectorAlu(node: Expression, temporary: Temporary, relaxedSimd: b
       return shift(node, temporary);
     case "MAX":
     case "MIN":
-      return (isFloat && clamp(node)) || [a, b, instruction(node.op, type)];
+      if (isFloat) return clamp(node) ?? extreme(node, temporary);
+      break;
     case "ABS":
       if (type.kind === "unsigned") return a;
   }

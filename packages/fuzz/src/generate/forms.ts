@@ -4,7 +4,7 @@ import { convert, type DType, dtypes, limits } from "@weft/dtype";
 import { buffer, UOp, type UPat } from "@weft/uop";
 import { isAlu, isCommutative } from "@weft/uop/internal";
 import { everyOutcome } from "../choices.js";
-import { type Part, tagged, variantsOf } from "./parts.js";
+import { type Part, tagged, variantsOf, withArgument } from "./parts.js";
 import { Typing } from "./typing.js";
 
 /** One form of a pattern. */
@@ -71,7 +71,7 @@ function formOf(typing: Typing, pick: <Item>(items: readonly Item[]) => Item): F
     }
     const swaps = part.src !== undefined && isCommutative(op) && pick([false, true]);
     isSwapped ||= swaps;
-    return tagged(part, UOp.of(op, dtype, swaps ? [src[1], src[0], ...src.slice(2)] : src));
+    return tagged(part, withArgument(part, UOp.of(op, dtype, swaps ? [src[1], src[0], ...src.slice(2)] : src)));
   }
 
   function build(part: Part, dtype: DType): UOp {

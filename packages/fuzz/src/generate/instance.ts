@@ -5,7 +5,7 @@ import { type Op, type RangeKind, type Reducer, UOp, type UPat, VerifyError, ver
 import { isCommutative } from "@weft/uop/internal";
 import type { Choices } from "../choices.js";
 import { Expressions } from "./expressions.js";
-import { fieldsOf, type Part, tagged, variantsOf } from "./parts.js";
+import { fieldsOf, type Part, tagged, variantsOf, withArgument } from "./parts.js";
 import { isValueType, LANE_COUNTS, type Signature, scalarTypes } from "./signatures.js";
 import { Typing } from "./typing.js";
 
@@ -70,8 +70,10 @@ class Instance {
       }
       case "RESULT":
         return UOp.of(op, dtype, src, position(Math.max(src[0].src.length - src[0].bound.length, 1)));
-      default:
-        return UOp.of(op, dtype, isCommutative(op) && choices.oneIn(2) ? [src[1], src[0], ...src.slice(2)] : src);
+      default: {
+        const ordered = isCommutative(op) && choices.oneIn(2) ? [src[1], src[0], ...src.slice(2)] : src;
+        return withArgument(part, UOp.of(op, dtype, ordered));
+      }
     }
   }
 

@@ -47,3 +47,8 @@ export const fieldsOf = ({ arg }: Part): object => (typeof arg === "object" && a
 
 /** The node with the tag that its part asks for. */
 export const tagged = ({ tag }: Part, node: UOp): UOp => (tag === undefined ? node : node.replace({ tag }));
+
+/** An arithmetic node with the argument that a part asks for. */
+export const withArgument = ({ arg }: Part, node: UOp): UOp =>
+  // A cast, since a pattern takes any argument and the verifier judges it.
+  arg === undefined ? node : node.replace({ arg: arg as UOp["arg"] });

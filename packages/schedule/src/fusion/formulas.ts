@@ -1,7 +1,7 @@
 // What one element of each operation is, in terms of elements of its sources.
 import { flatIndex, foldOver } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
-import { type Range, type Shape, UOp } from "@weft/uop";
+import { type Op, type Range, type Shape, UOp } from "@weft/uop";
 import { isView } from "@weft/uop/internal";
 import {
   type Coordinates,
@@ -88,7 +88,7 @@ export function formulaFor(use: Use, demands: Demands): Formula {
       const operands = node.src.map((operand) => at(operand, operand.shape.length === 0 ? [] : coordinates));
       for (const operand of operands)
         operand.isFactor ||= demands.isProduct(node) || (use.isFactor && node.op === "CAST");
-      return ({ scalarOf }) => UOp.of(node.op, node.dtype, operands.map(scalarOf));
+      return ({ scalarOf }) => UOp.of<Op>(node.op, node.dtype, operands.map(scalarOf), node.arg);
     }
   }
 }

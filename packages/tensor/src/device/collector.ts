@@ -12,11 +12,15 @@ let held = 0;
 let bytesSinceYield = 0;
 let handlesSinceYield = 0;
 
-/** Notes that devices took on `bytes` in one more buffer, or gave one back if that is negative. */
-export function noteHeld(bytes: number): void {
+/**
+ * Notes that devices took on `bytes` in one more buffer, or gave one back if that is negative. A program that frees as
+ * much as it takes need never yield, but what only the collector found says nothing of the kind.
+ */
+export function noteHeld(bytes: number, wasCollected = false): void {
   held += bytes;
-  bytesSinceYield = Math.max(0, bytesSinceYield + bytes);
-  handlesSinceYield = Math.max(0, handlesSinceYield + Math.sign(bytes));
+  if (wasCollected) return;
+  bytesSinceYield += bytes;
+  handlesSinceYield += Math.sign(bytes);
 }
 
 /** Lets the collector catch up, if enough was allocated and not freed since it last could. Usually returns nothing. */

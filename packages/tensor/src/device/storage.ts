@@ -1,6 +1,7 @@
 // Device memory: freed at once when weft knows that it is unused, and otherwise when the garbage collector does.
 import type { Device } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
+import type { UOp } from "@weft/uop";
 import { noteHeld } from "./collector.js";
 import { assertFits, bytesOf, countersOf } from "./devices.js";
 import { askInOrder, inOrder, isWaiting, onArrival } from "./queue.js";
@@ -12,6 +13,8 @@ export interface Allocation {
   readonly length: number;
   /** The runtime's own handle. An empty allocation has none. */
   readonly buffer: unknown;
+  /** Its elements in other orders, each with the kernel that makes it. They last as long as its contents. */
+  copies?: { readonly madeBy: UOp; readonly allocation: Allocation }[];
 }
 
 /** Takes memory from a device, to be given back with `free`. */
@@ -23,8 +26,14 @@ export function allocate(device: Device, dtype: DType, length: number): Allocati
   return { device, dtype, length, buffer };
 }
 
+function freeCopies({ copies }: Allocation): void {
+  for (const { allocation } of copies?.splice(0) ?? []) free(allocation);
+}
+
 /** Gives memory back. Work that was already started on it still finishes. */
-export function free({ device, dtype, length, buffer }: Allocation): void {
+export function free(allocation: Allocation): void {
+  const { device, dtype, length, buffer } = allocation;
+  freeCopies(allocation);
   if (length > 0) inOrder(device, (runtime) => runtime.free(buffer));
   countersOf(device).liveBytes -= bytesOf(dtype, length);
 }
@@ -38,9 +47,9 @@ export function download({ device, dtype, length, buffer }: Allocation): Promise
 /** Resolves to the reason why some contents are not to be trusted, or to nothing. It never rejects. */
 export type Fault = Promise<Error | undefined>;
 
-function reclaim(allocation: Allocation): void {
+function reclaim(allocation: Allocation, wasCollected = true): void {
   free(allocation);
-  noteHeld(-bytesOf(allocation.dtype, allocation.length));
+  noteHeld(-bytesOf(allocation.dtype, allocation.length), wasCollected);
 }
 
 const dropped = /* @__PURE__ */ new FinalizationRegistry(reclaim);
@@ -104,11 +113,12 @@ export class Storage {
   /** Gives up the memory without freeing it, since another storage is to own it. */
   surrender(): void {
     this.isSurrendered = true;
+    freeCopies(this.allocation);
     if (dropped.unregister(this)) noteHeld(-bytesOf(this.allocation.dtype, this.allocation.length));
   }
 
   /** Frees the memory now. */
   release(): void {
-    if (dropped.unregister(this)) reclaim(this.allocation);
+    if (dropped.unregister(this)) reclaim(this.allocation, false);
   }
 }

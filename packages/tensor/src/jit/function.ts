@@ -4,8 +4,9 @@ import { postorder } from "@weft/uop/internal";
 import { scatterChain } from "../lazy/overwrite.js";
 import { derive, realize, storageOf } from "../lazy/realize.js";
 import { isInput, type Recipe, upstream, writeRecipe } from "../lazy/recipe.js";
-import { type Routine, routineFor } from "../lazy/routine.js";
+import { type Routine, routineFor, type Strategy } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
+import { withConstants } from "./packing.js";
 
 /** The actual value for each placeholder. */
 export type Bindings = ReadonlyMap<Value, Value>;
@@ -29,16 +30,20 @@ class Part {
   readonly #recipe: Recipe;
   /** The positions of the inputs that a scatter could update in place. */
   readonly #scattered: readonly number[];
+  readonly #strategy: Strategy | undefined;
   readonly #routines = new Map<string, Routine>();
 
   constructor(
     readonly device: Device,
     readonly outputs: readonly Value[],
     replaced: ReadonlySet<Value>,
+    constants: ReadonlySet<Value>,
   ) {
     ({ recipe: this.#recipe, inputs: this.inputs } = writeRecipe(upstream(outputs), outputs));
     const bases = outputs.map((output) => scatterChain(output)?.base);
     this.#scattered = this.inputs.flatMap((input, i) => (replaced.has(input) && bases.includes(input) ? [i] : []));
+    const fixed = this.inputs.flatMap((input, i) => (constants.has(input) || input.storage ? [i] : []));
+    this.#strategy = fixed.length > 0 ? withConstants(fixed) : undefined;
   }
 
   run(given: readonly Value[]): Value[] {
@@ -46,7 +51,7 @@ class Part {
     const spare = this.#scattered.filter(
       (position) => given[position].isHeldOnce && storageOf(given[position]).isPrivate,
     );
-    const routine = this.#routines.get(String(spare)) ?? routineFor(this.device, this.#recipe, spare);
+    const routine = this.#routines.get(String(spare)) ?? routineFor(this.device, this.#recipe, spare, this.#strategy);
     this.#routines.set(String(spare), routine);
     return routine(given.map(storageOf)).map((storage, i) => Value.stored(storage, this.outputs[i].shape));
   }
@@ -56,8 +61,11 @@ class Part {
 export class TracedFunction {
   readonly #parts: Part[] = [];
 
-  /** `replaced` are placeholders whose tensors get new values, and whose earlier values the caller has no use for. */
-  constructor(outputs: readonly Value[], replaced: readonly Value[]) {
+  /**
+   * `replaced` are placeholders whose tensors get new values, and whose earlier values the caller has no use for.
+   * `constants` are those that will seldom differ from one call to the next.
+   */
+  constructor(outputs: readonly Value[], replaced: readonly Value[], constants: readonly Value[]) {
     // A value's turn is the most moves between devices that come before it.
     const turns = new Map<Value, number>();
     const wanted = new Set(outputs.map(({ base }) => base));
@@ -77,7 +85,7 @@ export class TracedFunction {
       rest = rest.filter((value) => !belongs(value));
       // Only the last part may overwrite an input, since a later one could still read it.
       const spare = rest.length === 0 ? replaced.filter((placeholder) => !wanted.has(placeholder)) : [];
-      this.#parts.push(new Part(first.device, own, new Set(spare)));
+      this.#parts.push(new Part(first.device, own, new Set(spare), new Set(constants)));
     }
   }
 

@@ -91,9 +91,14 @@ export class Replay<Result> {
     const keepsInputs = outcomes.some(({ node }) => node?.kind === "operation" && !isSpent(node));
     const updated = keepsInputs ? [] : this.#effects.filter(({ update }) => update);
     const replaced = updated.map(({ position }) => this.#trace.outsiders[position].placeholder);
+    const closedOver = this.#trace.outsiders.slice(args.length);
+    const constants = closedOver.filter(
+      ({ cell, placeholder, grad }) => cell.value === placeholder && grad === "untouched",
+    );
     this.#function = new TracedFunction(
       outcomes.map(({ value }) => value),
       replaced,
+      constants.map(({ placeholder }) => placeholder),
     );
   }
 

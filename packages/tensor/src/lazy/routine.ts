@@ -2,7 +2,7 @@
 // comes again with others, those that changed become parameters.
 import type { Device } from "@weft/codegen";
 import type { Scalar } from "@weft/dtype";
-import { schedule } from "@weft/schedule";
+import { type Graph, schedule } from "@weft/schedule";
 import { perDevice } from "../device/devices.js";
 import { Executable, type Variables } from "../device/executable.js";
 import { RecentMap } from "../device/recent.js";
@@ -15,6 +15,17 @@ import type { Recipe } from "./recipe.js";
 /** Computes a recipe's outputs from its inputs. An input that it may overwrite can come back as an output's memory. */
 export type Routine = (inputs: readonly Storage[]) => Storage[];
 
+/** A way to turn graphs into executables. Plans are shared only by strategies of the same key. */
+export interface Strategy {
+  readonly key: string;
+  build(device: Device, graph: Graph): Executable;
+}
+
+const plainly: Strategy = {
+  key: "",
+  build: (device, graph) => new Executable(device, schedule(graph, device.renderer.target)),
+};
+
 interface CachedPlan {
   /** Those of the recipe that it was made for. */
   readonly knobs: readonly Scalar[];
@@ -26,8 +37,13 @@ const RECIPES_KEPT = 256;
 const PLANS_KEPT_FOR_EACH = 8;
 const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<string, readonly CachedPlan[]>(RECIPES_KEPT));
 
-function planFor(device: Device, recipe: Recipe, spare: readonly number[]): [Executable, Variables] {
-  const key = spare.length > 0 ? `${recipe.key}\n${spare}` : recipe.key;
+function planFor(
+  device: Device,
+  recipe: Recipe,
+  spare: readonly number[],
+  strategy: Strategy,
+): [Executable, Variables] {
+  const key = `${recipe.key}\n${spare}${strategy.key}`;
   const plans = cacheOf(device).get(key) ?? [];
   for (const { parameters, executable } of plans) {
     const variables = parameters.match(recipe.knobs);
@@ -37,8 +53,7 @@ function planFor(device: Device, recipe: Recipe, spare: readonly number[]): [Exe
     recipe,
     plans.map(({ knobs }) => knobs),
   );
-  const plan = schedule({ ...graph, spare: spare.map((input) => graph.inputs[input]) }, device.renderer.target);
-  const executable = new Executable(device, plan);
+  const executable = strategy.build(device, { ...graph, spare: spare.map((input) => graph.inputs[input]) });
   // The first plan is the specialised one, and stays.
   const kept = plans.length < PLANS_KEPT_FOR_EACH ? plans : plans.toSpliced(1, 1);
   cacheOf(device).set(key, [...kept, { knobs: recipe.knobs, parameters, executable }]);
@@ -48,8 +63,8 @@ function planFor(device: Device, recipe: Recipe, spare: readonly number[]): [Exe
 }
 
 /** The routine that runs a recipe on a device. `spare` are the positions of the inputs that it may overwrite. */
-export function routineFor(device: Device, recipe: Recipe, spare: readonly number[] = []): Routine {
-  const [executable, variables] = planFor(device, recipe, spare);
+export function routineFor(device: Device, recipe: Recipe, spare: readonly number[] = [], strategy = plainly): Routine {
+  const [executable, variables] = planFor(device, recipe, spare, strategy);
   return (inputs) => {
     const given = inputs.map(({ allocation }) => allocation);
     const outputs = executable.run(given, variables);

@@ -1,7 +1,8 @@
 // softmax and its logarithm.
+import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { axesOf, readOptions, wholeNumber } from "./arguments.js";
-import { reduced } from "./nodes.js";
+import { alu, reduced } from "./nodes.js";
 import { computedIn, floatOption, sumOver } from "./reduce.js";
 import type { CastOptions } from "./scan.js";
 import { operation } from "./scope.js";
@@ -11,9 +12,9 @@ function normalise(name: "softmax" | "logSoftmax", x: Tensor, dim: number, optio
   const isLog = name === "logSoftmax";
   return computedIn(floatOption(name, x, readOptions(name, options, ["dtype"]).dtype), x, (input) => {
     function forward(): Tensor {
-      // With the greatest element taken away, no exponential overflows.
+      // With the greatest element taken away, no exponential overflows. MIN changes nothing, and shows the compiler so.
       const shifted = input.sub(reduced("max", input, axes));
-      const weights = shifted.exp();
+      const weights = primitive("EXP", input.dtype, [alu("MIN", shifted, 0)], "rough");
       const total = sumOver(weights, axes);
       return isLog ? shifted.sub(total.log()) : weights.mul(total.reciprocal());
     }

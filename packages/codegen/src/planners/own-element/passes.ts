@@ -6,7 +6,7 @@ import { bodyOf } from "../../kernel.js";
 import { TEXEL, wordsOf } from "../../texels/layout.js";
 import { axisOf, tripsOf, turnsOf } from "../draft.js";
 import { foldInParts, type Partials, partSize } from "../partial.js";
-import { surveyOf } from "../plan.js";
+import { surveyOf } from "../survey.js";
 import { inTiles, MAX_TEMPORARY, type PassList } from "./tiles.js";
 
 // Below this many turns, a second launch costs more than it saves.

@@ -6,9 +6,9 @@ import type { Target } from "../../backend.js";
 import { TEXEL } from "../../texels/layout.js";
 import type { Transform } from "../../transforms/transform.js";
 import { axisOf, Draft } from "../draft.js";
-import { surveyOf } from "../plan.js";
-import type { Survey } from "../pointwise.js";
 import { blockSum, planSerialFold } from "../reduction.js";
+import type { Survey } from "../survey.js";
+import { surveyOf } from "../survey.js";
 
 // A longer body is bound by its arithmetic, and each copy of it would only add to the time to compile.
 const MAX_UNROLLED_NODES = 48;

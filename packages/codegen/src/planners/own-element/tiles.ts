@@ -9,7 +9,7 @@ import type { Target } from "../../backend.js";
 import { extentOf, flatIndex, mapBinders, substituteRanges } from "../../kernel.js";
 import { coordinatesOf, countOf, TEXEL, wordsOf } from "../../texels/layout.js";
 import { axisOf, turnsOf } from "../draft.js";
-import { surveyOf } from "../plan.js";
+import { surveyOf } from "../survey.js";
 import { findContraction, type Operand, stepOf } from "../tile.js";
 
 /** The kernels that are to run before the one in hand. */

@@ -2,7 +2,7 @@
 // short stretch of both operands into workgroup memory, which all their tiles then read.
 import type { Range } from "@weft/uop";
 import { type Axis, axisOf, type Draft, turnsOf } from "../draft.js";
-import type { Survey } from "../pointwise.js";
+import type { Survey } from "../survey.js";
 import { type Contraction, canStage, isDenseAlong, type Operand, splitRows, stepOf, type Tile } from "../tile.js";
 import { shareAmongThreads } from "./threads.js";
 

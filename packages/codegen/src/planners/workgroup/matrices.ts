@@ -4,7 +4,7 @@ import type { Range } from "@weft/uop";
 import { matrixConfiguration } from "../../collectives/statements.js";
 import { narrowed } from "../../transforms/staged-values.js";
 import { type Axis, axisOf, type Draft } from "../draft.js";
-import type { Survey } from "../pointwise.js";
+import type { Survey } from "../survey.js";
 import { type Contraction, isDenseAlong, type Operand, stepOf } from "../tile.js";
 import { shareAmongThreads } from "./threads.js";
 

@@ -2,7 +2,7 @@ import type { UOp } from "@weft/uop";
 import type { Target } from "../../backend.js";
 import type { Transform } from "../../transforms/transform.js";
 import { Draft } from "../draft.js";
-import { surveyOf } from "../plan.js";
+import { surveyOf } from "../survey.js";
 import { chooseTile, findContraction } from "../tile.js";
 import { planWorkgroupContraction } from "./contraction.js";
 import { planMatrixContraction } from "./matrices.js";

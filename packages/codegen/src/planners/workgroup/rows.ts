@@ -3,8 +3,9 @@
 import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../../access.js";
 import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "../draft.js";
-import { laneGain, rowRanges, type Survey } from "../pointwise.js";
+import { laneGain, rowRanges } from "../pointwise.js";
 import { blockSum, planSerialFold } from "../reduction.js";
+import type { Survey } from "../survey.js";
 import { shareAmongThreads } from "./threads.js";
 
 // A fold shorter than this leaves most of a workgroup idle.

@@ -1,0 +1,119 @@
+// Constant weights, laid out once in the very order in which a kernel's loops read them. It is a stage that has left
+// its kernel: the copy is indexed by the ranges themselves, and a kernel of its own fills it.
+import type { DType } from "@weft/dtype";
+import { simplifier } from "@weft/symbolic/internal";
+import { buffer, load, loop, type Range, range, store, type UOp } from "@weft/uop";
+import { interning } from "@weft/uop/internal";
+import { strideOf } from "./access.js";
+import type { Target } from "./backend.js";
+import { decompose } from "./decompose/index.js";
+import { extentOf, flatIndex, type Kernel, substituteRanges } from "./kernel.js";
+import { axisOf, tripsOf } from "./planners/draft.js";
+import { planLoops } from "./planners/plan.js";
+import { surveyOf } from "./planners/survey.js";
+import { chooseTile, FAR, findContraction, isDenseAlong } from "./planners/tile.js";
+import { applyPlanned } from "./transforms/transform.js";
+
+/** A copy that a kernel reads in place of one of its buffers. */
+export interface Pack {
+  /** The kernel's names for the copy, and for the buffer that it is made from. */
+  readonly name: string;
+  readonly from: string;
+  readonly dtype: DType;
+  readonly length: number;
+  /** Fills `out0` from `in0`. */
+  readonly kernel: Kernel;
+}
+
+// Fewer elements than this stay in the nearest caches, whatever their order.
+const LEAST_LENGTH = 2 ** 13;
+// A copy may repeat the elements of a last tile, but not those of every window.
+const MOST_GROWTH = 1.5;
+// The share of a contraction's time that is worth a second copy of its weights.
+const LEAST_GAIN = 0.005;
+
+const nameOf = ({ src: [memory] }: UOp): string => (memory?.is("BUFFER") ? memory.arg.name : "");
+
+/** The loads of constants for which a copy would be worth its memory. */
+function worthPacking(root: UOp, target: Target, lengths: ReadonlyMap<string, number>): UOp[] {
+  const survey = surveyOf(root, target);
+  const loads = survey.nodes.filter((node) => {
+    const length = node.op === "LOAD" ? lengths.get(nameOf(node)) : undefined;
+    const isFolded = node.ranges.some((each) => !root.bound.includes(each));
+    const isFixed = node.ranges.every((each) => axisOf(each).isConstant);
+    const isPlain = node.toposort().every((part) => part === node || (part.op !== "LOAD" && part.op !== "VARIABLE"));
+    return length !== undefined && isFolded && isFixed && isPlain && tripsOf(node) <= length;
+  });
+  const contraction = findContraction(survey);
+  if (!contraction) return loads.filter((node) => tripsOf(node) >= LEAST_LENGTH);
+  const [plain, packed] = [[], loads].map((some) => chooseTile({ ...survey, packed: some }, contraction));
+  if (!plain || !packed) return [];
+  if (isDenseAlong(packed.wide, packed.lane) && packed.cycles > plain.cycles * (1 - LEAST_GAIN)) return [];
+  return loads.filter((node) => packed.wide.loads.includes(node));
+}
+
+/** The ranges of a load from the outermost loop to the innermost, and then those that are no loops at all. */
+function nestingOf(root: UOp, node: UOp): Range[] {
+  const outermostFirst = root.toposort().flatMap(({ bound }) => bound.toReversed());
+  const names = outermostFirst.reverse().map(({ arg }) => arg.name);
+  const rank = ({ arg: { kind, name } }: Range): number =>
+    names.indexOf(name) + names.length * (kind === "lane" ? 2 : kind === "unrolled" ? 1 : 0);
+  return node.ranges.toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** Whether the innermost loop or the lanes jump about in memory. */
+function isScattered(index: UOp, ranges: readonly Range[]): boolean {
+  const lane = ranges.find(({ arg }) => arg.kind === "lane");
+  const innermost = ranges.findLast(({ arg }) => arg.kind === "serial");
+  const tile = ranges.reduce(
+    (size, each) => (/lane|unrolled/.test(each.arg.kind) ? size * axisOf(each).extent : size),
+    1,
+  );
+  const step = innermost ? Math.abs(strideOf(index, innermost)) : 0;
+  return (!!lane && strideOf(index, lane) !== 1) || (step >= FAR && step > tile);
+}
+
+function packOf(node: UOp, ranges: readonly Range[], name: string): Pack {
+  const sizes = ranges.map(extentOf);
+  const copies = sizes.map((size, i) => range(`i${i}`, size));
+  const [index, mask] = substituteRanges(node.src.slice(1), new Map(ranges.map(({ arg }, i) => [arg.name, copies[i]])));
+  const { dtype } = node;
+  const root = loop(copies, [
+    store(buffer("out0", dtype), flatIndex(copies, sizes), load(buffer("in0", dtype), index, mask)),
+  ]);
+  const kernel = { name: `pack_${sizes.join("x")}`, root };
+  return { name, from: nameOf(node), dtype, length: tripsOf(node), kernel };
+}
+
+/**
+ * The kernel with its loops planned, reading packed copies of its constant buffers, whose lengths are given by name.
+ * Undefined if no copy would pay.
+ */
+export function packConstants(
+  { name, root }: Kernel,
+  target: Target,
+  lengths: ReadonlyMap<string, number>,
+): { kernel: Kernel; packs: Pack[] } | undefined {
+  return interning(() => {
+    if (worthPacking(root, target, lengths).length === 0) return undefined;
+    const simplify = simplifier();
+    const scalar = simplify(decompose(simplify(root), target));
+    const wanted = worthPacking(scalar, target, lengths);
+    const planned = simplify(planLoops(scalar, target, wanted).reduce(applyPlanned, scalar));
+
+    const packs: Pack[] = [];
+    const copies = new Map<UOp, UOp>();
+    for (const node of planned.toposort()) {
+      if (node.op !== "LOAD" || !wanted.some((each) => nameOf(each) === nameOf(node))) continue;
+      const ranges = nestingOf(planned, node);
+      const fits =
+        node.ranges.every((each) => axisOf(each).isConstant) && node.toposort().every(({ op }) => op !== "VARIABLE");
+      const isLean = tripsOf(node) <= MOST_GROWTH * Number(lengths.get(nameOf(node)));
+      if (!fits || !isLean || !(node.src[2] || isScattered(node.src[1], ranges))) continue;
+      const pack = packOf(node, ranges, `packed${packs.length}`);
+      packs.push(pack);
+      copies.set(node, load(buffer(pack.name, pack.dtype), flatIndex(ranges, ranges.map(extentOf))));
+    }
+    return { kernel: { name, root: planned.substitute(copies) }, packs };
+  });
+}
