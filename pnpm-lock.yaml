@@ -60,6 +60,9 @@ importers:
       '@weft/runtime-wasm':
         specifier: workspace:*
         version: link:../../packages/runtime-wasm
+      '@weft/runtime-webgl':
+        specifier: workspace:*
+        version: link:../../packages/runtime-webgl
       '@weft/runtime-webgpu':
         specifier: workspace:*
         version: link:../../packages/runtime-webgpu

@@ -9,7 +9,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { launchOptions } from "../../../tools/device-tests/support/hosts.mjs";
 
 const PHONE = { width: 360, height: 700 };
-const TARGETS = ["WebAssembly", "WebGPU"];
+const TARGETS = ["WebAssembly", "WebGPU", "WebGL2", "Native", "MLIR"];
 
 let browser: Browser;
 let server: PreviewServer;
@@ -98,13 +98,17 @@ describe.skipIf(!launchOptions.executablePath && !process.env.CI)("with Chromium
   });
 
   test("a missing device is shown with the reason, and a failed download can be tried again", async () => {
-    const within = await chromium.launch({ ...launchOptions, args: ["--disable-gpu", "--disable-3d-apis"] });
+    const within = await chromium.launch({
+      ...launchOptions,
+      args: ["--disable-quic", "--disable-gpu", "--disable-software-rasterizer"],
+    });
     try {
       await open("", { viewport: PHONE, within });
       await page.context().route("**/mnist-train.bin", (route) => route.fulfill({ status: 503 }), { times: 1 });
       await button("Start").click();
       expect(await page.locator("#devices label:has(:disabled)").allTextContents()).toEqual([
         expect.stringMatching(/^WebGPUNot available.*no adapter/),
+        expect.stringMatching(/^WebGL2Not available.*no WebGL2 context/),
       ]);
       await until(() => text("#train-status")).toMatch(/cannot download \/some\/folder\/mnist-train.bin.*503/);
       expect(await overflow()).toBe(0);
@@ -113,6 +117,24 @@ describe.skipIf(!launchOptions.executablePath && !process.env.CI)("with Chromium
     } finally {
       await within.close();
     }
+  });
+
+  test("the chosen device is used, and is opened again after it is lost", async () => {
+    await open("");
+    await page.getByRole("radio", { name: "WebGL2" }).check();
+    await page.workers()[0].evaluate(`{
+      const { prototype } = WebGL2RenderingContext;
+      const { drawArrays } = prototype;
+      prototype.drawArrays = function () {
+        prototype.drawArrays = drawArrays;
+        this.getExtension("WEBGL_lose_context").loseContext();
+      };
+    }`);
+    await button("Pick one").click();
+    await until(() => text("#train-status")).toMatch(/^webgl.*lost/);
+    expect(await text("#prediction")).toBe("?");
+    await button("Reset").click();
+    await until(() => text("#prediction")).toMatch(/\d/);
   });
 
   test("the keyboard goes through the examples, and each compiles for every target and fits a phone", async () => {

@@ -1,6 +1,7 @@
 // What a user's app does with weft, and what came of it. src/bundlers.mjs puts kernels.js beside this file.
 import { SGD } from "@weft/nn";
 import { wasm } from "@weft/runtime-wasm";
+import { webgl } from "@weft/runtime-webgl";
 import { webgpu } from "@weft/runtime-webgpu";
 import { jit, tensor } from "@weft/tensor";
 import { meets, witness } from "./kernels.js";
@@ -26,7 +27,7 @@ export async function report(attempts) {
   const blocked = [];
   addEventListener("securitypolicyviolation", ({ blockedURI }) => blocked.push(blockedURI));
   // The first is the default device.
-  const devices = [undefined, await wasm({ threads: 2 }), await webgpu()];
+  const devices = [undefined, await wasm({ threads: 2 }), await webgpu(), await webgl()];
   const losses = {};
   for (const device of devices) losses[device?.name ?? "default"] = await train(device);
   return { losses, threads: await meets(devices[1], witness(devices[1]), attempts), blocked };

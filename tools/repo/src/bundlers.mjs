@@ -14,7 +14,7 @@ const ISOLATION = { "Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-E
 const TIMEOUT_MS = 120_000;
 
 /** The runtimes that are not the default, each with words that only it and only its renderer hold. */
-const RUNTIMES = { webgpu: ["requestAdapter", "@workgroup_size"] };
+const RUNTIMES = { webgpu: ["requestAdapter", "@workgroup_size"], webgl: ["readPixels", "texelFetch"] };
 
 // By hand: a step moves the weights from 0 to [7, 10] / 32, which leaves errors of [5, 3] / 32. All is exact in float32.
 const LOSSES = [5, 34 / 1024];

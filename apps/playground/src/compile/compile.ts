@@ -1,5 +1,8 @@
 // Compiles a program for every renderer, and keeps what the Compile view shows as plain data.
 import type { Renderer } from "@weft/codegen";
+import { cRenderer } from "@weft/codegen/c";
+import { glslRenderer } from "@weft/codegen/glsl";
+import { mlirRenderer } from "@weft/codegen/mlir";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { bounds, simplify } from "@weft/symbolic";
@@ -36,8 +39,11 @@ export interface Refused {
 }
 
 const targets: readonly (readonly [title: string, language: string, renderer: Renderer])[] = [
-  ["WebAssembly", "SIMD, as a listing", wasmRenderer()],
+  ["WebAssembly", "SIMD listing", wasmRenderer()],
   ["WebGPU", "WGSL", wgslRenderer()],
+  ["WebGL2", "GLSL ES 3.00", glslRenderer()],
+  ["Native", "C", cRenderer()],
+  ["MLIR", "gpu dialect", mlirRenderer()],
 ];
 
 const graphsOf = ({ stages }: Trace["sections"][number], stage: string): readonly UOp[] =>

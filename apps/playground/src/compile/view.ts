@@ -18,7 +18,8 @@ function listing(code: string): HTMLElement {
 }
 
 function column(rendering: Rendering): HTMLElement {
-  const title = element("h3", {}, rendering.title, " ", element("small", {}, rendering.language));
+  const count = "kernels" in rendering ? ` · ${plural(rendering.kernels.length, "kernel")}` : "";
+  const title = element("h3", {}, rendering.title, " ", element("small", {}, rendering.language + count));
   if ("refusal" in rendering)
     return element("article", {}, title, element("p", { className: "error" }, rendering.refusal));
   const { kernels, rewrites, viewer } = rendering;
@@ -43,7 +44,7 @@ function showCompiled({ diagram, kernels, renderings, simplified }: Compiled): v
     : `${operations}. Values flow downward; the dashed boxes are views, which copy nothing.`;
   byId("kernels-note").textContent = simplified
     ? "This writes out the simplified expression for every value of its names."
-    : `${plural(kernels.length, "kernel")}. Views have become index arithmetic, and only results go to memory.`;
+    : `${plural(kernels.length, "kernel")} on a CPU. Views have become index arithmetic, and only results go to memory.`;
   byId("kernels").replaceChildren(...kernels.flatMap(({ name, source }) => [element("h3", {}, name), listing(source)]));
   for (const { href } of byId("sources").querySelectorAll("a")) URL.revokeObjectURL(href);
   byId("sources").replaceChildren(...renderings.map(column));

@@ -1,6 +1,7 @@
 // The devices that the page offers.
 import type { Device } from "@weft/codegen";
 import { wasm } from "@weft/runtime-wasm";
+import { webgl } from "@weft/runtime-webgl";
 import { webgpu } from "@weft/runtime-webgpu";
 import { plural } from "../words.js";
 
@@ -23,5 +24,9 @@ export const devices: Readonly<Record<string, () => Promise<OpenDevice>>> = {
   async WebGPU() {
     const device = await webgpu();
     return { device, detail: `Compute shaders, on ${device.adapter}` };
+  },
+  async WebGL2() {
+    const device = await webgl();
+    return { device, detail: `Fragment shaders, on ${device.adapter}` };
   },
 };

@@ -70,7 +70,8 @@ class TrainView {
 
   #want(steps: boolean): void {
     this.#wantsSteps = steps;
-    this.#start.textContent = steps ? "Pause" : "Start";
+    const isUnderWay = !this.#wantsReset && this.#plot.steps > 0 && this.#plot.steps < LAST_STEP;
+    this.#start.textContent = steps ? "Pause" : isUnderWay ? "Resume" : "Start";
     this.#advance();
   }
 
@@ -94,13 +95,9 @@ class TrainView {
       if (this.#plot.steps % STEPS_BETWEEN_TESTS === 0) await this.#test();
     }
     if (this.#wantsReset || this.#hasFailed) return;
-    if (this.#plot.steps === LAST_STEP) {
-      this.#want(false);
-      say("Finished. Draw a digit, or try another device.");
-    } else if (!this.#wantsSteps) {
-      if (this.#plot.steps > 0) this.#start.textContent = "Resume";
-      say("Paused.");
-    }
+    if (this.#plot.steps < LAST_STEP) return say("Paused.");
+    this.#want(false);
+    say("Finished. Draw a digit, or try another device.");
   }
 
   async #reset(): Promise<void> {
