@@ -474,6 +474,9 @@ importers:
       '@weft/codegen':
         specifier: workspace:*
         version: link:../../packages/codegen
+      '@weft/conformance':
+        specifier: workspace:*
+        version: link:../../packages/conformance
       '@weft/dtype':
         specifier: workspace:*
         version: link:../../packages/dtype

@@ -98,6 +98,8 @@ export interface Program {
   readonly locals: readonly (Declaration & { readonly length?: number })[];
   /** How many threads run the body at each grid point, as one workgroup. Left out, it is 1. */
   readonly threads?: number;
+  /** How many consecutive grid points are best scheduled together. It changes no result, so a renderer may ignore it. */
+  readonly cluster?: number;
   /** The axes of the grid, outermost first. A launch gives their extents; `extent` is set if that is always the same. */
   readonly grid: readonly (Declaration & { readonly extent?: number })[];
   readonly body: readonly Statement[];

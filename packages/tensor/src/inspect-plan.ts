@@ -34,9 +34,14 @@ function cut(results: readonly Value[], given: readonly Value[]): { outputs: Val
   for (const value of postorder(results, (each) => (copies.has(each) || isInput(each) ? [] : each.sources))) {
     if (copies.has(value)) continue;
     const { device, dtype, origin, sources } = value;
-    const isLazy = origin && !isInput(value);
-    copies.set(value, isLazy ? Value.lazy(device, dtype, origin, sources.map(copyOf)) : Value.placeholder(value));
-    if (!isLazy) inputs.set(copyOf(value), value);
+    if (!origin || isInput(value)) {
+      copies.set(value, Value.placeholder(value));
+      inputs.set(copyOf(value), value);
+      continue;
+    }
+    // That is how weft prints for a kernel whose device cannot, and it has no place in a program without weft.
+    const isLog = origin.op === "CHECK" && typeof origin.arg !== "string";
+    copies.set(value, isLog ? copyOf(sources[0]) : Value.lazy(device, dtype, origin, sources.map(copyOf)));
   }
   return { outputs: results.map(copyOf), inputs };
 }
@@ -58,6 +63,7 @@ export function inspectPlan(tensors: Tensor | readonly Tensor[], options: Inspec
   if (results.length === 0) throw new TypeError("inspectPlan: expected at least one tensor");
   if (new Set(given).size < given.length) throw new TypeError("inspectPlan: a tensor is listed twice among the inputs");
   const { renderer = results[0].device.renderer } = options;
+  if (!renderer?.target) throw new TypeError("inspectPlan: expected a renderer, such as mlirRenderer()");
   const { outputs, inputs } = cut(results, given);
   const { recipe, inputs: used } = writeRecipe([...new Set([...inputs.keys(), ...upstream(outputs)])], outputs);
   const plan = schedule(graphOf(recipe).graph, renderer.target);
@@ -69,7 +75,8 @@ export function inspectPlan(tensors: Tensor | readonly Tensor[], options: Inspec
   const known = new Map<number, [Kernel, Lowered]>();
   const launches = plan.steps.flatMap(({ kernel, buffers: slots, variables }) => {
     const [alike, earlier] = known.get(kernel.root.hash) ?? [];
-    const lowered = earlier && alike?.root.equals(kernel.root) ? earlier : lowerFor(renderer, kernel);
+    // Custom kernels that are one on their own device may differ on this target.
+    const lowered = earlier && !kernel.ready && alike?.root.equals(kernel.root) ? earlier : lowerFor(renderer, kernel);
     known.set(kernel.root.hash, [kernel, lowered]);
     const numbers = Object.entries(variables).map(([name, value]) => [name, Number(value)]);
     const geometry = geometryOf(lowered, Object.fromEntries(numbers));

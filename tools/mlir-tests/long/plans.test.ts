@@ -3,7 +3,7 @@ import { reference } from "@weft/codegen";
 import { mlirRenderer } from "@weft/codegen/mlir";
 import { fromStorage, toStorage } from "@weft/dtype";
 import { F } from "@weft/nn";
-import { full, inspectPlan, tensor, zeros } from "@weft/tensor";
+import { customKernel, full, inspectPlan, tensor, zeros } from "@weft/tensor";
 import { expect, test } from "vitest";
 import { pattern, workloadsOn } from "../support/programs.ts";
 import { simulate } from "../support/simulator.ts";
@@ -59,6 +59,30 @@ test("outputs that are inputs, repeated or empty", () => {
     zeros([0, 3], { device }),
     x.narrow(0, 0, 0).sum(),
   ]);
+});
+
+test("a custom kernel from another device, with its fill, its clusters and its printing", async () => {
+  const histogram = customKernel({
+    define(k, x, count) {
+      const out = k.output([count], "int32", { atomic: true, fill: 100 });
+      const own = k.shared(k.parameter(count, "int32"), "int32", { atomic: true });
+      k.grid([x.length / 32], { threads: 32, cluster: 2 });
+      k.if(k.thread.lt(count), () => own.store(k.thread, 0));
+      k.barrier();
+      own.atomic("add", x.load(k.global), 1);
+      k.barrier();
+      k.if(k.thread.lt(count), () => out.atomic("add", k.thread, own.load(k.thread)));
+      k.if(k.global.eq(0), () => k.printf("%d workgroups", k.workgroups));
+      return out;
+    },
+  });
+  const values = Int32Array.from({ length: 96 }, (_, i) => i % 5);
+  const renderer = mlirRenderer();
+  const plan = inspectPlan(histogram(tensor(values), 5), { renderer });
+  const { source } = renderer.renderPlan(plan);
+  expect(source).toMatch(/gpu.memset.*\n(.*\n)*.* clusters in \(%c2, .* blocks in \(%c4, .*dynamic_shared_memory_size/);
+  const outputs = [Int32Array.of(120, 119, 119, 119, 119)];
+  expect(simulate(source, plan, [values])).toEqual({ outputs, printed: "3 workgroups\n" });
 });
 
 test("an index out of range sets its check", async () => {

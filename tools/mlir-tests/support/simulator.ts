@@ -43,10 +43,9 @@ export function simulate(source: string, plan: LaunchPlan, inputs: readonly Host
   return { outputs: blanks, printed };
 }
 
-/** A device on which every run is a rendered plan of its own. `printed` has what each has printed. */
-export function simulator(options?: MlirRendererOptions): Device & { printed: string[] } {
+/** A device on which every run is a rendered plan of its own. What it prints goes to `console.log`. */
+export function simulator(options?: MlirRendererOptions): Device {
   const renderer = mlirRenderer(options);
-  const printed = [];
   const runtime = {
     maxBufferBytes: 2 ** 28,
     alloc(dtype, length) {
@@ -67,8 +66,8 @@ export function simulator(options?: MlirRendererOptions): Device & { printed: st
       const inputs = buffers.map(({ data }) => data);
       const result = simulate(renderer.renderPlan(plan).source, plan, inputs);
       for (const slot of slots) buffers[slot].data = result.outputs[slot];
-      printed.push(result.printed);
+      for (const line of result.printed.split("\n").slice(0, -1)) console.log(line);
     },
   };
-  return { name: "mlir", renderer, runtime, printed };
+  return { name: "mlir", renderer, runtime };
 }

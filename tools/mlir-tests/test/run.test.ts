@@ -11,8 +11,7 @@ describeWith(simulatorTools, "running rendered MLIR", () => {
     const log = vi.spyOn(console, "log").mockImplementation(() => {});
     const wanted = await runEveryPrimitive(reference({ renderer: device.renderer }));
     expect(await runEveryPrimitive(device)).toEqual(wanted);
-    expect(device.printed).toEqual([`${log.mock.lastCall}\n`]);
-    expect(device.printed).toEqual(['"é\\ 5% of 5.00\n']);
+    expect(log.mock.calls.flat()).toEqual(Array(2).fill('"é\\ 5% of 5.00'));
     log.mockRestore();
   });
 });

@@ -6,7 +6,12 @@ import { runFirstExample } from "../src/readme.mjs";
 import { ROOT, readPackages } from "../src/workspace.mjs";
 import { folder } from "./fixture.mjs";
 
-const readmes = ["README.md", "docs/pytorch.md", ...readPackages(ROOT).map(({ name }) => `packages/${name}/README.md`)];
+const readmes = [
+  "README.md",
+  "docs/pytorch.md",
+  "docs/mlir.md",
+  ...readPackages(ROOT).map(({ name }) => `packages/${name}/README.md`),
+];
 
 test.for(readmes.filter((path) => existsSync(join(ROOT, path))))("the first example of %s runs", (path, context) => {
   if (path.includes("native")) needsCompiler(context);

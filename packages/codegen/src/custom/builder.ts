@@ -84,8 +84,12 @@ export class KernelBuilder {
   /**
    * Launches a workgroup of `threads` threads for each point of a grid, in any order, and gives the running one's
    * coordinates. `work` is about how many instructions all of them run, for loops whose bounds weft cannot know.
+   * `cluster`, from 1 to 8, asks that so many consecutive workgroups be scheduled together, on a target that can.
    */
-  grid(extents: readonly number[], options: { readonly threads?: number; readonly work?: number } = {}): Int[] {
+  grid(
+    extents: readonly number[],
+    options: { readonly threads?: number; readonly work?: number; readonly cluster?: number } = {},
+  ): Int[] {
     return this.#declared.setGrid(extents, options).map((axis) => this.#int(axis));
   }
 

@@ -85,7 +85,7 @@ class Compilation {
       position: outputs.indexOf(declared.log.buffer.memory),
       print: declared.log.printer(tracer.name),
     };
-    return { lowered, key: key.join("\n"), numbers, inputs, outputs, results, log };
+    return { lowered, key: [...key, lowered.program.cluster].join("\n"), numbers, inputs, outputs, results, log };
   }
 
   #all(role: Memory["role"]): Memory[] {
@@ -118,6 +118,7 @@ class Compilation {
         ...(memory.isFixed && { length: elementsOf(memory.shape) }),
       })),
       threads: grid.threads,
+      cluster: grid.cluster,
       grid: grid.extents.map((_, axis) => ({ name: axisName(axis), dtype: dtypes.int32 })),
       body,
       ...(this.#isChecked && { checked: true }),

@@ -14,6 +14,7 @@ export interface Grid {
   readonly extents: readonly number[];
   readonly threads: number;
   readonly work: number | undefined;
+  readonly cluster: number | undefined;
   /** Each extent as the program has it. */
   readonly sizes: readonly UOp[];
   /** The running workgroup's number, and how many there are. */
@@ -28,6 +29,7 @@ export type Id = "thread" | "lane" | "lanes" | "subgroup";
 export const MAX_EMULATED_THREADS = 1024;
 
 const MAX_COUNT = 2 ** 31 - 1;
+const MAX_CLUSTER = 8;
 const MAX_SUBGROUP = 128;
 const STEMS = { input: "in", output: "out", shared: "shared" };
 
@@ -90,7 +92,8 @@ export class Declarations {
   }
 
   /** Sets the grid, and gives its axes. */
-  setGrid(extents: readonly number[], { threads = 1, work }: { threads?: number; work?: number }): UOp[] {
+  setGrid(extents: readonly number[], options: { threads?: number; work?: number; cluster?: number }): UOp[] {
+    const { threads = 1, work, cluster } = options;
     const { tracer } = this;
     if (this.#grid) tracer.fail("it has two grids; a kernel is one launch");
     const most = tracer.target.workgroups?.maxThreads ?? MAX_EMULATED_THREADS;
@@ -100,6 +103,9 @@ export class Declarations {
     this.checkSizes("the grid", extents);
     this.checkSizes("the grid with its threads", [...extents, threads]);
     if (work !== undefined && !(work >= 0)) tracer.fail(`the work cannot be ${work}`, RangeError);
+    if (cluster !== undefined && !(Number.isInteger(cluster) && cluster >= 1 && cluster <= MAX_CLUSTER)) {
+      tracer.fail(`a cluster has from 1 to ${MAX_CLUSTER} workgroups, not ${cluster}`, RangeError);
+    }
 
     // Constants let a store's index be told from the thread's own.
     const isFixed = tracer.target.writes === "own-element";
@@ -115,7 +121,15 @@ export class Declarations {
       value(int(0)),
     );
     const points = sizes.reduce((product, size) => product.mul(value(size)), value(int(1)));
-    this.#grid = { extents: [...extents], threads, work, sizes, point: point.read()[0], points: points.read()[0] };
+    this.#grid = {
+      extents: [...extents],
+      threads,
+      work,
+      cluster,
+      sizes,
+      point: point.read()[0],
+      points: points.read()[0],
+    };
     [tracer.global] = point
       .mul(threads)
       .add(value(this.id("thread")))

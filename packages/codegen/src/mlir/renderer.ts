@@ -33,8 +33,8 @@ export interface MlirRenderer extends Renderer<MlirCode> {
 
 /** What a GPU has, and how kernels are launched on it. The defaults suit NVIDIA's. */
 export interface MlirRendererOptions {
-  /** How many workgroups make a cluster, from 1 to 8, in every launch or in each program's. By default there are none. */
-  readonly cluster?: number | ((program: Program) => number);
+  /** How many workgroups make a cluster, from 1 to 8, where a program does not say. By default 1, which is none. */
+  readonly cluster?: number;
   /** The most threads of a workgroup. By default 1,024. */
   readonly maxThreads?: number;
   /** The most bytes that a program's locals may take. By default 32,768, which leaves room for what MLIR adds. */
@@ -103,14 +103,13 @@ export function mlirRenderer(options: MlirRendererOptions = {}): MlirRenderer {
   if (!Number.isInteger(Math.log2(checked("subgroupSize", subgroupSize, 1, 128)))) {
     throw new RangeError(`mlirRenderer: subgroupSize must be a power of two, but is ${subgroupSize}`);
   }
-  if (typeof cluster !== "function") checked("cluster", cluster, 1, MAX_CLUSTER);
+  checked("cluster", cluster, 1, MAX_CLUSTER);
 
   function kernelOf(program: Program, suffix = ""): Kernel {
-    const { name } = program;
+    const { name, cluster: asked = cluster } = program;
     if (!/^[A-Za-z_]\w*$/.test(name)) {
       throw new CompileError(`mlirRenderer: ${JSON.stringify(name)} is not a plain identifier`);
     }
-    const asked = typeof cluster === "function" ? cluster(program) : cluster;
     const launched = { symbol: name + suffix, cluster: checked(`the cluster of ${name}`, asked, 1, MAX_CLUSTER) };
     return { program, ...launched, lines: writeKernel(program, launched, { subgroupSize, subgroupIds }) };
   }
