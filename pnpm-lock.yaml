@@ -8,6 +8,9 @@ importers:
 
   .:
     dependencies:
+      '@bufbuild/protobuf':
+        specifier: ^2.17.0
+        version: 2.17.0
       '@dagrejs/dagre':
         specifier: ^3.1.5
         version: 3.1.5
@@ -20,6 +23,9 @@ importers:
       koffi:
         specifier: ^3.3.6
         version: 3.3.6
+      onnx-buf:
+        specifier: 1.20.0-1
+        version: 1.20.0-1
       webgpu:
         specifier: ^0.6.2
         version: 0.6.2
@@ -272,6 +278,37 @@ importers:
         specifier: workspace:*
         version: link:../runtime-wasm
 
+  packages/onnx:
+    dependencies:
+      '@bufbuild/protobuf':
+        specifier: ^2.17.0
+        version: 2.17.0
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../codegen
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../dtype
+      '@weft/nn':
+        specifier: workspace:*
+        version: link:../nn
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../uop
+      onnx-buf:
+        specifier: 1.20.0-1
+        version: 1.20.0-1
+    devDependencies:
+      '@types/node':
+        specifier: ^20
+        version: 20.19.43
+      '@weft/runtime-wasm':
+        specifier: workspace:*
+        version: link:../runtime-wasm
+
   packages/runtime-native:
     dependencies:
       '@weft/codegen':
@@ -493,6 +530,39 @@ importers:
         specifier: 4.1.12
         version: 4.1.12(@types/node@20.19.43)(@vitest/browser-playwright@4.1.12)(vite@8.4.6(@types/node@20.19.43)(esbuild@0.28.2))
 
+  tools/onnx-conformance:
+    devDependencies:
+      '@bufbuild/protobuf':
+        specifier: ^2.17.0
+        version: 2.17.0
+      '@weft/onnx':
+        specifier: workspace:*
+        version: link:../../packages/onnx
+      '@weft/runtime-wasm':
+        specifier: workspace:*
+        version: link:../../packages/runtime-wasm
+      '@weft/runtime-webgl':
+        specifier: workspace:*
+        version: link:../../packages/runtime-webgl
+      '@weft/runtime-webgpu':
+        specifier: workspace:*
+        version: link:../../packages/runtime-webgpu
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
+      onnx-buf:
+        specifier: 1.20.0-1
+        version: 1.20.0-1
+      playwright:
+        specifier: 1.66.1
+        version: 1.66.1
+      webgpu:
+        specifier: 0.6.2
+        version: 0.6.2
+
   tools/repo:
     devDependencies:
       '@babel/parser':
@@ -617,6 +687,9 @@ packages:
 
   '@blazediff/core@1.9.1':
     resolution: {integrity: sha512-ehg3jIkYKulZh+8om/O25vkvSsXXwC+skXmyA87FFx6A/45eqOkZsBltMw/TVteb0mloiGT8oGRTcjRAz66zaA==}
+
+  '@bufbuild/protobuf@2.17.0':
+    resolution: {integrity: sha512-hcPkSz6D7MiTU/5VBBhK+kxaYDoOdQ6yJRFJ3kS8Nydp+VZXfg1vrpABKPNod8bXMufsVCmiUJVIKFzCzta4uw==}
 
   '@changesets/apply-release-plan@7.1.1':
     resolution: {integrity: sha512-9qPCm/rLx/xoOFXIHGB229+4GOL76S4MC+7tyOuTsR6+1jYlfFDQORdvwR5hDA6y4FL2BPt3qpbcQIS+dW85LA==}
@@ -1657,6 +1730,10 @@ packages:
     resolution: {integrity: sha512-XrsrhT5sybtKI6wakr2SPOlGZWWYbUXZ7a0jT8/QOeAPau+1X/bSegNe5YR75oJmEZQbKningirmGOEJCIk61Q==}
     engines: {node: '>=12.20.0'}
 
+  onnx-buf@1.20.0-1:
+    resolution: {integrity: sha512-NzsKNR3AFo1aYQJ6PXZ5V0adMbwovcO8ZoPC+mOpcOt1DYjzp30tUi22Mc4gJilzwSn/kle6Kz1yZuQexWflNg==}
+    engines: {pnpm: '>=10.0.0'}
+
   outdent@0.5.0:
     resolution: {integrity: sha512-/jHxFIzoMXdqPzTaCpFzAAWhpkSjZPF4Vsn6jAfNpmbH/ymsmd7Qc6VE9BGn0L6YMj6uwpQLxCECpus4ukKS9Q==}
 
@@ -2062,6 +2139,8 @@ snapshots:
     optional: true
 
   '@blazediff/core@1.9.1': {}
+
+  '@bufbuild/protobuf@2.17.0': {}
 
   '@changesets/apply-release-plan@7.1.1':
     dependencies:
@@ -2941,6 +3020,10 @@ snapshots:
     optional: true
 
   obug@2.2.1: {}
+
+  onnx-buf@1.20.0-1:
+    dependencies:
+      '@bufbuild/protobuf': 2.17.0
 
   outdent@0.5.0: {}
 

@@ -2,6 +2,7 @@ export { elementsOf, sameArg, type Window } from "@weft/uop/internal";
 export { heldBy, wrap } from "./cell.js";
 export { assertFits, resolveDevice } from "./device/devices.js";
 export { currentTrace, guarded } from "./jit/trace.js";
+export { isUntouched } from "./jit/untouched.js";
 export { trustedKernel } from "./kernel/custom.js";
 export { realize } from "./lazy/realize.js";
 export { upstream } from "./lazy/recipe.js";

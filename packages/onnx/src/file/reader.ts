@@ -1,0 +1,247 @@
+// Turns the file's messages into graphs, and notes everything in them that weft lacks.
+import {
+  type AttributeProto,
+  AttributeProto_AttributeType,
+  type FunctionProto,
+  type GraphProto,
+  type ModelProto,
+  type NodeProto,
+  type OperatorSetIdProto,
+  type SparseTensorProto,
+  type TensorProto,
+  type ValueInfoProto,
+} from "onnx-buf";
+import { Constant, integers } from "../constant.js";
+import { OnnxError, type Unsupported } from "../errors.js";
+import { type Attribute, Graph, type Node, type ValueInfo } from "../graph.js";
+import { randomOperators } from "../operators/random.js";
+import { builtInOperators } from "../operators/table.js";
+import type { Implementation, Operator } from "../run/call.js";
+import { MAX_NESTING } from "./decode.js";
+import { describeNode, ordered, pairNorms, producersOf } from "./order.js";
+import { densify, dtypeOf, placementOf, readTensor, typeName, widenedType } from "./tensors.js";
+
+/** The most nodes in a model, counting a function's once for each call. */
+const MAX_NODES = 500_000;
+
+// The attributes that name the type of a result.
+const TYPE_ATTRIBUTES = ["to", "dtype", "output_dtype", "output_datatype"];
+const TAKES_FOUR_BITS = /(^|\.)(DequantizeLinear|GatherBlockQuantized)$/;
+
+/** What the nodes of one graph or function call have in common. */
+interface Scope {
+  readonly opsets: ReadonlyMap<string, number>;
+  /** The attributes of the call, inside a function. */
+  readonly given: ReadonlyMap<string, Attribute>;
+  /** The functions that are being called. */
+  readonly calls: readonly FunctionProto[];
+  readonly depth: number;
+}
+
+const prefixOf = (domain: string): string => (domain === "" || domain === "ai.onnx" ? "" : `${domain}.`);
+const opsetsOf = (imports: readonly OperatorSetIdProto[]): [string, number][] =>
+  imports.map(({ domain, version }) => [prefixOf(domain), Number(version)]);
+const text = (bytes: Uint8Array): string => new TextDecoder().decode(bytes);
+
+function declared({ name, type }: ValueInfoProto): Graph["outputs"][number] {
+  if (type?.value.case !== "tensorType") return { name };
+  const { elemType, shape } = type.value.value;
+  const sizes = shape?.dim.map(({ value }) => {
+    if (value.case === "dimValue") return value.value < 0 ? null : Number(value.value);
+    return value.value || null;
+  });
+  return { name, dtype: dtypeOf(elemType), shape: sizes ?? null };
+}
+
+const callFunction: Implementation = (call) => call.run("body", call.data);
+
+/** Reads one model. */
+export class Reader {
+  readonly graph: Graph;
+  readonly inputs: readonly ValueInfo[];
+  readonly outputs: readonly ValueInfo[];
+  /** How many nodes use each operator. */
+  readonly counts = new Map<string, number>();
+  readonly #missing = new Map<string, string[]>();
+  readonly #functions: ReadonlyMap<string, FunctionProto>;
+  readonly #constants = new Map<TensorProto, Constant>();
+  readonly #fourBit = new Set<string>();
+  #nodeCount = 0;
+
+  /** Without `files`, tensors in external data are left empty, which does for describing a model. */
+  constructor(
+    model: ModelProto,
+    main: GraphProto,
+    private readonly custom: ReadonlyMap<string, Operator>,
+    private readonly files?: ReadonlyMap<string, Uint8Array>,
+  ) {
+    this.#functions = new Map(
+      model.functions.map((each) => [`${prefixOf(each.domain)}${each.name}:${each.overload}`, each]),
+    );
+    const scope = { opsets: new Map(opsetsOf(model.opsetImport)), given: new Map(), calls: [], depth: 0 };
+    const graph = this.#graph(main, scope);
+    const [stray] = graph.captures;
+    if (stray !== undefined) {
+      const user = graph.nodes.find(({ uses }) => uses.includes(stray));
+      const place = user ? `the ${describeNode(user)} uses` : "the graph has the output";
+      throw new OnnxError(`loadOnnx: ${place} ${JSON.stringify(stray)}, which nothing defines`);
+    }
+    this.graph = graph;
+    this.inputs = this.#ports(main.input.filter(({ name }) => !graph.initializers.has(name)));
+    this.outputs = this.#ports(main.output);
+  }
+
+  /** What the model needs and weft lacks. */
+  get unsupported(): Unsupported[] {
+    return [...this.#missing].map(([what, where]) => ({ what, where }));
+  }
+
+  #lacks(what: string, where: string): void {
+    if (!this.#missing.has(what)) this.#missing.set(what, []);
+    this.#missing.get(what)?.push(where);
+  }
+
+  #ports(protos: readonly ValueInfoProto[]): ValueInfo[] {
+    return protos.flatMap((proto) => {
+      const { name, dtype, shape = null } = declared(proto);
+      if (dtype) return { name, dtype, shape };
+      const type = proto.type?.value;
+      const kind = type?.case === "tensorType" ? typeName(type.value.elemType) : type?.case?.replace("Type", "");
+      this.#lacks(`input or output of ${kind ? `type ${kind}` : "no declared type"}`, name);
+      return [];
+    });
+  }
+
+  #tensor(proto: TensorProto, where: string): Constant {
+    const location = placementOf(proto)?.location;
+    const isKnown = dtypeOf(proto.dataType) ?? widenedType(proto.dataType);
+    if (!isKnown) this.#lacks(`type ${typeName(proto.dataType)}`, where);
+    if (!isKnown || (location && !this.files)) return integers([]);
+    if (widenedType(proto.dataType)) this.#fourBit.add(where);
+    // A function's constants are shared by its calls.
+    const constant = this.#constants.get(proto) ?? readTensor(proto, this.files?.get(location ?? ""));
+    this.#constants.set(proto, constant);
+    return constant;
+  }
+
+  #sparse(proto: SparseTensorProto, where: string): Constant {
+    const { values, indices } = proto;
+    if (!values || !indices) throw new OnnxError("loadOnnx: a sparse tensor lacks its values or its indices");
+    return densify(proto, values, this.#tensor(values, where), this.#tensor(indices, where));
+  }
+
+  #attribute(proto: AttributeProto, where: string, scope: Scope): Attribute | undefined {
+    if (proto.refAttrName) return scope.given.get(proto.refAttrName);
+    const { FLOAT, INT, STRING, FLOATS, INTS, STRINGS } = AttributeProto_AttributeType;
+    switch (proto.type) {
+      case FLOAT:
+        return proto.f;
+      case INT:
+        return Number(proto.i);
+      case STRING:
+        return text(proto.s);
+      case FLOATS:
+        return proto.floats;
+      case INTS:
+        return proto.ints.map(Number);
+      case STRINGS:
+        return proto.strings.map(text);
+      default:
+        if (proto.g) return this.#graph(proto.g, { ...scope, depth: scope.depth + 1 });
+        return proto.t ? this.#tensor(proto.t, where) : proto.sparseTensor && this.#sparse(proto.sparseTensor, where);
+    }
+  }
+
+  #attributes(protos: readonly AttributeProto[], where: string, scope: Scope): Map<string, Attribute> {
+    const attributes = new Map<string, Attribute>();
+    for (const proto of protos) {
+      const value = this.#attribute(proto, where, scope);
+      if (value !== undefined) attributes.set(proto.name, value);
+    }
+    return attributes;
+  }
+
+  /** The body of a function, for one call. */
+  #body(proto: FunctionProto, given: ReadonlyMap<string, Attribute>, outer: Scope): Graph {
+    if (outer.calls.includes(proto)) {
+      throw new OnnxError(`loadOnnx: the model has a cycle: the function ${JSON.stringify(proto.name)} calls itself`);
+    }
+    const scope = {
+      opsets: new Map([...outer.opsets, ...opsetsOf(proto.opsetImport)]),
+      given: new Map([...this.#attributes(proto.attributeProto, proto.name, outer), ...given]),
+      calls: [...outer.calls, proto],
+      depth: outer.depth + 1,
+    };
+    const outputs = proto.output.map((name) => ({ name }));
+    return this.#assemble(proto.input, outputs, new Map(), proto.node, scope);
+  }
+
+  #node(proto: NodeProto, scope: Scope): Node {
+    if (++this.#nodeCount > MAX_NODES)
+      throw new OnnxError(`loadOnnx: the model is past the limit of ${MAX_NODES} nodes`);
+    const [operator, name] = [prefixOf(proto.domain) + proto.opType, proto.name || (proto.output.find(Boolean) ?? "")];
+    const attributes = this.#attributes(proto.attribute, proto.output[0], scope);
+    const [custom, local] = [this.custom.get(operator), this.#functions.get(`${operator}:${proto.overload}`)];
+    const builtIn = custom || local ? undefined : builtInOperators().get(operator);
+    if (local && !custom) attributes.set("body", this.#body(local, attributes, scope));
+    else this.counts.set(operator, (this.counts.get(operator) ?? 0) + 1);
+    if (!custom && !local && !builtIn) this.#lacks(`operator ${operator}`, name);
+    const opset = scope.opsets.get(prefixOf(proto.domain));
+    if (opset === undefined && builtIn && !prefixOf(proto.domain)) {
+      throw new OnnxError(`loadOnnx: the model uses ${operator}, but does not say which opset; is the file cut short?`);
+    }
+    for (const key of builtIn ? TYPE_ATTRIBUTES : []) {
+      const code = attributes.get(key);
+      if (typeof code === "number" && code !== 0 && !dtypeOf(code)) this.#lacks(`type ${typeName(code)}`, name);
+    }
+    const takesFourBits = proto.input.some((input) => this.#fourBit.has(input));
+    if (takesFourBits && builtIn && !TAKES_FOUR_BITS.test(operator)) this.#lacks(`4-bit input to ${operator}`, name);
+    const subgraphs = [...attributes.values()].filter((value) => value instanceof Graph);
+    return {
+      operator,
+      name,
+      opset: opset ?? 1,
+      inputs: proto.input,
+      outputs: proto.output,
+      uses: [...proto.input.filter(Boolean), ...subgraphs.flatMap(({ captures }) => captures)],
+      attributes,
+      takesFourBits,
+      implementation: custom ?? builtIn ?? callFunction,
+      isFoldable: !!builtIn && subgraphs.length === 0 && !Object.hasOwn(randomOperators, operator),
+    };
+  }
+
+  #graph(proto: GraphProto, scope: Scope): Graph {
+    const initializers = new Map<string, Constant>();
+    for (const tensor of proto.initializer) initializers.set(tensor.name, this.#tensor(tensor, tensor.name));
+    for (const sparse of proto.sparseInitializer) {
+      const name = sparse.values?.name ?? "";
+      initializers.set(name, this.#sparse(sparse, name));
+    }
+    const inputs = proto.input.map(({ name }) => name).filter((name) => !initializers.has(name));
+    return this.#assemble(inputs, proto.output.map(declared), initializers, proto.node, scope);
+  }
+
+  #assemble(
+    inputs: readonly string[],
+    outputs: Graph["outputs"],
+    initializers: Map<string, Constant>,
+    protos: readonly NodeProto[],
+    scope: Scope,
+  ): Graph {
+    if (scope.depth > MAX_NESTING)
+      throw new OnnxError(`loadOnnx: the model's graphs nest past the limit of ${MAX_NESTING}`);
+    const all = protos.map((proto) => this.#node(proto, scope));
+    const [given, results] = [new Set([...inputs, ...initializers.keys()]), outputs.map(({ name }) => name)];
+    const producers = producersOf(all, given);
+    const needed = ordered(all, producers, results);
+    pairNorms(needed, producers, results);
+    const used = new Set([...needed.flatMap(({ uses }) => uses), ...results]);
+    const captures = [...used].filter((name) => !given.has(name) && !producers.has(name));
+    // Literals go first, so that a convolution can see those of the normalisation after it.
+    const isLiteral = (node: Node): boolean =>
+      node.isFoldable && node.attributes.get("value") instanceof Constant && node.uses.length === 0;
+    const nodes = [...needed.filter(isLiteral), ...needed.filter((node) => !isLiteral(node))];
+    return new Graph(inputs, outputs, initializers, nodes, captures);
+  }
+}

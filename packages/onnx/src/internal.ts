@@ -1,0 +1,2 @@
+export { readTensor } from "./file/tensors.js";
+export { families } from "./operators/table.js";

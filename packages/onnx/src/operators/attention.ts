@@ -1,0 +1,170 @@
+// Attention, and the rotations that give it positions. Heads are [batch, heads, length, width] throughout.
+import { cat, ShapeError, stack, type Tensor, where } from "@weft/tensor";
+import { bordered, filled, positions, show } from "@weft/tensor/internal";
+import { OnnxError } from "../errors.js";
+import type { Call, Table, Work } from "../run/call.js";
+import { indicesInto, take } from "./indexing.js";
+import { iterate } from "./iterate.js";
+import { widened } from "./precision.js";
+
+/** [batch, length, heads * width] as heads. */
+export function splitHeads(x: Tensor, heads: number): Tensor {
+  const [batch, length, hidden] = x.shape;
+  if (x.shape.length !== 3 || hidden % heads !== 0) throw new ShapeError(`a ${x} does not divide into ${heads} heads`);
+  return x.reshape([batch, length, heads, hidden / heads]).transpose(1, 2);
+}
+
+/** Heads as [batch, length, heads * width]. */
+export const joinHeads = (x: Tensor): Tensor => x.transpose(1, 2).flatten(2);
+
+/** The keys or values of earlier calls, if there are any, and then the new ones. */
+export const appended = (past: Tensor | undefined, x: Tensor): Tensor => (past ? cat([past, x], { dim: 2 }) : x);
+
+/** Multiplies each head of `a` by the head of `b` that its group shares. */
+function groupedProduct(a: Tensor, b: Tensor): Tensor {
+  const [[batch, heads, length, width], groups] = [a.shape, b.shape[1]];
+  if (a.shape.length !== 4 || heads % groups !== 0)
+    throw new ShapeError(`the heads of ${show(b.shape)} do not divide those of ${show(a.shape)}`);
+  const product = widened(a)
+    .reshape([batch, groups, (heads / groups) * length, width])
+    .matmul(widened(b));
+  return product.reshape([batch, heads, length, b.shape[3]]);
+}
+
+/** Each query times each key, scaled as the node says. */
+export const scoresOf = (n: Call, query: Tensor, key: Tensor): Tensor =>
+  groupedProduct(query, key.transpose(2, 3)).mul(n.number("scale", 0) || query.shape[3] ** -0.5);
+
+/** The scores, kept smoothly within the node's "softcap" if it has one. */
+export function capped(n: Call, scores: Tensor): Tensor {
+  const cap = n.number("softcap", 0);
+  return cap > 0 ? scores.div(cap).tanh().mul(cap) : scores;
+}
+
+/** The values' sums under the weights. */
+export const mixed = (weights: Tensor, value: Tensor): Tensor => groupedProduct(weights, value).to(value.dtype);
+
+/** How far each key lies after each query, the first of which is at the position `offset`. */
+export const distances = ({ device, shape }: Tensor, offset: Tensor | number): Tensor =>
+  positions(device, shape, 3)
+    .sub(positions(device, shape, 2))
+    .sub(offset);
+
+/** A number for each row of a batch, lined up with the scores. */
+export const perRow = (x: Tensor): Tensor => x.to("int32").reshape([-1, 1, 1, 1]);
+
+/** Everything that the node adds to the scores, with -Infinity where a key is hidden. */
+function biasOf(n: Call, scores: Tensor): Tensor | undefined {
+  const [mask, lengths] = [n.optional(3), n.has(6) ? perRow(n.input(6)) : undefined];
+  const zero = filled(n.device, scores.dtype, [], 0);
+  let bias = mask && (mask.dtype.kind === "bool" ? where(mask, zero, -Infinity) : mask.to(scores.dtype));
+  // A mask that is too short hides the remaining keys.
+  const missing = scores.shape[3] - (bias?.shape.at(-1) ?? scores.shape[3]);
+  if (bias && missing > 0)
+    bias = bordered(
+      bias,
+      bias.shape.map(() => 0),
+      bias.shape.map(() => 0).with(-1, missing),
+      -Infinity,
+    );
+  const ahead = distances(scores, n.has(4) ? n.peek(4).shape[2] : (lengths?.sub(scores.shape[2]) ?? 0));
+  const [left, right] = [n.number("left_window_size", -1), n.flag("is_causal") ? 0 : n.number("right_window_size", -1)];
+  const conditions = [
+    left >= 0 && ahead.ge(-left),
+    right >= 0 && ahead.le(right),
+    lengths?.gt(positions(n.device, scores.shape, 3)),
+  ];
+  for (const isSeen of conditions) if (isSeen) bias = where(isSeen, bias ?? zero, -Infinity);
+  return bias;
+}
+
+function attention(n: Call): Tensor[] {
+  const isPacked = n.peek(0).shape.length === 3;
+  const heads = (index: number, count: string): Tensor =>
+    isPacked ? splitHeads(n.input(index), n.number(count)) : n.input(index);
+  const query = heads(0, "q_num_heads");
+  const [key, value] = [1, 2].map((index) => appended(n.optional(index + 3), heads(index, "kv_num_heads")));
+  const raw = scoresOf(n, query, key);
+  const [scores, bias] = [capped(n, raw), biasOf(n, raw)];
+  const masked = bias ? scores.add(bias) : scores;
+  // A query that sees no key gets zeros. It is unmasked on the way, so that no NaN reaches a gradient.
+  const isBlind =
+    n.has(3) || n.has(6) || n.has("left_window_size") ? bias?.eq(-Infinity).all(-1, { keepdim: true }) : undefined;
+  const weights = isBlind ? where(isBlind, 0, where(isBlind, 0, masked).softmax(-1)) : masked.softmax(-1);
+  const output = mixed(weights, value).to(query.dtype);
+  const shown = [raw, scores, masked, weights][n.number("qk_matmul_output_mode", 0)];
+  return [isPacked ? joinHeads(output) : output, key, value, shown.to(query.dtype)];
+}
+
+function* flexAttention(n: Call): Work<Tensor[]> {
+  function* modified(name: string, x: Tensor): Work<Tensor> {
+    return n.has(name) ? n.place((yield* n.run(name, [x]))[0]) : x;
+  }
+  const raw = scoresOf(n, n.input(0), n.input(1));
+  const scores = yield* modified("score_mod", raw.to(n.dtype("softmax_precision", raw.dtype)));
+  return [mixed((yield* modified("prob_mod", scores.softmax(-1))).to(raw.dtype), n.input(2))];
+}
+
+/** Turns pairs of each head's first elements. The cosines and sines are [batch, length, pairs]. */
+export function rotated(x: Tensor, cosines: Tensor, sines: Tensor, isInterleaved: boolean): Tensor {
+  const [cos, sin] = [cosines, sines].map((table) => widened(table).unsqueeze(1));
+  const [pairs, wide] = [cos.shape[3], widened(x)];
+  const part = (i: number): Tensor =>
+    wide.slice(null, null, null, isInterleaved ? [i, 2 * pairs, 2] : [i * pairs, (i + 1) * pairs]);
+  const [a, b] = [part(0), part(1)];
+  const turned = stack([a.mul(cos).sub(b.mul(sin)), a.mul(sin).add(b.mul(cos))], {
+    dim: isInterleaved ? 4 : 3,
+  }).flatten(3);
+  return cat([turned, wide.slice(null, null, null, [2 * pairs])], { dim: 3 }).to(x.dtype);
+}
+
+/** The node's first input, rotated. `heads` counts only if that input is packed. */
+export function rotaryEmbedding(n: Call, tables: readonly Tensor[], heads: () => number): Tensor {
+  const x = n.input(0);
+  const pairs = n.number("rotary_embedding_dim", 0) / 2;
+  const [cos, sin] = tables.map((table) => (pairs > 0 ? table.narrow(-1, 0, pairs) : table));
+  const rotate = (of: Tensor): Tensor => rotated(of, cos, sin, n.flag("interleaved"));
+  return x.shape.length === 3 ? joinHeads(rotate(splitHeads(x, heads()))) : rotate(x);
+}
+
+function* linearAttention(n: Call): Work<Tensor[]> {
+  const rules = { linear: [false, false], gated: [true, false], delta: [false, true], gated_delta: [true, true] };
+  const [[isGated, isDelta], groups] = [n.choose("update_rule", "gated_delta", rules), n.number("kv_num_heads")];
+  const heads = (index: number, count = groups): Tensor => splitHeads(widened(n.input(index)), count);
+  const [query, key, value] = [heads(0, n.number("q_num_heads")), heads(1), heads(2)];
+  const [decay, rate] = [isGated ? heads(4).exp() : undefined, isDelta ? heads(5, n.peek(5).shape[2]) : undefined];
+  const [batch, , length, width] = key.shape;
+  if (length === 0) throw new OnnxError("the sequence is empty");
+  const [[last], [outputs]] = yield* iterate(n, {
+    count: length,
+    state: [n.optional(3)?.to(key.dtype) ?? filled(n.device, key.dtype, [batch, groups, width, value.shape[3]], 0)],
+    shared: [query, key, value],
+    step(time, [before]) {
+      const now = (x: Tensor): Tensor => x.narrow(2, time, 1);
+      const kept = decay ? before.mul(now(decay).transpose(2, 3)) : before;
+      const written = rate ? now(value).sub(now(key).matmul(kept)).mul(now(rate)) : now(value);
+      const state = kept.add(now(key).transpose(2, 3).mul(written));
+      return { state: [state], outputs: [groupedProduct(now(query), state).flatten(1)] };
+    },
+  });
+  const { dtype } = n.peek(0);
+  return [
+    outputs
+      .transpose(0, 1)
+      .mul(n.number("scale", 0) || width ** -0.5)
+      .to(dtype),
+    last.to(n.has(3) ? n.peek(3).dtype : dtype),
+  ];
+}
+
+/** The operators of attention. */
+export const attentionOperators: Table = {
+  Attention: attention,
+  LinearAttention: linearAttention,
+  RotaryEmbedding(n) {
+    const places = n.has(3) ? indicesInto(n, 3, n.peek(1).shape[0]) : undefined;
+    const tables = [1, 2].map((index) => (places ? take(n.input(index), 0, places) : n.input(index)));
+    return rotaryEmbedding(n, tables, () => n.number("num_heads"));
+  },
+  "ai.onnx.preview.FlexAttention": flexAttention,
+};

@@ -1,0 +1,91 @@
+// Convolutions, in any number of dimensions and with any padding.
+import { convolve, convolveTransposed, silu, spanOf, unpatched } from "@weft/nn/internal";
+import { cat, ShapeError, type Tensor } from "@weft/tensor";
+import { assertSameType, elementsOf, filled, show, upTo } from "@weft/tensor/internal";
+import type { Call, Table } from "../run/call.js";
+import { widened } from "./precision.js";
+import { countAlong, paddingOf, perAxis, slidesOver, statedSlides } from "./slides.js";
+
+/** A vector in the shape that lines it up with the channels of a batch of the given rank. */
+export const perChannel = (vector: Tensor, rank: number): Tensor =>
+  vector.reshape([vector.numel(), ...Array<number>(Math.max(rank - 2, 0)).fill(1)]);
+
+/** Sums with a bias for each channel, if there is one. */
+export const biased = (sums: Tensor, bias: Tensor | undefined): Tensor =>
+  bias ? sums.add(perChannel(bias, sums.shape.length)) : sums;
+
+function refuseChannels(x: Tensor, weight: Tensor, groups: number): never {
+  throw new ShapeError(
+    `the weight ${show(weight.shape)}, in ${groups} groups, does not suit the input ${show(x.shape)}`,
+  );
+}
+
+/** The convolution that the node's attributes describe, with no bias. */
+export function convolution(n: Call, x: Tensor, weight: Tensor): Tensor {
+  assertSameType("convolution", x, weight);
+  const groups = n.number("group", 1);
+  if (x.shape[1] !== weight.shape[1] * groups || weight.shape[0] % groups !== 0) refuseChannels(x, weight, groups);
+  return convolve(widened(x), widened(weight), { slides: slidesOver(n, x.shape, weight.shape.slice(2)), groups });
+}
+
+/** The operator `Conv`. */
+export const conv = (n: Call): Tensor =>
+  biased(convolution(n, n.input(0), n.input(1)), n.optional(2)).to(n.peek(0).dtype);
+
+function convTranspose(n: Call): Tensor {
+  const [x, weight, groups, padding] = [n.input(0), n.input(1), n.number("group", 1), paddingOf(n)];
+  assertSameType("convolution", x, weight);
+  if (x.shape.length !== weight.shape.length || x.shape[1] !== weight.shape[0] || x.shape[1] % groups !== 0)
+    refuseChannels(x, weight, groups);
+  const kernel = weight.shape.slice(2);
+  const [extras, wanted] = [
+    perAxis(n, "output_padding", kernel.length, 0),
+    n.numbers("output_shape", []).slice(-kernel.length),
+  ];
+  const shape = [x.shape[0], weight.shape[1] * groups];
+  const slides = statedSlides(n, kernel).map((slide, i) => {
+    const whole = (x.shape[slide.axis] - 1) * slide.stride + spanOf(slide);
+    const isStated = padding === "stated" && wanted.length === 0;
+    const natural = whole + extras[i] - (isStated ? slide.before + slide.after : 0);
+    const size =
+      wanted[i] ?? (padding === "upper" || padding === "lower" ? x.shape[slide.axis] * slide.stride : natural);
+    const cut = Math.max(natural - size, 0);
+    const before = isStated ? slide.before : padding === "upper" ? Math.floor(cut / 2) : Math.ceil(cut / 2);
+    shape.push(size);
+    return { ...slide, before, after: whole - before - size };
+  });
+  if (shape.slice(2).some((size) => size < 1))
+    throw new ShapeError(`the input ${show(x.shape)} would give ${show(shape)}`);
+  return biased(convolveTransposed(widened(x), widened(weight), shape, { slides, groups }), n.optional(2)).to(x.dtype);
+}
+
+function col2Im(n: Call): Tensor {
+  const [x, image, block] = [n.input(0), n.values(1), n.values(2)];
+  const shape = [x.shape[0], x.shape[1] / elementsOf(block), ...image];
+  const slides = slidesOver(n, shape, block);
+  const counts = slides.map((slide) => countAlong(slide, shape[slide.axis]));
+  const within = upTo(block.length).map((i) => 2 + i);
+  const windows = x
+    .reshape([shape[0], shape[1], ...block, ...counts])
+    .permute([0, 1, ...within.map((axis) => axis + block.length), ...within]);
+  return unpatched(widened(windows), slides, shape).to(x.dtype);
+}
+
+function causalConvWithState(n: Call): Tensor[] {
+  const [x, weight] = [n.input(0), n.input(1)];
+  const [[batch, channels, length], size] = [x.shape, weight.shape[2]];
+  if (weight.shape[0] !== channels || weight.shape[1] !== 1) refuseChannels(x, weight, channels);
+  const whole = cat([n.optional(3) ?? filled(n.device, x.dtype, [batch, channels, size - 1], 0), x], { dim: 2 });
+  const slides = [{ axis: 2, size, stride: 1, dilation: 1, before: 0, after: 0 }];
+  const sums = biased(convolve(widened(whole), widened(weight), { slides, groups: channels }), n.optional(2));
+  const isGated = n.choose("activation", "none", { none: false, silu: true, swish: true });
+  return [(isGated ? silu(sums) : sums).to(x.dtype), whole.narrow(2, length, size - 1)];
+}
+
+/** The convolutions. */
+export const convolutionOperators: Table = {
+  CausalConvWithState: causalConvWithState,
+  Col2Im: col2Im,
+  Conv: conv,
+  ConvTranspose: convTranspose,
+};

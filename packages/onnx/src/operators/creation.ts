@@ -1,0 +1,60 @@
+// Operators that make a tensor from a description of it.
+import { dtypes } from "@weft/dtype";
+import { type Tensor, where } from "@weft/tensor";
+import { assertFits, elementsOf, filled, positions, wholeNumbers, workingType } from "@weft/tensor/internal";
+import { Constant, integers } from "../constant.js";
+import { OnnxError } from "../errors.js";
+import type { Call, Table } from "../run/call.js";
+
+function literal(n: Call): Constant {
+  if (n.has("value")) return n.constant("value");
+  if (n.has("sparse_value")) return n.constant("sparse_value");
+  if (n.has("value_int")) return integers([n.number("value_int")], []);
+  if (n.has("value_ints")) return integers(n.numbers("value_ints"));
+  if (n.has("value_float")) return Constant.of(dtypes.float32, [n.number("value_float")], []);
+  if (n.has("value_floats")) return Constant.of(dtypes.float32, n.numbers("value_floats"));
+  throw new OnnxError("it has no value of a type that weft has");
+}
+
+function constantOfShape(n: Call): Tensor {
+  const shape = wholeNumbers("ConstantOfShape", "the shape", n.values(0));
+  if (shape.some((size) => size < 0)) throw new OnnxError(`the shape [${shape.join(", ")}] has a negative size`);
+  const { dtype, elements } = n.has("value") ? n.constant("value") : Constant.of(dtypes.float32, [0]);
+  return filled(n.device, dtype, shape, elements[0]);
+}
+
+function range(n: Call): Tensor {
+  const { dtype } = n.peek(0);
+  const [start, limit, delta] = [0, 1, 2].map((index) => n.read(index).elements[0]);
+  const span =
+    typeof start === "bigint" && typeof limit === "bigint" ? Number(limit - start) : Number(limit) - Number(start);
+  const steps = span / Number(delta);
+  // A float32 quotient, or 0.3 / 0.1 would come to just over 3.
+  const count = Math.max(Math.ceil(dtype === dtypes.float32 ? Math.fround(steps) : steps), 0);
+  if (!Number.isFinite(count)) throw new OnnxError(`there is no range from ${start} to ${limit} in steps of ${delta}`);
+  assertFits(n.device, dtype, count, "Range");
+  return positions(n.device, [count], 0).to(workingType(dtype)).mul(delta).add(start).to(dtype);
+}
+
+function oneHot(n: Call): Tensor {
+  const [depth, values] = [Math.trunc(n.scalar(1)), n.input(2)];
+  const given = n.input(0).to(n.peek(0).dtype === dtypes.int64 ? "int64" : "int32");
+  const axis = n.axis(-1, given.shape.length + 1);
+  const index = (n.opset >= 11 ? where(given.lt(0), given.add(depth), given) : given).unsqueeze(axis);
+  return where(index.eq(positions(n.device, index.shape.with(axis, depth), axis)), values.slice(1), values.slice(0));
+}
+
+/** Operators whose result holds nothing of an input's elements but sizes and counts. */
+export const creationOperators: Table = {
+  Constant: literal,
+  ConstantOfShape: constantOfShape,
+  EyeLike(n) {
+    const { shape, dtype } = n.peek(0);
+    const offsets = positions(n.device, shape, 1).sub(positions(n.device, shape, 0));
+    return offsets.eq(n.number("k", 0)).to(n.dtype("dtype", dtype));
+  },
+  OneHot: oneHot,
+  Range: range,
+  Shape: (n) => integers(n.peek(0).shape.slice(n.number("start", 0), n.number("end", Infinity))),
+  Size: (n) => integers([elementsOf(n.peek(0).shape)], []),
+};

@@ -1,0 +1,53 @@
+// Products of matrices, and determinants.
+import { einsum, ShapeError, type Tensor, where } from "@weft/tensor";
+import { filled, gatherAlong, positions } from "@weft/tensor/internal";
+import type { Call, Table } from "../run/call.js";
+import { roundedOnce, widened } from "./precision.js";
+
+/** `x * factor`, with no work for a factor of 1. */
+export const scaled = (x: Tensor, factor: number): Tensor => (factor === 1 ? x : x.mul(factor));
+
+/** The product of two stacks of matrices, each transposed if the node says so. */
+export function productOf(n: Call, a: Tensor, b: Tensor): Tensor {
+  const turned = (x: Tensor, flag: string): Tensor => (n.flag(flag) && x.shape.length > 1 ? x.transpose(-1, -2) : x);
+  return turned(a, "transA").matmul(turned(b, "transB"));
+}
+
+/** `alpha * A * B + beta * C`. */
+export function gemm(n: Call): Tensor {
+  const [a, b, c] = [n.input(0), n.input(1), n.optional(2)];
+  if (a.shape.length !== 2 || b.shape.length !== 2)
+    throw new ShapeError(`expected two matrices, but got a ${a} and a ${b}`);
+  const [product, beta] = [scaled(productOf(n, widened(a), widened(b)), n.number("alpha", 1)), n.number("beta", 1)];
+  return (c && beta !== 0 ? product.add(scaled(widened(c), beta)) : product).to(a.dtype);
+}
+
+/** Gaussian elimination with the largest pivot, on a matrix that loses a row and a column at each step. */
+function determinant(x: Tensor): Tensor {
+  if (x.shape.length < 2 || x.shape.at(-1) !== x.shape.at(-2))
+    throw new ShapeError(`a ${x} does not hold square matrices`);
+  const [batch, rows] = [x.shape.slice(0, -2), x.shape.length - 2];
+  let result = filled(x.device, x.dtype, [...batch, 1, 1], 1);
+  for (let [rest, size] = [x, x.shape[rows]]; size > 0; size--) {
+    const best = rest.narrow(-1, 0, 1).abs().argmax(rows, { keepdim: true });
+    const top = gatherAlong(rest, rows, best.expand([...batch, 1, size]));
+    const others = where(positions(x.device, rest.shape, rows).eq(best), rest.narrow(rows, 0, 1), rest).narrow(
+      rows,
+      1,
+      size - 1,
+    );
+    const pivot = top.narrow(-1, 0, 1);
+    result = result.mul(where(best.eq(0), pivot, pivot.neg()));
+    const factors = others.narrow(-1, 0, 1).div(where(pivot.eq(0), 1, pivot));
+    rest = others.sub(factors.mul(top)).narrow(-1, 1, size - 1);
+  }
+  return result.reshape(batch);
+}
+
+/** The operators of linear algebra. */
+export const linalgOperators: Table = {
+  Det: (n) => roundedOnce(n.input(0), determinant),
+  Einsum: (n) => einsum(n.string("equation"), n.inputs()).to(n.peek(0).dtype),
+  Gemm: gemm,
+  MatMul: (n) => n.input(0).matmul(n.input(1)),
+};

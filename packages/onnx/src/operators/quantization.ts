@@ -1,0 +1,118 @@
+// Integers that stand for floats: `(q - zero) * scale`. Products are summed exactly, in int32.
+import { type DType, dtypes, limits } from "@weft/dtype";
+import { type Tensor, where } from "@weft/tensor";
+import type { Call, Table } from "../run/call.js";
+import { biased, convolution, perChannel } from "./convolution.js";
+import { widened } from "./precision.js";
+
+/** Whole floats as integers of a type, with those outside it at its ends. */
+export function saturated(x: Tensor, dtype: DType): Tensor {
+  const { min, max } = limits(dtype);
+  return x.clamp(Number(min), Number(max)).to(dtype);
+}
+
+/** A scale or a zero point with no dims if it has one element, which makes it one for the whole tensor. */
+export const collapsed = (x: Tensor): Tensor => (x.numel() === 1 ? x.reshape([]) : x);
+
+/** The integers less their zero point, in int32. */
+export const centred = (q: Tensor, zero: Tensor | undefined): Tensor =>
+  zero ? q.to("int32").sub(collapsed(zero).to("int32")) : q.to("int32");
+
+/** The floats, in at least float32, that integers stand for. */
+export const dequantized = (q: Tensor, scale: Tensor, zero: Tensor | undefined): Tensor =>
+  centred(q, zero).to(widened(scale).dtype).mul(collapsed(scale));
+
+/** Floats that are in units of the scale already, as integers. */
+export function rounded(x: Tensor, zero: Tensor | undefined, dtype = zero?.dtype ?? dtypes.uint8): Tensor {
+  const whole = widened(x).round();
+  return saturated(zero ? whole.add(collapsed(zero).to(whole.dtype)) : whole, dtype);
+}
+
+/** A value for each block along an axis, as one for each element of an axis of the given length. */
+export function unblocked(x: Tensor, axis: number, block: number, length: number): Tensor {
+  const repeated = x.unsqueeze(axis + 1).expand(x.shape.toSpliced(axis + 1, 0, block));
+  return repeated.flatten(axis, axis + 1).narrow(axis, 0, length);
+}
+
+/** An input that is a scale or a zero point, lined up with the first: for the whole of it, an axis, or blocks. */
+function alongside(n: Call, given: Tensor): Tensor {
+  if (given.numel() === 1) return given.reshape([]);
+  const [{ shape }, axis, block] = [n.peek(0), n.axis(1), n.number("block_size", 0)];
+  return block > 0
+    ? unblocked(given, axis, block, shape[axis])
+    : given.reshape(shape.map((size, other) => (other === axis ? size : 1)));
+}
+
+const zeroPointOf = (n: Call): Tensor | undefined => (n.has(2) ? alongside(n, n.input(2)) : undefined);
+
+/** The operator `QuantizeLinear`. */
+export function quantizeLinear(n: Call): Tensor {
+  const [scale, zero] = [alongside(n, n.input(1)), zeroPointOf(n)];
+  const precision = n.dtype("precision", scale.dtype.kind === "float" ? scale.dtype : dtypes.float32);
+  return rounded(
+    n.input(0).to(precision).div(scale.to(precision)),
+    zero,
+    n.dtype("output_dtype", zero?.dtype ?? dtypes.uint8),
+  );
+}
+
+/** The operator `DequantizeLinear`. */
+export const dequantizeLinear = (n: Call): Tensor =>
+  dequantized(n.input(0), alongside(n, n.input(1)), zeroPointOf(n)).to(n.dtype("output_dtype", n.peek(1).dtype));
+
+/** Floats as uint8, with the scale and the zero point that cover them and 0. */
+export function quantizedToFit(x: Tensor): [q: Tensor, scale: Tensor, zero: Tensor] {
+  const [low, high] = [x.amin().clamp(null, 0), x.amax().clamp(0)];
+  const scale = where(high.eq(low), 1, high.sub(low).div(255));
+  const zero = rounded(low.neg().div(scale), undefined);
+  return [rounded(x.div(scale), zero), scale, zero];
+}
+
+/** A vector that is given for the rows of a matrix, as a column. */
+const forRows = (x: Tensor): Tensor => (x.shape.length === 1 ? collapsed(x.unsqueeze(1)) : x);
+
+/** The exact product of two matrices, less their zero points. */
+export const integerProduct = (a: Tensor, aZero: Tensor | undefined, b: Tensor, bZero: Tensor | undefined): Tensor =>
+  centred(a, aZero && forRows(aZero)).matmul(centred(b, bZero));
+
+function integerConvolution(
+  n: Call,
+  x: Tensor,
+  xZero: Tensor | undefined,
+  weight: Tensor,
+  weightZero: Tensor | undefined,
+): Tensor {
+  return convolution(
+    n,
+    centred(x, xZero),
+    centred(weight, weightZero && perChannel(weightZero, weight.shape.length + 1)),
+  );
+}
+
+function qLinearConv(n: Call): Tensor {
+  const [x, xScale, xZero, weight, weightScale, weightZero, scale, zero] = [0, 1, 2, 3, 4, 5, 6, 7].map((index) =>
+    n.input(index),
+  );
+  const sums = biased(integerConvolution(n, x, xZero, weight, weightZero), n.optional(8));
+  const factor = perChannel(weightScale, x.shape.length).mul(collapsed(xScale)).div(collapsed(scale));
+  return rounded(sums.to("float32").mul(factor), zero);
+}
+
+function qLinearMatMul(n: Call): Tensor {
+  const [a, aScale, aZero, b, bScale, bZero, scale, zero] = n.inputs();
+  const factor = forRows(widened(aScale))
+    .mul(collapsed(widened(bScale)))
+    .div(forRows(widened(scale)));
+  return rounded(integerProduct(a, aZero, b, bZero).to("float32").mul(factor), forRows(zero));
+}
+
+/** The quantised operators. */
+export const quantizationOperators: Table = {
+  ConvInteger: (n) => integerConvolution(n, n.input(0), n.optional(2), n.input(1), n.optional(3)),
+  DequantizeLinear: dequantizeLinear,
+  DynamicQuantizeLinear: (n) => quantizedToFit(n.input(0)),
+  MatMulInteger: (n) => integerProduct(n.input(0), n.optional(2), n.input(1), n.optional(3)),
+  QLinearConv: qLinearConv,
+  QLinearMatMul: qLinearMatMul,
+  QuantizeLinear: quantizeLinear,
+};

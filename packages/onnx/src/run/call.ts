@@ -1,0 +1,248 @@
+// What an operator is given: its node's inputs and attributes.
+import type { Device } from "@weft/codegen";
+import type { DType } from "@weft/dtype";
+import { ShapeError, Tensor } from "@weft/tensor";
+import { elementsOf } from "@weft/tensor/internal";
+import { Constant, type Datum, HOST_LIMIT, isShaped } from "../constant.js";
+import { OnnxError } from "../errors.js";
+import { dtypeOf, typeName } from "../file/tensors.js";
+import { type Attribute, Graph, type Node } from "../graph.js";
+import { computeOnHost, hostDevice } from "./host.js";
+
+/** One node of a model, as an operator sees it. Asking for what the node lacks throws, unless a fallback is given. */
+export interface OnnxNode {
+  /** The version of the operator's domain that the model imports. */
+  readonly opset: number;
+  /** Where to make tensors. */
+  readonly device: Device;
+  /** How many inputs and outputs the node lists. */
+  readonly inputCount: number;
+  readonly outputCount: number;
+  /** Whether the node has this input, or this attribute. */
+  has(key: number | string): boolean;
+  /** An input. */
+  input(index: number): Tensor;
+  /** The elements of an input, on the host. If they must be waited for, the operator is called again with them. */
+  values(index: number): number[];
+  /** An attribute that is an integer or a float. */
+  number(name: string, fallback?: number): number;
+  /** An attribute that is a list of integers or floats. */
+  numbers(name: string, fallback?: readonly number[]): readonly number[];
+  /** An attribute that is a string. */
+  string(name: string, fallback?: string): string;
+  /** An attribute that is a list of strings. */
+  strings(name: string, fallback?: readonly string[]): readonly string[];
+  /** An attribute that is a tensor. */
+  tensor(name: string): Tensor;
+}
+
+/** Builds a node's output, or all of its outputs, from tensor ops. */
+export type Operator = (node: OnnxNode) => Tensor | readonly Tensor[];
+
+/** Why the interpreter stops for a while. */
+export type Pause =
+  /** It cannot go on without these elements. */
+  | { readonly kind: "read"; readonly tensor: Tensor; readonly node: Node }
+  /** A loop is too long to unroll, and these are all that its next steps need. */
+  | { readonly kind: "flush"; readonly tensors: readonly Tensor[] };
+
+/** Work that may have to wait for a device. It is resumed with the elements that it asked for. */
+export type Work<Result> = Generator<Pause, Result, Constant | undefined>;
+
+/** An output, or all of them. An operator that runs subgraphs or loops gives the work that makes them. */
+export type Implementation = (call: Call) => Tensor | Constant | readonly Datum[] | Work<readonly Datum[]>;
+
+/** Operators by name. */
+export type Table = Readonly<Record<string, Implementation>>;
+
+/** Thrown at an operator's request for elements that only the device has. */
+export class MustRead {
+  constructor(readonly tensor: Tensor) {}
+}
+
+/** What a call needs of the graph around it. */
+export interface Surroundings {
+  /** The tensors that have been read in this run. */
+  readonly reads: WeakMap<Tensor, Constant>;
+  runGraph(graph: Graph, args: readonly (Datum | undefined)[]): Work<Datum[]>;
+}
+
+const isNumbers = (value: Attribute): value is readonly number[] =>
+  Array.isArray(value) && typeof value[0] !== "string";
+const isStrings = (value: Attribute): value is readonly string[] =>
+  Array.isArray(value) && typeof value[0] !== "number";
+
+/** One evaluation of a node. */
+export class Call implements OnnxNode {
+  readonly opset: number;
+  readonly inputCount: number;
+  readonly outputCount: number;
+
+  constructor(
+    readonly node: Node,
+    /** The inputs, wherever they are. */
+    readonly data: readonly (Datum | undefined)[],
+    readonly device: Device,
+    private readonly surroundings: Surroundings,
+  ) {
+    this.opset = node.opset;
+    this.inputCount = data.length;
+    this.outputCount = node.outputs.length;
+  }
+
+  has(key: number | string): boolean {
+    return typeof key === "number" ? this.data[key] !== undefined : this.node.attributes.has(key);
+  }
+
+  /** An input for its shape and dtype alone, or to pass on. It stays where it is. */
+  peek(index: number): Tensor | Constant {
+    const datum = this.data[index];
+    if (isShaped(datum)) return datum;
+    throw new OnnxError(`input ${index} ${datum === undefined ? "is missing" : "is not a tensor"}`);
+  }
+
+  /** A datum as a tensor on this call's device. */
+  place(datum: Datum | undefined): Tensor {
+    if (datum instanceof Tensor) return datum;
+    if (!(datum instanceof Constant)) throw new OnnxError("expected a tensor, but got a sequence or nothing");
+    return this.device === hostDevice() ? datum.copyTo(this.device) : datum.on(this.device);
+  }
+
+  input(index: number): Tensor {
+    return this.place(this.peek(index));
+  }
+
+  /** An input that may be left out. */
+  optional(index: number): Tensor | undefined {
+    return this.has(index) ? this.input(index) : undefined;
+  }
+
+  /** Every input. */
+  inputs(): Tensor[] {
+    return this.data.map((_, index) => this.input(index));
+  }
+
+  /** An input, if the host has its elements without waiting. */
+  known(index: number): Constant | undefined {
+    const datum = this.data[index];
+    return datum instanceof Constant && datum.data ? datum : undefined;
+  }
+
+  #recall(datum: Datum | undefined): Constant | Tensor {
+    if (datum instanceof Constant && datum.data) return datum;
+    const tensor = this.place(datum);
+    // A tensor that was too large to fold may still follow from constants alone.
+    return this.surroundings.reads.get(tensor) ?? computeOnHost([tensor], 256 * HOST_LIMIT)?.[0] ?? tensor;
+  }
+
+  /** An input on the host, which may mean waiting. */
+  read(index: number): Constant {
+    const found = this.#recall(this.peek(index));
+    if (found instanceof Constant) return found;
+    throw new MustRead(found);
+  }
+
+  /** Whether a condition is true, for an operator that cannot be called again. */
+  *holds(condition: Datum | undefined): Work<boolean> {
+    const found = this.#recall(condition);
+    if (elementsOf(found.shape) !== 1) throw new ShapeError(`a condition has the shape [${found.shape.join(", ")}]`);
+    const constant = found instanceof Constant ? found : yield { kind: "read", tensor: found, node: this.node };
+    return Boolean(constant?.numbers[0]);
+  }
+
+  values(index: number): number[] {
+    return this.read(index).numbers;
+  }
+
+  /** The first element of an input. */
+  scalar(index: number, fallback?: number): number {
+    const value = (this.has(index) ? this.values(index)[0] : undefined) ?? fallback;
+    if (value === undefined) throw new OnnxError(`input ${index} is missing or empty`);
+    return value;
+  }
+
+  /** Numbers that are an attribute in old opsets and an input in new ones. */
+  setting(name: string, index: number): readonly number[] | undefined {
+    if (this.has(name)) return [this.#attribute(name, "numbers", (v) => typeof v === "number" || isNumbers(v))].flat();
+    return this.has(index) ? this.values(index) : undefined;
+  }
+
+  /** A `setting` that cannot be left out. */
+  required(name: string, index: number): readonly number[] {
+    return this.setting(name, index) ?? this.values(index);
+  }
+
+  #attribute<T extends Attribute>(name: string, kind: string, is: (value: Attribute) => value is T, fallback?: T): T {
+    const value = this.node.attributes.get(name) ?? fallback;
+    if (value !== undefined && is(value)) return value;
+    throw new OnnxError(`the attribute "${name}" ${value === undefined ? "is missing" : `must be ${kind}`}`);
+  }
+
+  number(name: string, fallback?: number): number {
+    return this.#attribute(name, "a number", (value) => typeof value === "number", fallback);
+  }
+
+  numbers(name: string, fallback?: readonly number[]): readonly number[] {
+    return this.#attribute(name, "a list of numbers", isNumbers, fallback);
+  }
+
+  string(name: string, fallback?: string): string {
+    return this.#attribute(name, "a string", (value) => typeof value === "string", fallback);
+  }
+
+  strings(name: string, fallback?: readonly string[]): readonly string[] {
+    return this.#attribute(name, "a list of strings", isStrings, fallback);
+  }
+
+  /** An attribute that is a tensor, on the host. */
+  constant(name: string): Constant {
+    return this.#attribute(name, "a tensor", (value) => value instanceof Constant);
+  }
+
+  tensor(name: string): Tensor {
+    return this.place(this.constant(name));
+  }
+
+  /** An attribute that is a graph. */
+  graph(name: string): Graph {
+    return this.#attribute(name, "a graph", (value) => value instanceof Graph);
+  }
+
+  /** Whether an integer attribute is other than 0. */
+  flag(name: string, fallback = false): boolean {
+    return this.number(name, Number(fallback)) !== 0;
+  }
+
+  /** The entry that a string attribute names. */
+  choose<T>(name: string, fallback: string | undefined, options: Readonly<Record<string, T>>): T {
+    const key = this.string(name, fallback);
+    if (Object.hasOwn(options, key)) return options[key];
+    throw new OnnxError(
+      `the attribute "${name}" is ${JSON.stringify(key)}, not one of ${Object.keys(options).join(", ")}`,
+    );
+  }
+
+  /** The dtype that an attribute names. */
+  dtype(name: string, fallback?: DType): DType {
+    const code = this.number(name, fallback && 0);
+    const dtype = code === 0 ? fallback : dtypeOf(code);
+    if (!dtype) throw new OnnxError(`the attribute "${name}" names the type ${typeName(code)}, which weft lacks`);
+    return dtype;
+  }
+
+  /** The attribute "axis", counted from the front, for a tensor of the rank of the first input unless one is given. */
+  axis(fallback?: number, rank = this.peek(0).shape.length): number {
+    return axisIn(this.number("axis", fallback), rank);
+  }
+
+  /** Runs the graph in an attribute. */
+  run(name: string, args: readonly (Datum | undefined)[]): Work<Datum[]> {
+    return this.surroundings.runGraph(this.graph(name), args);
+  }
+}
+
+/** An axis of a tensor of some rank, counted from the front. */
+export function axisIn(axis: number, rank: number): number {
+  if (axis >= -rank && axis < rank) return axis < 0 ? axis + rank : axis;
+  throw new ShapeError(`the axis ${axis} is outside a tensor of ${rank} dims`);
+}

@@ -1,0 +1,161 @@
+// The interpreter. It goes through a graph once, folding what the host can and building lazy tensors for the rest.
+import type { Device } from "@weft/codegen";
+import { Tensor } from "@weft/tensor";
+import { elementsOf, heldBy, realize } from "@weft/tensor/internal";
+import { Constant, type Datum, HOST_LIMIT, isShaped } from "../constant.js";
+import { OnnxError } from "../errors.js";
+import { describeNode } from "../file/order.js";
+import type { Graph, Node } from "../graph.js";
+import { Call, MustRead, type Surroundings, type Work } from "./call.js";
+import { computeOnHost, hostDevice } from "./host.js";
+import { foldNorm } from "./norm.js";
+
+// A result that is larger than this, and than what it came from, is cheaper to compute where it is used.
+const SMALL = 1024;
+
+type Inputs = readonly (Datum | undefined)[];
+
+const sizeOf = (data: Inputs): number =>
+  data.reduce((sum, each) => sum + (isShaped(each) ? elementsOf(each.shape) : 0), 0);
+const isFixed = (datum: Datum | undefined): boolean =>
+  datum === undefined || (datum instanceof Constant && datum.isFixed);
+const isOnHost = (datum: Datum | undefined): boolean =>
+  datum === undefined || (datum instanceof Constant && !!datum.data);
+
+const blamed = /* @__PURE__ */ new WeakSet<Error>();
+
+/** Has an error name the innermost node that it came from. */
+function blame(error: unknown, node: Node): unknown {
+  if (!(error instanceof Error) || blamed.has(error)) return error;
+  blamed.add(error);
+  const message = `${describeNode(node)}: ${error.message}`;
+  error.stack = error.stack?.replace(error.message, () => message);
+  return Object.assign(error, { message });
+}
+
+/** The values of one graph in one run. */
+export class Frame implements Surroundings {
+  /** The position of the node that is running, or is next. */
+  position = 0;
+  readonly reads: WeakMap<Tensor, Constant>;
+
+  constructor(
+    readonly graph: Graph,
+    readonly device: Device,
+    /** The inputs, and any initializers that are not as the file has them. */
+    private readonly values: Map<string, Datum | undefined>,
+    private readonly outer?: Frame,
+  ) {
+    this.reads = outer?.reads ?? new WeakMap();
+  }
+
+  #get(name: string): Datum | undefined {
+    if (this.values.has(name)) return this.values.get(name);
+    return this.graph.initializers.get(name) ?? (this.outer ? this.outer.#get(name) : undefined);
+  }
+
+  #inputsOf(node: Node): Inputs {
+    return node.inputs.map((name) => (name ? this.#get(name) : undefined));
+  }
+
+  /** The values that the outputs and the nodes from `position` on can need. */
+  live(): [string, Datum | undefined][] {
+    const { nodes, outputs } = this.graph;
+    const rest = nodes.slice(this.position).flatMap((node) => [...node.uses, ...node.outputs]);
+    const needed = new Set([...rest, ...outputs.map(({ name }) => name)]);
+    return [...this.values].filter(([name]) => needed.has(name));
+  }
+
+  /** Runs the nodes from `position` on, and gives the graph's outputs. */
+  *finish(): Work<Datum[]> {
+    const { nodes, outputs } = this.graph;
+    for (; this.position < nodes.length; this.position++) {
+      let node = nodes[this.position];
+      // A normalisation that was folded has its output already.
+      if (node.operator === "BatchNormalization" && this.values.has(node.outputs[0])) continue;
+      try {
+        let inputs = this.#inputsOf(node);
+        const merged = node.norm && foldNorm(inputs, node.norm, this.#inputsOf(node.norm));
+        if (node.norm && merged) [node, inputs] = [{ ...node, outputs: node.norm.outputs }, merged];
+        const results = yield* this.#evaluate(node, inputs);
+        for (const [i, name] of node.outputs.entries()) {
+          if (name && results[i] === undefined) throw new OnnxError(`the operator gives no output ${i}`);
+          if (name) this.values.set(name, results[i]);
+        }
+      } catch (error) {
+        throw blame(error, node);
+      }
+    }
+    return outputs.map(({ name }) => this.#get(name) ?? null);
+  }
+
+  runGraph(graph: Graph, args: Inputs): Work<Datum[]> {
+    if (args.length > graph.inputs.length) {
+      throw new OnnxError(`its graph takes ${graph.inputs.length} inputs, but is given ${args.length}`);
+    }
+    return new Frame(graph, this.device, new Map(graph.inputs.map((name, i) => [name, args[i]])), this).finish();
+  }
+
+  /** Calls the operator, and calls it again whenever it has had to wait for an input's elements. */
+  *#apply(node: Node, inputs: Inputs, device: Device): Work<readonly Datum[]> {
+    // A constant that only the device has must be one tensor throughout, for its elements to be remembered.
+    const data = inputs.map((datum) => (datum instanceof Constant && !datum.data ? datum.on(device) : datum));
+    for (;;) {
+      try {
+        const result: unknown = node.implementation(new Call(node, data, device, this));
+        if (result instanceof Tensor || result instanceof Constant) return [result];
+        if (Array.isArray(result)) return result;
+        if (isWork(result)) return yield* result;
+        throw new TypeError(`an operator must return a tensor or an array of them at once, but gave ${String(result)}`);
+      } catch (error) {
+        if (!(error instanceof MustRead)) throw error;
+        const constant = yield { kind: "read", tensor: error.tensor, node };
+        if (constant) this.reads.set(error.tensor, constant);
+      }
+    }
+  }
+
+  *#evaluate(node: Node, inputs: Inputs): Work<readonly Datum[]> {
+    if (!node.isFoldable) return yield* this.#apply(node, inputs, this.device);
+    if (!inputs.every(isFixed)) {
+      const folded = inputs.every(isOnHost) && (yield* this.#fold(node, inputs, SMALL));
+      return folded || (yield* this.#apply(node, inputs, this.device));
+    }
+    if (node.folded?.inputs.every((input, i) => input === inputs[i])) return node.folded.outputs;
+    const limit = Math.max(SMALL, sizeOf(inputs));
+    const folded = inputs.every(isOnHost) && (yield* this.#fold(node, inputs, limit));
+    const outputs = folded || this.#hoisted(yield* this.#apply(node, inputs, this.device), limit);
+    if (outputs.every((output) => output instanceof Constant)) {
+      for (const output of outputs) output.isFixed = true;
+      node.folded = { inputs, outputs };
+    }
+    return outputs;
+  }
+
+  /** The node's outputs as constants, unless they have over `limit` elements or would take the host too long. */
+  *#fold(node: Node, inputs: Inputs, limit: number): Work<readonly Datum[] | undefined> {
+    if (sizeOf(inputs) > HOST_LIMIT) return undefined;
+    const outputs = yield* this.#apply(node, inputs, hostDevice());
+    const tensors = outputs.filter((output) => output instanceof Tensor);
+    if (outputs.some(Array.isArray) || sizeOf(tensors) > limit) return undefined;
+    const constants = computeOnHost(tensors, HOST_LIMIT);
+    return (
+      constants && outputs.map((output) => (output instanceof Tensor ? constants[tensors.indexOf(output)] : output))
+    );
+  }
+
+  /** Has the device compute what follows from weights alone now, and not in every run. Views stay views. */
+  #hoisted(outputs: readonly Datum[], limit: number): readonly Datum[] {
+    // Unpacking can double the elements of a weight, or more.
+    if (sizeOf(outputs) > 8 * limit) return outputs;
+    return outputs.map((output) => {
+      if (!(output instanceof Tensor)) return output;
+      const value = heldBy(output, "run");
+      if (value.base.worthKeeping) realize(this.device, [value]);
+      return Constant.from(output);
+    });
+  }
+}
+
+const isWork = (result: unknown): result is Work<readonly Datum[]> =>
+  Object.prototype.toString.call(result) === "[object Generator]";

@@ -1,0 +1,66 @@
+// A model's initializers, as constants until the user trains or changes one, and from then on as that user's tensor.
+import type { Device } from "@weft/codegen";
+import { type Tensor, TraceError } from "@weft/tensor";
+import { currentTrace, guarded, heldBy, isUntouched, type Value } from "@weft/tensor/internal";
+import { Graph } from "../graph.js";
+
+// The inputs that are statistics or settings, which no gradient should move.
+const NOT_LEARNED: Readonly<Record<string, readonly number[]>> = {
+  BatchNormalization: [3, 4],
+  Clip: [1, 2],
+  DequantizeLinear: [1, 2],
+  Dropout: [1],
+  NonMaxSuppression: [3, 4],
+  OneHot: [1, 2],
+  Pad: [2],
+  Pow: [1],
+  QuantizeLinear: [1, 2],
+  Range: [0, 1, 2],
+  Resize: [1, 2],
+  Upsample: [1],
+};
+
+function settingsIn({ nodes }: Graph): string[] {
+  return nodes.flatMap(({ operator, inputs, attributes }) => [
+    ...(Object.hasOwn(NOT_LEARNED, operator) ? NOT_LEARNED[operator].map((index) => inputs[index]) : []),
+    ...[...attributes.values()].flatMap((value) => (value instanceof Graph ? settingsIn(value) : [])),
+  ]);
+}
+
+/** The initializers of a model's main graph. */
+export class Weights {
+  #tensors: Readonly<Record<string, Tensor>> | undefined;
+  #originals: readonly (readonly [name: string, tensor: Tensor, value: Value])[] = [];
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly device: Device,
+  ) {}
+
+  /** Each as a tensor. They are made on first use, since a weight that is folded needs no memory of its own. */
+  get tensors(): Readonly<Record<string, Tensor>> {
+    if (this.#tensors) return this.#tensors;
+    if (currentTrace())
+      throw new TraceError("initializers: ask for a model's tensors once outside jit, before using them inside");
+    const entries = [...this.graph.initializers].map(
+      ([name, constant]) => [name, constant.storedOn(this.device)] as const,
+    );
+    this.#originals = entries.map(([name, tensor]) => [name, tensor, heldBy(tensor, "initializers")]);
+    this.#tensors = Object.freeze(Object.fromEntries(entries));
+    return this.#tensors;
+  }
+
+  /** Those that training should move. */
+  get learned(): [string, Tensor][] {
+    const settings = new Set(settingsIn(this.graph));
+    return Object.entries(this.tensors).filter(([name, { dtype }]) => dtype.kind === "float" && !settings.has(name));
+  }
+
+  /** Those that must not be folded. A `jit` trace that asks is made again when the answer changes. */
+  changed(): [string, Tensor][] {
+    guarded(() => this.#tensors);
+    return this.#originals.flatMap(([name, tensor, value]): [string, Tensor][] =>
+      isUntouched(tensor, value) ? [] : [[name, tensor]],
+    );
+  }
+}

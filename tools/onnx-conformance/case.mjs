@@ -1,0 +1,55 @@
+// Runs one case on one device. It uses nothing of Node, so a page can run it too.
+import { fromBinary } from "@bufbuild/protobuf";
+import { loadOnnx, OnnxError } from "@weft/onnx";
+import { readTensor } from "@weft/onnx/internal";
+import { tensor } from "@weft/tensor";
+import { TensorProtoSchema } from "onnx-buf";
+
+// ONNX's own default tolerances.
+const [ABSOLUTE, RELATIVE] = [1e-7, 1e-3];
+
+function isClose(got, want) {
+  if (typeof want === "bigint") return got === want;
+  if (!Number.isFinite(want)) return Object.is(got, want);
+  return Math.abs(got - want) <= ABSOLUTE + RELATIVE * Math.abs(want);
+}
+
+/** How an output differs from what is expected, if it does. */
+async function differenceOf(got, want) {
+  const [type, wantedType] = [got, want].map(({ dtype, shape }) => `${dtype} [${shape.join(", ")}]`);
+  if (type !== wantedType) return `is ${type}, not ${wantedType}`;
+  const [data, { elements }] = [await got.data(), want];
+  const at = elements.findIndex((element, i) => !isClose(data[i], element));
+  return at < 0 ? undefined : `has ${data[at]} at ${at}, not ${elements[at]}`;
+}
+
+/**
+ * Resolves to `{ status, reason }`, where the status is "passed", "refused" or "failed". A case is `{ name, model, sets }`,
+ * each set is `{ inputs, outputs }`, and `read` gives the bytes for each of those paths.
+ */
+export async function runCase({ model: path, sets }, device, read) {
+  const constantAt = async (file) => readTensor(fromBinary(TensorProtoSchema, await read(file)));
+  try {
+    const model = await loadOnnx(await read(path), { device });
+    for (const { inputs, outputs } of sets) {
+      if (outputs.length !== model.outputs.length)
+        return { status: "failed", reason: `it has ${outputs.length} files of outputs` };
+      const feeds = {};
+      for (const [i, file] of inputs.entries()) {
+        // A plain tensor, so that the importer cannot take the input for a constant and fold the case away.
+        const { dtype, shape, elements } = await constantAt(file);
+        feeds[model.inputs[i].name] = tensor(elements, { dtype, shape, device });
+      }
+      const results = await model.run(feeds);
+      for (const [i, { name }] of model.outputs.entries()) {
+        const difference = await differenceOf(results[name], await constantAt(outputs[i]));
+        if (difference) return { status: "failed", reason: `the output ${name} ${difference}` };
+      }
+    }
+    return { status: "passed" };
+  } catch (error) {
+    const isRefusal =
+      (error instanceof OnnxError && error.unsupported.length > 0) || /has no float64/.test(error.message);
+    return { status: isRefusal ? "refused" : "failed", reason: error.message.replace(/\s+/g, " ") };
+  }
+}
