@@ -57,6 +57,8 @@ function renamed({ source, entryPoint, globals }: CCode, symbol: string): string
 export class NativeRuntime implements Runtime<CCode, NativeBuffer, NativeKernel> {
   readonly maxBufferBytes: number;
   readonly #heap: Heap;
+  // A plan compiles all its kernels, and may then run them a few at a time.
+  readonly #unlinked: NativeKernel[] = [];
   // Two views of the slots that describe a run.
   #numbers = new Float64Array(0);
   #wides = new BigInt64Array(0);
@@ -103,11 +105,15 @@ export class NativeRuntime implements Runtime<CCode, NativeBuffer, NativeKernel>
       throw new DeviceError(`native: cannot compile ${name}: the renderer gave no CCode, as cRenderer() does`);
     }
     const wideScalars = scalars.map(({ dtype }) => isInteger(dtype) && dtype.bits === 64);
-    return { name, wideScalars, localWidths: locals.map(({ dtype }) => dtype.bits / 8), code, entry: 0n };
+    const kernel = { name, wideScalars, localWidths: locals.map(({ dtype }) => dtype.bits / 8), code, entry: 0n };
+    this.#unlinked.push(kernel);
+    return kernel;
   }
 
   run(launches: readonly NativeLaunch[]): void {
-    if (launches.some(({ kernel }) => kernel.code)) this.#link([...new Set(launches.map(({ kernel }) => kernel))]);
+    if (launches.some(({ kernel }) => kernel.code)) {
+      this.#link([...new Set([...this.#unlinked.splice(0), ...launches.map(({ kernel }) => kernel)])]);
+    }
     let [slot, scratchBytes] = [0, 0];
     for (const launch of launches) {
       const { buffers, scalars, locals, grid } = launch;

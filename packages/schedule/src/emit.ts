@@ -14,7 +14,7 @@ import { isWithin } from "./views.js";
 export type Content = Destination | PlannedBuffer;
 
 /** A step whose buffers have no slots yet. */
-export interface LooseStep extends Omit<Step, "buffers"> {
+export interface LooseStep extends Omit<Step, "buffers" | "frees"> {
   readonly contents: ReadonlyMap<string, Content>;
   /** Set if all that it does is to copy one buffer into another, which a scatter then updates. */
   readonly copies?: { readonly from: UOp; readonly to: UOp };

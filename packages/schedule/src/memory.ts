@@ -1,4 +1,4 @@
-// The memory plan: values that are never needed at the same time share a buffer.
+// The memory plan: when each value is last needed, and which values that are never needed together share a buffer.
 import { UOp } from "@weft/uop";
 import { elementsOf, sameArg } from "@weft/uop/internal";
 import type { Content, LooseStep } from "./emit.js";
@@ -43,8 +43,16 @@ function dropCopies({ spare = [] }: Graph, outputOf: ReadonlyMap<UOp, number>, s
   return { kept: kept.reverse(), shared, taken };
 }
 
-/** Gives every buffer of every step a slot. `outputOf` has the stored nodes that are outputs. */
-export function planMemory(graph: Graph, outputOf: ReadonlyMap<UOp, number>, loose: readonly LooseStep[]): Plan {
+/**
+ * Gives every buffer of every step a slot. `outputOf` has the stored nodes that are outputs. Values of unlike sizes
+ * share one only if all the memory `isHeld` for the whole plan, and not just between the steps that use it.
+ */
+export function planMemory(
+  graph: Graph,
+  outputOf: ReadonlyMap<UOp, number>,
+  loose: readonly LooseStep[],
+  isHeld: boolean,
+): Plan {
   const first = graph.inputs.length;
   const buffers = graph.outputs.map(bufferFor);
   const slots = new Map<Content, number>(graph.inputs.map((input, slot) => [input, slot]));
@@ -58,7 +66,8 @@ export function planMemory(graph: Graph, outputOf: ReadonlyMap<UOp, number>, loo
     let best: { index: number; spare: number } | undefined;
     for (const index of free) {
       const spare = slack(buffers[index], wanted);
-      if (spare !== undefined && (!best || Math.abs(spare) < Math.abs(best.spare))) best = { index, spare };
+      const fits = spare === 0 || (isHeld && spare !== undefined);
+      if (fits && (!best || Math.abs(spare) < Math.abs(best.spare))) best = { index, spare };
       if (spare === 0) break;
     }
     if (!best) return first + buffers.push(wanted) - 1;
@@ -82,11 +91,10 @@ export function planMemory(graph: Graph, outputOf: ReadonlyMap<UOp, number>, loo
   const steps = kept.map((step) => {
     const { kernel, variables, contents } = step;
     const named = Object.fromEntries([...contents].map(([name, content]) => [name, slotOf(ownerOf(content))]));
-    for (const content of [...contents.values()].map(ownerOf)) {
-      const index = slotOf(content) - first;
-      if (lastStepOf.get(content) === step && index >= graph.outputs.length) free.add(index);
-    }
-    return { kernel, buffers: named, variables };
+    const ended = [...contents.values()].map(ownerOf).filter((content) => lastStepOf.get(content) === step);
+    const frees = ended.map(slotOf).filter((slot) => slot >= first + graph.outputs.length);
+    for (const slot of frees) free.add(slot - first);
+    return { kernel, buffers: named, variables, frees };
   });
   return { buffers, outputs: graph.outputs.length, steps };
 }

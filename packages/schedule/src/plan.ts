@@ -27,6 +27,8 @@ export interface Step {
   readonly buffers: Readonly<Record<string, number>>;
   /** The graph's name for each of the kernel's variables, or the number that it is in this step. */
   readonly variables: Readonly<Record<string, string | number>>;
+  /** The slots of temporaries whose contents no later step needs. */
+  readonly frees: readonly number[];
 }
 
 /** Kernels that compute a graph's outputs. Slots number the graph's inputs and then `buffers`. */

@@ -19,6 +19,7 @@ export function schedule(graph: Graph, target: Target): Plan {
     const steps = groups.flatMap((group) => group.steps?.(target) ?? emit(group, outputs, target, simplify));
     const kernels = steps.map(({ kernel }) => kernel.root);
     traceStage("fuse", kernels);
-    return planMemory({ inputs, outputs, spare: graph.spare?.map(interned) }, outputOf, steps);
+    const isGpu = !!target.workgroups || target.writes === "own-element";
+    return planMemory({ inputs, outputs, spare: graph.spare?.map(interned) }, outputOf, steps, isGpu);
   });
 }

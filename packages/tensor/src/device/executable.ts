@@ -12,22 +12,24 @@ import { type Allocation, allocate, free } from "./storage.js";
 export type Variables = Readonly<Record<string, Scalar>>;
 
 /** One step of a plan, bound to its compiled kernel. */
-class BoundStep {
+export class BoundStep {
   // Holding the kernel is what keeps it from being released.
   readonly #kernel: CompiledKernel;
-  readonly #slots: readonly number[];
+  readonly slots: readonly number[];
+  readonly frees: readonly number[];
   readonly #names: readonly (readonly [inKernel: string, inPlan: string | number])[];
   #fixedGeometry: Geometry | undefined;
 
   constructor(device: Device, step: Step) {
     this.#kernel = compileKernel(device, step.kernel);
-    this.#slots = this.#kernel.lowered.program.buffers.map(({ name }) => step.buffers[name]);
+    this.slots = this.#kernel.lowered.program.buffers.map(({ name }) => step.buffers[name]);
+    this.frees = step.frees;
     this.#names = Object.entries(step.variables);
   }
 
   launch(slots: readonly Allocation[], variables: Variables): Launch {
     const { scalars, locals, grid, work } = this.#geometry(variables);
-    const buffers = this.#slots.map((slot) => slots[slot].buffer);
+    const buffers = this.slots.map((slot) => slots[slot].buffer);
     return { kernel: this.#kernel.handle, buffers, scalars, locals, grid, work };
   }
 
@@ -49,29 +51,64 @@ export class Executable {
     private readonly plan: Plan,
   ) {}
 
+  /** Compiles its kernels, the first time. */
+  compile(): readonly BoundStep[] {
+    this.#steps ??= this.plan.steps.map((step) => new BoundStep(this.device, step));
+    return this.#steps;
+  }
+
   /** Starts the plan on its inputs, and gives its outputs to the caller to free. If it throws, nothing has changed. */
   run(inputs: readonly Allocation[], variables: Variables): Allocation[] {
     const { device, plan } = this;
     const sized = plan.buffers.map(({ dtype, length }): [DType, number] => [dtype, valueOfSize(length, variables)]);
     for (const [dtype, length] of sized) assertFits(device, dtype, length, "realize");
-    this.#steps ??= plan.steps.map((step) => new BoundStep(device, step));
+    const steps = this.compile();
 
     const slots = [...inputs];
-    const fresh: Allocation[] = [];
-    try {
-      for (const [i, { takes }] of plan.buffers.entries()) {
-        if (takes === undefined) fresh.push(allocate(device, ...sized[i]));
-        slots.push(takes === undefined ? fresh[fresh.length - 1] : inputs[takes]);
+    const owned = new Set<number>();
+    const dead = new Set<number>();
+    const launches: Launch[] = [];
+    // A runtime that works within its calls can give a temporary's memory to the next. Not once an input has been
+    // written, after which nothing may fail.
+    let isPiecemeal = !device.runtime.finish;
+    const release = (some: Set<number>): void => {
+      for (const slot of some) {
+        free(slots[slot]);
+        owned.delete(slot);
+        dead.delete(slot);
       }
-      const launches = this.#steps.map((step) => step.launch(slots, variables)).filter(({ grid }) => !grid.includes(0));
-      inOrder(device, (runtime) => runtime.run(launches));
-      countersOf(device).kernelsLaunched += launches.length;
+    };
+    const flush = (): void => {
+      const batch = launches.splice(0).filter(({ grid }) => !grid.includes(0));
+      inOrder(device, (runtime) => runtime.run(batch));
+      countersOf(device).kernelsLaunched += batch.length;
+      release(dead);
+    };
+    const provide = (slot: number): void => {
+      const own = slot - inputs.length;
+      const takes = plan.buffers[own]?.takes;
+      if (takes !== undefined) {
+        slots[slot] = inputs[takes];
+        isPiecemeal = false;
+      } else if (own >= 0 && !owned.has(slot)) {
+        if (isPiecemeal && dead.size > 0) flush();
+        slots[slot] = allocate(device, ...sized[own]);
+        owned.add(slot);
+      }
+    };
+    try {
+      for (const step of steps) {
+        for (const slot of step.slots) dead.delete(slot);
+        step.slots.forEach(provide);
+        launches.push(step.launch(slots, variables));
+        for (const slot of step.frees) if (owned.has(slot)) dead.add(slot);
+      }
+      for (let output = 0; output < plan.outputs; output++) provide(inputs.length + output);
+      flush();
     } catch (error) {
-      fresh.forEach(free);
+      release(owned);
       throw error;
     }
-    const kept = inputs.length + plan.outputs;
-    slots.slice(kept).forEach(free);
-    return slots.slice(inputs.length, kept);
+    return slots.slice(inputs.length, inputs.length + plan.outputs);
   }
 }

@@ -21,7 +21,7 @@ interface Packer {
 }
 
 function packerFor(device: Device, input: number, pack: Pack): Packer {
-  const step = { kernel: pack.kernel, buffers: { in0: 0, out0: 1 }, variables: {} };
+  const step = { kernel: pack.kernel, buffers: { in0: 0, out0: 1 }, variables: {}, frees: [] };
   const plan = { buffers: [{ dtype: pack.dtype, length: pack.length }], outputs: 1, steps: [step] };
   return { input, pack, executable: new Executable(device, plan) };
 }
@@ -36,6 +36,9 @@ class PackedExecutable extends Executable {
   }
 
   override run(inputs: readonly Allocation[], variables: Variables): Allocation[] {
+    // Before anything runs, so that a runtime can compile them all together.
+    this.compile();
+    for (const { executable } of this.#packers) executable.compile();
     const packed = this.#packers.map(({ input, pack: { kernel }, executable }) => {
       inputs[input].copies ??= [];
       const { copies } = inputs[input];
@@ -80,7 +83,7 @@ function packedExecutable(device: Device, graph: Graph, plan: Plan, constants: r
       const length = lengths.get(slot);
       return length === undefined ? [] : [[name, length] as const];
     });
-    if (own.length === 0) return { step, copies: [] };
+    if (own.length === 0 || step.kernel.ready) return { step, copies: [] };
     const key = `${step.kernel.root.hash} ${own}`;
     const [earlier, found] = known.get(key) ?? [];
     const isKnown = earlier?.kernel.root.equals(step.kernel.root);
@@ -95,7 +98,7 @@ function packedExecutable(device: Device, graph: Graph, plan: Plan, constants: r
   const moved = (slot: number): number => (slot < graph.inputs.length ? slot : slot + packers.length);
   const renumbered = steps.map(({ step, copies }) => {
     const own = Object.entries(step.buffers).map(([name, slot]) => [name, moved(slot)] as const);
-    return { ...step, buffers: Object.fromEntries([...own, ...copies]) };
+    return { ...step, frees: step.frees.map(moved), buffers: Object.fromEntries([...own, ...copies]) };
   });
   return new PackedExecutable(device, { ...plan, steps: renumbered }, packers);
 }
