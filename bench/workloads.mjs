@@ -4,6 +4,7 @@
 //   flops      or bytes: the work in one run(), for the rate column.
 //   params     training only: the inputs that run() updates. read() returns them, concatenated.
 //   tolerance  the relative error allowed (see lib/check.mjs), 1e-4 unless given.
+import { env } from "./lib/util.mjs";
 
 export const sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
 export const LEARNING_RATE = 0.01;
@@ -132,7 +133,7 @@ export const workloads = {
 };
 
 // BENCH_SIZES names a module whose default export builds the same workloads at other sizes.
-const resize = process.env.BENCH_SIZES ? (await import(process.env.BENCH_SIZES)).default : () => ({});
+const resize = env.BENCH_SIZES ? (await import(env.BENCH_SIZES)).default : () => ({});
 
 /** The workloads that BENCH_SIZES replaced. */
 export const resized = resize({ matmul, mlpTrain, cnnTrain, uniform, weight, kernel, bias, gain });

@@ -1,16 +1,24 @@
-import { concat, device, installedVersion, mapValues, threads } from "../lib/util.mjs";
+import { concat, device, inPage, mapValues, threads } from "../lib/util.mjs";
+import manifest from "../package.json" with { type: "json" };
 import { EPSILON, LEARNING_RATE, workloads } from "../workloads.mjs";
 
 // jax-js uses threads only where there is a global Worker, so in plain Node it has one thread.
 // Give it the threads it has in a browser.
-if (device === "wasm" && threads > 1) (await import("./support/web-worker.mjs")).installWebWorker(threads);
+if (device === "wasm" && threads > 1 && !inPage) (await import("./support/web-worker.mjs")).installWebWorker(threads);
 const { blockUntilReady, defaultDevice, grad, init, jit, lax, nn, numpy: np, tree } = await import("@jax-js/jax");
 if (!(await init(device)).includes(device)) throw new Error(`the ${device} backend did not start`);
 defaultDevice(device);
 
-export const info = { kind: device, version: installedVersion("@jax-js/jax") };
+export const info = { kind: device, version: manifest.dependencies["@jax-js/jax"] };
 
 const upload = (inputs) => mapValues(inputs, ({ data, shape }) => np.array(data, { shape }));
+
+/** Waits for arrays. On WebGL, `blockUntilReady` reads a whole texture back, so it is given one element of each. */
+async function finish(arrays) {
+  if (device !== "webgl") return blockUntilReady(arrays);
+  const probe = tree.leaves(arrays).reduce((sum, array) => array.ref.ravel().slice(0).add(sum), 1);
+  return probe.data();
+}
 
 const forward = (f) => async (inputs) => {
   const args = await blockUntilReady(upload(inputs));
@@ -20,7 +28,7 @@ const forward = (f) => async (inputs) => {
     async run() {
       out?.dispose();
       out = compiled(tree.ref(args));
-      await out.blockUntilReady();
+      await finish(out);
     },
     read: () => out.ref.data(),
   };
@@ -41,7 +49,8 @@ const train = (name, model) => async (inputs) => {
   let params = initial;
   return {
     async run() {
-      params = await blockUntilReady(step(params, x.ref, y.ref));
+      params = step(params, x.ref, y.ref);
+      await finish(params);
     },
     read: async () => concat(await Promise.all(workloads[name].params.map((p) => params[p].ref.data()))),
   };
@@ -83,7 +92,7 @@ export default {
       np.tanh(np.exp(np.sqrt(np.abs(nn.relu(a.ref.mul(b.ref).add(a.ref)).sub(b))).neg()).mul(a)),
     );
     let out;
-    if (device === "webgpu") return { run: async () => void (out = await chain(a.ref, b.ref).data()), read: () => out };
+    if (device !== "wasm") return { run: async () => void (out = await chain(a.ref, b.ref).data()), read: () => out };
     // dataSync() stays on this thread; data() would make a round trip to a worker.
     return { run: () => void (out = chain(a.ref, b.ref).dataSync()), read: () => out };
   },

@@ -1,15 +1,10 @@
-import { createRequire } from "node:module";
+import { backend, registerGradients, tf } from "#tfjs";
 import { concat, device, mapValues, threads } from "../lib/util.mjs";
 import { EPSILON, LEARNING_RATE, workloads } from "../workloads.mjs";
 import { replaceGradients } from "./support/tfjs-gradients.mjs";
 
-// require(), because import would first scan these large CommonJS files for their exports.
-const require = createRequire(import.meta.url);
-const tf = require("@tensorflow/tfjs-core");
-const backend = require(`@tensorflow/tfjs-backend-${device}`);
 const isWasm = device === "wasm";
 tf.enableProdMode();
-if (isWasm && threads > 1) (await import("./support/tfjs-threads.mjs")).enableThreads(tf, backend, threads);
 if (!(await tf.setBackend(device))) throw new Error(`the ${device} backend did not start`);
 if (isWasm && backend.getThreadsCount() !== threads) throw new Error(`got ${backend.getThreadsCount()} threads`);
 
@@ -44,6 +39,7 @@ const download = (tensor, layout) => (layout?.from(tensor) ?? tensor).data();
 function finish() {
   if (isWasm) return undefined;
   const gpu = tf.backend();
+  if (device === "webgl") return gpu.gpgpu.createAndWaitForFence();
   gpu.endComputePassEncoder();
   if (gpu.commandEncoder) gpu.submitQueue();
   return gpu.queue.onSubmittedWorkDone();
@@ -67,7 +63,7 @@ const forward =
 const train =
   (name, model, layouts = {}) =>
   async (inputs) => {
-    require("@tensorflow/tfjs-layers"); // registers the gradients; tfjs-core cannot in Node
+    await registerGradients();
     if (isWasm) replaceGradients(tf);
     const { x, y, ...initial } = upload(inputs, layouts);
     const params = mapValues(initial, (tensor) => tf.variable(tensor));

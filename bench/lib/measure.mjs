@@ -47,11 +47,11 @@ async function steadyState(name, entries, rounds) {
   await together(entries, async (e) => e.outputs.push(await e.child.call("read")));
 }
 
-async function coldStart(name, entries, rounds) {
+async function coldStart(name, entries, rounds, browser) {
   // Loading the adapters has put their files in the page cache; that is the warm-up.
   await Promise.all(entries.map((e) => e.child.stop()));
   await interleave(entries, rounds, async (e) => {
-    e.child = startEngine(e.engine, name, 1);
+    e.child = startEngine(e.engine, name, 1, browser);
     const result = await e.child.call("coldStart", e.info?.untimedImports ?? []);
     await e.child.stop();
     record(e, result);
@@ -60,17 +60,17 @@ async function coldStart(name, entries, rounds) {
 }
 
 /** Measures one workload, in a new process for each engine so that no workload affects the next. */
-export async function measure(name, engines, { rounds, threads }) {
+export async function measure(name, engines, { rounds, threads }, browser) {
   const entries = engines.map((engine) => ({
     engine,
-    child: startEngine(engine, name, threads),
+    child: startEngine(engine, name, threads, browser),
     times: [],
     cpu: 0,
     wall: 0,
     outputs: [],
   }));
   await together(entries, async (e) => Object.assign(e, await e.child.call("load")));
-  await (workloads[name].coldStartOf ? coldStart : steadyState)(name, entries, rounds);
+  await (workloads[name].coldStartOf ? coldStart : steadyState)(name, entries, rounds, browser);
   await Promise.all(entries.map((e) => e.child.stop()));
   return entries.filter((e) => e.supported !== false);
 }

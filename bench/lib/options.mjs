@@ -2,10 +2,12 @@ import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 
 export const USAGE =
-  "usage: pnpm bench [--device webgpu|native] [--engines a,b] [--only w1,w2] [--sizes second] [--json] [--threads 2] [--rounds 5]";
+  "usage: pnpm bench [--device webgpu|webgl|native] [--host chromium] [--engines a,b] [--only w1,w2] [--sizes second] [--json] [--threads 2] [--rounds 5]";
 
 const DEFAULT_ENGINES = ["weft", "jax-js", "tfjs", "ort-web", "ort-node"];
-const NATIVE_ENGINES = ["weft", "ort-node"];
+const ENGINES_BY_DEVICE = { native: ["weft", "ort-node"], webgl: ["weft", "jax-js", "tfjs", "ort-node"] };
+// The first is the default.
+const HOSTS = { wasm: ["node", "chromium"], webgpu: ["node", "chromium"], webgl: ["chromium"], native: ["node"] };
 
 function existing(path) {
   const url = new URL(`../${path}`, import.meta.url);
@@ -20,6 +22,7 @@ export async function parseOptions() {
     args: process.argv.slice(2).filter((arg) => arg !== "--"),
     options: {
       device: { type: "string", default: "wasm" },
+      host: { type: "string" },
       engines: { type: "string" },
       only: { type: "string" },
       sizes: { type: "string" },
@@ -28,14 +31,17 @@ export async function parseOptions() {
       rounds: { type: "string", default: "5" },
     },
   });
-  if (!["wasm", "webgpu", "native"].includes(values.device)) throw new Error("--device must be wasm, webgpu or native");
+  if (!Object.hasOwn(HOSTS, values.device)) throw new Error(`--device must be one of ${Object.keys(HOSTS).join(", ")}`);
+  const hosts = HOSTS[values.device];
+  const { host = hosts[0] } = values;
+  if (!hosts.includes(host)) throw new Error(`--host must be ${hosts.join(" or ")} for ${values.device}`);
   // In the environment, they reach each engine's process too.
   process.env.BENCH_DEVICE = values.device;
   if (values.sizes) process.env.BENCH_SIZES = existing(`size-sets/${values.sizes}.mjs`);
   const { workloads, resized } = await import("../workloads.mjs");
 
   const list = (text) => text && [...new Set(text.split(","))];
-  const engines = list(values.engines) || (values.device === "native" ? NATIVE_ENGINES : DEFAULT_ENGINES);
+  const engines = list(values.engines) || (ENGINES_BY_DEVICE[values.device] ?? DEFAULT_ENGINES);
   const names = list(values.only) || Object.keys(values.sizes ? resized : workloads);
   for (const engine of engines) existing(`adapters/${engine}.mjs`);
   for (const name of names) {
@@ -47,5 +53,5 @@ export async function parseOptions() {
   }
   const sizes = values.sizes ?? (process.env.BENCH_SIZES ? "custom" : "standard");
   const { device, json } = values;
-  return { device, engines, names, sizes, json, threads: +values.threads, rounds: +values.rounds };
+  return { device, host, engines, names, sizes, json, threads: +values.threads, rounds: +values.rounds };
 }

@@ -2,7 +2,7 @@ import { workloads } from "../workloads.mjs";
 import { device, median } from "./util.mjs";
 
 const SUBJECT = "weft";
-const DEVICE_NAMES = { wasm: "Wasm", webgpu: "WebGPU", native: "native" };
+const DEVICE_NAMES = { wasm: "Wasm", webgpu: "WebGPU", webgl: "WebGL", native: "native" };
 // No CPU core does 500 GFLOP/s or GB/s: such a run() reused a result or did not wait for it.
 const IMPOSSIBLE_RATE_PER_THREAD = 500;
 // Nor does any GPU do this many in float32.
@@ -14,7 +14,7 @@ export function summarize(name, { error, times, cpu, wall, relativeError }, thre
   const { flops, bytes } = workloads[name];
   const medianMs = median(times);
   const rate = (flops ?? bytes) / medianMs / 1e6 || null;
-  const impossible = device === "webgpu" ? IMPOSSIBLE_GPU_RATE : IMPOSSIBLE_RATE_PER_THREAD * threads;
+  const impossible = device.startsWith("webg") ? IMPOSSIBLE_GPU_RATE : IMPOSSIBLE_RATE_PER_THREAD * threads;
   if (rate > impossible) return { error: "too fast to have done the work" };
   const minMs = times.reduce((a, b) => Math.min(a, b));
   const samples = times.length;
@@ -52,7 +52,7 @@ function markdown(rows) {
 }
 
 export function format(report) {
-  const { node, cpu, adapter, threads, relaxedSimd, otherLoad } = report.machine;
+  const { node, chromium, cpu, adapter, threads, relaxedSimd, otherLoad } = report.machine;
   const engines = Object.keys(report.engines);
   const scored = SUBJECT in report.engines;
   const rows = [
@@ -72,8 +72,8 @@ export function format(report) {
     notes.push(`geometric mean of peer/weft, above 1 is a win: ${report.geomean?.toFixed(2) ?? "-"}${missing}`);
   }
   return [
-    `Node ${node}, ${cpu}, ${threads} thread(s), relaxed SIMD ${relaxedSimd ? "on" : "off"}, ${report.sizes} sizes`,
-    ...(adapter ? [`WebGPU adapter: ${adapter.name}`] : []),
+    `${chromium ? `Chromium ${chromium}` : `Node ${node}`}, ${cpu}, ${threads} thread(s), relaxed SIMD ${relaxedSimd ? "on" : "off"}, ${report.sizes} sizes`,
+    ...(adapter ? [`${DEVICE_NAMES[device]} adapter: ${adapter.name}`] : []),
     ...(adapter?.software ? ["It is a software adapter: these times are not GPU figures"] : []),
     `Other processes were using ${otherLoad.map((x) => x.toFixed(1)).join(" and ")} cores before and after`,
     engines.map((e) => `${e} ${report.engines[e]?.version ?? ""}`.trim()).join(", "),

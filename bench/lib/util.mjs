@@ -1,10 +1,14 @@
-import { readFileSync } from "node:fs";
+/** Whether the engine runs in Chromium (run.mjs --host). */
+export const inPage = "benchSettings" in globalThis;
+
+/** The runner's settings. */
+export const env = inPage ? globalThis.benchSettings : process.env;
 
 /** The number of threads an adapter should give its engine (run.mjs --threads). */
-export const threads = Number(process.env.BENCH_THREADS ?? 2);
+export const threads = Number(env.BENCH_THREADS ?? 2);
 
-/** Where an adapter should run its engine: "wasm", "webgpu" or "native" (run.mjs --device). */
-export const device = process.env.BENCH_DEVICE ?? "wasm";
+/** Where an adapter should run its engine: "wasm", "webgpu", "webgl" or "native" (run.mjs --device). */
+export const device = env.BENCH_DEVICE ?? "wasm";
 
 export const mapValues = (object, f) =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, f(value, key)]));
@@ -23,6 +27,3 @@ export function median(values) {
   const sorted = Float64Array.from(values).sort();
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
-
-export const installedVersion = (name) =>
-  JSON.parse(readFileSync(new URL(`../node_modules/${name}/package.json`, import.meta.url))).version;

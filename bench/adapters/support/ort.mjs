@@ -1,10 +1,10 @@
 // The graphs and the session code that the ONNX Runtime adapters share.
-import { mapValues, threads } from "../../lib/util.mjs";
+import { inPage, mapValues, threads } from "../../lib/util.mjs";
 import { EPSILON } from "../../workloads.mjs";
 import { buildModel } from "./onnx-model.mjs";
 
-// A user loads a finished model, so the cold start leaves out loading the model builder.
-export const untimedImports = [new URL("./onnx-model.mjs", import.meta.url).href];
+// A user loads a finished model, so the cold start in Node leaves out loading the model builder.
+export const untimedImports = inPage ? [] : [new URL("./onnx-model.mjs", import.meta.url).href];
 
 const matmul = (op, { a, b }) => op("MatMul", [a, b]);
 const layernorm = (op, x, g, b) => op("LayerNormalization", [x, g, b], { epsilon: EPSILON });

@@ -52,6 +52,7 @@ export class Kernel {
   pending: Promise<void> | undefined;
   /** Set if the compilation has failed. */
   error: DeviceError | undefined;
+  hasDrawn = false;
   /** For each buffer, whether it is an output. */
   readonly written: readonly boolean[];
   readonly #gl: WebGL2RenderingContext;
@@ -92,6 +93,7 @@ export class Kernel {
   draw({ grid: [points], scalars, work }: Launch, textures: readonly Texture[]): void {
     const gl = this.#gl;
     gl.useProgram(this.#object);
+    this.hasDrawn = true;
     this.#words[1] = points;
     const outputs: Texture[] = [];
     for (const [i, texture] of textures.entries()) {

@@ -34,8 +34,8 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
   readonly #compiler: Compiler;
   /** The calls that wait, of which the first is waiting for its shaders. */
   #backlog: { readonly issue: () => void; readonly after?: Promise<unknown> }[] = [];
-  #compiled = 0;
-  /** How many textures and kernels had been made when the context last said that all was well. */
+  #firstDraws = 0;
+  /** How many textures had been made and kernels drawn with when the context last said that all was well. */
   #vouchedFor = 0;
   #lost: DeviceError | undefined;
 
@@ -86,7 +86,10 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
 
   async read(handle: Handle): Promise<HostArray> {
     const { dtype, length } = this.#own(handle);
-    return this.#whenDone(handle, () => download(this.gl, this.#textureOf(handle), dtype, length));
+    const elements = await this.#whenDone(handle, () => download(this.gl, this.#textureOf(handle), dtype, length));
+    // A copy that failed leaves nothing but zeros.
+    if (!elements.some(Boolean)) this.#assertNoError();
+    return elements;
   }
 
   compile(code: GlslCode, program: Program): Kernel {
@@ -104,7 +107,6 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
     for (const { buffers } of launches) for (const handle of buffers) this.#own(handle);
     const compiling = launches.flatMap(({ kernel }) => kernel.pending ?? []);
     const issue = (): void => {
-      this.#compiled += compiling.length;
       for (const launch of launches) this.#launch(launch);
       this.gl.flush();
     };
@@ -128,7 +130,9 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
       output.texture = this.#pool.take(texels);
     }
     const textures = buffers.map((handle) => this.#textureOf(handle));
-    if (!error) kernel.draw(launch, textures);
+    if (error) return;
+    if (!kernel.hasDrawn) this.#firstDraws++;
+    kernel.draw(launch, textures);
   }
 
   /** Calls `start` in its turn, and what that gives once the GPU is done. Rejects if the result is not to be trusted. */
@@ -138,16 +142,11 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
       this.#assertAlive();
       if (handle?.error) throw handle.error;
       const end = start();
-      const made = this.#pool.created + this.#compiled;
+      const made = this.#pool.created + this.#firstDraws;
       await fence(gl, this.#poller);
-      // Asking waits for the browser's GPU process, so it is done only when something new may have failed.
-      const code = made > this.#vouchedFor ? gl.getError() : gl.NO_ERROR;
-      this.#vouchedFor = Math.max(made, this.#vouchedFor);
-      // There is no telling which call failed, and so which tensors hold zeros.
-      if (code === gl.OUT_OF_MEMORY) this.#lose("it ran out of memory");
-      else if (code !== gl.NO_ERROR && !gl.isContextLost())
-        this.#lose(`it refused a call with error 0x${code.toString(16)}`);
       this.#assertAlive();
+      if (made > this.#vouchedFor) this.#assertNoError();
+      this.#vouchedFor = Math.max(made, this.#vouchedFor);
       const result = end();
       this.#assertAlive();
       return result;
@@ -189,6 +188,17 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
   #assertAlive(): void {
     if (!this.#lost && this.gl.isContextLost()) this.#lose("the browser took it back");
     if (this.#lost) throw this.#lost;
+  }
+
+  /** Asking waits for the browser's GPU process, so it is done only where something may have failed. */
+  #assertNoError(): void {
+    const { gl } = this;
+    const code = gl.getError();
+    // There is no telling which call failed, and so which tensors hold zeros.
+    if (code !== gl.NO_ERROR && !gl.isContextLost()) {
+      this.#lose(code === gl.OUT_OF_MEMORY ? "it ran out of memory" : `it refused a call with error ${code}`);
+    }
+    this.#assertAlive();
   }
 
   #own(handle: unknown): Handle {
