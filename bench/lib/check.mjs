@@ -4,7 +4,7 @@ import { makeInputs, workloads } from "../workloads.mjs";
 const TRUST_ORDER = ["ort-node", "ort-web", "ort-web-io", "jax-js", "tfjs"];
 
 /** max |got - want| / max |want|; NaN if either holds one. */
-function maxError(got, want) {
+export function maxError(got, want) {
   let error = 0;
   let scale = 0;
   for (let i = 0; i < want.length; i++) {

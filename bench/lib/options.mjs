@@ -42,16 +42,25 @@ export async function parseOptions() {
 
   const list = (text) => text && [...new Set(text.split(","))];
   const engines = list(values.engines) || (ENGINES_BY_DEVICE[values.device] ?? DEFAULT_ENGINES);
-  const names = list(values.only) || Object.keys(values.sizes ? resized : workloads);
+  const { models } = await import("../models/list.mjs");
+  // The real models run in Node alone, and always as weft beside onnxruntime-web on Wasm.
+  const hasModels = values.device === "wasm" && host === "node" && !values.sizes && !values.engines;
+  const chosen = list(values.only)?.flatMap((name) => (name === "models" ? Object.keys(models) : name)) || [
+    ...Object.keys(values.sizes ? resized : workloads),
+    ...(hasModels ? Object.keys(models) : []),
+  ];
+  const modelNames = chosen.filter((name) => Object.hasOwn(models, name));
+  if (modelNames.length > 0 && host !== "node") throw new Error("the real models run only with --host node");
+  const names = chosen.filter((name) => !modelNames.includes(name));
   for (const engine of engines) existing(`adapters/${engine}.mjs`);
   for (const name of names) {
     if (!Object.hasOwn(workloads, name))
-      throw new Error(`no workload ${name} among ${Object.keys(workloads).join(", ")}`);
+      throw new Error(`no workload ${name} among ${Object.keys({ ...workloads, ...models }).join(", ")}`);
   }
   for (const key of ["threads", "rounds"]) {
     if (!/^[1-9]\d*$/.test(values[key])) throw new Error(`--${key} must be a positive integer`);
   }
   const sizes = values.sizes ?? (process.env.BENCH_SIZES ? "custom" : "standard");
   const { device, json } = values;
-  return { device, host, engines, names, sizes, json, threads: +values.threads, rounds: +values.rounds };
+  return { device, host, engines, names, modelNames, sizes, json, threads: +values.threads, rounds: +values.rounds };
 }

@@ -38,14 +38,14 @@ export function compare(report) {
   report.notInGeomean = rows.filter(([, row]) => !row.ratio).map(([name]) => name);
 }
 
-const digits = (x) => (x >= 100 ? x.toFixed(0) : x.toPrecision(3));
+export const digits = (x) => (x >= 100 ? x.toFixed(0) : x.toPrecision(3));
 
 function cell(result) {
   if (!result) return "-";
   return result.error ? "FAIL" : `${digits(result.medianMs)} (${digits(result.minMs)})`;
 }
 
-function markdown(rows) {
+export function markdown(rows) {
   const widths = rows[0].map((_, i) => Math.max(...rows.map((row) => row[i].length)));
   const line = (row) => `| ${row.map((text, i) => text.padEnd(widths[i])).join(" | ")} |`;
   return [rows[0], widths.map((w) => "-".repeat(w)), ...rows.slice(1)].map(line).join("\n");

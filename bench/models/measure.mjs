@@ -1,0 +1,95 @@
+// Times the real models beside onnxruntime-web, and checks weft's results against its.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { maxError } from "../lib/check.mjs";
+import { digits, markdown } from "../lib/report.mjs";
+import { median } from "../lib/util.mjs";
+import { models } from "./list.mjs";
+
+const ENGINES = ["weft", "ort-web"];
+const TOLERANCE = 1e-3;
+
+async function turn(engine, name, threads, task) {
+  const child = fork(new URL("./child.mjs", import.meta.url), [engine, name, task], {
+    env: { ...process.env, BENCH_THREADS: String(threads), ORT_DISABLE_TELEMETRY: "1" },
+    serialization: "advanced",
+    stdio: ["ignore", 2, 2, "ipc"],
+  });
+  let answer;
+  child.on("message", (message) => {
+    answer = message;
+  });
+  const [status, signal] = await once(child, "close");
+  if (!answer) throw new Error(`${engine} ended with ${signal ?? status}`);
+  return answer;
+}
+
+/** The greatest error in any output of any call, over that output's largest element in that call. */
+function errorOf({ results }, reference) {
+  const errors = reference.results.flatMap((outputs, call) =>
+    Object.entries(outputs).map(([key, want]) =>
+      results[call][key]?.length === want.length ? maxError(results[call][key], want) : Infinity,
+    ),
+  );
+  return Math.max(...errors);
+}
+
+async function measureOne(name, threads, rounds, task) {
+  const turns = { weft: [], "ort-web": [] };
+  for (let round = 0; round < rounds; round++) {
+    for (const engine of round % 2 ? ENGINES.toReversed() : ENGINES)
+      turns[engine].push(await turn(engine, name, threads, task));
+  }
+  const relativeError = Math.max(...turns.weft.map((each) => errorOf(each, turns["ort-web"][0])));
+  if (!(relativeError <= TOLERANCE)) throw new Error(`wrong result: relative error ${relativeError.toPrecision(2)}`);
+  const summaries = ENGINES.map((engine) => [
+    engine,
+    {
+      firstMs: median(turns[engine].map(({ firstMs }) => firstMs)),
+      medianMs: median(turns[engine].flatMap(({ times }) => times)),
+      right: turns[engine][0].right,
+    },
+  ]);
+  return { relativeError, ...Object.fromEntries(summaries) };
+}
+
+/** A row for each model on each number of threads. The task "check" compares results and times nothing. */
+export async function measureModels(names, threadCounts, rounds, task = "time") {
+  const rows = [];
+  for (const name of names) {
+    if (!existsSync(models[name].path)) {
+      rows.push({ name, skipped: `${models[name].path} is missing; BENCH_MODELS names its folder` });
+      continue;
+    }
+    for (const threads of threadCounts) {
+      const result = await measureOne(name, threads, rounds, task).catch((error) => ({ error: error.message }));
+      rows.push({ name, threads, ...result });
+    }
+    console.error(`${name}: done`);
+  }
+  return rows;
+}
+
+/** A line for each row that has no result. */
+export const problemsOf = (rows) =>
+  rows.flatMap(({ name, error, skipped }) =>
+    error ? `FAIL ${name}: ${error}` : skipped ? `SKIPPED ${name}: ${skipped}` : [],
+  );
+
+export function formatModels(rows) {
+  const heads = ["first result: weft", "ort-web", "ort-web/weft", "steady: weft", "ort-web", "ort-web/weft"];
+  const lines = rows
+    .filter(({ weft }) => weft)
+    .map((row) => [
+      row.name,
+      String(row.threads),
+      ...["firstMs", "medianMs"].flatMap((key) => [
+        digits(row.weft[key]),
+        digits(row["ort-web"][key]),
+        (row["ort-web"][key] / row.weft[key]).toFixed(2),
+      ]),
+      row.relativeError.toExponential(1),
+    ]);
+  return [markdown([["ms: median", "threads", ...heads, "error"], ...lines]), ...problemsOf(rows)].join("\n");
+}
