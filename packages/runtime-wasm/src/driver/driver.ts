@@ -5,7 +5,7 @@ import type { HostArray } from "@weft/dtype";
 import { canShare, spawnDriver } from "#threads";
 import { ARGUMENTS } from "../kernel.js";
 import { type Detour, type WasmBuffer, type WasmKernel, WasmRuntime } from "../runtime.js";
-import type { DriverThread, Order, PreparedLaunch, Report } from "./messages.js";
+import type { DriverThread, Order, Report } from "./messages.js";
 
 // In simple instructions. Less is finished sooner than a message goes there and back.
 const SENT_WORK = 2 ** 17;
@@ -87,11 +87,12 @@ class Driver implements Detour {
   #send(thread: DriverThread, given: readonly Launch<WasmBuffer, WasmKernel>[]): void {
     const { runtime } = this;
     const { memory } = runtime;
-    const launches: PreparedLaunch[] = [];
-    runtime.recorder = (kernel, slots, pool, points, chunks, scratch, stride) => {
+    const slots = new Uint32Array(memory.buffer, ARGUMENTS);
+    const tape: number[] = [];
+    runtime.recorder = (kernel, count, pool, points, chunks, scratch, stride) => {
       pool?.introduce(kernel);
-      const words = [...new Uint32Array(memory.buffer, ARGUMENTS, 2 * slots)];
-      launches.push({ kernel: kernel.id, words, points, chunks, scratch, stride, isShared: !!pool });
+      tape.push(kernel.id, points, chunks, scratch, stride, pool ? 1 : 0, 2 * count);
+      for (let i = 0; i < 2 * count; i++) tape.push(slots[i]);
     };
     try {
       this.#inTurn(() => runtime.run(given));
@@ -100,7 +101,21 @@ class Driver implements Detour {
     }
     const fresh = [...new Set(given.map(({ kernel }) => kernel))].filter((kernel) => !this.#known.has(kernel));
     const keep: Order["keep"] = fresh.map(({ id, module }) => [id, module]);
-    thread.postMessage({ memory, keep, drop: this.#line.dropped.splice(0), launches });
+    const order = {
+      memory,
+      size: memory.buffer.byteLength,
+      keep,
+      drop: this.#line.dropped.splice(0),
+      tape: Uint32Array.from(tape),
+    };
+    // Once all the devices have theirs ready, so that this thread is asleep by the time that the workers want cores.
+    queueMicrotask(() => {
+      try {
+        thread.postMessage(order);
+      } catch (error) {
+        this.#line.answer?.({ failure: [0, String(error)] });
+      }
+    });
     for (const kernel of fresh) {
       this.#known.add(kernel);
       collected.register(kernel, dropping(this.#line, kernel.id));
@@ -172,7 +187,10 @@ const drivers = /* @__PURE__ */ new WeakMap<WasmRuntime, Driver>();
  * before they finish. Any other runtime takes its turn after those, since it may work within its calls.
  */
 export async function onOwnThread<T>(runtime: Runtime, work: () => Promise<T>): Promise<T> {
-  if (!(runtime instanceof WasmRuntime) || !canShare()) return Promise.resolve().then(work);
+  if (!(runtime instanceof WasmRuntime) || !canShare()) {
+    // One turn for those to prepare their orders, and one to send them.
+    return Promise.resolve().then().then(work);
+  }
   const driver = drivers.get(runtime) ?? new Driver(runtime);
   drivers.set(runtime, driver);
   while (driver.busy) await driver.busy;

@@ -1,24 +1,17 @@
 // What a device and its driver, the worker that makes its launches in place of the calling thread, tell each other.
 
-/** A launch as the calling thread has prepared it. */
-export interface PreparedLaunch {
-  readonly kernel: number;
-  /** The words of its argument slots. */
-  readonly words: readonly number[];
-  readonly points: number;
-  readonly chunks: number;
-  readonly scratch: number;
-  readonly stride: number;
-  /** Whether the device's other threads are to help. */
-  readonly isShared: boolean;
-}
-
 /** Launches to make in order, after taking some kernels in and dropping others. */
 export interface Order {
   readonly memory: WebAssembly.Memory;
+  /** The bytes that it has grown to. */
+  readonly size: number;
   readonly keep: readonly (readonly [id: number, module: WebAssembly.Module])[];
   readonly drop: readonly number[];
-  readonly launches: readonly PreparedLaunch[];
+  /**
+   * For each launch: its kernel's id, points, chunks, scratch address and stride; 1 if the device's other threads are to
+   * help; and how many words of arguments follow.
+   */
+  readonly tape: Uint32Array;
 }
 
 /** Sent once when the worker has started, and then after each order. */
