@@ -1,6 +1,7 @@
 import { cpus } from "node:os";
 import { hasRelaxedSimd, otherLoad } from "./lib/machine.mjs";
 import { parseOptions, USAGE } from "./lib/options.mjs";
+import { compareSharding, formatSharding, shardingEngines } from "./lib/sharding.mjs";
 
 let options;
 try {
@@ -39,11 +40,12 @@ const report = {
 };
 for (const name of names) {
   const start = performance.now();
-  const entries = await measure(name, engines, options);
+  const entries = await measure(name, [...engines, ...shardingEngines(name, options)], options);
   const row = { reference: check(name, entries), results: {} };
   report.workloads[name] = row;
   for (const entry of entries) {
-    report.engines[entry.engine] ??= { kind: entry.info?.kind, version: entry.info?.version };
+    if (engines.includes(entry.engine))
+      report.engines[entry.engine] ??= { kind: entry.info?.kind, version: entry.info?.version };
     row.results[entry.engine] = summarize(name, entry, threads);
     // Not every peer starts on every adapter.
     const isExcused = device === "webgpu" && entry.engine !== "weft" && !entry.info;
@@ -53,4 +55,5 @@ for (const name of names) {
 }
 report.machine.otherLoad.push(await otherLoad());
 compare(report);
-console.log(options.json ? JSON.stringify(report, null, 2) : format(report));
+compareSharding(report);
+console.log(options.json ? JSON.stringify(report, null, 2) : [format(report), ...formatSharding(report)].join("\n"));

@@ -10,9 +10,12 @@ const gelu = (x) => F.gelu(x, { approximate: "tanh" });
 const layernorm = (x, weight, bias) => F.layerNorm(x, x.shape.slice(-1), { weight, bias, eps: EPSILON });
 const convBlock = (x, w, b) => F.maxPool2d(F.conv2d(x, w, b, { padding: 1 }).relu(), 2);
 
-export function weftWorkloads(device) {
+/** `place` is given each input, and whether it is trained, and may move it. */
+export function weftWorkloads(device, place = (x) => x) {
   const upload = (inputs, trained = []) =>
-    mapValues(inputs, ({ data, shape }, key) => tensor(data, { shape, device, requiresGrad: trained.includes(key) }));
+    mapValues(inputs, ({ data, shape }, key) =>
+      place(tensor(data, { shape, device }), trained.includes(key)).requiresGrad_(trained.includes(key)),
+    );
 
   // Weights are closed over, so they may be packed; the other inputs are arguments.
   const forward = (f) => async (inputs) => {

@@ -46,4 +46,5 @@ export { SGD, type SGDOptions } from "./optim/sgd.js";
 export { SafetensorsError } from "./safetensors/header.js";
 export { loadSafetensors, type Safetensors } from "./safetensors/load.js";
 export { saveSafetensors } from "./safetensors/save.js";
+export { type ShardModuleOptions, shardModule } from "./shard.js";
 export type { StateDict } from "./state.js";

@@ -58,4 +58,5 @@ export { chunk, narrow, split } from "./ops/slicing.js";
 export { logSoftmax, softmax } from "./ops/softmax.js";
 export { argsort, sort, topk } from "./ops/sorting.js";
 export { nanToNum, round, square } from "./ops/unary.js";
+export { type ShardOptions, shard } from "./shard/shard.js";
 export { Tensor } from "./tensor.js";

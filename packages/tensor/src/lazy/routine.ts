@@ -26,6 +26,11 @@ const plainly: Strategy = {
   build: (device, graph) => new Executable(device, schedule(graph, device.renderer.target)),
 };
 
+/** A device that has no kernels of its own, and so makes its own plans: a mesh. */
+export interface SelfPlanning extends Device {
+  plan(recipe: Recipe, spare: readonly number[]): Pick<Executable, "run">;
+}
+
 interface CachedPlan {
   /** Those of the recipe that it was made for. */
   readonly knobs: readonly Scalar[];
@@ -38,11 +43,12 @@ const PLANS_KEPT_FOR_EACH = 8;
 const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<string, readonly CachedPlan[]>(RECIPES_KEPT));
 
 function planFor(
-  device: Device,
+  device: Device & Partial<SelfPlanning>,
   recipe: Recipe,
   spare: readonly number[],
   strategy: Strategy,
-): [Executable, Variables] {
+): [Pick<Executable, "run">, Variables] {
+  if (device.plan) return [device.plan(recipe, spare), {}];
   const key = `${recipe.key}\n${spare}${strategy.key}`;
   const plans = cacheOf(device).get(key) ?? [];
   for (const { parameters, executable } of plans) {

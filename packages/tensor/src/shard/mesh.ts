@@ -4,6 +4,7 @@ import { type Device, DeviceError } from "@weft/codegen";
 import { resolveDevice, type Twin } from "../device/devices.js";
 import { RecentMap } from "../device/recent.js";
 import type { Recipe } from "../lazy/recipe.js";
+import type { SelfPlanning } from "../lazy/routine.js";
 import { show } from "../ops/arguments.js";
 import { MeshRuntime } from "./buffers.js";
 import { Job } from "./job.js";
@@ -25,7 +26,7 @@ function twinOf(device: Device): Twin {
   return twin;
 }
 
-class Mesh implements Device {
+class Mesh implements SelfPlanning {
   readonly name: string;
   readonly renderer: Device["renderer"];
   readonly runtime: MeshRuntime;

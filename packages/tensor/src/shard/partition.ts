@@ -102,7 +102,8 @@ export function partition(
     if (line.origin) return [];
     const [placeholders, pieces] = inputFor(line, columns[inputs.length], devices);
     inputs.push(placeholders);
-    return [pieces];
+    // An empty tensor has no memory to stand for.
+    return line.shape.includes(0) ? [] : [pieces];
   });
   const given = new Map(made.flatMap((each, i) => each.map(({ layout }) => [i, layout] as const)));
   const choices = chooseWays(lines, given, outputs);
