@@ -40,7 +40,7 @@ export function collectiveProblem(node: Expression, target: Target, threads: num
     op === "WORKGROUP_REDUCE"
       ? !reducesWhole(target, dtype, threads)
       : isFloatExtreme || (/^ID (threads|global)/.test(name) && !workgroups.globalIds);
-  if (isLowered && isForRenderer) return `it has ${name}, which no renderer is given`;
+  if (isLowered && isForRenderer) return `it has ${name}, which must be lowered first`;
   const { subgroups } = workgroups;
   const lacks =
     op === "SHUFFLE" || op === "SUBGROUP_REDUCE"

@@ -30,9 +30,9 @@ test.each<[string, UOp]>([
   ["ATOMIC cannot make int32", atomic("compare-exchange", "cells", int32, zero, zero)],
   ["SHUFFLE cannot make float32", shuffle("xor", one, one)],
   ["the target has no SHUFFLE up of int64", shuffle("up", zero.cast(int64), zero)],
-  ["WORKGROUP_REDUCE sum of int32, which no renderer is given", reduce("WORKGROUP_REDUCE", "sum", zero)],
-  ["SUBGROUP_REDUCE max of float32, which no renderer is given", reduce("SUBGROUP_REDUCE", "max", one)],
-  ["ID globals, which no renderer is given", id("globals")],
+  ["WORKGROUP_REDUCE sum of int32, which must be lowered first", reduce("WORKGROUP_REDUCE", "sum", zero)],
+  ["SUBGROUP_REDUCE max of float32, which must be lowered first", reduce("SUBGROUP_REDUCE", "max", one)],
+  ["ID globals, which must be lowered first", id("globals")],
 ])("values: %s", (problem, value) => refuses(kernel([declare("x", value)]), problem));
 
 test.each<[string, Statement[]]>([
