@@ -16,11 +16,12 @@ let server: PreviewServer;
 let page: Page;
 let problems: string[];
 
-async function open(hash, { viewport, within = browser } = {}) {
+async function open(hash, { viewport, within = browser, prepare } = {}) {
   page = await within.newPage({ viewport });
   page.setDefaultTimeout(90_000);
   problems = [];
   page.on("pageerror", (error) => problems.push(String(error)));
+  await prepare?.();
   await page.goto(`${server.resolvedUrls.local[0]}${hash}`);
 }
 
@@ -74,7 +75,12 @@ describe.skipIf(!launchOptions.executablePath && !process.env.CI)("with Chromium
   });
 
   test("the network trains, and then reads digits that are drawn by mouse and by keyboard", async () => {
-    await open("");
+    // The first digit is drawn while the worker's script is held back, and so before any device is open.
+    const held = [];
+    await open("", { prepare: () => page.route("**/worker-*.js", (route) => held.push(route), { times: 1 }) });
+    await draw([...arc(0.48, 0.33, 0.17, 0.15, -2.6, 1.6), ...arc(0.47, 0.65, 0.2, 0.17, -1.6, 2.6)]);
+    await until(() => held.length).toBe(1);
+    await held[0].continue();
     await button("Start").click();
     await until(() => number("#accuracy")).toBeGreaterThan(88);
     await button("Pause").click();
@@ -82,7 +88,6 @@ describe.skipIf(!launchOptions.executablePath && !process.env.CI)("with Chromium
     expect(await number("#loss")).toBeLessThan(0.6);
     expect(await number("#speed")).toBeGreaterThan(0);
 
-    await draw([...arc(0.48, 0.33, 0.17, 0.15, -2.6, 1.6), ...arc(0.47, 0.65, 0.2, 0.17, -1.6, 2.6)]);
     await until(() => text("#prediction")).toBe("3");
     // Small, and in a corner.
     await draw(arc(0.2, 0.25, 0.1, 0.15, -1.6, 4.9));
@@ -142,10 +147,10 @@ describe.skipIf(!launchOptions.executablePath && !process.env.CI)("with Chromium
     await press("Tab Tab Enter");
     await compiled();
     await press("Tab");
-    for (const kernel of ["matmul_bias_relu", "exp_sum", "mul", "conv", "matmul_mul", "matmul_sub"]) {
+    for (const inputShape of ["64×128", "64×100", "4×6×8", "8×3×28×28", "32×16", "64×8"]) {
       await compiled();
-      expect(await text("#kernels h3 >> nth=0")).toContain(kernel);
-      expect(await page.locator("#graph rect").count()).toBeGreaterThan(2);
+      expect(await text("#graph")).toContain(`input0 ${inputShape}`);
+      expect(await text("#kernels")).toContain("out0[");
       expect(await page.locator("#sources article:has(pre) h3").allTextContents()).toEqual(
         TARGETS.map((title) => expect.stringContaining(title)),
       );

@@ -42,6 +42,8 @@ function paint(context: CanvasRenderingContext2D, strokes: readonly Point[][], l
 export class Pad {
   /** The drawing as one of MNIST's images, unless it is blank. */
   image: Uint8Array | undefined;
+  /** Called when `image` has changed. */
+  onChange: (() => void) | undefined;
   readonly #frame = byId("pad");
   readonly #ink = contextOf(byId<HTMLCanvasElement>("ink"));
   readonly #seen = contextOf(byId<HTMLCanvasElement>("seen"));
@@ -51,7 +53,7 @@ export class Pad {
   #pen: Point = [this.#side / 2, 2 * KEY_STEP];
   #isDown = false;
 
-  constructor(private readonly onChange: () => void) {
+  constructor() {
     const frame = this.#frame;
     const follow = ({ clientX, clientY }: PointerEvent): void => {
       const { left, top, width } = frame.getBoundingClientRect();
@@ -73,6 +75,7 @@ export class Pad {
       else return;
       event.preventDefault();
     });
+    byId("clear").onclick = () => this.replace(undefined);
     this.#move(this.#pen);
   }
 
@@ -133,6 +136,6 @@ export class Pad {
     for (const [i, value] of image?.entries() ?? []) picture.data.set([255, 255, 255, value], 4 * i);
     this.#seen.putImageData(picture, 0, 0);
     this.#frame.classList.toggle("blank", !image);
-    this.onChange();
+    this.onChange?.();
   }
 }

@@ -25,7 +25,6 @@ class TrainView {
   readonly #plot = new LossPlot(byId("plot"), LAST_STEP);
   readonly #advance = latest(() => this.#work().catch((error: unknown) => this.#fail(error)));
   readonly #predict = latest(() => this.#showPrediction().catch((error: unknown) => this.#fail(error)));
-  readonly #pad = new Pad(this.#predict);
   #device = "";
   #wantsReset = true;
   #wantsSteps = false;
@@ -34,10 +33,11 @@ class TrainView {
 
   constructor(
     private readonly trainer: Remote<Trainer>,
+    private readonly pad: Pad,
     choices: readonly DeviceChoice[],
   ) {
     byId("devices").replaceChildren(...choices.map((choice) => this.#offer(choice)));
-    byId("clear").onclick = () => this.#pad.replace(undefined);
+    pad.onChange = this.#predict;
     const first = byId("devices").querySelector<HTMLInputElement>("input:enabled");
     if (!first) throw new Error("this browser has none of the devices");
     this.#start.onclick = () => {
@@ -47,7 +47,7 @@ class TrainView {
     byId("reset").onclick = () => this.#restart(this.#device);
     byId("sample").onclick = () =>
       trainer.sample().then(
-        (image) => this.#pad.replace(image),
+        (image) => pad.replace(image),
         (error: unknown) => say(messageOf(error), { isError: true }),
       );
     for (const id of ["start", "reset", "sample"]) byId<HTMLButtonElement>(id).disabled = false;
@@ -127,9 +127,9 @@ class TrainView {
   }
 
   async #showPrediction(): Promise<void> {
-    const { image } = this.#pad;
+    const { image } = this.pad;
     const odds = image && !this.#hasFailed ? await this.trainer.predict(image) : undefined;
-    showOdds(this.#pad.image && odds);
+    showOdds(this.pad.image && odds);
   }
 }
 
@@ -137,10 +137,12 @@ class TrainView {
 export async function startTrainView(): Promise<void> {
   const fail = (message: string): void => say(message, { isError: true });
   const worker = new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
+  // A visitor may draw while the devices are still being opened.
+  const pad = new Pad();
   showOdds();
   try {
     const trainer = await new (connect<typeof Trainer>(worker, fail))(location.href);
-    new TrainView(trainer, await trainer.listDevices());
+    new TrainView(trainer, pad, await trainer.listDevices());
   } catch (error) {
     fail(messageOf(error));
   }
