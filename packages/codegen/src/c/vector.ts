@@ -63,7 +63,7 @@ export abstract class VectorPrinter extends ScalarPrinter {
           kind === "float"
             ? this.#onFloats(expression, sources)
             : kind === "bool"
-              ? this.#onBools(node.op, a, b)
+              ? this.#onBools(node.op, sources)
               : this.#onIntegers(expression, sources);
         return special ?? infix(a, OPERATORS[node.op] ?? this.unsupported(`${node.op} of ${src[0].dtype}`), b);
       }
@@ -182,7 +182,8 @@ export abstract class VectorPrinter extends ScalarPrinter {
     });
   }
 
-  #onBools(op: Op, a: Code, b: Code): Code | undefined {
+  #onBools(op: Op, [a, b, c]: readonly Code[]): Code | undefined {
+    if (op === "MUL_ADD") return infix(infix(a, "&", b), "|", c);
     if (op === "NOT") return prefix("~", a);
     if (op === "LT" || op === "LE") return infix(prefix("~", a), op === "LT" ? "&" : "|", b);
     const operator = ON_BOOLS[op];

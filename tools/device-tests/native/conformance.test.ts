@@ -1,0 +1,32 @@
+// The conformance kit, on code as other processors and a checking compiler would run it.
+import { cRenderer } from "@weft/codegen/c";
+import { checkBackend } from "@weft/conformance";
+import { native } from "@weft/runtime-native";
+import { afterEach, expect, test, vi } from "vitest";
+import { isFull, seed } from "../support/device.ts";
+
+afterEach(() => vi.unstubAllEnvs());
+
+// Undefined behaviour then ends the process.
+const CHECKED = "-fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error";
+// Takes every helper's portable form in place of its assembly.
+const PORTABLE = "-U__AVX__ -U__FMA__ -U__AVX512F__ -U__aarch64__";
+const ON_VECTORS = /^(vector|memory|fused|random)/;
+
+async function check(flags, renderer, names) {
+  vi.stubEnv("CC", `${process.env.CC ?? "cc"} ${flags}`);
+  const device = await native({ cache: false, renderer });
+  const { passed } = await checkBackend(device, { seed, runs: 20, filter: (name) => names.test(name) });
+  expect(passed.length).toBeGreaterThan(0);
+}
+
+test("a sample conforms, with no undefined behaviour", () =>
+  check(CHECKED, undefined, /^(operations: int32|vector operations: float32|vector memory)/));
+
+test.runIf(isFull).each([
+  ["as it is", "", undefined, /./],
+  ["with no undefined behaviour", CHECKED, undefined, /./],
+  ["with 4 lanes", "", cRenderer({ lanes: 4 }), ON_VECTORS],
+  ["with 4 lanes and no assembly", PORTABLE, cRenderer({ lanes: 4 }), ON_VECTORS],
+  ["with 16 lanes", "", cRenderer({ lanes: 16, registers: 32 }), ON_VECTORS],
+])("the device conforms %s", (_, ...rest) => check(...rest));
