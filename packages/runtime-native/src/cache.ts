@@ -43,7 +43,8 @@ export class Cache {
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
       const { uid, mode } = statSync(folder);
-      if (uid !== process.geteuid?.() || mode & 0o022) throw new Error("other users can write to it");
+      if (uid !== process.geteuid?.() || mode & 0o022)
+        throw new Error("other users can write to it; it must be yours, with mode 700");
       return new Cache(folder);
     } catch (error) {
       const problem = error instanceof Error ? error.message : error;

@@ -43,7 +43,7 @@ export function findCompiler(name: string | undefined): Compiler {
   }
   const command = name ? [name] : (process.env.CC?.match(/\S+/g) ?? ["cc"]);
   const isX86 = process.arch === "x64" || process.arch === "ia32";
-  const tuning = isX86 ? ["-march=native"] : process.arch === "arm64" ? ["-mcpu=native"] : [];
+  const tuning = isX86 ? ["-march=native", "-mfpmath=sse"] : process.arch === "arm64" ? ["-mcpu=native"] : [];
   // The user's own words come last, so that they win.
   const isFlag = (word: string): boolean => word.startsWith("-");
   const split = command.some(isFlag) ? Math.max(1, command.findIndex(isFlag)) : command.length;

@@ -11,15 +11,14 @@ import type { Compiler } from "./compiler.js";
 /** Compiles and loads a file. The library stays loaded while its handle is held. `what` names it in an error. */
 export type Loader = (what: string, source: string, options?: { readonly needsLibc: boolean }) => LibraryHandle;
 
-/** A new folder that only this user can enter. The cache's comes first, since many systems run no code from /tmp. */
-function privateFolder(cache: Cache | undefined): string {
-  const folder = join(cache?.folder ?? tmpdir(), `weft-${randomUUID()}`);
+/** Calls a function with a path in a new folder that only this user can enter, and then removes the folder. */
+function withPrivatePath<T>(parent: string, use: (path: string) => T): T {
+  const folder = join(parent, `weft-${randomUUID()}`);
+  mkdirSync(folder, { mode: 0o700 });
   try {
-    mkdirSync(folder, { mode: 0o700 });
-    return folder;
-  } catch (error) {
-    if (cache) return privateFolder(undefined);
-    throw error;
+    return use(join(folder, "kernels.so"));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
   }
 }
 
@@ -29,22 +28,26 @@ export async function libraryLoader(compiler: Compiler, cache: Cache | undefined
   const koffi = await import("koffi");
   return (what, source, { needsLibc } = { needsLibc: false }) => {
     const key = `${compiler.identity}\n${source}`;
-    let folder: string | undefined;
-    try {
-      // The process maps a copy of its own, so nothing that later happens to the cache can change running code.
-      folder = privateFolder(cache);
-      const path = join(folder, "kernels.so");
-      const kept = cache?.get(key);
+    const kept = cache?.get(key);
+    // The process maps a copy of its own, so nothing that later happens to the cache can change running code.
+    const loadAt = (path: string): LibraryHandle => {
       if (kept) writeFileSync(path, kept);
       else compiler.build(source, path, needsLibc);
       const library = koffi.load(path);
       if (!kept) cache?.set(key, readFileSync(path));
       return library;
-    } catch (cause) {
-      const problem = cause instanceof Error ? cause.message : cause;
-      throw new DeviceError(`native: cannot compile ${what}: ${problem}`, { cause });
-    } finally {
-      if (folder) rmSync(folder, { recursive: true, force: true });
+    };
+    let cause: unknown;
+    // Many systems run no code from /tmp, but the cache's folder may be full, read-only or gone.
+    for (const parent of cache ? [cache.folder, tmpdir()] : [tmpdir()]) {
+      try {
+        return withPrivatePath(parent, loadAt);
+      } catch (error) {
+        cause = error;
+      }
     }
+    throw new DeviceError(`native: cannot compile ${what}: ${cause instanceof Error ? cause.message : cause}`, {
+      cause,
+    });
   };
 }

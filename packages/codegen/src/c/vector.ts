@@ -56,7 +56,7 @@ export abstract class VectorPrinter extends ScalarPrinter {
       case "CAST":
         return this.#convert(src[0].dtype, dtype, a);
       case "BITCAST":
-        return this.as(dtype, src[0].dtype.kind === "float" ? this.#withPlainNaN(src[0].dtype, a) : a);
+        return this.as(dtype, src[0].dtype.kind === "float" && !node.arg ? this.#withPlainNaN(src[0].dtype, a) : a);
       default: {
         const { kind } = src[0].dtype;
         const special =
