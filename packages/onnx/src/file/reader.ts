@@ -18,11 +18,9 @@ import { randomOperators } from "../operators/random.js";
 import { builtInOperators } from "../operators/table.js";
 import type { Implementation, Operator } from "../run/call.js";
 import { MAX_NESTING } from "./decode.js";
+import { assertBounded, functionKey, prefixOf } from "./functions.js";
 import { describeNode, ordered, pairNorms, producersOf } from "./order.js";
 import { densify, dtypeOf, placementOf, readTensor, typeName, widenedType } from "./tensors.js";
-
-/** The most nodes in a model, counting a function's once for each call. */
-const MAX_NODES = 500_000;
 
 // The attributes that name the type of a result.
 const TYPE_ATTRIBUTES = ["to", "dtype", "output_dtype", "output_datatype"];
@@ -38,7 +36,6 @@ interface Scope {
   readonly depth: number;
 }
 
-const prefixOf = (domain: string): string => (domain === "" || domain === "ai.onnx" ? "" : `${domain}.`);
 const opsetsOf = (imports: readonly OperatorSetIdProto[]): [string, number][] =>
   imports.map(({ domain, version }) => [prefixOf(domain), Number(version)]);
 const text = (bytes: Uint8Array): string => new TextDecoder().decode(bytes);
@@ -66,7 +63,6 @@ export class Reader {
   readonly #functions: ReadonlyMap<string, FunctionProto>;
   readonly #constants = new Map<TensorProto, Constant>();
   readonly #fourBit = new Set<string>();
-  #nodeCount = 0;
 
   /** Without `files`, tensors in external data are left empty, which does for describing a model. */
   constructor(
@@ -76,8 +72,9 @@ export class Reader {
     private readonly files?: ReadonlyMap<string, Uint8Array>,
   ) {
     this.#functions = new Map(
-      model.functions.map((each) => [`${prefixOf(each.domain)}${each.name}:${each.overload}`, each]),
+      model.functions.map((each) => [functionKey(each.domain, each.name, each.overload), each]),
     );
+    assertBounded(main, this.#functions);
     const scope = { opsets: new Map(opsetsOf(model.opsetImport)), given: new Map(), calls: [], depth: 0 };
     const graph = this.#graph(main, scope);
     const [stray] = graph.captures;
@@ -177,11 +174,12 @@ export class Reader {
   }
 
   #node(proto: NodeProto, scope: Scope): Node {
-    if (++this.#nodeCount > MAX_NODES)
-      throw new OnnxError(`loadOnnx: the model is past the limit of ${MAX_NODES} nodes`);
     const [operator, name] = [prefixOf(proto.domain) + proto.opType, proto.name || (proto.output.find(Boolean) ?? "")];
     const attributes = this.#attributes(proto.attribute, proto.output[0], scope);
-    const [custom, local] = [this.custom.get(operator), this.#functions.get(`${operator}:${proto.overload}`)];
+    const [custom, local] = [
+      this.custom.get(operator),
+      this.#functions.get(functionKey(proto.domain, proto.opType, proto.overload)),
+    ];
     const builtIn = custom || local ? undefined : builtInOperators().get(operator);
     if (local && !custom) attributes.set("body", this.#body(local, attributes, scope));
     else this.counts.set(operator, (this.counts.get(operator) ?? 0) + 1);

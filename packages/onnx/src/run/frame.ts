@@ -118,12 +118,12 @@ export class Frame implements Surroundings {
   *#evaluate(node: Node, inputs: Inputs): Work<readonly Datum[]> {
     if (!node.isFoldable) return yield* this.#apply(node, inputs, this.device);
     if (!inputs.every(isFixed)) {
-      const folded = inputs.every(isOnHost) && (yield* this.#fold(node, inputs, SMALL));
+      const folded = inputs.every(isOnHost) && this.#fold(node, inputs, SMALL);
       return folded || (yield* this.#apply(node, inputs, this.device));
     }
     if (node.folded?.inputs.every((input, i) => input === inputs[i])) return node.folded.outputs;
     const limit = Math.max(SMALL, sizeOf(inputs));
-    const folded = inputs.every(isOnHost) && (yield* this.#fold(node, inputs, limit));
+    const folded = inputs.every(isOnHost) && this.#fold(node, inputs, limit);
     const outputs = folded || this.#hoisted(yield* this.#apply(node, inputs, this.device), limit);
     if (outputs.every((output) => output instanceof Constant)) {
       for (const output of outputs) output.isFixed = true;
@@ -133,9 +133,12 @@ export class Frame implements Surroundings {
   }
 
   /** The node's outputs as constants, unless they have over `limit` elements or would take the host too long. */
-  *#fold(node: Node, inputs: Inputs, limit: number): Work<readonly Datum[] | undefined> {
+  #fold(node: Node, inputs: Inputs, limit: number): readonly Datum[] | undefined {
     if (sizeOf(inputs) > HOST_LIMIT) return undefined;
-    const outputs = yield* this.#apply(node, inputs, hostDevice());
+    const step = this.#apply(node, inputs, hostDevice()).next();
+    // Only a long loop pauses here, and that is work for the device.
+    if (!step.done) return undefined;
+    const outputs = step.value;
     const tensors = outputs.filter((output) => output instanceof Tensor);
     if (outputs.some(Array.isArray) || sizeOf(tensors) > limit) return undefined;
     const constants = computeOnHost(tensors, HOST_LIMIT);
