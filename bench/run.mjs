@@ -1,4 +1,5 @@
 import { cpus } from "node:os";
+import { runsInPage } from "./lib/engine.mjs";
 import { hasRelaxedSimd, otherLoad } from "./lib/machine.mjs";
 import { parseOptions, USAGE } from "./lib/options.mjs";
 import { compareSharding, formatSharding, shardingEngines } from "./lib/sharding.mjs";
@@ -18,8 +19,12 @@ const { compare, format, summarize } = await import("./lib/report.mjs");
 
 const { device, engines, names, threads } = options;
 let adapter;
+let browser;
 try {
-  if (device === "webgpu") adapter = await (await import("./lib/gpu.mjs")).installWebGpu();
+  if (options.host === "chromium") {
+    browser = await (await import("./lib/chromium.mjs")).openChromium(engines.filter(runsInPage), device);
+    adapter = browser.adapter;
+  } else if (device === "webgpu") adapter = await (await import("./lib/gpu.mjs")).installWebGpu();
 } catch (error) {
   console.error(error.message);
   process.exit(1);
@@ -27,10 +32,11 @@ try {
 const report = {
   machine: {
     node: process.version,
+    chromium: browser?.version,
     cpu: cpus()[0]?.model,
     adapter,
     threads,
-    relaxedSimd: hasRelaxedSimd(),
+    relaxedSimd: browser ? browser.relaxedSimd : hasRelaxedSimd(),
     otherLoad: [await otherLoad()],
   },
   device,
@@ -40,15 +46,16 @@ const report = {
 };
 for (const name of names) {
   const start = performance.now();
-  const entries = await measure(name, [...engines, ...shardingEngines(name, options)], options);
+  const extra = browser ? [] : shardingEngines(name, options);
+  const entries = await measure(name, [...engines, ...extra], options, browser);
   const row = { reference: check(name, entries), results: {} };
   report.workloads[name] = row;
   for (const entry of entries) {
     if (engines.includes(entry.engine))
       report.engines[entry.engine] ??= { kind: entry.info?.kind, version: entry.info?.version };
     row.results[entry.engine] = summarize(name, entry, threads);
-    // Not every peer starts on every adapter.
-    const isExcused = device === "webgpu" && entry.engine !== "weft" && !entry.info;
+    // Not every peer starts on every adapter, or has every workload on WebGL.
+    const isExcused = entry.engine !== "weft" && (device === "webgl" || (device === "webgpu" && !entry.info));
     if (row.results[entry.engine].error && !isExcused) process.exitCode = 1;
   }
   console.error(`${name}: ${((performance.now() - start) / 1000).toFixed(1)} s`);

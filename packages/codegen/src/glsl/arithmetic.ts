@@ -1,5 +1,5 @@
 // GLSL's types, constants and arithmetic, mended wherever they differ from `execAlu` or are undefined.
-import { type DType, dtypes, isInteger, type Scalar } from "@weft/dtype";
+import { type DType, dtypes, isInteger, type Scalar, vectorOf } from "@weft/dtype";
 import { type Op, UOp } from "@weft/uop";
 import { type Code, call, enclosed, infix, prefix } from "../clike/code.js";
 import { CLikePrinter } from "../clike/printer.js";
@@ -21,16 +21,21 @@ const PARAMETERS = "abc";
 const isNaNTest = ({ op, src }: Expression): boolean =>
   (op === "EQ" || op === "NE") && src[0].dtype.kind === "float" && src[0].equals(src[1]);
 
-/** Whether GLSL has nothing that does to each lane of a vector what the node does to a scalar. */
-function isLaneByLane(node: Expression): boolean {
+/** Whether the node needs a formula that names an operand twice, or is on vectors and has only a scalar form. */
+function needsHelper(node: Expression): boolean {
   const { op, dtype, src } = node;
-  if (dtype.lanes === 1 || src.length === 0 || op === "VECTOR" || op === "LOAD") return false;
-  const { kind } = src[0].dtype;
-  if (op === "WHERE") return src[0].dtype.lanes > 1;
-  if (op === "CAST") return kind === "float";
-  if (kind === "bool") return op !== "NOT";
-  return ["IDIV", "MOD", "EXP"].includes(op) || (kind === "float" && (op === "MAX" || op === "MIN")) || isNaNTest(node);
+  if (src.length === 0 || op === "VECTOR" || op === "LOAD" || op === "WHERE") return false;
+  const { kind, lanes } = src[0].dtype;
+  if (kind === "float" && (op === "EXP" || op === "MAX" || op === "MIN" || (op === "CAST" && isInteger(dtype))))
+    return true;
+  return dtype.lanes > 1 && lanes > 1 && (kind === "bool" ? op !== "NOT" && op !== "CAST" : isNaNTest(node));
 }
+
+/** Tests the bits, since a compiler may take `x == x` for true. */
+const isNaNCode = (value: Code): Code => ({
+  text: `(floatBitsToUint(${value.text}) & 0x7fffffffu) > 0x7f800000u`,
+  operator: ">",
+});
 
 /** Prints the values of a program. */
 export class ArithmeticPrinter extends CLikePrinter {
@@ -85,7 +90,7 @@ export class ArithmeticPrinter extends CLikePrinter {
   }
 
   protected override node(node: Expression, sources: readonly Code[]): Code {
-    if (isLaneByLane(node)) return this.#laneByLane(node, sources);
+    if (needsHelper(node)) return this.#laneByLane(node, sources);
     const { op, dtype, src } = node;
     const [first, second] = sources;
     const from = src[0]?.dtype;
@@ -94,14 +99,17 @@ export class ArithmeticPrinter extends CLikePrinter {
       const operator = LOGIC[op];
       if (operator) return infix(first, operator, second);
     }
-    if (isNaNTest(node)) return op === "NE" ? this.#isNaN(first) : prefix("!", this.#isNaN(first));
+    if (isNaNTest(node)) return op === "NE" ? isNaNCode(first) : prefix("!", isNaNCode(first));
     const comparison = COMPARISONS[op];
     if (comparison && dtype.lanes > 1) return call(comparison, first, second);
     switch (op) {
       case "LANE":
         return { text: `${enclosed(first)}.${COMPONENTS[Number(node.arg)]}` };
       case "CAST":
-        return this.#cast(first, from, dtype);
+        if (from.kind !== "float" || dtype.kind !== "bool") return call(this.type(dtype), first);
+        return this.node(src[0].ne(0), [first, call(this.type(from), { text: "0.0" })]);
+      case "WHERE":
+        return this.#select(node, sources);
       case "BITCAST":
         return this.bitcast(first, from, dtype);
       case "ROUND":
@@ -124,79 +132,67 @@ export class ArithmeticPrinter extends CLikePrinter {
       case "IDIV":
       case "MOD":
         return this.#divide(op, dtype, sources);
-      // The built-in max and min may drop a NaN, which would hide a model that has diverged.
-      case "MAX":
-      case "MIN": {
-        if (dtype.kind !== "float") return super.node(node, sources);
-        const define = (): string[] => [
-          `return (${op === "MAX" ? "a < b" : "b < a"} || ${this.#isNaN({ text: "b" }).text}) ? b : a;`,
-        ];
-        return this.formula(op === "MAX" ? "maximum" : "minimum", [dtype, dtype], dtype, define, sources);
-      }
-      // The built-in exp promises nothing for an infinity.
-      case "EXP":
-        return this.formula("exponential", [dtype], dtype, () => ["return a < -104.0 ? 0.0 : exp(a);"], sources);
       default:
         return super.node(node, sources);
     }
   }
 
-  /** A helper that does the node's scalar form in each lane. */
+  /** A helper that does the node's scalar form in each lane. It calls no other, since calls are slow to compile. */
   #laneByLane(node: Expression, sources: readonly Code[]): Code {
-    const { op, dtype } = node;
-    const src = isNaNTest(node) ? [node.src[0]] : node.src;
-    const scalars = src.map((source, i) => UOp.variable(PARAMETERS[i], 0, 1, source.dtype.element));
+    const { op, dtype, src } = node;
+    const types = src.slice(0, isNaNTest(node) ? 1 : undefined).map((source) => source.dtype);
+    const scalars = types.map(({ element }, i) => UOp.variable(PARAMETERS[i], 0, 1, element));
     const scalar = UOp.of(op, dtype.element, isNaNTest(node) ? [scalars[0], scalars[0]] : scalars);
-    const define = (): string[] => {
-      const lanes = [...COMPONENTS].map((component) =>
-        this.node(
-          scalar,
-          src.map((_, i) => ({ text: `${PARAMETERS[i]}.${component}` })),
-        ),
-      );
-      return [`return ${call(this.type(dtype), ...lanes).text};`];
+    const inLane = (ending: string): Code => {
+      const operands = types.map((_, i) => ({ text: PARAMETERS[i] + ending }));
+      return needsHelper(scalar) ? { text: this.#mended(scalar, operands) } : this.node(scalar, operands);
     };
-    const types = src.map((source) => source.dtype);
+    const define = (): string[] => {
+      if (dtype.lanes === 1) return [`return ${inLane("").text};`];
+      const lanes = [...COMPONENTS].map((component) => inLane(`.${component}`).text);
+      return [`return ${this.type(dtype)}(`, ...lanes.map((lane, i) => `  ${lane}${i < 3 ? "," : ");"}`)];
+    };
     const stem = op === "CAST" ? `${this.type(dtype)}_from` : op.toLowerCase() + (isNaNTest(node) ? "_itself" : "");
-    return this.formula(
-      `${stem}_${this.type(types[types.length - 1])}`,
-      types,
-      dtype,
-      define,
-      sources.slice(0, src.length),
-    );
+    const name = `${stem}_${this.type(types[types.length - 1])}`;
+    return this.formula(name, types, dtype, define, sources.slice(0, types.length));
+  }
+
+  /** An operation on a float, where the built-in one would differ from `execAlu`. The operands are names. */
+  #mended({ op, dtype }: Expression, operands: readonly Code[]): string {
+    const [a, b] = operands.map(({ text }) => text);
+    // It promises nothing for an infinity.
+    if (op === "EXP") return `mix(exp(${a}), 0.0, ${a} < -104.0)`;
+    // They may drop a NaN, which would hide a model that has diverged.
+    if (op !== "CAST")
+      return `mix(${a}, ${b}, ${a} ${op === "MAX" ? "<" : ">"} ${b} || ${isNaNCode(operands[1]).text})`;
+    // A float outside the type converts to anything.
+    const [least, end] = dtype.kind === "signed" ? [-(2 ** 31), 2 ** 31] : [0, 2 ** 32];
+    const [T, highest] = [this.type(dtype), this.constant(dtype, end - 1).text];
+    const within = `mix(clamp(${a}, ${least}.0, ${end - end / 2 ** 24}.0), 0.0, ${isNaNCode(operands[0]).text})`;
+    return `${T}(${within}) | (${T}(${a} >= ${end}.0) * ${highest})`;
+  }
+
+  /** A `?:` may become a branch, and SwiftShader takes minutes to compile a loop that has a hundred. */
+  #select({ dtype, src }: Expression, [given, then, otherwise]: readonly Code[]): Code {
+    const bools = vectorOf(dtypes.bool, dtype.lanes);
+    const condition = src[0].dtype === bools ? given : call(this.type(bools), given);
+    // With booleans `mix` selects, so an infinity that it does not choose has no effect. It takes only floats.
+    if (dtype.kind === "float") return call("mix", otherwise, then, condition);
+    const [T, U] = [dtype, vectorOf(dtypes.uint32, dtype.lanes)].map((each) => this.type(each));
+    const define = (): string[] => [`return ${T}(${U}(c) ^ ((${U}(b) ^ ${U}(c)) & -${U}(a)));`];
+    return this.formula(`where_${T}`, [bools, dtype, dtype], dtype, define, [condition, then, otherwise]);
   }
 
   /** GLSL leaves division by 0 undefined, and `%` of negative numbers too, so signed numbers go by their sizes. */
-  #divide(op: "IDIV" | "MOD", dtype: DType, operands: readonly Code[]): Code {
-    const define = (): string[] => {
-      if (dtype.kind === "unsigned") return [`return a ${op === "IDIV" ? "/" : "%"} max(b, 1u);`];
-      const sizes = ["a", "b"].map((name) => ({ text: `${name} < 0 ? -uint(${name}) : uint(${name})` }));
-      return [
-        `uint size = ${this.#divide(op, dtypes.uint32, sizes).text};`,
-        `return int(${op === "IDIV" ? "(a ^ b)" : "a"} < 0 ? -size : size);`,
-      ];
-    };
-    return this.formula(`${op.toLowerCase()}_${this.type(dtype)}`, [dtype, dtype], dtype, define, operands);
-  }
-
-  #cast(value: Code, from: DType, to: DType): Code {
-    if (from === to) return value;
-    if (from.kind === "float" && to.kind === "bool") return prefix("!", infix(value, "==", { text: "0.0" }));
-    if (from.kind !== "float" || !isInteger(to)) return call(this.type(to), value);
-    // A float outside the type converts to anything.
-    const [least, end] = to.kind === "signed" ? [-(2 ** 31), 2 ** 31] : [0, 2 ** 32];
-    const [zero, lowest, highest] = [0, least, end - 1].map((each) => this.constant(to, each).text);
+  #divide(op: "IDIV" | "MOD", dtype: DType, [a, b]: readonly Code[]): Code {
+    const operator = op === "IDIV" ? "/" : "%";
+    if (dtype.kind === "unsigned") return infix(a, operator, call("max", b, { text: "1u" }));
+    const [I, U] = [dtype, vectorOf(dtypes.uint32, dtype.lanes)].map((each) => this.type(each));
     const define = (): string[] => [
-      `if (${this.#isNaN({ text: "a" }).text}) return ${zero};`,
-      `return a <= ${least}.0 ? ${lowest} : a >= ${end}.0 ? ${highest} : ${this.type(to)}(a);`,
+      `${I} s = a >> 31, t = b >> 31, negative = ${op === "IDIV" ? "s ^ t" : "s"};`,
+      `${U} size = ${U}((a ^ s) - s) ${operator} max(${U}((b ^ t) - t), 1u);`,
+      `return (${I}(size) ^ negative) - negative;`,
     ];
-    return this.formula(`${this.type(to)}_from_float`, [from], to, define, [value]);
-  }
-
-  /** Tests the bits, since a compiler may take `x == x` for true. */
-  #isNaN(value: Code): Code {
-    const define = (): string[] => ["return (floatBitsToUint(a) & 0x7fffffffu) > 0x7f800000u;"];
-    return this.formula("is_nan", [dtypes.float32], dtypes.bool, define, [value]);
+    return this.formula(`${op.toLowerCase()}_${I}`, [dtype, dtype], dtype, define, [a, b]);
   }
 }

@@ -7,7 +7,7 @@ active asm atomic_uint attribute buffer cast class coherent common double enum e
 inline input interface long namespace noinline noperspective output partition patch precise public readonly resource
 restrict sample shared short sizeof static subroutine superp template this typedef union unsigned using varying volatile
 writeonly
-abs equal exp floatBitsToInt floatBitsToUint floor inputs intBitsToFloat lessThan lessThanEqual main max min not
+abs clamp equal exp floatBitsToInt floatBitsToUint floor inputs intBitsToFloat lessThan lessThanEqual main max min mix not
 notEqual params roundEven sqrt texelFetch trunc uintBitsToFloat`;
 
 const TYPES = /^([bdfhiu]?vec\d|mat\d(x\d)?|[iu]?(sampler|image)[A-Z\d][A-Za-z]*)$/;

@@ -3,7 +3,7 @@ import { type DType, dtypes } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { fromLinear, linearForm, type Term } from "@weft/symbolic/internal";
 import type { UOp } from "@weft/uop";
-import { mapGraph, sizeNode } from "@weft/uop/internal";
+import { mapGraph, postorder, sizeNode } from "@weft/uop/internal";
 import { isAccess } from "../access.js";
 import { fitsInt32 } from "../expand/spread.js";
 
@@ -12,13 +12,17 @@ const isRing = ({ op, dtype }: UOp): boolean =>
 
 /**
  * The integer type that stands for `index` in a kernel. Sums and products may wrap on the way, since their low bits
- * stay right; and an address always fits, since no buffer has 2^31 elements. Every other use needs the true value.
+ * stay right; an address always fits, since no buffer has 2^31 elements; and a cast to int32 keeps only the low bits.
+ * Every other use needs the true value.
  */
 export function indexTypeOf(root: UOp): DType {
-  const needsTrueValue = (user: UOp, position: number): boolean => !isRing(user) && !(isAccess(user) && position === 1);
+  const needsTrueValue = (user: UOp, position: number): boolean =>
+    !isRing(user) && !(user.op === "CAST" && user.dtype === dtypes.int32) && !(isAccess(user) && position === 1);
   const isWide = (user: UOp): boolean =>
     user.src.some((node, i) => node.dtype === dtypes.index && needsTrueValue(user, i) && !fitsInt32(node));
-  return root.toposort().some(isWide) ? dtypes.int64 : dtypes.int32;
+  // The host works out the extents of the grid.
+  const nodes = postorder([root], (node) => (node.is("RANGE") && node.arg.kind === "grid" ? [] : node.src));
+  return nodes.some(isWide) ? dtypes.int64 : dtypes.int32;
 }
 
 /** For each range, a number that is higher than that of every loop around it. */

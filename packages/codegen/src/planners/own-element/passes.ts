@@ -9,8 +9,8 @@ import { foldInParts, type Partials, partSize } from "../partial.js";
 import { surveyOf } from "../survey.js";
 import { inTiles, MAX_TEMPORARY, type PassList } from "./tiles.js";
 
-// Below this many turns, a second launch costs more than it saves.
-const LEAST_TURNS = 512;
+// Up to this many turns, a second launch costs more than it saves.
+const SHORT = 512;
 const LEAST_TURNS_IN_PART = 64;
 // Enough outputs to keep a GPU busy.
 const OUTPUTS = 2 ** 16;
@@ -58,7 +58,7 @@ class Passes implements Partials, PassList {
       const { extent, most } = axisOf(long);
       const room = MAX_TEMPORARY / fold.ranges.reduce((count, range) => count * axisOf(range).most, most / extent);
       const parts = Math.floor(Math.min(wanted, room, extent));
-      if (turns < LEAST_TURNS || parts < LEAST_PARTS) continue;
+      if (turns <= SHORT || parts < LEAST_PARTS) continue;
 
       const others = fold.ranges.filter((range) => !root.bound.includes(range));
       const order = [...root.bound.filter((range) => fold.dependsOn(range)), ...others];

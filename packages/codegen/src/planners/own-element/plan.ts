@@ -5,13 +5,15 @@ import { strideOf } from "../../access.js";
 import type { Target } from "../../backend.js";
 import { TEXEL } from "../../texels/layout.js";
 import type { Transform } from "../../transforms/transform.js";
-import { axisOf, Draft } from "../draft.js";
+import { axisOf, Draft, tripsOf, turnsOf } from "../draft.js";
 import { blockSum, planSerialFold } from "../reduction.js";
 import type { Survey } from "../survey.js";
 import { surveyOf } from "../survey.js";
 
 // A longer body is bound by its arithmetic, and each copy of it would only add to the time to compile.
 const MAX_UNROLLED_NODES = 48;
+// In turns of a whole launch. Less takes no time, however it runs.
+const LEAST_UNROLLED_WORK = 2 ** 11;
 
 /** A short-bodied range of a fold along which some load is dense, so that its turns can share texels. */
 function denseRange({ nodes }: Survey, fold: UOp<"FOLD">): Range | undefined {
@@ -25,6 +27,11 @@ function denseRange({ nodes }: Survey, fold: UOp<"FOLD">): Range | undefined {
 }
 
 function planFold(survey: Survey, draft: Draft, fold: UOp<"FOLD">): void {
+  const axes = fold.bound.map(axisOf);
+  if (tripsOf(fold) * turnsOf(axes) < LEAST_UNROLLED_WORK) {
+    blockSum(draft, fold, axes, 256);
+    return;
+  }
   const dense = survey.target.texels && denseRange(survey, fold);
   if (!dense || fold.bound.some((range) => fold.bound.some((other) => range.src[0].dependsOn(other)))) {
     planSerialFold(survey, draft, fold);
