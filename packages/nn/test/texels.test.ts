@@ -72,3 +72,19 @@ test("sizes that change keep their passes, in 32-bit indices", async () => {
   expect(sources.join()).toContain("layout(location = 3)");
   expect(sources.join()).not.toContain("_high");
 });
+
+test("a part that is one row of a changing length is summed in blocks", async () => {
+  const device = reference({ renderer });
+  for (const shape of [
+    [3, 2],
+    [5, 7],
+    [2, 1500],
+  ])
+    await expectSame(
+      (make) =>
+        make(shape)
+          .add(make([shape[1]]))
+          .sum(),
+      device,
+    );
+});

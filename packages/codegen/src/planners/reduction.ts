@@ -26,7 +26,7 @@ export function blockSum(draft: Draft, fold: UOp<"FOLD">, serial: readonly Axis[
   );
   const factor = Math.floor(block / turnsOf(serial.slice(position + 1)));
   const axis = serial[position];
-  const outer = factor > 1 ? draft.split(axis, factor, "peel")[0] : axis;
+  const outer = factor > 1 && factor <= axis.most ? draft.split(axis, factor, "peel")[0] : axis;
   draft.splitReduction([...serial.slice(0, position), outer]);
 }
 
