@@ -16,6 +16,7 @@ try {
 const { check } = await import("./lib/check.mjs");
 const { measure } = await import("./lib/measure.mjs");
 const { compare, format, summarize } = await import("./lib/report.mjs");
+const { formatModels, measureModels } = await import("./models/measure.mjs");
 
 const { device, engines, names, threads } = options;
 let adapter;
@@ -60,7 +61,11 @@ for (const name of names) {
   }
   console.error(`${name}: ${((performance.now() - start) / 1000).toFixed(1)} s`);
 }
+// Each round of a model starts two processes and takes seconds, so there are fewer.
+report.models = await measureModels(options.modelNames, [...new Set([1, threads])], Math.min(options.rounds, 3));
+if (report.models.some(({ error }) => error)) process.exitCode = 1;
 report.machine.otherLoad.push(await otherLoad());
 compare(report);
 compareSharding(report);
-console.log(options.json ? JSON.stringify(report, null, 2) : [format(report), ...formatSharding(report)].join("\n"));
+const tables = [format(report), ...formatSharding(report), ...formatModels(report.models)];
+console.log(options.json ? JSON.stringify(report, null, 2) : tables.join("\n"));

@@ -77,7 +77,9 @@ export const problemsOf = (rows) =>
     error ? `FAIL ${name}: ${error}` : skipped ? `SKIPPED ${name}: ${skipped}` : [],
   );
 
+/** The lines of the table. */
 export function formatModels(rows) {
+  if (rows.length === 0) return [];
   const heads = ["first result: weft", "ort-web", "ort-web/weft", "steady: weft", "ort-web", "ort-web/weft"];
   const lines = rows
     .filter(({ weft }) => weft)
@@ -91,5 +93,5 @@ export function formatModels(rows) {
       ]),
       row.relativeError.toExponential(1),
     ]);
-  return [markdown([["ms: median", "threads", ...heads, "error"], ...lines]), ...problemsOf(rows)].join("\n");
+  return ["", markdown([["ms: median", "threads", ...heads, "error"], ...lines]), ...problemsOf(rows)];
 }
