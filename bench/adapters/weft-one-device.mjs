@@ -2,5 +2,5 @@
 import { wasm } from "@weft/runtime-wasm";
 import { weftWorkloads } from "./support/weft.mjs";
 
-export const info = { kind: "sharding" };
+export const info = { kind: "sharding", warmUpMs: 2000 };
 export default { cnn_train: weftWorkloads(await wasm({ threads: 1 })).cnn_train };

@@ -38,7 +38,11 @@ async function steadyState(name, entries, rounds) {
     e.secondRunMs = (await e.child.call("measure", 0)).wall;
     e.outputs.push(await e.child.call("read"));
   });
-  await interleave(entries, 1, (e) => e.secondRunMs < WARM_UP_MS && e.child.call("measure", WARM_UP_MS));
+  await interleave(
+    entries,
+    1,
+    (e) => e.secondRunMs < WARM_UP_MS && e.child.call("measure", e.info?.warmUpMs ?? WARM_UP_MS),
+  );
   await interleave(entries, rounds, async (e) => {
     // An engine whose one run far outlasts a slice sits out the later rounds.
     if (e.wall < 2 * rounds * SLICE_MS) record(e, await e.child.call("measure", SLICE_MS));
