@@ -74,6 +74,7 @@ export function errorFor({ name, renderer }: Device, check: string, failure: Fai
   const job = unlessItThrows(() => failed.job());
   const programs = [...new Set(job?.steps.map(({ program }) => program))];
   const sources = programs.map((program) => unlessItThrows(() => renderer.render(program).source));
+  const listings = programs.map(printProgram);
   const thrown = error instanceof Error ? `${error.name}: ${error.message}` : String(error);
   const paragraphs = [
     [
@@ -85,8 +86,8 @@ export function errorFor({ name, renderer }: Device, check: string, failure: Fai
       .filter(Boolean)
       .join("\n"),
     section("Lowered from", outputs?.map((output) => print(output)).join("\n")),
-    section("Program", programs.map(printProgram).join("\n")),
-    section("Source", sources.filter(Boolean).join("\n")),
+    section("Program", listings.join("\n")),
+    section("Source", sources.filter((source, i) => source && source !== listings[i]).join("\n")),
     section("Given", job && launchLines(job).join("\n")),
     mismatch &&
       `Expected: ${excerpt(mismatch.expected, mismatch.position)}\nActual:   ${excerpt(mismatch.actual, mismatch.position)}`,

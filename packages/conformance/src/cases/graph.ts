@@ -61,15 +61,14 @@ export const LOWERED_CONTRACT =
 const equal: Agreement = (actual, expected) => actual === expected;
 
 /** The case for a computation. It narrows down to the first tensor that is wrong, and then to one launch. */
-export function graphCase(subject: string, computation: Computation, target: Target, agrees = equal): Case {
+export function graphCase(computation: Computation, target: Target, agrees = equal): Case {
   const { outputs, inputs, variables } = computation;
   const job = once(() => planJob(computation, target));
   const part = (node: UOp): Case => ({
-    ...graphCase(subject, { ...computation, outputs: [node] }, target, agrees),
+    ...graphCase({ ...computation, outputs: [node] }, target, agrees),
     smaller: () => launchesAlone(() => planJob({ ...computation, outputs: [node] }, target), target),
   });
   return {
-    subject,
     outputs,
     contract: LOWERED_CONTRACT,
     job,

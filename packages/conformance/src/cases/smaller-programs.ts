@@ -2,6 +2,7 @@
 import type { Expression, Program, Statement, Target } from "@weft/codegen";
 import { convert } from "@weft/dtype";
 import { UOp } from "@weft/uop";
+import { declare } from "../build/statements.js";
 
 /** Every statement of a block, those within others too. */
 export const flatten = (block: readonly Statement[]): Statement[] =>
@@ -33,14 +34,17 @@ function namesBehind(roots: readonly Expression[], statements: readonly Statemen
   return names;
 }
 
-/** The program without the names, blocks and buffers that no store needs. */
+/** The program without the names, blocks and memory that no output needs. */
 function pruned(program: Program): Program {
   const statements = flatten(program.body);
   const stores = statements.filter((statement) => statement.kind === "store");
   const used = namesBehind([...statements.flatMap(controlsOf), ...stores.map(({ value }) => value)], statements);
+  const unread = new Set(program.locals.map(({ name }) => name).filter((name) => !used.has(name)));
+  const isDead = (statement: Statement): boolean =>
+    defines(statement) ? !used.has(statement.name) : statement.kind === "store" && unread.has(statement.buffer);
   const keep = (block: readonly Statement[]): Statement[] =>
     block.flatMap((statement): Statement[] => {
-      if (!("body" in statement)) return defines(statement) && !used.has(statement.name) ? [] : [statement];
+      if (!("body" in statement)) return isDead(statement) ? [] : [statement];
       const body = keep(statement.body);
       return body.length > 0 ? [{ ...statement, body }] : [];
     });
@@ -81,8 +85,10 @@ function* withFewerStatements(block: readonly Statement[], canDrop: IsFree): Gen
 /** The last statement comes first, since a smaller value there may leave many others unused. */
 function* withSmallerValues(block: readonly Statement[], canChange: IsFree): Generator<readonly Statement[]> {
   for (const [i, statement] of [...block.entries()].reverse()) {
-    if (statement.kind === "for" && Number(statement.extent.value) > 1) {
-      yield block.with(i, { ...statement, extent: UOp.const(statement.extent.dtype, 1) });
+    if (statement.kind === "for" && Number(statement.extent.value) > 0) {
+      const { name, extent, body } = statement;
+      yield block.toSpliced(i, 1, declare(name, UOp.const(extent.dtype, 0)), ...body);
+      if (Number(extent.value) > 2) yield block.with(i, { ...statement, extent: UOp.const(extent.dtype, 2) });
     }
     if ("body" in statement) {
       for (const body of withSmallerValues(statement.body, canChange)) yield block.with(i, { ...statement, body });

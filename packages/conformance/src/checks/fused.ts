@@ -20,7 +20,7 @@ function* randomCases(target: Target, seed: number, runs: number, isTransformed:
     const stream = 2 * run + Number(isTransformed);
     const planner = isTransformed ? () => randomPlanner(choicesFor(seed, -stream)) : undefined;
     const computation = { ...randomGraph(choicesFor(seed, stream), target), planner };
-    yield graphCase(`program ${run + 1} of seed ${seed}`, computation, target);
+    yield { ...graphCase(computation, target), subject: `program ${run + 1} of seed ${seed}` };
   }
 }
 
@@ -30,9 +30,7 @@ export function fusedChecks(target: Target, seed: number, runs: number): Check[]
     name: `fused: ${name}`,
     cases() {
       const inputs = Object.fromEntries(Object.entries(sizes).map(([each, size]) => [each, pattern(size, size)]));
-      return [
-        { ...graphCase(name, { outputs: [output], inputs, variables: { n: 19 } }, target, agrees), subject: undefined },
-      ];
+      return [graphCase({ outputs: [output], inputs, variables: { n: 19 } }, target, agrees)];
     },
   });
   const open = input("x", [UOp.variable("n", 2, 1000), 7]);
