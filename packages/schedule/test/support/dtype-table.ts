@@ -1,5 +1,5 @@
 // Every operation on every type but float64, on the values at which arithmetic in words goes wrong.
-import { convert, dtypes, limits } from "@weft/dtype";
+import { dtypes } from "@weft/dtype";
 import { execAlu, Ops, UOp } from "@weft/uop";
 import { arityOf, isAlu, isDefinedOn } from "@weft/uop/internal";
 import * as g from "./graph.ts";
@@ -7,26 +7,7 @@ import { compile } from "./run.ts";
 
 export const tableTypes = Object.values(dtypes).filter((dtype) => dtype.bits > 0 && dtype !== dtypes.float64);
 
-const INTEGERS = [0, 1, -1, 2, -3, 7, 31, 32, 33, 63, 64, 127, 128, 255, 2 ** 15, 2 ** 16 - 1];
-const WORDS = [2n ** 31n, 2n ** 32n - 1n, 2n ** 32n, -(2n ** 32n) - 1n, 0x123456789abcdefn, -0xfedcba987654321n];
-// Ties in rounding to float32, and their neighbours.
-const TIES = [2n ** 40n + 2n ** 16n, 2n ** 40n + 2n ** 16n + 1n, 2n ** 62n + 2n ** 38n, 2n ** 62n + 2n ** 38n + 1n];
-const FLOATS = [0, 1, -1, 0.1, 0.5, 1.5, -2.5, 3, -7.75, 127.5, -129, 255.5, 256, 2049, 32768, 65504];
-const HUGE = [2 ** 31, -(2 ** 31), 2 ** 32, 1.5e12, -1.5e12, 2 ** 63, -(2 ** 63), 1.5 * 2 ** 63, 2 ** 64, -1e30];
-const SPECIAL = [-0, NaN, Infinity, -Infinity, 2 ** -24, -3e-6];
-
-/** `ordinary` leaves out the floats that a GPU need not keep: NaN, infinities, -0 and denormals. */
-export function edgesOf(dtype, ordinary = false) {
-  const { min, max } = limits(dtype);
-  const wanted =
-    dtype.kind === "float"
-      ? [...FLOATS, ...HUGE, ...(ordinary ? [] : SPECIAL)]
-      : [...INTEGERS, ...WORDS, ...TIES, min, max];
-  const values = wanted
-    .map((value) => convert(dtype, value))
-    .filter((value) => !ordinary || Number.isFinite(Number(value)));
-  return values.filter((value, i) => values.findIndex((other) => Object.is(other, value)) === i);
-}
+export { edgesOf } from "../../../conformance/dist/tables/values.js";
 
 /** Runs nodes over the inputs `a` and `b`, and gives for each its name, what it gave, and what `execAlu` says. */
 async function run(device, nodes, bindings) {
