@@ -1,0 +1,9 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { runNode } from "../../repo/src/run.mjs";
+import { ROOT } from "../../repo/src/workspace.mjs";
+
+test("the example's renderer uses WGSL's own logarithm", () => {
+  const printed = runNode(join(ROOT, "examples/custom-wgsl"), "dist/main.js");
+  expect(printed).toMatch(/= log\(in0\[.*\[ 0, 2\.3025\d+, 4\.6051\d+ \]\npassed: operations: float32; vector/s);
+});
