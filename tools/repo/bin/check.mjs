@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { checkApi } from "../src/api.mjs";
+import { checkCustomBackend } from "../src/custom-backend.mjs";
 import { checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
 import { checkLayers } from "../src/layers.mjs";
 import { checkManifests } from "../src/manifests.mjs";
@@ -35,6 +36,7 @@ const checks = {
   tarballs: () => checkTarballInstalls(packAll(), scratch),
   // Loading Vite and Playwright would slow the quick checks.
   bundlers: async () => (await import("../src/bundlers.mjs")).checkBundlers(packAll(), scratch),
+  example: () => checkCustomBackend(packAll(), scratch),
   git: () => checkGitInstall(ROOT, scratch),
 };
 
