@@ -39,6 +39,9 @@ importers:
       '@types/node':
         specifier: ^20
         version: 20.19.43
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
       typescript:
         specifier: 7.1.2
         version: 7.1.2

@@ -11,7 +11,7 @@ import { extentOf, flatIndex, type Kernel, substituteRanges } from "./kernel.js"
 import { axisOf, tripsOf } from "./planners/draft.js";
 import { planLoops } from "./planners/plan.js";
 import { surveyOf } from "./planners/survey.js";
-import { chooseTile, FAR, findContraction, isDenseAlong } from "./planners/tile.js";
+import { chooseTile, FAR, findContraction } from "./planners/tile.js";
 import { applyPlanned } from "./transforms/transform.js";
 
 /** A copy that a kernel reads in place of one of its buffers. */
@@ -47,8 +47,7 @@ function worthPacking(root: UOp, target: Target, lengths: ReadonlyMap<string, nu
   const contraction = findContraction(survey);
   if (!contraction) return loads.filter((node) => tripsOf(node) >= LEAST_LENGTH);
   const [plain, packed] = [[], loads].map((some) => chooseTile({ ...survey, packed: some }, contraction));
-  if (!plain || !packed) return [];
-  if (isDenseAlong(packed.wide, packed.lane) && packed.cycles > plain.cycles * (1 - LEAST_GAIN)) return [];
+  if (!plain || !packed || packed.cycles > plain.cycles * (1 - LEAST_GAIN)) return [];
   return loads.filter((node) => packed.wide.loads.includes(node));
 }
 

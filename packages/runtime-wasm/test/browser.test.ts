@@ -18,6 +18,7 @@ const imports = {
     ["dtype", "uop", "symbolic", "codegen", "runtime-wasm"].flatMap((name) => [
       [`@weft/${name}`, `/${name}/dist/index.js`],
       [`@weft/${name}/internal`, `/${name}/dist/internal.js`],
+      [`#all-${name}`, `/${name}/dist/all.js`],
     ]),
   ),
 };

@@ -29,6 +29,7 @@ export { filled, positions, reduced, upTo } from "./ops/nodes.js";
 export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
 export { bordered, unwindowed, windowed } from "./ops/regions.js";
 export { composite, operation } from "./ops/scope.js";
+export { threefry } from "./ops/threefry.js";
 export { convertInPlace, deviceOf, hostInput, upload } from "./primitive.js";
 export { meshOf } from "./shard/mesh.js";
 export { layoutFor } from "./shard/shard.js";

@@ -1,3 +1,4 @@
+import { printProgram } from "@weft/codegen";
 import { inspect, stats, tensor } from "@weft/tensor";
 import { graphRewrite, metadataOf, trace } from "@weft/uop";
 import { traceToHtml } from "@weft/viz";
@@ -18,7 +19,7 @@ describe("the trace of a tensor program", () => {
     const [{ source }] = inspect(product);
     const traced = trace(() => product.data());
     expect(namesOf(traced)).toEqual(STAGES);
-    expect(traced.sections[1].stages.at(-1).text).toBe(source);
+    expect(printProgram(traced.sections[1].stages.at(-1).program)).toBe(source);
     expect(await traced.result).toEqual(new Float32Array(24 * 24).fill(24));
   });
 

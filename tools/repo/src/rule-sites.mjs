@@ -37,9 +37,10 @@ function callsIn(file) {
 
 /** The calls of `rule`, and of every function that passes a name on to it or to another such function. */
 function sitesIn(dir) {
-  const calls = filesUnder(join(dir, "dist"))
-    .filter((file) => file.endsWith(".js"))
-    .flatMap(callsIn);
+  const files = filesUnder(join(dir, "dist")).filter((file) => file.endsWith(".js"));
+  // Where there is a bundle, that is what Node runs.
+  const bundles = files.filter((file) => file.endsWith(".node.js"));
+  const calls = (bundles.length > 0 ? bundles : files).flatMap(callsIn);
   const sites = new Set(calls.filter(({ callee, isImported }) => callee === "rule" && isImported));
   for (const { passedOnBy, file } of sites) {
     for (const call of calls)

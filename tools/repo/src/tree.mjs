@@ -13,6 +13,8 @@ const NOT_COPIED = ["node_modules", "dist", "test", ".turbo"];
 function buildCopies(root, packages, stage) {
   const base = "tsconfig.base.json";
   if (existsSync(join(root, base))) cpSync(join(root, base), join(stage, base));
+  // A build ends with one of these tools.
+  if (existsSync(join(root, "tools"))) linkFolder(join(root, "tools"), join(stage, "tools"));
   const env = { ...process.env, PATH: join(root, "node_modules/.bin") + delimiter + process.env.PATH };
   for (const { name, dir, manifest } of packages) {
     const copy = join(stage, "packages", name);

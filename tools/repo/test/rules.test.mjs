@@ -27,7 +27,7 @@ test.each(sets)("leaving out $name is noticed", ({ rules }) => {
 
 test("so is leaving out one rule that a helper makes", () => {
   const others = all.filter(({ name }) => name !== "div-of-div");
-  expect(sitesLeftOut(sites, others)).toEqual([expect.stringMatching(/divmod\.js:\d+$/)]);
+  expect(sitesLeftOut(sites, others)).toEqual([expect.stringMatching(/symbolic.*\.js:\d+$/)]);
 });
 
 test("the tutorial prints what it says", () => {

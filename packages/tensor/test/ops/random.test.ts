@@ -1,6 +1,6 @@
 import { jit, manualSeed, rand, randn, stats, tensor } from "@weft/tensor";
+import { threefry } from "@weft/tensor/internal";
 import { expect, test } from "vitest";
-import { threefry } from "../../dist/ops/threefry.js";
 import { cpuDevices } from "../torch-cases/runner.js";
 
 // The known answers that Random123 publishes for Threefry-2x32 with 20 rounds: counter, key and result.
