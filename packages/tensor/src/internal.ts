@@ -4,7 +4,7 @@ export { assertFits, resolveDevice } from "./device/devices.js";
 export { currentTrace, guarded } from "./jit/trace.js";
 export { isUntouched } from "./jit/untouched.js";
 export { trustedKernel } from "./kernel/custom.js";
-export { realize } from "./lazy/realize.js";
+export { derive, realize } from "./lazy/realize.js";
 export { upstream } from "./lazy/recipe.js";
 export { isOperation, type Value } from "./lazy/value.js";
 export {
@@ -30,6 +30,7 @@ export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, 
 export { bordered, unwindowed, windowed } from "./ops/regions.js";
 export { composite, operation } from "./ops/scope.js";
 export { threefry } from "./ops/threefry.js";
-export { convertInPlace, deviceOf, hostInput, upload } from "./primitive.js";
+export { constant, convertInPlace, deviceOf, hostInput, iota, primitive, upload } from "./primitive.js";
 export { meshOf } from "./shard/mesh.js";
 export { layoutFor } from "./shard/shard.js";
+export { shardingRules } from "./shard/ways.js";

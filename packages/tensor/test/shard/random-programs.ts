@@ -1,13 +1,11 @@
 // The scheduler's random programs, with their inputs and some of their nodes sharded at random.
 
 import { jit, shard, tensor } from "@weft/tensor";
+import { constant, derive, heldBy, iota, primitive, wrap } from "@weft/tensor/internal";
 import { evaluate, print } from "@weft/uop";
 import fc from "fast-check";
 import { expect } from "vitest";
 import { chooser, randomProgram } from "../../../schedule/test/support/random-programs.ts";
-import { heldBy, wrap } from "../../dist/cell.js";
-import { derive } from "../../dist/lazy/realize.js";
-import { constant, iota, primitive } from "../../dist/primitive.js";
 
 // Sums of nothing but -0 may come out with either sign.
 const unsigned = (values) => [values].flat().map((value) => (value === 0 ? 0 : value));

@@ -1,7 +1,7 @@
 import { reference } from "@weft/codegen";
 import { wasm } from "@weft/runtime-wasm";
+import { shardingRules } from "@weft/tensor/internal";
 import { expect, test, vi } from "vitest";
-import { shardingRules } from "../../dist/shard/ways.js";
 import { checkShardedPrograms } from "./random-programs.ts";
 
 const seed = Number(process.env.WEFT_SEED ?? 1);
