@@ -40,7 +40,8 @@ async function serve(scripts) {
   const find = (path) => {
     const folder = ASSETS[path.slice(0, path.lastIndexOf("/"))];
     if (folder) return readFileSync(`${ROOT}node_modules/${folder}/${basename(path)}`);
-    return path === "/" ? "<!doctype html>" : scripts.get(path);
+    // weft looks for its thread's script beside whichever file it was bundled into.
+    return path === "/" ? "<!doctype html>" : (scripts.get(path) ?? scripts.get(`/${basename(path)}`));
   };
   const server = createServer((request, response) => {
     const [path] = request.url.split("?");

@@ -71,6 +71,8 @@ test("sizes that change keep their passes, in 32-bit indices", async () => {
   expect(stats(device).kernelsCompiled).toBe(before);
   expect(sources.join()).toContain("layout(location = 3)");
   expect(sources.join()).not.toContain("_high");
+  // Nor has any a conditional, of which a loop full takes SwiftShader minutes to compile.
+  expect(sources.join()).not.toContain("?");
 });
 
 test("a part that is one row of a changing length is summed in blocks", async () => {

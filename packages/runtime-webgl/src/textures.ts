@@ -75,7 +75,8 @@ export class TexturePool {
     private readonly maxIdleBytes: number,
   ) {
     // Past a side of 16,384, the index of a word would not fit in an int32.
-    const side = Math.min(Math.max(2048, gl.getParameter(gl.MAX_TEXTURE_SIZE)), 2 ** 14);
+    const reported = Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), ...(gl.getParameter(gl.MAX_VIEWPORT_DIMS) ?? []));
+    const side = Math.min(Math.max(2048, reported), 2 ** 14);
     this.maxTexels = 4 ** Math.floor(Math.log2(side));
   }
 
