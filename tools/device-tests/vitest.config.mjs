@@ -34,7 +34,7 @@ const inChromium = (name) => ({
 const hosts = {
   wasm: { folders: ["every-device"], problem: () => undefined },
   // Compiling C is slow, so only the full run has all the files.
-  native: { folders: ["every-device"], sample: "{conformance,torch-cases}", problem: compilerProblem },
+  native: { folders: ["every-device", "native"], sample: "{conformance,torch-cases}", problem: compilerProblem },
   dawn: { folders: ["every-device", "webgpu", "dawn"], problem: dawnProblem, test: { env: dawnEnvironment() } },
   chromium: { folders: ["every-device", "webgpu", "chromium"], problem: chromiumProblem, test: inChromium("chromium") },
   webgl: { folders: ["every-device", "webgl"], problem: webglProblem, test: inChromium("webgl") },

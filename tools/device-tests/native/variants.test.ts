@@ -3,7 +3,7 @@ import { cRenderer } from "@weft/codegen/c";
 import { checkBackend } from "@weft/conformance";
 import { native } from "@weft/runtime-native";
 import { afterEach, expect, test, vi } from "vitest";
-import { isFull, seed } from "../support/device.ts";
+import { seed } from "../support/device.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -13,20 +13,14 @@ const CHECKED = "-fsanitize=undefined,float-cast-overflow -fsanitize-undefined-t
 const PORTABLE = "-U__AVX__ -U__FMA__ -U__AVX512F__ -U__aarch64__";
 const ON_VECTORS = /^(vector|memory|fused|random)/;
 
-async function check(flags, renderer, names) {
-  vi.stubEnv("CC", `${process.env.CC ?? "cc"} ${flags}`);
-  const device = await native({ cache: false, renderer });
-  const { passed } = await checkBackend(device, { seed, runs: 20, filter: (name) => names.test(name) });
-  expect(passed.length).toBeGreaterThan(0);
-}
-
-test("a sample conforms, with no undefined behaviour", () =>
-  check(CHECKED, undefined, /^(operations: int32|vector operations: float32|vector memory)/));
-
-test.runIf(isFull).each([
-  ["as it is", "", undefined, /./],
+test.each([
   ["with no undefined behaviour", CHECKED, undefined, /./],
   ["with 4 lanes", "", cRenderer({ lanes: 4 }), ON_VECTORS],
   ["with 4 lanes and no assembly", PORTABLE, cRenderer({ lanes: 4 }), ON_VECTORS],
   ["with 16 lanes", "", cRenderer({ lanes: 16, registers: 32 }), ON_VECTORS],
-])("the device conforms %s", (_, ...rest) => check(...rest));
+])("the device conforms %s", async (_, flags, renderer, names) => {
+  vi.stubEnv("CC", `${process.env.CC ?? "cc"} ${flags}`);
+  const device = await native({ cache: false, renderer });
+  const { passed } = await checkBackend(device, { seed, runs: 20, filter: (name) => names.test(name) });
+  expect(passed).toContain("vector operations: float32");
+});
