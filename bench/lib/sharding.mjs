@@ -3,8 +3,8 @@
 const ENGINES = ["weft-one-device", "weft-two-devices"];
 
 /** The engines to measure beside those that were asked for. */
-export const shardingEngines = (name, { device, engines, browser }) =>
-  name === "cnn_train" && device === "wasm" && !browser && engines.includes("weft")
+export const shardingEngines = (name, { device, engines }) =>
+  name === "cnn_train" && device === "wasm" && engines.includes("weft")
     ? ENGINES.filter((engine) => !engines.includes(engine))
     : [];
 
