@@ -14,7 +14,7 @@ export interface NativeBuffer {
   block: Block | undefined;
 }
 
-/** A program, which is compiled with the others of its first run. */
+/** A program, which is compiled with all the other new ones when one of them first runs. */
 export interface NativeKernel {
   readonly name: string;
   /** For each scalar, whether it is passed as a 64-bit integer. */

@@ -52,13 +52,13 @@ describe("with a compiler", () => {
     expect(await runRamp(device, 2)).toEqual([0, 2, 4]);
   });
 
-  test("the new kernels of a run compile together, although their names are the same", async () => {
+  test("the new kernels compile together, although their names are the same", async () => {
     const { compiler, builds } = spyCompiler();
     const device = await native({ compiler, cache });
     const launches = [2, 3, 4].map((factor) =>
       launchOf(compiled(device, ramp(factor)), device.runtime.alloc(int32, 3)),
     );
-    device.runtime.run([...launches, launches[0]]);
+    device.runtime.run([launches[0], launches[0]]);
     device.runtime.run(launches);
     const results = await Promise.all(launches.map(({ buffers }) => device.runtime.read(buffers[0])));
     expect([results.map((data) => data[1]), builds()]).toEqual([[2, 3, 4], 1]);
@@ -69,8 +69,9 @@ describe("with a compiler", () => {
     const { compiler } = spyCompiler("spy", `if [ -e "${full}" ]; then echo No space left >&2; exit 1; fi`);
     const device = await native({ compiler, cache });
     const out = device.runtime.alloc(int32, 3);
-    const [first, second] = [2, 3].map((factor) => launchOf(compiled(device, ramp(factor)), out));
+    const first = launchOf(compiled(device, ramp(2)), out);
     device.runtime.run([first]);
+    const second = launchOf(compiled(device, ramp(3)), out);
     device.runtime.write(out, Int32Array.of(7, 8, 9));
     writeFileSync(full, "");
     expect(() => device.runtime.run([first, second])).toThrow(
