@@ -299,6 +299,9 @@ importers:
       '@weft/runtime-wasm':
         specifier: workspace:*
         version: link:../runtime-wasm
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../uop
 
   packages/onnx:
     dependencies:

@@ -1,1 +1,3 @@
 export { Call } from "./call.js";
+export { chooseLayouts } from "./layout.js";
+export { scheduleWith } from "./schedule.js";

@@ -1,21 +1,28 @@
 import type { Target } from "@weft/codegen";
 import { simplifier } from "@weft/symbolic/internal";
-import { traceSection, traceStage } from "@weft/uop";
+import { traceSection, traceStage, type UOp } from "@weft/uop";
 import { interned, interning } from "@weft/uop/internal";
 import { emit } from "./emit.js";
-import { fuse } from "./fusion/fuse.js";
+import { type Fusion, fuse } from "./fusion/fuse.js";
 import { planMemory } from "./memory.js";
 import type { Graph, Plan } from "./plan.js";
 import { prepare } from "./prepare.js";
 
 /** Plans the kernels that compute a tensor graph on a target, in time linear in the size of the graph. */
-export function schedule(graph: Graph, target: Target): Plan {
+export const schedule = (graph: Graph, target: Target): Plan => scheduleWith(graph, target, (fusion) => fusion);
+
+/** The same, with a pass that may revise the kernels before they are written. It is given the interned inputs. */
+export function scheduleWith(
+  graph: Graph,
+  target: Target,
+  revise: (fusion: Fusion, inputs: readonly UOp[]) => Fusion,
+): Plan {
   return interning(() => {
     const simplify = simplifier();
     const inputs = graph.inputs.map(interned);
     traceSection("plan");
     const outputs = traceStage("prepare", prepare(traceStage("tensor graph", graph.outputs), target));
-    const { groups, outputOf } = fuse(outputs, target, simplify);
+    const { groups, outputOf } = revise(fuse(outputs, target, simplify), inputs);
     const steps = groups.flatMap((group) => group.steps?.(target) ?? emit(group, outputs, target, simplify));
     const kernels = steps.map(({ kernel }) => kernel.root);
     traceStage("fuse", kernels);

@@ -35,6 +35,8 @@ export type Destination = UOp | number;
 /** One store of a kernel. */
 export interface Write {
   readonly destination: Destination;
+  /** The element that it stores, unless it makes the value in a way of its own. */
+  readonly use?: Use;
   /** Builds the store, given the buffer. */
   readonly statement: (memory: UOp, context: FormulaContext) => UOp;
 }
@@ -49,7 +51,7 @@ const includesAll = (ranges: readonly Range[], others: readonly Range[]): boolea
 export class Group {
   /** The element that each turn of its loops is for. */
   readonly coordinates: Coordinates;
-  readonly ranges: readonly Range[];
+  readonly ranges: Range[];
   readonly writes: Write[] = [];
   /** Each use comes before those that its formula needs. */
   readonly uses: Use[] = [];

@@ -12,6 +12,7 @@ const MAX_OWN_OFFSETS = 4;
 export function write(use: Use, destination: Destination, whole = use.node, coordinates = use.coordinates): void {
   use.group.writes.push({
     destination,
+    use,
     statement: (memory, { scalarOf }) => store(memory, flatIndex(coordinates, whole.shape), scalarOf(use)),
   });
 }

@@ -6,7 +6,7 @@ import { derive, realize, storageOf } from "../lazy/realize.js";
 import { isInput, type Recipe, upstream, writeRecipe } from "../lazy/recipe.js";
 import { type Routine, routineFor, type Strategy } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
-import { withConstants } from "./packing.js";
+import { jitStrategy } from "./strategy.js";
 
 /** The actual value for each placeholder. */
 export type Bindings = ReadonlyMap<Value, Value>;
@@ -30,7 +30,7 @@ class Part {
   readonly #recipe: Recipe;
   /** The positions of the inputs that a scatter could update in place. */
   readonly #scattered: readonly number[];
-  readonly #strategy: Strategy | undefined;
+  readonly #strategy: Strategy;
   readonly #routines = new Map<string, Routine>();
 
   constructor(
@@ -43,7 +43,7 @@ class Part {
     const bases = outputs.map((output) => scatterChain(output)?.base);
     this.#scattered = this.inputs.flatMap((input, i) => (replaced.has(input) && bases.includes(input) ? [i] : []));
     const fixed = this.inputs.flatMap((input, i) => (constants.has(input) || input.storage ? [i] : []));
-    this.#strategy = fixed.length > 0 ? withConstants(fixed) : undefined;
+    this.#strategy = jitStrategy(fixed);
   }
 
   run(given: readonly Value[]): Value[] {

@@ -2,11 +2,10 @@
 // to the memory that it was made from, and so is made again after a write and freed with it.
 import type { Device } from "@weft/codegen";
 import { type Pack, packConstants } from "@weft/codegen/internal";
-import { type Graph, type Plan, type Step, schedule } from "@weft/schedule";
+import type { Graph, Plan, Step } from "@weft/schedule";
 import { elementsOf } from "@weft/uop/internal";
 import { Executable, type Variables } from "../device/executable.js";
 import { type Allocation, free } from "../device/storage.js";
-import type { Strategy } from "../lazy/routine.js";
 
 // Other sizes of the other operand want other tiles, but few of them at a time.
 const COPIES_KEPT = 2;
@@ -58,22 +57,17 @@ class PackedExecutable extends Executable {
 }
 
 /** The lengths of those inputs that may be packed, by position. */
-function lengthsOf(
-  { runtime, renderer: { target } }: Device,
-  { inputs }: Graph,
-  constants: readonly number[],
-): Map<number, number> {
+function lengthsOf({ runtime }: Device, { inputs }: Graph, constants: readonly number[]): Map<number, number> {
   const sized = constants.flatMap((input): [number, number][] => {
     const length = elementsOf(inputs[input].shape);
     return typeof length === "number" ? [[input, length]] : [];
   });
   const bytes = sized.reduce((sum, [input, length]) => sum + (length * inputs[input].dtype.bits) / 8, 0);
-  const isProcessor = target.vectors && !target.workgroups && target.writes === "anywhere";
-  return new Map(isProcessor && bytes <= MOST_SHARE * runtime.maxBufferBytes ? sized : []);
+  return new Map(bytes <= MOST_SHARE * runtime.maxBufferBytes ? sized : []);
 }
 
 /** The executable for a graph's plan, given the positions of the inputs that seldom change. */
-function packedExecutable(device: Device, graph: Graph, plan: Plan, constants: readonly number[]): Executable {
+export function packedExecutable(device: Device, graph: Graph, plan: Plan, constants: readonly number[]): Executable {
   const lengths = lengthsOf(device, graph, constants);
   const packers: Packer[] = [];
   // The layers of a model share their kernels.
@@ -102,9 +96,3 @@ function packedExecutable(device: Device, graph: Graph, plan: Plan, constants: r
   });
   return new PackedExecutable(device, { ...plan, steps: renumbered }, packers);
 }
-
-/** The way to plan a recipe of which the inputs at the given positions seldom change. */
-export const withConstants = (constants: readonly number[]): Strategy => ({
-  key: `constants ${constants}`,
-  build: (device, graph) => packedExecutable(device, graph, schedule(graph, device.renderer.target), constants),
-});
