@@ -31,7 +31,13 @@ export async function bundleForNode(dir) {
   const [bundle, all] = [imports[alias].node, imports[alias].default].map((path) => join(dir, path));
   const options = { absWorkingDir: dir, bundle: true, packages: "external", format: "esm", platform: "node" };
 
-  const { metafile } = await build({ ...options, entryPoints: entries, outdir: "unwritten", write: false, metafile: true });
+  const { metafile } = await build({
+    ...options,
+    entryPoints: entries,
+    outdir: "unwritten",
+    write: false,
+    metafile: true,
+  });
   writeFileSync(all, everythingFrom(all, entries));
   const plugins = [keepingUrls(bundle)];
   await build({ ...options, entryPoints: [all], outfile: bundle, plugins });
