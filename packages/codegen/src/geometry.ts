@@ -1,7 +1,7 @@
 // The numbers of one launch, from the values of a program's variables.
 import { convert, type Scalar } from "@weft/dtype";
-import { execAlu, type Size } from "@weft/uop";
-import { isAlu, mapGraph } from "@weft/uop/internal";
+import type { Size } from "@weft/uop";
+import { aluFunction, isAlu, mapGraph } from "@weft/uop/internal";
 import type { Launch } from "./backend.js";
 import { CompileError } from "./errors.js";
 import type { Lowered } from "./linearize/linearize.js";
@@ -20,12 +20,12 @@ function lookUp(name: string, variables: Variables): Scalar {
 export function valueOfSize(size: Size, variables: Variables): number {
   if (typeof size === "number") return size;
   const value = mapGraph<Scalar>(size, (node, sources) => {
-    if (isAlu(node.op)) return execAlu(node.op, node.dtype, sources, node.src[0].dtype);
+    if (isAlu(node.op)) return aluFunction(node.op, node.dtype, node.src[0].dtype)(...sources);
     if (!node.is("VARIABLE")) return node.value ?? 0;
     const { name, min, max } = node.arg;
     const given = lookUp(name, variables);
     if (given < min || given > max) throw new RangeError(`${name} is ${given}, but must be from ${min} to ${max}`);
-    return given;
+    return convert(node.dtype, given);
   });
   return Number(value);
 }

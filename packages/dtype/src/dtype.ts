@@ -7,7 +7,7 @@ export type DTypeKind = "bool" | "signed" | "unsigned" | "float" | "index" | "po
 /** A scalar, vector or pointer type. Get one from `dtypes`, `vectorOf` or `pointerTo`. */
 export class DType {
   /** The type of one lane, or of what a pointer points at. A scalar type is its own element. */
-  readonly element: DType;
+  declare readonly element: DType;
 
   constructor(
     readonly name: string,
@@ -18,9 +18,8 @@ export class DType {
     readonly lanes = 1,
     element?: DType,
   ) {
-    this.element = element ?? this;
     // Not enumerable, so that logging or serialising a type meets no cycle.
-    Object.defineProperty(this, "element", { enumerable: false });
+    Object.defineProperty(this, "element", { value: element ?? this });
   }
 
   toString(): string {

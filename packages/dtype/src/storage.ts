@@ -1,7 +1,7 @@
 // How values lie in host memory. JavaScript has no arrays of 16-bit floats, so those are stored as their bits.
 import { type DType, dtypes } from "./dtype.js";
 import { DTypeError } from "./errors.js";
-import { float16Bits, float16From } from "./half.js";
+import { bfloat16Bits, bfloat16From, float16Bits, float16From } from "./half.js";
 import { convert, type Scalar } from "./value.js";
 
 /** A typed array that holds the elements of some type. */
@@ -57,20 +57,16 @@ export function dtypeOfArray(array: unknown): DType | undefined {
 
 const isStoredAsBits = (name: string): boolean => name === "bool" || name.endsWith("float16");
 
-const scratch = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(4));
-
 /** What a type's array holds for one of the type's values. */
 export function encode(type: DType, value: Scalar): Scalar {
-  if (type !== dtypes.bfloat16) return type === dtypes.float16 ? float16Bits(Number(value)) : value;
-  scratch.setFloat32(0, Number(value));
-  return scratch.getUint16(0);
+  if (type === dtypes.float16) return float16Bits(Number(value));
+  return type === dtypes.bfloat16 ? bfloat16Bits(Number(value)) : value;
 }
 
 /** The value that an element of a type's array stands for. */
 export function decode(type: DType, stored: Scalar): Scalar {
-  if (type !== dtypes.bfloat16) return type === dtypes.float16 ? float16From(Number(stored)) : stored;
-  scratch.setUint32(0, Number(stored) << 16);
-  return scratch.getFloat32(0);
+  if (type === dtypes.float16) return float16From(Number(stored));
+  return type === dtypes.bfloat16 ? bfloat16From(Number(stored)) : stored;
 }
 
 /** A new array that stores the values, each converted to the type. */

@@ -19,24 +19,31 @@ const MAX_THREADS = 256;
 // Past this, memory bandwidth and the cost of waking workers leave little to gain.
 const MAX_DEFAULT_THREADS = 16;
 
-/** A Wasm device that starts its workers only when it has met enough work for them. */
-export function createWasmDevice(options: WasmOptions = {}): Device<WasmCode> & { readonly runtime: WasmRuntime } {
+/** A Wasm device that starts its workers only when it has met enough work for them. It trusts its options. */
+export function createWasmDevice({
+  threads = Math.min(cores(), MAX_DEFAULT_THREADS),
+  renderer = wasmRenderer(),
+}: WasmOptions = {}): Device<WasmCode> & { readonly runtime: WasmRuntime } {
+  return { name: "wasm", renderer, runtime: new WasmRuntime(canShare() ? threads : 1) };
+}
+
+function checkOptions(options: WasmOptions): void {
   if (typeof options !== "object" || options === null) {
     throw new TypeError(`wasm: expected options such as { threads: 2 }, but got ${String(options)}`);
   }
-  const { threads = Math.min(cores(), MAX_DEFAULT_THREADS), renderer = wasmRenderer() } = options;
+  const { threads = 1, renderer } = options;
   if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS) {
     const given = typeof threads === "string" ? `"${threads}"` : String(threads);
     throw new RangeError(`wasm: threads must be a whole number from 1 to ${MAX_THREADS}, but is ${given}`);
   }
-  if (typeof renderer?.render !== "function") {
+  if (renderer !== undefined && typeof renderer?.render !== "function") {
     throw new TypeError("wasm: renderer must be a Renderer, such as the result of wasmRenderer()");
   }
-  return { name: "wasm", renderer, runtime: new WasmRuntime(canShare() ? threads : 1) };
 }
 
 /** A device that runs kernels as WebAssembly SIMD, in a memory of its own. Its workers end when it is collected. */
-export async function wasm(options?: WasmOptions): Promise<Device<WasmCode>> {
+export async function wasm(options: WasmOptions = {}): Promise<Device<WasmCode>> {
+  checkOptions(options);
   const device = createWasmDevice(options);
   device.runtime.startWorkers();
   return device;

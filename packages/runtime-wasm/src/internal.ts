@@ -1,2 +1,3 @@
 export { createWasmDevice } from "./device.js";
 export { onOwnThread } from "./driver/driver.js";
+export { formatBytes } from "./heap.js";

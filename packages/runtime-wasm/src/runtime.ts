@@ -6,7 +6,7 @@ import { aligned, type Block } from "./allocator.js";
 import { formatBytes, Heap, RESERVED_BYTES } from "./heap.js";
 import { ARGUMENTS, instantiate, runChunk } from "./kernel.js";
 import { Pool, type SharedKernel } from "./threads/pool.js";
-import { MAX_CHUNKS } from "./threads/protocol.js";
+import { MAX_CHUNKS } from "./threads/words.js";
 
 /** Elements in the device's memory. */
 export interface WasmBuffer {

@@ -1,8 +1,7 @@
 // Refits a kernel's loops to its memory. The tensors' dimensions are only a starting point: two loops that always move
 // together become one, and a loop that an index divides becomes two.
 import { applyPlanned, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
-import { bounds } from "@weft/symbolic";
-import { linearForm } from "@weft/symbolic/internal";
+import { bounds, isLinear, linearForm } from "@weft/symbolic/internal";
 import { type Range, range, type UOp } from "@weft/uop";
 import { multiplySizes, sizeNode } from "@weft/uop/internal";
 
@@ -11,20 +10,17 @@ const constantExtent = (candidate: UOp): number =>
     ? Number(extentOf(candidate))
     : NaN;
 
-const isSum = ({ op, dtype }: UOp): boolean =>
-  dtype.kind === "index" && (op === "ADD" || op === "SUB" || op === "MUL" || op === "NEG");
-
 function movesAsOne(index: UOp, outer: Range, inner: Range): boolean {
   const { terms } = linearForm(index);
   const factorOf = (wanted: Range): number => terms.find(({ atom }) => atom === wanted)?.factor ?? 0;
-  const isInProduct = terms.some(({ atom }) => isSum(atom) && (atom.dependsOn(outer) || atom.dependsOn(inner)));
+  const isInProduct = terms.some(({ atom }) => isLinear(atom) && (atom.dependsOn(outer) || atom.dependsOn(inner)));
   return !isInProduct && factorOf(outer) === factorOf(inner) * constantExtent(inner);
 }
 
 function mergeOnce(root: UOp): UOp | undefined {
   const nodes = root.toposort();
   const indices = nodes.flatMap((node) =>
-    isSum(node) ? [] : node.src.slice(node.bound.length).filter(({ dtype }) => dtype.kind === "index"),
+    isLinear(node) ? [] : node.src.slice(node.bound.length).filter(({ dtype }) => dtype.kind === "index"),
   );
   for (const { bound } of nodes) {
     for (let position = 0; position + 1 < bound.length; position++) {

@@ -27,6 +27,16 @@ export function gcd(first: number, second: number): number {
   return Math.abs(a);
 }
 
+/** The greatest number that divides `multiple` and the factor of every term. */
+export const sharedFactor = ({ terms }: LinearForm, multiple: number): number =>
+  terms.reduce((shared, { factor }) => gcd(shared, factor), multiple);
+
+/** A form over a number that divides its constant and the factor of every term. */
+export const dividedBy = ({ terms, constant }: LinearForm, divisor: number): LinearForm => ({
+  terms: terms.map(({ atom, factor }) => ({ atom, factor: factor / divisor })),
+  constant: constant / divisor,
+});
+
 /** The parts that are left once each of `taken` is taken away once, if it is there. */
 export function partsWithout(parts: readonly UOp[], taken: readonly UOp[]): UOp[] {
   const left = [...parts];

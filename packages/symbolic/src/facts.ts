@@ -2,7 +2,7 @@
 import { isInteger } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
 import { isNonNegative, lowest } from "./inequality.js";
-import { type LinearForm, linearForm, plus, same, scaled, shifted, TOO_LARGE } from "./linear.js";
+import { type LinearForm, opposite, plus, same, scaled, shifted, TOO_LARGE } from "./linear.js";
 import { trueForm } from "./wrapping.js";
 
 /** A condition, and whether it holds or fails. */
@@ -18,15 +18,12 @@ export const claimOf = (clause: UOp, holds: boolean): Claim =>
 /** Forms that are all at least 0 just when the claim is true; none, if it cannot be put that way. */
 export function factsOf({ clause: { op, src }, holds }: Claim): LinearForm[] {
   if ((op !== "LT" && op !== "LE" && op !== (holds ? "EQ" : "NE")) || !isInteger(src[0].dtype)) return [];
-  const [left, right] = src.map((side) => (side.dtype.kind === "index" ? linearForm(side) : trueForm(side)));
+  const [left, right] = src.map(trueForm);
   const gap = plus(right, left, -1);
   const ordered = shifted(gap, op === "LT" ? -1 : 0);
   const facts = op === "LT" || op === "LE" ? [holds ? ordered : opposite(ordered)] : [gap, scaled(gap, -1)];
   return facts.includes(TOO_LARGE) ? [] : facts;
 }
-
-/** The form that is at least 0 just when the given one is not. */
-const opposite = (form: LinearForm): LinearForm => shifted(scaled(form, -1), -1);
 
 // Only indices may be multiplied together, which the deeper search does.
 const isEvident = (form: LinearForm): boolean =>

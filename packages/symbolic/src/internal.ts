@@ -1,4 +1,5 @@
+export { bounds } from "./bounds/bounds.js";
 export { isNonNegative } from "./inequality.js";
 export { simplifier } from "./kernel-rules.js";
-export { fromLinear, type LinearForm, linearForm, type Term } from "./linear.js";
+export { fromLinear, isLinear, type LinearForm, linearForm, type Term } from "./linear.js";
 export { roundTrips } from "./simplify.js";

@@ -1,7 +1,7 @@
 // The one normal form of index arithmetic: a sum of atoms with whole factors, and a constant. Products distribute, so
 // an atom may be a product of several parts, such as `i * n`.
 import { type DType, dtypes } from "@weft/dtype";
-import { UOp } from "@weft/uop";
+import { type Op, UOp } from "@weft/uop";
 import { hashArg } from "@weft/uop/internal";
 import { memoized } from "./memo.js";
 
@@ -109,6 +109,9 @@ export const scaled = (form: LinearForm, scale: number): LinearForm => plus(ZERO
 /** `form + amount`. */
 export const shifted = (form: LinearForm, amount: number): LinearForm => plus(form, constantForm(amount));
 
+/** The form that is at least 0 just when the given one is not. */
+export const opposite = (form: LinearForm): LinearForm => shifted(scaled(form, -1), -1);
+
 /** `a * b`, multiplied out. */
 export function times(a: LinearForm, b: LinearForm): LinearForm {
   let product = plus(scaled(a, b.constant), { terms: b.terms, constant: 0 }, a.constant);
@@ -123,15 +126,19 @@ export function times(a: LinearForm, b: LinearForm): LinearForm {
 /** The form of `x - y`. */
 export const difference = (x: UOp, y: UOp): LinearForm => plus(linearForm(x), linearForm(y), -1);
 
-/** Whether the node is `index` arithmetic that a form looks into. */
-export const isLinear = ({ op, dtype }: UOp): boolean =>
-  dtype.kind === "index" && (op === "ADD" || op === "MUL" || op === "SUB" || op === "NEG");
+/** Whether the operation is one that `combine` takes. */
+export const isRing = (op: Op): boolean => op === "ADD" || op === "SUB" || op === "MUL" || op === "NEG";
 
-function step(node: UOp, [a, b]: LinearForm[]): LinearForm {
+/** The form of a sum, difference, product or negation, from those of its operands. */
+export const combine = (op: Op, [a, b]: readonly LinearForm[]): LinearForm =>
+  op === "MUL" ? times(a, b) : op === "NEG" ? scaled(a, -1) : plus(a, b, op === "SUB" ? -1 : 1);
+
+/** Whether the node is `index` arithmetic that a form looks into. */
+export const isLinear = ({ op, dtype }: UOp): boolean => dtype.kind === "index" && isRing(op);
+
+function step(node: UOp, sources: LinearForm[]): LinearForm {
   if (node.is("CONST") && node.dtype.kind === "index") return constantForm(Number(node.arg));
-  if (!isLinear(node)) return termForm(node);
-  const { op } = node;
-  const form = op === "MUL" ? times(a, b) : op === "NEG" ? scaled(a, -1) : plus(a, b, op === "SUB" ? -1 : 1);
+  const form = isLinear(node) ? combine(node.op, sources) : TOO_LARGE;
   return form === TOO_LARGE ? termForm(node) : form;
 }
 

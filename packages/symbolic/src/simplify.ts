@@ -1,5 +1,5 @@
-import { graphRewrite, PatternMatcher, type UOp } from "@weft/uop";
-import { assertNode } from "@weft/uop/internal";
+import { PatternMatcher, type UOp } from "@weft/uop";
+import { assertNode, rewriter } from "@weft/uop/internal";
 import { kernelRules } from "./kernel-rules.js";
 import { bitRules } from "./rules/bits.js";
 import { clauseRules } from "./rules/clauses.js";
@@ -27,5 +27,5 @@ export const roundTrips: PatternMatcher = /* @__PURE__ */ new PatternMatcher(/* 
  */
 export function simplify(node: UOp): UOp {
   assertNode(node, "simplify");
-  return graphRewrite(hasLayers(node) ? graphRewrite(node, roundTrips) : node, symbolic);
+  return rewriter(symbolic)(hasLayers(node) ? rewriter(roundTrips)(node) : node);
 }

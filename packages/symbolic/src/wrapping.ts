@@ -3,10 +3,10 @@
 import type { DType } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
 import { bounds } from "./bounds/bounds.js";
-import { extremes } from "./bounds/integer.js";
+import { endsOf, extremes } from "./bounds/integer.js";
 import { holds, span } from "./bounds/interval.js";
 import { highest, lowest } from "./inequality.js";
-import { constantForm, type LinearForm, plus, scaled, TOO_LARGE, termForm } from "./linear.js";
+import { combine, constantForm, isRing, type LinearForm, linearForm, scaled, TOO_LARGE, termForm } from "./linear.js";
 import { memoized } from "./memo.js";
 
 /** A form that a node equals up to wrap-around, and how many operations the node spends on it. */
@@ -15,24 +15,19 @@ export interface Wrapping {
   readonly operations: number;
 }
 
-const isRing = ({ op }: UOp): boolean => op === "ADD" || op === "SUB" || op === "NEG" || op === "MUL";
-
 function step(node: UOp, sources: Wrapping[]): Wrapping {
   const { op } = node;
-  const [a, b] = sources.map(({ form }) => form);
+  const forms = sources.map(({ form }) => form);
   let form = TOO_LARGE;
   if (op === "CONST") form = scaled(constantForm(Number(node.value)), 1);
-  else if (op === "NEG") form = scaled(a, -1);
-  else if (op === "ADD" || op === "SUB") form = plus(a, b, op === "ADD" ? 1 : -1);
-  else if (op === "MUL" && b.terms.length === 0) form = scaled(a, b.constant);
-  else if (op === "MUL" && a.terms.length === 0) form = scaled(b, a.constant);
+  else if (op === "MUL" ? forms.some(({ terms }) => terms.length === 0) : isRing(op)) form = combine(op, forms);
   if (form === TOO_LARGE) return { form: termForm(node), operations: 0 };
   return { form, operations: sources.reduce((sum, { operations }) => sum + operations, op === "CONST" ? 0 : 1) };
 }
 
 /** A machine integer as a sum of constant multiples. A product of two variables is one atom. */
 export const wrapping: (node: UOp) => Wrapping = /* @__PURE__ */ memoized(
-  (node) => (isRing(node) ? node.src : []),
+  (node) => (isRing(node.op) ? node.src : []),
   step,
 );
 
@@ -40,8 +35,9 @@ export const wrapping: (node: UOp) => Wrapping = /* @__PURE__ */ memoized(
 export const fits = (form: LinearForm, dtype: DType): boolean =>
   form !== TOO_LARGE && holds(dtype, span([lowest(form), highest(form)]));
 
-/** A form that has just the value of a machine integer. */
+/** A form that has just the value of an integer. */
 export function trueForm(node: UOp): LinearForm {
+  if (node.dtype.kind === "index") return linearForm(node);
   const { form } = wrapping(node);
   return fits(form, node.dtype) ? form : termForm(node);
 }
@@ -49,7 +45,6 @@ export function trueForm(node: UOp): LinearForm {
 /** Whether an operation on integers is shown to give its mathematical result. */
 export function neverWraps({ op, dtype, src }: UOp): boolean {
   if (dtype.kind === "index") return true;
-  const ends = src.map(bounds).flatMap(({ min, max }) => [BigInt(min), BigInt(max)]);
-  const values = extremes(op, dtype, ends);
+  const values = extremes(op, dtype, endsOf(src.map(bounds)));
   return values.length > 0 && holds(dtype, span(values));
 }

@@ -147,11 +147,10 @@ function bitcasting(to: DType, from: DType): AluFunction {
 }
 
 /** The function that `execAlu` applies, for a caller that applies it many times. A vector type stands for a lane. */
-export function aluFunction(op: AluOp, dtype: DType, from?: DType): AluFunction {
+export function aluFunction(op: AluOp, dtype: DType, from = dtype): AluFunction {
   const type = dtype.element;
   if (!isDefinedOn(op, dtype)) throw new DTypeError(`${op} is not defined on ${dtype}`);
   if (op === "CAST" || op === "BITCAST") {
-    if (!from) throw new DTypeError(`${op} to ${dtype} needs the type that its value comes from`);
     if (!isDefinedOn(op, from)) throw new DTypeError(`${op} is not defined on ${from}`);
     return (op === "CAST" ? casting : bitcasting)(type, from.element);
   }
@@ -172,11 +171,13 @@ export function aluFunction(op: AluOp, dtype: DType, from?: DType): AluFunction 
 export function execAlu(op: AluOp, dtype: DType, values: readonly (Scalar | boolean)[], from?: DType): Scalar {
   if (!isAlu(op)) throw new TypeError(`execAlu: ${op} is not an arithmetic operation`);
   const apply = aluFunction(op, resolveDType(dtype, "execAlu"), from);
+  const converts = op === "CAST" || op === "BITCAST";
+  if (converts && !from) throw new DTypeError(`${op} to ${dtype} needs the type that its value comes from`);
   if (values.length !== arityOf(op) || values.some((value) => !/^(number|bigint|boolean)/.test(typeof value))) {
     throw new TypeError(`execAlu: ${op} takes ${arityOf(op)} numbers, but got [${values.map(String).join(", ")}]`);
   }
   const asGiven = isComparison(op) && dtype.kind === "bool";
-  const type = op === "CAST" || op === "BITCAST" || asGiven ? from : dtype;
+  const type = converts || asGiven ? from : dtype;
   return apply(
     ...values.map((value, position) => {
       if (op === "WHERE" && position === 0) return convert(dtypes.bool, value);

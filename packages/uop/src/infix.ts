@@ -9,15 +9,18 @@ export interface Text {
   readonly binding: number;
 }
 
-const [LOOSE, COMPARISON, SUM, PRODUCT, PREFIX, ATOM] = [0, 1, 2, 3, 4, 5];
+const LOOSE = 0;
+const COMPARISON = 1;
+const PREFIX = 4;
+const ATOM = 5;
 
-// biome-ignore format: a row for each strength of binding
-const operators: { readonly [O in Op]?: readonly [symbol: string, binding: number] } = {
-  AND: ["&", LOOSE], OR: ["|", LOOSE], XOR: ["^", LOOSE], SHL: ["<<", LOOSE], SHR: [">>", LOOSE],
-  LT: ["<", COMPARISON], LE: ["<=", COMPARISON], EQ: ["==", COMPARISON], NE: ["!=", COMPARISON],
-  ADD: ["+", SUM], SUB: ["-", SUM],
-  MUL: ["*", PRODUCT], DIV: ["/", PRODUCT], FLOOR_DIV: ["//", PRODUCT], FLOOR_MOD: ["%", PRODUCT],
-};
+// The operators, from the loosest to the tightest. An operator's binding is the number of its row.
+const operators: readonly { readonly [O in Op]?: string }[] = [
+  { AND: "&", OR: "|", XOR: "^", SHL: "<<", SHR: ">>" },
+  { LT: "<", LE: "<=", EQ: "==", NE: "!=" },
+  { ADD: "+", SUB: "-" },
+  { MUL: "*", DIV: "/", FLOOR_DIV: "//", FLOOR_MOD: "%" },
+];
 
 /** Text that never needs parentheses. */
 export const atom = (text: string): Text => ({ text, binding: ATOM });
@@ -47,9 +50,9 @@ export function formatNode(node: UOp, src: readonly Text[]): Text {
 
 function formatOperation(node: UOp, src: readonly Text[]): Text {
   const { op, arg } = node.cases;
-  const operator = operators[op];
-  if (operator && src.length === 2) {
-    const [symbol, binding] = operator;
+  const binding = operators.findIndex((row) => op in row);
+  if (binding >= 0 && src.length === 2) {
+    const symbol = operators[binding][op];
     // Few readers know how the bitwise operators bind, so any other operator beneath one is in parentheses.
     const right = binding === LOOSE ? PREFIX : binding + 1;
     const chains = binding > COMPARISON || (binding === LOOSE && node.src[0].op === op);

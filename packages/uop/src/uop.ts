@@ -269,16 +269,16 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   }
 
   cast(dtype: DType): UOp {
-    return this.converted("CAST", dtype);
+    return converted("CAST", this, dtype);
   }
 
   bitcast(dtype: DType): UOp {
-    return this.converted("BITCAST", dtype);
+    return converted("BITCAST", this, dtype);
   }
+}
 
-  // A vector keeps its lanes, so that one formula serves scalars and vectors.
-  private converted(op: Op, dtype: DType): UOp {
-    const target = vectorOf(dtype.element, this.dtype.lanes);
-    return target === this.dtype ? this : UOp.of(op, target, [this]);
-  }
+// A vector keeps its lanes, so that one formula serves scalars and vectors.
+function converted(op: Op, node: UOp, dtype: DType): UOp {
+  const target = vectorOf(dtype.element, node.dtype.lanes);
+  return target === node.dtype ? node : UOp.of(op, target, [node]);
 }

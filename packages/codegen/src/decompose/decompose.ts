@@ -1,7 +1,7 @@
 // Picks the rules for what a target lacks, applies them, and reports whatever is still missing.
 import { type DType, dtypes } from "@weft/dtype";
-import { graphRewrite, type Op, PatternMatcher, type Rule, type UOp } from "@weft/uop";
-import { interning, isAlu } from "@weft/uop/internal";
+import { type Op, PatternMatcher, type Rule, type UOp } from "@weft/uop";
+import { interning, isAlu, rewriter } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { CompileError } from "../errors.js";
 import { flooringRules } from "./flooring.js";
@@ -81,7 +81,7 @@ function check(node: UOp, target: Target, stage: Stage): void {
 function lower(root: UOp, target: Target, stage: Stage): UOp {
   const { halves, matcher } = lacksOf(target);
   return interning(() => {
-    let result = graphRewrite(root, matcher, { context: stage });
+    let result = rewriter(matcher, stage)(root);
     let nodes = result.toposort();
     if (nodes.some(({ dtype }) => halves.includes(dtype.element))) {
       result = storeAsBits(result, halves);

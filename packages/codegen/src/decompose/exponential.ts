@@ -1,5 +1,6 @@
 // The exponentials and logarithms, and POW, which is one of each.
-import { execAlu, UOp } from "@weft/uop";
+import { UOp } from "@weft/uop";
+import { aluFunction } from "@weft/uop/internal";
 import { float32Fits } from "./coefficients.js";
 import { bitsOf, formatOf, highHalf, leading, polynomial, withSignFlipped } from "./format.js";
 
@@ -80,7 +81,7 @@ function logTerms(x: UOp, lessOne?: UOp): UOp[] {
   const { integer, fractionBits, bias, coefficients } = formatOf(x);
   const isDenormal = x.lt(2 ** (1 - bias));
   const bits = bitsOf(isDenormal.where(x.mul(2 ** fractionBits), x));
-  const exponent = bits.sub(execAlu("BITCAST", integer, [Math.SQRT1_2], x.dtype.element)).shr(fractionBits);
+  const exponent = bits.sub(aluFunction("BITCAST", integer, x.dtype)(Math.SQRT1_2)).shr(fractionBits);
   const fraction = bits.sub(exponent.shl(fractionBits)).bitcast(x.dtype).sub(1);
   const n = isDenormal.where(exponent.sub(fractionBits), exponent).cast(x.dtype);
   const f = lessOne ? n.eq(0).where(lessOne, fraction) : fraction;

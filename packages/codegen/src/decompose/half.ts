@@ -1,8 +1,8 @@
 // 16-bit floats on a target that lacks them. Rules move all arithmetic to float32, and keep each node's type, with
 // BITCAST as the boundary. What is then left of the type only moves bits about, and `storeAsBits` retypes it.
 import { type DType, dtypes, pointerTo, vectorOf } from "@weft/dtype";
-import { type AluOp, execAlu, type Op, type Rule, rule, UOp, UPat } from "@weft/uop";
-import { mapGraph } from "@weft/uop/internal";
+import { type AluOp, type Op, type Rule, rule, UOp, UPat } from "@weft/uop";
+import { aluFunction, mapGraph } from "@weft/uop/internal";
 
 const SIGNLESS = 0x7fffffff;
 const INFINITY = 0x7f800000;
@@ -78,7 +78,7 @@ export function storeAsBits(root: UOp, types: readonly DType[]): UOp {
     const { op, dtype, arg, value } = node;
     if (!types.includes(dtype.element)) return op === "BITCAST" ? src[0].bitcast(dtype) : node.withSources(src);
     const bits = dtype.kind === "pointer" ? pointerTo(dtypes.uint16) : vectorOf(dtypes.uint16, dtype.lanes);
-    if (value !== undefined) return UOp.const(bits, execAlu("BITCAST", bits, [value], dtype));
+    if (value !== undefined) return UOp.const(bits, aluFunction("BITCAST", bits, dtype)(value));
     if (op === "BITCAST") return src[0].bitcast(bits);
     // Anything else that has the type is left for the caller to report.
     return MOVES.includes(op) ? UOp.of<Op>(op, bits, src, arg) : node.withSources(src);

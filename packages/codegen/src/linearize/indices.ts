@@ -1,14 +1,10 @@
 // Prepares index arithmetic for a machine: picks its width, and groups its sums by the loops that their terms vary in.
 import { type DType, dtypes } from "@weft/dtype";
-import { bounds } from "@weft/symbolic";
-import { fromLinear, linearForm, type Term } from "@weft/symbolic/internal";
+import { bounds, fromLinear, isLinear, linearForm, type Term } from "@weft/symbolic/internal";
 import type { UOp } from "@weft/uop";
 import { mapGraph, postorder, sizeNode } from "@weft/uop/internal";
 import { isAccess } from "../access.js";
 import { fitsInt32 } from "../expand/spread.js";
-
-const isRing = ({ op, dtype }: UOp): boolean =>
-  dtype === dtypes.index && (op === "ADD" || op === "SUB" || op === "MUL" || op === "NEG");
 
 /**
  * The integer type that stands for `index` in a kernel. Sums and products may wrap on the way, since their low bits
@@ -17,7 +13,7 @@ const isRing = ({ op, dtype }: UOp): boolean =>
  */
 export function indexTypeOf(root: UOp): DType {
   const needsTrueValue = (user: UOp, position: number): boolean =>
-    !isRing(user) && !(user.op === "CAST" && user.dtype === dtypes.int32) && !(isAccess(user) && position === 1);
+    !isLinear(user) && !(user.op === "CAST" && user.dtype === dtypes.int32) && !(isAccess(user) && position === 1);
   const isWide = (user: UOp): boolean =>
     user.src.some((node, i) => node.dtype === dtypes.index && needsTrueValue(user, i) && !fitsInt32(node));
   // The host works out the extents of the grid.
@@ -52,6 +48,6 @@ export function groupIndexSums(root: UOp): UOp {
   }
 
   return mapGraph<UOp>(root, (node, src) =>
-    node.withSources(isRing(node) ? src : src.map((source) => (isRing(source) ? regroup(source) : source))),
+    node.withSources(isLinear(node) ? src : src.map((source) => (isLinear(source) ? regroup(source) : source))),
   );
 }

@@ -1,28 +1,10 @@
 // The binary format's building blocks: numbers, value types, constants and the instructions that have no arithmetic.
 import { type DType, type Scalar, toStorage } from "@weft/dtype";
 import type { Expression } from "../program.js";
+import { F32, F64, I32, I64, V128 } from "./codes.js";
 
 /** Instructions in order: bytes, and expressions that are still to be encoded, nested in any way. */
 export type Code = number | Expression | readonly Code[];
-
-/** The value types, by their encodings. */
-export const I32 = 0x7f;
-export const I64 = 0x7e;
-export const F32 = 0x7d;
-export const F64 = 0x7c;
-export const V128 = 0x7b;
-
-/** The type of a block that leaves no value. */
-export const VOID = 0x40;
-
-/** Control and variable instructions, by their encodings. */
-export const LOOP = 0x03;
-export const IF = 0x04;
-export const ELSE = 0x05;
-export const END = 0x0b;
-export const BR = 0x0c;
-export const BR_IF = 0x0d;
-export const SELECT = 0x1b;
 
 /** The lanes of every vector. */
 export const LANES: readonly number[] = [0, 1, 2, 3];

@@ -2,35 +2,13 @@
 import { type DType, dtypes, isInteger } from "@weft/dtype";
 import { CompileError } from "../errors.js";
 import type { Expression, Program, Statement } from "../program.js";
-import {
-  BR,
-  BR_IF,
-  type Code,
-  constant,
-  END,
-  flatten,
-  get,
-  I32,
-  IF,
-  i32,
-  LOOP,
-  set,
-  type Temporary,
-  tee,
-  VOID,
-  valueType,
-} from "./encoding.js";
+import { ARGUMENTS, BR, BR_IF, END, FIRST_LOCAL, I32, IF, LAST, LOOP, POINT, SCRATCH, VOID } from "./codes.js";
+import { type Code, constant, flatten, get, i32, set, type Temporary, tee, valueType } from "./encoding.js";
 import { buildVector, extractLane } from "./lanes.js";
 import { load, loadAt, place, store } from "./memory.js";
-import { encodeModule, FIRST_LOCAL } from "./module.js";
+import { encodeModule } from "./module.js";
 import { opcode, scalarAlu, scalarCast } from "./scalar.js";
 import { vectorAlu } from "./vector.js";
-
-// The function's parameters.
-const ARGUMENTS = 0;
-const POINT = 1;
-const LAST = 2;
-const SCRATCH = 3;
 
 // Adds one to a counter, and leaves whether it is still below the limit.
 const advance = (counter: number, dtype: DType, limit: Code): Code => [

@@ -2,7 +2,8 @@
 import { type DType, dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import type { Expression } from "../program.js";
-import { type Code, get, i32, LANES, simd, type Temporary, tee, V128, vectorConstant } from "./encoding.js";
+import { LOAD32_LANE, LOAD32_SPLAT, LOAD32_ZERO, SHUFFLE, V128 } from "./codes.js";
+import { type Code, get, i32, LANES, simd, type Temporary, tee, vectorConstant } from "./encoding.js";
 import { opcode } from "./scalar.js";
 
 /** Where an access goes: the code of its address, and the alignment and offset that follow its opcode. */
@@ -10,13 +11,6 @@ export interface Place {
   readonly address: Code;
   readonly immediate: Code;
 }
-
-const LOAD32_SPLAT = 9;
-const SHUFFLE = 13;
-
-/** The numbers of the instructions that load one 32-bit lane. */
-export const LOAD32_LANE = 86;
-export const LOAD32_ZERO = 92;
 
 const splat = ({ kind }: DType): Code => simd(kind === "float" ? 19 : 17);
 

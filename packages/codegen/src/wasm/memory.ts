@@ -2,35 +2,27 @@
 import { type DType, dtypes } from "@weft/dtype";
 import type { Expression, Statement } from "../program.js";
 import {
-  type Code,
-  constant,
+  BITMASK,
   ELSE,
   END,
-  get,
+  EXTEND_BYTES,
+  EXTEND_HALVES,
   I32,
   IF,
-  i32,
-  LANES,
-  set,
-  simd,
-  type Temporary,
-  unsigned,
+  LOAD8_LANE,
+  LOAD32_LANE,
+  LOAD32_ZERO,
+  NEGATE,
+  STORE8_LANE,
+  STORE32_LANE,
   V128,
+  V128_LOAD,
+  V128_STORE,
   VOID,
-  valueType,
-} from "./encoding.js";
-import { LOAD32_LANE, LOAD32_ZERO, type Place, shuffleBytes } from "./lanes.js";
+} from "./codes.js";
+import { type Code, constant, get, i32, LANES, set, simd, type Temporary, unsigned, valueType } from "./encoding.js";
+import { type Place, shuffleBytes } from "./lanes.js";
 import { opcode, scalarCast } from "./scalar.js";
-
-const V128_LOAD = 0;
-const V128_STORE = 11;
-const LOAD8_LANE = 84;
-const STORE8_LANE = 88;
-const STORE32_LANE = 90;
-const EXTEND_BYTES = 137;
-const NEGATE = 161;
-const BITMASK = 164;
-const EXTEND_HALVES = 169;
 
 const onI32 = (op: "ADD" | "SHL" | "AND" | "EQ"): number => opcode(op, dtypes.int32);
 

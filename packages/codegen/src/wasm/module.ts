@@ -1,10 +1,8 @@
 // The sections around a kernel's one function.
-import { type Code, END, flatten, I32, unsigned } from "./encoding.js";
+import { END, I32 } from "./codes.js";
+import { type Code, flatten, unsigned } from "./encoding.js";
 
 const PARAMETERS = [I32, I32, I32, I32];
-
-/** The number of the first local that is no parameter. */
-export const FIRST_LOCAL = 4;
 
 function sized(code: Code): Code {
   const bytes = flatten(code);

@@ -2,10 +2,10 @@
 import { dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
 import type { Rendered, Renderer, Target } from "../backend.js";
-import { flatten, get, set, simd, V128 } from "./encoding.js";
+import { FIRST_LOCAL, RELAXED_MADD, V128 } from "./codes.js";
+import { flatten, get, set, simd } from "./encoding.js";
 import { encodeProgram } from "./function.js";
-import { encodeModule, FIRST_LOCAL } from "./module.js";
-import { RELAXED_MADD } from "./vector.js";
+import { encodeModule } from "./module.js";
 
 /** A program as a WebAssembly module. It has no `source`: `printProgram` gives a readable listing. */
 export interface WasmCode extends Partial<Rendered> {

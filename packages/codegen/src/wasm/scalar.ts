@@ -2,7 +2,8 @@
 import { type DType, dtypes, limits } from "@weft/dtype";
 import type { Op } from "@weft/uop";
 import type { Expression } from "../program.js";
-import { type Code, constant, get, i32, SELECT, set, type Temporary, tee, valueType } from "./encoding.js";
+import { SELECT } from "./codes.js";
+import { type Code, constant, get, i32, set, type Temporary, tee, valueType } from "./encoding.js";
 
 type Opcodes = Partial<Record<Op, number>>;
 

@@ -2,7 +2,8 @@
 import { type DType, dtypes } from "@weft/dtype";
 import type { Op } from "@weft/uop";
 import type { Expression } from "../program.js";
-import { type Code, constant, get, LANES, SELECT, set, simd, type Temporary, tee, V128 } from "./encoding.js";
+import { BITSELECT, CONVERT, PMAX, PMIN, RELAXED_MADD, SELECT, TRUNC_SAT, V128 } from "./codes.js";
+import { type Code, constant, get, LANES, set, simd, type Temporary, tee } from "./encoding.js";
 import { extractLane, replaceLane, uniform } from "./lanes.js";
 import { logical, opcode } from "./scalar.js";
 
@@ -19,15 +20,6 @@ const integerOpcodes: Opcodes = {
   ADD: 174, SUB: 177, MUL: 181, MIN: 182, MAX: 184,
 };
 const unsignedOpcodes: Opcodes = { LT: 58, LE: 62, SHR: 173, MIN: 183, MAX: 185 };
-
-const BITSELECT = 82;
-const PMIN = 234;
-const PMAX = 235;
-const TRUNC_SAT = 248;
-const CONVERT = 250;
-
-/** The number of `f32x4.relaxed_madd`. */
-export const RELAXED_MADD = 261;
 
 function vectorOpcode(op: Op, { kind }: DType): number | undefined {
   if (kind === "float") return floatOpcodes[op];

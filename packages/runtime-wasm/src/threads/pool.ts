@@ -2,7 +2,8 @@
 // kernel or has failed only makes the launch slower.
 import { spawn } from "#threads";
 import type { Entry } from "../kernel.js";
-import { controlWords, leadLaunch, MAIL, type Message, ring, type Thread } from "./protocol.js";
+import { controlWords, leadLaunch, type Message, ring, type Thread } from "./protocol.js";
+import { MAIL } from "./words.js";
 
 /** A kernel as threads know it. */
 export interface SharedKernel {

@@ -1,6 +1,7 @@
 // A worker's life. It stays out of its event loop, working or asleep, until a message is known to be waiting there.
 import { type Entry, instantiate } from "../kernel.js";
-import { BELL, claimChunks, controlWords, MAIL, MEMORY_SIZE, type Message, SLEEPERS } from "./protocol.js";
+import { claimChunks, controlWords, type Message } from "./protocol.js";
+import { BELL, MAIL, MEMORY_SIZE, SLEEPERS } from "./words.js";
 
 // Long enough to span the gaps between the launches of a step, since waking takes tens of microseconds.
 const SPIN_MILLISECONDS = 0.3;

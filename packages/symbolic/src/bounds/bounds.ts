@@ -1,7 +1,7 @@
 // The interval of any node, from those of its sources.
-import { convert, type DType, DTypeError } from "@weft/dtype";
+import { convert, type DType } from "@weft/dtype";
 import type { Op, UOp } from "@weft/uop";
-import { assertNode, isAlu, isComparison, isView, sizeNode } from "@weft/uop/internal";
+import { isAlu, isComparison, isView, sizeNode } from "@weft/uop/internal";
 import { memoized } from "../memo.js";
 import { floatBounds } from "./float.js";
 import { integerBounds, saturated, wrapped } from "./integer.js";
@@ -67,13 +67,5 @@ function step({ cases: node }: UOp, sources: Bounds[]): Bounds {
   }
 }
 
-const cached = /* @__PURE__ */ memoized(sourcesOf, step);
-
-/** An interval that holds every value that the node can have, in any lane or element. Wrap-around is allowed for. */
-export function bounds(node: UOp): Bounds {
-  assertNode(node, "bounds");
-  const { kind } = node.dtype;
-  if (kind === "void" || kind === "pointer")
-    throw new DTypeError(`bounds: a ${node.op} is ${node.dtype}, not a number`);
-  return cached(node);
-}
+/** An interval that holds every value of a node that is known to be a number. */
+export const bounds: (node: UOp) => Bounds = /* @__PURE__ */ memoized(sourcesOf, step);

@@ -1,23 +1,21 @@
 // Bounds of float arithmetic. Rounding keeps order, so an operation that is monotonic is extreme at the corners.
 import type { DType } from "@weft/dtype";
-import { type AluOp, execAlu } from "@weft/uop";
+import type { AluOp } from "@weft/uop";
+import { aluFunction } from "@weft/uop/internal";
 import { type Bounds, everything, includesZero, span } from "./interval.js";
 
 /** The bounds of an operation on floats, given those of its sources. */
-export function floatBounds(op: AluOp, dtype: DType, [a, b]: readonly Bounds[]): Bounds {
-  const { element } = dtype;
+export function floatBounds(op: AluOp, dtype: DType, [a, b = a]: readonly Bounds[]): Bounds {
   const { min, max, mayBeNaN } = a;
   switch (op) {
-    case "NEG":
-    case "FLOOR":
-    case "TRUNC":
-    case "ROUND":
-      return span([execAlu(op, element, [min]), execAlu(op, element, [max])], mayBeNaN);
     case "ABS":
-      return span([Math.abs(Number(min)), Math.abs(Number(max)), ...(includesZero(a) ? [0] : [])], mayBeNaN);
+      return span(
+        [min, max, includesZero(a) ? 0 : min].map((end) => Math.abs(Number(end))),
+        mayBeNaN,
+      );
     case "SQRT":
       return span(
-        [min, max].map((end) => execAlu(op, element, [Math.max(Number(end), 0)])),
+        [min, max].map((end) => aluFunction(op, dtype)(Math.max(Number(end), 0))),
         mayBeNaN || min < 0,
       );
     // Targets approximate these, so only what every approximation keeps is promised.
@@ -28,13 +26,18 @@ export function floatBounds(op: AluOp, dtype: DType, [a, b]: readonly Bounds[]):
     case "TANH":
     case "ERF":
       return span([-1, 1], mayBeNaN);
+    case "NEG":
+    case "FLOOR":
+    case "TRUNC":
+    case "ROUND":
     case "ADD":
     case "SUB":
     case "MUL":
     case "DIV":
     case "MAX":
     case "MIN": {
-      const corners = [min, max].flatMap((end) => [b.min, b.max].map((other) => execAlu(op, element, [end, other])));
+      const apply = aluFunction(op, dtype);
+      const corners = [apply(min, b.min), apply(min, b.max), apply(max, b.min), apply(max, b.max)];
       const singular = op === "DIV" ? includesZero(b) : op === "MUL" && (makesNaN(a, b) || makesNaN(b, a));
       if (singular || corners.some(Number.isNaN)) return everything(dtype);
       return span(corners, mayBeNaN || b.mayBeNaN);

@@ -82,10 +82,15 @@ export function extremes(op: Op, dtype: DType, [a, b, c, d, e, f]: readonly bigi
   }
 }
 
+/** The ends of some intervals, as `extremes` takes them. */
+export function endsOf(intervals: readonly Bounds[]): bigint[] {
+  const ends: bigint[] = [];
+  for (const { min, max } of intervals) ends.push(BigInt(min), BigInt(max));
+  return ends;
+}
+
 /** The bounds of an operation on integers or bools, given those of its sources. */
 export function integerBounds(op: Op, dtype: DType, sources: readonly Bounds[]): Bounds {
-  const ends: bigint[] = [];
-  for (const { min, max } of sources) ends.push(BigInt(min), BigInt(max));
-  const values = extremes(op, dtype, ends);
+  const values = extremes(op, dtype, endsOf(sources));
   return values.length > 0 ? wrapped(dtype, values) : everything(dtype);
 }

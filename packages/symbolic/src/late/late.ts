@@ -3,7 +3,7 @@ import type { DType } from "@weft/dtype";
 import { type AluOp, PatternMatcher, type Rule, type UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { exact } from "../rules/exact.js";
-import { ofKind } from "../rules/types.js";
+import { ofKind } from "../rules/operands.js";
 import { byReciprocal } from "./reciprocal.js";
 
 /** What a machine has. A `Target` of `@weft/codegen` is one. */

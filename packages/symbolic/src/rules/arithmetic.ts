@@ -6,7 +6,7 @@ import { isNonNegative } from "../inequality.js";
 import { difference, type LinearForm, linearForm, partsOf, type Term } from "../linear.js";
 import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
-import { ofKind } from "./types.js";
+import { a, b, float, integer, whole, x, y } from "./operands.js";
 
 const isZero = (part: UOp): boolean => part.op === "RANGE" && bounds(part).max === 0;
 const vanishes = ({ atom }: Term): boolean => partsOf(atom).some(isZero);
@@ -26,29 +26,24 @@ function isOrdered(low: UOp, high: UOp): boolean {
 
 /** The normal form of indices, and identities on the other types. */
 export function arithmeticRules(): Rule[] {
-  const [x, y] = [UPat.var("x"), UPat.var("y")];
-  const integer = UPat.var("x", ofKind("signed", "unsigned"));
-  const whole = UPat.var("x", ofKind("signed", "unsigned", "index"));
-  const float = UPat.var("x", ofKind("float"));
-  const [a, b] = [UPat.cvar("a"), UPat.cvar("b")];
-  const first = ({ x }: { readonly x: UOp }): UOp => x;
-  const zero = ({ x }: { readonly x: UOp }): UOp => UOp.const(x.dtype, 0);
   return [
     exact("linear-form", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: dtypes.index }), ({ node }) =>
       withoutUnitRanges(linearForm(node)),
     ),
-    exact("by-zero", UPat.op(["ADD", "SUB", "OR", "XOR", "SHL", "SHR"], { src: [integer, 0] }), first),
-    exact("add-negative-zero", float.add(-0), first),
-    exact("subtract-zero", float.sub(0), first),
-    exact("by-one", UPat.op(["MUL", "DIV", "IDIV", "FLOOR_DIV"], { src: [x, 1] }), first),
-    exact("times-zero", integer.mul(0), zero),
-    exact("cancel-self", UPat.op(["SUB", "XOR", "MOD", "FLOOR_MOD"], { src: [whole, whole] }), zero),
+    exact("by-zero", UPat.op(["ADD", "SUB", "OR", "XOR", "SHL", "SHR"], { src: [integer, 0] }), ({ x }) => x),
+    exact("add-negative-zero", float.add(-0), ({ x }) => x),
+    exact("subtract-zero", float.sub(0), ({ x }) => x),
+    exact("by-one", UPat.op(["MUL", "DIV", "IDIV", "FLOOR_DIV"], { src: [x, 1] }), ({ x }) => x),
+    exact("times-zero", integer.mul(0), ({ x }) => UOp.const(x.dtype, 0)),
+    exact("cancel-self", UPat.op(["SUB", "XOR", "MOD", "FLOOR_MOD"], { src: [whole, whole] }), ({ x }) =>
+      UOp.const(x.dtype, 0),
+    ),
     exact("add-constants", integer.add(a).add(b), regrouped),
     exact("multiply-constants", integer.mul(a).mul(b), regrouped),
-    exact("negate-twice", x.neg().neg(), first),
-    exact("abs-of-natural", whole.abs(), ({ x }) => (bounds(x).min >= 0 ? x : undefined)),
-    exact("with-self", UPat.op(["MAX", "MIN", "AND", "OR"], { src: [x, x] }), first),
-    exact("max-by-bounds", x.maximum(y), ({ x, y }) => (isOrdered(y, x) && !bounds(y).mayBeNaN ? x : undefined)),
-    exact("min-by-bounds", x.minimum(y), ({ x, y }) => (isOrdered(x, y) && !bounds(y).mayBeNaN ? x : undefined)),
+    exact("negate-twice", x.neg().neg(), ({ x }) => x),
+    exact("abs-of-natural", whole.abs(), ({ x }) => bounds(x).min >= 0 && x),
+    exact("with-self", UPat.op(["MAX", "MIN", "AND", "OR"], { src: [x, x] }), ({ x }) => x),
+    exact("max-by-bounds", x.maximum(y), ({ x, y }) => isOrdered(y, x) && !bounds(y).mayBeNaN && x),
+    exact("min-by-bounds", x.minimum(y), ({ x, y }) => isOrdered(x, y) && !bounds(y).mayBeNaN && x),
   ];
 }

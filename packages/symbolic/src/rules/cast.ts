@@ -3,6 +3,7 @@ import { type Rule, type UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { holds } from "../bounds/interval.js";
 import { exact } from "./exact.js";
+import { x } from "./operands.js";
 
 /** Whether a cast keeps its source's value, and whether that is a float, on which a further cast depends. */
 function keepsValue({ dtype, src: [x] }: UOp): boolean {
@@ -11,17 +12,19 @@ function keepsValue({ dtype, src: [x] }: UOp): boolean {
 
 /** Identities of CAST and BITCAST. */
 export function castRules(): Rule[] {
-  const x = UPat.var("x");
   return [
-    exact("cast-to-own-type", UPat.op(["CAST", "BITCAST"], { src: [x] }), ({ node, x }) =>
-      x.dtype === node.dtype ? x : undefined,
-    ),
-    exact("cast-of-cast", x.cast().named("inner").cast(), ({ node, inner, x }) =>
-      keepsValue(inner) ? x.cast(node.dtype) : undefined,
+    exact("cast-to-own-type", UPat.op(["CAST", "BITCAST"], { src: [x] }), ({ node, x }) => x.dtype === node.dtype && x),
+    exact(
+      "cast-of-cast",
+      x.cast().named("inner").cast(),
+      ({ node, inner, x }) => keepsValue(inner) && x.cast(node.dtype),
     ),
     // Bits need not survive as a float, which may be NaN, or as a bool.
-    exact("bitcast-of-bitcast", x.bitcast().named("inner").bitcast(), ({ node, inner, x }) =>
-      inner.dtype.kind === "signed" || inner.dtype.kind === "unsigned" ? x.bitcast(node.dtype) : undefined,
+    exact(
+      "bitcast-of-bitcast",
+      x.bitcast().named("inner").bitcast(),
+      ({ node, inner, x }) =>
+        (inner.dtype.kind === "signed" || inner.dtype.kind === "unsigned") && x.bitcast(node.dtype),
     ),
   ];
 }

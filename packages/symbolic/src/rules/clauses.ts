@@ -6,6 +6,7 @@ import { clausesOf } from "../clauses.js";
 import { claimOf, judge } from "../facts.js";
 import { linearForm } from "../linear.js";
 import { exact } from "./exact.js";
+import { p, q } from "./operands.js";
 
 // Each clause is tried against pairs of the others, so a longer condition is left alone.
 const MAX_CLAUSES = 12;
@@ -33,7 +34,6 @@ function withoutFactors(sum: UOp): UOp | undefined {
 
 /** Clauses that others imply or contradict, and sums of terms that are never negative. */
 export function clauseRules(): Rule[] {
-  const [p, q] = [UPat.var("p", dtypes.bool), UPat.var("q", dtypes.bool)];
   const sum = UPat.op("ADD", { name: "sum", dtype: dtypes.index });
   return [
     exact("and-of-decided", p.and(q), ({ node }) => withoutDecided(node, "AND")),

@@ -2,7 +2,7 @@
 import { type DType, dtypes, vectorOf } from "@weft/dtype";
 import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
-import { gcd, split, splitByCommonFactor } from "../factor.js";
+import { dividedBy, sharedFactor, splitByCommonFactor } from "../factor.js";
 import { isNonNegative } from "../inequality.js";
 import {
   compareNodes,
@@ -10,15 +10,17 @@ import {
   difference,
   fromLinear,
   type LinearForm,
+  opposite,
   plus,
   scaled,
   shifted,
   TOO_LARGE,
 } from "../linear.js";
 import { exact } from "./exact.js";
+import { index, x, y } from "./operands.js";
 
 const truth = ({ lanes }: DType, value: boolean): UOp => UOp.const(vectorOf(dtypes.bool, lanes), value);
-const isNegative = (form: LinearForm): boolean => isNonNegative(shifted(scaled(form, -1), -1));
+const isNegative = (form: LinearForm): boolean => isNonNegative(opposite(form));
 
 /** Compares a form with 0. The constant goes to the right, unless the left would then be empty. */
 function balanced(op: AluOp, form: LinearForm, dtype: DType): UOp {
@@ -38,18 +40,15 @@ function belowZero(form: LinearForm, dtype: DType): UOp | undefined {
 function equalsZero(op: AluOp, form: LinearForm, dtype: DType): UOp | undefined {
   if (form === TOO_LARGE) return undefined;
   if (form.terms.length === 0) return truth(dtype, (form.constant === 0) === (op === "EQ"));
-  const common = form.terms.reduce((shared, { factor }) => gcd(shared, factor), 0);
+  const common = sharedFactor(form, 0);
   if (form.constant % common !== 0 || isNegative(form) || isNegative(scaled(form, -1)))
     return truth(dtype, op === "NE");
-  const reduced = shifted(split(form, constantForm(common)).quotient, form.constant / common);
   const [least] = form.terms.toSorted((a, b) => compareNodes(a.atom, b.atom));
-  return balanced(op, scaled(reduced, Math.sign(least.factor)), dtype);
+  return balanced(op, scaled(dividedBy(form, common), Math.sign(least.factor)), dtype);
 }
 
 /** The normal form of comparisons of indices, and identities on the other types. */
 export function comparisonRules(): Rule[] {
-  const [x, y] = [UPat.var("x"), UPat.var("y")];
-  const index = UPat.var("x", dtypes.index);
   return [
     exact("index-less", UPat.op(["LT", "LE"], { src: [index, y] }), ({ node, x, y }) =>
       belowZero(shifted(difference(x, y), node.op === "LE" ? -1 : 0), x.dtype),
@@ -61,11 +60,11 @@ export function comparisonRules(): Rule[] {
       node.op !== "LT" && bounds(x).mayBeNaN ? undefined : truth(x.dtype, node.op === "LE" || node.op === "EQ"),
     ),
     // Not for floats: NaN fails a comparison and its opposite alike.
-    exact("not-less", UPat.op(["LT", "LE"], { name: "less", src: [x, y] }).not(), ({ less, x, y }) =>
-      x.dtype.kind === "float" ? undefined : y.alu(less.op === "LT" ? "LE" : "LT", x),
+    exact("not-less", UPat.op(["LT", "LE"], { name: "inner", src: [x, y] }).not(), ({ inner, x, y }) =>
+      x.dtype.kind === "float" ? undefined : y.alu(inner.op === "LT" ? "LE" : "LT", x),
     ),
-    exact("not-equal", UPat.op(["EQ", "NE"], { name: "equal", src: [x, y] }).not(), ({ equal, x, y }) =>
-      x.alu(equal.op === "EQ" ? "NE" : "EQ", y),
+    exact("not-equal", UPat.op(["EQ", "NE"], { name: "inner", src: [x, y] }).not(), ({ inner, x, y }) =>
+      x.alu(inner.op === "EQ" ? "NE" : "EQ", y),
     ),
   ];
 }

@@ -1,8 +1,8 @@
 // Values that are known before anything runs.
 import type { Scalar } from "@weft/dtype";
 import { IndexOverflow } from "@weft/dtype/internal";
-import { type AluOp, execAlu, type Rule, UOp, UPat } from "@weft/uop";
-import { aluOps, arityOf, isAlu } from "@weft/uop/internal";
+import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
+import { aluFunction, aluOps, arityOf, isAlu } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
 import { exact } from "./exact.js";
 
@@ -10,7 +10,7 @@ import { exact } from "./exact.js";
 export function fold({ op, dtype, src }: UOp<AluOp>): UOp | undefined {
   const values = src.flatMap((source): Scalar[] => (source.is("CONST") ? [source.arg] : []));
   try {
-    const value = execAlu(op, dtype, values, src[0].dtype);
+    const value = aluFunction(op, dtype, src[0].dtype)(...values);
     // A constant cannot hold a NaN's payload.
     return op === "BITCAST" && Number.isNaN(value) ? undefined : UOp.const(dtype, value);
   } catch (error) {
@@ -27,7 +27,7 @@ export const regrouped = ({
   a,
   b,
 }: Record<"node" | "x", UOp> & Record<"a" | "b", UOp<"CONST">>): UOp | undefined =>
-  isAlu(node.op) ? x.alu(node.op, execAlu(node.op, x.dtype, [a.value, b.value])) : undefined;
+  isAlu(node.op) ? x.alu(node.op, aluFunction(node.op, x.dtype)(a.value, b.value)) : undefined;
 
 /** Constant folding, and values that bounds pin down. */
 export function constantRules(): Rule[] {

@@ -14,12 +14,12 @@ import {
 import { linearForm } from "../linear.js";
 import { joinDigits, joinQuotient } from "../recombine.js";
 import { exact } from "./exact.js";
+import { index, y } from "./operands.js";
 
 /** Quotients and remainders, and putting them together again. */
 export function divisionRules(): Rule[] {
-  const [x, divisor] = [UPat.var("x", dtypes.index), UPat.var("divisor")];
   const dividing = (name: string, op: Division, step: Step): Rule =>
-    exact(name, x.alu(op, divisor), ({ x, divisor }) => step(op, linearForm(x), linearForm(divisor), dividePlainly));
+    exact(name, index.alu(op, y), ({ x, y }) => step(op, linearForm(x), linearForm(y), dividePlainly));
   const sum = UPat.op(["ADD", "SUB"], { dtype: dtypes.index });
   return [
     dividing("div-bounded", "FLOOR_DIV", bounded),

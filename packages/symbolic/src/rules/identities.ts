@@ -1,26 +1,22 @@
 // Identities of signs, rounding, bools and selects that hold for every value, NaN and -0 included.
-import { dtypes } from "@weft/dtype";
 import { type Rule, type UOp, UPat } from "@weft/uop";
 import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
-import { ofKind } from "./types.js";
+import { a, b, c, float, ofKind, p, q, whole, x, y } from "./operands.js";
+
+// A select's condition may be a scalar where its arms are vectors, and then cannot be combined with them.
+const alike = (p: UOp, q: UOp): boolean => p.dtype === q.dtype;
+
+const inEachArm = ({ node, choice, p, a, b }: Record<"node" | "choice" | "p" | "a" | "b", UOp>): UOp => {
+  const withArm = (arm: UOp): UOp => node.withSources(node.src.map((source) => (source === choice ? arm : source)));
+  return p.where(withArm(a), withArm(b));
+};
 
 /** Identities of floats, of MAX and MIN, of bools and of WHERE. */
 export function identityRules(): Rule[] {
-  const [x, y] = [UPat.var("x"), UPat.var("y")];
-  const float = UPat.var("x", ofKind("float"));
-  const whole = UPat.var("x", ofKind("signed", "unsigned", "index"));
-  const [p, q] = [UPat.var("p", dtypes.bool), UPat.var("q", dtypes.bool)];
-  const [a, b, c] = [UPat.cvar("a"), UPat.cvar("b"), UPat.cvar("c")];
   const roundings = ["FLOOR", "TRUNC", "ROUND"] as const;
   const less = UPat.op(["LT", "LE"], { src: [whole, y] });
   const choice = p.where(a, b).named("choice");
-  // A select's condition may be a scalar where its arms are vectors, and then cannot be combined with them.
-  const alike = (p: UOp, q: UOp): boolean => p.dtype === q.dtype;
-  const inEachArm = ({ node, choice, p, a, b }: Record<"node" | "choice" | "p" | "a" | "b", UOp>): UOp => {
-    const withArm = (arm: UOp): UOp => node.withSources(node.src.map((source) => (source === choice ? arm : source)));
-    return p.where(withArm(a), withArm(b));
-  };
   return [
     exact("times-minus-one", float.mul(-1), ({ x }) => x.neg()),
     exact("add-negated", float.add(y.neg()), ({ x, y }) => x.sub(y)),
@@ -36,24 +32,20 @@ export function identityRules(): Rule[] {
       UPat.op(["ABS", "NEG"], { src: [UPat.var("x", ofKind("float", "signed"))] }).abs(),
       ({ x }) => x.abs(),
     ),
-    exact("round-twice", UPat.op(roundings, { src: [UPat.op(roundings, { name: "whole" })] }), ({ whole }) => whole),
+    exact("round-twice", UPat.op(roundings, { src: [UPat.op(roundings, { name: "inner" })] }), ({ inner }) => inner),
     exact("max-constants", x.maximum(a).maximum(b), regrouped),
     exact("min-constants", x.minimum(a).minimum(b), regrouped),
-    exact("max-again", x.maximum(y).named("greater").maximum(x), ({ greater }) => greater),
-    exact("min-again", x.minimum(y).named("lesser").minimum(x), ({ lesser }) => lesser),
+    exact("max-again", x.maximum(y).named("inner").maximum(x), ({ inner }) => inner),
+    exact("min-again", x.minimum(y).named("inner").minimum(x), ({ inner }) => inner),
     exact("equals-truth", UPat.op(["EQ", "NE"], { src: [p, a] }), ({ node, p, a }) =>
       Boolean(a.value) === (node.op === "EQ") ? p : p.not(),
     ),
     exact("where-is-min", less.where(whole, y), ({ x, y }) => x.minimum(y)),
     exact("where-is-max", less.where(y, whole), ({ x, y }) => x.maximum(y)),
-    exact("where-is-and", p.where(q, false), ({ p, q }) => (alike(p, q) ? p.and(q) : undefined)),
-    exact("where-is-or", p.where(true, q), ({ p, q }) => (alike(p, q) ? p.or(q) : undefined)),
-    exact("where-of-both", p.where(q.where(x, y), y), ({ p, q, x, y }) =>
-      alike(p, q) ? p.and(q).where(x, y) : undefined,
-    ),
-    exact("where-of-either", p.where(x, q.where(x, y)), ({ p, q, x, y }) =>
-      alike(p, q) ? p.or(q).where(x, y) : undefined,
-    ),
+    exact("where-is-and", p.where(q, false), ({ p, q }) => alike(p, q) && p.and(q)),
+    exact("where-is-or", p.where(true, q), ({ p, q }) => alike(p, q) && p.or(q)),
+    exact("where-of-both", p.where(q.where(x, y), y), ({ p, q, x, y }) => alike(p, q) && p.and(q).where(x, y)),
+    exact("where-of-either", p.where(x, q.where(x, y)), ({ p, q, x, y }) => alike(p, q) && p.or(q).where(x, y)),
     exact("compare-choice", UPat.op(["LT", "LE", "EQ", "NE"], { src: [choice, c] }), inEachArm),
     exact("cast-choice", choice.cast(), inEachArm),
   ];

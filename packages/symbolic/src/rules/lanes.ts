@@ -1,6 +1,6 @@
 // Folding vectors whose lanes are different constants.
-import { type AluOp, Ops, type Rule, UOp, UPat } from "@weft/uop";
-import { arityOf, isAlu } from "@weft/uop/internal";
+import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
+import { aluOps, arityOf } from "@weft/uop/internal";
 import { fold } from "./constant.js";
 import { exact } from "./exact.js";
 
@@ -20,9 +20,7 @@ function foldLanes({ op, dtype, src }: UOp<AluOp>): UOp | undefined {
 export function laneRules(): Rule[] {
   const known = UPat.op(["CONST", "VECTOR"]);
   return ["unary", "binary", "ternary"].map((name, position) => {
-    const ops = Object.values(Ops)
-      .filter(isAlu)
-      .filter((op) => arityOf(op) === position + 1);
+    const ops = aluOps.filter((op) => arityOf(op) === position + 1);
     const src = Array.from({ length: position + 1 }, () => known);
     return exact(`fold-lanes-${name}`, UPat.op(ops, { src }), ({ node }) => foldLanes(node));
   });

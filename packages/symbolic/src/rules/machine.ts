@@ -7,7 +7,7 @@ import { lowest } from "../inequality.js";
 import { constantForm, fromLinear, type LinearForm, TOO_LARGE, termForm } from "../linear.js";
 import { fits, neverWraps, trueForm, wrapping } from "../wrapping.js";
 import { exact } from "./exact.js";
-import { ofKind } from "./types.js";
+import { a, b, integer, machineTypes, y } from "./operands.js";
 
 function withLikeTermsJoined(node: UOp): UOp | undefined {
   const { form, operations } = wrapping(node);
@@ -41,23 +41,22 @@ function gap(a: UOp<"CONST">, b: UOp<"CONST">): UOp | undefined {
 
 /** Like terms, division by a constant, and comparisons with one. */
 export function machineRules(): Rule[] {
-  const types = ofKind("signed", "unsigned");
-  const [x, y] = [UPat.var("x", types), UPat.var("y")];
-  const [a, b] = [UPat.cvar("a"), UPat.cvar("b")];
   const divisions = ["IDIV", "MOD", "FLOOR_DIV", "FLOOR_MOD"] as const;
   const dividing = <C>(name: string, numerator: UPat<C>, step: Step): Rule =>
-    exact(name, UPat.op(divisions, { dtype: types, src: [numerator, b] }), ({ node }) => divided(node, step));
+    exact(name, UPat.op(divisions, { dtype: machineTypes, src: [numerator, b] }), ({ node }) => divided(node, step));
   const sum = UPat.op(["ADD", "SUB", "MUL"]);
-  const moved = x.add(a).named("moved");
+  const moved = integer.add(a).named("moved");
   return [
-    exact("like-terms", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: types }), ({ node }) =>
+    exact("like-terms", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: machineTypes }), ({ node }) =>
       withLikeTermsJoined(node),
     ),
-    dividing("machine-division-bounded", x, bounded),
+    dividing("machine-division-bounded", integer, bounded),
     dividing("machine-division-multiples", sum, multiples),
     dividing("machine-division-common-factor", sum, commonFactor),
-    exact("remainder-of-smaller", UPat.op(["MOD", "FLOOR_MOD"], { src: [x, y] }), ({ x, y }) =>
-      bounds(x).min >= 0 && bounds(x).max < bounds(y).min ? x : undefined,
+    exact(
+      "remainder-of-smaller",
+      UPat.op(["MOD", "FLOOR_MOD"], { src: [integer, y] }),
+      ({ x, y }) => bounds(x).min >= 0 && bounds(x).max < bounds(y).min && x,
     ),
     exact("equal-after-adding", UPat.op(["EQ", "NE"], { src: [moved, b] }), ({ node, x, a, b }) =>
       x.alu(node.op, b.sub(a)),
@@ -66,8 +65,10 @@ export function machineRules(): Rule[] {
       const limit = neverWraps(moved) ? gap(a, b) : undefined;
       return limit && x.alu(node.op, limit);
     }),
-    exact("greater-after-adding", UPat.op(["LT", "LE"], { src: [b, moved] }), ({ node, moved, x, a, b }) =>
-      neverWraps(moved) ? gap(a, b)?.alu(node.op, x) : undefined,
+    exact(
+      "greater-after-adding",
+      UPat.op(["LT", "LE"], { src: [b, moved] }),
+      ({ node, moved, x, a, b }) => neverWraps(moved) && gap(a, b)?.alu(node.op, x),
     ),
   ];
 }

@@ -2,13 +2,13 @@
 import { dtypes } from "@weft/dtype";
 import { type Rule, UOp, UPat } from "@weft/uop";
 import { exact } from "./exact.js";
+import { p, q, x, y, z } from "./operands.js";
+
+// A select's condition may be a scalar where its arms are vectors, and then cannot stand for it.
+const sameType = (node: UOp, result: UOp): UOp | undefined => (result.dtype === node.dtype ? result : undefined);
 
 /** Identities of logic and of WHERE. */
 export function selectRules(): Rule[] {
-  const [p, q] = [UPat.var("p", dtypes.bool), UPat.var("q", dtypes.bool)];
-  const [x, y, z] = [UPat.var("x"), UPat.var("y"), UPat.var("z")];
-  // A select's condition may be a scalar where its arms are vectors, and then cannot stand for it.
-  const sameType = (node: UOp, result: UOp): UOp | undefined => (result.dtype === node.dtype ? result : undefined);
   return [
     exact("and-true", p.and(true), ({ p }) => p),
     exact("or-false", UPat.op(["OR", "XOR", "NE"], { src: [p, false] }), ({ p }) => p),
@@ -16,8 +16,8 @@ export function selectRules(): Rule[] {
     exact("with-opposite", UPat.op(["AND", "OR"], { src: [p, p.not()] }), ({ node }) =>
       UOp.const(node.dtype, node.op === "OR"),
     ),
-    exact("and-again", p.and(q).named("both").and(p), ({ both }) => both),
-    exact("or-again", p.or(q).named("either").or(p), ({ either }) => either),
+    exact("and-again", p.and(q).named("inner").and(p), ({ inner }) => inner),
+    exact("or-again", p.or(q).named("inner").or(p), ({ inner }) => inner),
     exact("where-known", UPat.cvar("p", dtypes.bool).where(x, y), ({ p, x, y }) => (p.arg ? x : y)),
     exact("where-same", p.where(x, x), ({ x }) => x),
     exact("where-not", p.not().where(x, y), ({ p, x, y }) => p.where(y, x)),

@@ -2,12 +2,13 @@
 // few copies of a narrower float add up to just their product, and a sum is never -0.
 import { dtypes } from "@weft/dtype";
 import { type AluOp, fold, type Range, type Rule, UOp, UPat } from "@weft/uop";
-import { mapGraph, sizeNode } from "@weft/uop/internal";
+import { sizeNode } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
 import { holds } from "../bounds/interval.js";
 import { clausesOf } from "../clauses.js";
 import { difference, fromLinear, type LinearForm, plus, same, scaled, TOO_LARGE, termForm } from "../linear.js";
 import { exact } from "./exact.js";
+import { x, y } from "./operands.js";
 
 const isSum = ({ arg }: UOp<"FOLD">): boolean => arg.reducers.every((reducer) => reducer === "sum");
 
@@ -75,8 +76,7 @@ function sumOfOneHot(range: Range, condition: UOp, value: UOp): UOp | undefined 
   const position = fromLinear(scaled(solved.rest, -solved.slope));
   // Both arms of a select run, so the value is taken at a turn that the loop had.
   const turn = position.minimum(range.src[0].sub(1)).maximum(0);
-  const at = (node: UOp, src: UOp[]): UOp => (same(node, range) ? turn : varies(node) ? node.withSources(src) : node);
-  const hot = mapGraph(value, at, varies);
+  const hot = value.substitute(new Map([[range, turn]]), { enter: varies });
   const isMet = sizeNode(-1).lt(position).and(position.lt(range.src[0]));
   return isMet.where(value.dtype.kind === "float" ? hot.add(0) : hot, 0);
 }
@@ -99,7 +99,6 @@ function sumOfInvariant(sum: UOp<"FOLD">, position: number): UOp | undefined {
 
 /** Sums of a value that ignores the range, of a comparison with the range, and of a one-hot select. */
 export function sumRules(): Rule[] {
-  const [x, y] = [UPat.var("x"), UPat.var("y")];
   const range = UPat.op("RANGE", { name: "range" });
   const over = <C>(term: UPat<C>) => UPat.op("RESULT", { src: [UPat.op("FOLD", { name: "sum", src: [range, term] })] });
   const other = UPat.var("other");
@@ -109,24 +108,37 @@ export function sumRules(): Rule[] {
   const limit = UPat.any(comparing("LT", "LE"), UPat.op("AND")).named("condition");
   const equation = comparing("EQ").named("condition");
   return [
-    exact("sum-of-invariant", UPat.op("RESULT"), ({ node: { src, arg } }) =>
-      src[0].is("FOLD") && isSum(src[0]) ? sumOfInvariant(src[0], arg) : undefined,
+    exact(
+      "sum-of-invariant",
+      UPat.op("RESULT"),
+      ({ node: { src, arg } }) => src[0].is("FOLD") && isSum(src[0]) && sumOfInvariant(src[0], arg),
     ),
-    exact("sum-of-comparison", over(limit.cast()), ({ node: { dtype }, sum, range, condition }) =>
-      isSum(sum) ? sumOfSelect(range, condition, UOp.const(dtype, 1), UOp.const(dtype, 0)) : undefined,
+    exact(
+      "sum-of-comparison",
+      over(limit.cast()),
+      ({ node: { dtype }, sum, range, condition }) =>
+        isSum(sum) && sumOfSelect(range, condition, UOp.const(dtype, 1), UOp.const(dtype, 0)),
     ),
-    exact("sum-of-select", over(limit.where(x, y)), ({ sum, range, condition, x, y }) =>
-      isSum(sum) ? sumOfSelect(range, condition, x, y) : undefined,
+    exact(
+      "sum-of-select",
+      over(limit.where(x, y)),
+      ({ sum, range, condition, x, y }) => isSum(sum) && sumOfSelect(range, condition, x, y),
     ),
-    exact("sum-of-one-hot", over(equation.where(x, 0)), ({ sum, range, condition, x }) =>
-      isSum(sum) ? sumOfOneHot(range, condition, x) : undefined,
+    exact(
+      "sum-of-one-hot",
+      over(equation.where(x, 0)),
+      ({ sum, range, condition, x }) => isSum(sum) && sumOfOneHot(range, condition, x),
     ),
-    exact("sum-of-one-cold", over(comparing("NE").named("condition").where(0, x)), ({ sum, range, condition, x }) =>
-      isSum(sum) ? sumOfOneHot(range, condition.src[0].eq(condition.src[1]), x) : undefined,
+    exact(
+      "sum-of-one-cold",
+      over(comparing("NE").named("condition").where(0, x)),
+      ({ sum, range, condition, x }) => isSum(sum) && sumOfOneHot(range, condition.src[0].eq(condition.src[1]), x),
     ),
     // Only among integers is a product with 0 always 0.
-    exact("sum-of-one-hot-product", over(equation.cast().mul(x)), ({ sum, range, condition, x }) =>
-      isSum(sum) && x.dtype.kind !== "float" ? sumOfOneHot(range, condition, x) : undefined,
+    exact(
+      "sum-of-one-hot-product",
+      over(equation.cast().mul(x)),
+      ({ sum, range, condition, x }) => isSum(sum) && x.dtype.kind !== "float" && sumOfOneHot(range, condition, x),
     ),
   ];
 }

@@ -1,14 +1,13 @@
 // Division that truncates, on operands of either sign, and the identities that floored machine integers share with it.
-import { dtypes } from "@weft/dtype";
 import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { holds, includesZero, span } from "../bounds/interval.js";
-import { gcd } from "../factor.js";
+import { dividedBy, gcd, sharedFactor } from "../factor.js";
 import { isNonNegative } from "../inequality.js";
 import { fromLinear, type LinearForm, linearForm, plus, same, termForm } from "../linear.js";
 import { trueForm, wrapping } from "../wrapping.js";
 import { exact } from "./exact.js";
-import { ofKind } from "./types.js";
+import { a, b, index, integer, whole, wholeTypes, y } from "./operands.js";
 
 /** `x / a / b` as one division, if the divisors are positive constants whose product the type has. */
 function merged({ op, dtype, src: [x, a] }: UOp<AluOp>, b: UOp): UOp | undefined {
@@ -19,13 +18,12 @@ function merged({ op, dtype, src: [x, a] }: UOp<AluOp>, b: UOp): UOp | undefined
 
 /** `(x * g) / (c * g)` is `x / c`, and the remainder is `(x % c) * g`. */
 function withoutCommonFactor({ op, dtype, src: [x, by] }: UOp<AluOp>): UOp | undefined {
-  const { terms, constant } = dtype.kind === "index" ? linearForm(x) : trueForm(x);
+  const form = trueForm(x);
   const divisor = Number(by.value);
   if (!Number.isSafeInteger(divisor) || divisor < 1) return undefined;
-  const common = terms.reduce((shared, { factor }) => gcd(shared, factor), gcd(divisor, constant));
+  const common = sharedFactor(form, gcd(divisor, form.constant));
   if (common === 1) return undefined;
-  const smaller = terms.map(({ atom, factor }) => ({ atom, factor: factor / common }));
-  const result = fromLinear({ terms: smaller, constant: constant / common }, dtype).alu(op, divisor / common);
+  const result = fromLinear(dividedBy(form, common), dtype).alu(op, divisor / common);
   return op === "IDIV" ? result : result.mul(common);
 }
 
@@ -45,22 +43,15 @@ function withQuotientJoined(sum: UOp): LinearForm | undefined {
   return undefined;
 }
 
+const ofMultiple = ({ node, x, a, b }: Record<"node" | "x", UOp> & Record<"a" | "b", UOp<"CONST">>): UOp | undefined =>
+  a.value > 0 && b.value > 0 && BigInt(a.value) % BigInt(b.value) === 0n ? node.withSources([x, b]) : undefined;
+
+const unlessByZero = ({ x, y }: Record<"x" | "y", UOp>): UOp | undefined => (includesZero(bounds(y)) ? undefined : x);
+
 /** Identities of IDIV and MOD. */
 export function truncatedRules(): Rule[] {
-  const [machine, whole] = [ofKind("signed", "unsigned"), ofKind("signed", "unsigned", "index")];
-  const [x, integer, y] = [UPat.var("x", whole), UPat.var("x", machine), UPat.var("y")];
-  const [a, b] = [UPat.cvar("a"), UPat.cvar("b")];
-  const index = UPat.var("x", dtypes.index);
   // The usual form is spelt out ahead of the general one, which a fuzzer would seldom hit upon.
-  const sum = UPat.any(x.idiv(a).mul(a).add(y).add(x.mod(a)), UPat.op(["ADD", "SUB"], { dtype: whole }));
-  const ofMultiple = ({
-    node,
-    x,
-    a,
-    b,
-  }: Record<"node" | "x", UOp> & Record<"a" | "b", UOp<"CONST">>): UOp | undefined =>
-    a.value > 0 && b.value > 0 && BigInt(a.value) % BigInt(b.value) === 0n ? node.withSources([x, b]) : undefined;
-  const unlessByZero = ({ x, y }: Record<"x" | "y", UOp>): UOp | undefined => (includesZero(bounds(y)) ? undefined : x);
+  const sum = UPat.any(whole.idiv(a).mul(a).add(y).add(whole.mod(a)), UPat.op(["ADD", "SUB"], { dtype: wholeTypes }));
   return [
     // All that is known of floored division then applies.
     exact("truncate-natural", UPat.op(["IDIV", "MOD"], { src: [index, y] }), ({ node, x, y }) =>
@@ -68,17 +59,19 @@ export function truncatedRules(): Rule[] {
         ? x.alu(node.op === "IDIV" ? "FLOOR_DIV" : "FLOOR_MOD", y)
         : undefined,
     ),
-    exact("divide-by-minus-one", UPat.op(["IDIV", "FLOOR_DIV"], { src: [x, -1] }), ({ x }) => x.neg()),
-    exact("divide-by-self", UPat.op(["IDIV", "FLOOR_DIV"], { src: [x, x] }), ({ x }) =>
+    exact("divide-by-minus-one", UPat.op(["IDIV", "FLOOR_DIV"], { src: [whole, -1] }), ({ x }) => x.neg()),
+    exact("divide-by-self", UPat.op(["IDIV", "FLOOR_DIV"], { src: [whole, whole] }), ({ x }) =>
       includesZero(bounds(x)) ? undefined : UOp.const(x.dtype, 1),
     ),
-    exact("truncated-remainder-of-smaller", x.mod(y), ({ x, y }) =>
-      bounds(x).max < bounds(y).min && -bounds(x).min < bounds(y).min ? x : undefined,
+    exact(
+      "truncated-remainder-of-smaller",
+      whole.mod(y),
+      ({ x, y }) => bounds(x).max < bounds(y).min && -bounds(x).min < bounds(y).min && x,
     ),
-    exact("truncated-common-factor", UPat.op(["IDIV", "MOD"], { src: [x, b] }), ({ node }) =>
+    exact("truncated-common-factor", UPat.op(["IDIV", "MOD"], { src: [whole, b] }), ({ node }) =>
       withoutCommonFactor(node),
     ),
-    exact("truncated-div-of-div", UPat.op("IDIV", { name: "inner", src: [x, a] }).idiv(b), ({ inner, b }) =>
+    exact("truncated-div-of-div", UPat.op("IDIV", { name: "inner", src: [whole, a] }).idiv(b), ({ inner, b }) =>
       merged(inner, b),
     ),
     exact(
@@ -86,9 +79,9 @@ export function truncatedRules(): Rule[] {
       UPat.op("FLOOR_DIV", { name: "inner", src: [integer, a] }).floorDiv(b),
       ({ inner, b }) => merged(inner, b),
     ),
-    exact("truncated-mod-of-mod", x.mod(a).mod(b), ofMultiple),
+    exact("truncated-mod-of-mod", whole.mod(a).mod(b), ofMultiple),
     exact("floored-mod-of-mod", integer.floorMod(a).floorMod(b), ofMultiple),
-    exact("truncated-join", x.idiv(y).mul(y).add(x.mod(y)), unlessByZero),
+    exact("truncated-join", whole.idiv(y).mul(y).add(whole.mod(y)), unlessByZero),
     exact("floored-join", integer.floorDiv(y).mul(y).add(integer.floorMod(y)), unlessByZero),
     exact("join-within-sum", sum, ({ node }) => withQuotientJoined(node)),
   ];

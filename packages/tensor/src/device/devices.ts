@@ -3,7 +3,7 @@ import type { Device } from "@weft/codegen";
 import { DeviceError } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { resolveDType } from "@weft/dtype/internal";
-import { createWasmDevice } from "@weft/runtime-wasm/internal";
+import { createWasmDevice, formatBytes } from "@weft/runtime-wasm/internal";
 
 /** What a device holds and has done. */
 export interface Stats {
@@ -44,7 +44,7 @@ let defaultDevice: Device | undefined;
 /** The given device, checked, or else the default one. `caller` names the function in the error. */
 export function resolveDevice(device: Device | undefined, caller: string): Device {
   if (device === undefined) {
-    defaultDevice ??= createWasmDevice({});
+    defaultDevice ??= createWasmDevice();
     return defaultDevice;
   }
   if (!device?.renderer?.target || !device.runtime) {
@@ -68,11 +68,6 @@ export function stats(device?: Device): Stats {
 
 /** The bytes that `length` elements take. */
 export const bytesOf = (dtype: DType, length: number): number => (length * dtype.bits) / 8;
-
-function formatBytes(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(1024, bytes)) / 10));
-  return `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB`;
-}
 
 /** Throws unless one buffer of the device can hold so many elements. `caller` names the function in the error. */
 export function assertFits(device: Device, dtype: DType, length: number, caller: string): void {
