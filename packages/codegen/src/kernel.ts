@@ -1,6 +1,6 @@
 // The second level: a pure graph under loops. These are the ways to find and rebuild its binders: LOOP, FOLD and STAGE.
 import { dtypes } from "@weft/dtype";
-import { bounds } from "@weft/symbolic/internal";
+import { uncheckedBounds as bounds } from "@weft/symbolic/internal";
 import { fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
 import { mapGraph, sizeNode } from "@weft/uop/internal";
 import type { Lowered } from "./linearize/linearize.js";

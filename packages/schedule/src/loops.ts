@@ -1,7 +1,7 @@
 // Refits a kernel's loops to its memory. The tensors' dimensions are only a starting point: two loops that always move
 // together become one, and a loop that an index divides becomes two.
 import { applyPlanned, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
-import { bounds, isLinear, linearForm } from "@weft/symbolic/internal";
+import { uncheckedBounds as bounds, isLinear, linearForm } from "@weft/symbolic/internal";
 import { type Range, range, type UOp } from "@weft/uop";
 import { multiplySizes, sizeNode } from "@weft/uop/internal";
 

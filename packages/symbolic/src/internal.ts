@@ -1,4 +1,4 @@
-export { bounds } from "./bounds/bounds.js";
+export { bounds as uncheckedBounds } from "./bounds/bounds.js";
 export { isNonNegative } from "./inequality.js";
 export { simplifier } from "./kernel-rules.js";
 export { fromLinear, isLinear, type LinearForm, linearForm, type Term } from "./linear.js";

@@ -1,7 +1,7 @@
 // Spreads the turns of one range out into straight code: into a copy of each value for each turn, or into the lanes of
 // a vector. Inner loops are not copied but shared, which is how unrolling through a fold makes a register tile.
 import { type DType, dtypes, limits, vectorOf } from "@weft/dtype";
-import { bounds } from "@weft/symbolic/internal";
+import { uncheckedBounds as bounds } from "@weft/symbolic/internal";
 import { load, loop, type Range, type Reducer, store, UOp } from "@weft/uop";
 import { isAlu, isComparison, postorder, sizeNode } from "@weft/uop/internal";
 import { strideOf } from "../access.js";
