@@ -24,6 +24,7 @@ const lacking = model({
     node("If", "a", "b", { then_branch: graph({ outputs: { c: null }, nodes: [node("com.example.Odd", "x", "c")] }) }),
     node("StringSplit", "b", "d"),
     node("Cast", "d", "y", { to: 17 }),
+    node("Constant", "", "word", { value_string: "warp" }),
   ],
 });
 
@@ -49,6 +50,7 @@ test("everything unsupported is listed at once, with its nodes", async () => {
     { what: "operator StringSplit", where: ["a", "d"] },
     { what: "operator com.example.Odd", where: ["c"] },
     { what: "type float8e4m3fn", where: ["y"] },
+    { what: "type string", where: ["word"] },
   ]);
   expect(error.message).toContain('operator StringSplit, at "a", "d"');
 });

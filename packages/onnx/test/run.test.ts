@@ -59,6 +59,19 @@ describe("folding", () => {
   });
 });
 
+test("plans for many lengths share their weights", async () => {
+  const device = await wasm({ threads: 1 });
+  const bytes = model({ initializers: { w: wave([256, 256]) }, nodes: [node("MatMul", "x w", "y")] });
+  const loaded = await loadOnnx(bytes, { device });
+  for (let length = 16; length < 48; length++) {
+    const x = tensor(new Float32Array(length * 256), { shape: [length, 256], device });
+    (await loaded.run({ x })).y.dispose();
+    x.dispose();
+  }
+  // The weight itself, and a packed copy each for the first length's kernel and for the general one.
+  expect(stats(device).liveBytes).toBeLessThan(3.5 * 4 * 256 * 256);
+});
+
 describe("a convolution with batch norm", () => {
   const initializers = {
     w: wave([4, 2, 3, 3]),

@@ -24,6 +24,7 @@ import { densify, dtypeOf, placementOf, readTensor, typeName, widenedType } from
 
 // The attributes that name the type of a result.
 const TYPE_ATTRIBUTES = ["to", "dtype", "output_dtype", "output_datatype"];
+const STRING_ATTRIBUTES = ["value_string", "value_strings", "pool_strings"];
 const TAKES_FOUR_BITS = /(^|\.)(DequantizeLinear|GatherBlockQuantized)$/;
 
 /** What the nodes of one graph or function call have in common. */
@@ -192,6 +193,7 @@ export class Reader {
       const code = attributes.get(key);
       if (typeof code === "number" && code !== 0 && !dtypeOf(code)) this.#lacks(`type ${typeName(code)}`, name);
     }
+    if (builtIn && STRING_ATTRIBUTES.some((key) => attributes.has(key))) this.#lacks("type string", name);
     const takesFourBits = proto.input.some((input) => this.#fourBit.has(input));
     if (takesFourBits && builtIn && !TAKES_FOUR_BITS.test(operator)) this.#lacks(`4-bit input to ${operator}`, name);
     const subgraphs = [...attributes.values()].filter((value) => value instanceof Graph);
