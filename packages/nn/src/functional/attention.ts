@@ -1,4 +1,4 @@
-import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
+import { DTypeError, ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertBroadcastsTo,
   assertKind,
@@ -7,13 +7,13 @@ import {
   composite,
   deviceOf,
   flag,
-  positions,
   readOptions,
   realNumber,
   show,
   workingType,
 } from "@weft/tensor/internal";
-import { dropped } from "./dropout.js";
+import { type Attention, composedAttention } from "./composed-attention.js";
+import { fusedAttention, isFusable, isWorthFusing } from "./fused-attention/op.js";
 
 /** The options of `scaledDotProductAttention`. */
 export interface AttentionOptions {
@@ -31,36 +31,47 @@ export interface AttentionOptions {
 
 const NAME = "scaledDotProductAttention";
 
-function shareHeads(x: Tensor, query: Tensor): Tensor {
-  const [heads, wanted] = [x.shape.at(-3), query.shape.at(-3)];
+/** The batch of a key or a value, with as many heads as the query has. */
+function groupedBatch({ shape }: Tensor, query: Tensor): number[] {
+  const [heads, wanted] = [shape.at(-3), query.shape.at(-3)];
   if (!heads || wanted === undefined || wanted % heads !== 0) {
-    throw new ShapeError(
-      `${NAME}: the heads of ${show(x.shape)} do not divide those of the query ${show(query.shape)}`,
-    );
+    throw new ShapeError(`${NAME}: the heads of ${show(shape)} do not divide those of the query ${show(query.shape)}`);
   }
-  return x
-    .unsqueeze(-3)
-    .expand(x.shape.toSpliced(-2, 0, wanted / heads))
-    .reshape(x.shape.with(-3, wanted));
+  return [...shape.slice(0, -3), wanted];
 }
 
-function maskedWeights(scores: Tensor, mask: Tensor): Tensor {
-  assertBroadcastsTo(NAME, "attnMask", mask, scores.shape);
-  if (mask.dtype.kind !== "bool" && mask.dtype.kind !== "float") {
-    throw new DTypeError(`${NAME}: attnMask must be bool or float, but is a ${mask}`);
-  }
-  const isBool = mask.dtype.kind === "bool";
-  // A query with no key to attend to gets zeros. It is unmasked on the way, so that no NaN reaches a gradient.
-  const isBlind = (isBool ? mask : mask.ne(-Infinity)).any(-1, { keepdim: true }).logicalNot();
-  const masked = isBool
-    ? where(mask.logicalOr(isBlind), scores, -Infinity)
-    : scores.add(where(isBlind, 0, mask.to(scores.dtype)));
-  return where(isBlind, 0, masked.softmax(-1));
+/** What `attend` takes beside its operands. */
+export interface AttentionSettings extends Pick<Attention, "mask" | "scale" | "lead" | "isGrouped"> {
+  readonly dropoutP?: number;
+  /** Whether to use the fused kernels where they can be used. Left out, the sizes decide. */
+  readonly fuses?: boolean;
 }
 
-function causal(scores: Tensor): Tensor {
-  const matrix = scores.shape.slice(-2);
-  return where(positions(scores.device, matrix, 1).le(positions(scores.device, matrix, 0)), scores, -Infinity);
+/** `scaledDotProductAttention` of floats of one type, which may be both causal and masked. It checks only the shapes. */
+export function attend(query: Tensor, key: Tensor, value: Tensor, settings: AttentionSettings): Tensor {
+  const { mask, scale, lead, isGrouped, dropoutP = 0, fuses } = settings;
+  const refusal = `${NAME}: the query ${show(query.shape)}, key ${show(key.shape)} and value ${show(value.shape)}`;
+  if (
+    [query, key, value].some(({ shape }) => shape.length < 2) ||
+    key.shape.at(-1) !== query.shape.at(-1) ||
+    key.shape.at(-2) !== value.shape.at(-2)
+  ) {
+    throw new ShapeError(`${refusal} are not [..., L, E], [..., S, E] and [..., S, V]`);
+  }
+  const batches = [query, key, value].map((x, i) =>
+    isGrouped && i > 0 ? groupedBatch(x, query) : x.shape.slice(0, -2),
+  );
+  const batch = broadcastShape(refusal, batches);
+  if (mask) {
+    const lengths = [query, key].map(({ shape }) => shape[shape.length - 2]);
+    assertBroadcastsTo(NAME, "attnMask", mask, [...broadcastShape(refusal, batches.slice(0, 2)), ...lengths]);
+  }
+  return composite(() => {
+    const [q, k, v] = [query, key, value].map((x) => x.to(workingType(query.dtype)));
+    const attention = { query: q, key: k, value: v, mask, batch, scale, lead, isGrouped };
+    const isFused = dropoutP === 0 && (fuses ?? isWorthFusing(attention)) && isFusable(attention);
+    return (isFused ? fusedAttention(NAME, attention) : composedAttention(attention, dropoutP)).to(query.dtype);
+  });
 }
 
 /** `softmax(query @ keyᵀ * scale) @ value`, over the last two dimensions, which are position and width. */
@@ -75,26 +86,12 @@ export function scaledDotProductAttention(
   deviceOf(NAME, attnMask === undefined ? [query, key, value] : [query, key, value, attnMask]);
   assertSameType(NAME, query, key, value);
   assertKind(NAME, "the query", query, "float");
-  const refusal = `${NAME}: the query ${show(query.shape)}, key ${show(key.shape)} and value ${show(value.shape)}`;
-  const width = query.shape[query.shape.length - 1];
-  if (
-    [query, key, value].some(({ shape }) => shape.length < 2) ||
-    key.shape.at(-1) !== width ||
-    key.shape.at(-2) !== value.shape.at(-2)
-  ) {
-    throw new ShapeError(`${refusal} are not [..., L, E], [..., S, E] and [..., S, V]`);
+  if (attnMask && attnMask.dtype.kind !== "bool" && attnMask.dtype.kind !== "float") {
+    throw new DTypeError(`${NAME}: attnMask must be bool or float, but is a ${attnMask}`);
   }
   const [isCausal, isGrouped] = [flag(NAME, "isCausal", read.isCausal), flag(NAME, "enableGqa", read.enableGqa)];
   if (isCausal && attnMask) throw new TypeError(`${NAME}: give isCausal or attnMask, not both`);
-  const scale = realNumber(NAME, "scale", read.scale ?? 1 / Math.sqrt(width || 1));
+  const scale = realNumber(NAME, "scale", read.scale ?? 1 / Math.sqrt(query.shape.at(-1) || 1));
   const dropoutP = realNumber(NAME, "dropoutP", read.dropoutP ?? 0, 0, 1);
-  const working = workingType(query.dtype);
-  return composite(() => {
-    const [keys, values] = [key, value].map((x) => (isGrouped ? shareHeads(x, query) : x).to(working));
-    const batches = [query, keys, values].map(({ shape }) => shape.slice(0, -2));
-    broadcastShape(refusal, batches);
-    const scores = query.to(working).matmul(keys.transpose(-1, -2)).mul(scale);
-    const weights = attnMask ? maskedWeights(scores, attnMask) : (isCausal ? causal(scores) : scores).softmax(-1);
-    return dropped(weights, dropoutP).matmul(values).to(query.dtype);
-  });
+  return attend(query, key, value, { mask: attnMask, scale, lead: isCausal ? 0 : undefined, isGrouped, dropoutP });
 }

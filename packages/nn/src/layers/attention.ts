@@ -11,7 +11,7 @@ import {
   wholeNumber,
   workingType,
 } from "@weft/tensor/internal";
-import { scaledDotProductAttention } from "../functional/attention.js";
+import { attend } from "../functional/attention.js";
 import { dropped } from "../functional/dropout.js";
 import { linear } from "../functional/linear.js";
 import { pad } from "../functional/pad.js";
@@ -149,24 +149,24 @@ export class MultiheadAttention extends Module {
     ]);
     const needsWeights = flag(NAME, "needWeights", read.needWeights ?? true);
     const averages = flag(NAME, "averageAttnWeights", read.averageAttnWeights ?? true);
-    flag(NAME, "isCausal", read.isCausal);
+    const isCausal = flag(NAME, "isCausal", read.isCausal);
     const inputs = this.#batchesOf([query, key, value]);
     const [q, k, v] = inputs.map((input, i) => this.#heads(input, i));
     const [isBatched, keys] = [query.shape.length === 3, inputs[1].shape[1]];
-    const given = maskOf(q, keys, isBatched, read);
+    // Attention is causal without a mask, unless keys have been appended, which every query sees.
+    const lead = isCausal && !read.attnMask && !needsWeights && k.shape[2] === keys ? 0 : undefined;
+    const given = maskOf(q, keys, isBatched, { ...read, isCausal: isCausal && lead === undefined });
+    const scale = 1 / Math.sqrt(q.shape[3]);
     const attnMask = given && pad(given, [0, k.shape[2] - keys]);
     const dropoutP = this.training ? this.dropout : 0;
 
     let weights: Tensor | null = null;
     if (needsWeights) {
       const working = workingType(q.dtype);
-      const scores = q
-        .to(working)
-        .matmul(k.to(working).transpose(2, 3))
-        .mul(1 / Math.sqrt(q.shape[3]));
+      const scores = q.to(working).matmul(k.to(working).transpose(2, 3)).mul(scale);
       weights = dropped((attnMask ? scores.add(attnMask) : scores).softmax(3), dropoutP).to(q.dtype);
     }
-    const mixed = weights ? weights.matmul(v) : scaledDotProductAttention(q, k, v, { attnMask, dropoutP });
+    const mixed = weights ? weights.matmul(v) : attend(q, k, v, { mask: attnMask, scale, lead, dropoutP });
     const output = this.out_proj.forward(mixed.transpose(1, 2).reshape(inputs[0].shape));
     const shown = averages ? (weights?.mean(1) ?? null) : weights;
     if (!isBatched) return [output.squeeze(0).clone(), shown?.squeeze(0) ?? null];

@@ -47,6 +47,9 @@ class Mesh implements SelfPlanning {
   }
 }
 
+/** Whether a device stands for several. */
+export const isMesh = (device: Device): boolean => device instanceof Mesh;
+
 /** The meshes whose lists begin alike. */
 interface Branch {
   mesh?: Mesh;
