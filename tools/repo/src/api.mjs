@@ -1,8 +1,8 @@
-// The API reference in docs/api: a page for each package, made from the doc comments in its built declarations.
+// The API reference in docs/api: a page for each package, made from the doc comments in its built declarations. It is also
+// the report of what is promised, so whatever a user's code can depend on must show in it.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { Declarations, docOf } from "./declarations.mjs";
-import { isInside } from "./sources.mjs";
 import { filesUnder, publicExports, readPackages, writeFiles } from "./workspace.mjs";
 
 const FOLDER = "docs/api";
@@ -26,8 +26,7 @@ const signature = (text) =>
     .replace(INLINE_IMPORT, "")
     .replace(/\s+/g, " ")
     .replace(/^(declare )?(function )?/, "")
-    .replace(/\(this: \w+(, )?/, "(")
-    .replace(/([{;] )readonly /g, "$1")
+    .replace(/\(this: \w+(, |(?=\)))/, "(")
     .replace(/; \}/g, " }")
     .replace(/[;: ]+$/, "");
 
@@ -40,7 +39,7 @@ function item(text, doc, indent = "") {
 /** Writes one package's page, and notes the exports that lack a doc comment. */
 class Page {
   undocumented = [];
-  /** The package's declarations that signatures name and nothing exports, such as most options. */
+  /** The declarations that signatures name and nothing exports, such as most options. */
   #mentioned = new Set();
 
   constructor(declarations, entry, exported) {
@@ -48,7 +47,7 @@ class Page {
   }
 
   #isPrivate(parts) {
-    return parts !== undefined && !this.exported.has(parts) && isInside(this.entry.dir, parts[0].module.file);
+    return parts !== undefined && !this.exported.has(parts);
   }
 
   #print(module, start, end) {
@@ -61,12 +60,15 @@ class Page {
   }
 
   /** A declaration's members, then those of each base that has no entry of its own, and the bases that have one. */
-  #flatten({ node, module }) {
+  #flatten({ node, module }, isReachable) {
     const body = bodyOf(node);
     const members = (body?.body ?? body?.members ?? [])
-      .filter((member) => member.key?.type !== "PrivateName" && !/^pr/.test(member.accessibility ?? ""))
-      .filter((member) => !isInternal(docOf(member)))
-      .map((member) => ({ text: this.#print(module, member.start, member.end), doc: docOf(member) }));
+      .filter((member) => member.key?.type !== "PrivateName" && isReachable(member) && !isInternal(docOf(member)))
+      .map((member) => ({
+        key: member.key?.name,
+        text: this.#print(module, member.start, member.end),
+        doc: docOf(member),
+      }));
     const bases = [];
     const superClass = node.superClass && {
       expression: node.superClass,
@@ -77,28 +79,39 @@ class Page {
       const parts = this.declarations.follow(module, { name: base.expression.name });
       const isFolded = this.#isPrivate(parts) && parts.every((part) => part.node.body);
       if (!isFolded) bases.push(this.#print(module, base.start, base.end));
-      for (const inherited of isFolded ? parts.map((part) => this.#flatten(part)) : []) {
-        members.push(...inherited.members);
+      for (const inherited of isFolded ? parts.map((part) => this.#flatten(part, isReachable)) : []) {
+        const own = [...members];
+        for (const member of inherited.members) {
+          const override = member.key && own.find(({ key }) => key === member.key);
+          if (override) override.doc ||= member.doc;
+          else members.push(member);
+        }
         bases.push(...inherited.bases);
       }
     }
     return { members, bases };
   }
 
-  #items(name, parts) {
+  /** `isValue` is false for a name that is exported only as a type, whose class users can neither make nor extend. */
+  #items(name, parts, isValue = false) {
     return parts.flatMap((part) => {
       const { node, module, doc } = part;
       if (isInternal(doc)) return [];
-      const { members, bases } = this.#flatten(part);
+      const isReachable = ({ accessibility, kind, static: isStatic }) =>
+        accessibility !== "private" &&
+        (accessibility !== "protected" || (isValue && node.abstract)) &&
+        (isValue || !(isStatic || kind === "constructor"));
+      const { members, bases } = this.#flatten(part, isReachable);
       const body = bodyOf(node);
       const end = node.body ? (node.typeParameters ?? node.id).end : (body?.start ?? node.end);
       const head = this.#print(module, node.start, end)
         .replace(new RegExp(`\\b${part.name}\\b`), name)
+        .replace(/^(abstract )?class /, (text) => (isValue ? text : "interface "))
         // A constant that holds a function reads as a function.
         .replace(/^[\w.]+: [(<].*/, (text) => asFunction(text, node));
       return [
         item(bases.length > 0 ? `${head} extends ${bases.join(", ")}` : head, doc),
-        ...members.map((member) => item(member.text.replace(/^readonly /, ""), member.doc, "  ")),
+        ...members.map((member) => item(member.text, member.doc, "  ")),
       ];
     });
   }
@@ -113,9 +126,10 @@ class Page {
       if (!parts.some((part) => part.doc)) this.undocumented.push(`${title}: ${name} has no doc comment`);
       if (!first.node) namespaces.push(...this.#section(`${title}: ${name}`, first.module, `${name}.`, first.doc));
       else {
+        const isValue = !parts.every(isType) && !module.exports.get(name)?.isType;
         const isClass = parts.some((part) => part.node.type === "ClassDeclaration");
-        const group = isClass ? "Classes" : parts.every(isType) ? "Types" : "Functions and values";
-        groups[group].push(...this.#items(parts.every(isType) ? name : prefix + name, parts));
+        const group = !isValue ? "Types" : isClass ? "Classes" : "Functions and values";
+        groups[group].push(...this.#items(isValue ? prefix + name : name, parts, isValue));
       }
     }
     const lists = Object.entries(groups).flatMap(([group, items]) =>

@@ -24,7 +24,8 @@ function parseModule(file) {
     for (const specifier of statement.specifiers ?? []) {
       const inner = statement.type === "ImportDeclaration" ? specifier.imported : specifier.local;
       const link = { from, name: inner ? nameOf(inner) : "*", doc: docOf(statement) };
-      if (specifier.exported) module.exports.set(nameOf(specifier.exported), link);
+      const isType = statement.exportKind === "type" || specifier.exportKind === "type";
+      if (specifier.exported) module.exports.set(nameOf(specifier.exported), { ...link, isType });
       else module.imports.set(specifier.local.name, link);
     }
     const declaration = statement.declaration ?? statement;

@@ -35,8 +35,27 @@ test("a page has the public names, what they inherit and the types that they nam
     "- `var(box: Box, options?: Options): number` The spread of a box.",
     "- `F.twice(f: () => void): number` Doubles.",
     "- `interface Options` Options.",
-    "  - `far?: number` How far.",
+    "  - `readonly far?: number` How far.",
   ]);
+});
+
+test.each([
+  ["a protected member of a class that users extend", "print(): string", "print(): void"],
+  ["a field that becomes readonly", "size: number", "readonly size: number"],
+  ["a class that is left only as a type", "{ Printer }", "{ type Printer }"],
+  ["a type that another package does not export", "far: number", "far: string"],
+])("the check fails on a change to %s", (_, before, after) => {
+  const files = {
+    "packages/a/dist/index.d.ts": 'export { Printer } from "./printer.js";',
+    "packages/a/dist/printer.d.ts": `import type { Hidden } from "@weft/b/internal";
+      /** Prints. */ export declare abstract class Printer { size: number; at: Hidden; protected print(): string; }`,
+    "packages/b/dist/index.d.ts": "",
+    "packages/b/dist/internal.d.ts": "export interface Hidden { far: number; }",
+  };
+  const root = folder({ ...packageFiles("a", { exports }), ...packageFiles("b", { exports }), ...files });
+  writeApi(root);
+  for (const [path, text] of Object.entries(files)) writeFiles(root, { [path]: text.replace(before, after) });
+  expect(checkApi(root)).toEqual([expect.stringMatching(/a\.md is out of date/)]);
 });
 
 test("missing, stale and leftover pages fail, and so does an export with no doc comment", () => {
