@@ -6,6 +6,7 @@ import { checkApi } from "../src/api.mjs";
 import { checkCustomBackend } from "../src/custom-backend.mjs";
 import { checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
 import { checkLayers } from "../src/layers.mjs";
+import { checkLinks } from "../src/links.mjs";
 import { checkManifests } from "../src/manifests.mjs";
 import { checkTarball, pack } from "../src/pack.mjs";
 import { checkPortability } from "../src/portability.mjs";
@@ -24,6 +25,7 @@ const checks = {
   layers: () => checkLayers(ROOT),
   portability: () => checkPortability(ROOT),
   api: () => checkApi(ROOT),
+  links: () => checkLinks(ROOT),
   async size() {
     const size = await bundleSize(MATMUL_PROGRAM, join(ROOT, "packages/tensor"));
     console.log(`one matmul: ${size.minified} kB minified, ${size.gzipped} kB gzipped`);

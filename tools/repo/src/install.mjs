@@ -7,6 +7,12 @@ import { publicExports, ROOT, readManifest, SCOPE, writeFiles } from "./workspac
 
 const TSC = join(ROOT, "node_modules/.bin/tsc");
 
+const USES = {
+  "@weft/symbolic": join(ROOT, "tools/repo/uses/pick-a-package.js"),
+  "@weft/tensor": join(ROOT, "tools/repo/uses/swap-a-renderer.js"),
+  "@weft/fuzz": join(ROOT, "tools/repo/uses/fuzz-a-rule.js"),
+};
+
 /** Makes an empty project and installs `specs` in it. */
 function newProject(scratch, specs, manifest = {}) {
   const dir = mkdtempSync(join(scratch, "project-"));
@@ -63,10 +69,19 @@ function problemsOf(label, attempt) {
   }
 }
 
-/** Lists the packages that do not work with only their own dependencies. Each is `{ manifest, tarball }`. */
-export function checkEachAlone(packed, scratch) {
+/**
+ * Lists the packages that do not work with only their own dependencies. Each is `{ manifest, tarball }`. `uses` has, by
+ * a package's name, the script of a user who installed just that one.
+ */
+export function checkEachAlone(packed, scratch, uses = {}) {
   return packed.flatMap(({ manifest }) =>
-    problemsOf(`${manifest.name} alone`, () => importAll(projectWith(packed, [manifest.name], scratch), manifest)),
+    problemsOf(`${manifest.name} alone`, () => {
+      const dir = projectWith(packed, [manifest.name], scratch);
+      importAll(dir, manifest);
+      if (!uses[manifest.name]) return;
+      cpSync(uses[manifest.name], join(dir, "use.js"));
+      runNode(dir, "use.js");
+    }),
   );
 }
 
@@ -74,7 +89,7 @@ export function checkEachAlone(packed, scratch) {
 export function checkTarballInstalls(packed, scratch) {
   const tarballs = packed.map(({ tarball }) => tarball);
   const together = problemsOf("all tarballs", () => multiply(newProject(scratch, tarballs), SCOPE));
-  return [...checkEachAlone(packed, scratch), ...together];
+  return [...checkEachAlone(packed, scratch, USES), ...together];
 }
 
 /** Commits a copy of the working tree to a new repository, so that changes are checked before they are committed. */

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { needsCompiler } from "../../../packages/runtime-native/test/support.ts";
@@ -13,7 +12,7 @@ const readmes = [
   ...readPackages(ROOT).map(({ name }) => `packages/${name}/README.md`),
 ];
 
-test.for(readmes.filter((path) => existsSync(join(ROOT, path))))("the first example of %s runs", (path, context) => {
+test.for(readmes)("the first example of %s runs", (path, context) => {
   if (path.includes("native")) needsCompiler(context);
   expect(() => runFirstExample(ROOT, join(ROOT, path), folder())).not.toThrow();
 });
