@@ -179,6 +179,22 @@ importers:
         specifier: workspace:*
         version: link:../../packages/runtime-wasm
 
+  examples/graph-convolution:
+    dependencies:
+      '@weft/nn':
+        specifier: workspace:*
+        version: link:../../packages/nn
+      '@weft/sparse':
+        specifier: workspace:*
+        version: link:../../packages/sparse
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+    devDependencies:
+      '@types/node':
+        specifier: ^20
+        version: 20.19.43
+
   examples/mnist:
     dependencies:
       '@weft/nn':
@@ -409,6 +425,25 @@ importers:
         specifier: workspace:*
         version: link:../uop
 
+  packages/sparse:
+    dependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../codegen
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../dtype
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+    devDependencies:
+      '@weft/runtime-wasm':
+        specifier: workspace:*
+        version: link:../runtime-wasm
+      fast-check:
+        specifier: ^4.11.1
+        version: 4.11.1
+
   packages/symbolic:
     dependencies:
       '@weft/dtype':
@@ -509,6 +544,9 @@ importers:
       '@weft/runtime-webgpu':
         specifier: workspace:*
         version: link:../../packages/runtime-webgpu
+      '@weft/sparse':
+        specifier: workspace:*
+        version: link:../../packages/sparse
       '@weft/tensor':
         specifier: workspace:*
         version: link:../../packages/tensor

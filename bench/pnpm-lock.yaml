@@ -53,6 +53,9 @@ importers:
       '@weft/runtime-webgpu':
         specifier: link:../packages/runtime-webgpu
         version: link:../packages/runtime-webgpu
+      '@weft/sparse':
+        specifier: link:../packages/sparse
+        version: link:../packages/sparse
       '@weft/tensor':
         specifier: link:../packages/tensor
         version: link:../packages/tensor

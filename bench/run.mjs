@@ -17,6 +17,7 @@ const { check } = await import("./lib/check.mjs");
 const { measure } = await import("./lib/measure.mjs");
 const { compare, format, summarize } = await import("./lib/report.mjs");
 const { formatModels, measureModels } = await import("./models/measure.mjs");
+const { formatSparse, measureSparse } = await import("./sparse/measure.mjs");
 
 const { device, engines, names, threads } = options;
 let adapter;
@@ -63,9 +64,15 @@ for (const name of names) {
 }
 // Each round of a model starts two processes and takes seconds, so there are fewer.
 report.models = await measureModels(options.modelNames, [...new Set([1, threads])], Math.min(options.rounds, 3));
-if (report.models.some(({ error }) => error)) process.exitCode = 1;
+report.sparse = await measureSparse(options.sparseNames, threads, options.rounds);
+if ([...report.models, ...report.sparse].some(({ error }) => error)) process.exitCode = 1;
 report.machine.otherLoad.push(await otherLoad());
 compare(report);
 compareSharding(report);
-const tables = [format(report), ...formatSharding(report), ...formatModels(report.models)];
+const tables = [
+  format(report),
+  ...formatSharding(report),
+  ...formatModels(report.models),
+  ...formatSparse(report.sparse),
+];
 console.log(options.json ? JSON.stringify(report, null, 2) : tables.join("\n"));

@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 const STEPS = [
   "pnpm install --prod=false",
   "pnpm --dir bench install",
-  "pnpm run build --filter=@weft/onnx --filter=@weft/runtime-webgpu --filter=@weft/runtime-webgl --filter=@weft/runtime-native",
+  "pnpm run build --filter=@weft/onnx --filter=@weft/sparse --filter=@weft/runtime-webgpu --filter=@weft/runtime-webgl --filter=@weft/runtime-native",
 ];
 
 for (const step of STEPS) {

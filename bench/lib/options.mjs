@@ -43,24 +43,39 @@ export async function parseOptions() {
   const list = (text) => text && [...new Set(text.split(","))];
   const engines = list(values.engines) || (ENGINES_BY_DEVICE[values.device] ?? DEFAULT_ENGINES);
   const { models } = await import("../models/list.mjs");
-  // The real models run in Node alone, and always as weft beside onnxruntime-web on Wasm.
-  const hasModels = values.device === "wasm" && host === "node" && !values.sizes && !values.engines;
-  const chosen = list(values.only)?.flatMap((name) => (name === "models" ? Object.keys(models) : name)) || [
+  const { products } = await import("../sparse/list.mjs");
+  // These run in Node alone, and always as weft on Wasm beside peers of their own.
+  const groups = { models: Object.keys(models), sparse: Object.keys(products) };
+  const hasGroups = values.device === "wasm" && host === "node" && !values.sizes && !values.engines;
+  const chosen = list(values.only)?.flatMap((name) => (Object.hasOwn(groups, name) ? groups[name] : name)) || [
     ...Object.keys(values.sizes ? resized : workloads),
-    ...(hasModels ? Object.keys(models) : []),
+    ...(hasGroups ? Object.values(groups).flat() : []),
   ];
-  const modelNames = chosen.filter((name) => Object.hasOwn(models, name));
-  if (modelNames.length > 0 && host !== "node") throw new Error("the real models run only with --host node");
-  const names = chosen.filter((name) => !modelNames.includes(name));
+  const [modelNames, sparseNames] = Object.values(groups).map((group) => chosen.filter((name) => group.includes(name)));
+  const names = chosen.filter((name) => !modelNames.includes(name) && !sparseNames.includes(name));
+  if (names.length < chosen.length && host !== "node") {
+    throw new Error("the real models and the sparse products run only with --host node");
+  }
   for (const engine of engines) existing(`adapters/${engine}.mjs`);
   for (const name of names) {
     if (!Object.hasOwn(workloads, name))
-      throw new Error(`no workload ${name} among ${Object.keys({ ...workloads, ...models }).join(", ")}`);
+      throw new Error(`no workload ${name} among ${Object.keys({ ...workloads, ...models, ...products }).join(", ")}`);
   }
   for (const key of ["threads", "rounds"]) {
     if (!/^[1-9]\d*$/.test(values[key])) throw new Error(`--${key} must be a positive integer`);
   }
   const sizes = values.sizes ?? (process.env.BENCH_SIZES ? "custom" : "standard");
   const { device, json } = values;
-  return { device, host, engines, names, modelNames, sizes, json, threads: +values.threads, rounds: +values.rounds };
+  return {
+    device,
+    host,
+    engines,
+    names,
+    modelNames,
+    sparseNames,
+    sizes,
+    json,
+    threads: +values.threads,
+    rounds: +values.rounds,
+  };
 }

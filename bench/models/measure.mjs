@@ -1,8 +1,7 @@
 // Times the real models beside onnxruntime-web, and checks weft's results against its.
-import { fork } from "node:child_process";
-import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { maxError } from "../lib/check.mjs";
+import { answerOf } from "../lib/engine.mjs";
 import { digits, markdown } from "../lib/report.mjs";
 import { median } from "../lib/util.mjs";
 import { models } from "./list.mjs";
@@ -10,20 +9,8 @@ import { models } from "./list.mjs";
 const ENGINES = ["weft", "ort-web"];
 const TOLERANCE = 1e-3;
 
-async function turn(engine, name, threads, task) {
-  const child = fork(new URL("./child.mjs", import.meta.url), [engine, name, task], {
-    env: { ...process.env, BENCH_THREADS: String(threads), ORT_DISABLE_TELEMETRY: "1" },
-    serialization: "advanced",
-    stdio: ["ignore", 2, 2, "ipc"],
-  });
-  let answer;
-  child.on("message", (message) => {
-    answer = message;
-  });
-  const [status, signal] = await once(child, "close");
-  if (!answer) throw new Error(`${engine} ended with ${signal ?? status}`);
-  return answer;
-}
+const turn = (engine, name, threads, task) =>
+  answerOf(new URL("./child.mjs", import.meta.url), [engine, name, task], threads);
 
 /** The greatest error in any output of any call, over that output's largest element in that call. */
 function errorOf({ results }, reference) {

@@ -4,6 +4,7 @@ export { isGradEnabled } from "./autograd/mode.js";
 export { heldBy, wrap } from "./cell.js";
 export { assertFits, resolveDevice } from "./device/devices.js";
 export { currentTrace, guarded } from "./jit/trace.js";
+export { type Container, contents, withContents } from "./jit/tree.js";
 export { isUntouched } from "./jit/untouched.js";
 export { trustedKernel } from "./kernel/custom.js";
 export { type Strided, stridedOf } from "./kernel/strided.js";
@@ -34,7 +35,17 @@ export { sumTo } from "./ops/reduce.js";
 export { bordered, unwindowed, windowed } from "./ops/regions.js";
 export { composite, operation } from "./ops/scope.js";
 export { threefry } from "./ops/threefry.js";
-export { constant, convertInPlace, deviceOf, hostInput, iota, primitive, upload } from "./primitive.js";
+export {
+  checked,
+  constant,
+  convertInPlace,
+  deviceOf,
+  hostInput,
+  iota,
+  isKnownWithin,
+  primitive,
+  upload,
+} from "./primitive.js";
 export { isMesh, meshOf } from "./shard/mesh.js";
 export { layoutFor } from "./shard/shard.js";
 export { shardingRules } from "./shard/ways.js";

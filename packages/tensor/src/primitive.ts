@@ -87,9 +87,10 @@ export function isKnownWithin(tensor: Tensor, min: number, max: number): boolean
 
 /**
  * The same elements, but if `failed`, a bool of no dimensions, turns out true, then reading anything computed from the
- * result rejects with an `IndexError` that has this message.
+ * result rejects with an `IndexError` that has this message. With a function for the message, `failed` may be any tensor:
+ * the function is handed its elements, and gives the error if there is one.
  */
-export const checked = (tensor: Tensor, failed: Tensor, message: string): Tensor =>
+export const checked = (tensor: Tensor, failed: Tensor, message: Extract<Origin, { op: "CHECK" }>["arg"]): Tensor =>
   build(deviceOf("checked", [tensor, failed]), tensor.dtype, { op: "CHECK", arg: message }, [tensor, failed]);
 
 /** The same elements on another device. */

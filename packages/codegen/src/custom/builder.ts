@@ -94,10 +94,10 @@ export class KernelBuilder {
   }
 
   /** In place of `grid`, for threads that share nothing: runs `body` for each number below `count`, in any order. */
-  parallel(count: number, body: (index: Int) => void): void {
+  parallel(count: number, body: (index: Int) => void, { work }: { readonly work?: number } = {}): void {
     const threads = Math.min(PARALLEL_THREADS, this.target.workgroups?.maxThreads ?? 1);
     this.#declared.checkSizes("parallel", [count]);
-    this.grid([Math.ceil(count / threads)], { threads });
+    this.grid([Math.ceil(count / threads)], { threads, work });
     if (threads === 1) body(this.global);
     else this.if(this.global.lt(this.parameter(count, "int32")), () => body(this.global));
   }

@@ -14,6 +14,18 @@ function isPlainObject(value: unknown): value is Record<string, unknown> {
   return prototype === null || prototype === Object.prototype;
 }
 
+/** The keys of a `Container`'s methods. */
+export const contents: unique symbol = /* @__PURE__ */ Symbol("contents");
+export const withContents: unique symbol = /* @__PURE__ */ Symbol("withContents");
+
+/** An instance that passes into and out of a jitted function as the tree that it holds, and not by its identity. */
+export interface Container<Tree = unknown> {
+  [contents](): Tree;
+  [withContents](tree: Tree): Container<Tree>;
+}
+
+const isContainer = (value: unknown): value is Container => value instanceof Object && contents in value;
+
 function deeper(depth: number): number {
   if (depth < MAX_NESTING) return depth + 1;
   throw new TraceError(`jit: arguments and results may nest ${MAX_NESTING} deep; does one contain itself?`);
@@ -24,6 +36,7 @@ export function mapTensors<Tree>(tree: Tree, replace: (tensor: Tensor) => Tensor
   const copy = (item: unknown, depth: number): unknown => {
     if (isTensor(item, "jit")) return replace(item);
     if (Array.isArray(item)) return item.map((child) => copy(child, deeper(depth)));
+    if (isContainer(item)) return item[withContents](copy(item[contents](), deeper(depth)));
     if (!isPlainObject(item)) return item;
     return Object.fromEntries(Object.entries(item).map(([key, child]) => [key, copy(child, deeper(depth))]));
   };
@@ -62,6 +75,7 @@ export function signatureOf(args: readonly unknown[], self: unknown): Signature 
       return `${dtype.name}[${shape}]@${identityOf(device)}/${gradientRole(cell)}`;
     }
     if (Array.isArray(item)) return `[${item.map((child) => describe(child, deeper(depth)))}]`;
+    if (isContainer(item)) return `<${describe(item[contents](), deeper(depth))}>`;
     if (isPlainObject(item)) {
       return `{${Object.keys(item).map((key) => `${JSON.stringify(key)}:${describe(item[key], deeper(depth))}`)}}`;
     }

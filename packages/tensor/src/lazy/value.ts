@@ -12,9 +12,10 @@ export type Origin =
   | Operation
   /**
    * Its first source, unless its second, a bool of no dimensions, is true: then reading it fails with this message.
-   * A function in the message's place is handed the second source's elements, before anything can be read.
+   * A function in the message's place is handed the second source's elements, before anything can be read, and gives
+   * the error if there is one.
    */
-  | { readonly op: "CHECK"; readonly arg: string | ((elements: HostArray) => undefined) }
+  | { readonly op: "CHECK"; readonly arg: string | ((elements: HostArray) => Error | undefined) }
   /** Its source, whatever checks beneath it have failed. */
   | { readonly op: "TRUST"; readonly arg: undefined }
   /** Its source, laid out so on the devices of their mesh. */

@@ -5,8 +5,10 @@ import { runFirstExample } from "../src/readme.mjs";
 import { ROOT } from "../src/workspace.mjs";
 import { folder } from "./fixture.mjs";
 
-test("the examples of docs/sharding.md, as one program, print what their comments say", { timeout: 100_000 }, () => {
-  const page = readFileSync(join(ROOT, "docs/sharding.md"), "utf8");
+const PAGES = ["docs/sharding.md", "docs/sparse.md"];
+
+test.each(PAGES)("the examples of %s, as one program, print what their comments say", (path) => {
+  const page = readFileSync(join(ROOT, path), "utf8");
   const program = [...page.matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code).join("\n");
   const printed = [...program.matchAll(/^console\.log.*; \/\/ (.*)$/gm)].map(([, line]) => `${line}\n`).join("");
   const dir = folder({ "page.md": `\`\`\`js\n${program}\`\`\`` });
