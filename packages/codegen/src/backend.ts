@@ -3,6 +3,7 @@ import type { DType, HostArray, Scalar } from "@weft/dtype";
 import type { AluOp, PatternMatcher, Rule, UOp } from "@weft/uop";
 import type { Lowered } from "./linearize/linearize.js";
 import type { writeSharedStage } from "./linearize/shared-stage.js";
+import type { Draft } from "./planners/draft.js";
 import type { Partials } from "./planners/partial.js";
 import type { Program } from "./program.js";
 import type { Transform } from "./transforms/transform.js";
@@ -23,7 +24,7 @@ export interface Lowering {
   /** @internal */
   readonly rules: () => Rule[];
   /** @internal */
-  readonly plan: (root: UOp, target: Target) => readonly Transform[] | undefined;
+  readonly plan: (root: UOp, target: Target, Kind: typeof Draft) => readonly Transform[] | undefined;
   /** @internal */
   readonly transform: (root: UOp, transform: Transform) => UOp;
   /** @internal */
@@ -172,6 +173,11 @@ export interface Runtime<Code extends Partial<Rendered> = Partial<Rendered>, Buf
   release?(kernel: Kernel): void;
   /** Runs the launches one after another. */
   run(launches: readonly Launch<Buffer, Kernel>[]): void;
+  /**
+   * Runs the launches as `run` does, and resolves to the milliseconds that each took, without any compiling. `profile`
+   * uses it. Without it, `profile` times each call of `run` and, if there is one, of `finish`.
+   */
+  time?(launches: readonly Launch<Buffer, Kernel>[]): Promise<readonly number[]>;
   /** Resolves when the work so far is done, and rejects if what made `buffer` failed. A runtime that finishes within `run` needs none. */
   finish?(buffer?: Buffer): Promise<void>;
   /** A buffer for the platform's own, such as a `GPUBuffer`, which stays the user's and is never freed. Throws if it is unfit. */

@@ -1,5 +1,6 @@
 export { lowerCollectives } from "./collectives/lower.js";
 export { matrixConfiguration } from "./collectives/statements.js";
+export { type Cost, costOf } from "./cost.js";
 export type { KernelBuilder } from "./custom/builder.js";
 export { compileCustom, type KernelRequest, type ReadyKernel } from "./custom/compile.js";
 export type { KernelMatrix, KernelMatrixLayout } from "./custom/matrix.js";
@@ -25,4 +26,6 @@ export { lower, lowerFor, type Planner } from "./lower.js";
 export { type Pack, packConstants } from "./pack.js";
 export { splitAcrossKernels } from "./planners/partial.js";
 export { combine, identities } from "./reducers.js";
+export { admit, readTransforms } from "./search/admit.js";
+export { planVariant, type Settings } from "./search/variants.js";
 export { applyPlanned, applyTransform, type Transform } from "./transforms/transform.js";

@@ -4,6 +4,7 @@ import { uncheckedBounds as bounds } from "@weft/symbolic/internal";
 import { fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
 import { mapGraph, sizeNode } from "@weft/uop/internal";
 import type { Lowered } from "./linearize/linearize.js";
+import type { Planner } from "./lower.js";
 
 /** One launch's work. Each of its ranges has a name of its own, which only copies of one loop share. */
 export interface Kernel {
@@ -12,6 +13,10 @@ export interface Kernel {
   /** A LOOP or, for a program that is ready-made, a CALL that tells it from every other. */
   readonly root: UOp;
   readonly ready?: Lowered;
+  /** What `packConstants` is to use in place of `planLoops`. */
+  readonly planner?: Planner;
+  /** For a kernel that `packConstants` made, the lengths that it was given. */
+  readonly constants?: ReadonlyMap<string, number>;
 }
 
 /** What a binder runs for each value of its ranges: statements, or a fold's terms. */

@@ -13,7 +13,7 @@ import { planLoops } from "./planners/plan.js";
 import { applyPlanned, type Transform } from "./transforms/transform.js";
 
 /** Chooses the loop transforms for a kernel that has only what the target has. */
-export type Planner = (root: UOp, target: Target) => readonly Transform[];
+export type Planner = (root: UOp, target: Target, packed?: readonly UOp[]) => readonly Transform[];
 
 /** The program that computes a kernel on a target. */
 export function lower({ name, root, ready }: Kernel, target: Target, planner: Planner = planLoops): Lowered {

@@ -41,7 +41,8 @@ export const standardLowering: Lowering = {
   ownElements: asOwnElements,
   passes: inPasses,
   rules: arithmeticRules,
-  plan: (root, target) => (target.writes === "anywhere" ? planForWorkgroups : planOwnElements)(root, target),
+  plan: (root, target, Kind) =>
+    target.writes === "anywhere" ? planForWorkgroups(root, target, Kind) : planOwnElements(root, target),
   transform: applyTransform,
   kernel(expanded, target) {
     const root = assignThreads(expanded, target);

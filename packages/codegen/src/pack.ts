@@ -89,7 +89,7 @@ function packOf(node: UOp, ranges: readonly Range[], name: string): Pack {
  * Undefined if no copy would pay.
  */
 export function packConstants(
-  { name, root }: Kernel,
+  { name, root, planner = planLoops }: Kernel,
   target: Target,
   lengths: ReadonlyMap<string, number>,
 ): { kernel: Kernel; packs: Pack[] } | undefined {
@@ -98,7 +98,7 @@ export function packConstants(
     const simplify = simplifier();
     const scalar = simplify(decompose(simplify(root), target));
     const wanted = worthPacking(scalar, target, lengths);
-    const planned = simplify(planLoops(scalar, target, wanted).reduce(applyPlanned, scalar));
+    const planned = simplify(planner(scalar, target, wanted).reduce(applyPlanned, scalar));
 
     const packs: Pack[] = [];
     const copies = new Map<UOp, UOp>();
@@ -113,6 +113,6 @@ export function packConstants(
       packs.push(pack);
       copies.set(node, load(buffer(pack.name, pack.dtype), flatIndex(ranges, ranges.map(extentOf))));
     }
-    return { kernel: { name, root: planned.substitute(copies) }, packs };
+    return { kernel: { name, root: planned.substitute(copies), constants: lengths }, packs };
   });
 }

@@ -111,9 +111,7 @@ export class NativeRuntime implements Runtime<CCode, NativeBuffer, NativeKernel>
   }
 
   run(launches: readonly NativeLaunch[]): void {
-    if (launches.some(({ kernel }) => kernel.code)) {
-      this.#link([...new Set([...this.#unlinked.splice(0), ...launches.map(({ kernel }) => kernel)])]);
-    }
+    this.#linkFor(launches);
     let [slot, scratchBytes] = [0, 0];
     for (const launch of launches) {
       const { buffers, scalars, locals, grid } = launch;
@@ -125,6 +123,21 @@ export class NativeRuntime implements Runtime<CCode, NativeBuffer, NativeKernel>
     const scratch = this.#heap.allocate(Math.max(1, scratchBytes));
     this.host.run(this.#numbers, launches.length, scratch.address);
     this.#heap.free(scratch);
+  }
+
+  time(launches: readonly NativeLaunch[]): Promise<number[]> {
+    this.#linkFor(launches);
+    const times = launches.map((launch) => {
+      const start = performance.now();
+      this.run([launch]);
+      return performance.now() - start;
+    });
+    return Promise.resolve(times);
+  }
+
+  #linkFor(launches: readonly NativeLaunch[]): void {
+    if (!launches.some(({ kernel }) => kernel.code)) return;
+    this.#link([...new Set([...this.#unlinked.splice(0), ...launches.map(({ kernel }) => kernel)])]);
   }
 
   /** Compiles the new kernels as one file, since starting a compiler takes longer than most kernels do to compile. */

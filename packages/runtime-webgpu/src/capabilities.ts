@@ -16,7 +16,7 @@ interface AdapterInfo extends GPUAdapterInfo {
   }>;
 }
 
-/** Asks for all of an adapter's limits, and for those of its features that kernels use. */
+/** Asks for all of an adapter's limits, and for those of its features that weft uses. */
 export function descriptorFor({ features, limits }: GPUAdapter): GPUDeviceDescriptor {
   const requiredLimits: Record<string, number> = {};
   // The limits are getters of a prototype, which `Object.entries` would miss.
@@ -24,7 +24,7 @@ export function descriptorFor({ features, limits }: GPUAdapter): GPUDeviceDescri
     const value: unknown = Reflect.get(limits, name);
     if (typeof value === "number") requiredLimits[name] = value;
   }
-  const wanted = ["shader-f16", "subgroups", MATRICES].filter((name) => features.has(name));
+  const wanted = ["shader-f16", "subgroups", "timestamp-query", MATRICES].filter((name) => features.has(name));
   // A cast, since the list of names in the types leaves out the experimental ones.
   return { label: "weft", requiredLimits, requiredFeatures: wanted as GPUFeatureName[] };
 }

@@ -2,7 +2,7 @@
 import { attempt, formatBytes, Outcome } from "./outcome.js";
 
 /** The values of `GPUBufferUsage`, which is no global in Node. */
-export const Usage = { MAP_READ: 1, COPY_SRC: 4, COPY_DST: 8, UNIFORM: 64, STORAGE: 128 } as const;
+export const Usage = { MAP_READ: 1, COPY_SRC: 4, COPY_DST: 8, UNIFORM: 64, STORAGE: 128, QUERY_RESOLVE: 512 } as const;
 
 /** A GPUBuffer, and what is known of it. */
 export interface Block {

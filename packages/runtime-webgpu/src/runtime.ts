@@ -8,6 +8,7 @@ import { attempt, formatBytes, Outcome } from "./outcome.js";
 import { type Block, blockOf, Pool, Usage } from "./pool.js";
 import { Sequence } from "./sequence.js";
 import { type Dispatch, dispatchOf, Submitter } from "./submit.js";
+import { durationsOf, MAX_TIMED } from "./timestamps.js";
 
 /** Elements in a device's memory. */
 export class Handle {
@@ -39,6 +40,8 @@ const inWords = (bytes: number): number => Math.ceil(bytes / 4) * 4;
 /** Runs WGSL kernels on a GPUDevice. */
 export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
   readonly maxBufferBytes: number;
+  /** Set if the device has the feature `timestamp-query`. */
+  readonly time?: (launches: readonly Launch<Handle, Kernel>[]) => Promise<number[]>;
   readonly #sequence = new Sequence();
   readonly #submitter: Submitter;
   readonly #storage: Pool;
@@ -59,6 +62,7 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
     const maxBlockBytes = Math.floor(Math.min(maxBufferSize, maxStorageBufferBindingSize) / 16) * 16;
     this.maxBufferBytes = maxBlockBytes;
     this.#submitter = new Submitter(device);
+    if (device.features.has("timestamp-query")) this.time = (launches) => this.#time(launches);
     const retire = (block: Block): void =>
       this.#sequence.add(() => {
         this.#submitter.groups.forget(block);
@@ -153,7 +157,8 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
     });
   }
 
-  run(launches: readonly Launch<Handle, Kernel>[]): void {
+  /** `stamps` is to get two timestamps for each launch. */
+  run(launches: readonly Launch<Handle, Kernel>[], stamps?: Handle): void {
     if (this.#lost) throw this.#lost;
     if (launches.length === 0) return;
     const [used, written] = [new Set<Handle>(), new Set<Handle>()];
@@ -168,7 +173,7 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
     const task = (): void => {
       // One bad command voids its whole submit, so all the launches share one outcome.
       const before = [...used].map(({ contents }) => contents);
-      const outcome = this.#watch(Outcome.of([...before, this.#submit(dispatches)]));
+      const outcome = this.#watch(Outcome.of([...before, this.#submit(dispatches, stamps?.block)]));
       for (const handle of written) handle.contents = outcome;
     };
     const compiling = dispatches.flatMap(({ kernel }) => kernel.compilation.pending ?? []);
@@ -189,12 +194,27 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
     if (error) throw error;
   }
 
-  #submit(dispatches: readonly Dispatch[]): Outcome {
+  #time(launches: readonly Launch<Handle, Kernel>[]): Promise<number[]> {
+    const reads: Promise<HostArray>[] = [];
+    for (let first = 0; first < launches.length; first += MAX_TIMED) {
+      const some = launches.slice(first, first + MAX_TIMED);
+      const stamps = this.alloc(dtypes.uint64, 2 * some.length);
+      try {
+        this.run(some, stamps);
+        reads.push(this.read(stamps));
+      } finally {
+        this.free(stamps);
+      }
+    }
+    return Promise.all(reads).then((all) => all.flatMap(({ buffer }) => durationsOf(buffer)));
+  }
+
+  #submit(dispatches: readonly Dispatch[], stamps?: Block): Outcome {
     const broken = dispatches.find(({ kernel }) => kernel.compilation.error);
     if (broken) return broken.kernel.compilation;
     const causes: Outcome[] = [];
     const submit = attempt(this.device, "running kernels", () => {
-      causes.push(this.#submitter.submit(dispatches).creation);
+      causes.push(this.#submitter.submit(dispatches, stamps).creation);
     });
     return Outcome.of([...causes, submit]);
   }

@@ -3,6 +3,7 @@ import { DeviceError, type Launch } from "@weft/codegen";
 import { BindGroups } from "./bind-groups.js";
 import type { Kernel } from "./kernel.js";
 import { type Block, createBlock, Usage } from "./pool.js";
+import { Timestamps } from "./timestamps.js";
 
 /** A launch, with nothing left in it that its caller may change. */
 export interface Dispatch {
@@ -34,15 +35,21 @@ export class Submitter {
   readonly #alignment: number;
   /** The parameters of one submit, each dispatch's at an offset of its own. */
   #uniform: Block | undefined;
+  #timestamps: Timestamps | undefined;
 
   constructor(private readonly device: GPUDevice) {
     this.groups = new BindGroups(device);
     this.#alignment = device.limits.minUniformBufferOffsetAlignment;
   }
 
-  /** Returns the block that held the parameters, since the work is sound only if there was memory for it. */
-  submit(dispatches: readonly Dispatch[]): Block {
+  /**
+   * Returns the block that held the parameters, since the work is sound only if there was memory for it. `stamps` is
+   * to get two timestamps for each dispatch.
+   */
+  submit(dispatches: readonly Dispatch[], stamps?: Block): Block {
     const { device } = this;
+    if (stamps) this.#timestamps ??= new Timestamps(device);
+    const timestamps = stamps && this.#timestamps;
     // Dispatches with no parameters read only the leading zero, so they share the slot at offset 0.
     let end = 0;
     const offsets = dispatches.map((dispatch) => {
@@ -54,8 +61,12 @@ export class Submitter {
     if (end > 0) device.queue.writeBuffer(uniform.buffer, 0, pack(dispatches, offsets, end));
 
     const encoder = device.createCommandEncoder();
-    const pass = encoder.beginComputePass();
+    let pass = encoder.beginComputePass(timestamps?.passFor(0));
     for (const [i, dispatch] of dispatches.entries()) {
+      if (timestamps && i > 0) {
+        pass.end();
+        pass = encoder.beginComputePass(timestamps.passFor(i));
+      }
       const { kernel, blocks, points } = dispatch;
       if (!kernel.pipeline) throw new Error(`${kernel.name} is not compiled`);
       pass.setPipeline(kernel.pipeline);
@@ -66,6 +77,7 @@ export class Submitter {
       pass.dispatchWorkgroups(Math.ceil(points / rows), rows);
     }
     pass.end();
+    if (stamps) timestamps?.copy(encoder, dispatches.length, stamps.buffer);
     device.queue.submit([encoder.finish()]);
     return uniform;
   }

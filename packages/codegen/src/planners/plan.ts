@@ -9,13 +9,16 @@ import { planReduction } from "./reduction.js";
 import { surveyOf } from "./survey.js";
 import { chooseTile, findContraction } from "./tile.js";
 
-/** The loop transforms that should make a kernel quick on a target: none if it has been planned already. */
-export function planLoops(root: UOp, target: Target, packed?: readonly UOp[]): readonly Transform[] {
+/**
+ * The loop transforms that should make a kernel quick on a target: none if it has been planned already. A search passes
+ * a `Kind` of draft that overrules some of the decisions.
+ */
+export function planLoops(root: UOp, target: Target, packed?: readonly UOp[], Kind = Draft): readonly Transform[] {
   if (root.toposort().some((node) => node.is("RANGE") && /grid|lane|unrolled/.test(node.arg.kind))) return [];
-  const forGpu = target.lowering?.plan(root, target);
+  const forGpu = target.lowering?.plan(root, target, Kind);
   if (forGpu) return forGpu;
   const survey = surveyOf(root, target, packed);
-  const draft = new Draft(root.bound.every(({ arg }) => arg.kind !== "ordered"));
+  const draft = new Kind(root.bound.every(({ arg }) => arg.kind !== "ordered"));
   const contraction = findContraction(survey);
   const tile = contraction && chooseTile(survey, contraction);
   if (contraction && tile) planContraction(survey, draft, contraction, tile);

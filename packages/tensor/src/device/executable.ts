@@ -3,7 +3,9 @@ import type { Device, Launch } from "@weft/codegen";
 import { type Geometry, geometryOf, valueOfSize } from "@weft/codegen/internal";
 import type { DType, Scalar } from "@weft/dtype";
 import type { Plan, Step } from "@weft/schedule";
+import type { Source } from "../lazy/routine.js";
 import { assertFits, countersOf } from "./devices.js";
+import { takeOver } from "./hooks.js";
 import { type CompiledKernel, compileKernel } from "./kernels.js";
 import { inOrder } from "./queue.js";
 import { type Allocation, allocate, free } from "./storage.js";
@@ -45,10 +47,12 @@ export class BoundStep {
 /** A plan that is ready to run on a device, any number of times. */
 export class Executable {
   #steps: readonly BoundStep[] | undefined;
+  /** Set for a recipe's executable. */
+  declare source?: Source;
 
   constructor(
-    private readonly device: Device,
-    private readonly plan: Plan,
+    readonly device: Device,
+    readonly plan: Plan,
   ) {}
 
   /** Compiles its kernels, the first time. */
@@ -68,6 +72,7 @@ export class Executable {
     const owned = new Set<number>();
     const dead = new Set<number>();
     const launches: Launch[] = [];
+    const start = takeOver?.(this, slots, variables);
     // A runtime that works within its calls can give a temporary's memory to the next. Not once an input has been
     // written, after which nothing may fail.
     let isPiecemeal = !device.runtime.finish;
@@ -79,8 +84,10 @@ export class Executable {
       }
     };
     const flush = (): void => {
-      const batch = launches.splice(0).filter(({ grid }) => !grid.includes(0));
-      inOrder(device, (runtime) => runtime.run(batch));
+      const batch = launches.filter(({ grid }) => !grid.includes(0));
+      if (start) start(launches);
+      else inOrder(device, (runtime) => runtime.run(batch));
+      launches.length = 0;
       countersOf(device).kernelsLaunched += batch.length;
       release(dead);
     };

@@ -49,11 +49,11 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
   }
 }
 
-/** The tensor graph for a recipe, with a variable wherever its knobs differ from those of `others`. */
+/** The tensor graph for a recipe, with a variable wherever its knobs differ from those of `others`, and each line's node. */
 export function graphOf(
   recipe: Recipe,
   others: readonly (readonly Scalar[])[] = [],
-): { graph: Graph; parameters: Parameters } {
+): { graph: Graph; parameters: Parameters; nodes: readonly UOp[] } {
   const { lines, outputs, checks, knobs } = recipe;
   let count = 0;
   const firsts = lines.map((line) => {
@@ -82,5 +82,5 @@ export function graphOf(
     });
   });
   const flags = checks.map((check) => lines[check].sources[1]);
-  return { graph: { inputs, outputs: [...outputs, ...flags].map((line) => nodes[line]) }, parameters };
+  return { graph: { inputs, outputs: [...outputs, ...flags].map((line) => nodes[line]) }, parameters, nodes };
 }

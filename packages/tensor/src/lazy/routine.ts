@@ -1,10 +1,12 @@
 // Finds the plan for a recipe. A plan is first made for the recipe's own sizes and constants. When the same recipe
 // comes again with others, those that changed become parameters.
-import type { Device } from "@weft/codegen";
+import type { Device, Target } from "@weft/codegen";
 import type { Scalar } from "@weft/dtype";
-import { type Graph, schedule } from "@weft/schedule";
+import { type Graph, type Plan, schedule } from "@weft/schedule";
+import type { UOp } from "@weft/uop";
 import { perDevice } from "../device/devices.js";
 import { Executable, type Variables } from "../device/executable.js";
+import { substitute } from "../device/hooks.js";
 import { RecentMap } from "../device/recent.js";
 import { Storage } from "../device/storage.js";
 import { faultsOf } from "./faults.js";
@@ -18,12 +20,25 @@ export type Routine = (inputs: readonly Storage[]) => Storage[];
 /** A way to turn graphs into executables. Plans are shared only by strategies of the same key. */
 export interface Strategy {
   readonly key: string;
-  build(device: Device, graph: Graph): Executable;
+  schedule(graph: Graph, target: Target): Plan;
+  /** The executable has a step for each of the plan's, in the same order. */
+  build(device: Device, plan: Plan, graph: Graph): Executable;
+}
+
+/** What an executable was made from: enough to say where its kernels came from, and to make it again with others. */
+export interface Source {
+  readonly strategy: Strategy;
+  readonly recipe: Recipe;
+  /** The graph's node for each line of the recipe. */
+  readonly nodes: readonly UOp[];
+  readonly graph: Graph;
+  readonly plan: Plan;
 }
 
 const plainly: Strategy = {
   key: "",
-  build: (device, graph) => new Executable(device, schedule(graph, device.renderer.target)),
+  schedule,
+  build: (device, plan) => new Executable(device, plan),
 };
 
 /** A device that has no kernels of its own, and so makes its own plans: a mesh. */
@@ -55,11 +70,18 @@ function planFor(
     const variables = parameters.match(recipe.knobs);
     if (variables) return [executable, variables];
   }
-  const { graph, parameters } = graphOf(
+  const {
+    graph: bare,
+    parameters,
+    nodes,
+  } = graphOf(
     recipe,
     plans.map(({ knobs }) => knobs),
   );
-  const executable = strategy.build(device, { ...graph, spare: spare.map((input) => graph.inputs[input]) });
+  const graph = { ...bare, spare: spare.map((input) => bare.inputs[input]) };
+  const plan = strategy.schedule(graph, device.renderer.target);
+  const executable = strategy.build(device, plan, graph);
+  executable.source = { strategy, recipe, nodes, graph, plan };
   // The first plan is the specialised one, and stays.
   const kept = plans.length < PLANS_KEPT_FOR_EACH ? plans : plans.toSpliced(1, 1);
   cacheOf(device).set(key, [...kept, { knobs: recipe.knobs, parameters, executable }]);
@@ -73,7 +95,7 @@ export function routineFor(device: Device, recipe: Recipe, spare: readonly numbe
   const [executable, variables] = planFor(device, recipe, spare, strategy);
   return (inputs) => {
     const given = inputs.map(({ allocation }) => allocation);
-    const outputs = executable.run(given, variables);
+    const outputs = (substitute?.(executable) ?? executable).run(given, variables);
     const flags = outputs.splice(recipe.outputs.length);
     const faults = faultsOf(recipe, inputs, flags);
     for (const position of spare) if (outputs.includes(given[position])) inputs[position].surrender();

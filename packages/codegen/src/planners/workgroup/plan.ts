@@ -1,7 +1,7 @@
 import type { UOp } from "@weft/uop";
 import type { Target } from "../../backend.js";
 import type { Transform } from "../../transforms/transform.js";
-import { Draft } from "../draft.js";
+import type { Draft } from "../draft.js";
 import { surveyOf } from "../survey.js";
 import { chooseTile, findContraction } from "../tile.js";
 import { planWorkgroupContraction } from "./contraction.js";
@@ -12,11 +12,11 @@ import { planWorkgroupRows } from "./rows.js";
 const MAX_THREADS = 256;
 
 /** The loop transforms that should make a kernel quick on a target with workgroups, or nothing if it has none. */
-export function planForWorkgroups(root: UOp, target: Target): readonly Transform[] | undefined {
+export function planForWorkgroups(root: UOp, target: Target, Kind: typeof Draft): readonly Transform[] | undefined {
   if (!target.workgroups) return undefined;
   const survey = surveyOf(root, target);
   // Where threads are many, a masked tail idles a few of them, and a shifted one would cost every access its alignment.
-  const draft = new Draft(false, Math.min(target.workgroups.maxThreads, MAX_THREADS));
+  const draft = new Kind(false, Math.min(target.workgroups.maxThreads, MAX_THREADS));
   const contraction = findContraction(survey);
   if (contraction && planMatrixContraction(survey, draft, contraction)) return draft.transforms;
   const tile = contraction && chooseTile(survey, contraction);

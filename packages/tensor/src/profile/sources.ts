@@ -1,0 +1,43 @@
+// Which tensor ops each kernel of a plan came from. Plans do not keep that, so the graph is scheduled once more with
+// a note on each node.
+import type { Kernel } from "@weft/codegen/internal";
+import { annotate, metadataOf, type UOp } from "@weft/uop";
+import type { Executable } from "../device/executable.js";
+import type { Source } from "../lazy/routine.js";
+
+const known = /* @__PURE__ */ new WeakMap<Source, readonly (readonly string[])[]>();
+
+function opsOfKernel({ name, root, ready }: Kernel): string[] {
+  if (ready) return [name];
+  const nodes = root.toposort();
+  // Products of every kind are one op within weft, which users know by other names.
+  const asKnown = (op: string): string => (op !== "contract" ? op : name.includes("conv") ? "conv" : "matmul");
+  const opsOf = (some: readonly UOp[]): string[] => [
+    ...new Set(some.flatMap((node) => metadataOf(node).op ?? []).map(asKnown)),
+  ];
+  // A load has the note of the op that made its tensor, unless the kernel does nothing but move elements.
+  const computed = opsOf(nodes.filter(({ op }) => op !== "LOAD")).filter((op) => op !== "reshape" && op !== "expand");
+  return computed.length > 0 ? computed : opsOf(nodes);
+}
+
+/** The ops whose work one step of an executable does, in order. */
+export function opsOfStep({ device, source }: Executable, position: number): readonly string[] {
+  if (!source) return [];
+  let ops = known.get(source);
+  if (!ops) {
+    const { strategy, graph, nodes, recipe } = source;
+    const { lines } = recipe;
+    // A line that no op returned is a part of the op that uses it.
+    const owners = lines.map(({ madeBy }) => madeBy);
+    for (let line = lines.length - 1; line >= 0; line--) {
+      const [op, { origin, sources }] = [owners[line], lines[line]];
+      if (!op || !origin || origin.op === "CONST") continue;
+      for (const each of sources) owners[each] ??= op;
+      if (nodes[line].op !== "INPUT") annotate(nodes[line], { op });
+    }
+    const { steps } = strategy.schedule(graph, device.renderer.target);
+    ops = steps.map(({ kernel }) => opsOfKernel(kernel));
+    known.set(source, ops);
+  }
+  return ops[position];
+}

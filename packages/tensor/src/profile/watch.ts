@@ -1,0 +1,85 @@
+// Runs a function while something looks on at each launch that it causes. Profiling and tuning both begin so.
+import type { Device, Launch } from "@weft/codegen";
+import type { Kernel } from "@weft/codegen/internal";
+import type { Scalar } from "@weft/dtype";
+import { resolveDevice, type Twin } from "../device/devices.js";
+import type { Executable } from "../device/executable.js";
+import { setTakeOver } from "../device/hooks.js";
+import { askInOrder } from "../device/queue.js";
+import type { Allocation } from "../device/storage.js";
+import { TraceError } from "../errors.js";
+import { currentTrace } from "../jit/trace.js";
+import { mapTensors } from "../jit/tree.js";
+import { realize } from "../lazy/realize.js";
+import { show } from "../ops/arguments.js";
+
+/** A launch that is about to start. */
+export interface Watched {
+  readonly launch: Launch;
+  readonly executable: Executable;
+  /** Its step's place in the executable's plan. */
+  readonly position: number;
+  /** The kernel as the scheduler made it, before any packing or tuning. */
+  readonly kernel: Kernel;
+  /** The lengths of the buffers that it may read from packed copies, by name, if it reads any so. */
+  readonly constants: ReadonlyMap<string, number> | undefined;
+  /** The kernel's buffers and variables, by its own names. */
+  readonly buffers: Readonly<Record<string, Allocation>>;
+  readonly variables: Readonly<Record<string, Scalar>>;
+}
+
+/** The device that a user knows: a mesh works on twins of its devices. */
+export const originalOf = (device: Device & Partial<Twin>): Device => device.original ?? device;
+
+let watcher: string | undefined;
+
+const mapValues = <From, To>(record: Readonly<Record<string, From>>, map: (from: From) => To): Record<string, To> =>
+  Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+
+/**
+ * Calls `fn`, computes the tensors that it returns and the updates that it leaves pending, and waits for the devices.
+ * Meanwhile `start` must start every launch, in order. `caller` names the function in errors.
+ */
+export async function watch<Result>(
+  caller: string,
+  fn: () => Result | PromiseLike<Result>,
+  start: (device: Device, launches: readonly Watched[]) => void,
+): Promise<Result> {
+  if (typeof fn !== "function") throw new TypeError(`${caller}: expected a function, but got ${show(fn)}`);
+  if (currentTrace()) throw new TraceError(`${caller}: call it around a jitted function, and not within one`);
+  if (watcher) throw new Error(`${caller}: a call of ${watcher} is still running its function; await that first`);
+  const devices = new Set([resolveDevice(undefined, caller)]);
+  watcher = caller;
+  setTakeOver((executable, slots, values) => {
+    const { device, plan, source } = executable;
+    devices.add(device);
+    let next = 0;
+    const describe = (launch: Launch): Watched => {
+      const position = next++;
+      const step = plan.steps[position];
+      const { kernel } = source?.plan.steps[position] ?? step;
+      const buffers = mapValues(step.buffers, (slot) => slots[slot]);
+      const variables = mapValues(step.variables, (inPlan) => values[inPlan] ?? inPlan);
+      return { launch, executable, position, kernel, constants: step.kernel.constants, buffers, variables };
+    };
+    return (launches) => {
+      const watched = launches.map(describe).filter(({ launch }) => !launch.grid.includes(0));
+      if (watched.length > 0) start(device, watched);
+    };
+  });
+  try {
+    const result = await fn();
+    const waits: Promise<unknown>[] = [];
+    mapTensors(result, (tensor) => {
+      waits.push(tensor.realize());
+      return tensor;
+    });
+    await Promise.all(waits);
+    for (const device of devices) realize(device, []);
+    for (const device of devices) await askInOrder(device, (runtime) => runtime.finish?.());
+    return result;
+  } finally {
+    watcher = undefined;
+    setTakeOver(undefined);
+  }
+}
