@@ -7,8 +7,8 @@ import { isCollectiveOp, operandOf } from "./collectives/statements.js";
 import { collectiveProblem, matrixProblem, workgroupProblem } from "./collectives/verify.js";
 import { canStore } from "./decompose/index.js";
 import { CompileError } from "./errors.js";
-import { typesOfFormat } from "./format.js";
 import { printExpression } from "./print-program.js";
+import { typesOfFormat } from "./printf.js";
 import type { Expression, MatrixStatement, MatrixType, Program, Statement } from "./program.js";
 
 interface Binding {

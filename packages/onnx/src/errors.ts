@@ -10,7 +10,7 @@ export interface Unsupported {
 
 /** A model is malformed, past a limit, or needs something that weft lacks. */
 export class OnnxError extends Error {
-  override name = "OnnxError";
+  override readonly name = "OnnxError";
 
   constructor(
     message: string,

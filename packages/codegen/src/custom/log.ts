@@ -1,6 +1,6 @@
 // `printf`. Where the target cannot print, threads append records to a buffer, and the host makes lines of them.
 import { type DType, dtypes, type HostArray } from "@weft/dtype";
-import { formatLine, typesOfFormat } from "../format.js";
+import { formatLine, typesOfFormat } from "../printf.js";
 import type { KernelBuilder } from "./builder.js";
 import type { Declarations } from "./declarations.js";
 import type { KernelBuffer } from "./memory.js";

@@ -2,6 +2,7 @@
 // needs no guard, so everything here must be sound.
 import { dtypes, limits } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
+import { clausesOf } from "@weft/symbolic/internal";
 import { UOp } from "@weft/uop";
 import { isAlu, mapGraph } from "@weft/uop/internal";
 import { variable } from "../decompose/writer.js";
@@ -13,9 +14,6 @@ export interface Interval {
 }
 
 const isTracked = ({ dtype }: UOp): boolean => dtype.lanes === 1 && dtype.kind !== "float" && dtype.bits <= 32;
-
-const clausesOf = (condition: UOp): UOp[] =>
-  condition.op === "AND" ? [...new Set(condition.src)].flatMap(clausesOf) : [condition];
 
 /** What is known in one block. Nodes are known by identity, so it is used inside `interning`. */
 export class Ranges {
@@ -33,7 +31,7 @@ export class Ranges {
   /** What is known where a condition holds. */
   given(condition: UOp): Ranges {
     const inner = new Ranges(this);
-    for (const { op, src } of clausesOf(condition)) {
+    for (const { op, src } of clausesOf(condition, "AND")) {
       if ((op !== "LT" && op !== "LE" && op !== "EQ") || src[0].dtype !== dtypes.int32) continue;
       const [a, b] = src.map((side) => this.of(side));
       const gap = Number(op === "LT");

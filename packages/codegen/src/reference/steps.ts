@@ -3,7 +3,7 @@
 import { convert, type Scalar } from "@weft/dtype";
 import { aluFunction, isAlu, mapGraph } from "@weft/uop/internal";
 import { CompileError } from "../errors.js";
-import { formatLine } from "../format.js";
+import { formatLine } from "../printf.js";
 import type { Expression, Program, Statement } from "../program.js";
 import type { View } from "./memory.js";
 import { atomicUpdate, type Workgroup } from "./workgroup.js";

@@ -7,8 +7,8 @@ import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, Node } from "../graph.js";
 import { Call, MustRead, type Surroundings, type Work } from "./call.js";
+import { foldNorm } from "./fold-norm.js";
 import { computeOnHost, hostDevice } from "./host.js";
-import { foldNorm } from "./norm.js";
 
 // A result that is larger than this, and than what it came from, is cheaper to compute where it is used.
 const SMALL = 1024;

@@ -22,7 +22,8 @@ export interface OpContext {
   [field: string]: unknown;
 }
 
-type Gradient = Tensor | null | undefined;
+/** What `backward` gives for one argument. */
+export type Gradient = Tensor | null | undefined;
 
 /** An op's value and derivative, as in a `torch.autograd.Function`. */
 export interface CustomOp<Args extends unknown[], Result extends Tensor | readonly Tensor[]> {

@@ -1,6 +1,6 @@
 // Kernels that the user writes, as tensor ops.
 import type { KernelBuffer, KernelBuilder } from "@weft/codegen/internal";
-import { customOp } from "../autograd/custom.js";
+import { customOp, type Gradient } from "../autograd/custom.js";
 import { assertSynchronous } from "../autograd/mode.js";
 import { heldBy, isTensor, wrap } from "../cell.js";
 import { resolveDevice } from "../device/devices.js";
@@ -20,7 +20,6 @@ export type WithTensors<T> = T extends KernelBuffer
   : { -readonly [K in keyof T]: T[K] extends infer Item ? (Item extends KernelBuffer ? Tensor : Item) : never };
 
 type Outputs = KernelBuffer | readonly KernelBuffer[] | readonly [KernelBuffer, ...KernelBuffer[]];
-type Gradient = Tensor | null | undefined;
 
 /** What a kernel's `backward` is told of the call. */
 export interface KernelContext<Args extends unknown[], Result extends Outputs> {
@@ -61,11 +60,9 @@ function kernelOp<Args extends unknown[], Result extends Outputs>(
   }
   const signatures = new RecentMap<string, Prepared>(SIGNATURES_KEPT);
 
-  function run(args: readonly unknown[]): Tensor | Tensor[] {
-    const tensors = args.filter((arg) => isTensor(arg, name));
+  /** `places` marks the arguments that are tensors, and `plain` has the others. */
+  function run(tensors: readonly Tensor[], plain: readonly unknown[], places: readonly boolean[]): Tensor | Tensor[] {
     const device = tensors.length > 0 ? deviceOf(name, tensors) : resolveDevice(undefined, name);
-    const places = args.map((arg) => isTensor(arg, name));
-    const plain = args.map((arg, i) => (places[i] ? undefined : arg));
     const inputs = tensors.map(({ dtype, shape }) => ({ dtype, shape }));
     if (plain.some(ArrayBuffer.isView)) throw new TypeError(`${name}: an argument is a typed array; pass a tensor`);
     const { tensors: nested, form, numbers } = signatureOf(plain, device);
@@ -100,10 +97,11 @@ function kernelOp<Args extends unknown[], Result extends Outputs>(
     const op = customOp({
       name,
       forward(context, ...given: unknown[]) {
-        const result = run(given);
+        const tensors = given.filter((arg) => isTensor(arg, name));
+        const result = run(tensors, plain, places);
         made = listOf(result);
         context.isList = Array.isArray(result);
-        if (kernel.backward) context.saveForBackward(...given.filter((arg) => isTensor(arg, name)), ...made);
+        if (kernel.backward) context.saveForBackward(...tensors, ...made);
         return result;
       },
       backward({ savedTensors, needsInputGrad, isList }, ...grads) {

@@ -107,7 +107,7 @@ export interface TableMethods {
   hypot(other: Operand): Tensor;
   /** `log(exp(this) + exp(other))` of floats, with no overflow on the way. */
   logaddexp(other: Operand): Tensor;
-  /** `log2(2 ** A + 2 ** other)` of floats, with no overflow on the way. */
+  /** `log2(2 ** this + 2 ** other)` of floats, with no overflow on the way. */
   logaddexp2(other: Operand): Tensor;
   /** Whether `this == other`. NaN equals nothing. */
   eq(other: Operand): Tensor;

@@ -163,7 +163,7 @@ export const hypot = (a: Operand, b: Operand): Tensor => call("hypot", a, b);
 /** `log(exp(a) + exp(b))` of floats, with no overflow on the way. */
 export const logaddexp = (a: Operand, b: Operand): Tensor => call("logaddexp", a, b);
 
-/** `log2(2 ** A + 2 ** b)` of floats, with no overflow on the way. */
+/** `log2(2 ** a + 2 ** b)` of floats, with no overflow on the way. */
 export const logaddexp2 = (a: Operand, b: Operand): Tensor => call("logaddexp2", a, b);
 
 /** Whether `a == b`. NaN equals nothing. */

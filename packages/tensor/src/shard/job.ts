@@ -8,7 +8,7 @@ import { type Allocation, allocate } from "../device/storage.js";
 import type { Line, Recipe } from "../lazy/recipe.js";
 import { type MeshBuffer, type MeshRuntime, replaceContents } from "./buffers.js";
 import { type Columns, columnsOf } from "./layout.js";
-import { Program } from "./program.js";
+import { MeshProgram } from "./program.js";
 
 const PROGRAMS_KEPT = 16;
 
@@ -33,7 +33,7 @@ export class Job {
   readonly #placements: readonly (Columns | undefined)[];
   /** For each output, the position of the input whose buffer it takes, or -1. */
   readonly #takes: readonly number[];
-  readonly #programs = new RecentMap<string, Program>(PROGRAMS_KEPT);
+  readonly #programs = new RecentMap<string, MeshProgram>(PROGRAMS_KEPT);
 
   /** `spare` are the positions of the inputs that it may overwrite. */
   constructor(
@@ -84,7 +84,7 @@ export class Job {
       const columns = contents.map((each) => (each?.kind === "parts" ? each.columns : undefined));
       const lines = wanted.map(({ line }) => line);
       const key = `${lines} ${columns.map((each) => each && `${each.rows}:${each.widths.join(" ")}`)}`;
-      const program = this.#programs.get(key) ?? new Program(this.mesh.runtime, this.recipe.lines, lines, columns);
+      const program = this.#programs.get(key) ?? new MeshProgram(this.mesh.runtime, this.recipe.lines, lines, columns);
       this.#programs.set(key, program);
       const slots = program.bind(contents);
       // A buffer that is taken lets go of its parts, which can then be updated in place.

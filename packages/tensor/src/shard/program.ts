@@ -21,7 +21,7 @@ function lookUp<Entry>(entries: ReadonlyMap<Value, Entry>, value: Value): Entry 
 }
 
 /** The work of all of a mesh's devices for some lines of a recipe. */
-export class Program {
+export class MeshProgram {
   readonly #inputs: readonly (readonly (Value | undefined)[])[];
   readonly #outputs: readonly { columns: Columns | undefined; values: readonly (Value | undefined)[] }[];
   readonly #stages: readonly (readonly Task[])[];
