@@ -1,5 +1,5 @@
 export { elu, gelu, hardswish, leakyRelu, mish, silu, softplus } from "./functional/activation.js";
-export { type AttentionSettings, attend } from "./functional/attention.js";
+export { attend, wouldFuse } from "./functional/attention.js";
 export { convolve, convolveTransposed, type Geometry } from "./functional/convolve.js";
 export { standardise } from "./functional/normalization.js";
 export { resample, type Tap } from "./functional/resample.js";

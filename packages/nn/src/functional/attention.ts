@@ -47,9 +47,9 @@ export interface AttentionSettings extends Pick<Attention, "mask" | "scale" | "l
   readonly fuses?: boolean;
 }
 
-/** `scaledDotProductAttention` of floats of one type, which may be both causal and masked. It checks only the shapes. */
-export function attend(query: Tensor, key: Tensor, value: Tensor, settings: AttentionSettings): Tensor {
-  const { mask, scale, lead, isGrouped, dropoutP = 0, fuses } = settings;
+/** Throws unless the shapes fit. */
+function attentionOf(query: Tensor, key: Tensor, value: Tensor, settings: AttentionSettings): Attention {
+  const { mask, scale, lead, isGrouped } = settings;
   const refusal = `${NAME}: the query ${show(query.shape)}, key ${show(key.shape)} and value ${show(value.shape)}`;
   if (
     [query, key, value].some(({ shape }) => shape.length < 2) ||
@@ -66,11 +66,23 @@ export function attend(query: Tensor, key: Tensor, value: Tensor, settings: Atte
     const lengths = [query, key].map(({ shape }) => shape[shape.length - 2]);
     assertBroadcastsTo(NAME, "attnMask", mask, [...broadcastShape(refusal, batches.slice(0, 2)), ...lengths]);
   }
+  return { query, key, value, mask, batch, scale, lead, isGrouped };
+}
+
+const isFused = (attention: Attention, { dropoutP = 0, fuses }: AttentionSettings): boolean =>
+  dropoutP === 0 && (fuses ?? isWorthFusing(attention)) && isFusable(attention);
+
+/** Whether `attend` would use the fused kernels, for a caller with a composed form of its own. */
+export const wouldFuse = (query: Tensor, key: Tensor, value: Tensor, settings: AttentionSettings): boolean =>
+  isFused(attentionOf(query, key, value, settings), settings);
+
+/** `scaledDotProductAttention`, which may be both causal and masked. It checks only the shapes. */
+export function attend(query: Tensor, key: Tensor, value: Tensor, settings: AttentionSettings): Tensor {
   return composite(() => {
-    const [q, k, v] = [query, key, value].map((x) => x.to(workingType(query.dtype)));
-    const attention = { query: q, key: k, value: v, mask, batch, scale, lead, isGrouped };
-    const isFused = dropoutP === 0 && (fuses ?? isWorthFusing(attention)) && isFusable(attention);
-    return (isFused ? fusedAttention(NAME, attention) : composedAttention(attention, dropoutP)).to(query.dtype);
+    const [q, k, v] = [query, key, value].map((x) => x.to(workingType(x.dtype)));
+    const attention = attentionOf(q, k, v, settings);
+    if (isFused(attention, settings)) return fusedAttention(NAME, attention).to(query.dtype);
+    return composedAttention(attention, settings.dropoutP ?? 0).to(query.dtype);
   });
 }
 

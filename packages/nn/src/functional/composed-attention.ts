@@ -4,7 +4,7 @@ import { type Tensor, where } from "@weft/tensor";
 import { positions } from "@weft/tensor/internal";
 import { dropped } from "./dropout.js";
 
-/** An attention whose shapes have been checked, and whose operands are in their working type. */
+/** An attention whose shapes have been checked. */
 export interface Attention {
   readonly query: Tensor;
   readonly key: Tensor;

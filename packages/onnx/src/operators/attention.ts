@@ -1,4 +1,5 @@
 // Attention, and the rotations that give it positions. Heads are [batch, heads, length, width] throughout.
+import { attend, wouldFuse } from "@weft/nn/internal";
 import { cat, ShapeError, stack, type Tensor, where } from "@weft/tensor";
 import { bordered, filled, positions, show } from "@weft/tensor/internal";
 import { OnnxError } from "../errors.js";
@@ -31,9 +32,11 @@ function groupedProduct(a: Tensor, b: Tensor): Tensor {
   return product.reshape([batch, heads, length, b.shape[3]]);
 }
 
+const scaleOf = (n: Call, query: Tensor): number => n.number("scale", 0) || query.shape[3] ** -0.5;
+
 /** Each query times each key, scaled as the node says. */
 export const scoresOf = (n: Call, query: Tensor, key: Tensor): Tensor =>
-  groupedProduct(query, key.transpose(2, 3)).mul(n.number("scale", 0) || query.shape[3] ** -0.5);
+  groupedProduct(query, key.transpose(2, 3)).mul(scaleOf(n, query));
 
 /** The scores, kept smoothly within the node's "softcap" if it has one. */
 export function capped(n: Call, scores: Tensor): Tensor {
@@ -44,6 +47,21 @@ export function capped(n: Call, scores: Tensor): Tensor {
 /** The values' sums under the weights. */
 export const mixed = (weights: Tensor, value: Tensor): Tensor => groupedProduct(weights, value).to(value.dtype);
 
+/**
+ * The node's attention by the fused kernels, if they can and should compute it. A float mask is added to the scores.
+ * With a `lead`, a query sees no further than so many keys past its own position.
+ */
+export function fused(
+  n: Call,
+  [query, key, value]: readonly Tensor[],
+  mask?: Tensor,
+  lead?: number,
+): Tensor | undefined {
+  if (n.number("softcap", 0) > 0 || (lead ?? 0) < 0) return undefined;
+  const settings = { mask, lead, scale: scaleOf(n, query), isGrouped: true };
+  return wouldFuse(query, key, value, settings) ? attend(query, key, value, settings) : undefined;
+}
+
 /** How far each key lies after each query, the first of which is at the position `offset`. */
 export const distances = ({ device, shape }: Tensor, offset: Tensor | number): Tensor =>
   positions(device, shape, 3)
@@ -53,8 +71,11 @@ export const distances = ({ device, shape }: Tensor, offset: Tensor | number): T
 /** A number for each row of a batch, lined up with the scores. */
 export const perRow = (x: Tensor): Tensor => x.to("int32").reshape([-1, 1, 1, 1]);
 
-/** Everything that the node adds to the scores, with -Infinity where a key is hidden. */
-function biasOf(n: Call, scores: Tensor): Tensor | undefined {
+/** How many keys past its own position a query sees, or -1 if it sees them all. */
+const rightWindow = (n: Call): number => (n.flag("is_causal") ? 0 : n.number("right_window_size", -1));
+
+/** Everything that the node adds to the scores, with -Infinity where a key is hidden. The limit on the right can be left out. */
+function biasOf(n: Call, scores: Tensor, omitsRight = false): Tensor | undefined {
   const [mask, lengths] = [n.optional(3), n.has(6) ? perRow(n.input(6)) : undefined];
   const zero = filled(n.device, scores.dtype, [], 0);
   let bias = mask && (mask.dtype.kind === "bool" ? where(mask, zero, -Infinity) : mask.to(scores.dtype));
@@ -68,7 +89,7 @@ function biasOf(n: Call, scores: Tensor): Tensor | undefined {
       -Infinity,
     );
   const ahead = distances(scores, n.has(4) ? n.peek(4).shape[2] : (lengths?.sub(scores.shape[2]) ?? 0));
-  const [left, right] = [n.number("left_window_size", -1), n.flag("is_causal") ? 0 : n.number("right_window_size", -1)];
+  const [left, right] = [n.number("left_window_size", -1), omitsRight ? -1 : rightWindow(n)];
   const conditions = [
     left >= 0 && ahead.ge(-left),
     right >= 0 && ahead.le(right),
@@ -85,6 +106,11 @@ function attention(n: Call): Tensor[] {
   const query = heads(0, "q_num_heads");
   const [key, value] = [1, 2].map((index) => appended(n.optional(index + 3), heads(index, "kv_num_heads")));
   const raw = scoresOf(n, query, key);
+  if (n.outputCount < 4) {
+    const lead = rightWindow(n) >= 0 && !n.has(6) ? rightWindow(n) + (n.has(4) ? n.peek(4).shape[2] : 0) : undefined;
+    const output = fused(n, [query, key, value], biasOf(n, raw, lead !== undefined), lead);
+    if (output) return [isPacked ? joinHeads(output) : output, key, value];
+  }
   const [scores, bias] = [capped(n, raw), biasOf(n, raw)];
   const masked = bias ? scores.add(bias) : scores;
   // A query that sees no key gets zeros. It is unmasked on the way, so that no NaN reaches a gradient.

@@ -1,7 +1,16 @@
 // Fused attention as a tensor op: when it is chosen, how its operands reach the kernels, and its derivative.
 import { dtypes } from "@weft/dtype";
 import { cat, noGrad, type Tensor } from "@weft/tensor";
-import { elementsOf, isGradEnabled, isMesh, operation, stridedOf, sumTo, trustedKernel } from "@weft/tensor/internal";
+import {
+  elementsOf,
+  isGradEnabled,
+  isMesh,
+  operation,
+  stridedOf,
+  sumTo,
+  trustedKernel,
+  workingType,
+} from "@weft/tensor/internal";
 import { type Attention, composedGradients, sumOverGroups } from "../composed-attention.js";
 import { defineBackward } from "./backward.js";
 import { defineForward } from "./forward.js";
@@ -41,8 +50,7 @@ export function isWorthFusing({ query, key, value, batch, lead }: Attention): bo
 export function isFusable({ query, key, value, mask }: Attention): boolean {
   const [width, valueWidth] = [query, value].map(({ shape }) => shape[shape.length - 1]);
   return (
-    query.dtype === dtypes.float32 &&
-    ![query, key, value].some(({ shape }) => shape.includes(0)) &&
+    [query, key, value].every(({ dtype, shape }) => workingType(dtype) === dtypes.float32 && !shape.includes(0)) &&
     !(mask?.requiresGrad && isGradEnabled()) &&
     !isMesh(query.device) &&
     canTile(query.device.renderer.target, { width, valueWidth })
@@ -90,7 +98,7 @@ function gradientsOf(
   ];
 }
 
-/** An attention that `isFusable`, in memory that is linear in its lengths. `name` is what errors call it. */
+/** An attention in float32 that `isFusable`, in memory that is linear in its lengths. `name` is what errors call it. */
 export function fusedAttention(name: string, attention: Attention): Tensor {
   const { query, key, value, mask, ...settings } = attention;
   const [result, statistics] = noGrad(() => forward(...argumentsOf(attention)));

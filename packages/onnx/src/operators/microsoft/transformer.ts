@@ -7,6 +7,7 @@ import {
   appended,
   capped,
   distances,
+  fused,
   joinHeads,
   mixed,
   perRow,
@@ -45,10 +46,13 @@ function attend(
   bias: Tensor | undefined,
 ): Tensor {
   let scores = scoresOf(n, query, key);
+  const penalty = mask && where(shownBy(mask, scores), 0, n.number("mask_filter_value", -10000));
+  const lead = n.flag("unidirectional") ? key.shape[2] - query.shape[2] : undefined;
+  const output = fused(n, [query, key, value], bias && penalty ? penalty.add(bias) : (bias ?? penalty), lead);
+  if (output) return joinHeads(output);
   if (bias) scores = scores.add(bias);
-  if (mask) scores = where(shownBy(mask, scores), scores, scores.add(n.number("mask_filter_value", -10000)));
-  if (n.flag("unidirectional"))
-    scores = where(distances(scores, key.shape[2] - query.shape[2]).le(0), scores, -Infinity);
+  if (penalty) scores = scores.add(penalty);
+  if (lead !== undefined) scores = where(distances(scores, lead).le(0), scores, -Infinity);
   return joinHeads(mixed(scores.softmax(-1), value));
 }
 
@@ -112,22 +116,28 @@ function groupQueryAttention(n: Call): Tensor[] {
       x,
     );
   });
-  const raw = capped(n, scoresOf(n, query, key.narrow(2, 0, total)));
+  const [keys, values] = [key, value].map((x) => x.narrow(2, 0, total));
+  const raw = capped(n, scoresOf(n, query, keys));
   const [ahead, window] = [distances(raw, starts), n.number("local_window_size", -1)];
-  let isSeen = positions(n.device, raw.shape, 3).lt(ends);
-  if (n.flag("causal", true)) isSeen = isSeen.logicalAnd(ahead.le(0));
-  if (window >= 0) isSeen = isSeen.logicalAnd(ahead.gt(-window));
-  const scores = where(isSeen, n.has(10) ? raw.add(n.input(10).narrow(3, 0, total)) : raw, -Infinity);
+  const [isCausal, bias] = [n.flag("causal", true), n.optional(10)?.narrow(3, 0, total)];
+  let isNear = positions(n.device, raw.shape, 3).lt(ends);
+  if (window >= 0) isNear = isNear.logicalAnd(ahead.gt(-window));
+  const isSeen = isCausal ? isNear.logicalAnd(ahead.le(0)) : isNear;
   // A sink is one more score, which takes its share and has no value.
   const sink =
     n.optional(11)?.to(raw.dtype).reshape([heads, 1, 1]) ??
     (n.number("smooth_softmax", 0) > 0 ? filled(n.device, raw.dtype, [], 0) : undefined);
+  // Only a first prompt's start is known here, so only it can be causal without a mask.
+  const [shown, lead] = isCausal && length === total ? [isNear, 0] : [isSeen, undefined];
+  const output = !sink && fused(n, [query, keys, values], bias ? where(shown, bias, -Infinity) : shown, lead);
+  if (output) return [joinHeads(output), key, value];
+  const scores = where(isSeen, bias ? raw.add(bias) : raw, -Infinity);
   const weights = sink
     ? cat([scores, sink.expand(raw.shape.with(3, 1))], { dim: 3 })
         .softmax(-1)
         .narrow(3, 0, total)
     : scores.softmax(-1);
-  return [joinHeads(mixed(weights, value.narrow(2, 0, total))), key, value];
+  return [joinHeads(mixed(weights, values)), key, value];
 }
 
 function rotary(n: Call): Tensor {
