@@ -46,7 +46,9 @@ function transposedBy({ uses, writes, ranges }: Group): { node: UOp; order: Orde
   const rankOf = (axis: number): number => loops.indexOf(coordinates[axis]);
   const moving = axesOf(node).filter((axis) => node.shape[axis] !== 1);
   const isWhole = (axis: number): boolean => ranges[rankOf(axis)]?.src[0].value === node.shape[axis];
-  if (moving.length !== ranges.length || !moving.every(isWhole)) return undefined;
+  // A diagonal has one loop for two axes.
+  const ranks = new Set(moving.map(rankOf));
+  if (moving.length !== ranges.length || ranks.size < ranges.length || !moving.every(isWhole)) return undefined;
   return { node, order: axesOf(node).sort((a, b) => rankOf(a) - rankOf(b)), output };
 }
 

@@ -80,7 +80,14 @@ export class Declarations {
       if (typeof fill === "object") tracer.fail(`the fill of ${name} must be a constant`, TypeError);
       scalarOf(tracer, fill, dtype, `the fill of ${name}`);
     }
-    const memory = { ...given, name, shape: Object.freeze([...given.shape]) };
+    // Memory is used again, so without this an element that is never written would show another tensor's.
+    const isCleared = role === "output" && tracer.guards && tracer.target.writes === "anywhere";
+    const memory = {
+      ...given,
+      name,
+      shape: Object.freeze([...given.shape]),
+      fill: fill ?? (isCleared ? 0 : undefined),
+    };
     memories.push(memory);
     return new KernelBuffer(tracer, memory);
   }
@@ -93,8 +100,9 @@ export class Declarations {
 
   /** Sets the grid, and gives its axes. */
   setGrid(extents: readonly number[], options: { threads?: number; work?: number; cluster?: number }): UOp[] {
-    const { threads = 1, work, cluster } = options;
     const { tracer } = this;
+    tracer.checkOptions("the grid", options, ["threads", "work", "cluster"]);
+    const { threads = 1, work, cluster } = options;
     if (this.#grid) tracer.fail("it has two grids; a kernel is one launch");
     const most = tracer.target.workgroups?.maxThreads ?? MAX_EMULATED_THREADS;
     if (!Number.isInteger(threads) || threads < 1 || threads > most) {
@@ -130,6 +138,7 @@ export class Declarations {
       point: point.read()[0],
       points: points.read()[0],
     };
+    tracer.launched = elementsOf(extents) * threads;
     [tracer.global] = point
       .mul(threads)
       .add(value(this.id("thread")))

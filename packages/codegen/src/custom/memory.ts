@@ -6,7 +6,7 @@ import { type ArgOf, elementsOf } from "@weft/uop/internal";
 import { int } from "../collectives/writer.js";
 import type { Expression } from "../program.js";
 import { apply, isUniform, type Lanes, Mutable, pack, slice, startsOf, unpack, widthOf } from "./lanes.js";
-import { addSums, addTerms, sumOf } from "./sums.js";
+import { addTerms, sumOf } from "./sums.js";
 import type { Tracer } from "./tracer.js";
 import { assertLanes, fromLanes, type KernelOperand, KernelValue, lanesOf, scalarOf } from "./value.js";
 
@@ -22,8 +22,8 @@ export interface Memory {
   readonly atomic?: boolean;
   /** Whether the program holds its length as a constant. Otherwise a launch passes `<name>_length`. */
   readonly isFixed?: boolean;
-  /** What every element of an output starts as. */
-  readonly fill?: number | bigint | boolean;
+  /** What every element of an output starts as. It is dropped if the kernel begins by writing them all. */
+  fill?: number | bigint | boolean;
 }
 
 /** Where an access goes, and the scalar or vector under which it may be made. */
@@ -53,6 +53,7 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
   readonly memory: Memory;
   /** @internal */
   readonly tracer: Tracer;
+  #isAccessed = false;
 
   /** @internal */
   constructor(tracer: Tracer, memory: Memory) {
@@ -71,6 +72,7 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
     const { tracer, memory } = this;
     if (memory.role !== "input") tracer.needs("a load from an output");
     const indices = this.flat(index);
+    tracer.checkOptions("load", options, ["lanes", "mask"]);
     const { lanes = indices.length, mask } = options;
     assertWidth(tracer, lanes);
     const loaded = this.#each(indices, lanes, mask, ({ address, gate }, _, width) =>
@@ -82,16 +84,17 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
   }
 
   /** Writes an element or, for a vector, consecutive ones. A vector of indices scatters. `mask` picks the lanes. */
-  store(index: KernelIndex, value: KernelOperand<T>, { mask }: { readonly mask?: KernelOperand<"bool"> } = {}): void {
+  store(index: KernelIndex, value: KernelOperand<T>, options: { readonly mask?: KernelOperand<"bool"> } = {}): void {
     const { tracer, memory } = this;
+    tracer.checkOptions("store", options, ["mask"]);
+    const { mask } = options;
     this.assertWritable();
     const [indices, values] = [this.flat(index), lanesOf(tracer, value, this.dtype, `a store to ${memory.name}`)];
     const count = Math.max(indices.length, values.length);
     assertLanes(tracer, values, count, "store");
     if (tracer.target.writes === "own-element") {
-      const { terms, constant } = addSums(sumOf(indices[0]), sumOf(tracer.global ?? int(0)), -1);
-      if (count > 1 || terms.size > 0 || constant !== 0) tracer.needs("a store to another element");
-    }
+      if (count > 1 || !tracer.isGlobal(indices[0])) tracer.needs("a store to another element");
+    } else if (tracer.guards && !this.#isAccessed && this.#isCoveredBy(indices, count, mask)) memory.fill = undefined;
     this.#each(indices, count, mask, ({ address, gate }, start, width) => {
       const own = pack(slice(values, start, width));
       if (memory.atomic) return this.#atomic("exchange", { address, gate }, [own]);
@@ -130,7 +133,7 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
     const asInt32 = (given: KernelOperand): KernelValue<"int32"> => {
       if (given instanceof KernelValue && !isInteger(given.dtype))
         tracer.fail(`an index is ${given.dtype}`, DTypeError);
-      const own = given instanceof KernelValue ? given.cast("int32") : given;
+      const own = given instanceof KernelValue ? narrowed(given, tracer) : given;
       return fromLanes(tracer, dtypes.int32, lanesOf(tracer, own, dtypes.int32, "an index"));
     };
     if (!isCoordinates(index)) return asInt32(index).read();
@@ -148,6 +151,7 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
   /** @internal The access to `span` elements from an index on. A mask has one lane, or one for each element. */
   locate(index: UOp, span: number, mask?: Lanes): Access {
     const { tracer, length, memory } = this;
+    this.#isAccessed = true;
     const isWhole = !mask || isUniform(mask);
     const { min, max } = (mask && isWhole ? tracer.ranges.given(mask[0]) : tracer.ranges).of(index);
     const sum = sumOf(index);
@@ -179,6 +183,15 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
 
   get #node(): UOp {
     return buffer(this.memory.name, this.tracer.held(this.dtype));
+  }
+
+  /** Whether a store of so many lanes, made here, is sure to write every element. */
+  #isCoveredBy(indices: Lanes, count: number, mask: KernelOperand | undefined): boolean {
+    const { tracer, length, memory } = this;
+    const gates = mask === undefined ? [undefined] : lanesOf(tracer, mask, dtypes.bool, "a mask");
+    if (memory.atomic || indices.length > 1 || length % count !== 0 || !tracer.isGlobal(indices[0], count))
+      return false;
+    return gates.every((gate) => tracer.reach(gate) * count >= length);
   }
 
   /** Makes the accesses to so many lanes, each as wide as the target allows. */
@@ -219,6 +232,12 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
     tracer.if(gate, () => old.write(run()));
     return old.read();
   }
+}
+
+/** An index as an int32. One that has no room there stays out of range, and does not wrap round to an element. */
+function narrowed(index: KernelValue, { guards }: Tracer): KernelValue<"int32"> {
+  const narrow = index.cast("int32");
+  return guards && index.dtype.bits > 32 ? narrow.cast(index.dtype).eq(index).where(narrow, -1) : narrow;
 }
 
 const isCoordinates = (index: KernelIndex): index is readonly KernelOperand[] => Array.isArray(index);

@@ -4,11 +4,13 @@ import { convert, type DType, dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { mapGraph } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
+import { int } from "../collectives/writer.js";
 import { variable } from "../decompose/writer.js";
 import { CompileError } from "../errors.js";
 import type { Expression, Statement } from "../program.js";
 import { Ranges } from "./ranges.js";
 import { mapExpressions } from "./statements.js";
+import { addSums, sumOf } from "./sums.js";
 
 /** A number that each launch is told, so that the program need not change with it. */
 export interface LaunchNumber {
@@ -22,6 +24,8 @@ interface Block {
   readonly isLoop: boolean;
   /** About how many times a thread runs it. */
   readonly trips: number;
+  /** Each thread whose number in the launch is below this is sure to run it, if there is such a thread. */
+  readonly reach: number;
   readonly ranges: Ranges;
   readonly statements: Statement[];
   /** The name of each node that has been written out in it. */
@@ -39,7 +43,17 @@ export class Tracer {
   cost = 0;
   /** The running thread's number in the launch, once the grid is known. */
   global: UOp | undefined;
-  readonly #top: Block = { depth: 0, isLoop: false, trips: 1, ranges: new Ranges(), statements: [], placed: new Map() };
+  /** How many threads the launch has. */
+  launched = 0;
+  readonly #top: Block = {
+    depth: 0,
+    isLoop: false,
+    trips: 1,
+    reach: Infinity,
+    ranges: new Ranges(),
+    statements: [],
+    placed: new Map(),
+  };
   /** The blocks that are open, outermost first. */
   readonly #open = [this.#top];
   readonly #homes = new Map<UOp, Block>();
@@ -64,6 +78,29 @@ export class Tracer {
   /** Throws an error that names the kernel. */
   fail(problem: string, Kind: new (message: string) => Error = CompileError): never {
     throw new Kind(`${this.name}: ${problem}`);
+  }
+
+  /** Throws unless the options are an object with only those keys, since a misspelt one would change the result. */
+  checkOptions(what: string, options: object, keys: readonly string[]): void {
+    const known = `its options are ${keys.join(", ")}`;
+    if (options?.constructor !== Object) this.fail(`${what} expected an options object; ${known}`, TypeError);
+    const unknown = Object.keys(options).find((key) => !keys.includes(key));
+    if (unknown !== undefined) this.fail(`${what} has no option "${unknown}"; ${known}`, TypeError);
+  }
+
+  /** Whether an int32 is the running thread's number in the launch, times a factor. */
+  isGlobal(node: UOp, factor = 1): boolean {
+    const { terms, constant } = addSums(sumOf(node), sumOf(this.global ?? int(0)), -factor);
+    return terms.size === 0 && constant === 0;
+  }
+
+  /** How many of the launch's first threads are sure to get here, and to find that a condition holds. */
+  reach(condition?: UOp): number {
+    const here = Math.min(this.#block.reach, this.launched);
+    if (!condition) return here;
+    const [left, right] = condition.src;
+    const isBound = condition.op === "LT" && left.dtype === dtypes.int32 && this.isGlobal(left);
+    return isBound ? Math.min(here, this.ranges.of(right).min) : 0;
   }
 
   /** Refuses a feature on a target whose threads each write just their own element. */
@@ -148,7 +185,7 @@ export class Tracer {
 
   /** Writes a block that runs where a condition holds. */
   if(condition: UOp, fill: () => void): void {
-    const body = this.#nest(false, 1, this.ranges.given(condition), fill);
+    const body = this.#nest(false, 1, this.reach(condition), this.ranges.given(condition), fill);
     this.emit({ kind: "if", condition, body });
   }
 
@@ -157,7 +194,7 @@ export class Tracer {
     const { max } = this.ranges.of(count);
     const counter = variable(this.fresh("i"), dtypes.int32);
     const turns = max > MAX_KNOWN_TURNS ? GUESSED_TURNS : Math.max(max, 0);
-    const body = this.#nest(true, turns, new Ranges(this.ranges), () => {
+    const body = this.#nest(true, turns, 0, new Ranges(this.ranges), () => {
       this.#homes.set(counter, this.#block);
       this.ranges.assume(counter, 0, max - 1);
       fill(counter);
@@ -171,9 +208,17 @@ export class Tracer {
     return this.#top.statements;
   }
 
-  #nest(isLoop: boolean, turns: number, ranges: Ranges, fill: () => void): Statement[] {
+  #nest(isLoop: boolean, turns: number, reach: number, ranges: Ranges, fill: () => void): Statement[] {
     const { depth, trips } = this.#block;
-    const block: Block = { depth: depth + 1, isLoop, trips: trips * turns, ranges, statements: [], placed: new Map() };
+    const block: Block = {
+      depth: depth + 1,
+      isLoop,
+      trips: trips * turns,
+      reach,
+      ranges,
+      statements: [],
+      placed: new Map(),
+    };
     this.#open.push(block);
     try {
       fill();

@@ -76,8 +76,10 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
   const isShared = (range: Range): boolean => shared.includes(range);
   const [far, crossing] = (lane && folds.length === 0 && crossingOf(survey, shared, lane)) || [];
   const [memory] = far?.src ?? [];
+  // Each load of that buffer gets a block of its own.
+  const bytes = 2 ** 19 * nodes.filter(({ src }) => src[0] === memory).length;
   const source =
-    far?.op === "LOAD" && memory.is("BUFFER") && tripsOf(far) >= 4 * LARGE && target.maxLocalBytes >= 2 ** 19
+    far?.op === "LOAD" && memory.is("BUFFER") && tripsOf(far) >= 4 * LARGE && target.maxLocalBytes >= bytes
       ? memory.arg.name
       : undefined;
 
