@@ -1,10 +1,10 @@
-// What a page downloads to do one matmul on each engine's Wasm backend: esbuild --minify, gzip -9.
+// What a page downloads for weft's programs, and to do one matmul on each peer's Wasm backend: esbuild --minify, gzip -9.
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { bundleSize, MATMUL_PROGRAM, sizeOf } from "../tools/repo/src/size.mjs";
+import { bundleSize, checkSizes, measurePrograms, sizeOf } from "../tools/repo/src/size.mjs";
+import { ROOT } from "../tools/repo/src/workspace.mjs";
 
-const programs = {
-  weft: { source: MATMUL_PROGRAM },
+const peers = {
   "jax-js": {
     source: `import { init, numpy as np } from "@jax-js/jax";
       await init("wasm");
@@ -28,7 +28,11 @@ const programs = {
 const here = fileURLToPath(new URL(".", import.meta.url));
 
 const table = {};
-for (const [name, { source, wasm }] of Object.entries(programs)) {
+const own = await measurePrograms(ROOT);
+for (const { name, minified, gzipped, limit } of own) {
+  table[`weft, ${name}`] = { "js kB": minified, "js gzip": gzipped, limit };
+}
+for (const [name, { source, wasm }] of Object.entries(peers)) {
   const js = await bundleSize(source, here);
   table[name] = { "js kB": js.minified, "js gzip": js.gzipped };
   if (!wasm) continue;
@@ -36,3 +40,7 @@ for (const [name, { source, wasm }] of Object.entries(programs)) {
   Object.assign(table[name], { "wasm kB": binary.minified, "wasm gzip": binary.gzipped });
 }
 console.table(table);
+for (const problem of checkSizes(own)) {
+  console.error(problem);
+  process.exitCode = 1;
+}

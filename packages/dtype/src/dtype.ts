@@ -27,29 +27,30 @@ export class DType {
   }
 }
 
-const kindsAndBits = {
-  bool: ["bool", 8],
-  int8: ["signed", 8],
-  int16: ["signed", 16],
-  int32: ["signed", 32],
-  int64: ["signed", 64],
-  uint8: ["unsigned", 8],
-  uint16: ["unsigned", 16],
-  uint32: ["unsigned", 32],
-  uint64: ["unsigned", 64],
-  float16: ["float", 16],
-  bfloat16: ["float", 16],
-  float32: ["float", 32],
-  float64: ["float", 64],
+/** Each scalar type's kind and bits, and the array that stores it. */
+export const scalars = {
+  bool: ["bool", 8, Uint8Array],
+  int8: ["signed", 8, Int8Array],
+  int16: ["signed", 16, Int16Array],
+  int32: ["signed", 32, Int32Array],
+  int64: ["signed", 64, BigInt64Array],
+  uint8: ["unsigned", 8, Uint8Array],
+  uint16: ["unsigned", 16, Uint16Array],
+  uint32: ["unsigned", 32, Uint32Array],
+  uint64: ["unsigned", 64, BigUint64Array],
+  float16: ["float", 16, Uint16Array],
+  bfloat16: ["float", 16, Uint16Array],
+  float32: ["float", 32, Float32Array],
+  float64: ["float", 64, Float64Array],
   index: ["index", 0],
   void: ["void", 0],
 } as const;
 
 /** The name of a scalar type. */
-export type DTypeName = keyof typeof kindsAndBits;
+export type DTypeName = keyof typeof scalars;
 
 function scalarTypes(): Readonly<Record<DTypeName, DType>> {
-  const entries = Object.entries(kindsAndBits).map(([name, [kind, bits]]) => [name, new DType(name, kind, bits)]);
+  const entries = Object.entries(scalars).map(([name, [kind, bits]]) => [name, new DType(name, kind, bits)]);
   return Object.freeze(Object.fromEntries(entries));
 }
 

@@ -1,5 +1,5 @@
 // How values lie in host memory. JavaScript has no arrays of 16-bit floats, so those are stored as their bits.
-import { type DType, dtypes } from "./dtype.js";
+import { type DType, type DTypeKind, dtypes, scalars } from "./dtype.js";
 import { DTypeError } from "./errors.js";
 import { bfloat16Bits, bfloat16From, float16Bits, float16From } from "./half.js";
 import { convert, type Scalar } from "./value.js";
@@ -23,26 +23,11 @@ export interface HostArrayType {
   new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): HostArray;
 }
 
-// Where types share an array, the first is the one that the array stands for.
-const arrayTypes: Readonly<Record<string, HostArrayType>> = {
-  float32: Float32Array,
-  float64: Float64Array,
-  int8: Int8Array,
-  int16: Int16Array,
-  int32: Int32Array,
-  int64: BigInt64Array,
-  uint8: Uint8Array,
-  uint16: Uint16Array,
-  uint32: Uint32Array,
-  uint64: BigUint64Array,
-  bool: Uint8Array,
-  float16: Uint16Array,
-  bfloat16: Uint16Array,
-};
+const layouts: Readonly<Record<string, readonly [DTypeKind, number, HostArrayType?]>> = scalars;
 
 /** The typed array that stores a type: bytes for bool, and raw bits for the 16-bit floats. */
 export function arrayTypeOf(type: DType): HostArrayType {
-  const arrayType = arrayTypes[type.name];
+  const arrayType = layouts[type.name]?.[2];
   if (!arrayType) throw new DTypeError(`${type} cannot be stored in memory`);
   return arrayType;
 }
@@ -52,7 +37,7 @@ export function dtypeOfArray(array: unknown): DType | undefined {
   if (!ArrayBuffer.isView(array)) return undefined;
   // The tag, unlike `instanceof`, also knows an array from another frame or context.
   const tag = String(Reflect.get(array, Symbol.toStringTag)).replace("Clamped", "");
-  return Object.values(dtypes).find(({ name }) => arrayTypes[name]?.name === tag && !isStoredAsBits(name));
+  return Object.values(dtypes).find(({ name }) => layouts[name][2]?.name === tag && !isStoredAsBits(name));
 }
 
 const isStoredAsBits = (name: string): boolean => name === "bool" || name.endsWith("float16");

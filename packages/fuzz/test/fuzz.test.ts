@@ -1,6 +1,6 @@
 import { dtypes } from "@weft/dtype";
 import { assertRules, fuzzRules, RuleError } from "@weft/fuzz";
-import { fold, loop, PatternMatcher, rule, UOp, UPat } from "@weft/uop";
+import { each, fold, loop, PatternMatcher, rule, UOp, UPat } from "@weft/uop";
 import { describe, expect, test } from "vitest";
 import { right, wrong } from "./twins.js";
 
@@ -198,10 +198,10 @@ describe("inputs are built for", () => {
   });
 
   test("any number of sources", async () => {
-    const constants = UPat.op("VECTOR", { name: "all", rest: UPat.cvar("c") });
+    const constants = UPat.op("VECTOR", { name: "all", rest: each(UPat.cvar("c")) });
     const first = ({ all }) => UOp.const(all.dtype, all.src[0].value);
     const ifPair = ({ all }) => (Object.is(all.src[0].value, all.src[1].value) ? first({ all }) : undefined);
-    const repeated = UPat.op("VECTOR", { name: "all", src: [UPat.cvar("c")], rest: UPat.cvar("c") });
+    const repeated = UPat.op("VECTOR", { name: "all", src: [UPat.cvar("c")], rest: each(UPat.cvar("c")) });
     expect(await verdicts(constants, first, ifPair)).toEqual(["wrong", "wrong"]);
     expect(await verdicts(repeated, first)).toEqual(["right"]);
   });

@@ -57,6 +57,11 @@ test("an image between two convolutions has its channels innermost", () => {
   expect(String(src[1])).toMatch(/^i\d \* 88 \+ i\d \* 8 \+ i\d$/);
 });
 
+test("a diagonal that is spread over a square is no transpose", async () => {
+  const spread = (x) => x.matmul(x).diagonal().unsqueeze(0).expand([5, 5]).contiguous();
+  expect(await jit(spread)(filled([5, 5])).data()).toEqual(await spread(filled([5, 5])).data());
+});
+
 test("a gradient that is the transpose of a product takes no kernel of its own", async () => {
   const [x, w] = [filled([6, 20]), filled([20, 12], 2, { requiresGrad: true })];
   const optimizer = new SGD([w], { lr: 1 });

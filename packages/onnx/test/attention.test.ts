@@ -20,7 +20,7 @@ test.each([
   const [got, want] = await Promise.all(
     ["float32", "float64"].map(async (dtype) => {
       const inputs = given.map((each) => (each?.dtype === "float32" ? { ...each, dtype } : each));
-      const { bytes, feeds } = modelOfCase({ operator, opset, inputs, attributes, outputs });
+      const { bytes, feeds } = modelOfCase({ operator, opset, inputs, attributes, outputs }, Array(outputs).fill([dtype]));
       const tensors = Object.fromEntries(Object.entries(feeds).map(([name, each]) => [name, toTensor(each)]));
       return (await loadOnnx(bytes)).forward(tensors).out0;
     }),

@@ -1,5 +1,6 @@
 // Dividing one form by another, as polynomials.
 import type { UOp } from "@weft/uop";
+import { sameGraph } from "@weft/uop/internal";
 import { highest, isBelow, isLooseQuotient, isNonNegative, lowest } from "./inequality.js";
 import {
   constantForm,
@@ -7,7 +8,6 @@ import {
   monomial,
   partsOf,
   plus,
-  same,
   shifted,
   type Term,
   TOO_LARGE,
@@ -41,17 +41,16 @@ export const dividedBy = ({ terms, constant }: LinearForm, divisor: number): Lin
 export function partsWithout(parts: readonly UOp[], taken: readonly UOp[]): UOp[] {
   const left = [...parts];
   for (const part of taken) {
-    const position = left.findIndex((other) => same(other, part));
+    const position = left.findIndex((other) => sameGraph(other, part));
     if (position >= 0) left.splice(position, 1);
   }
   return left;
 }
 
-// A cap on long division, whose steps can put terms back as well as take them out.
-const MAX_STEPS = 32;
-
 /** Takes every multiple of the divisor's first term out of a form. The form's constant stays in the rest. */
 export function split(form: LinearForm, divisor: LinearForm): Split {
+  // A cap on long division, whose steps can put terms back as well as take them out.
+  const MAX_STEPS = 32;
   if (divisor.terms.length === 0) {
     const [multiples, others]: Term[][] = [[], []];
     for (const term of form.terms) {

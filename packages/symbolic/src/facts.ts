@@ -1,8 +1,9 @@
 // What comparisons of integers say, as forms that are not negative, and what follows from a few of them.
 import { isInteger } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
+import { sameGraph } from "@weft/uop/internal";
 import { isNonNegative, lowest } from "./inequality.js";
-import { type LinearForm, opposite, plus, same, scaled, shifted, TOO_LARGE } from "./linear.js";
+import { type LinearForm, opposite, plus, scaled, shifted, TOO_LARGE } from "./linear.js";
 import { trueForm } from "./wrapping.js";
 
 /** A condition, and whether it holds or fails. */
@@ -32,7 +33,7 @@ const isEvident = (form: LinearForm): boolean =>
 /** What is left of a goal once a multiple of a fact cancels one of its terms, for each term that it can cancel. */
 function remainders(goal: LinearForm, fact: LinearForm): LinearForm[] {
   return fact.terms.flatMap(({ atom, factor }) => {
-    const wanted = goal.terms.find((term) => same(term.atom, atom))?.factor ?? 0;
+    const wanted = goal.terms.find((term) => sameGraph(term.atom, atom))?.factor ?? 0;
     if (wanted * factor <= 0) return [];
     // A whole number is at least 0 if a multiple of it is above minus that multiplier.
     const scale = Math.abs(factor);
@@ -47,7 +48,7 @@ const follows = (goal: LinearForm, facts: readonly LinearForm[], depth = 2): boo
 
 /** Whether a claim is shown to be true, or to be false, wherever the known ones are true. */
 export function judge(claim: Claim, known: readonly Claim[]): boolean | undefined {
-  const repeated = known.find(({ clause }) => same(clause, claim.clause));
+  const repeated = known.find(({ clause }) => sameGraph(clause, claim.clause));
   if (repeated) return repeated.holds === claim.holds;
   const facts = known.flatMap(factsOf);
   if (facts.length === 0) return undefined;

@@ -1,6 +1,7 @@
 // Inequalities between index expressions. Intervals decide most. With variable sizes they cannot see that a range is
 // below its own extent, so there parts are replaced, one at a time, by the expressions that limit them.
 import type { UOp } from "@weft/uop";
+import { sameGraph } from "@weft/uop/internal";
 import { bounds } from "./bounds/bounds.js";
 import {
   constantForm,
@@ -9,7 +10,6 @@ import {
   monomial,
   partsOf,
   plus,
-  same,
   shifted,
   TOO_LARGE,
   termForm,
@@ -50,7 +50,7 @@ function slopeOf({ terms }: LinearForm, part: UOp): LinearForm | undefined {
   let slope = constantForm(0);
   for (const { atom, factor } of terms) {
     const parts = partsOf(atom);
-    const others = parts.filter((other) => !same(other, part));
+    const others = parts.filter((other) => !sameGraph(other, part));
     if (others.length < parts.length - 1) return undefined;
     if (others.length < parts.length) slope = plus(slope, monomial(others, factor));
   }
@@ -82,13 +82,11 @@ const isVariable = (part: UOp): boolean =>
   part.op === "MUL" ||
   (part.op === "RANGE" && part.src[0].op !== "CONST");
 
-// The search is cut short after this many forms, which is enough for an index with a dozen variable axes.
-const MAX_ATTEMPTS = 24;
-
 /** Whether the form is shown never to be negative. */
 export function isNonNegative(form: LinearForm): boolean {
-  if (lowest(form) >= 0) return true;
-  if (!form.terms.some(({ atom }) => isVariable(atom))) return false;
+  // The search is cut short after this many forms, which is enough for an index with a dozen variable axes.
+  const MAX_ATTEMPTS = 24;
+  if (!form.terms.some(({ atom }) => isVariable(atom))) return lowest(form) >= 0;
   const pending = [form];
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const goal = pending.pop();

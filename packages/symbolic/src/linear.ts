@@ -2,7 +2,7 @@
 // an atom may be a product of several parts, such as `i * n`.
 import { type DType, dtypes } from "@weft/dtype";
 import { type Op, UOp } from "@weft/uop";
-import { hashArg } from "@weft/uop/internal";
+import { hashArg, sameGraph } from "@weft/uop/internal";
 import { memoized } from "./memo.js";
 
 /** `atom * factor`. The atom is a node that is not linear, such as a range or a quotient, or a product of those. */
@@ -33,9 +33,6 @@ export const constantForm = (constant: number): LinearForm => ({ terms: [], cons
 /** The form of an atom times a factor. */
 export const termForm = (atom: UOp, factor = 1): LinearForm => ({ terms: [{ atom, factor }], constant: 0 });
 
-/** Whether two nodes have the same structure. */
-export const same = (a: UOp, b: UOp): boolean => a === b || (a.hash === b.hash && a.equals(b));
-
 const compare = <T>(a: T, b: T): number => (a < b ? -1 : a > b ? 1 : 0);
 const labelOf = (node: UOp): string => (node.is("RANGE") || node.is("VARIABLE") ? node.arg.name : "~");
 
@@ -52,7 +49,7 @@ export function compareNodes(first: UOp, second: UOp): number {
     if (order !== 0) return order;
     // Different graphs can share a hash, and then the first sources that differ decide.
     const others = b.src;
-    const differing = a.src.findIndex((source, i) => !same(source, others[i]));
+    const differing = a.src.findIndex((source, i) => !sameGraph(source, others[i]));
     if (differing < 0) return 0;
     [a, b] = [a.src[differing], others[differing]];
   }
@@ -73,11 +70,9 @@ export function monomial(parts: readonly UOp[], factor: number): LinearForm {
   return termForm(atom, factor);
 }
 
-const degreeOf = ({ atom }: Term): number => (atom.op === "MUL" ? partsOf(atom).length : 1);
-
 const compareTerms = (a: Term, b: Term): number =>
   Math.sign(b.factor) - Math.sign(a.factor) ||
-  degreeOf(b) - degreeOf(a) ||
+  partsOf(b.atom).length - partsOf(a.atom).length ||
   Math.abs(b.factor) - Math.abs(a.factor) ||
   compareNodes(a.atom, b.atom);
 
@@ -88,7 +83,7 @@ export function plus(a: LinearForm, b: LinearForm, scale = 1): LinearForm {
   if (b.terms.length === 0 || scale === 0) return { terms: a.terms, constant };
   const terms = [...a.terms];
   for (const { atom, factor: unscaled } of b.terms) {
-    const like = terms.findIndex((term) => same(term.atom, atom));
+    const like = terms.findIndex((term) => sameGraph(term.atom, atom));
     const factor = unscaled * scale + (like < 0 ? 0 : terms.splice(like, 1)[0].factor);
     if (!Number.isSafeInteger(unscaled * scale) || !Number.isSafeInteger(factor)) return TOO_LARGE;
     if (factor === 0) continue;
@@ -101,10 +96,8 @@ export function plus(a: LinearForm, b: LinearForm, scale = 1): LinearForm {
   return terms.length > MAX_TERMS ? TOO_LARGE : { terms, constant };
 }
 
-const ZERO: LinearForm = { terms: [], constant: 0 };
-
 /** `form * scale`. */
-export const scaled = (form: LinearForm, scale: number): LinearForm => plus(ZERO, form, scale);
+export const scaled = (form: LinearForm, scale: number): LinearForm => plus(constantForm(0), form, scale);
 
 /** `form + amount`. */
 export const shifted = (form: LinearForm, amount: number): LinearForm => plus(form, constantForm(amount));

@@ -1,9 +1,10 @@
 // Puts the digits of an index together again, wherever in a sum they are and however they are scaled. A remainder's
 // partner is found by simplifying the matching quotient, since the two may no longer have one numerator.
 import type { UOp } from "@weft/uop";
+import { sameGraph } from "@weft/uop/internal";
 import { divideFully, operandsOf } from "./division.js";
 import { exactQuotient, partsWithout } from "./factor.js";
-import { constantForm, type LinearForm, monomial, partsOf, plus, same, termForm, times } from "./linear.js";
+import { constantForm, type LinearForm, monomial, partsOf, plus, termForm, times } from "./linear.js";
 
 /** `(numerator % divisor) * scale`, as a term of a sum. */
 interface Digit {
@@ -40,7 +41,9 @@ const quotients = /* @__PURE__ */ new WeakMap<UOp, LinearForm>();
 /** Whether `part` has terms, and the form has them all. */
 const contains = (form: LinearForm, part: LinearForm): boolean =>
   part.terms.length > 0 &&
-  part.terms.every(({ atom, factor }) => form.terms.some((term) => term.factor === factor && same(term.atom, atom)));
+  part.terms.every(({ atom, factor }) =>
+    form.terms.some((term) => term.factor === factor && sameGraph(term.atom, atom)),
+  );
 
 const isAtom = (form: LinearForm, atom: UOp): boolean =>
   form.terms.length === 1 && form.constant === 0 && contains(form, termForm(atom));

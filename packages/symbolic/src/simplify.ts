@@ -6,7 +6,7 @@ import { clauseRules } from "./rules/clauses.js";
 import { identityRules } from "./rules/identities.js";
 import { laneRules } from "./rules/lanes.js";
 import { machineRules } from "./rules/machine.js";
-import { hasLayers, roundTripRules } from "./rules/round-trip.js";
+import { roundTripRules } from "./rules/round-trip.js";
 import { sumRules } from "./rules/sums.js";
 import { truncatedRules } from "./rules/truncated.js";
 
@@ -27,5 +27,5 @@ export const roundTrips: PatternMatcher = /* @__PURE__ */ new PatternMatcher(/* 
  */
 export function simplify(node: UOp): UOp {
   assertNode(node, "simplify");
-  return rewriter(symbolic)(hasLayers(node) ? rewriter(roundTrips)(node) : node);
+  return rewriter(symbolic)(rewriter(roundTrips)(node));
 }

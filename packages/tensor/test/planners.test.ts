@@ -74,6 +74,19 @@ describe.each([
   });
 });
 
+test("many transposed slices of one tensor fit in a kernel's local memory", async () => {
+  const [count, side] = [40, 520];
+  const data = Float32Array.from({ length: count * side * side }, (_, i) => i % 7);
+  const all = tensor(data, { shape: [count, side, side] });
+  const slices = Array.from({ length: count }, (_, i) => all.select(0, i).transpose(0, 1));
+  const sum = await slices.reduce((a, b) => a.add(b)).data();
+  const expected = sum.map((_, at) => {
+    const from = (at % side) * side + Math.floor(at / side);
+    return slices.reduce((total, _, i) => total + data[i * side * side + from], 0);
+  });
+  expect(worstOf(sum, expected, (x, y) => Math.abs(x - y))).toBe(0);
+});
+
 test("a softmax computes each exponential once", () => {
   const [{ source }] = inspect(tensor(wave(64), { shape: [4, 16] }).softmax(-1));
   expect(source.match(/any-nan/g)).toHaveLength(1);

@@ -17,12 +17,12 @@ function roundToEven(a: number): number {
 
 const numbers = (): Table<number> => ({
   NEG: (a) => -a,
-  ABS: (a) => Math.abs(a),
+  ABS: Math.abs,
   ADD: (a, b) => a + b,
   SUB: (a, b) => a - b,
   MUL: (a, b) => a * b,
-  MAX: (a, b) => Math.max(a, b),
-  MIN: (a, b) => Math.min(a, b),
+  MAX: Math.max,
+  MIN: Math.min,
 });
 
 const floats = (): Table<number> => ({
@@ -50,10 +50,10 @@ const floorsLower = (remainder: Scalar, divisor: Scalar): boolean => (divisor < 
 
 const wholeNumbers = (): Table<number> => ({
   ...numbers(),
-  IDIV: (a, b) => (b === 0 ? a : (a - (a % b)) / b),
-  MOD: (a, b) => (b === 0 ? 0 : a % b),
-  FLOOR_DIV: (a, b) => (b === 0 ? a : (a - (a % b)) / b - (floorsLower(a % b, b) ? 1 : 0)),
-  FLOOR_MOD: (a, b) => (b === 0 ? 0 : (a % b) + (floorsLower(a % b, b) ? b : 0)),
+  IDIV: (a, b) => (b ? (a - (a % b)) / b : a),
+  MOD: (a, b) => (b ? a % b : b),
+  FLOOR_DIV: (a, b) => (b ? (a - (a % b)) / b - (floorsLower(a % b, b) ? 1 : 0) : a),
+  FLOOR_MOD: (a, b) => (b ? (floorsLower(a % b, b) ? (a % b) + b : a % b) : b),
 });
 
 const indices = (): Table<number> => ({
@@ -81,10 +81,10 @@ const wideIntegers = (): Table<bigint> => ({
   MUL: (a, b) => a * b,
   MAX: (a, b) => (a - b > 0n ? a : b),
   MIN: (a, b) => (a - b < 0n ? a : b),
-  IDIV: (a, b) => (b === 0n ? a : a / b),
-  MOD: (a, b) => (b === 0n ? 0n : a % b),
-  FLOOR_DIV: (a, b) => (b === 0n ? a : a / b - (floorsLower(a % b, b) ? 1n : 0n)),
-  FLOOR_MOD: (a, b) => (b === 0n ? 0n : (a % b) + (floorsLower(a % b, b) ? b : 0n)),
+  IDIV: (a, b) => (b ? a / b : a),
+  MOD: (a, b) => (b ? a % b : b),
+  FLOOR_DIV: (a, b) => (b ? a / b - (floorsLower(a % b, b) ? 1n : 0n) : a),
+  FLOOR_MOD: (a, b) => (b ? (floorsLower(a % b, b) ? (a % b) + b : a % b) : b),
   NOT: (a) => ~a,
   AND: (a, b) => a & b,
   OR: (a, b) => a | b,
@@ -93,10 +93,16 @@ const wideIntegers = (): Table<bigint> => ({
   SHR: (a, b) => a >> (b & 63n),
 });
 
-function booleans(): Table<number> {
-  const [and, or] = [(a: number, b: number) => a & b, (a: number, b: number) => a | b];
-  return { NOT: (a) => 1 - a, XOR: (a, b) => a ^ b, AND: and, MUL: and, MIN: and, OR: or, ADD: or, MAX: or };
-}
+const booleans = (): Table<number> => ({
+  ADD: (a, b) => a + b,
+  MUL: (a, b) => a * b,
+  MAX: Math.max,
+  MIN: Math.min,
+  NOT: (a) => 1 - a,
+  AND: (a, b) => a & b,
+  OR: (a, b) => a | b,
+  XOR: (a, b) => a ^ b,
+});
 
 const onEveryType: { readonly [O in AluOp]?: AluFunction } = {
   LT: (a, b) => (a < b ? 1 : 0),
@@ -141,7 +147,7 @@ function bitcasting(to: DType, from: DType): AluFunction {
   const slot = source as { [index: number]: Scalar };
   return (a) => {
     // Engines differ on which payloads survive, so every NaN has the bits of the plain quiet one.
-    slot[0] = encode(from, Number.isNaN(a) ? Number.NaN : a);
+    slot[0] = encode(from, Number.isNaN(a) ? NaN : a);
     return convert(to, decode(to, target[0]));
   };
 }
@@ -150,12 +156,11 @@ function bitcasting(to: DType, from: DType): AluFunction {
 export function aluFunction(op: AluOp, dtype: DType, from = dtype): AluFunction {
   const type = dtype.element;
   if (!isDefinedOn(op, dtype)) throw new DTypeError(`${op} is not defined on ${dtype}`);
-  if (op === "CAST" || op === "BITCAST") {
-    if (!isDefinedOn(op, from)) throw new DTypeError(`${op} is not defined on ${from}`);
-    return (op === "CAST" ? casting : bitcasting)(type, from.element);
-  }
+  if (op === "CAST") return casting(type, from.element);
+  if (op === "BITCAST") return bitcasting(type, from.element);
   if (op === "MUL_ADD") {
-    const [multiply, add] = [aluFunction("MUL", type), aluFunction("ADD", type)];
+    const multiply = aluFunction("MUL", type);
+    const add = aluFunction("ADD", type);
     return (a, b, c) => add(multiply(a, b), c);
   }
   // A cast, since a type's table takes bigints just when the type's values are bigints.
@@ -170,8 +175,9 @@ export function aluFunction(op: AluOp, dtype: DType, from = dtype): AluFunction 
  */
 export function execAlu(op: AluOp, dtype: DType, values: readonly (Scalar | boolean)[], from?: DType): Scalar {
   if (!isAlu(op)) throw new TypeError(`execAlu: ${op} is not an arithmetic operation`);
-  const apply = aluFunction(op, resolveDType(dtype, "execAlu"), from);
   const converts = op === "CAST" || op === "BITCAST";
+  if (converts && from && !isDefinedOn(op, from)) throw new DTypeError(`${op} is not defined on ${from}`);
+  const apply = aluFunction(op, resolveDType(dtype, "execAlu"), from);
   if (converts && !from) throw new DTypeError(`${op} to ${dtype} needs the type that its value comes from`);
   if (values.length !== arityOf(op) || values.some((value) => !/^(number|bigint|boolean)/.test(typeof value))) {
     throw new TypeError(`execAlu: ${op} takes ${arityOf(op)} numbers, but got [${values.map(String).join(", ")}]`);

@@ -1,4 +1,5 @@
 export { execAlu } from "./alu.js";
+export { type Each, each } from "./each.js";
 export { EvaluateError, RewriteError, ShapeError, VerifyError } from "./errors.js";
 export { inheritMetadata, traceSection, traceStage } from "./hooks.js";
 export { buffer, fold, load, loop, range, store } from "./kernel.js";

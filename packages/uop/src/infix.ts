@@ -1,6 +1,7 @@
 // One node as text, given the text of its sources. `print` and `toString` are both built on it.
 import type { DType, Scalar } from "@weft/dtype";
 import type { Op } from "./ops.js";
+import { isRecord } from "./structure.js";
 import type { UOp } from "./uop.js";
 
 /** Some text, and how tightly its outermost operator binds. */
@@ -28,7 +29,7 @@ export const atom = (text: string): Text => ({ text, binding: ATOM });
 const within = ({ text, binding }: Text, least: number): string => (binding < least ? `(${text})` : text);
 
 function formatConstant(dtype: DType, value: Scalar): string {
-  if (dtype.kind === "bool") return value ? "true" : "false";
+  if (dtype.kind === "bool") return String(Boolean(value));
   const text = Object.is(value, -0) ? "-0" : String(value);
   return dtype.kind === "float" && /^-?\d+$/.test(text) ? `${text}.0` : text;
 }
@@ -36,7 +37,7 @@ function formatConstant(dtype: DType, value: Scalar): string {
 /** An argument as text. */
 export function formatArg(arg: unknown): string {
   if (Array.isArray(arg)) return `[${arg.map(formatArg).join(", ")}]`;
-  if (typeof arg !== "object" || arg === null || "hash" in arg) return String(arg);
+  if (!isRecord(arg) || "hash" in arg) return String(arg);
   return `{${Object.entries(arg)
     .map(([key, value]) => `${key}: ${formatArg(value)}`)
     .join(", ")}}`;

@@ -18,7 +18,7 @@ export { execute } from "./oracle/evaluate.js";
 export { formatDetail, formatType } from "./outline.js";
 export { rewriter } from "./rewrite.js";
 export { addSizes, countWindows, elementsOf, multiplySizes, type Operation, shapeOf } from "./shape.js";
-export { hashArg, mix, sameArg } from "./structure.js";
+export { hashArg, mix, sameArg, sameGraph } from "./structure.js";
 export { startTrace } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";

@@ -11,8 +11,13 @@ import { sameArg, sameGraph } from "./structure.js";
 import { UOp } from "./uop.js";
 
 type Step<Context> = (slots: UOp[], context: Context) => UOp | undefined;
-type Captures = Record<string, UOp>;
 type Finish<Context> = (node: UOp, captures: Captures, context: Context) => UOp | undefined;
+
+/** The nodes of a match, by name. */
+export type Captures = Record<string, UOp>;
+
+/** A last test of a match. */
+export type Guard = (slots: UOp[], captures: Captures, context: unknown) => boolean;
 
 function hasValue({ dtype, value }: UOp, wanted: Scalar): boolean {
   if (dtype.kind === "float") return Object.is(value, convert(dtype, wanted));
@@ -28,26 +33,21 @@ function compilePart<Context>(part: UPat, slot: number, first: number, next: Ste
   if (!ops && !dtypes) return next;
   const only = ops?.length === 1 ? ops[0] : undefined;
   const mayCommute = src?.length !== 0 && ops?.some(isCommutative);
-  const isOpen = conditions?.rest !== undefined;
-  const step: Step<Context> = (slots, context) => {
+  const { arg, tag, rest } = conditions;
+  return (slots, context) => {
     const node = slots[slot];
     if (only ? node.op !== only : ops && !ops.includes(node.op)) return undefined;
     if ((dtypes && !hasType(node.dtype, dtypes)) || (value !== undefined && !hasValue(node, value))) return undefined;
+    if (arg !== undefined && !sameArg(arg, node.arg)) return undefined;
+    if (tag !== undefined && tag !== (node.tag ?? null)) return undefined;
     if (!src) return next(slots, context);
-    if (node.src.length !== src.length && !(isOpen && node.src.length > src.length)) return undefined;
+    if (rest ? node.src.length < src.length : node.src.length !== src.length) return undefined;
     for (let i = 0; i < src.length; i++) slots[first + i] = node.src[i];
     const result = next(slots, context);
     if (result || !mayCommute || !isCommutative(node.op) || node.src[0] === node.src[1]) return result;
     slots[first] = node.src[1];
     if (src.length > 1) slots[first + 1] = node.src[0];
     return next(slots, context);
-  };
-  if (!conditions) return step;
-  const { arg, tag } = conditions;
-  return (slots, context) => {
-    const node = slots[slot];
-    const fits = (arg === undefined || sameArg(arg, node.arg)) && (tag === undefined || tag === (node.tag ?? null));
-    return fits ? step(slots, context) : undefined;
   };
 }
 
@@ -67,37 +67,14 @@ function apply<Context>(rule: Rule<Context>, node: UOp, captures: Captures, cont
   throw new RewriteError(`"${rule.name}" ${fault} on ${node}`, [rule.name], node);
 }
 
-/** Whether every source that no part has taken matches `rest`, for the part in `slot`. */
-function compileRest(
-  rest: UPat,
-  slot: number,
-  first: number,
-  taken: number,
-): (slots: UOp[], captures: Captures) => boolean {
-  const step = compile<Captures>(
-    rest,
-    (node) => node,
-    (outer) => outer,
-  );
-  return (slots, captures) => {
-    const others = [...slots[slot].src];
-    for (let i = 0; i < taken; i++) others.splice(others.indexOf(slots[first + i]), 1);
-    return others.every((source) => step([source], captures));
-  };
-}
-
-function compileVariant<Context>(
-  pattern: UPat,
-  finish: Finish<Context>,
-  outerOf?: (context: Context) => Captures,
-): Step<Context> {
+function compileVariant<Context>(pattern: UPat, finish: Finish<Context>): Step<Context> {
   const parts = [pattern];
   const firsts: number[] = [];
   const slotOf = new Map<string, number>();
   const repeats: (readonly [number, number])[] = [];
-  const rests: ReturnType<typeof compileRest>[] = [];
+  const guards: Guard[] = [];
   for (const [slot, { src = [], names, conditions }] of parts.entries()) {
-    if (conditions?.rest) rests.push(compileRest(conditions.rest, slot, parts.length, src.length));
+    if (conditions.rest) guards.push(conditions.rest.guard(slot, parts.length, src.length));
     firsts.push(parts.length);
     parts.push(...src);
     for (const name of names) {
@@ -111,31 +88,18 @@ function compileVariant<Context>(
     for (const pair of repeats) if (!sameGraph(slots[pair[0]], slots[pair[1]])) return undefined;
     const captures: Captures = {};
     for (const entry of captured) captures[entry[0]] = slots[entry[1]];
-    if (outerOf && !adopt(captures, outerOf(context))) return undefined;
-    for (const fits of rests) if (!fits(slots, captures)) return undefined;
+    for (const fits of guards) if (!fits(slots, captures, context)) return undefined;
     return finish(slots[0], captures, context);
   };
   return parts.reduceRight((next, part, slot) => compilePart(part, slot, firsts[slot], next), last);
 }
 
-/** Adds the captures of an enclosing pattern, and says whether the names that both have stand for equal nodes. */
-function adopt(captures: Captures, outer: Captures): boolean {
-  const agree = Object.keys(captures).every((name) => !outer[name] || sameGraph(captures[name], outer[name]));
-  Object.assign(captures, outer);
-  return agree;
-}
-
-/** The step for a whole pattern. One that lies within another gets that one's captures from `outerOf`. */
-function compile<Context>(
-  pattern: UPat,
-  finish: Finish<Context>,
-  outerOf?: (context: Context) => Captures,
-): Step<Context> {
-  return pattern
+/** The step for a whole pattern. */
+export const compile = <Context>(pattern: UPat, finish: Finish<Context>): Step<Context> =>
+  pattern
     .variants()
-    .map((variant) => compileVariant(variant, finish, outerOf))
+    .map((variant) => compileVariant(variant, finish))
     .reduce((first, second) => (slots, context) => first(slots, context) ?? second(slots, context));
-}
 
 /** A rule that may fit a node, ready to be tried on it. */
 export interface Candidate<Context> {

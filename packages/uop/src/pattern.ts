@@ -1,6 +1,7 @@
 // Patterns are plain data, so that a fuzzer can read them as well as a matcher. Their types carry their captures.
 import type { DType, Scalar } from "@weft/dtype";
 import { Arithmetic, type Operand } from "./arithmetic.js";
+import type { Each } from "./each.js";
 import type { AluOp, ArgOf, Op } from "./ops.js";
 import type { UOp } from "./uop.js";
 
@@ -17,11 +18,8 @@ export interface Conditions<Arg = unknown> {
   readonly arg?: Arg;
   /** The tag, or null for a node that has none. */
   readonly tag?: string | null;
-  /**
-   * Allows any number of further sources, each of which must match this. A name in it that the whole pattern uses
-   * elsewhere stands for that node; any other is not captured.
-   */
-  readonly rest?: UPat;
+  /** Allows any number of further sources, as in `rest: each(UPat.cvar("c"))`. */
+  readonly rest?: Each;
 }
 
 type Unary<C> = () => UPat<C>;
@@ -49,7 +47,7 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
     /** The names under which the node is captured. */
     readonly names: readonly string[],
     readonly value?: Scalar,
-    readonly conditions?: Conditions,
+    readonly conditions: Conditions = {},
     /** For `UPat.any`. `variants` multiplies them out. */
     readonly alternatives?: readonly UPat[],
   ) {
@@ -81,11 +79,9 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
       Partial<ArgOf<NoInfer<O>>>
     > = {},
   ): UPat<Capture<NoInfer<Name>, UOp<O>> & CapturesOfAll<NoInfer<Sources>>, UOp<O>> {
-    const { name, dtype, src, arg, tag, rest } = options;
-    const isPlain = arg === undefined && tag === undefined && rest === undefined;
-    const conditions = isPlain ? undefined : { arg, tag, rest: rest === undefined ? rest : toPattern(rest) };
-    const names = name === undefined ? [] : [name];
-    return new UPat(listOf<Op>(op), listOf(dtype), src?.map(toPattern), names, undefined, conditions);
+    const { name, dtype, src, ...conditions } = options;
+    if (conditions.rest instanceof UPat) throw new TypeError("UPat.op: write rest: each(pattern)");
+    return new UPat(listOf<Op>(op), listOf(dtype), src?.map(toPattern), listOf(name) ?? [], undefined, conditions);
   }
 
   /** Matches what any of the patterns does, trying them in order. A rule can read the names that all of them capture. */
@@ -174,7 +170,8 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
 
 const hasAlternatives = ({ alternatives, src }: UPat): boolean => !!(alternatives ?? src?.some(hasAlternatives));
 
-function toPattern(operand: unknown): UPat {
+/** An operand as a pattern. */
+export function toPattern(operand: unknown): UPat {
   if (operand instanceof UPat) return operand;
   if (typeof operand === "number" || typeof operand === "bigint" || typeof operand === "boolean") {
     return UPat.const(operand);

@@ -28,8 +28,8 @@ const MAX_NESTING = 10_000;
 function noFixedPoint(frames: readonly Frame[], node: UOp, isCycle: boolean): RewriteError {
   const rules = [...new Set(frames.flatMap(({ rule }) => rule ?? []))];
   const names = rules.map((name) => `"${name}"`).join(" and ");
-  const [one, many] = isCycle ? ["keeps firing", "undo each other"] : ["never stops", "never stop"];
-  return new RewriteError(`no fixed point: ${names} ${rules.length > 1 ? many : one} on ${node}`, rules, node);
+  const fault = rules.length === 1 ? "keeps firing" : isCycle ? "undo each other" : "keep firing";
+  return new RewriteError(`no fixed point: ${names} ${fault} on ${node}`, rules, node);
 }
 
 /** A binder declares its ranges and AFTER names one, so those stay ranges even where their uses become constants. */
@@ -44,13 +44,10 @@ function keepRanges(node: UOp, src: UOp[], results: ReadonlyMap<UOp, UOp>): void
 
 function walker(
   match: (node: UOp) => { readonly rule: { readonly name: string }; readonly result: UOp } | undefined,
-  isTopDown: boolean,
   results = new Map<UOp, UOp>(),
+  isTopDown = false,
 ): (root: UOp) => UOp {
-  // Top-down, rules see sources that the walk has not reached, so those are interned ahead of it.
-  const prepare = isTopDown ? walker(() => undefined, false) : (node: UOp) => node;
-  return (given) => {
-    const root = prepare(given);
+  return (root) => {
     const known = results.get(root);
     if (known) return known;
     const stack: Frame[] = [];
@@ -75,7 +72,7 @@ function walker(
       }
       waiting.add(frame.node);
       frame.rule = found.rule.name;
-      frame.successor = prepare(found.result);
+      frame.successor = found.result;
       carry?.(frame.node, frame.successor);
       return true;
     };
@@ -124,7 +121,7 @@ const observed = (walk: (root: UOp) => UOp, root: UOp): UOp =>
  */
 export function rewriter<Context>(matcher: PatternMatcher<Context>, context?: Context): (node: UOp) => UOp {
   // A cast, since the context is optional for the sake of the rules that take none.
-  const walk = walker((node) => matcher.match(node, context as Context), false);
+  const walk = walker((node) => matcher.match(node, context as Context));
   return (node) => observed(walk, node);
 }
 
@@ -141,8 +138,16 @@ function run<Context>(
     throw new TypeError(`${caller}: the direction must be "bottom-up" or "top-down", but is ${direction}`);
   }
   // A cast, as in `rewriter`.
-  const walk = walker((node) => matcher.match(node, context as Context), direction === "top-down", results);
-  return observed(walk, root);
+  const match = (node: UOp) => matcher.match(node, context as Context);
+  if (direction === "bottom-up") return observed(walker(match, results), root);
+  // Top-down, rules see sources that the walk has not reached, so those are interned ahead of it.
+  const intern = walker(() => undefined);
+  const matchAndIntern = (node: UOp) => {
+    const found = match(node);
+    return found && { rule: found.rule, result: intern(found.result) };
+  };
+  const walk = walker(matchAndIntern, results, true);
+  return observed((node) => walk(intern(node)), root);
 }
 
 /**
@@ -170,7 +175,7 @@ export function graphRewriteMap<Context>(
     const results = new Map<UOp, UOp>();
     run("graphRewriteMap", root, matcher, options, results);
     // A top-down walk knows each node by its interned form.
-    const intern = walker(() => undefined, false);
+    const intern = walker(() => undefined);
     const map = new Map<UOp, UOp>();
     for (const node of root.toposort()) {
       const result = results.get(node) ?? results.get(intern(node));

@@ -18,6 +18,10 @@ const float = /* @__PURE__ */ new Float64Array(1);
 const words = /* @__PURE__ */ new Int32Array(float.buffer);
 const isNode = (value: object): value is UOp => "hash" in value;
 
+/** Whether a value has fields. */
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null;
+
 /** A hash of an argument that is the same in every process. */
 export function hashArg(arg: unknown): number {
   if (typeof arg === "number") {
@@ -26,22 +30,22 @@ export function hashArg(arg: unknown): number {
     float[0] = arg;
     return mix(mix(2, words[0]), words[1]);
   }
-  if (typeof arg !== "object" || arg === null) return arg === undefined ? 0 : hashText(String(arg));
+  if (!isRecord(arg)) return arg === undefined ? 0 : hashText(String(arg));
   if (Array.isArray(arg)) return arg.reduce((hash: number, item) => mix(hash, hashArg(item)), 3);
   if (isNode(arg)) return arg.hash;
   // A sum, so that the order of the fields does not matter.
   let hash = 4;
-  for (const key in arg) hash = (hash + mix(hashText(key), hashArg(Reflect.get(arg, key)))) | 0;
+  for (const key in arg) hash = (hash + mix(hashText(key), hashArg(arg[key]))) | 0;
   return hash;
 }
 
 /** Whether two arguments are the same. Numbers compare by bits, so 0 differs from -0 and NaN equals itself. */
 export function sameArg(a: unknown, b: unknown): boolean {
   if (Object.is(a, b)) return true;
-  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false;
+  if (!isRecord(a) || !isRecord(b)) return false;
   if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((x, i) => sameArg(x, b[i]));
   if (isNode(a)) return isNode(b) && sameGraph(a, b);
-  for (const key in a) if (!sameArg(Reflect.get(a, key), Reflect.get(b, key))) return false;
+  for (const key in a) if (!sameArg(a[key], b[key])) return false;
   return true;
 }
 

@@ -6,7 +6,7 @@ import { carry, inheritMetadata } from "./hooks.js";
 import { describe } from "./infix.js";
 import { type AluOp, type ArgOf, isComparison, type Op, type Shape } from "./ops.js";
 import { type Operation, shapeOf } from "./shape.js";
-import { hashArg, hashText, mix, sameArg, sameGraph } from "./structure.js";
+import { hashArg, hashText, isRecord, mix, sameArg, sameGraph } from "./structure.js";
 import { mapGraph, postorder } from "./traverse.js";
 
 /** Any node, as a union that a `switch` on `op` narrows. `UOp.cases` gives one. */
@@ -37,8 +37,7 @@ export function interned(node: UOp): UOp {
     if (known === node) return known;
     if (isNodeOf(known, node.op, node.dtype, node.src, node.arg, node.tag)) return inheritMetadata(node, known);
   }
-  if (bucket) bucket.push(node);
-  else table?.set(node.hash, [node]);
+  table?.set(node.hash, bucket ? [...bucket, node] : [node]);
   return node;
 }
 
@@ -97,10 +96,11 @@ function hasRange(ranges: readonly Range[], range: Range): boolean {
 /** Throws unless `value` is a node of this copy of the package. `caller` names the function in the error. */
 export function assertNode(value: unknown, caller: string): asserts value is UOp {
   if (value instanceof UOp) return;
-  if (typeof value === "object" && value !== null && "op" in value && "hash" in value) {
-    throw new TypeError(`${caller}: this node comes from a second copy of @weft/uop; install one version of weft`);
-  }
-  throw new TypeError(`${caller}: expected a UOp, but got ${String(value)}`);
+  throw new TypeError(
+    isRecord(value) && "op" in value && "hash" in value
+      ? `${caller}: this node comes from a second copy of @weft/uop; install one version of weft`
+      : `${caller}: expected a UOp, but got ${String(value)}`,
+  );
 }
 
 /** An immutable micro-operation. `Ops` says what each one's sources and argument mean. */
@@ -142,8 +142,7 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     }
     // A cast, since `arg` is optional for the sake of the operations that have none.
     const node = new UOp(op, dtype, src, arg as ArgOf<O>, hash, tag);
-    if (bucket) bucket.push(node);
-    else table?.set(hash, [node]);
+    table?.set(node.hash, bucket ? [...bucket, node] : [node]);
     return node;
   }
 

@@ -1,13 +1,13 @@
 // Patterns that ask for more than operations, types and a fixed list of sources.
 import { dtypes, vectorOf } from "@weft/dtype";
-import { PatternMatcher, range, rule, UOp, UPat } from "@weft/uop";
+import { each, PatternMatcher, range, rule, UOp, UPat } from "@weft/uop";
 import { expect, test } from "vitest";
 import { x, y } from "./graphs.js";
 
 const [a, b, c] = [UPat.var("a"), UPat.var("b"), UPat.cvar("c")];
 const vector = (...lanes) => UOp.of("VECTOR", vectorOf(dtypes.index, lanes.length), lanes);
 const [one, two] = [1, 2].map((value) => UOp.const(dtypes.index, value));
-const each = (rest, ...src) => UPat.op("VECTOR", { src, rest });
+const followed = (rest, ...src) => UPat.op("VECTOR", { src, rest: each(rest) });
 
 /** The captures of every match, in the order in which the rule is offered them. */
 function matches(pattern, node) {
@@ -35,17 +35,17 @@ test.each([
     x.neg().sub(x.abs()),
     ["a=x"],
   ],
-  ["any number of constants", UPat.op("VECTOR", { rest: c }), vector(one, two, one, two), [""]],
-  ["and not a variable among them", UPat.op("VECTOR", { rest: c }), vector(one, two, x, two), []],
-  ["a first source and any others", each(b, a), vector(x, y, one, two), ["a=x"]],
-  ["no others", each(c, a, b), vector(x, y), ["a=x b=y"]],
-  ["too few", each(c, a, b, c), vector(x, y), []],
-  ["all equal to the first", each(a, a), vector(x.neg(), x.neg(), x.neg(), x.neg()), ["a=-x"]],
-  ["and not if one differs", each(a, a), vector(x, x, x, y), []],
-  ["alternatives among the others", each(UPat.any(a, a.neg()), a), vector(x, x.neg(), x, x), ["a=x"]],
+  ["any number of constants", UPat.op("VECTOR", { rest: each(c) }), vector(one, two, one, two), [""]],
+  ["and not a variable among them", UPat.op("VECTOR", { rest: each(c) }), vector(one, two, x, two), []],
+  ["a first source and any others", followed(b, a), vector(x, y, one, two), ["a=x"]],
+  ["no others", followed(c, a, b), vector(x, y), ["a=x b=y"]],
+  ["too few", followed(c, a, b, c), vector(x, y), []],
+  ["all equal to the first", followed(a, a), vector(x.neg(), x.neg(), x.neg(), x.neg()), ["a=-x"]],
+  ["and not if one differs", followed(a, a), vector(x, x, x, y), []],
+  ["alternatives among the others", followed(UPat.any(a, a.neg()), a), vector(x, x.neg(), x, x), ["a=x"]],
   [
     "the other operand of a commutative one",
-    UPat.op("ADD", { src: [c], rest: b.neg() }).sub(a),
+    UPat.op("ADD", { src: [c], rest: each(b.neg()) }).sub(a),
     x.neg().add(1).sub(y),
     ["a=y c=1"],
   ],
@@ -74,4 +74,8 @@ test("variants multiply the alternatives out", () => {
     "NEG 2",
   ]);
   expect(() => UPat.any()).toThrow("at least one");
+});
+
+test("a pattern in place of each(pattern) is refused", () => {
+  expect(() => UPat.op("VECTOR", { rest: c })).toThrow("write rest: each(pattern)");
 });

@@ -10,7 +10,7 @@ import { checkLinks } from "../src/links.mjs";
 import { checkManifests } from "../src/manifests.mjs";
 import { checkTarball, pack } from "../src/pack.mjs";
 import { checkPortability } from "../src/portability.mjs";
-import { bundleSize, checkSize, MATMUL_PROGRAM } from "../src/size.mjs";
+import { checkSizes, measurePrograms } from "../src/size.mjs";
 import { ROOT, readPackages } from "../src/workspace.mjs";
 
 const scratch = mkdtempSync(join(tmpdir(), "weft-check-"));
@@ -27,9 +27,11 @@ const checks = {
   api: () => checkApi(ROOT),
   links: () => checkLinks(ROOT),
   async size() {
-    const size = await bundleSize(MATMUL_PROGRAM, join(ROOT, "packages/tensor"));
-    console.log(`one matmul: ${size.minified} kB minified, ${size.gzipped} kB gzipped`);
-    return checkSize(size);
+    const programs = await measurePrograms(ROOT);
+    for (const { name, minified, gzipped, limit } of programs) {
+      console.log(`${name}: ${minified} kB minified, ${gzipped} kB gzipped of ${limit} allowed`);
+    }
+    return checkSizes(programs);
   },
   async publint() {
     const tarballs = [...packAll().map(({ tarball }) => tarball), pack(ROOT, scratch)];

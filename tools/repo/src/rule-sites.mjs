@@ -1,6 +1,6 @@
 // Finds the places in the built packages that make a rule, to compare with the call stacks that rules record.
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parse } from "@babel/parser";
 import { filesUnder, readPackages } from "./workspace.mjs";
@@ -35,13 +35,15 @@ function callsIn(file) {
   return calls;
 }
 
-/** The calls of `rule`, and of every function that passes a name on to it or to another such function. */
+/** The calls of `rule` and of symbolic's `exact`, and of every function that passes a name on to them or to another such function. */
 function sitesIn(dir) {
   const files = filesUnder(join(dir, "dist")).filter((file) => file.endsWith(".js"));
   // Where there is a bundle, that is what Node runs.
   const bundles = files.filter((file) => file.endsWith(".node.js"));
   const calls = (bundles.length > 0 ? bundles : files).flatMap(callsIn);
-  const sites = new Set(calls.filter(({ callee, isImported }) => callee === "rule" && isImported));
+  const makesRule = ({ callee, isImported }) =>
+    (callee === "rule" && isImported) || (callee === "exact" && basename(dir) === "symbolic");
+  const sites = new Set(calls.filter(makesRule));
   for (const { passedOnBy, file } of sites) {
     for (const call of calls)
       if (call.callee === passedOnBy && (call.isImported || call.file === file)) sites.add(call);

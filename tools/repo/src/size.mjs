@@ -1,16 +1,31 @@
 // What a page downloads to run a program: one file from esbuild --minify, then gzip -9.
+import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
-const LIMIT_KB = 70;
+/** The programs whose size is held, each with the package that resolves its imports and its limit in gzipped kB. */
+export const PROGRAMS = [
+  {
+    name: "one matmul",
+    from: "tensor",
+    limit: 70,
+    source: `import { tensor } from "@weft/tensor";
+      console.log(await tensor([[1, 2], [3, 4]]).matmul(tensor([[5, 6], [7, 8]])).data());`,
+  },
+  {
+    name: "UOp with simplify",
+    from: "symbolic",
+    limit: 20,
+    source: `import { simplify } from "@weft/symbolic";
+      import { UOp } from "@weft/uop";
+      console.log(String(simplify(UOp.variable("x", 0, 7).mul(8).add(3).floorMod(4))));`,
+  },
+  { name: "all of @weft/dtype", from: "dtype", limit: 4, source: `export * from "@weft/dtype";` },
+];
 
-/** The smallest useful weft program. */
-export const MATMUL_PROGRAM = `import { tensor } from "@weft/tensor";
-  console.log(await tensor([[1, 2], [3, 4]]).matmul(tensor([[5, 6], [7, 8]])).data());`;
-
-/** The `{ minified, gzipped }` sizes of some bytes, in kB of 1,000 bytes. */
+/** The `{ minified, gzipped }` sizes of some bytes, in kB of 1,000 bytes, rounded up so that a limit is exact. */
 export function sizeOf(bytes) {
-  const kB = ({ length }) => Math.round(length / 100) / 10;
+  const kB = ({ length }) => Math.ceil(length / 100) / 10;
   return { minified: kB(bytes), gzipped: kB(gzipSync(bytes, { level: 9 })) };
 }
 
@@ -22,6 +37,17 @@ export async function bundleSize(source, resolveDir) {
   return sizeOf(outputFiles[0].contents);
 }
 
-/** Lists a problem if a one-matmul program of this size is too large. */
-export const checkSize = ({ gzipped }) =>
-  gzipped > LIMIT_KB ? [`a program that does one matmul is ${gzipped} kB gzipped; the limit is ${LIMIT_KB} kB`] : [];
+/** Each of `PROGRAMS` with its `{ minified, gzipped }` sizes, as the built packages under `root` give them. */
+export const measurePrograms = (root) =>
+  Promise.all(
+    PROGRAMS.map(async (program) => ({
+      ...program,
+      ...(await bundleSize(program.source, join(root, "packages", program.from))),
+    })),
+  );
+
+/** Lists a problem for each measured program that is too large. */
+export const checkSizes = (programs) =>
+  programs
+    .filter(({ gzipped, limit }) => gzipped > limit)
+    .map(({ name, gzipped, limit }) => `${name} is ${gzipped} kB gzipped; the limit is ${limit} kB`);

@@ -1,16 +1,28 @@
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { bundleSize, checkSize, MATMUL_PROGRAM } from "../src/size.mjs";
-import { folder, manifestOf } from "./fixture.mjs";
+import { checkSizes, measurePrograms } from "../src/size.mjs";
+import { folder } from "./fixture.mjs";
 
-/** Measures the program against a stand-in for the tensor package that holds `bytes` of noise, which gzip cannot shrink. */
+/** Measures the programs against stand-ins for the packages, which hold so many bytes of noise that gzip cannot shrink. */
 async function check(bytes) {
-  const noise = createHash("shake256", { outputLength: bytes }).update("noise").digest("base64");
-  const code = `export const tensor = () => "${noise}";`;
-  const dir = folder({ "package.json": manifestOf("tensor"), "dist/index.js": code });
-  return checkSize(await bundleSize(MATMUL_PROGRAM, dir));
+  const files = {};
+  for (const [name, exported] of Object.entries({ tensor: "tensor", symbolic: "simplify", dtype: "dtypes" })) {
+    const noise = createHash("shake256", { outputLength: bytes[name] }).update("noise").digest("base64");
+    files[`packages/${name}/package.json`] = { name: `@weft/${name}`, type: "module", exports: "./index.js" };
+    files[`packages/${name}/index.js`] = `export const ${exported} = () => "${noise}";`;
+  }
+  files["node_modules/@weft/uop/index.js"] = "export const UOp = {};";
+  return checkSizes(await measurePrograms(folder(files)));
 }
 
-test("68 kB passes", async () => expect(await check(68_000)).toEqual([]));
+const within = { tensor: 68_000, symbolic: 19_000, dtype: 3_500 };
 
-test("71 kB fails", async () => expect(await check(71_000)).toEqual([expect.stringContaining("limit is 70 kB")]));
+test("programs within their limits pass", async () => expect(await check(within)).toEqual([]));
+
+test.each([
+  [{ tensor: 71_000 }, /^one matmul .* limit is 70 kB/],
+  [{ symbolic: 20_100 }, /^UOp with simplify .* limit is 20 kB/],
+  [{ dtype: 4_100 }, /^all of @weft\/dtype .* limit is 4 kB/],
+])("%o fails", async (over, problem) =>
+  expect(await check({ ...within, ...over })).toEqual([expect.stringMatching(problem)]),
+);

@@ -40,8 +40,8 @@ export class KernelBuilder {
   }
 
   /**
-   * A new tensor for the kernel to write. An element that it does not write holds `fill`, or else anything. An `atomic`
-   * output is int32 or uint32, and its `fill` is 0 unless given.
+   * A new tensor for the kernel to write. An element that it does not write holds `fill`, by default 0. An `atomic` output
+   * is int32 or uint32.
    */
   output<T extends DTypeName>(
     shape: readonly number[],

@@ -1,9 +1,9 @@
-import { CompileError } from "@weft/codegen";
 import { convert, dtypes, fromStorage, pointerTo, toStorage, vectorOf } from "@weft/dtype";
 import { buffer, evaluate, load, loop, Ops, range, store, UOp, verify } from "@weft/uop";
 import { arityOf, execute, isAlu, isDefinedOn } from "@weft/uop/internal";
 import { describe, expect, test } from "vitest";
 import { decompose, decomposeIndices } from "../../dist/decompose/index.js";
+import { CompileError } from "../../dist/errors.js";
 import { minimal } from "./targets.js";
 
 const { bfloat16, bool, float16, float32, float64, index, int32, int64, uint8, uint16 } = dtypes;

@@ -21,7 +21,7 @@ const namesIn = ({ names, src = [] }: UPat): string[] => [...names, ...src.flatM
 function expand(pattern: UPat, outer: ReadonlyMap<string, string>, suffix: string): Part[] {
   return pattern.variants().flatMap((variant) => {
     const scope = new Map([...namesIn(variant).map((name) => [name, name + suffix] as const), ...outer]);
-    const visit = ({ ops, dtypes, names, value, src, conditions = {} }: UPat, path: string): Part[] => {
+    const visit = ({ ops, dtypes, names, value, src, conditions }: UPat, path: string): Part[] => {
       const { arg, tag, rest } = conditions;
       const isValue = ops?.every((op) => op === "CONST") && (typeof arg === "number" || typeof arg === "bigint");
       const own = names.map((name) => scope.get(name) ?? name);
@@ -30,7 +30,7 @@ function expand(pattern: UPat, outer: ReadonlyMap<string, string>, suffix: strin
       const sources = (src ?? []).map((source, i) => visit(source, `${path}_${i}`));
       const lists = product(sources);
       while (rest && sources.length < MAX_SOURCES) {
-        sources.push(expand(rest, scope, `${path}_${sources.length}`));
+        sources.push(expand(rest.pattern, scope, `${path}_${sources.length}`));
         lists.push(...product(sources));
       }
       return lists.map((list) => ({ ...part, src: list }));

@@ -3,47 +3,40 @@ import { dtypes } from "@weft/dtype";
 import { type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { isNonNegative } from "../inequality.js";
-import { difference, type LinearForm, linearForm, partsOf, type Term } from "../linear.js";
+import { difference, linearForm, partsOf, type Term } from "../linear.js";
 import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
 import { a, b, float, integer, whole, x, y } from "./operands.js";
 
-const isZero = (part: UOp): boolean => part.op === "RANGE" && bounds(part).max === 0;
-const vanishes = ({ atom }: Term): boolean => partsOf(atom).some(isZero);
-
-function withoutUnitRanges(form: LinearForm): LinearForm {
-  return form.terms.some(vanishes) ? { ...form, terms: form.terms.filter((term) => !vanishes(term)) } : form;
-}
+/** Whether a term is a multiple of a range that has one turn. */
+const vanishes = ({ atom }: Term): boolean =>
+  partsOf(atom).some((part) => part.op === "RANGE" && bounds(part).max === 0);
 
 /** Whether MIN of the two is shown to be `low` and MAX to be `high`, unless the one that is kept is NaN. */
 function isOrdered(low: UOp, high: UOp): boolean {
-  const { kind } = low.dtype;
   // Equal floats may be 0 and -0, which MAX tells apart.
-  if (kind === "float") return bounds(low).max < bounds(high).min;
+  if (low.dtype.kind === "float") return bounds(low).max < bounds(high).min;
   if (bounds(low).max <= bounds(high).min) return true;
-  return kind === "index" && isNonNegative(difference(high, low));
+  return low.dtype.kind === "index" && isNonNegative(difference(high, low));
 }
 
 /** The normal form of indices, and identities on the other types. */
-export function arithmeticRules(): Rule[] {
-  return [
-    exact("linear-form", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: dtypes.index }), ({ node }) =>
-      withoutUnitRanges(linearForm(node)),
-    ),
-    exact("by-zero", UPat.op(["ADD", "SUB", "OR", "XOR", "SHL", "SHR"], { src: [integer, 0] }), ({ x }) => x),
-    exact("add-negative-zero", float.add(-0), ({ x }) => x),
-    exact("subtract-zero", float.sub(0), ({ x }) => x),
-    exact("by-one", UPat.op(["MUL", "DIV", "IDIV", "FLOOR_DIV"], { src: [x, 1] }), ({ x }) => x),
-    exact("times-zero", integer.mul(0), ({ x }) => UOp.const(x.dtype, 0)),
-    exact("cancel-self", UPat.op(["SUB", "XOR", "MOD", "FLOOR_MOD"], { src: [whole, whole] }), ({ x }) =>
-      UOp.const(x.dtype, 0),
-    ),
-    exact("add-constants", integer.add(a).add(b), regrouped),
-    exact("multiply-constants", integer.mul(a).mul(b), regrouped),
-    exact("negate-twice", x.neg().neg(), ({ x }) => x),
-    exact("abs-of-natural", whole.abs(), ({ x }) => bounds(x).min >= 0 && x),
-    exact("with-self", UPat.op(["MAX", "MIN", "AND", "OR"], { src: [x, x] }), ({ x }) => x),
-    exact("max-by-bounds", x.maximum(y), ({ x, y }) => isOrdered(y, x) && !bounds(y).mayBeNaN && x),
-    exact("min-by-bounds", x.minimum(y), ({ x, y }) => isOrdered(x, y) && !bounds(y).mayBeNaN && x),
-  ];
-}
+export const arithmeticRules = (): Rule[] => [
+  exact("linear-form", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: dtypes.index }), ({ node }) => {
+    const form = linearForm(node);
+    return form.terms.some(vanishes) ? { ...form, terms: form.terms.filter((term) => !vanishes(term)) } : form;
+  }),
+  exact("by-zero", UPat.op(["ADD", "SUB", "OR", "XOR", "SHL", "SHR"], { src: [integer, 0] }), ({ x }) => x),
+  exact("float-by-zero", UPat.any(float.add(-0), float.sub(0)), ({ x }) => x),
+  exact("by-one", UPat.op(["MUL", "DIV", "IDIV", "FLOOR_DIV"], { src: [x, 1] }), ({ x }) => x),
+  exact("times-zero", integer.mul(0), ({ x }) => UOp.const(x.dtype, 0)),
+  exact("cancel-self", UPat.op(["SUB", "XOR", "MOD", "FLOOR_MOD"], { src: [whole, whole] }), ({ x }) =>
+    UOp.const(x.dtype, 0),
+  ),
+  exact("join-constants", UPat.any(integer.add(a).add(b), integer.mul(a).mul(b)), regrouped),
+  exact("negate-twice", x.neg().neg(), ({ x }) => x),
+  exact("abs-of-natural", whole.abs(), ({ x }) => bounds(x).min >= 0 && x),
+  exact("with-self", UPat.op(["MAX", "MIN", "AND", "OR"], { src: [x, x] }), ({ x }) => x),
+  exact("max-by-bounds", x.maximum(y), ({ x, y }) => isOrdered(y, x) && !bounds(y).mayBeNaN && x),
+  exact("min-by-bounds", x.minimum(y), ({ x, y }) => isOrdered(x, y) && !bounds(y).mayBeNaN && x),
+];

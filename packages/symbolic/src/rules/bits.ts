@@ -5,7 +5,7 @@ import { bounds } from "../bounds/bounds.js";
 import { neverWraps } from "../wrapping.js";
 import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
-import { a, b, integer, ofKind, y } from "./operands.js";
+import { a, b, bits, integer, y } from "./operands.js";
 
 const countOf = ({ value, dtype }: UOp<"CONST">): number => Number(BigInt(value) & BigInt(dtype.bits - 1));
 const isAllOnes = ({ value, dtype }: UOp<"CONST">): boolean => value === convert(dtype, -1);
@@ -15,46 +15,40 @@ const ones = ({ dtype }: UOp): UOp => UOp.const(dtype, -1);
 /** Whether a mask has every bit that a value can have. */
 function covers(mask: UOp<"CONST">, x: UOp): boolean {
   const { min, max } = bounds(x);
-  const bits = BigInt(mask.value);
+  const pattern = BigInt(mask.value);
   // The mask's run of ones from its lowest bit.
-  return isAllOnes(mask) || (min >= 0 && max <= (bits & ~(bits + 1n)));
+  return isAllOnes(mask) || (min >= 0 && max <= (pattern & ~(pattern + 1n)));
 }
 
 /** Identities of SHL, SHR, AND, OR and XOR on machine integers. */
-export function bitRules(): Rule[] {
-  const bits = UPat.var("x", ofKind("signed", "unsigned", "bool"));
-  return [
-    exact("shift-count-wraps", UPat.op(["SHL", "SHR"], { src: [integer, a] }), ({ node, x, a }) =>
-      x.alu(node.op, countOf(a)),
-    ),
-    exact("shl-of-shl", integer.shl(a).shl(b), ({ x, a, b }) => {
-      const count = countOf(a) + countOf(b);
-      return count < x.dtype.bits ? x.shl(count) : zero(x);
-    }),
-    exact("shr-of-shr", integer.shr(a).shr(b), ({ x, a, b }) => {
-      const [count, last] = [countOf(a) + countOf(b), x.dtype.bits - 1];
-      return count > last && x.dtype.kind === "unsigned" ? zero(x) : x.shr(Math.min(count, last));
-    }),
-    exact("shl-of-shr", integer.shr(a).shl(a), ({ x, a }) => x.and(ones(x).shl(a))),
-    exact("shr-of-shl", integer.shl(a).named("inner").shr(a), ({ inner, x, a }) => {
-      if (neverWraps(inner)) return x;
-      return x.dtype.kind === "unsigned" ? x.and(ones(x).shr(a)) : undefined;
-    }),
-    exact("mask-keeps-all", integer.and(a), ({ x, a }) => covers(a, x) && x),
-    exact(
-      "mask-below-shift",
-      integer.shl(a).and(b),
-      ({ x, a, b }) => BigInt(b.value) >> BigInt(countOf(a)) === 0n && zero(x),
-    ),
-    exact("or-sets-all", integer.or(a), ({ x, a }) => covers(a, x) && a),
-    exact("xor-with-ones", bits.xor(a), ({ x, a }) => isAllOnes(a) && x.not()),
-    exact("and-constants", integer.and(a).and(b), regrouped),
-    exact("or-constants", integer.or(a).or(b), regrouped),
-    exact("xor-constants", integer.xor(a).xor(b), regrouped),
-    exact("xor-twice", bits.xor(y).xor(y), ({ x }) => x),
-    exact("and-absorbs-or", bits.or(y).and(bits), ({ x }) => x),
-    exact("or-absorbs-and", bits.and(y).or(bits), ({ x }) => x),
-    exact("and-with-complement", integer.and(integer.not()), ({ x }) => zero(x)),
-    exact("or-with-complement", UPat.op(["OR", "XOR"], { src: [integer, integer.not()] }), ({ x }) => ones(x)),
-  ];
-}
+export const bitRules = (): Rule[] => [
+  exact("shift-count-wraps", UPat.op(["SHL", "SHR"], { src: [integer, a] }), ({ node, x, a }) =>
+    x.alu(node.op, countOf(a)),
+  ),
+  exact("shl-of-shl", integer.shl(a).shl(b), ({ x, a, b }) => {
+    const count = countOf(a) + countOf(b);
+    return count < x.dtype.bits ? x.shl(count) : zero(x);
+  }),
+  exact("shr-of-shr", integer.shr(a).shr(b), ({ x, a, b }) => {
+    const [count, last] = [countOf(a) + countOf(b), x.dtype.bits - 1];
+    return count > last && x.dtype.kind === "unsigned" ? zero(x) : x.shr(Math.min(count, last));
+  }),
+  exact("shl-of-shr", integer.shr(a).shl(a), ({ x, a }) => x.and(ones(x).shl(a))),
+  exact("shr-of-shl", integer.shl(a).named("inner").shr(a), ({ inner, x, a }) => {
+    if (neverWraps(inner)) return x;
+    return x.dtype.kind === "unsigned" && x.and(ones(x).shr(a));
+  }),
+  exact("mask-keeps-all", integer.and(a), ({ x, a }) => covers(a, x) && x),
+  exact(
+    "mask-below-shift",
+    integer.shl(a).and(b),
+    ({ x, a, b }) => BigInt(b.value) >> BigInt(countOf(a)) === 0n && zero(x),
+  ),
+  exact("or-sets-all", integer.or(a), ({ x, a }) => covers(a, x) && a),
+  exact("xor-with-ones", bits.xor(a), ({ x, a }) => isAllOnes(a) && x.not()),
+  exact("join-masks", UPat.any(integer.and(a).and(b), integer.or(a).or(b), integer.xor(a).xor(b)), regrouped),
+  exact("xor-twice", bits.xor(y).xor(y), ({ x }) => x),
+  exact("absorb", UPat.any(bits.or(y).and(bits), bits.and(y).or(bits)), ({ x }) => x),
+  exact("and-with-complement", integer.and(integer.not()), ({ x }) => zero(x)),
+  exact("or-with-complement", UPat.op(["OR", "XOR"], { src: [integer, integer.not()] }), ({ x }) => ones(x)),
+];

@@ -8,11 +8,13 @@ import { linearForm } from "../linear.js";
 import { exact } from "./exact.js";
 import { p, q } from "./operands.js";
 
-// Each clause is tried against pairs of the others, so a longer condition is left alone.
-const MAX_CLAUSES = 12;
+const sum = /* @__PURE__ */ UPat.op("ADD", { name: "sum", dtype: dtypes.index });
 
 /** Drops one clause that the others decide. In a disjunction, a clause matters only where the others all fail. */
-function withoutDecided(node: UOp, op: "AND" | "OR"): UOp | undefined {
+function withoutDecided({ node }: { readonly node: UOp<"AND" | "OR"> }): UOp | undefined {
+  const { op } = node;
+  // Each clause is tried against pairs of the others, so a longer condition is left alone.
+  const MAX_CLAUSES = 12;
   const clauses = node.src.flatMap((side) => clausesOf(side, op));
   if (clauses.length > MAX_CLAUSES) return undefined;
   const claims = clauses.map((clause) => claimOf(clause, op === "AND"));
@@ -33,18 +35,13 @@ function withoutFactors(sum: UOp): UOp | undefined {
 }
 
 /** Clauses that others imply or contradict, and sums of terms that are never negative. */
-export function clauseRules(): Rule[] {
-  const sum = UPat.op("ADD", { name: "sum", dtype: dtypes.index });
-  return [
-    exact("and-of-decided", p.and(q), ({ node }) => withoutDecided(node, "AND")),
-    exact("or-of-decided", p.or(q), ({ node }) => withoutDecided(node, "OR")),
-    exact("natural-sum-below-one", sum.lt(1), ({ sum }) => withoutFactors(sum)?.lt(1)),
-    exact("natural-sum-above-zero", UPat.const(0).lt(sum), ({ node, sum }) => {
-      const plain = withoutFactors(sum);
-      return plain && node.src[0].lt(plain);
-    }),
-    exact("natural-sum-is-zero", UPat.op(["EQ", "NE"], { src: [sum, 0] }), ({ node, sum }) =>
-      withoutFactors(sum)?.alu(node.op, 0),
-    ),
-  ];
-}
+export const clauseRules = (): Rule[] => [
+  exact("decided-clause", UPat.op(["AND", "OR"], { src: [p, q] }), withoutDecided),
+  exact("natural-sum-below-one", sum.lt(1), ({ sum }) => withoutFactors(sum)?.lt(1)),
+  exact("natural-sum-above-zero", UPat.const(0).lt(sum), ({ node, sum }) =>
+    node.withSources([node.src[0], withoutFactors(sum) ?? sum]),
+  ),
+  exact("natural-sum-is-zero", UPat.op(["EQ", "NE"], { src: [sum, 0] }), ({ node, sum }) =>
+    withoutFactors(sum)?.alu(node.op, 0),
+  ),
+];

@@ -29,42 +29,38 @@ function balanced(op: AluOp, form: LinearForm, dtype: DType): UOp {
   return fromLinear(left, dtype).alu(op, fromLinear(plus(left, form, -1), dtype));
 }
 
-function belowZero(form: LinearForm, dtype: DType): UOp | undefined {
-  if (form === TOO_LARGE) return undefined;
-  if (isNonNegative(form)) return truth(dtype, false);
-  if (isNegative(form)) return truth(dtype, true);
-  // A number is negative just when its floored quotient by a positive one is.
-  return balanced("LT", splitByCommonFactor(form, constantForm(0))?.quotient ?? form, dtype);
-}
-
-function equalsZero(op: AluOp, form: LinearForm, dtype: DType): UOp | undefined {
-  if (form === TOO_LARGE) return undefined;
-  if (form.terms.length === 0) return truth(dtype, (form.constant === 0) === (op === "EQ"));
-  const common = sharedFactor(form, 0);
-  if (form.constant % common !== 0 || isNegative(form) || isNegative(scaled(form, -1)))
-    return truth(dtype, op === "NE");
-  const [least] = form.terms.toSorted((a, b) => compareNodes(a.atom, b.atom));
-  return balanced(op, scaled(dividedBy(form, common), Math.sign(least.factor)), dtype);
-}
-
 /** The normal form of comparisons of indices, and identities on the other types. */
-export function comparisonRules(): Rule[] {
-  return [
-    exact("index-less", UPat.op(["LT", "LE"], { src: [index, y] }), ({ node, x, y }) =>
-      belowZero(shifted(difference(x, y), node.op === "LE" ? -1 : 0), x.dtype),
-    ),
-    exact("index-equal", UPat.op(["EQ", "NE"], { src: [index, y] }), ({ node, x, y }) =>
-      equalsZero(node.op, difference(x, y), x.dtype),
-    ),
-    exact("compare-self", UPat.op(["LT", "LE", "EQ", "NE"], { src: [x, x] }), ({ node, x }) =>
-      node.op !== "LT" && bounds(x).mayBeNaN ? undefined : truth(x.dtype, node.op === "LE" || node.op === "EQ"),
-    ),
-    // Not for floats: NaN fails a comparison and its opposite alike.
-    exact("not-less", UPat.op(["LT", "LE"], { name: "inner", src: [x, y] }).not(), ({ inner, x, y }) =>
-      x.dtype.kind === "float" ? undefined : y.alu(inner.op === "LT" ? "LE" : "LT", x),
-    ),
-    exact("not-equal", UPat.op(["EQ", "NE"], { name: "inner", src: [x, y] }).not(), ({ inner, x, y }) =>
-      x.alu(inner.op === "EQ" ? "NE" : "EQ", y),
-    ),
-  ];
-}
+export const comparisonRules = (): Rule[] => [
+  exact("index-less", UPat.op(["LT", "LE"], { src: [index, y] }), ({ node, x, y }) => {
+    const form = shifted(difference(x, y), node.op === "LE" ? -1 : 0);
+    if (form === TOO_LARGE) return undefined;
+    if (isNonNegative(form)) return truth(x.dtype, false);
+    if (isNegative(form)) return truth(x.dtype, true);
+    // A number is negative just when its floored quotient by a positive one is.
+    return balanced("LT", splitByCommonFactor(form, constantForm(0))?.quotient ?? form, x.dtype);
+  }),
+  exact("index-equal", UPat.op(["EQ", "NE"], { src: [index, y] }), ({ node, x, y }) => {
+    const form = difference(x, y);
+    if (form === TOO_LARGE) return undefined;
+    if (form.terms.length === 0) return truth(x.dtype, (form.constant === 0) === (node.op === "EQ"));
+    const common = sharedFactor(form, 0);
+    if (form.constant % common !== 0 || isNegative(form) || isNegative(scaled(form, -1)))
+      return truth(x.dtype, node.op === "NE");
+    const [least] = form.terms.toSorted((a, b) => compareNodes(a.atom, b.atom));
+    return balanced(node.op, scaled(dividedBy(form, common), Math.sign(least.factor)), x.dtype);
+  }),
+  exact(
+    "compare-self",
+    UPat.op(["LT", "LE", "EQ", "NE"], { src: [x, x] }),
+    ({ node, x }) => (node.op === "LT" || !bounds(x).mayBeNaN) && truth(x.dtype, node.op === "LE" || node.op === "EQ"),
+  ),
+  // Not for floats: NaN fails a comparison and its opposite alike.
+  exact(
+    "not-less",
+    UPat.op(["LT", "LE"], { name: "inner", src: [x, y] }).not(),
+    ({ inner, x, y }) => x.dtype.kind !== "float" && y.alu(inner.op === "LT" ? "LE" : "LT", x),
+  ),
+  exact("not-equal", UPat.op(["EQ", "NE"], { name: "inner", src: [x, y] }).not(), ({ inner, x, y }) =>
+    x.alu(inner.op === "EQ" ? "NE" : "EQ", y),
+  ),
+];

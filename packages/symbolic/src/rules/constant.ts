@@ -1,13 +1,25 @@
 // Values that are known before anything runs.
 import type { Scalar } from "@weft/dtype";
 import { IndexOverflow } from "@weft/dtype/internal";
-import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
+import { type Rule, UOp, UPat } from "@weft/uop";
 import { aluFunction, aluOps, arityOf, isAlu } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
 import { exact } from "./exact.js";
 
+/** Any arithmetic whose operands all match a pattern. */
+export const operationOn = (operand: UPat): UPat =>
+  UPat.any(
+    ...[[operand], [operand, operand], [operand, operand, operand]].map((src) =>
+      UPat.op(
+        aluOps.filter((op) => arityOf(op) === src.length),
+        { src },
+      ),
+    ),
+  );
+
 /** The value of an operation on constants. */
-export function fold({ op, dtype, src }: UOp<AluOp>): UOp | undefined {
+export function fold({ op, dtype, src }: UOp): UOp | undefined {
+  if (!isAlu(op)) return undefined;
   const values = src.flatMap((source): Scalar[] => (source.is("CONST") ? [source.arg] : []));
   try {
     const value = aluFunction(op, dtype, src[0].dtype)(...values);
@@ -31,21 +43,15 @@ export const regrouped = ({
 
 /** Constant folding, and values that bounds pin down. */
 export function constantRules(): Rule[] {
-  const folding = (name: string, names: readonly string[]): Rule => {
-    const ops = aluOps.filter((op) => arityOf(op) === names.length);
-    return exact(name, UPat.op(ops, { src: names.map((each) => UPat.cvar(each)) }), ({ node }) => fold(node));
-  };
   // Sums and products of indices are left to the normal form, which spares most nodes of a kernel their bounds.
   const pinnable = aluOps.filter((op) => op !== "ADD" && op !== "MUL");
   return [
-    folding("fold-unary", ["a"]),
-    folding("fold-binary", ["a", "b"]),
-    folding("fold-ternary", ["a", "b", "c"]),
+    exact("fold-constants", operationOn(UPat.op("CONST")), ({ node }) => fold(node)),
     // A float's bounds do not tell 0 from -0.
     exact("only-value", UPat.op([...pinnable, "VARIABLE"]), ({ node }) => {
       if (node.dtype.kind === "float") return undefined;
       const { min, max } = bounds(node);
-      return min === max ? UOp.const(node.dtype, min) : undefined;
+      return min === max && UOp.const(node.dtype, min);
     }),
   ];
 }

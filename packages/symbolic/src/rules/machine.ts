@@ -1,21 +1,12 @@
 // The algebra of machine integers: like terms under wrap-around, and division where nothing wraps.
 import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
-import { bounds } from "../bounds/bounds.js";
 import { holds, span } from "../bounds/interval.js";
 import { bounded, commonFactor, type Divide, multiples, type Step } from "../division.js";
 import { lowest } from "../inequality.js";
 import { constantForm, fromLinear, type LinearForm, TOO_LARGE, termForm } from "../linear.js";
 import { fits, neverWraps, trueForm, wrapping } from "../wrapping.js";
 import { exact } from "./exact.js";
-import { a, b, integer, machineTypes, y } from "./operands.js";
-
-function withLikeTermsJoined(node: UOp): UOp | undefined {
-  const { form, operations } = wrapping(node);
-  const { terms, constant } = form;
-  const multiplied = terms.filter(({ factor }, i) => (i === 0 ? factor : Math.abs(factor)) !== 1);
-  const needed = Math.max(terms.length - (constant === 0 ? 1 : 0), 0) + multiplied.length;
-  return needed < operations ? fromLinear(form, node.dtype) : undefined;
-}
+import { a, b, divisions, integer, machineTypes } from "./operands.js";
 
 /** Takes a step of floored division. A truncating division is one too, as long as its numerator is not negative. */
 function divided({ op, dtype, src: [x, by] }: UOp<AluOp>, step: Step): LinearForm | undefined {
@@ -41,34 +32,32 @@ function gap(a: UOp<"CONST">, b: UOp<"CONST">): UOp | undefined {
 
 /** Like terms, division by a constant, and comparisons with one. */
 export function machineRules(): Rule[] {
-  const divisions = ["IDIV", "MOD", "FLOOR_DIV", "FLOOR_MOD"] as const;
   const dividing = <C>(name: string, numerator: UPat<C>, step: Step): Rule =>
     exact(name, UPat.op(divisions, { dtype: machineTypes, src: [numerator, b] }), ({ node }) => divided(node, step));
   const sum = UPat.op(["ADD", "SUB", "MUL"]);
-  const moved = integer.add(a).named("moved");
+  const moved = integer.add(a).named("inner");
   return [
-    exact("like-terms", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: machineTypes }), ({ node }) =>
-      withLikeTermsJoined(node),
-    ),
-    dividing("machine-division-bounded", integer, bounded),
-    dividing("machine-division-multiples", sum, multiples),
-    dividing("machine-division-common-factor", sum, commonFactor),
-    exact(
-      "remainder-of-smaller",
-      UPat.op(["MOD", "FLOOR_MOD"], { src: [integer, y] }),
-      ({ x, y }) => bounds(x).min >= 0 && bounds(x).max < bounds(y).min && x,
-    ),
+    exact("like-terms", UPat.op(["ADD", "SUB", "MUL", "NEG"], { dtype: machineTypes }), ({ node }) => {
+      const { form, operations } = wrapping(node);
+      const { terms, constant } = form;
+      const multiplied = terms.filter(({ factor }, i) => (i === 0 ? factor : Math.abs(factor)) !== 1);
+      const needed = Math.max(terms.length - (constant === 0 ? 1 : 0), 0) + multiplied.length;
+      return needed < operations && form;
+    }),
+    dividing("machine-div-bounded", integer, bounded),
+    dividing("machine-div-multiples", sum, multiples),
+    dividing("machine-div-common-factor", sum, commonFactor),
     exact("equal-after-adding", UPat.op(["EQ", "NE"], { src: [moved, b] }), ({ node, x, a, b }) =>
       x.alu(node.op, b.sub(a)),
     ),
-    exact("less-after-adding", UPat.op(["LT", "LE"], { src: [moved, b] }), ({ node, moved, x, a, b }) => {
-      const limit = neverWraps(moved) ? gap(a, b) : undefined;
+    exact("less-after-adding", UPat.op(["LT", "LE"], { src: [moved, b] }), ({ node, inner, x, a, b }) => {
+      const limit = neverWraps(inner) && gap(a, b);
       return limit && x.alu(node.op, limit);
     }),
     exact(
       "greater-after-adding",
       UPat.op(["LT", "LE"], { src: [b, moved] }),
-      ({ node, moved, x, a, b }) => neverWraps(moved) && gap(a, b)?.alu(node.op, x),
+      ({ node, inner, x, a, b }) => neverWraps(inner) && gap(a, b)?.alu(node.op, x),
     ),
   ];
 }

@@ -31,3 +31,7 @@ export const index = /* @__PURE__ */ UPat.var("x", dtypes.index);
 export const integer = /* @__PURE__ */ UPat.var("x", machineTypes);
 export const whole = /* @__PURE__ */ UPat.var("x", wholeTypes);
 export const float = /* @__PURE__ */ UPat.var("x", /* @__PURE__ */ ofKind("float"));
+export const bits = /* @__PURE__ */ UPat.var("x", /* @__PURE__ */ ofKind("signed", "unsigned", "bool"));
+
+/** Quotients and remainders, truncated and floored. */
+export const divisions = ["IDIV", "MOD", "FLOOR_DIV", "FLOOR_MOD"] as const;

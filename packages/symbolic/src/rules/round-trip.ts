@@ -11,28 +11,13 @@ import { fromLinear, isLinear, type LinearForm, linearForm, plus, shifted, TOO_L
 import { memoized } from "../memo.js";
 import { exchange, nameFor, rewriteAndRestore } from "../stand-in.js";
 import { exact } from "./exact.js";
+import { divisions, y } from "./operands.js";
 
 const isDivision = ({ op, dtype }: UOp): boolean =>
   dtype === dtypes.index && (op === "FLOOR_DIV" || op === "FLOOR_MOD" || op === "IDIV" || op === "MOD");
 
 /** The divisions that a sum is made of. */
 const digitsOf = (sum: UOp): UOp[] => postorder([sum], (node) => (isLinear(node) ? node.src : [])).filter(isDivision);
-
-/** The divisions in the top layer of some sums, and the numbers that they take apart. */
-function layerOf(sums: readonly UOp[]): { readonly divisions: UOp[]; readonly numbers: UOp[] } {
-  const nodes = postorder(sums.flatMap(digitsOf), (node) => (isDivision(node) ? [node.src[0]] : []));
-  return { divisions: nodes.filter(isDivision), numbers: nodes.filter((node) => !isDivision(node)) };
-}
-
-/** Whether a graph takes apart a sum of digits. */
-export function hasLayers(root: UOp): boolean {
-  const withDigits = new Set<UOp>();
-  for (const node of root.toposort()) {
-    if (isDivision(node) && isLinear(node.src[0]) && withDigits.has(node.src[0])) return true;
-    if (isDivision(node) || (isLinear(node) && node.src.some((source) => withDigits.has(source)))) withDigits.add(node);
-  }
-  return false;
-}
 
 function limitStep(node: UOp, [a, b]: LinearForm[]): LinearForm {
   const { op, src } = node;
@@ -62,9 +47,11 @@ function standInFor(number: UOp, position: number, hasVariableSizes: boolean): U
 function unwound(sum: UOp, rules: PatternMatcher): UOp | undefined {
   let [sums, hasVariableSizes] = [[sum], false];
   for (let depth = 1; depth <= 2; depth++) {
-    const { divisions, numbers } = layerOf(sums);
+    // The top layer: its divisions, and the numbers that they take apart.
+    const layer = postorder(sums.flatMap(digitsOf), (node) => (isDivision(node) ? [node.src[0]] : []));
+    const numbers = layer.filter((node) => !isDivision(node));
     if (numbers.length === 0) return undefined;
-    hasVariableSizes ||= divisions.some(({ src }) => linearForm(src[1]).terms.length > 0);
+    hasVariableSizes ||= layer.some((node) => isDivision(node) && linearForm(node.src[1]).terms.length > 0);
     const hidden = numbers.map((number, i) => [number, standInFor(number, i, hasVariableSizes)] as const);
     const result = rewriteAndRestore(
       exchange(sum, hidden),
@@ -83,13 +70,13 @@ export function roundTripRules(rules: PatternMatcher): Rule[] {
   // Every digit of a sum asks the same question of it.
   const answers = new WeakMap<UOp, UOp>();
   const sum = UPat.op(["ADD", "SUB", "MUL"], { name: "sum", dtype: dtypes.index });
-  const division = UPat.op(["FLOOR_DIV", "FLOOR_MOD", "IDIV", "MOD"], { src: [sum, UPat.var("divisor")] });
+  const division = UPat.op(divisions, { src: [sum, y] });
   return [
-    exact("round-trip", division, ({ node, sum, divisor }) => {
+    exact("round-trip", division, ({ node, sum, y }) => {
       if (sum.shape.length > 0) return undefined;
       const number = answers.get(sum) ?? unwound(sum, rules) ?? sum;
       answers.set(sum, number);
-      return node.withSources([number, divisor]);
+      return node.withSources([number, y]);
     }),
   ];
 }

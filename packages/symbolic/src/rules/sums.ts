@@ -2,13 +2,13 @@
 // few copies of a narrower float add up to just their product, and a sum is never -0.
 import { dtypes } from "@weft/dtype";
 import { type AluOp, fold, type Range, type Rule, UOp, UPat } from "@weft/uop";
-import { sizeNode } from "@weft/uop/internal";
+import { sameGraph, sizeNode } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
 import { holds } from "../bounds/interval.js";
 import { clausesOf } from "../clauses.js";
-import { difference, fromLinear, type LinearForm, plus, same, scaled, TOO_LARGE, termForm } from "../linear.js";
+import { difference, fromLinear, type LinearForm, plus, scaled, TOO_LARGE, termForm } from "../linear.js";
 import { exact } from "./exact.js";
-import { x, y } from "./operands.js";
+import { x, y, z } from "./operands.js";
 
 const isSum = ({ arg }: UOp<"FOLD">): boolean => arg.reducers.every((reducer) => reducer === "sum");
 
@@ -37,7 +37,7 @@ function solve({ src }: UOp, range: Range): { readonly slope: number; readonly r
       ? side.src[0]
       : side.cast(dtypes.index);
   const form = difference(asIndex(src[0]), asIndex(src[1]));
-  const slope = form.terms.find(({ atom }) => same(atom, range))?.factor;
+  const slope = form.terms.find(({ atom }) => sameGraph(atom, range))?.factor;
   const rest = slope ? plus(form, termForm(range), -slope) : TOO_LARGE;
   return slope && rest !== TOO_LARGE && !fromLinear(rest).dependsOn(range) ? { slope, rest } : undefined;
 }
@@ -57,7 +57,7 @@ function turnsWhere(condition: UOp, range: Range): UOp | undefined {
 }
 
 function sumOfSelect(range: Range, condition: UOp, then: UOp, otherwise: UOp): UOp | undefined {
-  if ([then, otherwise].some((arm) => arm.dependsOn(range))) return undefined;
+  if (then.dependsOn(range) || otherwise.dependsOn(range)) return undefined;
   const turns = turnsWhere(condition, range);
   if (!turns || !mayLeave(condition.where(then, otherwise), range)) return undefined;
   const [first, second] = [copies(turns, then), copies(range.src[0].maximum(0).sub(turns).maximum(0), otherwise)];
@@ -81,38 +81,33 @@ function sumOfOneHot(range: Range, condition: UOp, value: UOp): UOp | undefined 
   return isMet.where(value.dtype.kind === "float" ? hot.add(0) : hot, 0);
 }
 
-/** Takes out of a sum one range that nothing in it depends on. */
-function sumOfInvariant(sum: UOp<"FOLD">, position: number): UOp | undefined {
-  const term = sum.src[sum.arg.ranges + position];
-  const idle = sum.bound.find(
-    (range) =>
-      !term.dependsOn(range) &&
-      sum.bound.every((other) => other === range || !(other.dependsOn(range) || range.dependsOn(other))),
-  );
-  if (!idle) return undefined;
-  const others = sum.bound.filter((range) => range !== idle);
-  // What is left of a float sum would round before it is multiplied.
-  if (others.length > 0 && term.dtype.kind === "float") return undefined;
-  const value = others.length > 0 ? fold(others, ["sum"], [term])[0] : term;
-  return mayLeave(value, idle) ? copies(idle.src[0].maximum(0), value) : undefined;
-}
-
 /** Sums of a value that ignores the range, of a comparison with the range, and of a one-hot select. */
 export function sumRules(): Rule[] {
   const range = UPat.op("RANGE", { name: "range" });
   const over = <C>(term: UPat<C>) => UPat.op("RESULT", { src: [UPat.op("FOLD", { name: "sum", src: [range, term] })] });
-  const other = UPat.var("other");
   // The usual forms are spelt out ahead of the general one, which a fuzzer would seldom hit upon.
   const comparing = (...ops: AluOp[]) =>
-    UPat.any(UPat.op(ops, { src: [range, other] }), UPat.op(ops, { src: [other, range] }), UPat.op(ops));
+    UPat.any(UPat.op(ops, { src: [range, z] }), UPat.op(ops, { src: [z, range] }), UPat.op(ops));
   const limit = UPat.any(comparing("LT", "LE"), UPat.op("AND")).named("condition");
   const equation = comparing("EQ").named("condition");
   return [
-    exact(
-      "sum-of-invariant",
-      UPat.op("RESULT"),
-      ({ node: { src, arg } }) => src[0].is("FOLD") && isSum(src[0]) && sumOfInvariant(src[0], arg),
-    ),
+    // Takes out of a sum one range that nothing in it depends on.
+    exact("sum-of-invariant", UPat.op("RESULT"), ({ node }) => {
+      const [sum] = node.src;
+      if (!sum.is("FOLD") || !isSum(sum)) return undefined;
+      const term = sum.src[sum.arg.ranges + node.arg];
+      const idle = sum.bound.find(
+        (range) =>
+          !term.dependsOn(range) &&
+          sum.bound.every((other) => other === range || !(other.dependsOn(range) || range.dependsOn(other))),
+      );
+      if (!idle) return undefined;
+      const others = sum.bound.filter((range) => range !== idle);
+      // What is left of a float sum would round before it is multiplied.
+      if (others.length > 0 && term.dtype.kind === "float") return undefined;
+      const value = others.length > 0 ? fold(others, ["sum"], [term])[0] : term;
+      return mayLeave(value, idle) && copies(idle.src[0].maximum(0), value);
+    }),
     exact(
       "sum-of-comparison",
       over(limit.cast()),

@@ -33,9 +33,37 @@ test("only a trusted kernel goes without a guard on a loaded index", () => {
   expect(sourceOf(trustedKernel)).not.toContain("in0_length");
 });
 
+test.each([
+  ["a condition", (k, out, i) => k.if(i.lt(3), () => out.store(i, 1))],
+  ["a mask", (_, out, i) => out.store(i, 1, { mask: i.lt(3) })],
+  ["another index", (_, out, i) => out.store(i.minimum(2), 1)],
+])("what %s leaves unwritten is 0, and not an earlier tensor's value", async (_, write) => {
+  const device = await wasm({ threads: 1 });
+  const x = tensor(Array(6).fill(7), { device });
+  const earlier = x.mul(2);
+  await earlier.data();
+  earlier.dispose();
+  const define = (k) => {
+    const out = k.output([6], "float32");
+    k.parallel(6, (i) => write(k, out, i));
+    return out;
+  };
+  expect([...(await customKernel({ define })(x).data())]).toEqual([1, 1, 1, 0, 0, 0]);
+});
+
+test("a 64-bit index past 2^32 is out of range, and does not wrap round to an element", async () => {
+  const define = (k, x, at) => {
+    const out = k.output(at.shape, x.dtype);
+    k.parallel(at.length, (i) => out.store(i, x.load(at.load(i))));
+    return out;
+  };
+  const taken = customKernel({ define })(tensor([5, 6]), tensor([1n, 2n ** 32n + 1n], { dtype: "int64" }));
+  expect([...(await taken.data())]).toEqual([6, 0]);
+});
+
 test("inspect defines a kernel again for another renderer", () => {
   const x = tensor(numbers(6), { shape: [2, 3] });
-  expect(inspect(scan(x), { renderer: wgslRenderer() })[0].source).toContain("workgroupBarrier();");
+  expect(inspect(scan(x), { renderer: wgslRenderer() }).at(-1).source).toContain("workgroupBarrier();");
   const talk = pointwise((value, k) => {
     k.printf("%f", value);
     return value;
@@ -195,6 +223,8 @@ test.each([
   ["unequal lanes", (_, x) => x.load(0, { lanes: 2 }).add(x.load(0, { lanes: 4 })), "needs 1 lane or 4, but got 2"],
   ["a value out of its block", (k) => leak(k).add(1), "outside the `for` or `if`"],
   ["a value of an earlier call", (k) => k.thread.add(escaped[0]), "from another kernel"],
+  ["a misspelt option", (k, x) => x.load(0, { mask: k.thread.lt(1), lane: 2 }), 'load has no option "lane"'],
+  ["a mask in place of the options", (k, x) => x.load(0, k.thread.lt(1)), "load expected an options object"],
   ["a second grid", (k) => k.grid([1]), "two grids"],
   ["a step of 0", (k) => k.for(0, 4, 0, () => {}), "must be positive"],
   ["a negative size", (k) => k.output([-1], "int32"), "the shape of out1 needs whole numbers"],

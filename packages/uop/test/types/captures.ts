@@ -1,6 +1,6 @@
 // Only compiled, never run: each expected error must occur, and no other.
 import type { Scalar } from "@weft/dtype";
-import { graphRewrite, PatternMatcher, rule, UOp, UPat } from "@weft/uop";
+import { each, graphRewrite, PatternMatcher, rule, UOp, UPat } from "@weft/uop";
 
 const [a, c] = [UPat.var("a"), UPat.cvar("c")];
 const loaded = UPat.op("LOAD", { name: "load", src: [UPat.op("BUFFER").named("memory"), 0] });
@@ -25,4 +25,4 @@ rule("in-one-alternative", either, ({ c }) => c);
 // @ts-expect-error: a range has no such kind.
 UPat.op("RANGE", { arg: { kind: "fast" } });
 // @ts-expect-error: a name that only `rest` has is not captured.
-rule("rest", UPat.op("VECTOR", { src: [a], rest: c }), ({ c }) => c);
+rule("rest", UPat.op("VECTOR", { src: [a], rest: each(c) }), ({ c }) => c);
