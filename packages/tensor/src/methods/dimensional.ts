@@ -37,7 +37,7 @@ import {
 } from "../ops/reduce.js";
 import { type CastOptions, cumprod, cumsum } from "../ops/scan.js";
 import { maskedSelect, type NonzeroOptions, nonzero } from "../ops/selection.js";
-import { chunk, type DimOptions, narrow, type SliceIndex, slice, split } from "../ops/slicing.js";
+import { chunk, type DimOptions, narrow, type SliceIndex, select, slice, split } from "../ops/slicing.js";
 import { logSoftmax, softmax } from "../ops/softmax.js";
 import { argsort, type SortArguments, sort, type TopkOptions, topk } from "../ops/sorting.js";
 import type { Tensor } from "../tensor.js";
@@ -118,6 +118,11 @@ export abstract class DimensionalMethods extends PointwiseMethods {
   /** `length` positions along a dimension, from `start` on. */
   narrow(this: Tensor, dim: number, start: number, length: number): Tensor {
     return narrow(this, dim, start, length);
+  }
+
+  /** One position along a dimension, which the result lacks. */
+  select(this: Tensor, dim: number, index: number): Tensor {
+    return select(this, dim, index);
   }
 
   /** Python's `x[a, b, ...]`: for each leading dimension a position, null for all, or `[start, stop, step]`. */

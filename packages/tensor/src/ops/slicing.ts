@@ -36,6 +36,12 @@ export function narrow(x: Tensor, dim: number, start: number, length: number): T
   return asAlias(along(x, axis, first, length));
 }
 
+/** One position along a dimension, which the result lacks. */
+export function select(x: Tensor, dim: number, index: number): Tensor {
+  const before = Array<null>(existingAxis("select", x, dim)).fill(null);
+  return slice(x, [...before, wholeNumber("select", "index", index)]);
+}
+
 function spanOf(x: Tensor, axis: number, index: SliceIndex = null): [start: number, length: number, step: number] {
   const size = x.shape[axis];
   const position = (label: string, given: number): number =>

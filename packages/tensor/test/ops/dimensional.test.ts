@@ -58,6 +58,8 @@ test.each([
   ["maskedSelect of none", () => ones([2]).maskedSelect(tensor(false)), []],
   ["maskedSelect has a gradient", () => gradient([1, -1], (x) => x.maskedSelect(x.gt(0))), [1, 0]],
   ["indexCopy_", () => grid().clone().indexCopy_(-1, ints([2, 0]), ints([[7, 8], [9, 9]])), [[8, 1, 7], [9, 4, 9]]],
+  ["select drops its dimension", () => tensor([[1, 2], [3, 4]]).select(-1, -1), [2, 4]],
+  ["and has a gradient", () => gradient([1, 2, 3], (x) => x.select(0, 1)), [0, 1, 0]],
   ["indexCopy_ has gradients", () => gradient([1, 2, 3], (x) => x.mul(5).indexCopy_(0, ints([0]), x.narrow(0, 2, 1))), [0, 5, 6]],
   ["scatter_ of a scalar", () => zeros([2, 2]).scatter_(1, ints([[1], [0]]), 1), [[0, 1], [1, 0]]],
 ])("%s", async (_, build, expected) => {
