@@ -2,11 +2,12 @@ import { reference } from "@weft/codegen";
 import { glslRenderer } from "@weft/codegen/glsl";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { describe, expect, test } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
 import { words } from "../../codegen/test/decompose/targets.ts";
 import { checkRandomPrograms } from "./support/check.ts";
 import { randomPlanner } from "./support/random-programs.ts";
 
-const numRuns = Number(process.env.WEFT_RUNS ?? 250);
+const numRuns = Number(process.env.WEFT_RUNS ?? effort(80, 500));
 const seed = Number(process.env.WEFT_SEED ?? 1);
 
 const everyTransform = [
@@ -41,7 +42,7 @@ const devices = [
 const check = (device, plannerFor) => checkRandomPrograms(device, plannerFor, { seed, numRuns });
 
 describe.each(devices)("random programs equal the oracle on %s", (_, device, transforms) => {
-  test("with the planners' transforms", () => check(device, () => undefined), numRuns * 400);
+  test("with the planners' transforms", () => check(device, () => undefined), numRuns * 1500);
 
   test(
     "with random transforms",
@@ -50,6 +51,6 @@ describe.each(devices)("random programs equal the oracle on %s", (_, device, tra
       await check(device, (choices) => randomPlanner(choices, applied));
       expect(Object.keys(applied)).toEqual(expect.arrayContaining(transforms));
     },
-    numRuns * 400,
+    numRuns * 1500,
   );
 });

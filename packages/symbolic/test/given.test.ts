@@ -2,6 +2,7 @@ import { DTypeError, dtypes } from "@weft/dtype";
 import { decide, simplify, simplifyGiven } from "@weft/symbolic";
 import { buffer, evaluate, load, print, range, UOp, verify } from "@weft/uop";
 import { expect, test } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
 import { condition, drawValues, Random } from "./expressions.js";
 
 const { bool, float32, index, int8, int32 } = dtypes;
@@ -40,7 +41,7 @@ test.each([
 test("random expressions keep their values wherever random conditions hold", () => {
   const random = new Random(1);
   let [compared, changed] = [0, 0];
-  for (let run = 0; run < 1500; run++) {
+  for (let run = 0; run < effort(500, 1500); run++) {
     const dtype = random.pick([index, index, int8]);
     const given = condition(random, run % 3, dtype);
     const parts = given.toposort().filter((node) => node.dtype === dtype);
@@ -58,8 +59,8 @@ test("random expressions keep their values wherever random conditions hold", () 
       expect.fail(`given ${print(given)}, ${print(node)} is not ${print(simple)} at ${Object.entries(values)}`);
     }
   }
-  expect(compared).toBeGreaterThan(5000);
-  expect(changed).toBeGreaterThan(150);
+  expect(compared).toBeGreaterThan(effort(1500, 5000));
+  expect(changed).toBeGreaterThan(effort(50, 150));
 });
 
 test("a condition must be one bool", () => {

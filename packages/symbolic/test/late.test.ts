@@ -64,7 +64,7 @@ test.each([
   ["every type", { ...everything, fusesFloats: true }],
   ["32-bit types", narrow],
 ])("fuzzing, for a target with %s", async (_, target) => {
-  const { ok, rules } = await fuzzRules(lateRules(target), { seed: 1, vectors: true });
+  const { ok, rules } = await fuzzRules(lateRules(target), { seed: 1, runs: 200, vectors: true });
   expect(rules.filter(({ fired, counterexample }) => fired === 0 || counterexample)).toEqual([]);
   expect(ok).toBe(true);
 });

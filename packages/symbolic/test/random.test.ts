@@ -2,6 +2,7 @@
 import { bounds, simplify } from "@weft/symbolic";
 import { print, verify } from "@weft/uop";
 import { describe, expect, test } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
 import {
   anyExpression,
   condition,
@@ -13,7 +14,7 @@ import {
   valueUnder,
 } from "./expressions.js";
 
-const [PIECES, COUNT] = import.meta.env.MODE === "long" ? [20, 50_000] : [1, 7500];
+const [PIECES, COUNT] = effort([1, 5000], [20, 50_000]);
 
 describe.each(Array.from({ length: PIECES }, (_, i) => i + 1))("piece %i:", (seed) => {
   test.each([

@@ -3,6 +3,7 @@ import { simplify } from "@weft/symbolic";
 import { simplifier } from "@weft/symbolic/internal";
 import { range, UOp } from "@weft/uop";
 import { expect, test } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
 import { Random } from "./expressions.js";
 
 const constant = (value) => UOp.const(dtypes.index, value);
@@ -62,7 +63,7 @@ function roundTrip(random: Random, factors, steps: number) {
 }
 
 const [n, m] = [UOp.variable("n", 1, 99), UOp.variable("m", 1, 99)];
-const RUNS = import.meta.env.MODE === "long" ? 1000 : 120;
+const RUNS = effort(60, 1000);
 
 test.each([
   ["mixed", [2, 2, 3, 3, 5, 7]],

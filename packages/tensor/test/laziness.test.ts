@@ -2,6 +2,7 @@ import { reference } from "@weft/codegen";
 import { wasm } from "@weft/runtime-wasm";
 import { arange, DeviceError, IndexError, inspect, jit, noGrad, ones, stack, stats, tensor, zeros } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
 
 const values = (t) => t.toArray();
 const fresh = () => wasm({ threads: 1 });
@@ -124,7 +125,7 @@ describe("large graphs", () => {
 
   test("so does its gradient", async () => {
     const x = tensor([1], { requiresGrad: true });
-    Array.from({ length: 20_000 })
+    Array.from({ length: effort(5000, 20_000) })
       .reduce((sofar, _, i) => sofar.mul(i % 2 ? 0.5 : 2).relu(), x)
       .sum()
       .backward();

@@ -5,6 +5,7 @@ import { annotate, graphRewrite, PatternMatcher, rule, trace, traceSection, trac
 import { traceToHtml } from "@weft/viz";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
 import { dataOf, mnistPage, rules, scratch, smallTrace, x, y } from "./traces.js";
 
 const executablePath = (process.env.PATH ?? "")
@@ -164,14 +165,14 @@ if (executablePath) {
       expect(await isInView(".node.before")).toBe(true);
     });
 
-    test("every kernel of a training step on MNIST opens, and the page stays small", async () => {
+    test("the kernels of a training step on MNIST open, and the page stays small", async () => {
       const html = mnistPage();
       const { sections, stages } = dataOf(html);
       expect(sections.filter((name) => /^(conv|matmul)/.test(name)).length).toBeGreaterThan(5);
       expect(html.length).toBeLessThan(5e6);
       await open(html);
 
-      for (const [section] of sections.entries()) {
+      for (const section of [...sections.keys()].filter((i) => i % effort(8, 1) === 0)) {
         const own = stages.filter((stage) => stage.section === section);
         const busiest = own.reduce((most, each) => (each.end - each.first > most.end - most.first ? each : most));
         await page.evaluate(

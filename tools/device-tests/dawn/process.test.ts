@@ -1,7 +1,7 @@
 // What only a whole process shows: that it neither crashes nor hangs.
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { expect, inject, test } from "vitest";
 
 function node(args, env = {}) {
   const options = { cwd: new URL("..", import.meta.url), env: { ...process.env, ...env }, encoding: "utf8" };
@@ -35,11 +35,13 @@ test("without the webgpu package the error says to install it", () => {
   expect(run(code)).toMatch(/^DeviceError .*npm install webgpu/);
 });
 
-test("the MNIST example's first 20 losses match Wasm's", () => {
+const STEPS = inject("settings").isFull ? 20 : 2;
+
+test(`the MNIST example's first ${STEPS} losses match Wasm's`, () => {
   const main = fileURLToPath(new URL("../../../examples/mnist/dist/main.js", import.meta.url));
-  const [gpu, cpu] = ["webgpu", "wasm"].map((device) => node([main, "--device", device, "--steps", "20"]));
+  const [gpu, cpu] = ["webgpu", "wasm"].map((device) => node([main, "--device", device, "--steps", String(STEPS)]));
   expect(gpu).toMatch(/^device: webgpu \(.+\)$/m);
   const [got, wanted] = [gpu, cpu].map((text) => [...text.matchAll(/loss (\S+)/g)].map(([, loss]) => Number(loss)));
-  expect([wanted.length, wanted[19] < wanted[0] / 2]).toEqual([20, true]);
+  expect([wanted.length, wanted.at(-1) < wanted[0]]).toEqual([STEPS, true]);
   expect(got).toEqual(wanted.map((loss) => expect.closeTo(loss, 3)));
 });

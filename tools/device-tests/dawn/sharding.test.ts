@@ -4,17 +4,16 @@ import { shard, tensor } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
 import { expectOneDeviceLosses, setups } from "../../../packages/nn/test/support/sharded-training.ts";
 import { checkShardedPrograms } from "../../../packages/tensor/test/shard/random-programs.ts";
-import { deviceForFile, isFull, runs, seed } from "../support/device.js";
+import { deviceForFile, runs, seed } from "../support/device.js";
 
 const devices = [await wasm({ threads: 1 }), await deviceForFile()];
 
 describe("on Wasm with WebGPU", () => {
   for (const [name, setup] of Object.entries(setups)) {
-    if (!isFull && !name.endsWith("MLP")) continue;
     test(`${name} follows the losses of one device`, () => expectOneDeviceLosses(setup, devices, true));
   }
 
-  test("random programs equal the oracle", () => checkShardedPrograms(devices, { seed, numRuns: isFull ? runs : 5 }));
+  test("random programs equal the oracle", () => checkShardedPrograms(devices, { seed, numRuns: runs }));
 
   test("float64 is refused at the call", () => {
     expect(() => shard(tensor([1], { dtype: "float64" }), devices)).toThrow("shard: the webgpu device has no float64");

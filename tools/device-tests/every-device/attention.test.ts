@@ -3,7 +3,7 @@ import { attentionCases, checkAttention } from "../../../packages/nn/test/suppor
 import { deviceForFile, host, isFull } from "../support/device.js";
 
 const device = await deviceForFile();
-// Shaders are slow to compile, so the sample leaves Chromium's to Dawn. Wasm has every case in the package's own tests.
+// Shaders are slow to compile, so the sample is one case. Wasm has every case in the package's own tests.
 const names = Object.keys(attentionCases).slice(0, isFull ? undefined : 1);
 const isSkipped = host === "webgl" || (!isFull && host !== "dawn");
 

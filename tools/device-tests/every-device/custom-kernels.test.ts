@@ -6,7 +6,7 @@ if (device.renderer.target.writes === "own-element") cases.ownElementCases(devic
 else {
   cases.matmulAndScanCases(device);
   cases.guardCases(device);
-  // Shaders are slow to compile, so the sample leaves the rest of Chromium's to Dawn, and arithmetic to Wasm.
-  if (isFull || host !== "chromium") cases.kernelCases(device);
+  // Shaders are slow to compile, so the sample leaves arithmetic to Wasm.
+  cases.kernelCases(device);
   if (isFull || host === "wasm") cases.pointwiseCases(device);
 }

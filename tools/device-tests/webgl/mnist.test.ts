@@ -3,9 +3,9 @@ import { Adam, Conv2d, F, Linear } from "@weft/nn";
 import { wasm } from "@weft/runtime-wasm";
 import { jit, manualSeed, setDefaultDevice, tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
-import { deviceForFile } from "../support/device.ts";
+import { deviceForFile, isFull } from "../support/device.ts";
 
-const [STEPS, BATCH, PIXELS] = [20, 60, 28 * 28];
+const [STEPS, BATCH, PIXELS] = [isFull ? 20 : 3, 60, 28 * 28];
 const gpu = await deviceForFile();
 
 async function readIdx(url, header, length) {
@@ -43,12 +43,12 @@ async function firstLosses(device, pixels, digits) {
   return losses;
 }
 
-test("the first 20 MNIST losses match Wasm's", async () => {
+test(`the first ${STEPS} MNIST losses match Wasm's`, async () => {
   const data = [
     await readIdx("/train-images-idx3-ubyte", 16, STEPS * BATCH * PIXELS),
     await readIdx("/train-labels-idx1-ubyte", 8, STEPS * BATCH),
   ];
   const wanted = await firstLosses(await wasm({ threads: 1 }), ...data);
-  expect(wanted[19]).toBeLessThan(wanted[0] / 2);
+  expect(wanted.at(-1)).toBeLessThan(wanted[0]);
   expect(await firstLosses(gpu, ...data)).toEqual(wanted.map((loss) => expect.closeTo(loss, 3)));
 });

@@ -20,5 +20,5 @@ describeCases(
   "MLIR",
   () => device,
   { method: weft.Tensor.prototype, function: weft, functional: F },
-  { every: Infinity },
+  { isSample: true },
 );

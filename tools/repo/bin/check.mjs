@@ -1,10 +1,10 @@
-// Checks the built repository: `pnpm check`, or `pnpm check layers size` for only some of it.
+// Checks the built repository: `pnpm check`, `pnpm check all` with the slow checks too, or `pnpm check layers size` for only some of it.
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { checkApi } from "../src/api.mjs";
 import { checkCustomBackend } from "../src/custom-backend.mjs";
-import { checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
+import { checkEachAlone, checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
 import { checkLayers } from "../src/layers.mjs";
 import { checkLinks } from "../src/links.mjs";
 import { checkManifests } from "../src/manifests.mjs";
@@ -41,10 +41,13 @@ const checks = {
   // Loading Vite and Playwright would slow the quick checks.
   bundlers: async () => (await import("../src/bundlers.mjs")).checkBundlers(packAll(), scratch),
   example: () => checkCustomBackend(packAll(), scratch),
+  alone: () => checkEachAlone(packAll(), scratch),
   git: () => checkGitInstall(ROOT, scratch),
 };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(checks);
+const SLOW = ["alone", "git"];
+const given = process.argv.slice(2).flatMap((name) => (name === "all" ? Object.keys(checks) : name));
+const names = given.length > 0 ? given : Object.keys(checks).filter((name) => !SLOW.includes(name));
 const unknown = names.filter((name) => !Object.hasOwn(checks, name));
 if (unknown.length > 0) {
   console.error(`no check named ${unknown.join(", ")}; the checks are ${Object.keys(checks).join(", ")}`);

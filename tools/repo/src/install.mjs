@@ -69,27 +69,24 @@ function problemsOf(label, attempt) {
   }
 }
 
-/**
- * Lists the packages that do not work with only their own dependencies. Each is `{ manifest, tarball }`. `uses` has, by
- * a package's name, the script of a user who installed just that one.
- */
-export function checkEachAlone(packed, scratch, uses = {}) {
-  return packed.flatMap(({ manifest }) =>
-    problemsOf(`${manifest.name} alone`, () => {
-      const dir = projectWith(packed, [manifest.name], scratch);
-      importAll(dir, manifest);
-      if (!uses[manifest.name]) return;
-      cpSync(uses[manifest.name], join(dir, "use.js"));
-      runNode(dir, "use.js");
-    }),
+/** Lists the packages that do not work with only their own dependencies. Each is `{ manifest, tarball }`. */
+export const checkEachAlone = (packed, scratch) =>
+  packed.flatMap(({ manifest }) =>
+    problemsOf(`${manifest.name} alone`, () => importAll(projectWith(packed, [manifest.name], scratch), manifest)),
   );
-}
 
-/** Lists what goes wrong with the tarballs, installed one by one and all together. */
+/** Lists what goes wrong with the tarballs installed all together, and with the three uses, each of one package. */
 export function checkTarballInstalls(packed, scratch) {
   const tarballs = packed.map(({ tarball }) => tarball);
   const together = problemsOf("all tarballs", () => multiply(newProject(scratch, tarballs), SCOPE));
-  return [...checkEachAlone(packed, scratch, USES), ...together];
+  const uses = Object.entries(USES).flatMap(([name, script]) =>
+    problemsOf(`${name} alone`, () => {
+      const dir = projectWith(packed, [name], scratch);
+      cpSync(script, join(dir, "use.js"));
+      runNode(dir, "use.js");
+    }),
+  );
+  return [...together, ...uses];
 }
 
 /** Commits a copy of the working tree to a new repository, so that changes are checked before they are committed. */

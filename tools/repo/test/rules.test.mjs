@@ -2,6 +2,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { effort } from "../src/effort.mjs";
 import { proofProblems, proofTable, withTable } from "../src/proofs.mjs";
 import { built, ruleSets } from "../src/rule-sets.mjs";
 import { ruleSites, sitesLeftOut } from "../src/rule-sites.mjs";
@@ -14,7 +15,7 @@ const all = sets.flatMap(({ rules }) => rules);
 const sites = ruleSites(ROOT);
 const page = readFileSync(join(ROOT, "docs/rules.md"), "utf8");
 
-test.each(sets)("fuzzing: $name", ({ rules }) => assertRules(rules, { seed: 1, runs: 200, vectors: true }));
+test.each(sets)("fuzzing: $name", ({ rules }) => assertRules(rules, { seed: 1, runs: effort(80, 400), vectors: true }));
 
 test("every rule that a package makes is fuzzed", () => {
   expect(sitesLeftOut(sites, all), "add the sets of these rules to tools/repo/src/rule-sets.mjs").toEqual([]);

@@ -6,6 +6,7 @@ import { execAlu, Ops, UOp } from "@weft/uop";
 import { arityOf, isAlu, isComparison, isDefinedOn } from "@weft/uop/internal";
 import fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { effort } from "../../../../tools/repo/src/effort.mjs";
 import { Query } from "../../dist/prove/smt/query.js";
 import { Solver } from "../../dist/prove/solver.js";
 
@@ -76,7 +77,9 @@ async function expectAgreement(cases, encoding) {
 
 const encodings = ["bits", "integers"];
 
-test.each(types.flatMap((dtype) => encodings.map((encoding) => [dtype, encoding])))("%s as %s", (dtype, encoding) => {
+const tried = effort([dtypes.bool, dtypes.uint8, dtypes.int32, dtypes.int64, dtypes.index, dtypes.float32], types);
+
+test.each(tried.flatMap((dtype) => encodings.map((encoding) => [dtype, encoding])))("%s as %s", (dtype, encoding) => {
   const isOnIntegers = ({ node }) => encoding === "bits" || dtype.kind !== "float" || node.dtype.kind !== "float";
   return expectAgreement(casesOf(dtype, UOp.const).filter(isOnIntegers), encoding);
 });

@@ -102,24 +102,24 @@ export function missingOps(namespaces) {
 
 /**
  * Declares a test for every case of each op that exists. `namespaces` has an object of ops for each kind of call that is
- * to be run: `method`, `function` or `functional`. With `gpu`, the GPU rule applies. With `every`, a sample is run:
- * each op's first case that has a result, and one in `every` of the rest.
+ * to be run: `method`, `function` or `functional`. With `gpu`, the GPU rule applies. With `isSample`, only each op's first
+ * case that has a result is run, and its refusals.
  */
-export function describeCases(name, makeDevice, namespaces, { gpu = false, every = 1 } = {}) {
+export function describeCases(name, makeDevice, namespaces, { gpu = false, isSample = false } = {}) {
   const suits = ({ tags }) => !gpu || !(tags.includes("nonfinite") || tags.includes("dtype:float64"));
   describe(`PyTorch's cases on ${name}`, () => {
     let device: unknown;
     beforeAll(async () => {
       device = await makeDevice();
     });
-    const counts = new Map();
+    const seen = new Set();
     for (const testCase of casesFor(namespaces)) {
       if (!exists(testCase, namespaces) || !suits(testCase)) continue;
       const key = `${testCase.call} ${testCase.op}`;
-      const count = counts.get(key) ?? 0;
+      const isFirst = !seen.has(key);
       // A refusal compiles next to nothing, so none is left out.
-      if (!testCase.error) counts.set(key, count + 1);
-      if (testCase.error || count % every === 0)
+      if (!testCase.error) seen.add(key);
+      if (!isSample || isFirst || testCase.error)
         test(testCase.id, () => runCase(testCase, namespaces, device, gpu ? 16 : 1));
     }
   });
