@@ -2,17 +2,18 @@
 import { type DType, dtypes, isInteger } from "@weft/dtype";
 import { CompileError } from "../errors.js";
 import type { Expression, Program, Statement } from "../program.js";
-import { ARGUMENTS, BR, BR_IF, END, FIRST_LOCAL, I32, IF, LAST, LOOP, POINT, SCRATCH, VOID } from "./codes.js";
+import { ARGUMENTS, BR, BR_IF, END, FIRST_LOCAL, I32, IF, LAST, LOOP, POINT, SCRATCH, V128, VOID } from "./codes.js";
 import { type Code, constant, flatten, get, i32, set, type Temporary, tee, valueType } from "./encoding.js";
 import { buildVector, extractLane } from "./lanes.js";
 import { load, loadAt, place, store } from "./memory.js";
 import { encodeModule } from "./module.js";
 import { opcode, scalarAlu, scalarCast } from "./scalar.js";
+import { unrolledTurns } from "./unroll.js";
 import { vectorAlu } from "./vector.js";
 
-// Adds one to a counter, and leaves whether it is still below the limit.
-const advance = (counter: number, dtype: DType, limit: Code): Code => [
-  [get(counter), constant(dtype, 1), opcode("ADD", dtype), tee(counter)],
+// Adds to a counter, and leaves whether it is still below the limit.
+const advance = (counter: number, dtype: DType, limit: Code, step = 1): Code => [
+  [get(counter), constant(dtype, step), opcode("ADD", dtype), tee(counter)],
   [limit, opcode("LT", dtype)],
 ];
 
@@ -21,6 +22,9 @@ class FunctionWriter {
   readonly types: number[] = [];
   readonly #locals = new Map<string, number>();
   readonly #temporaries = new Map<number, number>();
+  /** The local of each vector constant, by its code, and the code that sets them. */
+  readonly #vectors = new Map<string, number>();
+  readonly #prologue: Code[] = [];
   #slots = 0;
 
   constructor(
@@ -31,7 +35,8 @@ class FunctionWriter {
   write(): number[] {
     if ((this.program.threads ?? 1) !== 1) this.#fail("it has no workgroups, and so one thread at a grid point");
     const code = [get(POINT), get(LAST), opcode("LT", dtypes.uint32), IF, VOID, this.#arguments(), this.#grid(), END];
-    return flatten(code, (node) => this.#expression(node));
+    const body = flatten(code, (node) => this.#expression(node));
+    return flatten(this.#prologue).concat(body);
   }
 
   #fail(problem: string): never {
@@ -58,6 +63,17 @@ class FunctionWriter {
     this.#temporaries.set(key, local);
     return local;
   };
+
+  // V8 builds a vector constant from three instructions, even within a loop. So each is built once, at the start.
+  #vector(value: Code): Code {
+    let local = this.#vectors.get(`${value}`);
+    if (!local) {
+      local = this.#declare(V128);
+      this.#vectors.set(`${value}`, local);
+      this.#prologue.push(value, set(local));
+    }
+    return get(local);
+  }
 
   #nextArgument(dtype: DType): Code {
     return [get(ARGUMENTS), loadAt(dtype, 8 * this.#slots++)];
@@ -107,27 +123,38 @@ class FunctionWriter {
 
   #statement(statement: Statement): Code {
     switch (statement.kind) {
-      case "let":
-        return [statement.value, set(this.#declare(valueType(statement.value.dtype), statement.name))];
+      case "let": {
+        const { name, value } = statement;
+        return [value, set(this.#locals.get(name) ?? this.#declare(valueType(value.dtype), name))];
+      }
       case "assign":
         return [statement.value, set(this.#local(statement.name))];
       case "store":
         return store(statement, this.#local(statement.buffer), this.#temporary);
       case "if":
         return [statement.condition, IF, VOID, this.#block(statement.body), END];
-      case "for": {
-        const { name, extent, body } = statement;
-        const { dtype } = extent;
-        const counter = this.#declare(valueType(dtype), name);
-        const zero = constant(dtype, 0);
-        const turn = [this.#block(body), advance(counter, dtype, extent)];
-        const loop = [zero, set(counter), LOOP, VOID, turn, BR_IF, 0, END];
-        if (extent.is("CONST")) return extent.arg > 0 ? loop : [];
-        return [zero, extent, opcode("LT", dtype), IF, VOID, loop, END];
-      }
+      case "for":
+        return this.#loop(statement);
       default:
         return this.#fail(`it has no workgroups, and so no ${statement.kind}`);
     }
+  }
+
+  #loop(statement: Statement & { kind: "for" }): Code {
+    const { name, extent, body } = statement;
+    const { dtype } = extent;
+    const counter = this.#declare(valueType(dtype), name);
+    const zero = constant(dtype, 0);
+    // Without fused multiply-add a tile waits for its arithmetic, and gains nothing.
+    const turns = this.relaxedSimd ? unrolledTurns(statement) : [body];
+    // Each copy has its exit even if the count divides: in straight code, V8 before 13 moves all loads to the top and spills.
+    const exit = (turn: number): Code => [
+      [extent, constant(dtype, turn), opcode("SUB", dtype)],
+      [get(counter), opcode("LE", dtype), BR_IF, 1],
+    ];
+    const copies = turns.map((each, turn) => [turn > 0 ? exit(turn) : [], this.#block(each)]);
+    const loop = [LOOP, VOID, copies, advance(counter, dtype, extent, turns.length), BR_IF, 0, END];
+    return [zero, tee(counter), extent, opcode("LT", dtype), IF, VOID, loop, END];
   }
 
   #expression(expression: Expression): Code {
@@ -136,8 +163,10 @@ class FunctionWriter {
     const fits = lanes === 1 ? bits >= (kind === "float" ? 32 : 8) : lanes === 4 && (bits === 32 || kind === "bool");
     if (!fits) this.#fail(`it has no type ${node.dtype}`);
     switch (node.op) {
-      case "CONST":
-        return constant(node.dtype, node.arg);
+      case "CONST": {
+        const value = constant(node.dtype, node.arg);
+        return lanes > 1 && node.arg ? this.#vector(value) : value;
+      }
       case "VARIABLE":
         return get(this.#local(node.arg.name));
       case "LOAD":

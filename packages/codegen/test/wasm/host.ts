@@ -12,6 +12,7 @@ const small = new WebAssembly.Memory({ initial: 16, maximum: 16, shared: true })
 
 interface Options extends Arguments {
   readonly memory?: WebAssembly.Memory;
+  readonly relaxedSimd?: boolean;
   readonly range?: readonly [first: number, last: number];
   /** Where to put the first buffer. By default it ends where memory does, so that a stray access traps. */
   readonly at?: number;
@@ -20,7 +21,7 @@ interface Options extends Arguments {
 /** Runs a program as Wasm, and gives what its buffers then hold. */
 export function runWasm(program: Program, data: HostArray[], options: Options = {}): HostArray[] {
   verifyProgram(program, renderer.target);
-  const { memory = small, scalars = [], locals = [], grid = [] } = options;
+  const { memory = small, scalars = [], locals = [], grid = [], relaxedSimd = false } = options;
   const slots = new DataView(memory.buffer, 1024);
   let slot = 0;
   const push = (value: number) => slots.setUint32(8 * slot++, value, true);
@@ -42,7 +43,7 @@ export function runWasm(program: Program, data: HostArray[], options: Options = 
     offset += 8 * length;
   }
   grid.forEach(push);
-  const module = new WebAssembly.Module(renderer.render(program).binary);
+  const module = new WebAssembly.Module(wasmRenderer({ relaxedSimd }).render(program).binary);
   const { run } = new WebAssembly.Instance(module, { env: { memory } }).exports;
   run(1024, ...(options.range ?? [0, grid.reduce((a, b) => a * b, 1)]), SCRATCH);
   return views.map((view) => view.slice());
