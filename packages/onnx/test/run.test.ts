@@ -1,3 +1,5 @@
+import { execFileSync } from "node:child_process";
+import { fileURLToPath } from "node:url";
 import { F, SGD } from "@weft/nn";
 import { loadOnnx } from "@weft/onnx";
 import { wasm } from "@weft/runtime-wasm";
@@ -232,20 +234,13 @@ test("an operator can be replaced, and one added that reads an input", async () 
   expect(await (await loaded.run({ x: tensor([-3, 2, 4]) })).y.toArray()).toEqual([30, 20]);
 });
 
-test("state is carried through 10,000 calls in flat memory, with no memory calls", async () => {
-  const device = await wasm({ threads: 1 });
-  const bytes = model({
-    inputs: { x: "float32", state: "float32" },
-    outputs: { next: "float32" },
-    nodes: [node("Add", "state x", "next")],
-  });
-  const [loaded, x] = [await loadOnnx(bytes, { device }), tensor(1, { device })];
-  // Kept, the states would take 1.3 GB.
-  let state = zeros([2 ** 15], { device });
-  for (let i = 0; i < 10_000; i++) state = (await loaded.run({ x, state })).next;
-  expect((await state.data())[7]).toBe(10_000);
-  expect(stats(device).peakBytes).toBeLessThan(300e6);
-  expect(stats(device).kernelsCompiled).toBeLessThanOrEqual(2);
+test("state is carried through 10,000 calls in flat memory, with no memory calls", () => {
+  // In a process of its own, whose garbage collector is set as a user's is.
+  const script = fileURLToPath(new URL("./support/carry-state.mjs", import.meta.url));
+  const { count, peakBytes, kernelsCompiled } = JSON.parse(execFileSync(process.execPath, [script]));
+  expect(count).toBe(10_000);
+  expect(peakBytes).toBeLessThan(300e6);
+  expect(kernelsCompiled).toBeLessThanOrEqual(2);
 });
 
 test("a run takes its inputs as of the call, and its outputs are the caller's own", async () => {
