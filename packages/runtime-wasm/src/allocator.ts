@@ -2,7 +2,7 @@
 // outside the memory, so free pages are never touched and no kernel can spoil them.
 
 /** Every block starts at a multiple of this many bytes, a cache line. */
-export const ALIGNMENT = 64;
+const ALIGNMENT = 64;
 
 /** A size, rounded up to the alignment. */
 export const aligned = (bytes: number): number => Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;

@@ -14,7 +14,7 @@ export const summingType = (dtype: DType): DType => totalType(workingType(dtype)
 const widened = (x: Tensor): Tensor => x.to(summingType(x.dtype));
 
 /** The matrix with this pattern and this vector of values, times a dense matrix. */
-export function product(pattern: Pattern, values: Tensor, dense: Tensor): Tensor {
+function product(pattern: Pattern, values: Tensor, dense: Tensor): Tensor {
   const { rows } = pattern;
   const forward = (): Tensor => {
     const [pointers, columns, inLongRow] = [rows.pointers, rows.across, rows.inLongLine].map((each) => each.get());

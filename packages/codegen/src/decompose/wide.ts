@@ -12,7 +12,7 @@ const high = (x: UOp): UOp => low(x.shr(32));
 const join = (dtype: DType, lower: UOp, upper: UOp): UOp => lower.cast(dtype).or(upper.cast(dtype).shl(32));
 
 /** A uint32 shifted right, with its sign if it is the high word of a signed type. */
-export const shiftDown = (word: UOp, count: UOp | number, { kind }: DType): UOp =>
+const shiftDown = (word: UOp, count: UOp | number, { kind }: DType): UOp =>
   kind === "signed"
     ? low(word.cast(dtypes.int32).shr(typeof count === "number" ? count : count.cast(dtypes.int32)))
     : word.shr(count);

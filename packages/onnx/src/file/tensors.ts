@@ -62,7 +62,7 @@ export function placementOf(proto: TensorProto): Placement | undefined {
 }
 
 /** The tensor's shape, which must be one that a tensor can have. */
-export function shapeOfProto(proto: TensorProto, dims = proto.dims): number[] {
+function shapeOfProto(proto: TensorProto, dims = proto.dims): number[] {
   const shape = dims.map(Number);
   if (shape.some((size) => size < 0)) refuse(proto, `has the shape [${shape.join(", ")}]`);
   if (shape.some((size) => size > MAX_ELEMENTS) || !(elementsOf(shape) <= MAX_ELEMENTS)) {

@@ -21,7 +21,7 @@ export function node<O extends Op>(op: O, sources: readonly Value[], arg?: ArgOf
 }
 
 /** A constant of no dimensions. */
-export const scalar = (device: Device, dtype: DType, value: Scalar): Value =>
+const scalar = (device: Device, dtype: DType, value: Scalar): Value =>
   Value.lazy(device, dtype, { op: "CONST", arg: convert(dtype, value) }, []);
 
 /** Arithmetic on two values of one dtype. */
