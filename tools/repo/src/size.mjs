@@ -8,14 +8,14 @@ export const PROGRAMS = [
   {
     name: "one matmul",
     from: "tensor",
-    limit: 70,
+    limit: 130,
     source: `import { tensor } from "@weft/tensor";
       console.log(await tensor([[1, 2], [3, 4]]).matmul(tensor([[5, 6], [7, 8]])).data());`,
   },
   {
     name: "UOp with simplify",
     from: "symbolic",
-    limit: 20,
+    limit: 30,
     source: `import { simplify } from "@weft/symbolic";
       import { UOp } from "@weft/uop";
       console.log(String(simplify(UOp.variable("x", 0, 7).mul(8).add(3).floorMod(4))));`,

@@ -15,13 +15,13 @@ async function check(bytes) {
   return checkSizes(await measurePrograms(folder(files)));
 }
 
-const within = { tensor: 68_000, symbolic: 19_000, dtype: 3_500 };
+const within = { tensor: 128_000, symbolic: 29_000, dtype: 3_500 };
 
 test("programs within their limits pass", async () => expect(await check(within)).toEqual([]));
 
 test.each([
-  [{ tensor: 71_000 }, /^one matmul .* limit is 70 kB/],
-  [{ symbolic: 20_100 }, /^UOp with simplify .* limit is 20 kB/],
+  [{ tensor: 131_000 }, /^one matmul .* limit is 130 kB/],
+  [{ symbolic: 30_100 }, /^UOp with simplify .* limit is 30 kB/],
   [{ dtype: 4_100 }, /^all of @weft\/dtype .* limit is 4 kB/],
 ])("%o fails", async (over, problem) =>
   expect(await check({ ...within, ...over })).toEqual([expect.stringMatching(problem)]),
