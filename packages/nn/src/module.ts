@@ -1,6 +1,17 @@
 import { resolveDType } from "@weft/dtype/internal";
-import { type CreationOptions, DTypeError, Tensor } from "@weft/tensor";
-import { assertFits, flag, guarded, isLeaf, readOptions, resolveDevice } from "@weft/tensor/internal";
+import { type CreationOptions, DTypeError, GradientError, Tensor } from "@weft/tensor";
+import {
+  assertFits,
+  collectsGradient,
+  comesOnlyFrom,
+  currentTrace,
+  flag,
+  guarded,
+  isLeaf,
+  readOptions,
+  resolveDevice,
+} from "@weft/tensor/internal";
+import { distinct, keyed, type Member, membersOf } from "./members.js";
 import { announceMove, type IncompatibleKeys, refill, restore, type StateDict, snapshot } from "./state.js";
 
 // A parameter that is frozen is still a parameter, so that it can be found and thawed again.
@@ -12,46 +23,55 @@ export function parameter(tensor: Tensor): Tensor {
   return tensor;
 }
 
-/** The values in an object's own enumerable fields and in the arrays there, by their paths. */
-function fieldsOf(holder: object, prefix: string, enclosing: readonly object[] = []): [string, unknown][] {
-  return Object.entries(holder).flatMap(([key, value]): [string, unknown][] => {
-    if (!Array.isArray(value)) return [[prefix + key, value]];
-    return enclosing.includes(value) ? [] : fieldsOf(value, `${prefix}${key}.`, [...enclosing, value]);
-  });
-}
+// A buffer is still a buffer after an update in place has given it a graph, as a running mean may get.
+const knownLeaves = /* @__PURE__ */ new WeakSet<Tensor>();
 
-/** Keeps the first entry for each value. */
-function distinct<Value>(entries: readonly [string, Value][]): [string, Value][] {
-  const seen = new Set<Value>();
-  return entries.filter(([, value]) => !seen.has(value) && seen.add(value));
+function isState(tensor: Tensor, caller: string): boolean {
+  if (!isLeaf(tensor, caller)) return knownLeaves.has(tensor);
+  // In a trace, a result that was computed outside only looks like a leaf.
+  if (!currentTrace()) knownLeaves.add(tensor);
+  return true;
 }
 
 function isParameter(tensor: Tensor): boolean {
-  if (tensor.requiresGrad) knownParameters.add(tensor);
+  if (tensor.requiresGrad && isLeaf(tensor, "parameters")) knownParameters.add(tensor);
   return knownParameters.has(tensor);
 }
 
-/** A module and those inside it, each with the prefix of its keys. A field that leads back up is skipped. */
-function modulesOf(module: Module, prefix = "", enclosing: readonly Module[] = []): [string, Module][] {
-  const path = [...enclosing, module];
-  const inner = fieldsOf(module, prefix).flatMap(([key, value]) =>
-    value instanceof Module && !path.includes(value) ? modulesOf(value, `${key}.`, path) : [],
-  );
-  return [[prefix, module], ...inner];
-}
-
-/** The parameters and buffers. A result that a module merely keeps, with its graph, is neither. */
-function tensorsOf(root: Module, caller: string): [string, Tensor][] {
-  return modulesOf(root)
-    .flatMap(([prefix, module]) => fieldsOf(module, prefix))
-    .flatMap(([key, value]): [string, Tensor][] =>
-      value instanceof Tensor && isLeaf(value, caller) ? [[key, value]] : [],
-    );
-}
+/** A module and those inside it. */
+const modulesOf = (root: Module): Member<Module>[] =>
+  membersOf(root).filter((member): member is Member<Module> => member.value instanceof Module && !member.isForeign);
 
 /**
- * A part of a network; a subclass adds `forward`. Its own enumerable fields, and the arrays in them, hold its children
- * and its tensors. A tensor that requires a gradient is a parameter, and any other is a buffer.
+ * The parameters and buffers, under every key. A result that a module merely keeps, with its graph, is neither. Throws,
+ * naming `caller`, if anything that can be trained would be left out.
+ */
+function tensorsOf(root: Module, caller: string): Member<Tensor>[] {
+  const tensors = membersOf(root).filter(
+    (member): member is Member<Tensor> =>
+      // What another class holds is its own affair, but for a parameter, which nothing would train or save.
+      member.value instanceof Tensor && (!member.isForeign || collectsGradient(member.value)),
+  );
+  const leaves = keyed(
+    caller,
+    tensors.filter(({ value }) => isState(value, caller)),
+  );
+  const held = leaves.map(({ value }) => value);
+  const stray = tensors.find(({ value }) => !isState(value, caller) && !comesOnlyFrom(value, held, caller));
+  if (!stray) return leaves;
+  throw new GradientError(
+    `${caller}: ${stray.key} was computed from a tensor that requires a gradient and that the module does not hold, ` +
+      "so it would be neither trained nor saved. For a parameter, ask for the gradient last, as in " +
+      "randn(shape).mul(0.02).requiresGrad_(); for a buffer, detach() it; keep any other result in a #private field",
+  );
+}
+
+const entriesOf = (members: readonly Member<Tensor>[]): [string, Tensor][] =>
+  members.map(({ key, value }) => [key, value]);
+
+/**
+ * A part of a network; a subclass adds `forward`. Its own enumerable fields, and the arrays, plain objects and maps in
+ * them, hold its children and its tensors. A tensor that requires a gradient is a parameter, and any other is a buffer.
  */
 export abstract class Module {
   #training = true;
@@ -64,7 +84,7 @@ export abstract class Module {
   /** Puts it and every module inside it in training mode, or takes them out. */
   train(mode = true): this {
     flag("train", "the mode", mode);
-    for (const [, module] of modulesOf(this)) module.#training = mode;
+    for (const { value } of modulesOf(this)) value.#training = mode;
     return this;
   }
 
@@ -95,7 +115,7 @@ export abstract class Module {
 
   /** It and each module inside it once, with its path. */
   namedModules(): [string, Module][] {
-    return distinct(modulesOf(this)).map(([prefix, module]) => [prefix.slice(0, -1), module]);
+    return distinct(keyed("modules", modulesOf(this)));
   }
 
   /** It and each module inside it once. */
@@ -142,15 +162,16 @@ export abstract class Module {
 
   /** A snapshot of the parameters and buffers, which later training does not change. */
   stateDict(): StateDict {
-    return snapshot(tensorsOf(this, "stateDict"));
+    return snapshot(entriesOf(tensorsOf(this, "stateDict")));
   }
 
   /**
    * Copies a state of any dtype and device into the parameters and buffers, in place. It throws, with every mismatch
-   * and having changed nothing, if a shape differs; and also if the keys do, unless `strict` is false.
+   * and having changed nothing, if a shape differs; and also if the keys do, unless `strict` is false. A tensor that has
+   * several keys, as tied weights do, needs only one of them.
    */
   loadStateDict(state: Readonly<StateDict>, options?: { readonly strict?: boolean }): IncompatibleKeys {
     const { strict = true } = readOptions("loadStateDict", options, ["strict"]);
-    return restore(tensorsOf(this, "loadStateDict"), state, flag("loadStateDict", "strict", strict));
+    return restore(entriesOf(tensorsOf(this, "loadStateDict")), state, flag("loadStateDict", "strict", strict));
   }
 }

@@ -25,10 +25,10 @@ export {
   wholeNumber,
   wholeNumbers,
 } from "./ops/arguments.js";
-export { isLeaf } from "./ops/convert.js";
 export { elementwise, type Pointwise } from "./ops/elementwise.js";
 export { checkedIndices, gatherAlong } from "./ops/indexing.js";
 export { contract } from "./ops/linalg.js";
+export { collectsGradient, comesOnlyFrom, isLeaf } from "./ops/lineage.js";
 export { filled, positions, reduced, upTo } from "./ops/nodes.js";
 export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
 export { sumTo } from "./ops/reduce.js";

@@ -42,6 +42,3 @@ export const clone = (x: Tensor): Tensor =>
 
 /** The same elements, through which no gradient flows. */
 export const detach = (x: Tensor): Tensor => asAlias(detached(x, "detach"));
-
-/** Whether the tensor is not computed from others that require a gradient, so that an optimizer can update it. */
-export const isLeaf = (x: Tensor, caller: string): boolean => cellOf(x, caller).node?.kind !== "operation";

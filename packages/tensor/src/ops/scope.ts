@@ -6,6 +6,7 @@ import { cellOf, heldBy, wrap } from "../cell.js";
 import { currentTrace } from "../jit/trace.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
+import { noteLineage } from "./lineage.js";
 
 let made: Tensor[] | undefined;
 
@@ -65,6 +66,8 @@ export function operation(
       value.madeBy = name;
       if (!records) return result;
     }
-    return wrap(value, records && value.dtype.kind === "float" ? record(name, cells, value, derivative) : undefined);
+    const node = records && value.dtype.kind === "float" ? record(name, cells, value, derivative) : undefined;
+    if (node) noteLineage(node);
+    return wrap(value, node);
   });
 }
