@@ -71,9 +71,7 @@ export function graphOf(
       const node = nodeFor(line, firsts[i], src, parameters, `input${inputs.length}`);
       if (!line.origin) inputs.push(node);
       else if (line.madeBy) traceNote(node, { op: line.madeBy });
-      for (const [axis, knob] of sizeKnobs[i].entries()) parameters.settle(knob, node.shape[axis]);
-      // A size that is worked out from variables and yet never changes may be 0 or 1, which must show as a number.
-      const shape = node.shape.map((size, axis) => (parameters.isFixed(sizeKnobs[i][axis]) ? line.shape[axis] : size));
+      const shape = sizeKnobs[i].map((knob, axis) => parameters.settle(knob, node.shape[axis]));
       nodes.push(
         shape.every((size, axis) => size === node.shape[axis])
           ? node

@@ -24,8 +24,10 @@ const ratioOf = (whole: Column, part: Column): number | undefined =>
 export class Parameters {
   /** Each variable, and the knob that gives its value. */
   readonly #variables: { readonly node: UOp<"VARIABLE">; readonly knob: number }[] = [];
-  /** What each knob must be for the plan to hold. A knob that is a variable of its own has no entry. */
-  readonly #expected: (Scalar | UOp | undefined)[] = [];
+  /** What each knob that the graph holds as a constant must be. */
+  readonly #constants: (Scalar | undefined)[] = [];
+  /** The formula that each size which depends on variables must agree with. A knob may have this and a constant. */
+  readonly #formulas: (UOp | undefined)[] = [];
   readonly #sizes = new Map<string, { readonly column: Column; readonly size: Size }>();
 
   /** The first sample is that of the recipe being planned. `sizeKnobs` are the knobs that are sizes. */
@@ -34,14 +36,9 @@ export class Parameters {
     private readonly sizeKnobs: readonly number[],
   ) {}
 
-  /** Whether the knob is the same in all samples. */
-  isFixed(knob: number): boolean {
-    return this.samples.every((sample) => Object.is(sample[knob], this.samples[0][knob]));
-  }
-
   /** The node for a constant. */
   scalar(knob: number, dtype: DType): UOp {
-    if (this.isFixed(knob)) return UOp.const(dtype, this.#fix(knob));
+    if (this.#isFixed(knob)) return UOp.const(dtype, this.#fix(knob));
     if (dtype.kind !== "float") return this.#variable(knob, limits(dtype).min, limits(dtype).max, dtype);
     // Few targets can pass a 16-bit float.
     return this.#variable(knob, -Infinity, Infinity, dtype.bits < 32 ? dtypes.float32 : dtype).cast(dtype);
@@ -49,21 +46,25 @@ export class Parameters {
 
   /** The start of a slice or a margin, which is at most `limit` if that is given. */
   offset(knob: number, limit?: number): Size {
-    if (this.isFixed(knob)) return Number(this.#fix(knob));
+    if (this.#isFixed(knob)) return Number(this.#fix(knob));
     return this.#variable(knob, 0, limit ?? Math.max(SMALL, SPREAD * this.#column(knob)[0]));
   }
 
   /** A size that an operation is told. It is a size that is known already, a product of such, or a new variable. */
   size(knob: number): Size {
     const column = this.#column(knob);
-    if (this.isFixed(knob)) return column[0];
+    if (this.#isFixed(knob)) return column[0];
     return this.#sizes.get(String(column))?.size ?? this.#remember(column, this.#product(column) ?? this.#fresh(knob));
   }
 
-  /** Notes what a size of some operation's result came to. */
-  settle(knob: number, size: Size): void {
-    this.#expected[knob] = size;
-    if (typeof size !== "number" && !this.isFixed(knob)) this.#remember(this.#column(knob), size);
+  /**
+   * Notes what a size of some operation's result came to, and gives the size to go on with. One that never changes is
+   * a number even if it is worked out from variables, since it may be 0 or 1, which must show.
+   */
+  settle(knob: number, size: Size): Size {
+    if (typeof size !== "number") this.#formulas[knob] = size;
+    if (typeof size === "number" || this.#isFixed(knob)) return Number(this.#fix(knob));
+    return this.#remember(this.#column(knob), size);
   }
 
   /** The variables with which the plan computes the recipe that has these knobs, or nothing if it cannot. */
@@ -75,12 +76,19 @@ export class Parameters {
     }
     const values = new Map<UOp, number>();
     for (let knob = 0; knob < knobs.length; knob++) {
-      const expected = this.#expected[knob];
-      if (expected instanceof UOp && !values.has(expected)) values.set(expected, valueOfSize(expected, variables));
-      const value = expected instanceof UOp ? values.get(expected) : expected;
-      if (value !== undefined && !Object.is(value, knobs[knob])) return undefined;
+      const constant = this.#constants[knob];
+      if (constant !== undefined && !Object.is(constant, knobs[knob])) return undefined;
+      const formula = this.#formulas[knob];
+      if (!formula) continue;
+      if (!values.has(formula)) values.set(formula, valueOfSize(formula, variables));
+      if (values.get(formula) !== knobs[knob]) return undefined;
     }
     return variables;
+  }
+
+  /** Whether the knob is the same in all samples. */
+  #isFixed(knob: number): boolean {
+    return this.samples.every((sample) => Object.is(sample[knob], this.samples[0][knob]));
   }
 
   #column(knob: number): Column {
@@ -88,7 +96,7 @@ export class Parameters {
   }
 
   #fix(knob: number): Scalar {
-    this.#expected[knob] = this.samples[0][knob];
+    this.#constants[knob] = this.samples[0][knob];
     return this.samples[0][knob];
   }
 
