@@ -22,7 +22,12 @@ interface Copies {
 }
 
 /** Drops each copy whose source is not needed afterwards. */
-function dropCopies({ spare = [] }: Graph, outputOf: ReadonlyMap<UOp, number>, steps: readonly LooseStep[]): Copies {
+function dropCopies(graph: Graph, outputOf: ReadonlyMap<UOp, number>, steps: readonly LooseStep[]): Copies {
+  const { spare = [], inPlace } = graph;
+  const mayTake = (node: UOp): boolean => {
+    const position = outputOf.get(node);
+    return position !== undefined && (!inPlace || inPlace.includes(position));
+  };
   const shared = new Map<Content, UOp>();
   const taken = new Map<UOp, UOp>();
   const neededLater = new Set<Content>(outputOf.keys());
@@ -30,7 +35,7 @@ function dropCopies({ spare = [] }: Graph, outputOf: ReadonlyMap<UOp, number>, s
     if (copies && !neededLater.has(copies.from)) {
       const { from } = copies;
       const last = shared.get(copies.to) ?? copies.to;
-      if (from.op !== "INPUT" || (spare.includes(from) && outputOf.has(last))) {
+      if (from.op !== "INPUT" || (spare.includes(from) && mayTake(last))) {
         neededLater.add(from);
         if (from.op === "INPUT") taken.set(last, from);
         else shared.set(from, last);

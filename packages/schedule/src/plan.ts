@@ -10,6 +10,8 @@ export interface Graph {
   readonly outputs: readonly UOp[];
   /** Inputs whose contents are not needed afterwards, so that an output which updates one may do so in place. */
   readonly spare?: readonly UOp[];
+  /** The positions of the outputs that may take a spare input's memory. If it is left out, all may. */
+  readonly inPlace?: readonly number[];
 }
 
 /** Memory that a plan needs. */

@@ -27,6 +27,6 @@ export function scheduleWith(
     const kernels = steps.map(({ kernel }) => kernel.root);
     traceStage("fuse", kernels);
     const isGpu = !!target.workgroups || target.writes === "own-element";
-    return planMemory({ inputs, outputs, spare: graph.spare?.map(interned) }, outputOf, steps, isGpu);
+    return planMemory({ ...graph, inputs, outputs, spare: graph.spare?.map(interned) }, outputOf, steps, isGpu);
   });
 }

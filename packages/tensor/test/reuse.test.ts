@@ -44,3 +44,14 @@ describe.each([
     expect(results).toEqual([9, 9, 16, 6]);
   });
 });
+
+test("a scatter takes no memory that a pending update of another tensor was to have", async () => {
+  const { upTo, at } = await setUp();
+  const x = upTo(4);
+  const copy = x.clone().scatter_(0, at(1), 8);
+  expect(await x.scatter(0, at(0), 9).toArray()).toEqual([9, 2, 3, 4]);
+  expect([await x.toArray(), await copy.toArray()]).toEqual([
+    [1, 2, 3, 4],
+    [1, 8, 3, 4],
+  ]);
+});

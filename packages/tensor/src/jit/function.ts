@@ -1,10 +1,10 @@
 // The pure part of a trace: a function from values to values, which can be run, or spliced into a lazy graph.
 import type { Device } from "@weft/codegen";
 import { postorder } from "@weft/uop/internal";
-import { scatterChain } from "../lazy/overwrite.js";
+import { possibleDonations } from "../lazy/overwrite.js";
 import { derive, realize, storageOf } from "../lazy/realize.js";
 import { isInput, type Recipe, upstream, writeRecipe } from "../lazy/recipe.js";
-import { type Routine, routineFor, type Strategy } from "../lazy/routine.js";
+import { type Donation, donationKey, type Routine, routineFor, type Strategy } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
 import { jitStrategy } from "./strategy.js";
 
@@ -28,8 +28,8 @@ export function splice(roots: readonly Value[], bindings: Bindings): Value[] {
 class Part {
   readonly inputs: readonly Value[];
   readonly #recipe: Recipe;
-  /** The positions of the inputs that a scatter could update in place. */
-  readonly #scattered: readonly number[];
+  /** The inputs that a scatter could update in place. */
+  readonly #donations: readonly Donation[];
   readonly #strategy: Strategy;
   readonly #routines = new Map<string, Routine>();
 
@@ -40,19 +40,19 @@ class Part {
     constants: ReadonlySet<Value>,
   ) {
     ({ recipe: this.#recipe, inputs: this.inputs } = writeRecipe(upstream(outputs), outputs));
-    const bases = outputs.map((output) => scatterChain(output)?.base);
-    this.#scattered = this.inputs.flatMap((input, i) => (replaced.has(input) && bases.includes(input) ? [i] : []));
+    this.#donations = possibleDonations(this.inputs, outputs).filter(({ input }) => replaced.has(this.inputs[input]));
     const fixed = this.inputs.flatMap((input, i) => (constants.has(input) || input.storage ? [i] : []));
     this.#strategy = jitStrategy(fixed);
   }
 
   run(given: readonly Value[]): Value[] {
     realize(this.device, given);
-    const spare = this.#scattered.filter(
-      (position) => given[position].isHeldOnce && storageOf(given[position]).isPrivate,
+    const donations = this.#donations.filter(
+      ({ input }) => given[input].isHeldOnce && storageOf(given[input]).isPrivate,
     );
-    const routine = this.#routines.get(String(spare)) ?? routineFor(this.device, this.#recipe, spare, this.#strategy);
-    this.#routines.set(String(spare), routine);
+    const key = donationKey(donations);
+    const routine = this.#routines.get(key) ?? routineFor(this.device, this.#recipe, donations, this.#strategy);
+    this.#routines.set(key, routine);
     return routine(given.map(storageOf)).map((storage, i) => Value.stored(storage, this.outputs[i].shape));
   }
 }

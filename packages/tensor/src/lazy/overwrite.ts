@@ -2,6 +2,7 @@
 // may still be wanted by a lazy tensor that only the garbage collector knows to be dead. So the overwritten elements
 // are saved, and the earlier value becomes lazy again: the new one, with those elements put back.
 import { elementsOf } from "@weft/uop/internal";
+import type { Donation } from "./routine.js";
 import { type Lazy, Value } from "./value.js";
 
 /** Scatters, one on another, on a value that is in memory. */
@@ -18,9 +19,19 @@ export function scatterChain(value: Value): ScatterChain | undefined {
   return scatters.length > 0 && (base.storage || !base.origin) ? { base, scatters } : undefined;
 }
 
+/** For each output that is a chain of scatters on one of the inputs, the donation that would let it run in place. */
+export function possibleDonations(inputs: readonly Value[], outputs: readonly Value[]): Donation[] {
+  return outputs.flatMap((value, output) => {
+    const base = scatterChain(value)?.base;
+    const input = base ? inputs.indexOf(base) : -1;
+    return input < 0 ? [] : { input, output };
+  });
+}
+
 /** An update in place that is about to run. */
 export interface Overwrite {
   readonly base: Value;
+  readonly update: Value;
   /** Values to compute before the update. */
   readonly saved: readonly Value[];
   /** Call it once the update has its storage. */
@@ -75,5 +86,5 @@ export function planOverwrite(update: Value): Overwrite | undefined {
     }
     for (const value of [base, ...saved]) value.release();
   }
-  return { base, saved, finish };
+  return { base, update, saved, finish };
 }

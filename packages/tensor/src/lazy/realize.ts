@@ -70,8 +70,11 @@ function compute(device: Device, roots: readonly Value[], updates: readonly Valu
   const outputs = [...new Set([...extra, ...missing, ...wantedAgain(needed)])];
   const values = extra.length > 0 ? upstream(outputs) : needed;
   const { recipe, inputs } = writeRecipe(values, outputs);
-  const spare = overwrites.map(({ base }) => inputs.indexOf(base));
-  const results = routineFor(device, recipe, spare)(inputs.map(storageOf));
+  const donations = overwrites.map(({ base, update }) => ({
+    input: inputs.indexOf(base),
+    output: outputs.indexOf(update),
+  }));
+  const results = routineFor(device, recipe, donations)(inputs.map(storageOf));
   for (const value of values) value.seen = true;
   // One output may be all that holds another, so none is let go before all have their storage.
   for (const output of outputs) output.retain();

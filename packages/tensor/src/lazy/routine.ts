@@ -17,6 +17,16 @@ import type { Recipe } from "./recipe.js";
 /** Computes a recipe's outputs from its inputs. An input that it may overwrite can come back as an output's memory. */
 export type Routine = (inputs: readonly Storage[]) => Storage[];
 
+/** Lets one output of a recipe be computed in the memory of one input. Both are positions. */
+export interface Donation {
+  readonly input: number;
+  readonly output: number;
+}
+
+/** Text that is the same just for the same donations. */
+export const donationKey = (donations: readonly Donation[]): string =>
+  donations.map(({ input, output }) => `${input}>${output}`).join();
+
 /** A way to turn graphs into executables. Plans are shared only by strategies of the same key. */
 export interface Strategy {
   readonly key: string;
@@ -43,7 +53,7 @@ const plainly: Strategy = {
 
 /** A device that has no kernels of its own, and so makes its own plans: a mesh. */
 export interface SelfPlanning extends Device {
-  plan(recipe: Recipe, spare: readonly number[]): Pick<Executable, "run">;
+  plan(recipe: Recipe, donations: readonly Donation[]): Pick<Executable, "run">;
 }
 
 interface CachedPlan {
@@ -60,11 +70,11 @@ const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<string, readonly C
 function planFor(
   device: Device & Partial<SelfPlanning>,
   recipe: Recipe,
-  spare: readonly number[],
+  donations: readonly Donation[],
   strategy: Strategy,
 ): [Pick<Executable, "run">, Variables] {
-  if (device.plan) return [device.plan(recipe, spare), {}];
-  const key = `${recipe.key}\n${spare}${strategy.key}`;
+  if (device.plan) return [device.plan(recipe, donations), {}];
+  const key = `${recipe.key}\n${donationKey(donations)}${strategy.key}`;
   const plans = cacheOf(device).get(key) ?? [];
   for (const { parameters, executable } of plans) {
     const variables = parameters.match(recipe.knobs);
@@ -78,7 +88,8 @@ function planFor(
     recipe,
     plans.map(({ knobs }) => knobs),
   );
-  const graph = { ...bare, spare: spare.map((input) => bare.inputs[input]) };
+  const spare = donations.map(({ input }) => bare.inputs[input]);
+  const graph = { ...bare, spare, inPlace: donations.map(({ output }) => output) };
   const plan = strategy.schedule(graph, device.renderer.target);
   const executable = strategy.build(device, plan, graph);
   executable.source = { strategy, recipe, nodes, graph, plan };
@@ -90,15 +101,20 @@ function planFor(
   return [executable, variables];
 }
 
-/** The routine that runs a recipe on a device. `spare` are the positions of the inputs that it may overwrite. */
-export function routineFor(device: Device, recipe: Recipe, spare: readonly number[] = [], strategy = plainly): Routine {
-  const [executable, variables] = planFor(device, recipe, spare, strategy);
+/** The routine that runs a recipe on a device. */
+export function routineFor(
+  device: Device,
+  recipe: Recipe,
+  donations: readonly Donation[] = [],
+  strategy = plainly,
+): Routine {
+  const [executable, variables] = planFor(device, recipe, donations, strategy);
   return (inputs) => {
     const given = inputs.map(({ allocation }) => allocation);
     const outputs = (substitute?.(executable) ?? executable).run(given, variables);
     const flags = outputs.splice(recipe.outputs.length);
     const faults = faultsOf(recipe, inputs, flags);
-    for (const position of spare) if (outputs.includes(given[position])) inputs[position].surrender();
+    for (const { input, output } of donations) if (outputs[output] === given[input]) inputs[input].surrender();
     return outputs.map((allocation, i) => new Storage(allocation, faults[i]));
   };
 }

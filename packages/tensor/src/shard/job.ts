@@ -6,6 +6,7 @@ import { onArrival } from "../device/queue.js";
 import { RecentMap } from "../device/recent.js";
 import { type Allocation, allocate } from "../device/storage.js";
 import type { Line, Recipe } from "../lazy/recipe.js";
+import type { Donation } from "../lazy/routine.js";
 import { type MeshBuffer, type MeshRuntime, replaceContents } from "./buffers.js";
 import { type Columns, columnsOf } from "./layout.js";
 import { MeshProgram } from "./program.js";
@@ -35,11 +36,10 @@ export class Job {
   readonly #takes: readonly number[];
   readonly #programs = new RecentMap<string, MeshProgram>(PROGRAMS_KEPT);
 
-  /** `spare` are the positions of the inputs that it may overwrite. */
   constructor(
     private readonly mesh: Device & { readonly runtime: MeshRuntime },
     private readonly recipe: Recipe,
-    spare: readonly number[],
+    donations: readonly Donation[],
   ) {
     const { lines, outputs, checks } = recipe;
     this.#outputs = [...outputs, ...checks.map((check) => lines[check].sources[1])];
@@ -50,9 +50,10 @@ export class Job {
     }
     this.#placements = this.#inputs.map((line) => placed.get(line));
     const bases = this.#outputs.map((output) => scatteredLine(lines, output));
-    this.#takes = bases.map((base) => {
+    this.#takes = bases.map((base, i) => {
       const isOnly = bases.indexOf(base) === bases.lastIndexOf(base);
-      return spare.find((position) => isOnly && this.#inputs[position] === base) ?? -1;
+      const donation = donations.find(({ input, output }) => output === i && this.#inputs[input] === base);
+      return isOnly && donation ? donation.input : -1;
     });
   }
 

@@ -4,7 +4,7 @@ import { type Device, DeviceError } from "@weft/codegen";
 import { resolveDevice, type Twin } from "../device/devices.js";
 import { RecentMap } from "../device/recent.js";
 import type { Recipe } from "../lazy/recipe.js";
-import type { SelfPlanning } from "../lazy/routine.js";
+import { type Donation, donationKey, type SelfPlanning } from "../lazy/routine.js";
 import { show } from "../ops/arguments.js";
 import { MeshRuntime } from "./buffers.js";
 import { Job } from "./job.js";
@@ -39,9 +39,9 @@ class Mesh implements SelfPlanning {
   }
 
   /** A job is for one set of sizes and constants. It is each device's plans that make those parameters. */
-  plan(recipe: Recipe, spare: readonly number[]): Job {
-    const key = `${recipe.key}\n${spare}\n${recipe.knobs.map((knob) => (Object.is(knob, -0) ? "-0" : knob))}`;
-    const job = this.#jobs.get(key) ?? new Job(this, recipe, spare);
+  plan(recipe: Recipe, donations: readonly Donation[]): Job {
+    const key = `${recipe.key}\n${donationKey(donations)}\n${recipe.knobs.map((knob) => (Object.is(knob, -0) ? "-0" : knob))}`;
+    const job = this.#jobs.get(key) ?? new Job(this, recipe, donations);
     this.#jobs.set(key, job);
     return job;
   }

@@ -4,7 +4,7 @@ import { onOwnThread } from "@weft/runtime-wasm/internal";
 import { download } from "../device/storage.js";
 import { storageOf } from "../lazy/realize.js";
 import type { Line } from "../lazy/recipe.js";
-import { type Routine, routineFor } from "../lazy/routine.js";
+import { type Donation, donationKey, type Routine, routineFor } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
 import { type Contents, type MeshRuntime, uploadPart } from "./buffers.js";
 import { type Columns, columnsOf } from "./layout.js";
@@ -84,8 +84,8 @@ export class MeshProgram {
     for (const { value, from } of receives) slots.set(value, uploadPart(device, value.dtype, lookUp(mail, from)));
     if (outputs.length > 0) {
       const given = inputs.map((input) => lookUp(slots, input));
-      const spare = task.scattered.filter((position) => given[position].isHeldOnce);
-      const results = this.#routineFor(task, spare)(given.map(storageOf));
+      const donations = task.donations.filter(({ input }) => given[input].isHeldOnce);
+      const results = this.#routineFor(task, donations)(given.map(storageOf));
       for (const [i, output] of outputs.entries()) slots.set(output, Value.stored(results[i], output.shape).retain());
     }
     const sent = sends.map(
@@ -98,10 +98,11 @@ export class MeshProgram {
     return Promise.all(sent);
   }
 
-  #routineFor(task: Task, spare: readonly number[]): Routine {
+  #routineFor(task: Task, donations: readonly Donation[]): Routine {
     const routines = this.#routines.get(task) ?? new Map<string, Routine>();
-    const routine = routines.get(String(spare)) ?? routineFor(task.device, task.recipe, spare);
-    this.#routines.set(task, routines.set(String(spare), routine));
+    const key = donationKey(donations);
+    const routine = routines.get(key) ?? routineFor(task.device, task.recipe, donations);
+    this.#routines.set(task, routines.set(key, routine));
     return routine;
   }
 }

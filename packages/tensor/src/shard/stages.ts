@@ -2,8 +2,9 @@
 // all the gradients of a step travel in one exchange, and so that as much as possible fuses.
 import type { Device } from "@weft/codegen";
 import { postorder } from "@weft/uop/internal";
-import { scatterChain } from "../lazy/overwrite.js";
+import { possibleDonations } from "../lazy/overwrite.js";
 import { isInput, type Recipe, upstream, writeRecipe } from "../lazy/recipe.js";
+import type { Donation } from "../lazy/routine.js";
 import type { Value } from "../lazy/value.js";
 
 /** What one device does in one stage. Its values only name memory. */
@@ -14,8 +15,8 @@ export interface Task {
   readonly recipe: Recipe;
   readonly inputs: readonly Value[];
   readonly outputs: readonly Value[];
-  /** The positions of the inputs that a scatter could update in place, since nothing needs them afterwards. */
-  readonly scattered: readonly number[];
+  /** The inputs that a scatter could update in place, since nothing needs them afterwards. */
+  readonly donations: readonly Donation[];
   /** What other devices take in at the next stage. */
   readonly sends: readonly Value[];
   /** What is not needed after this. */
@@ -75,14 +76,13 @@ export function stagesFor(results: readonly Value[], devices: readonly Device[])
   return cells.toReversed().map((stage) =>
     stage.map(({ made: outputs, arriving, sends, ends }, i) => {
       const { recipe, inputs } = writeRecipe(upstream(outputs), outputs);
-      const bases = new Set(outputs.map((output) => scatterChain(output)?.base));
-      const scattered = inputs.flatMap((input, k) =>
-        bases.has(input) && ends.includes(input) && !sends.has(input) ? [k] : [],
+      const donations = possibleDonations(inputs, outputs).filter(
+        ({ input }) => ends.includes(inputs[input]) && !sends.has(inputs[input]),
       );
       // To later stages they are inputs.
       for (const output of outputs) output.origin = undefined;
       const receives = arriving.map((value) => ({ value, from: value.sources[0].base }));
-      return { device: devices[i], receives, recipe, inputs, outputs, scattered, sends: [...sends], ends };
+      return { device: devices[i], receives, recipe, inputs, outputs, donations, sends: [...sends], ends };
     }),
   );
 }
