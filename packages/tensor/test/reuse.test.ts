@@ -55,3 +55,13 @@ test("a scatter takes no memory that a pending update of another tensor was to h
     [1, 8, 3, 4],
   ]);
 });
+
+test("a Node Buffer is copied at the call, even behind a transfer", async () => {
+  const { device } = await setUp();
+  const moved = tensor([1]).to(device).realize();
+  const bytes = Buffer.from([1, 2, 3]);
+  const x = tensor(bytes, { device });
+  bytes.fill(9);
+  await moved;
+  expect(await x.toArray()).toEqual([1, 2, 3]);
+});

@@ -82,7 +82,9 @@ export class Storage {
   static upload(device: Device, dtype: DType, data: HostArray, caller: string): Storage {
     assertFits(device, dtype, data.length, caller);
     const storage = new Storage(allocate(device, dtype, data.length));
-    const kept = isWaiting(device) ? data.slice() : data;
+    // A Node Buffer is a Uint8Array whose `slice` is a view, and whoever must keep the elements copies them with that.
+    const plain = data instanceof Uint8Array ? new Uint8Array(data.buffer, data.byteOffset, data.length) : data;
+    const kept = isWaiting(device) ? plain.slice() : plain;
     if (data.length > 0) inOrder(device, (runtime) => runtime.write(storage.allocation.buffer, kept));
     return storage;
   }
