@@ -553,6 +553,9 @@ importers:
       '@weft/uop':
         specifier: workspace:*
         version: link:../../packages/uop
+      esbuild:
+        specifier: 0.28.2
+        version: 0.28.2
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1

@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { playwright } from "@vitest/browser-playwright";
 import { defineConfig } from "vitest/config";
 import { execArgv } from "../../vitest.config.mjs";
+import { engineProblem } from "./support/engines.mjs";
 import {
   chromiumProblem,
   compilerProblem,
@@ -14,7 +15,7 @@ import {
 
 const {
   CI,
-  WEFT_HOSTS = "wasm,native,dawn,chromium,webgl",
+  WEFT_HOSTS = "wasm,native,dawn,chromium,webgl,node,jsc,firefox",
   WEFT_SEED = 1,
   WEFT_RUNS,
   WEFT_SUBGROUP_SIZE,
@@ -32,6 +33,9 @@ const inChromium = (name) => ({
     fileParallelism: false,
   },
 });
+
+// These tests run in Node, and start the engine for each program.
+const onEngine = (name) => ({ folders: ["engines"], sample: "*", problem: () => engineProblem(name) });
 
 // `sample` names the files of an ordinary run. Compiling is slow on all but Wasm, and Chromium's WebGPU is Dawn.
 const hosts = {
@@ -55,6 +59,10 @@ const hosts = {
     problem: webglProblem,
     test: inChromium("webgl"),
   },
+  node: onEngine("node"),
+  jsc: onEngine("jsc"),
+  firefox: onEngine("firefox"),
+  deno: onEngine("deno"),
 };
 
 async function isAvailable(name) {

@@ -161,7 +161,7 @@ export interface Launch<Buffer = unknown, Kernel = unknown> {
 export interface Runtime<Code extends Partial<Rendered> = Partial<Rendered>, Buffer = unknown, Kernel = unknown> {
   /** The most bytes that one buffer may take. */
   readonly maxBufferBytes: number;
-  /** Memory for `length` elements, at least one, with anything in it. Throws a `DeviceError` if there is no room. */
+  /** Memory for `length` elements, at least one, with anything in it. Throws an `OutOfMemoryError` if there is no room. */
   alloc(dtype: DType, length: number): Buffer;
   free(buffer: Buffer): void;
   /** Copies a whole buffer's elements in, from an array of `arrayTypeOf` its type. The array may change afterwards. */

@@ -3,6 +3,9 @@ export class DeviceError extends Error {
   override readonly name = "DeviceError";
 }
 
+/** A device has no room for a buffer now, although it may have once others are freed. Its `name` is "DeviceError". */
+export class OutOfMemoryError extends DeviceError {}
+
 /** A kernel cannot be lowered for a target, or a loop transform does not apply to it. */
 export class CompileError extends Error {
   override readonly name = "CompileError";

@@ -2,7 +2,7 @@ export type { Device, Launch, Lowering, MatrixConfiguration, Rendered, Renderer,
 export { type Code, call, enclosed, infix, prefix } from "./clike/code.js";
 export { CLikePrinter } from "./clike/printer.js";
 export { type Decompositions, decompositions } from "./decompose/sets.js";
-export { CompileError, DeviceError } from "./errors.js";
+export { CompileError, DeviceError, OutOfMemoryError } from "./errors.js";
 export type { Geometry } from "./geometry.js";
 export type { LaunchPlan } from "./launch-plan.js";
 export { standardLowering } from "./lowering.js";

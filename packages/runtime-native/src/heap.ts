@@ -1,7 +1,7 @@
 // Blocks of the C heap. Freed ones are kept for the next step of a loop, since fresh pages cost more to fault in than
 // most kernels take to fill them.
 import { totalmem } from "node:os";
-import { DeviceError } from "@weft/codegen";
+import { OutOfMemoryError } from "@weft/codegen";
 import type { Host } from "./host.js";
 
 /** Memory that a heap gave out. */
@@ -32,7 +32,7 @@ export class Heap {
 
   constructor(private readonly host: Host) {}
 
-  /** A block of at least so many bytes. Throws a `DeviceError` if there is no room. */
+  /** A block of at least so many bytes. Throws an `OutOfMemoryError` if there is no room. */
   allocate(bytes: number): Block {
     const size = sizeClass(bytes);
     const block = this.#reuse(size) ?? this.#fresh(size);
@@ -60,10 +60,15 @@ export class Heap {
   #fresh(size: number): Block {
     const room = this.capacity - this.#usedBytes - size;
     this.#trim(Math.min(room / 2, Math.max(SPARE_BYTES, this.#usedBytes)));
-    const address = room < 0 ? null : this.host.allocate(size);
+    let address = room < 0 ? null : this.host.allocate(size);
+    if (!address && room >= 0) {
+      // The process has a lower limit than the machine, and the free blocks count towards it.
+      this.#trim(0);
+      address = this.host.allocate(size);
+    }
     if (address) return { address, size };
     const [wanted, used, capacity] = [size, this.#usedBytes, this.capacity].map(inMiB);
-    throw new DeviceError(`native: out of memory: no room for ${wanted}, with ${used} of ${capacity} in use`);
+    throw new OutOfMemoryError(`native: out of memory: no room for ${wanted}, with ${used} of ${capacity} in use`);
   }
 
   #trim(most: number): void {

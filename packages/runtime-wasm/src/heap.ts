@@ -1,8 +1,10 @@
 // The one memory that all of a device's kernels and threads share, and its growth.
-import { DeviceError } from "@weft/codegen";
+import { DeviceError, OutOfMemoryError } from "@weft/codegen";
 import { Allocator, type Block } from "./allocator.js";
 
 const PAGE = 2 ** 16;
+// Memory doubles until its steps are this large. On JavaScriptCore a page is resident as soon as it is added.
+const GROWTH_PAGES = 2 ** 8;
 
 /** The bytes at the start of memory that are never allocated: they describe the current launch. */
 export const RESERVED_BYTES = PAGE;
@@ -39,12 +41,12 @@ export class Heap {
     this.capacity = pages * PAGE - RESERVED_BYTES;
   }
 
-  /** A block of so many bytes. Throws a `DeviceError`, and changes nothing, if there is no room. */
+  /** A block of so many bytes. Throws an `OutOfMemoryError`, and changes nothing, if there is no room. */
   allocate(bytes: number): Block {
     const block = this.#allocator.allocate(bytes);
     if (block) return block;
     const [wanted, used, capacity] = [bytes, this.#allocator.used, this.capacity].map(formatBytes);
-    throw new DeviceError(`wasm: out of memory: no room for ${wanted}, with ${used} of ${capacity} in use`);
+    throw new OutOfMemoryError(`wasm: out of memory: no room for ${wanted}, with ${used} of ${capacity} in use`);
   }
 
   /** Gives a block back. */
@@ -58,8 +60,8 @@ export class Heap {
     const most = (this.capacity + RESERVED_BYTES) / PAGE;
     if (needed <= pages) return pages * PAGE;
     if (needed > most) return undefined;
-    // Doubling costs nothing until the pages are touched, but the system may refuse it and still grant what is needed.
-    for (const goal of [Math.max(needed, Math.min(2 * pages, most)), needed]) {
+    // The system may refuse pages to spare, and still grant those that are needed.
+    for (const goal of [Math.max(needed, Math.min(2 * pages, pages + GROWTH_PAGES, most)), needed]) {
       try {
         this.memory.grow(goal - pages);
         return goal * PAGE;

@@ -1,6 +1,6 @@
 // WebGPU reports errors later than the call that made them, and meanwhile goes on with zeros. So every buffer carries
 // the outcome of the work that its contents came from, and a read waits for it.
-import { DeviceError } from "@weft/codegen";
+import { DeviceError, OutOfMemoryError } from "@weft/codegen";
 
 /** Whether some work went wrong, which may not be known yet. */
 export class Outcome {
@@ -55,7 +55,7 @@ export function attempt(device: GPUDevice, doing: string, calls: () => void): Ou
       ([invalid, exhausted]) => {
         if (!exhausted) return thrown ?? (invalid ? refused(invalid, invalid.message) : undefined);
         const message = `webgpu: out of memory while ${doing}; dispose of tensors or use smaller ones, and compute again`;
-        return new DeviceError(message, { cause: exhausted });
+        return new OutOfMemoryError(message, { cause: exhausted });
       },
       (cause) => refused(cause, String(cause)),
     ),

@@ -1,4 +1,4 @@
-export { DeviceError } from "@weft/codegen";
+export { DeviceError, OutOfMemoryError } from "@weft/codegen";
 export type {
   KernelBuffer,
   KernelBuilder,

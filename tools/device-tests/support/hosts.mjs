@@ -5,10 +5,14 @@ import { createServer } from "node:http";
 import { delimiter, dirname, join } from "node:path";
 import { chromium } from "playwright";
 
-const executablePath = (process.env.PATH ?? "")
-  .split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-  .find((path) => existsSync(path));
+/** The path of the first program on PATH that has one of the names, if there is any. */
+export const findProgram = (...names) =>
+  (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((folder) => names.map((name) => join(folder, name)))
+    .find((path) => existsSync(path));
+
+const executablePath = findProgram("chromium", "chromium-browser", "google-chrome");
 
 /** The manifest of the SwiftShader that comes with Chromium. A Vulkan loader lies beside it. */
 const swiftShader = ["/usr/lib/chromium", "/usr/lib/chromium-browser", "/opt/google/chrome"]

@@ -1,8 +1,8 @@
 // Device memory: freed at once when weft knows that it is unused, and otherwise when the garbage collector does.
-import type { Device } from "@weft/codegen";
+import { type Device, OutOfMemoryError } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
-import { noteHeld } from "./collector.js";
+import { collectGarbage, finalizers, noteHeld } from "./collector.js";
 import { assertFits, bytesOf, countersOf } from "./devices.js";
 import { askInOrder, inOrder, isWaiting, onArrival } from "./queue.js";
 
@@ -13,17 +13,66 @@ export interface Allocation {
   readonly length: number;
   /** The runtime's own handle. An empty allocation has none. */
   readonly buffer: unknown;
+  /** Its elements, while they wait on the host. Getting `buffer` moves them, or throws if there is still no room. */
+  waiting?: HostArray | undefined;
   /** Its elements in other orders, each with the kernel that makes it. They last as long as its contents. */
   copies?: { readonly madeBy: UOp; readonly allocation: Allocation }[];
 }
 
+/** A device's last refusal, until it gives as large a buffer. `hoped` is how much a collection could yet bring back. */
+const shortages = /* @__PURE__ */ new WeakMap<Device, { readonly refused: number; readonly hoped: number }>();
+
 /** Takes memory from a device, to be given back with `free`. */
 export function allocate(device: Device, dtype: DType, length: number): Allocation {
-  const buffer = length > 0 ? device.runtime.alloc(dtype, length) : undefined;
   const counters = countersOf(device);
-  counters.liveBytes += bytesOf(dtype, length);
+  const bytes = bytesOf(dtype, length);
+  let buffer: unknown;
+  try {
+    if (length > 0) buffer = device.runtime.alloc(dtype, length);
+  } catch (error) {
+    if (error instanceof OutOfMemoryError) {
+      shortages.set(device, { refused: bytes, hoped: counters.liveBytes });
+      void collectGarbage();
+    }
+    throw error;
+  }
+  if (bytes >= (shortages.get(device)?.refused ?? Infinity)) shortages.delete(device);
+  counters.liveBytes += bytes;
   counters.peakBytes = Math.max(counters.peakBytes, counters.liveBytes);
   return { device, dtype, length, buffer };
+}
+
+/**
+ * Memory for some elements. A program that was told of a shortage may have dropped tensors since, which no synchronous
+ * call can find out. So if there is still no room, the elements wait on the host until they are first used.
+ */
+function allocateFor(device: Device, dtype: DType, data: HostArray): Allocation {
+  const { length, byteLength } = data;
+  const earlier = shortages.get(device);
+  try {
+    return allocate(device, dtype, length);
+  } catch (error) {
+    if (!(error instanceof OutOfMemoryError) || !earlier || earlier.hoped < byteLength) throw error;
+    shortages.set(device, { ...earlier, hoped: earlier.hoped - byteLength });
+  }
+  let buffer: unknown;
+  const allocation: Allocation = {
+    device,
+    dtype,
+    length,
+    waiting: data.slice(),
+    get buffer() {
+      const { waiting } = allocation;
+      if (waiting) {
+        ({ buffer } = allocate(device, dtype, length));
+        allocation.waiting = undefined;
+        // Out of turn, since the call that wants the buffer may be next, and none before it knows the buffer.
+        device.runtime.write(buffer, waiting);
+      }
+      return buffer;
+    },
+  };
+  return allocation;
 }
 
 function freeCopies({ copies }: Allocation): void {
@@ -32,6 +81,7 @@ function freeCopies({ copies }: Allocation): void {
 
 /** Gives memory back. Work that was already started on it still finishes. */
 export function free(allocation: Allocation): void {
+  if (allocation.waiting) return;
   const { device, dtype, length, buffer } = allocation;
   freeCopies(allocation);
   if (length > 0) inOrder(device, (runtime) => runtime.free(buffer));
@@ -39,7 +89,9 @@ export function free(allocation: Allocation): void {
 }
 
 /** A copy of the elements as the work so far leaves them. */
-export function download({ device, dtype, length, buffer }: Allocation): Promise<HostArray> {
+export function download(allocation: Allocation): Promise<HostArray> {
+  if (allocation.waiting) return Promise.resolve(allocation.waiting.slice());
+  const { device, dtype, length, buffer } = allocation;
   if (length === 0) return Promise.resolve(new (arrayTypeOf(dtype))(0));
   return askInOrder(device, (runtime) => runtime.read(buffer));
 }
@@ -52,7 +104,7 @@ function reclaim(allocation: Allocation, wasCollected = true): void {
   noteHeld(-bytesOf(allocation.dtype, allocation.length), wasCollected);
 }
 
-const dropped = /* @__PURE__ */ new FinalizationRegistry(reclaim);
+const reclaiming = (allocation: Allocation) => (): void => reclaim(allocation);
 
 /** Owns the memory of one computed value, whose contents do not change while it does. */
 export class Storage {
@@ -70,7 +122,7 @@ export class Storage {
   ) {
     if (isOwned) {
       noteHeld(bytesOf(allocation.dtype, allocation.length));
-      dropped.register(this, allocation, this);
+      finalizers.register(this, reclaiming(allocation), this);
     }
     this.fault = fault;
     fault?.then((error) => {
@@ -81,9 +133,10 @@ export class Storage {
   /** Copies an array of `arrayTypeOf(dtype)` to a device. `caller` names the function in an error. */
   static upload(device: Device, dtype: DType, data: HostArray, caller: string): Storage {
     assertFits(device, dtype, data.length, caller);
-    const storage = new Storage(allocate(device, dtype, data.length));
     // A Node Buffer is a Uint8Array whose `slice` is a view, and whoever must keep the elements copies them with that.
     const plain = data instanceof Uint8Array ? new Uint8Array(data.buffer, data.byteOffset, data.length) : data;
+    const storage = new Storage(allocateFor(device, dtype, plain));
+    if (storage.allocation.waiting) return storage;
     const kept = isWaiting(device) ? plain.slice() : plain;
     if (data.length > 0) inOrder(device, (runtime) => runtime.write(storage.allocation.buffer, kept));
     return storage;
@@ -116,11 +169,11 @@ export class Storage {
   surrender(): void {
     this.isSurrendered = true;
     freeCopies(this.allocation);
-    if (dropped.unregister(this)) noteHeld(-bytesOf(this.allocation.dtype, this.allocation.length));
+    if (finalizers.unregister(this)) noteHeld(-bytesOf(this.allocation.dtype, this.allocation.length));
   }
 
   /** Frees the memory now. */
   release(): void {
-    if (dropped.unregister(this)) reclaim(this.allocation, false);
+    if (finalizers.unregister(this)) reclaim(this.allocation, false);
   }
 }
