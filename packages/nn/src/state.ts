@@ -1,10 +1,10 @@
 // What modules and optimizers share: their state as named tensors, which can be copied out, copied in and moved.
 import { noGrad, ShapeError, type Tensor } from "@weft/tensor";
 import {
-  checked,
   composite,
   convertInPlace,
   currentTrace,
+  failingIf,
   heldBy,
   isOptions,
   sameArg,
@@ -54,7 +54,7 @@ function agreed(name: string, state: Readonly<StateDict>, [first, ...others]: re
       .any()
       .to("bool");
     const message = `${name}: ${first} and ${key} are one tensor in the module, but differ in the state; delete one key, or untie them`;
-    return checked(a, differs, ([failed]) => (failed ? new RangeError(message) : undefined));
+    return failingIf(a, differs, { type: RangeError, message });
   }
   const rivals = others.filter((key) => heldBy(state[key], name) !== heldBy(state[first], name));
   return noGrad(() => composite(() => rivals.reduce(confirm, state[first].clone())));

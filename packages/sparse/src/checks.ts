@@ -1,8 +1,7 @@
 // Checks of the indices that a user gives. They run on the device, so that building waits for nothing, and each gives
 // indices that are in range whatever it finds, so that kernels need no guards.
-import type { HostArray } from "@weft/dtype";
 import { IndexError, stack, type Tensor, where } from "@weft/tensor";
-import { checked, isKnownWithin, totalType } from "@weft/tensor/internal";
+import { checked, fromThisCall, isKnownWithin, totalType } from "@weft/tensor/internal";
 import { at, counting } from "./indices.js";
 
 /**
@@ -19,8 +18,12 @@ export function unless(
   if (count === 0) return result;
   const first = where(isBad, counting(count, isBad.device), count).amin();
   const report = stack([first.to(shown.dtype), at(shown, first.reshape([1])).reshape([])]);
-  return checked(result, report, ([position, element]: HostArray) =>
-    position < count ? new IndexError(explain(Number(position), element)) : undefined,
+  return checked(
+    result,
+    report,
+    fromThisCall(([position, element]) =>
+      position < count ? new IndexError(explain(Number(position), element)) : undefined,
+    ),
   );
 }
 

@@ -66,9 +66,9 @@ export function pointersFrom(lengths: Tensor): Tensor {
   const count = lengths.numel() + 1;
   const blocks = Math.ceil(count / SCAN_BLOCK);
   const [before, after] = [1, blocks * SCAN_BLOCK - count].map((size) => zeros([size], { dtype, device }));
-  const within = cat([before, lengths, after]).reshape([blocks, SCAN_BLOCK]).cumsum(1);
+  const within = cat([before, lengths, after]).reshape([blocks, SCAN_BLOCK]).cumsum(1, { dtype });
   const totals = within.narrow(1, SCAN_BLOCK - 1, 1);
-  return within.add(totals.cumsum(0).sub(totals)).flatten().narrow(0, 0, count);
+  return within.add(totals.cumsum(0, { dtype }).sub(totals)).flatten().narrow(0, 0, count);
 }
 
 /** Waits for the last of some pointers, which is the count of what they point into. */

@@ -1,13 +1,14 @@
 // The whole plan for some tensors as data, from which a renderer can write a program that runs without weft.
 import type { LaunchPlan, Renderer } from "@weft/codegen";
 import { extentOf, geometryOf, type Kernel, type Lowered, lowerFor, valueOfSize } from "@weft/codegen/internal";
-import type { Scalar } from "@weft/dtype";
+import { dtypes, type Scalar } from "@weft/dtype";
 import { schedule } from "@weft/schedule";
 import { elementsOf, postorder } from "@weft/uop/internal";
 import { heldBy, wrap } from "./cell.js";
 import { graphOf } from "./lazy/graph.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import { Value } from "./lazy/value.js";
+import { summaryOf } from "./ops/checks.js";
 import type { Tensor } from "./tensor.js";
 
 /** Options for `inspectPlan`. */
@@ -22,7 +23,7 @@ export interface InspectPlanOptions {
 export interface InspectedPlan extends LaunchPlan {
   /** The tensor for each input: those that were listed, and then any other data that the results need, such as weights. */
   readonly tensors: readonly Tensor[];
-  /** A message for each output after the results. Such an output is one bool, which is set if an index was out of range. */
+  /** A message for each output after the results. Such an output is one bool, which is set if its check failed. */
   readonly checks: readonly string[];
 }
 
@@ -39,9 +40,16 @@ function cut(results: readonly Value[], given: readonly Value[]): { outputs: Val
       inputs.set(copyOf(value), value);
       continue;
     }
-    // That is how weft prints for a kernel whose device cannot, and it has no place in a program without weft.
-    const isLog = origin.op === "CHECK" && typeof origin.arg !== "string";
-    copies.set(value, isLog ? copyOf(sources[0]) : Value.lazy(device, dtype, origin, sources.map(copyOf)));
+    const [first, report] = sources.map(copyOf);
+    if (origin.op !== "CHECK") {
+      copies.set(value, Value.lazy(device, dtype, origin, sources.map(copyOf)));
+      continue;
+    }
+    // A check with no message is how weft prints for a kernel, and has no place in a program without weft.
+    const message = summaryOf(origin.arg);
+    const flag = (): Value =>
+      report.dtype === dtypes.bool ? report : Value.lazy(device, dtypes.bool, { op: "CAST", arg: undefined }, [report]);
+    copies.set(value, message ? Value.lazy(device, dtype, { op: "CHECK", arg: message }, [first, flag()]) : first);
   }
   return { outputs: results.map(copyOf), inputs };
 }

@@ -25,13 +25,14 @@ export {
   wholeNumber,
   wholeNumbers,
 } from "./ops/arguments.js";
+export { failingIf, fromThisCall } from "./ops/checks.js";
 export { elementwise, type Pointwise } from "./ops/elementwise.js";
 export { checkedIndices, gatherAlong } from "./ops/indexing.js";
 export { contract } from "./ops/linalg.js";
 export { collectsGradient, comesOnlyFrom, isLeaf } from "./ops/lineage.js";
 export { filled, positions, reduced, upTo } from "./ops/nodes.js";
 export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
-export { sumTo } from "./ops/reduce.js";
+export { centreOf, sumTo } from "./ops/reduce.js";
 export { bordered, unwindowed, windowed } from "./ops/regions.js";
 export { composite, operation } from "./ops/scope.js";
 export { threefry } from "./ops/threefry.js";

@@ -27,6 +27,8 @@ const operations: { readonly [O in Op]?: (...operands: Tensor[]) => Tensor } = {
   WHERE: where,
 };
 
+const DIVISIONS: readonly Op[] = ["FLOOR_DIV", "FLOOR_MOD", "IDIV", "MOD"];
+
 /** A tensor with a dimension for each name, which holds the expression's value for every choice of theirs. */
 export function tabulate({ node: root, sizes }: Expression): Tensor {
   const shape = [...sizes.values()];
@@ -41,7 +43,10 @@ export function tabulate({ node: root, sizes }: Expression): Tensor {
     if (node.op === "CAST") return tensorOf(node.src[0]).to(dtype);
     const operation = operations[node.op];
     if (!operation) throw new Error(`the playground has no tensor operation for ${node.op}`);
-    return operation(...node.src.map(tensorOf));
+    const [first, second, ...rest] = node.src.map(tensorOf);
+    // Index arithmetic divides by 0 as it does by 1, where a tensor op would fail.
+    const mayDivideByZero = DIVISIONS.includes(node.op) && !node.src[1].value;
+    return operation(first, mayDivideByZero ? where(second.eq(0), 1, second) : second, ...rest);
   }
   function tensorOf(node: UOp): Tensor {
     const made = tensors.get(node) ?? translate(node);

@@ -1,5 +1,14 @@
 import { noGrad, ShapeError, type Tensor } from "@weft/tensor";
-import { composite, elementsOf, flag, readOptions, realNumber, upTo, workingType } from "@weft/tensor/internal";
+import {
+  centreOf,
+  composite,
+  elementsOf,
+  flag,
+  readOptions,
+  realNumber,
+  upTo,
+  workingType,
+} from "@weft/tensor/internal";
 import { affine, assertShapes, channelShape, type NormOptions, standardise } from "./normalization.js";
 
 /** The options of `batchNorm`. */
@@ -13,7 +22,7 @@ export interface BatchNormOptions extends NormOptions {
 function track(x: Tensor, axes: readonly number[], running: readonly Tensor[], momentum: number | Tensor): void {
   const count = elementsOf(axes.map((axis) => x.shape[axis]));
   // The same nodes as in `standardise`, so that they are computed once.
-  const mean = x.mean(axes, { keepdim: true });
+  const mean = centreOf(x, axes);
   const variance = x.sub(mean).square().mean(axes, { keepdim: true });
   const kept = typeof momentum === "number" ? 1 - momentum : momentum.neg().add(1);
   for (const [i, seen] of [mean, variance.mul(count / (count - 1))].entries()) {

@@ -1,5 +1,4 @@
 // Losses over classes, which lie along dimension 1, or along 0 for a single sample.
-import { dtypes } from "@weft/dtype";
 import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
 import {
   assertKind,
@@ -13,7 +12,6 @@ import {
   realNumber,
   sameArg,
   show,
-  totalType,
   wholeNumber,
   workingType,
 } from "@weft/tensor/internal";
@@ -82,11 +80,7 @@ function classLoss(
       `${name}: the input ${show(shape)} needs a target of shape ${show(samples)}, not ${show(target.shape)}`,
     );
   }
-  // The labels are widened until they can be compared with a negative number.
-  const wide = totalType(target.dtype);
-  const counts = target
-    .to(wide.kind === "signed" ? wide : dtypes.int64)
-    .ne(wholeNumber(name, "ignoreIndex", ignoreIndex));
+  const counts = target.ne(wholeNumber(name, "ignoreIndex", ignoreIndex));
   const message = `${name}: a target is out of range; it must be at least 0 and below ${classes}, or be ${ignoreIndex}`;
   const labels = checkedIndices(target, classes, message, counts);
   const picked = gatherAlong(logProbabilities, axis, labels.unsqueeze(axis)).squeeze(axis);

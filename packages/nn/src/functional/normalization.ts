@@ -2,6 +2,7 @@ import { dtypes } from "@weft/dtype";
 import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertKind,
+  centreOf,
   composite,
   deviceOf,
   elementsOf,
@@ -27,16 +28,14 @@ export interface NormOptions {
 /** Scales `x` to a mean square of 1 over the axes, after shifting it to mean 0 if `isCentred`. */
 export function standardise(name: string, x: Tensor, axes: readonly number[], eps: number, isCentred = true): Tensor {
   const average = (of: Tensor): Tensor => of.mean(axes, { keepdim: true });
-  const centred = (input: Tensor): Tensor => (isCentred ? input.sub(average(input)) : input);
+  const centred = (input: Tensor): Tensor => (isCentred ? input.sub(centreOf(input, axes)) : input);
   const scaleOf = (deviation: Tensor): Tensor => average(deviation.square()).add(eps).rsqrt();
   const forward = (): Tensor => {
     const deviation = centred(x);
     return deviation.mul(scaleOf(deviation));
   };
   return operation(name, [x], forward, (g, { inputs: [input], output }) => [
-    centred(g)
-      .sub(output.mul(average(g.mul(output))))
-      .mul(scaleOf(centred(input))),
+    (isCentred ? g.sub(average(g)) : g).sub(output.mul(average(g.mul(output)))).mul(scaleOf(centred(input))),
   ]);
 }
 

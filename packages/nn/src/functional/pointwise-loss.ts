@@ -6,7 +6,9 @@ import {
   composite,
   deviceOf,
   elementwise,
+  failingIf,
   flag,
+  operation,
   type Pointwise,
   readOptions,
   realNumber,
@@ -127,11 +129,24 @@ const entropy: Pointwise = {
   ],
 };
 
-/** The cross entropy between probabilities and their targets. A probability outside 0 to 1 gives NaN. */
+/** `p`, but if it or the target has an element outside 0 to 1, reading the loss or its gradient rejects. */
+function probabilities(name: string, p: Tensor, target: Tensor): Tensor {
+  const isInside = (x: Tensor): Tensor => x.ge(0).logicalAnd(x.le(1));
+  const failure = {
+    type: RangeError,
+    message: `${name}: each element of the input and the target must be from 0 to 1`,
+  };
+  const forward = (): Tensor => failingIf(p, isInside(p).logicalAnd(isInside(target)).logicalNot().any(), failure);
+  return operation(name, [p], forward, (g) => [g]);
+}
+
+/** The cross entropy between probabilities and their targets. If one is outside 0 to 1, the read rejects. */
 export function binaryCrossEntropy(x: Tensor, target: Tensor, options?: BinaryLossOptions): Tensor {
   const name = "binaryCrossEntropy";
   const read = readOptions(name, options, ["weight", "reduction"]);
-  return binaryLoss(name, x, target, read, (p, wanted) => elementwise(name, entropy, p.dtype, [p, wanted]));
+  return binaryLoss(name, x, target, read, (p, wanted) =>
+    elementwise(name, entropy, p.dtype, [probabilities(name, p, wanted), wanted]),
+  );
 }
 
 /** The options of `klDiv`. */

@@ -106,7 +106,7 @@ function maxPool(count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoo
   });
   if (!returnsIndices) return values;
   const indices = composite(() =>
-    where(winners(x.detach(), values.detach()), patches(numbered(plane), slides), 0).sum(within),
+    where(winners(x.detach(), values.detach()), patches(numbered(plane), slides), 0).sum(within, { dtype: "int32" }),
   );
   return { values, indices };
 }

@@ -97,5 +97,5 @@ export function rowsTimesDense(
   const chunks = sumChunks(inLongRow, columns, values, dense);
   const count = Math.floor(inLongRow.numel() / CHUNK);
   const grouped = chunks.narrow(0, 0, count * CHUNK).reshape([count, CHUNK, dense.shape[1]]);
-  return sumRows(pointers, columns, values, dense, chunks, grouped.sum(1));
+  return sumRows(pointers, columns, values, dense, chunks, grouped.sum(1, { dtype: grouped.dtype }));
 }

@@ -59,8 +59,10 @@ const placeByDigit = /* @__PURE__ */ trustedKernel({
 export function sortedBy(keys: Tensor, size: number, items: Tensor): Tensor {
   for (let shift = 0; 2 ** shift < size && items.numel() > 1; shift += DIGIT_BITS) {
     const counts = countDigits(keys, shift);
-    const totals = counts.sum(0);
-    const starts = counts.cumsum(0).sub(counts).add(totals.cumsum(0).sub(totals));
+    // No total exceeds the number of keys, so a dtype is given, which spares the check.
+    const same = { dtype: counts.dtype };
+    const totals = counts.sum(0, same);
+    const starts = counts.cumsum(0, same).sub(counts).add(totals.cumsum(0, same).sub(totals));
     [keys, items] = placeByDigit(keys, items, starts, shift);
   }
   return items;

@@ -22,9 +22,9 @@ export interface DivOptions {
 }
 
 const rules = {
-  add: { value: (a, b) => alu("ADD", a, b), partials: [same, same] },
-  sub: { value: (a, b) => alu("SUB", a, b), partials: [same, (g) => g.neg()] },
-  mul: { value: (a, b) => alu("MUL", a, b), partials: [(g, [, b]) => g.mul(b), (g, [a]) => g.mul(a)] },
+  add: { value: (a, b) => alu("ADD", a, b), partials: [same, same], wraps: true },
+  sub: { value: (a, b) => alu("SUB", a, b), partials: [same, (g) => g.neg()], wraps: true },
+  mul: { value: (a, b) => alu("MUL", a, b), partials: [(g, [, b]) => g.mul(b), (g, [a]) => g.mul(a)], wraps: true },
   div: {
     value: (a, b) => alu("DIV", a, b),
     partials: [(g, [, b]) => g.div(b), (g, [, b], y) => g.neg().mul(y.div(b))],
@@ -54,6 +54,7 @@ export function addOrSub(name: string, kind: "add" | "sub", a: Operand, b: Opera
   const scaled: Pointwise = {
     value: (x, y, factor) => rule.value(x, alu("MUL", y, factor)),
     partials: [same, (g, [, , factor]) => (kind === "add" ? g : g.neg()).mul(factor)],
+    wraps: true,
   };
   return elementwise(name, scaled, dtype, [a, b, alpha]);
 }
@@ -69,7 +70,7 @@ export function divide(name: string, a: Operand, b: Operand, options?: DivOption
   if (roundingMode === undefined) return elementwise(name, rules.div, floatType(dtype), [a, b]);
   const rule = rules[choice(name, "roundingMode", roundingMode, ["floor", "trunc"] as const)];
   if (dtype === dtypes.bool) throw new DTypeError(`${name}: cannot round the quotient of bools, here ${a} and ${b}`);
-  return elementwise(name, rule, dtype, [a, b]);
+  return elementwise(name, { ...rule, divides: true }, dtype, [a, b]);
 }
 
 /** `a + alpha * b`. */

@@ -1,6 +1,7 @@
 // Ops that make a tensor from a description of its elements.
 import type { Device } from "@weft/codegen";
 import { type DType, DTypeError, dtypes, isInteger, toStorage } from "@weft/dtype";
+import { isBigInt } from "@weft/dtype/internal";
 import { elementsOf } from "@weft/uop/internal";
 import { setRequiresGrad } from "../autograd/tape.js";
 import { heldBy } from "../cell.js";
@@ -17,7 +18,7 @@ import {
   shapeArgument,
   wholeNumber,
 } from "./arguments.js";
-import { alu, cast, filled, positions } from "./nodes.js";
+import { alu, cast, filled, noteBounds, positions } from "./nodes.js";
 import { elementFor, type ScalarLike } from "./promotion.js";
 import { composite } from "./scope.js";
 
@@ -96,13 +97,17 @@ export function arange(first: number, second?: number | ArangeOptions, third?: A
     const ends = length > 0 ? [start, at(length - 1)] : [];
     for (const value of ends) elementFor("arange", dtype, value);
     if ([step, ...ends].some((value) => (value | 0) !== value)) {
-      // PyTorch computes each element in float64, which not every device has.
-      const values = Float64Array.from({ length }, (_, i) => at(i));
+      // PyTorch computes each element in float64, which not every device has, or else in int64.
+      const values =
+        isWhole && isBigInt(dtype)
+          ? Array.from({ length }, (_, i) => BigInt(start) + BigInt(i) * BigInt(step))
+          : Float64Array.from({ length }, (_, i) => at(i));
       return upload(device, dtype, [length], toStorage(dtype, values), "arange");
     }
     const counted = iota(device, dtypes.int32, length);
     const scaled = step === 1 ? counted : alu("MUL", counted, step);
-    return cast(start === 0 ? scaled : alu("ADD", scaled, start), dtype);
+    const shifted = start === 0 ? scaled : alu("ADD", scaled, start);
+    return cast(noteBounds(shifted, [Math.min(...ends), Math.max(...ends)]), dtype);
   });
 }
 

@@ -73,8 +73,10 @@ function flattenData(data: TensorData): Flat {
 
 function stored(dtype: DType, values: ArrayLike<ScalarLike>): HostArray {
   const from = dtypeOfArray(values);
-  // A cast, since `dtypeOfArray` has found it to be the array of this dtype. The device copies it.
-  if (from === dtype && values instanceof arrayTypeOf(dtype)) return values as HostArray;
+  // The device copies it. It gets a plain view, since the `slice` of a Node Buffer makes no copy.
+  if (from === dtype && ArrayBuffer.isView(values)) {
+    return new (arrayTypeOf(dtype))(values.buffer, values.byteOffset, values.length);
+  }
   // A cast, since it is a typed array of numbers. The constructor converts far quicker than a loop.
   if (from && !isBigInt(from) && dtype === dtypes.float32) return new Float32Array(values as ArrayLike<number>);
   if (from !== dtype && isInteger(dtype))

@@ -4,6 +4,7 @@ import { elementsOf } from "@weft/uop/internal";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { isOptions, optional, show } from "./arguments.js";
+import { exactTotal } from "./integers.js";
 import { contract } from "./linalg.js";
 import { upTo } from "./nodes.js";
 import { commonType, totalType, workingType } from "./promotion.js";
@@ -120,7 +121,10 @@ export function einsum(equation: string, ...rest: (Tensor | readonly Tensor[])[]
   return composite(() => {
     const working = dtype.kind === "bool" ? "int32" : workingType(dtype);
     const factors = operands.map((x, i) => aligned(x.to(working), inputs[i], order));
-    const product = multiplied(factors, output.length);
+    const count = elementsOf(factors[0].shape.slice(output.length));
+    const product = isSum
+      ? exactTotal("einsum", "sum", factors[0], count, (_, x) => multiplied([x], output.length))
+      : multiplied(factors, output.length);
     return product.reshape(product.shape.slice(0, output.length)).to(dtype);
   });
 }

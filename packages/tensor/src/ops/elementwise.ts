@@ -1,9 +1,10 @@
 // Applies a rule to each element: everything that pointwise ops share, from promotion to the gradient's shape.
-import type { DType } from "@weft/dtype";
+import { type DType, DTypeError, dtypes, isInteger, type Scalar } from "@weft/dtype";
 import { constant, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
+import { narrowed, nonzeroDivisor } from "./integers.js";
 import { broadcast, cast } from "./nodes.js";
-import { broadcastShape, isScalar, type Operand, workingType } from "./promotion.js";
+import { broadcastShape, holds, isScalar, type Operand, workingType } from "./promotion.js";
 import { sumTo } from "./reduce.js";
 import { composite, operation } from "./scope.js";
 
@@ -20,6 +21,28 @@ export interface Pointwise {
   readonly exact?: boolean;
   /** Set where the first operand is a condition, which stays bool. */
   readonly conditional?: boolean;
+  /** Set where the low bits of an integer result need only those of the operands, as in a sum. */
+  readonly wraps?: boolean;
+  /** Set where the second operand is a divisor, which as an integer must not be 0. */
+  readonly divides?: boolean;
+}
+
+/**
+ * Applies a rule with a number that the integer dtype lacks. One that fits int32 wraps where it does in PyTorch, so that
+ * -1 can be added to a uint8; for any other op the result must be the true one.
+ */
+function withWideNumber(name: string, rule: Pointwise, dtype: DType, operands: readonly Operand[]): Tensor | undefined {
+  const wide = operands.filter(
+    (each): each is Scalar => isScalar(each) && typeof each !== "boolean" && !holds(dtype, each),
+  );
+  if (wide.length === 0) return undefined;
+  const refusal = (number: Scalar): string => `${name}: ${dtype} cannot hold ${number}; cast the tensor with to()`;
+  const vast = wide.find((number) => !holds(dtypes.int32, number));
+  if (vast !== undefined) throw new DTypeError(refusal(vast));
+  if (rule.wraps) return undefined;
+  if (dtype.bits === 64) throw new DTypeError(refusal(wide[0]));
+  const wider = dtype.bits === 32 ? dtypes.int64 : dtypes.int32;
+  return composite(() => narrowed(elementwise(name, rule, wider, operands), dtype, refusal(wide[0])));
 }
 
 /** Applies a rule to operands that broadcast together, after casting them to `dtype`. */
@@ -31,13 +54,18 @@ export function elementwise(name: string, rule: Pointwise, dtype: DType, operand
     name,
     tensors.map((tensor) => tensor.shape),
   );
+  const widened = isInteger(dtype) && withWideNumber(name, rule, dtype, operands);
+  if (widened) return widened;
   const working = rule.exact ? dtype : workingType(dtype);
   const isCondition = (position: number): boolean => position === 0 && rule.conditional === true;
 
   function prepare(input: Tensor, position: number): Tensor {
     if (isCondition(position)) return input.shape.length === 0 ? input : broadcast(input, shape);
     // As in PyTorch, a scalar is not rounded to 16 bits first: a float16 tensor can be divided by 100,000.
-    return input.shape.length === 0 ? cast(input, working) : broadcast(cast(cast(input, dtype), working), shape);
+    const typed = cast(input.shape.length === 0 ? input : cast(input, dtype), working);
+    const isDivisor = rule.divides && position === 1 && isInteger(dtype) && !shape.includes(0);
+    const sound = isDivisor ? nonzeroDivisor(name, typed) : typed;
+    return input.shape.length === 0 ? sound : broadcast(sound, shape);
   }
 
   return composite(() => {

@@ -2,9 +2,11 @@
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
-import { assign, checked, deviceOf, isKnownWithin, primitive } from "../primitive.js";
+import { IndexError } from "../errors.js";
+import { assign, deviceOf, isKnownWithin, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertKind, assertSameType, axisOf, show } from "./arguments.js";
+import { failingIf } from "./checks.js";
 import { where } from "./logic.js";
 import { cast, filled, onAxis, positions, zerosOf } from "./nodes.js";
 import { elementFor, isScalar, type Operand, totalType, workingType } from "./promotion.js";
@@ -13,14 +15,18 @@ import { composite, operation } from "./scope.js";
 
 /**
  * The indices as int32. If one is outside 0 to `size - 1`, reading anything computed from them rejects with the
- * message. Where `counted` is given, only the indices for which it is true are checked.
+ * message and that index. Where `counted` is given, only the indices for which it is true are checked.
  */
 export function checkedIndices(index: Tensor, size: number, message: string, counted?: Tensor): Tensor {
   const narrowed = cast(index, dtypes.int32);
-  if (isKnownWithin(index, 0, size - 1)) return narrowed;
+  if (isKnownWithin(index, 0, size - 1) || index.numel() === 0) return narrowed;
   const wide = index.to(totalType(index.dtype));
   const isOutside = wide.lt(0).logicalOr(wide.ge(size));
-  return checked(narrowed, (counted ? isOutside.logicalAnd(counted) : isOutside).any(), message);
+  const isBad = counted ? isOutside.logicalAnd(counted) : isOutside;
+  if (size === 0) return failingIf(narrowed, isBad.any(), { type: IndexError, message });
+  // Read without its sign, any bad index is above 0, so one maximum says both whether there is one and which.
+  const report = cast(where(isBad, wide, 0), wide.dtype.bits === 64 ? dtypes.uint64 : dtypes.uint32).amax();
+  return failingIf(narrowed, report, { type: IndexError, message, shows: wide.dtype });
 }
 
 /** Picks along an axis by int32 indices whose other sizes are those of `x`. An index out of range gives 0. */

@@ -17,7 +17,7 @@ function shift(op: "SHL" | "SHR", x: Tensor, count: Tensor): Tensor {
 // biome-ignore format: an op a line
 export function logicTables(): Table[] {
   return [
-    { arity: 2, exact: true, rows: {
+    { arity: 2, compares: true, exact: true, rows: {
       eq: ["EQ"], ne: ["NE"], lt: ["LT"], le: ["LE"],
       gt: [(a, b) => alu("LT", b, a)],
       ge: [(a, b) => alu("LE", b, a)],
@@ -30,7 +30,7 @@ export function logicTables(): Table[] {
     { arity: 1, as: "bool", rows: { logicalNot: ["NOT"] } },
     { arity: 2, as: "bool", rows: { logicalAnd: ["AND"], logicalOr: ["OR"], logicalXor: ["XOR"] } },
     { arity: 1, takes: "bool or integer", rows: { bitwiseNot: ["NOT"] } },
-    { arity: 2, takes: "bool or integer", rows: { bitwiseAnd: ["AND"], bitwiseOr: ["OR"], bitwiseXor: ["XOR"] } },
+    { arity: 2, takes: "bool or integer", wraps: true, rows: { bitwiseAnd: ["AND"], bitwiseOr: ["OR"], bitwiseXor: ["XOR"] } },
     { arity: 2, takes: "integer", rows: {
       bitwiseLeftShift: [(x, count) => shift("SHL", x, count)],
       bitwiseRightShift: [(x, count) => shift("SHR", x, count)],

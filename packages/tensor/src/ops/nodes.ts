@@ -1,11 +1,13 @@
 // Nodes of the tensor graph, for the forward half of an op. Nothing here checks its arguments or records a gradient,
 // and a step with nothing to do gives back the tensor that it was given.
 import type { Device } from "@weft/codegen";
-import { type DType, dtypes, type Scalar } from "@weft/dtype";
+import { type DType, dtypes, isInteger, limits, type Scalar } from "@weft/dtype";
 import type { AluOp, Reducer } from "@weft/uop";
 import { isComparison, sameArg } from "@weft/uop/internal";
+import { heldBy } from "../cell.js";
 import { constant, iota, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
+import { holds } from "./promotion.js";
 
 const lift = (operand: Tensor | Scalar, { device, dtype }: Tensor): Tensor =>
   typeof operand === "object" ? operand : constant(device, dtype, operand);
@@ -23,8 +25,28 @@ export const select = (condition: Tensor, then: Tensor, otherwise: Tensor | Scal
 /** A constant of no dimensions, with a tensor's dtype and device. */
 export const scalarLike = (x: Tensor, value: Scalar): Tensor => lift(value, x);
 
+/** The least and the greatest value that an element of an integer or bool tensor can have, for all that the host knows. */
+export function boundsOf(x: Tensor): readonly [number, number] {
+  const value = heldBy(x, "boundsOf");
+  if (value.isLazy("CONST")) return [Number(value.origin.arg), Number(value.origin.arg)];
+  const { min, max } = limits(x.dtype);
+  return value.extremes ?? [Number(min), Number(max)];
+}
+
+/** Notes bounds on the elements of a new tensor, so that indexing by it or summing it may need no check. */
+export function noteBounds(x: Tensor, bounds: readonly [number, number]): Tensor {
+  if (isInteger(x.dtype)) heldBy(x, "noteBounds").extremes = bounds;
+  return x;
+}
+
 /** The elements in another dtype. */
-export const cast = (x: Tensor, dtype: DType): Tensor => (x.dtype === dtype ? x : primitive("CAST", dtype, [x]));
+export function cast(x: Tensor, dtype: DType): Tensor {
+  if (x.dtype === dtype) return x;
+  const result = primitive("CAST", dtype, [x]);
+  if (x.dtype.kind === "float" || !isInteger(dtype)) return result;
+  const bounds = boundsOf(x);
+  return bounds.every((bound) => holds(dtype, bound)) ? noteBounds(result, bounds) : result;
+}
 
 /** The elements in another shape. */
 export const reshaped = (x: Tensor, shape: readonly number[]): Tensor =>

@@ -4,7 +4,7 @@ import type { Tensor } from "../tensor.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
 import { where } from "./logic.js";
 import { alu, scalarLike } from "./nodes.js";
-import { isScalar, type Operand, resultType } from "./promotion.js";
+import { elementFor, isScalar, type Operand, resultType } from "./promotion.js";
 
 /** Squares and multiplies. A negative exponent leaves a whole number only of 1 and -1. */
 function integerPower(x: Tensor, exponent: Tensor): Tensor {
@@ -39,6 +39,7 @@ export function pow(base: Operand, exponent: Operand): Tensor {
   if (dtype === dtypes.bool || (dtype.kind !== "float" && isScalar(exponent) && Number(exponent) < 0)) {
     throw new DTypeError(`pow: ${dtype} cannot be raised to the power of ${exponent}; cast it to a float with to()`);
   }
+  for (const operand of [base, exponent]) if (isScalar(operand)) elementFor("pow", dtype, operand);
   const known = [1, 2, 3, 0.5, -0.5, -1, -2].find((each) => each === exponent);
   return known
     ? elementwise("pow", common(known), dtype, [base])

@@ -62,12 +62,17 @@ export const workingType = (dtype: DType): DType =>
 /** The dtype of a sum or a product: int32 for bool and the narrower integers, and else the dtype itself. */
 export const totalType = (dtype: DType): DType => (dtype.kind !== "float" && dtype.bits < 32 ? dtypes.int32 : dtype);
 
+/** Whether the number is exactly a value of an integer dtype. */
+export function holds(dtype: DType, value: Scalar): boolean {
+  const { min, max } = limits(dtype);
+  return value >= min && value <= max && (typeof value === "bigint" || Number.isInteger(value));
+}
+
 /** The value, which must be a scalar that the dtype holds without wrapping. */
 export function elementFor(name: string, dtype: DType, value: unknown): ScalarLike {
   if (!isScalar(value)) throw new TypeError(`${name}: expected a number, bigint or boolean, but got ${show(value)}`);
   if (!isInteger(dtype) || typeof value === "boolean") return value;
-  const [whole, { min, max }] = [typeof value === "number" ? Math.trunc(value) : value, limits(dtype)];
-  if (whole >= min && whole <= max) return value;
+  if (holds(dtype, typeof value === "number" ? Math.trunc(value) : value)) return value;
   throw new DTypeError(`${name}: ${dtype} cannot hold ${value}`);
 }
 

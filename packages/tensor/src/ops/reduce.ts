@@ -2,6 +2,7 @@
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { elementsOf, sameArg } from "@weft/uop/internal";
+import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
 import type { Tensor } from "../tensor.js";
 import {
@@ -16,8 +17,10 @@ import {
   realNumber,
   show,
 } from "./arguments.js";
+import { exactTotal, type TotalKind } from "./integers.js";
 import { where } from "./logic.js";
 import { reduced, upTo, withRank } from "./nodes.js";
+import { dividingDerivative, productOfOthers } from "./products.js";
 import { floatType, totalType, workingType } from "./promotion.js";
 import { composite, operation } from "./scope.js";
 
@@ -102,52 +105,44 @@ export function sumTo(grad: Tensor, shape: readonly number[]): Tensor {
   return sumOver(grad, axes).reshape(shape);
 }
 
-/** Reads the arguments of a total, and has `body` reduce the input in the working dtype. */
-function total(
-  name: string,
-  x: Tensor,
-  args: ReduceArguments<SumOptions>,
-  body: (x: Tensor, axes: readonly number[], count: number) => Tensor,
-): Tensor {
-  const { axes, count, shape, dtype: given } = reductionOf(name, x, args, "dtype");
-  const dtype = name === "mean" ? floatOption(name, x, given) : dtypeArgument(name, given ?? totalType(x.dtype));
-  return computedIn(dtype, x, (input) => body(input, axes, count).reshape(shape));
+/** The mean over the axes, which keep size 1, for centring `x`. That of equal elements is exactly their value. */
+export function centreOf(x: Tensor, axes: readonly number[]): Tensor {
+  // A plain sum of equal elements rounds, and a norm would magnify what is left. Their offsets from one of them are 0.
+  const first = x.numel() === 0 ? 0 : axes.reduce((part, axis) => part.narrow(axis, 0, 1), x.detach());
+  return x.sub(first).mean(axes, { keepdim: true }).add(first);
 }
 
-/** The sum. Bool and the integers narrower than 32 bits give int32. */
-export const sum = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor => total("sum", x, args, sumOver);
-
 /** The mean of floats. That of no elements is NaN. */
-export const mean = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor =>
-  total("mean", x, args, (input, axes, count) => sumOver(input, axes).div(count));
-
-type Step = (x: Tensor) => Tensor;
-
-/**
- * The derivative of `product`, whose results multiply the elements that those of `total` add. `spread` takes a
- * gradient back through `total`.
- */
-export const productDerivative =
-  (product: Step, total: Step, spread: Step): Derivative =>
-  (g, { inputs: [input], output }) => {
-    // The product of the others is found by dividing. That fails for a zero, whose product is taken without it.
-    const isZero = input.eq(0);
-    const isOnly = isZero.logicalAnd(total(isZero.to(dtypes.int32)).eq(1));
-    const divided = spread(g.mul(output)).div(where(isZero, 1, input));
-    return [where(isOnly, spread(g.mul(product(where(isOnly, 1, input)))), divided)];
-  };
+export function mean(x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor {
+  const { axes, count, shape, dtype } = reductionOf("mean", x, args, "dtype");
+  return computedIn(floatOption("mean", x, dtype), x, (input) => sumOver(input, axes).div(count).reshape(shape));
+}
 
 function productOver(x: Tensor, axes: readonly number[]): Tensor {
-  const derivative = productDerivative(
+  const divided = dividingDerivative(
     (input) => productOver(input, axes),
     (input) => sumOver(input, axes),
     (g) => g,
   );
+  const derivative: Derivative = (g, saved) =>
+    isGradEnabled() ? [g.mul(productOfOthers(saved.inputs[0], axes))] : divided(g, saved);
   return operation("prod", [x], () => reduced("prod", x, axes), derivative);
 }
 
-/** The product. Bool and the integers narrower than 32 bits give int32. */
-export const prod = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor => total("prod", x, args, productOver);
+function total(kind: TotalKind, x: Tensor, args: ReduceArguments<SumOptions>): Tensor {
+  const { axes, count, shape, dtype } = reductionOf(kind, x, args, "dtype");
+  const over = (each: TotalKind, input: Tensor): Tensor => (each === "sum" ? sumOver : productOver)(input, axes);
+  // A dtype that is asked for wraps, as in PyTorch.
+  return computedIn(dtypeArgument(kind, dtype ?? totalType(x.dtype)), x, (input) =>
+    (dtype ? over(kind, input) : exactTotal(kind, kind, input, count, over)).reshape(shape),
+  );
+}
+
+/** The sum. Bool and the integers narrower than 32 bits give int32, and the read rejects if that cannot hold it. */
+export const sum = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor => total("sum", x, args);
+
+/** The product. Bool and the integers narrower than 32 bits give int32, and the read rejects if that cannot hold it. */
+export const prod = (x: Tensor, ...args: ReduceArguments<SumOptions>): Tensor => total("prod", x, args);
 
 /** How many elements are nonzero, in int32. */
 export function countNonzero(x: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
@@ -164,7 +159,7 @@ function spread(name: "var" | "std", x: Tensor, args: ReduceArguments<VarianceOp
   const freedom = Math.max(count - realNumber(name, "correction", correction), 0);
   return computedIn(x.dtype, x, (input) => {
     // Centring first keeps the digits that the mean of squares would cancel.
-    const variance = sumOver(input.sub(sumOver(input, axes).div(count)).square(), axes).div(freedom);
+    const variance = sumOver(input.sub(centreOf(input, axes)).square(), axes).div(freedom);
     return (name === "std" ? root(variance, 2) : variance).reshape(shape);
   });
 }

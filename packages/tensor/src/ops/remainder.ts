@@ -1,5 +1,6 @@
 // Exact remainders of floats, and the floored quotient that goes with them.
 import { dtypes } from "@weft/dtype";
+import { heldBy } from "../cell.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { where } from "./logic.js";
@@ -13,10 +14,18 @@ export const bitsOf = (x: Tensor): Tensor =>
 const highHalf = (x: Tensor): Tensor =>
   primitive("BITCAST", x.dtype, [alu("AND", bitsOf(x), x.dtype.bits === 64 ? -(2 ** 27) : -(2 ** 12))]);
 
-/** The remainder with the sign of `a`. For floats it is exact, but NaN where the quotient overflows. */
+/** The remainder with the sign of `a`. For floats it is exact. */
 export function truncatedRemainder(a: Tensor, b: Tensor): Tensor {
-  // As many digits as the greatest quotient has.
-  return a.dtype.kind === "float" ? longDivision(a, b, a.dtype.bits === 64 ? 41 : 12) : alu("MOD", a, b);
+  if (a.dtype.kind !== "float") return alu("MOD", a, b);
+  // As many digits as the greatest finite quotient has; and the exponents of the greatest power of 2 and of 1 ULP.
+  const [digits, top, fraction] = a.dtype.bits === 64 ? [41, 1023, 52] : [12, 127, 23];
+  const divisor = heldBy(b, "fmod");
+  if (divisor.isLazy("CONST") && Math.abs(Number(divisor.origin.arg)) >= 1) return longDivision(a, b, digits);
+  // The quotient may overflow, so multiples of the divisor go first, where those are finite. They change no remainder.
+  const multiple = b.mul(2 ** fraction);
+  const coarse = where(multiple.abs().lt(2), longDivision(a, multiple.mul(2 ** top), digits), a);
+  const fine = where(b.abs().lt(2 ** (top + 1 - fraction)), longDivision(coarse, multiple, digits), coarse);
+  return longDivision(fine, b, 3);
 }
 
 /** What is left of `a` after some steps of long division, whose digits are half a float each. */

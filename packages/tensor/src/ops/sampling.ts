@@ -1,16 +1,17 @@
 // Random integers, permutations and draws from given weights.
 import type { Device } from "@weft/codegen";
-import { DTypeError, dtypes } from "@weft/dtype";
+import { convert, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
-import { heldBy } from "../cell.js";
-import { checked, primitive } from "../primitive.js";
+import { IndexError } from "../errors.js";
+import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertKind, flag, optionalBefore, readOptions, shapeArgument, wholeNumber } from "./arguments.js";
+import { failingIf } from "./checks.js";
 import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./creation.js";
 import { gatherAlong } from "./indexing.js";
 import { where } from "./logic.js";
-import { alu, cast, filled, reshaped } from "./nodes.js";
+import { alu, cast, filled, noteBounds, reshaped } from "./nodes.js";
 import { elementFor, workingType } from "./promotion.js";
 import { rand, randomWords } from "./random.js";
 import { composite } from "./scope.js";
@@ -20,12 +21,6 @@ type Bound = number | bigint;
 function randomUint64(device: Device, length: number): Tensor {
   const [high, low] = randomWords(device, length).map((word) => cast(word, dtypes.uint64));
   return alu("OR", alu("SHL", high, 32), low);
-}
-
-/** Notes that the elements are from `least` to `greatest`, so that indexing by them needs no check. */
-function within(result: Tensor, least: number, greatest: number): Tensor {
-  if (result.dtype.kind !== "float") heldBy(result, "within").extremes = [least, greatest];
-  return result;
 }
 
 function integers(
@@ -43,11 +38,14 @@ function integers(
     for (const end of [low, high - 1n]) {
       if (dtype === dtypes.bool && end >> 1n !== 0n) throw new DTypeError(`${name}: bool cannot hold ${end}`);
       elementFor(name, dtype.kind === "float" ? dtypes.int64 : dtype, end);
+      const rounded = convert(dtype, end);
+      if (rounded < low || rounded >= high) throw new DTypeError(`${name}: ${dtype} cannot hold ${end}`);
     }
     // A remainder of 64 bits favours no value of a 32-bit range by more than one part in 2^32.
-    const offset = alu("MOD", randomUint64(device, elementsOf(shape)), high - low);
+    const bits = randomUint64(device, elementsOf(shape));
+    const offset = high - low === 2n ** 64n ? bits : alu("MOD", bits, high - low);
     const drawn = cast(alu("ADD", cast(offset, dtypes.int64), low), dtype);
-    return within(reshaped(drawn, shape), Number(low), Number(high - 1n));
+    return reshaped(noteBounds(drawn, [Number(low), Number(high - 1n)]), shape);
   });
 }
 
@@ -83,7 +81,10 @@ export function randperm(n: number, options?: CreationOptions): Tensor {
   return create("randperm", shape, dtypes.int32, readOptions("randperm", options, CREATION_KEYS), (device, dtype) => {
     if (dtype === dtypes.bool) throw new DTypeError("randperm: cannot count in bool");
     elementFor("randperm", dtype, Math.max(n - 1, 0));
-    return within(cast(randomUint64(device, n).argsort(), dtype), 0, n - 1);
+    if ([n - 2, n - 1].some((last) => last > 0 && Number(convert(dtype, last)) !== last)) {
+      throw new DTypeError(`randperm: ${dtype} cannot hold every whole number below ${n}`);
+    }
+    return noteBounds(cast(randomUint64(device, n).argsort(), dtype), [0, n - 1]);
   });
 }
 
@@ -145,6 +146,6 @@ export function multinomial(weights: Tensor, numSamples: number, options?: Multi
         ? withReplacement(given.div(greatest), numSamples)
         : withoutReplacement(given, numSamples);
     const message = "multinomial: the weights must be finite and at least 0, and no row may be all 0";
-    return checked(drawn, isSound.logicalNot(), message);
+    return failingIf(drawn, isSound.logicalNot(), { type: IndexError, message });
   });
 }

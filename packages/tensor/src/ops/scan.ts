@@ -1,10 +1,15 @@
 // Running sums and products.
+
+import { isGradEnabled } from "../autograd/mode.js";
+import type { Derivative } from "../autograd/tape.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { axisOf, type DTypeLike, dtypeArgument, readOptions } from "./arguments.js";
+import { exactTotal, type TotalKind } from "./integers.js";
 import { onAxis } from "./nodes.js";
+import { cumprodGradient, dividingDerivative } from "./products.js";
 import { totalType } from "./promotion.js";
-import { computedIn, productDerivative } from "./reduce.js";
+import { computedIn } from "./reduce.js";
 import { along, padded } from "./regions.js";
 import { operation } from "./scope.js";
 
@@ -20,7 +25,7 @@ const extended = (x: Tensor, axis: number, before: number, after: number): Tenso
   padded(x, onAxis(x.shape, axis, before), onAxis(x.shape, axis, after));
 
 /** Long runs of floats are summed in blocks, and then the blocks' totals, so that rounding errors do not pile up. */
-function running(reducer: "sum" | "prod", x: Tensor, axis: number): Tensor {
+function running(reducer: TotalKind, x: Tensor, axis: number): Tensor {
   const length = x.shape[axis] ?? 1;
   if (length <= 1) return x;
   if (reducer === "prod" || x.dtype.kind !== "float" || length <= 2 * BLOCK) {
@@ -34,23 +39,33 @@ function running(reducer: "sum" | "prod", x: Tensor, axis: number): Tensor {
   return along(within.add(earlier).reshape(whole.shape), axis, 0, length);
 }
 
-function scan(reducer: "sum" | "prod", x: Tensor, dim: number, options: CastOptions | undefined): Tensor {
-  const name = `cum${reducer}`;
-  const axis = axisOf(name, x, dim);
-  const dtype = dtypeArgument(name, readOptions(name, options, ["dtype"]).dtype ?? totalType(x.dtype));
+function differentiable(kind: TotalKind, x: Tensor, axis: number): Tensor {
   const spread = (g: Tensor): Tensor => g.flip([axis]).cumsum(axis).flip([axis]);
-  const ofProduct = productDerivative(
+  const divided = dividingDerivative(
     (input) => input.cumprod(axis),
     (input) => input.cumsum(axis),
     spread,
   );
-  return computedIn(dtype, x, (input) =>
-    operation(name, [input], () => running(reducer, input, axis), reducer === "sum" ? (g) => [spread(g)] : ofProduct),
+  const derivative: Derivative = (g, saved) => {
+    if (kind === "sum") return [spread(g)];
+    return isGradEnabled() ? [cumprodGradient(g, saved.inputs[0], saved.output, axis)] : divided(g, saved);
+  };
+  return operation(`cum${kind}`, [x], () => running(kind, x, axis), derivative);
+}
+
+function scan(kind: TotalKind, x: Tensor, dim: number, options: CastOptions | undefined): Tensor {
+  const name = `cum${kind}`;
+  const axis = axisOf(name, x, dim);
+  const { dtype } = readOptions(name, options, ["dtype"]);
+  const over = (each: TotalKind, input: Tensor): Tensor => differentiable(each, input, axis);
+  // A dtype that is asked for wraps, as in PyTorch.
+  return computedIn(dtypeArgument(name, dtype ?? totalType(x.dtype)), x, (input) =>
+    dtype ? over(kind, input) : exactTotal(name, kind, input, x.shape[axis] ?? 1, over),
   );
 }
 
-/** The running sum along a dimension. Bool and the integers narrower than 32 bits give int32. */
+/** The running sum along a dimension. Bool and the integers narrower than 32 bits give int32, and the read rejects if that cannot hold it. */
 export const cumsum = (x: Tensor, dim: number, options?: CastOptions): Tensor => scan("sum", x, dim, options);
 
-/** The running product along a dimension. Bool and the integers narrower than 32 bits give int32. */
+/** The running product along a dimension. Bool and the integers narrower than 32 bits give int32, and the read rejects if that cannot hold it. */
 export const cumprod = (x: Tensor, dim: number, options?: CastOptions): Tensor => scan("prod", x, dim, options);

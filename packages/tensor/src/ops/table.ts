@@ -5,6 +5,7 @@
 import { DTypeError, dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
 import type { Tensor } from "../tensor.js";
+import { compare } from "./comparison.js";
 import { elementwise, type PartialDerivative, type Pointwise } from "./elementwise.js";
 import { alu, zerosOf } from "./nodes.js";
 import { categoryOf, floatType, type Operand, resultType } from "./promotion.js";
@@ -13,26 +14,28 @@ import { categoryOf, floatType, type Operand, resultType } from "./promotion.js"
 export type Row = readonly [value: AluOp | Pointwise["value"], ...partials: PartialDerivative[]];
 
 /** Ops that take the same operands, and promote them alike. */
-export interface Table {
+export interface Table extends Pick<Pointwise, "exact" | "wraps" | "divides"> {
   readonly arity: number;
   /** The kinds of dtype that the operands may promote to. Left out, all. */
   readonly takes?: "float" | "integer" | "integer or float" | "bool or integer";
   /** What the operands are cast to, if not the dtype that they promote to. */
   readonly as?: "float" | "bool";
-  /** Set where nothing is rounded. */
-  readonly exact?: boolean;
+  /** Set for comparisons. */
+  readonly compares?: boolean;
   readonly rows: Readonly<Record<string, Row>>;
 }
 
 /** Runs the op of one row. */
-export function applyRow(name: string, { takes, as, exact, rows }: Table, operands: readonly Operand[]): Tensor {
+export function applyRow(name: string, table: Table, operands: readonly Operand[]): Tensor {
+  const { takes, as, compares, exact, wraps, divides, rows } = table;
   const [formula, ...partials] = rows[name];
   const common = as === "bool" ? dtypes.bool : resultType(name, operands);
   if (takes && !takes.includes(["bool", "integer", "float"][categoryOf(common)])) {
     throw new DTypeError(`${name}: the input must be ${takes}, but is ${operands.join(" and ")}`);
   }
   const value: Pointwise["value"] = typeof formula === "string" ? (x, ...rest) => alu(formula, x, ...rest) : formula;
-  return elementwise(name, { value, partials, exact }, as === "float" ? floatType(common) : common, operands);
+  const apply = compares ? compare : elementwise;
+  return apply(name, { value, partials, exact, wraps, divides }, as === "float" ? floatType(common) : common, operands);
 }
 
 /** The derivative of an op that adds a constant to its operand. */

@@ -1,0 +1,52 @@
+// Errors that only the elements can show. A read finds them long after the op was called, so the op notes its caller.
+import { convert, type DType, type HostArray } from "@weft/dtype";
+import { checked } from "../primitive.js";
+import type { Tensor } from "../tensor.js";
+
+/** Gives the error, if any, that the elements of a check's report stand for. */
+type Explain = (report: HostArray) => Error | undefined;
+
+// A loss or a layer puts up to twenty frames of weft's own above its caller's.
+const STACK_FRAMES = 32;
+
+/** The frames of the running call. They are kept as text, since an error would keep each frame's tensors alive. */
+function currentFrames(): string {
+  const limit: unknown = Reflect.get(Error, "stackTraceLimit");
+  if (typeof limit === "number") Reflect.set(Error, "stackTraceLimit", Math.max(limit, STACK_FRAMES));
+  const { stack = "" } = new Error();
+  if (typeof limit === "number") Reflect.set(Error, "stackTraceLimit", limit);
+  return stack.replace(/^Error.*\n/, "");
+}
+
+/** `explain`, whose error has the stack of the running call in place of that of the read. */
+export function fromThisCall(explain: Explain): Explain {
+  const frames = currentFrames();
+  return (report) => {
+    const error = explain(report);
+    if (error) error.stack = `${error}\n${frames}`;
+    return error;
+  };
+}
+
+/** What goes wrong if a check fails. */
+export interface Failure {
+  readonly type: new (message: string) => Error;
+  readonly message: string;
+  /** Set where the report is the offending element, cast from this dtype, for the error to show. */
+  readonly shows?: DType;
+}
+
+// A cached plan keeps this function, so it is made where it can close over no tensor.
+function explaining({ type, message, shows }: Failure): Explain & { readonly summary: string } {
+  const explain: Explain = ([found]) =>
+    found ? new type(shows ? `${message}; found ${convert(shows, found)}` : message) : undefined;
+  return Object.assign(fromThisCall(explain), { summary: message });
+}
+
+/** `result`, but if `report`, which has no dimensions, turns out nonzero, reading anything computed from it rejects. */
+export const failingIf = (result: Tensor, report: Tensor, failure: Failure): Tensor =>
+  checked(result, report, explaining(failure));
+
+/** The message of a check that `failingIf` made, without the element that it finds. Other functions have none. */
+export const summaryOf = (explain: string | Explain): string | undefined =>
+  typeof explain === "string" ? explain : "summary" in explain ? String(explain.summary) : undefined;
