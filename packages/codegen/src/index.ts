@@ -1,6 +1,7 @@
 export type { Device, Launch, Lowering, MatrixConfiguration, Rendered, Renderer, Runtime, Target } from "./backend.js";
 export { type Code, call, enclosed, infix, prefix } from "./clike/code.js";
 export { CLikePrinter } from "./clike/printer.js";
+export { cpuQuota } from "./cpu-quota.js";
 export { type Decompositions, decompositions } from "./decompose/sets.js";
 export { CompileError, DeviceError, OutOfMemoryError } from "./errors.js";
 export type { Geometry } from "./geometry.js";

@@ -1,7 +1,8 @@
 // The native device and its options.
 /// <reference types="node" />
+import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import type { Device, Renderer } from "@weft/codegen";
+import { cpuQuota, type Device, type Renderer } from "@weft/codegen";
 import { type CCode, cRenderer } from "@weft/codegen/c";
 import { Cache, defaultCacheFolder } from "./cache.js";
 import { findCompiler } from "./compiler.js";
@@ -29,7 +30,11 @@ export async function native(options: NativeOptions = {}): Promise<Device<CCode>
   if (typeof options !== "object" || options === null) {
     throw new TypeError(`native: expected options such as { threads: 2 }, but got ${shown(options)}`);
   }
-  const { threads = Math.min(availableParallelism(), MAX_THREADS), cache = defaultCacheFolder(), renderer } = options;
+  const {
+    threads = Math.min(availableParallelism(), cpuQuota(readFileSync), MAX_THREADS),
+    cache = defaultCacheFolder(),
+    renderer,
+  } = options;
   if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS) {
     throw new RangeError(`native: threads must be a whole number from 1 to ${MAX_THREADS}, but is ${shown(threads)}`);
   }

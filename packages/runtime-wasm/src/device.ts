@@ -3,6 +3,7 @@ import type { Device, Renderer } from "@weft/codegen";
 import { type WasmCode, wasmRenderer } from "@weft/codegen/wasm";
 import { canShare, cores } from "#threads";
 import { WasmRuntime } from "./runtime.js";
+import { MAX_THREADS } from "./threads/words.js";
 
 /** Options for `wasm`. */
 export interface WasmOptions {
@@ -15,7 +16,6 @@ export interface WasmOptions {
   readonly renderer?: Renderer<WasmCode>;
 }
 
-const MAX_THREADS = 256;
 // Past this, memory bandwidth and the cost of waking workers leave little to gain.
 const MAX_DEFAULT_THREADS = 16;
 

@@ -4,7 +4,7 @@
 export type Entry = (argumentsPointer: number, first: number, last: number, scratchPointer: number) => void;
 
 /** The address of the current launch's arguments. The words that threads share lie before it. */
-export const ARGUMENTS = 1024;
+export const ARGUMENTS = 2048;
 
 /** A module's function, working on the given memory. */
 export function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory): Entry {

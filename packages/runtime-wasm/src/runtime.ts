@@ -14,11 +14,15 @@ export interface WasmBuffer {
   readonly length: number;
   /** Undefined once it is freed. */
   block: Block | undefined;
+  /** Set if a launch that was to write it failed, until `write` replaces its elements. */
+  error: unknown;
 }
 
 /** A compiled program. */
 export interface WasmKernel extends SharedKernel {
   readonly name: string;
+  /** For each buffer, whether it is written. */
+  readonly written: readonly boolean[];
   /** For each scalar, whether it is passed as a 64-bit integer. */
   readonly wideScalars: readonly boolean[];
   /** The bytes of an element of each local. */
@@ -55,9 +59,18 @@ const SLOTS = (RESERVED_BYTES - ARGUMENTS) / 8;
 // Indices and grid points are int32.
 const MAX_COUNT = 2 ** 31 - 1;
 
+const isWorthSharing = (points: number, work: number): boolean => points > 1 && work >= SHARED_WORK;
+
 function blockOf({ block }: WasmBuffer): Block {
   if (!block) throw new DeviceError("wasm: this buffer was freed");
   return block;
+}
+
+/** Has every later use of what the launches write fail with the error. */
+export function spoil(launches: readonly Launch<WasmBuffer, WasmKernel>[], error: unknown): void {
+  for (const { kernel, buffers } of launches) {
+    for (const [i, buffer] of buffers.entries()) if (kernel.written[i]) buffer.error = error;
+  }
 }
 
 /** Runs Wasm kernels on the calling thread, with the help of workers. */
@@ -68,7 +81,7 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
   // These three are a driver's to set.
   declare detour: Detour | undefined;
   declare recorder: Recorder | undefined;
-  declare finish?: () => Promise<void>;
+  declare finish?: (buffer?: WasmBuffer) => Promise<void>;
   // Three views of the argument slots.
   readonly #words = new Uint32Array(this.memory.buffer, ARGUMENTS, 2 * SLOTS);
   readonly #floats = new Float64Array(this.memory.buffer, ARGUMENTS, SLOTS);
@@ -85,6 +98,11 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
     if (this.threads > 1) this.#pool ??= new Pool(this.memory, this.threads);
   }
 
+  /** Makes the workers ready for this thread's launches, after a driver ended in the middle of one. */
+  abandonLaunch(): void {
+    this.#pool?.abandon();
+  }
+
   alloc(dtype: DType, length: number): WasmBuffer {
     const bytes = (length * dtype.bits) / 8;
     if (bytes > this.maxBufferBytes) {
@@ -94,7 +112,7 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
     if (!Number.isInteger(length) || !(bytes > 0) || length > MAX_COUNT) {
       throw new DeviceError(`wasm: a buffer holds from 1 to ${MAX_COUNT} elements, not ${length} of ${dtype}`);
     }
-    return { dtype, length, block: this.#heap.allocate(bytes) };
+    return { dtype, length, block: this.#heap.allocate(bytes), error: undefined };
   }
 
   free(buffer: WasmBuffer): void {
@@ -112,11 +130,15 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
       throw new DeviceError(`wasm: cannot write ${given} to a buffer of ${buffer.length} ${buffer.dtype}`);
     }
     if (this.detour) this.detour.write(buffer, data);
-    else bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
+    else {
+      bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
+      buffer.error = undefined;
+    }
   }
 
   async read(buffer: WasmBuffer): Promise<HostArray> {
     if (this.detour) return this.detour.read(buffer);
+    if (buffer.error) throw buffer.error;
     const copy = new (arrayTypeOf(buffer.dtype))(buffer.length);
     new Uint8Array(copy.buffer).set(this.#bytesOf(buffer));
     return copy;
@@ -132,6 +154,7 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
         module,
         entry: instantiate(module, this.memory),
         name,
+        written: buffers.map(({ written }) => written),
         wideScalars: scalars.map(({ dtype }) => isInteger(dtype) && dtype.bits === 64),
         localWidths: locals.map(({ dtype }) => dtype.bits / 8),
       };
@@ -146,14 +169,32 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
 
   run(launches: readonly Launch<WasmBuffer, WasmKernel>[]): void {
     if (this.detour) this.detour.run(launches);
-    else for (const launch of launches) this.#launch(launch);
+    else {
+      // A launch may update a tensor in place, so whatever can be refused is refused before the first.
+      for (const launch of launches) this.#prepare(launch);
+      for (const launch of launches) this.#launch(launch);
+    }
   }
 
   #bytesOf(buffer: WasmBuffer): Uint8Array {
     return new Uint8Array(this.memory.buffer, blockOf(buffer).address, (buffer.length * buffer.dtype.bits) / 8);
   }
 
-  #launch({ kernel, buffers, scalars, locals, grid, work }: Launch<WasmBuffer, WasmKernel>): void {
+  /** Checks a launch, and makes sure of its scratch memory. */
+  #prepare({ kernel, buffers, locals, grid, work }: Launch<WasmBuffer, WasmKernel>): void {
+    for (const { error } of buffers) if (error) throw error;
+    let points = 1;
+    for (const extent of grid) points *= extent;
+    if (points > MAX_COUNT) {
+      throw new DeviceError(`wasm: ${kernel.name} has ${points} grid points, past the limit of ${MAX_COUNT}`);
+    }
+    let bytes = 0;
+    for (let i = 0; i < locals.length; i++) bytes += aligned(locals[i] * kernel.localWidths[i]);
+    if (bytes > 0) this.#reserveScratch(isWorthSharing(points, work) ? bytes * this.threads : bytes);
+  }
+
+  #launch(launch: Launch<WasmBuffer, WasmKernel>): void {
+    const { kernel, buffers, scalars, locals, grid, work } = launch;
     const words = this.#words;
     let slot = 0;
     for (const buffer of buffers) words[2 * slot++] = blockOf(buffer).address;
@@ -171,21 +212,20 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
       words[2 * slot++] = extent;
       points *= extent;
     }
-    if (points > MAX_COUNT) {
-      throw new DeviceError(`wasm: ${kernel.name} has ${points} grid points, past the limit of ${MAX_COUNT}`);
-    }
 
-    const pool = points > 1 && work >= SHARED_WORK ? this.#poolFor(work) : undefined;
+    const pool = isWorthSharing(points, work) ? this.#poolFor(work) : undefined;
     const threads = pool ? this.threads : 1;
     const most = Math.min(MAX_CHUNKS, Math.max(CHUNKS, threads * CHUNKS_A_THREAD), points);
     const chunks = work > CHUNK_WORK ? Math.min(most, Math.floor(work / CHUNK_WORK)) : 1;
-    const scratch = stride > 0 ? this.#reserveScratch(stride * threads) : 0;
+    const scratch = this.#scratch?.address ?? 0;
     try {
       if (this.recorder) this.recorder(kernel, slot, pool, points, chunks, scratch, stride);
       else if (pool) pool.run(kernel, points, chunks, scratch, stride);
       else for (let chunk = 0; chunk < chunks; chunk++) runChunk(kernel.entry, chunk, chunks, points, scratch);
     } catch (cause) {
-      throw new DeviceError(`wasm: ${kernel.name} failed: ${cause}`, { cause });
+      const error = new DeviceError(`wasm: ${kernel.name} failed: ${cause}`, { cause });
+      spoil([launch], error);
+      throw error;
     }
   }
 
@@ -197,12 +237,11 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
     return this.#pool;
   }
 
-  #reserveScratch(bytes: number): number {
+  #reserveScratch(bytes: number): void {
     if (this.#scratch && this.#scratch.size < bytes) {
       this.#heap.free(this.#scratch);
       this.#scratch = undefined;
     }
     this.#scratch ??= this.#heap.allocate(bytes);
-    return this.#scratch.address;
   }
 }

@@ -48,5 +48,38 @@ describe("on its own thread", { timeout: 60_000 }, () => {
     const failed = driven(device, trapper(device), { points: 2, n: -1 });
     await expect(failed).rejects.toThrow("wasm: overlap failed: RuntimeError");
     await expect(device.runtime.finish()).rejects.toThrow("wasm: overlap failed");
+    await device.runtime.finish();
+    expect([await isRight(device), await onOwnThread(device.runtime, () => isRight(device))]).toEqual([true, true]);
+  });
+
+  test("a trap spoils what the launch wrote and what is computed from that, and nothing else", async () => {
+    const device = await wasm({ threads: 1 });
+    const { runtime } = device;
+    const [sound, spoiled] = [0, 1].map(() => runtime.alloc(dtypes.int32, 2));
+    for (const buffer of [sound, spoiled]) runtime.write(buffer, new Int32Array(2));
+    const on = (out, kernel, n) => ({ kernel, buffers: [out], scalars: [n], locals: [1], grid: [2], work: 1e9 });
+    await onOwnThread(runtime, async () => {
+      runtime.run([on(sound, scale(device), 1), on(spoiled, trapper(device), -1)]);
+      runtime.run([on(spoiled, scale(device), 1)]);
+    });
+    await expect(runtime.finish(spoiled)).rejects.toThrow("overlap failed");
+    await expect(runtime.read(spoiled)).rejects.toThrow("overlap failed");
+    await runtime.finish(sound);
+    expect(await runtime.read(sound)).toEqual(Int32Array.of(1, 2));
+    runtime.write(spoiled, Int32Array.of(3, 4));
+    expect(await runtime.read(spoiled)).toEqual(Int32Array.of(3, 4));
+  });
+
+  test("a Node Buffer that waits its turn is copied", async () => {
+    const device = await wasm({ threads: 1 });
+    const { runtime } = device;
+    const [bytes, buffer] = [Buffer.from([1, 2]), runtime.alloc(dtypes.uint8, 2)];
+    await onOwnThread(runtime, () => {
+      const work = isRight(device);
+      runtime.write(buffer, bytes);
+      bytes.fill(9);
+      return work;
+    });
+    expect(await runtime.read(buffer)).toEqual(Uint8Array.of(1, 2));
   });
 });

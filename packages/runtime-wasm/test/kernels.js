@@ -37,6 +37,9 @@ export const scale = (device) =>
     repeat("k", n, write("out", i, read("out", i).add(read("tile", named("k"))))),
   ]);
 
+/** Each point counts to `n` in its own element. */
+export const counter = (device) => compile(device, "count", [repeat("j", n, write("out", i, read("out", i).add(1)))]);
+
 /** Point 0 counts to `n`, and point 1 runs `body` if it finds the count under way, which takes two threads. */
 function overlap(device, body) {
   const count = read("out", int(0));

@@ -1,8 +1,13 @@
 import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { dtypes } from "@weft/dtype";
 import { wasm } from "@weft/runtime-wasm";
-import { describe, expect, test } from "vitest";
+import { build } from "esbuild";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { isRight, launch, meets, scale, trapper, witness } from "./kernels.js";
 
 const timeout = 60_000;
@@ -61,8 +66,9 @@ describe("with workers", { timeout }, async () => {
 /** What a module prints, once its process has ended by itself. */
 async function output(script: string, ...flags: string[]): Promise<string> {
   const prelude = `
+    import { dtypes } from "@weft/dtype";
     import { createWasmDevice, onOwnThread } from "@weft/runtime-wasm/internal";
-    import { isRight, launch, meets, scale, witness } from "./kernels.js";
+    import { counter, isRight, launch, meets, scale, witness } from "./kernels.js";
     const pause = (time) => new Promise((resolve) => setTimeout(resolve, time));
     const workers = [];
     process.on("worker", (worker) => workers.push(worker));`;
@@ -122,15 +128,71 @@ describe("in a process of its own", { timeout }, () => {
         setTimeout(() => workers[0].terminate());
         return launch(device, witness(device), { points: 1, n: 2e9 });
       });
-      console.log(await result.catch(String));`;
-    expect(await output(script)).toBe("DeviceError: wasm: the device's worker has ended");
+      console.log(await result.catch(String), await onOwnThread(device.runtime, () => isRight(device)));`;
+    expect(await output(script)).toBe("DeviceError: wasm: the device's worker has ended true");
   });
 
-  test("where workers are forbidden, one thread does the work", async () => {
+  // The first buffer of the device, whose two points each count in their own element.
+  const counting = `
+    const device = createWasmDevice({ threads: 2 });
+    const { runtime } = device;
+    const out = runtime.alloc(dtypes.int32, 2);
+    const counts = new Int32Array(runtime.memory.buffer, out.block.address, 2);
+    const hasBegun = (point) => Atomics.load(counts, point) > 0;
+    const kernel = counter(device);
+    const count = async (n) => {
+      runtime.run([{ kernel, buffers: [out], scalars: [n], locals: [0], grid: [2], work: 1e9 }]);
+      return runtime.read(out);
+    };
+    await meets(device, witness(device));`;
+
+  test("a worker that ends during a launch is an error, and the device goes on", async () => {
+    // The calling thread's own chunk ends the worker, once that is in the middle of the other.
+    const script = `${counting}
+      kernel.entry = () => {
+        while (!hasBegun(0) && !hasBegun(1));
+        workers[0].terminate();
+      };
+      console.log(await count(2e9).catch(String));
+      console.log(await runtime.read(out).catch(String), await isRight(device));`;
+    const error = "DeviceError: wasm: count failed: Error: a worker ended during the launch";
+    expect(await output(script)).toBe(`${error}\n${error} true`);
+  });
+
+  test.for([
+    ["worker", 0, "count failed: Error: a worker ended during the launch"],
+    ["driver", 1, "the device's worker has ended"],
+  ])("so is a %s that ends while the two share a launch", async ([, ended, message]) => {
+    const script = `${counting}
+      const result = onOwnThread(runtime, () => count(1e9)).catch(String);
+      while (!hasBegun(0) || !hasBegun(1)) await pause(1);
+      workers[${ended}].terminate();
+      console.log(await result, await isRight(device));`;
+    expect(await output(script)).toBe(`DeviceError: wasm: ${message} true`);
+  });
+
+  test("workers start from a bundle that has none of the package's files beside it", async () => {
+    const contents = `
+      import { wasm } from "@weft/runtime-wasm";
+      import { meets, witness } from "./kernels.js";
+      const device = await wasm({ threads: 2 });
+      console.log(await meets(device, witness(device)));`;
+    const folder = mkdtempSync(join(tmpdir(), "weft-bundle-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const outfile = join(folder, "app.mjs");
+    const stdin = { contents, resolveDir: fileURLToPath(new URL(".", import.meta.url)) };
+    await build({ stdin, outfile, bundle: true, platform: "node", format: "esm" });
+    expect(await promisify(execFile)(process.execPath, [outfile])).toEqual({ stdout: "true\n", stderr: "" });
+  });
+
+  test("where workers are forbidden, one thread does the work, and says so once", async () => {
     const permission = process.allowedNodeEnvironmentFlags.has("--permission") ? "" : "experimental-";
     const script = `
+      console.warn = console.log;
       const device = createWasmDevice({ threads: 2 });
       console.log(await isRight(device), await onOwnThread(device.runtime, () => isRight(device)), workers.length);`;
-    expect(await output(script, `--${permission}permission`, "--allow-fs-read=*")).toBe("true true 0");
+    expect(await output(script, `--${permission}permission`, "--allow-fs-read=*")).toMatch(
+      /^wasm: a worker failed.*\ntrue true 0$/,
+    );
   });
 });

@@ -4,24 +4,27 @@
 import { renameSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, join, posix, relative, sep } from "node:path";
-import { build } from "esbuild";
+import { build, buildSync } from "esbuild";
 import { readManifest } from "./workspace.mjs";
 
 const urlFrom = (from, to) => `./${relative(dirname(from), to).replaceAll(sep, posix.sep)}`;
 const modulesOf = (entry) => entry.replace(/\.js$/, ".modules.js");
 const everythingFrom = (from, files) => files.map((file) => `export * from "${urlFrom(from, file)}";\n`).join("");
 
-/** Has each module go on finding files, such as a worker's script, from where it lay. */
-const keepingUrls = (bundle) => ({
-  name: "keeping-urls",
+const WORKER_URL = /new URL\("([^"]+)", import\.meta\.url\)/g;
+
+/** Puts each worker's script in its URL, so that the worker starts wherever an app's own bundler moves the code. */
+const inliningWorkers = {
+  name: "inlining-workers",
   setup: ({ onLoad }) =>
     onLoad({ filter: /\.js$/ }, async ({ path }) => ({
-      contents: (await readFile(path, "utf8")).replaceAll(
-        "import.meta.url",
-        `new URL("${urlFrom(bundle, path)}", import.meta.url)`,
-      ),
+      contents: (await readFile(path, "utf8")).replace(WORKER_URL, (_, file) => {
+        const options = { bundle: true, format: "esm", platform: "node", write: false, minifyWhitespace: true };
+        const [{ text }] = buildSync({ ...options, entryPoints: [join(dirname(path), file)] }).outputFiles;
+        return `new URL("data:text/javascript," + encodeURIComponent(${JSON.stringify(text)}))`;
+      }),
     })),
-});
+};
 
 /** Bundles the package in `dir`, which `tsc` has just built. */
 export async function bundleForNode(dir) {
@@ -39,8 +42,7 @@ export async function bundleForNode(dir) {
     metafile: true,
   });
   writeFileSync(all, everythingFrom(all, entries));
-  const plugins = [keepingUrls(bundle)];
-  await build({ ...options, entryPoints: [all], outfile: bundle, plugins });
+  await build({ ...options, entryPoints: [all], outfile: bundle, plugins: [inliningWorkers] });
 
   writeFileSync(all, everythingFrom(all, entries.map(modulesOf)));
   for (const { entryPoint, exports: names } of Object.values(metafile.outputs)) {

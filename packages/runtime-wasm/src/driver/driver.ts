@@ -4,7 +4,8 @@ import { DeviceError, type Launch, type Runtime } from "@weft/codegen";
 import type { HostArray } from "@weft/dtype";
 import { canShare, spawnDriver } from "#threads";
 import { ARGUMENTS } from "../kernel.js";
-import { type Detour, type WasmBuffer, type WasmKernel, WasmRuntime } from "../runtime.js";
+import { type Detour, spoil, type WasmBuffer, type WasmKernel, WasmRuntime } from "../runtime.js";
+import { warnOfWorker } from "../threads/warning.js";
 import type { DriverThread, Order, Report } from "./messages.js";
 
 // In simple instructions. Less is finished sooner than a message goes there and back.
@@ -26,8 +27,9 @@ function connect(line: Line): DriverThread | undefined {
   };
   try {
     return spawnDriver(hear);
-  } catch {
+  } catch (error) {
     // A policy may forbid workers. The calling thread then does all the work.
+    warnOfWorker(error);
     return undefined;
   }
 }
@@ -44,11 +46,16 @@ class Driver implements Detour {
   readonly #known = new WeakSet<WasmKernel>();
   /** The calls that wait for an order to end. Undefined while there is no order. */
   #waiting: (() => void)[] | undefined;
-  /** Once an order has failed, no buffer of the device can be trusted. */
-  #failure: unknown;
+  /** The first failure of work that was put off, until a call rejects with it. */
+  #unreported: unknown;
 
   constructor(private readonly runtime: WasmRuntime) {
-    runtime.finish = () => this.#ask(() => {});
+    runtime.finish = (buffer) =>
+      this.#ask(() => {
+        const error = buffer ? buffer.error : this.#unreported;
+        if (error === this.#unreported) this.#unreported = undefined;
+        if (error) throw error;
+      });
     if (!this.#thread) return;
     collected.register(this, ending(this.#thread));
     this.#expectReport(() => {});
@@ -69,7 +76,8 @@ class Driver implements Detour {
   }
 
   write(buffer: WasmBuffer, data: HostArray): void {
-    const kept = this.#waiting ? data.slice() : data;
+    // The `slice` of a Node Buffer is a view.
+    const kept = this.#waiting ? (data instanceof Uint8Array ? new Uint8Array(data) : data.slice()) : data;
     this.#inTurn(() => this.runtime.write(buffer, kept));
   }
 
@@ -78,10 +86,24 @@ class Driver implements Detour {
   }
 
   run(launches: readonly Launch<WasmBuffer, WasmKernel>[]): void {
-    if (this.#failure) return;
     const isWorthSending = launches.reduce((sum, { work }) => sum + work, 0) >= SENT_WORK;
     if (this.#thread && !this.#line.isDead && !this.#waiting && isWorthSending) this.#send(this.#thread, launches);
+    else if (this.#waiting) this.#waiting.push(() => this.#runLate(launches));
     else this.#inTurn(() => this.runtime.run(launches));
+  }
+
+  /** Runs launches whose caller is no longer there to catch an error. */
+  #runLate(launches: readonly Launch<WasmBuffer, WasmKernel>[]): void {
+    try {
+      this.runtime.run(launches);
+    } catch (error) {
+      this.#fail(launches, error);
+    }
+  }
+
+  #fail(launches: readonly Launch<WasmBuffer, WasmKernel>[], error: unknown): void {
+    spoil(launches, error);
+    this.#unreported ??= error;
   }
 
   #send(thread: DriverThread, given: readonly Launch<WasmBuffer, WasmKernel>[]): void {
@@ -123,9 +145,14 @@ class Driver implements Detour {
     this.#waiting = [];
     this.#expectReport((report) => {
       const [position, reason] = report?.failure ?? [];
-      if (!report) this.#failure = new DeviceError("wasm: the device's worker has ended");
-      else if (position !== undefined)
-        this.#failure = new DeviceError(`wasm: ${given[position].kernel.name} failed: ${reason}`);
+      if (!report) {
+        runtime.abandonLaunch();
+        this.#fail(given, new DeviceError("wasm: the device's worker has ended"));
+      } else if (position !== undefined) {
+        // The worker may not have taken them in.
+        for (const kernel of fresh) this.#known.delete(kernel);
+        this.#fail(given.slice(position), new DeviceError(`wasm: ${given[position].kernel.name} failed: ${reason}`));
+      }
       this.#resume();
     });
   }
@@ -149,15 +176,15 @@ class Driver implements Detour {
       try {
         this.#inTurn(call);
       } catch (error) {
-        this.#failure ??= error;
+        this.#unreported ??= error;
       }
     }
     this.#settle();
   }
 
-  /** Steps out of the device's way if there is nothing to wait for, and no failure to report. */
+  /** Steps out of the device's way if there is nothing to wait for. */
   #settle(): void {
-    this.runtime.detour = this.#waiting || this.#failure ? this : undefined;
+    this.runtime.detour = this.#waiting ? this : undefined;
   }
 
   /** Makes a call on the runtime itself: now, or else when the worker has finished. */
@@ -174,9 +201,7 @@ class Driver implements Detour {
   }
 
   #ask<T>(call: () => Promise<T> | T): Promise<T> {
-    return new Promise((resolve, reject) =>
-      this.#inTurn(() => (this.#failure ? reject(this.#failure) : resolve(call()))),
-    );
+    return new Promise((resolve) => this.#inTurn(() => resolve((async () => call())())));
   }
 }
 

@@ -6,6 +6,7 @@ import {
   CHUNKS,
   KERNEL,
   MAX_CHUNKS,
+  MAX_THREADS,
   MEMORY_SIZE,
   POINTS,
   SCRATCH,
@@ -14,6 +15,7 @@ import {
   TICKET,
   TRAPPED,
   UNFINISHED,
+  WORKING,
 } from "./words.js";
 
 /** What a worker is sent: first where it works, and then kernels to keep or to drop. */
@@ -26,10 +28,16 @@ export type Message =
 export interface Thread {
   postMessage(message: Message): void;
   terminate(): unknown;
+  /** Whether it has ended, where that can be known without a turn of the event loop. */
+  hasEnded?(): boolean;
 }
 
+// About a millisecond.
+const SPINS_BETWEEN_CHECKS = 2 ** 17;
+
 /** The shared words of a memory. Growth leaves the view valid, as the memory is shared. */
-export const controlWords = (memory: WebAssembly.Memory): Int32Array => new Int32Array(memory.buffer, 0, 64);
+export const controlWords = (memory: WebAssembly.Memory): Int32Array =>
+  new Int32Array(memory.buffer, 0, WORKING + MAX_THREADS);
 
 /** Runs chunks of the current launch until none is left, unless `entryOf` lacks its kernel. Returns a trap's error. */
 export function claimChunks(words: Int32Array, thread: number, entryOf: (id: number) => Entry | undefined): unknown {
@@ -57,6 +65,30 @@ export function ring(words: Int32Array): void {
   if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, BELL);
 }
 
+/**
+ * Waits for the chunks that workers hold, and gives whether they were all finished. `checkWorkers` is to clear the
+ * word `WORKING` of any that has ended, unless another thread does that.
+ */
+function awaitWorkers(words: Int32Array, checkWorkers?: () => void): boolean {
+  // At most one chunk a worker is left, and a page's main thread may not sleep.
+  for (let spins = 1; Atomics.load(words, UNFINISHED) > 0; spins++) {
+    if (spins < SPINS_BETWEEN_CHECKS) continue;
+    spins = 0;
+    checkWorkers?.();
+    let thread = 1;
+    while (thread < MAX_THREADS && !Atomics.load(words, WORKING + thread)) thread++;
+    if (thread === MAX_THREADS) return Atomics.exchange(words, UNFINISHED, 0) === 0;
+  }
+  return true;
+}
+
+/** Ends a launch whose leading thread has ended, so that another can begin. */
+export function abandonLaunch(words: Int32Array, checkWorkers: () => void): void {
+  Atomics.and(words, TICKET, ~MAX_CHUNKS);
+  awaitWorkers(words, checkWorkers);
+  Atomics.store(words, TRAPPED, 0);
+}
+
 /** Runs a grid to its end as thread 0, in at most `MAX_CHUNKS` chunks. Thread `t` has its scratch at `scratch + t * stride`. */
 export function leadLaunch(
   words: Int32Array,
@@ -66,6 +98,7 @@ export function leadLaunch(
   chunks: number,
   scratch: number,
   stride: number,
+  checkWorkers?: () => void,
 ): void {
   words[KERNEL] = id;
   words[POINTS] = points;
@@ -78,7 +111,7 @@ export function leadLaunch(
   Atomics.add(words, TICKET, MAX_CHUNKS + 1 + chunks);
   ring(words);
   const trap = claimChunks(words, 0, () => entry);
-  // At most one chunk a worker is left, and a page's main thread may not sleep.
-  while (Atomics.load(words, UNFINISHED) > 0);
+  const isWhole = awaitWorkers(words, checkWorkers);
   if (Atomics.exchange(words, TRAPPED, 0)) throw trap ?? new Error("a trap on a worker thread");
+  if (!isWhole) throw new Error("a worker ended during the launch");
 }

@@ -1,7 +1,7 @@
 // A worker's life. It stays out of its event loop, working or asleep, until a message is known to be waiting there.
 import { type Entry, instantiate } from "../kernel.js";
 import { claimChunks, controlWords, type Message } from "./protocol.js";
-import { BELL, MAIL, MEMORY_SIZE, SLEEPERS } from "./words.js";
+import { BELL, MAIL, MEMORY_SIZE, SLEEPERS, WORKING } from "./words.js";
 
 // Long enough to span the gaps between the launches of a step, since waking takes tens of microseconds.
 const SPIN_MILLISECONDS = 0.3;
@@ -41,7 +41,9 @@ export function serve(): (message: Message) => void {
     for (;;) {
       const heard = Atomics.load(words, BELL);
       if (((Atomics.load(words, MAIL) - received) | 0) > 0) return;
+      Atomics.store(words, WORKING + start.thread, 1);
       claimChunks(words, start.thread, entryOf);
+      Atomics.store(words, WORKING + start.thread, 0);
       awaitBell(words, heard);
     }
   };

@@ -27,5 +27,10 @@ export const SLEEPERS = 33;
 /** How many messages each worker has been sent. */
 export const MAIL = 34;
 
+/** The first of a word for each thread, which is set while that worker may hold a chunk. */
+export const WORKING = 64;
+/** The most threads of a device. */
+export const MAX_THREADS = 256;
+
 /** The most chunks of a launch, which is also the mask of their count in the ticket. */
 export const MAX_CHUNKS = 1023;

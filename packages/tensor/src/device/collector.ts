@@ -9,9 +9,9 @@ const HANDLES_BETWEEN_YIELDS = 1024;
 const BYTES_BETWEEN_YIELDS = 4 * 2 ** 20;
 const MILLISECONDS_BETWEEN_TIMERS = 25;
 // A collection is forced once devices hold this much more than after the last, or a third more if that is greater.
-const GROWTH_BYTES = 160 * 2 ** 20;
+const GROWTH_BYTES = 144 * 2 ** 20;
 // The program runs beside it, until it has grown by this many times as much.
-const GROWTH_BEFORE_WAITING = 1.5;
+const GROWTH_BEFORE_WAITING = 1.4;
 // A forced collection holds at most so much ballast, and gives up on an engine that has not answered after so many tasks.
 const FORCING_BALLAST = 16;
 const FORCING_TASKS = 4096;
