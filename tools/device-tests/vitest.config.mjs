@@ -40,7 +40,11 @@ const onEngine = (name) => ({ folders: ["engines"], sample: "*", problem: () => 
 // `sample` names the files of an ordinary run. Compiling is slow on all but Wasm, and Chromium's WebGPU is Dawn.
 const hosts = {
   wasm: { folders: ["every-device"], sample: "*", problem: () => undefined },
-  native: { folders: ["every-device", "native"], sample: "{conformance,torch-cases}", problem: compilerProblem },
+  native: {
+    folders: ["every-device", "native"],
+    sample: "{conformance,history,torch-cases}",
+    problem: compilerProblem,
+  },
   dawn: {
     folders: ["every-device", "webgpu", "dawn"],
     sample: "!(pitfalls|dtypes|features|sharding)",
@@ -78,6 +82,7 @@ export default defineConfig(async ({ mode }) => {
   const settings = {
     isFull,
     seed: Number(WEFT_SEED),
+    histories: Number(WEFT_RUNS ?? (isFull ? 500 : 4)),
     subgroupSize: Number(WEFT_SUBGROUP_SIZE ?? 0),
   };
   const projects = [];

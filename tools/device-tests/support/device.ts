@@ -5,7 +5,7 @@ import { webgpu } from "@weft/runtime-webgpu";
 import { afterAll, inject } from "vitest";
 
 /** `subgroupSize` is set on lavapipe, which must then have subgroups of that size and f16. */
-export const { host, isFull, seed, runs, subgroupSize } = inject("settings");
+export const { host, isFull, seed, runs, histories, subgroupSize } = inject("settings");
 
 export const isGpu = host !== "wasm" && host !== "native";
 
