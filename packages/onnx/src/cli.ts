@@ -3,13 +3,14 @@
 import { readFile, realpath } from "node:fs/promises";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { parseArgs } from "node:util";
-import { full, rand, stats, type Tensor } from "@weft/tensor";
+import { full, rand, stats, Tensor } from "@weft/tensor";
 import { describeUnsupported } from "./errors.js";
 import { decodeModel, externalLocations } from "./file/decode.js";
 import { Reader } from "./file/reader.js";
 import type { ValueInfo } from "./graph.js";
 import { loadOnnx } from "./load.js";
-import { describeType } from "./model.js";
+import { describeType, type OnnxOutput } from "./model.js";
+import type { NestedStrings } from "./strings.js";
 
 const USAGE = `usage: weft-onnx <model.onnx> [options]
 
@@ -63,21 +64,25 @@ function pairsOf(
   );
 }
 
-function feedsFor(inputs: readonly ValueInfo[], settings: Settings): Record<string, Tensor> {
+function feedsFor(inputs: readonly ValueInfo[], settings: Settings): Record<string, Tensor | NestedStrings> {
   const names = inputs.map(({ name }) => name);
   const named = [...new Set(inputs.flatMap(({ shape }) => shape ?? []).filter((size) => typeof size === "string"))];
   const dims = pairsOf("dim", settings.dim, named, /^\d+$/);
   const shapes = pairsOf("shape", settings.shape, names, /^(\d+([x,]\d+)*)?$/);
   const fills = pairsOf("fill", settings.fill, names, /^-?\d+(\.\d+)?$/);
-  const entries = inputs.map(({ name, dtype, shape: declared }) => {
+  const entries = inputs.map(({ name, kind, dtype, shape: declared }) => {
     const given = shapes.get(name)?.split(/[x,]/).filter(Boolean);
     const shape = (
       given ??
       declared?.map((size) => (typeof size === "number" ? size : (dims.get(size ?? "") ?? 1))) ??
       []
     ).map(Number);
-    const isRandom = dtype.kind === "float" && !fills.has(name);
-    return [name, isRandom ? rand(shape, { dtype }) : full(shape, Number(fills.get(name) ?? 1), { dtype })];
+    const fill = fills.get(name) ?? "1";
+    if (kind === "strings")
+      return [name, shape.reduceRight<NestedStrings>((inner, size) => Array(size).fill(inner), fill)];
+    if (dtype.kind === "float" && !fills.has(name)) return [name, rand(shape, { dtype })];
+    const isWide = dtype.kind !== "float" && dtype.bits === 64 && !fill.includes(".");
+    return [name, full(shape, isWide ? BigInt(fill) : Number(fill), { dtype })];
   });
   return Object.fromEntries(entries);
 }
@@ -97,15 +102,16 @@ async function readBeside(model: string, location: string): Promise<Uint8Array> 
 async function bench(path: string, bytes: Uint8Array, inputs: readonly ValueInfo[], settings: Settings): Promise<void> {
   if (!/^[1-9]\d*$/.test(settings.runs)) throw new Error("--runs must be a positive integer");
   const feeds = feedsFor(inputs, settings);
-  for (const feed of Object.values(feeds)) await feed.realize();
+  for (const feed of Object.values(feeds)) if (feed instanceof Tensor) await feed.realize();
   section(
     "Timed with",
-    Object.entries(feeds).map(([name, feed]) => [name, String(feed)]),
+    Object.entries(feeds).map(([name, feed]) => [name, feed instanceof Tensor ? String(feed) : "strings"]),
   );
   const [start, before] = [performance.now(), stats()];
   const model = await loadOnnx(bytes, { externalData: (location) => readBeside(path, location) });
   async function timedRun(since = performance.now()): Promise<number> {
-    for (const output of Object.values(await model.run(feeds))) output.dispose();
+    const outputs = await model.run<Record<string, OnnxOutput>>(feeds);
+    for (const output of Object.values(outputs)) if (output instanceof Tensor) output.dispose();
     return performance.now() - since;
   }
   const [loaded, first] = [performance.now() - start, await timedRun(start)];

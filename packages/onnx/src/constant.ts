@@ -22,6 +22,7 @@ export class Constant {
   isFixed = false;
   // A value and not a tensor, since a value belongs to no `jit` trace and so serves them all.
   #value: Value | undefined;
+  #widened: Constant | undefined;
 
   constructor(
     readonly dtype: DType,
@@ -48,7 +49,13 @@ export class Constant {
     return fromStorage(this.dtype, this.data);
   }
 
-  /** The elements as numbers. The host must have them. */
+  /** The same elements in float32. The host must have them. */
+  get widened(): Constant {
+    this.#widened ??= Constant.of(dtypes.float32, this.elements, this.shape);
+    return this.#widened;
+  }
+
+  /** The elements as numbers, which is exact up to 2^53. The host must have them. */
   get numbers(): number[] {
     return Array.from<Scalar, number>(this.elements, Number);
   }
@@ -84,7 +91,7 @@ export class Constant {
 }
 
 /** An int64 vector, or with a shape any int64 constant. */
-export const integers = (values: readonly number[], shape?: readonly number[]): Constant =>
+export const integers = (values: ArrayLike<Scalar>, shape?: readonly number[]): Constant =>
   Constant.of(dtypes.int64, values, shape);
 
 /** Whether a datum is a tensor, on the host or on a device. */

@@ -68,5 +68,5 @@ export async function loadOnnx(bytes: Bytes, options?: LoadOnnxOptions): Promise
   }
   if (locations.length > 0) reader = new Reader(model, main, custom, await fetchFiles(locations, externalData));
   const metadata = Object.fromEntries(model.metadataProps.map(({ key, value }) => [key, value]));
-  return new OnnxModel(reader.graph, reader.inputs, reader.outputs, home, metadata);
+  return new OnnxModel(reader, home, metadata);
 }

@@ -1,18 +1,27 @@
 // A loaded model, and the checks on what it is given.
 import type { Device } from "@weft/codegen";
 import { DTypeError, noGrad, ShapeError, Tensor, TraceError } from "@weft/tensor";
-import { currentTrace, show } from "@weft/tensor/internal";
-import type { Graph, ValueInfo } from "./graph.js";
+import { currentTrace, show, upTo } from "@weft/tensor/internal";
+import { OnnxError } from "./errors.js";
+import type { Reader } from "./file/reader.js";
+import { type Graph, isMaps, type MapsType, type ValueInfo, type ValueType } from "./graph.js";
 import { type Feeds, Runner } from "./run/runner.js";
 import { Weights } from "./run/weights.js";
+import { type NestedStrings, StringConstant, Vocabulary } from "./strings.js";
+
+/** An output of a model: a tensor, strings, or for each row an object with a score under each class's label. */
+export type OnnxOutput = Tensor | NestedStrings | readonly Record<string, number>[];
 
 /** A declared type as text, such as `float32 [batch, 3, ?]`. */
-export const describeType = ({ dtype, shape }: ValueInfo): string =>
-  `${dtype} ${shape ? `[${shape.map((size) => size ?? "?").join(", ")}]` : "of any shape"}`;
+export const describeType = ({ kind, dtype, shape }: ValueInfo): string =>
+  `${kind ?? dtype} ${shape ? `[${shape.map((size) => size ?? "?").join(", ")}]` : "of any shape"}`;
+
+const refusalOf = (caller: string, info: ValueInfo): string =>
+  `${caller}: the input ${JSON.stringify(info.name)} must be ${describeType(info)}`;
 
 function assertMatches(caller: string, info: ValueInfo, given: unknown): asserts given is Tensor {
-  const { name, dtype, shape } = info;
-  const refusal = (): string => `${caller}: the input ${JSON.stringify(name)} must be ${describeType(info)}`;
+  const { dtype, shape } = info;
+  const refusal = (): string => refusalOf(caller, info);
   if (given === undefined) throw new TypeError(`${refusal()}, but is missing`);
   if (!(given instanceof Tensor)) throw new TypeError(`${refusal()}, in a tensor, but is ${show(given)}`);
   if (given.dtype !== dtype) throw new DTypeError(`${refusal()}, but is ${given.dtype}; cast it with to("${dtype}")`);
@@ -25,27 +34,43 @@ function assertMatches(caller: string, info: ValueInfo, given: unknown): asserts
   }
 }
 
+/** An object for each row of the scores. */
+async function toMaps(scores: Tensor, { keys }: MapsType, vocabulary: Vocabulary): Promise<Record<string, number>[]> {
+  const labels =
+    keys instanceof StringConstant ? keys.numbers.map((code) => vocabulary.stringOf(code)) : Array.from(keys, String);
+  const [[rows, columns], elements] = [scores.shape, await scores.data()];
+  return upTo(rows).map((row) =>
+    Object.fromEntries(labels.map((label, column) => [label, Number(elements[row * columns + column])])),
+  );
+}
+
 /** An ONNX model, as `loadOnnx` gives it. */
 export class OnnxModel {
+  /** What it must be given, in the graph's order. Initializers are left out. */
+  readonly inputs: readonly ValueInfo[];
+  /** What it gives, in the graph's order. */
+  readonly outputs: readonly ValueInfo[];
+  readonly #outputTypes: readonly (ValueType | undefined)[];
+  readonly #vocabulary: Vocabulary;
   readonly #graph: Graph;
   readonly #weights: Weights;
   readonly #runner: Runner;
 
   /** @internal */
   constructor(
-    graph: Graph,
-    /** What it must be given, in the graph's order. Initializers are left out. */
-    readonly inputs: readonly ValueInfo[],
-    /** What it gives, in the graph's order. */
-    readonly outputs: readonly ValueInfo[],
+    { graph, inputs, outputs, outputTypes, vocabulary }: Reader,
     /** Where its weights are, and where it runs. */
     readonly device: Device,
     /** The file's `metadata_props`, where some models keep their labels. */
     readonly metadata: Readonly<Record<string, string>>,
   ) {
+    this.inputs = inputs;
+    this.outputs = outputs;
+    this.#outputTypes = outputTypes;
+    this.#vocabulary = vocabulary;
     this.#graph = graph;
     this.#weights = new Weights(graph, device);
-    this.#runner = new Runner(graph, device, this.#weights);
+    this.#runner = new Runner(graph, outputTypes, device, this.#weights);
   }
 
   /** The main graph's initializers by name. One that requires a gradient, or is changed in place, is no longer folded. */
@@ -65,43 +90,66 @@ export class OnnxModel {
 
   /**
    * Computes the outputs, and resolves when the device has finished. It keeps a plan for each kind of input, needs no
-   * `jit`, and records no gradient.
+   * `jit`, and records no gradient. Where an output is not a tensor, name the outputs' types as `Outputs`.
    */
-  async run(inputs: Readonly<Record<string, Tensor>> = {}): Promise<Record<string, Tensor>> {
+  async run<Outputs extends { [Name in keyof Outputs]: OnnxOutput } = Record<string, Tensor>>(
+    inputs: Readonly<Record<string, Tensor | NestedStrings>> = {},
+  ): Promise<NoInfer<Outputs>> {
     if (currentTrace()) throw new TraceError("run: a jitted function cannot wait; use forward()");
+    // Strings that the model does not know have codes for this run alone.
+    const vocabulary = new Vocabulary(this.#vocabulary);
     // Copies take no memory, and keep the values as of this call.
-    const feeds = noGrad(() => this.#feeds("run", inputs).map(([name, tensor]) => [name, tensor.clone()] as const));
+    const feeds = noGrad(() =>
+      this.#feeds("run", inputs, vocabulary).map(([name, tensor]) => [name, tensor.clone()] as const),
+    );
     try {
-      return this.#named(await this.#runner.run(feeds));
+      const outputs: OnnxOutput[] = [];
+      for (const [i, tensor] of (await this.#runner.run(feeds)).entries()) {
+        const type = this.#outputTypes[i];
+        if (type === "string") outputs.push(await vocabulary.decode(tensor));
+        else outputs.push(isMaps(type) ? await toMaps(tensor, type, vocabulary) : tensor);
+        if (outputs[i] !== tensor) tensor.dispose();
+      }
+      // A cast, since only the caller knows which model this is.
+      return this.#named(outputs) as Outputs;
     } finally {
       for (const [, tensor] of feeds) tensor.dispose();
     }
   }
 
-  /** The outputs as lazy tensors, for `jit` and for training. It throws where a shape or a branch depends on data. */
+  /**
+   * The outputs as lazy tensors, for `jit` and for training. Maps come as a matrix with a column for each class. It
+   * throws where a shape or a branch depends on data, and if an input or an output holds strings.
+   */
   forward(inputs: Readonly<Record<string, Tensor>> = {}): Record<string, Tensor> {
-    return this.#named(this.#runner.forward(this.#feeds("forward", inputs)));
+    const text = [...this.inputs, ...this.outputs].find(({ kind }) => kind === "strings");
+    if (text)
+      throw new OnnxError(`forward: ${JSON.stringify(text.name)} holds strings, which no tensor can; use run()`);
+    return this.#named(this.#runner.forward(this.#feeds("forward", inputs, this.#vocabulary)));
   }
 
-  #named(outputs: readonly Tensor[]): Record<string, Tensor> {
+  #named<Output>(outputs: readonly Output[]): Record<string, Output> {
     return Object.fromEntries(this.outputs.map(({ name }, i) => [name, outputs[i]]));
   }
 
-  #feeds(caller: string, given: Readonly<Record<string, Tensor>>): Feeds {
+  #feeds(caller: string, given: Readonly<Record<string, Tensor | NestedStrings>>, vocabulary: Vocabulary): Feeds {
     const expected = (): string =>
       this.inputs.map((info) => `${JSON.stringify(info.name)} (${describeType(info)})`).join(", ") || "none";
     if (typeof given !== "object" || given === null || given instanceof Tensor || Array.isArray(given)) {
       throw new TypeError(`${caller}: expected an object of tensors by name; the model's inputs are ${expected()}`);
     }
-    const overrides = Object.keys(given).flatMap((name) => {
+    const overrides = Object.keys(given).flatMap((name): ValueInfo | [] => {
       if (this.#graph.inputs.includes(name)) return [];
       // An initializer is a default, which a caller may replace for one run.
       const initializer = this.#graph.initializers.get(name);
-      if (initializer) return { name, dtype: initializer.dtype, shape: initializer.shape };
+      if (initializer && !(initializer instanceof StringConstant))
+        return { name, dtype: initializer.dtype, shape: initializer.shape };
       throw new TypeError(`${caller}: the model has no input ${JSON.stringify(name)}; its inputs are ${expected()}`);
     });
     return [...this.inputs, ...overrides].map((info) => {
-      const tensor: unknown = Object.hasOwn(given, info.name) ? given[info.name] : undefined;
+      const input: unknown = Object.hasOwn(given, info.name) ? given[info.name] : undefined;
+      const isText = info.kind === "strings" && input !== undefined;
+      const tensor = isText ? vocabulary.encode(input, this.device, refusalOf(caller, info)) : input;
       assertMatches(caller, info, tensor);
       return [info.name, tensor.to(this.device)];
     });

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -176,6 +176,31 @@ describe("weft-onnx", () => {
   test("lists what is unsupported", () => {
     const { stdout, status } = run(lacking);
     expect([status, stdout]).toEqual([1, expect.stringContaining('operator com.example.Odd, at "c"')]);
+  });
+
+  test("writes no file, whatever it is asked", () => {
+    const bytes = external({ location: "w.bin" });
+    const attempts = [["--bench", "--runs", "1"], ["-o", "m.onnx"], ["m.onnx"]];
+    for (const [i, args] of attempts.entries()) {
+      expect(run(bytes, ...args).status).toBe(i === 0 ? 0 : 2);
+      const files = readdirSync(cwd)
+        .toSorted()
+        .map((name) => [name, new Uint8Array(readFileSync(join(cwd, name)))]);
+      expect(files).toEqual([
+        ["m.onnx", bytes],
+        ["w.bin", bytesOf(floats([3, 4]))],
+      ]);
+    }
+  });
+
+  test("times a model that takes and gives strings", () => {
+    const bytes = model({
+      inputs: { x: ["string", ["n", 2]] },
+      outputs: { y: "string" },
+      nodes: [node("Identity", "x", "y")],
+    });
+    const { stdout, status } = run(bytes, "--bench", "--runs", "1");
+    expect([status, stdout]).toEqual([0, expect.stringMatching(/x {2}strings \[n, 2\].*median of 1/s)]);
   });
 
   test("reads no weights from outside the model's folder", () => {

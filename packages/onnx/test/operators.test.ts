@@ -4,13 +4,10 @@ import { families } from "@weft/onnx/internal";
 import { manualSeed } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
 import { PAGE, withTable } from "../scripts/write-table.mjs";
+import { recorded } from "./support/answers.mjs";
 import { array, floats, graph, longs, model, modelOfCase, node, real, toTensor } from "./support/build.mjs";
 import { cases } from "./support/cases.mjs";
-
-const lines = readFileSync(new URL("./support/answers.jsonl", import.meta.url), "utf8")
-  .trim()
-  .split("\n");
-const recorded = new Map(lines.map((line) => JSON.parse(line)).map(([name, ...answers]) => [name, answers]));
+import { allFixed } from "./support/outputs.mjs";
 
 async function expectAnswers(testCase, answers) {
   const { bytes, feeds } = modelOfCase(
@@ -28,11 +25,6 @@ async function expectAnswers(testCase, answers) {
     ).toEqual(values);
   }
 }
-
-const allFixed = (testCase) => ({
-  ...testCase,
-  inputs: testCase.inputs.map((given) => given && { ...given, isFixed: true }),
-});
 
 describe("as ONNX Runtime has it", () => {
   test.each([...cases.keys()])("%s", async (name) => {
@@ -88,6 +80,19 @@ test.each(random)("%s draws afresh in each run, with the right mean", async (ope
   expect(first.reduce((a, b) => a + b) / first.length).toBeCloseTo(mean, 1);
 });
 
+test.each(random)("%s with a seed draws the same after each load", async (operator, inputs, attributes, mean) => {
+  async function twoDraws(seed) {
+    const testCase = { operator, inputs, attributes: { ...attributes, seed }, outputs: 1 };
+    const loaded = await loadOnnx(modelOfCase(allFixed(testCase), ["float32"]).bytes);
+    return [await (await loaded.run()).out0.data(), await (await loaded.run()).out0.data()];
+  }
+  const [first, second] = await twoDraws(5);
+  expect(await twoDraws(5)).toEqual([first, second]);
+  expect(second).not.toEqual(first);
+  expect((await twoDraws(6))[0]).not.toEqual(first);
+  expect(first.reduce((a, b) => a + b) / first.length).toBeCloseTo(mean, 1);
+});
+
 const listNodes = [
   node("SplitToSequence", "x", "parts", { keepdims: 0 }),
   node("SequenceErase", "parts zero", "fewer"),
@@ -119,6 +124,8 @@ test("every operator has a case", () => {
     ...listNodes.map(({ opType }) => opType),
     // These are in run.test.ts.
     ...["If", "Loop"],
+    // These are in classical.test.ts.
+    ...["ai.onnx.ml.CategoryMapper", "ai.onnx.ml.ZipMap"],
   ]);
   expect(
     families()

@@ -1,4 +1,5 @@
 // Turns the file's messages into graphs, and notes everything in them that weft lacks.
+import { dtypes } from "@weft/dtype";
 import {
   type AttributeProto,
   AttributeProto_AttributeType,
@@ -9,21 +10,32 @@ import {
   type OperatorSetIdProto,
   type SparseTensorProto,
   type TensorProto,
+  TensorProto_DataType,
   type ValueInfoProto,
 } from "onnx-buf";
 import { Constant, integers } from "../constant.js";
 import { OnnxError, type Unsupported } from "../errors.js";
-import { type Attribute, Graph, type Node, type ValueInfo } from "../graph.js";
+import {
+  type Attribute,
+  type Declaration,
+  Graph,
+  isMaps,
+  type Node,
+  type ValueInfo,
+  type ValueType,
+} from "../graph.js";
 import { randomOperators } from "../operators/random.js";
 import { builtInOperators } from "../operators/table.js";
 import type { Implementation, Operator } from "../run/call.js";
+import { markStored } from "../run/half.js";
+import { Vocabulary } from "../strings.js";
 import { MAX_NESTING } from "./decode.js";
 import { assertBounded, functionKey, prefixOf } from "./functions.js";
+import { encodeLabels, misusedLabels } from "./labels.js";
 import { describeNode, ordered, pairNorms, producersOf } from "./order.js";
-import { densify, dtypeOf, placementOf, readTensor, typeName, widenedType } from "./tensors.js";
+import { densify, dtypeOf, placementOf, readStrings, readTensor, textOf, typeName, widenedType } from "./tensors.js";
+import { inferTypes, TYPE_ATTRIBUTES } from "./types.js";
 
-// The attributes that name the type of a result.
-const TYPE_ATTRIBUTES = ["to", "dtype", "output_dtype", "output_datatype"];
 const STRING_ATTRIBUTES = ["value_string", "value_strings", "pool_strings"];
 const TAKES_FOUR_BITS = /(^|\.)(DequantizeLinear|GatherBlockQuantized)$/;
 
@@ -39,16 +51,22 @@ interface Scope {
 
 const opsetsOf = (imports: readonly OperatorSetIdProto[]): [string, number][] =>
   imports.map(({ domain, version }) => [prefixOf(domain), Number(version)]);
-const text = (bytes: Uint8Array): string => new TextDecoder().decode(bytes);
 
-function declared({ name, type }: ValueInfoProto): Graph["outputs"][number] {
-  if (type?.value.case !== "tensorType") return { name };
+function declared({ type }: ValueInfoProto): Declaration {
+  if (type?.value.case !== "tensorType") return { dtype: undefined, shape: null };
   const { elemType, shape } = type.value.value;
   const sizes = shape?.dim.map(({ value }) => {
     if (value.case === "dimValue") return value.value < 0 ? null : Number(value.value);
     return value.value || null;
   });
-  return { name, dtype: dtypeOf(elemType), shape: sizes ?? null };
+  return { dtype: dtypeOf(elemType), shape: sizes ?? null };
+}
+
+/** What an input or an output is declared to be, if it is one of the two things that are not tensors of numbers. */
+function kindOf({ type }: ValueInfoProto): ValueInfo["kind"] {
+  const given = type?.value;
+  if (given?.case === "tensorType") return given.value.elemType === TensorProto_DataType.STRING ? "strings" : undefined;
+  return given?.case === "sequenceType" && given.value.elemType?.value.case === "mapType" ? "maps" : undefined;
 }
 
 const callFunction: Implementation = (call) => call.run("body", call.data);
@@ -58,6 +76,9 @@ export class Reader {
   readonly graph: Graph;
   readonly inputs: readonly ValueInfo[];
   readonly outputs: readonly ValueInfo[];
+  readonly outputTypes: readonly (ValueType | undefined)[];
+  /** The codes of the model's strings. */
+  readonly vocabulary = new Vocabulary();
   /** How many nodes use each operator. */
   readonly counts = new Map<string, number>();
   readonly #missing = new Map<string, string[]>();
@@ -85,8 +106,12 @@ export class Reader {
       throw new OnnxError(`loadOnnx: ${place} ${JSON.stringify(stray)}, which nothing defines`);
     }
     this.graph = graph;
-    this.inputs = this.#ports(main.input.filter(({ name }) => !graph.initializers.has(name)));
-    this.outputs = this.#ports(main.output);
+    const inputs = main.input.filter(({ name }) => !graph.initializers.has(name));
+    const inputTypes = inputs.map((proto) => (kindOf(proto) === "strings" ? "string" : declared(proto).dtype));
+    this.outputTypes = inferTypes(graph, inputTypes);
+    for (const [what, { name }] of misusedLabels(graph)) this.#lacks(what, name);
+    this.inputs = inputs.flatMap((proto, i) => this.#port(proto, inputTypes[i]) ?? []);
+    this.outputs = main.output.flatMap((proto, i) => this.#port(proto, this.outputTypes[i]) ?? []);
   }
 
   /** What the model needs and weft lacks. */
@@ -99,18 +124,24 @@ export class Reader {
     this.#missing.get(what)?.push(where);
   }
 
-  #ports(protos: readonly ValueInfoProto[]): ValueInfo[] {
-    return protos.flatMap((proto) => {
-      const { name, dtype, shape = null } = declared(proto);
-      if (dtype) return { name, dtype, shape };
-      const type = proto.type?.value;
-      const kind = type?.case === "tensorType" ? typeName(type.value.elemType) : type?.case?.replace("Type", "");
-      this.#lacks(`input or output of ${kind ? `type ${kind}` : "no declared type"}`, name);
-      return [];
-    });
+  /** An input or an output of the model, given the type that the graph has for it. */
+  #port(proto: ValueInfoProto, found: ValueType | undefined): ValueInfo | undefined {
+    const [{ name }, { dtype, shape }, kind] = [proto, declared(proto), kindOf(proto)];
+    if (kind === "strings" && found === "string") return { name, kind, dtype: dtypes.int32, shape };
+    if (kind === "maps" && isMaps(found)) return { name, kind, dtype: dtypes.float32, shape: [null] };
+    if (dtype && (found === "string" || isMaps(found))) {
+      const actual = found === "string" ? "strings" : "maps";
+      throw new OnnxError(`loadOnnx: the output ${JSON.stringify(name)} is declared as ${dtype}, but holds ${actual}`);
+    }
+    if (dtype) return { name, dtype, shape };
+    const type = proto.type?.value;
+    const what = type?.case === "tensorType" ? typeName(type.value.elemType) : type?.case?.replace("Type", "");
+    this.#lacks(`input or output of ${what ? `type ${what}` : "no declared type"}`, name);
+    return undefined;
   }
 
   #tensor(proto: TensorProto, where: string): Constant {
+    if (proto.dataType === TensorProto_DataType.STRING) return readStrings(proto, this.vocabulary);
     const location = placementOf(proto)?.location;
     const isKnown = dtypeOf(proto.dataType) ?? widenedType(proto.dataType);
     if (!isKnown) this.#lacks(`type ${typeName(proto.dataType)}`, where);
@@ -125,6 +156,7 @@ export class Reader {
   #sparse(proto: SparseTensorProto, where: string): Constant {
     const { values, indices } = proto;
     if (!values || !indices) throw new OnnxError("loadOnnx: a sparse tensor lacks its values or its indices");
+    if (values.dataType === TensorProto_DataType.STRING) this.#lacks("sparse strings", where);
     return densify(proto, values, this.#tensor(values, where), this.#tensor(indices, where));
   }
 
@@ -135,15 +167,15 @@ export class Reader {
       case FLOAT:
         return proto.f;
       case INT:
-        return Number(proto.i);
+        return proto.i;
       case STRING:
-        return text(proto.s);
+        return textOf(proto.s);
       case FLOATS:
         return proto.floats;
       case INTS:
-        return proto.ints.map(Number);
+        return BigInt64Array.from(proto.ints);
       case STRINGS:
-        return proto.strings.map(text);
+        return proto.strings.map(textOf);
       default:
         if (proto.g) return this.#graph(proto.g, { ...scope, depth: scope.depth + 1 });
         return proto.t ? this.#tensor(proto.t, where) : proto.sparseTensor && this.#sparse(proto.sparseTensor, where);
@@ -170,8 +202,7 @@ export class Reader {
       calls: [...outer.calls, proto],
       depth: outer.depth + 1,
     };
-    const outputs = proto.output.map((name) => ({ name }));
-    return this.#assemble(proto.input, outputs, new Map(), proto.node, scope);
+    return this.#assemble(proto.input, proto.output, proto.valueInfo, new Map(), proto.node, scope);
   }
 
   #node(proto: NodeProto, scope: Scope): Node {
@@ -191,8 +222,10 @@ export class Reader {
     }
     for (const key of builtIn ? TYPE_ATTRIBUTES : []) {
       const code = attributes.get(key);
-      if (typeof code === "number" && code !== 0 && !dtypeOf(code)) this.#lacks(`type ${typeName(code)}`, name);
+      if (typeof code === "bigint" && code && !dtypeOf(Number(code)))
+        this.#lacks(`type ${typeName(Number(code))}`, name);
     }
+    if (builtIn) encodeLabels(operator, attributes, this.vocabulary);
     if (builtIn && STRING_ATTRIBUTES.some((key) => attributes.has(key))) this.#lacks("type string", name);
     const takesFourBits = proto.input.some((input) => this.#fourBit.has(input));
     if (takesFourBits && builtIn && !TAKES_FOUR_BITS.test(operator)) this.#lacks(`4-bit input to ${operator}`, name);
@@ -207,6 +240,10 @@ export class Reader {
       attributes,
       takesFourBits,
       implementation: custom ?? builtIn ?? callFunction,
+      source: builtIn ? "built-in" : local && !custom ? "function" : "custom",
+      inputTypes: [],
+      outputTypes: [],
+      stored: new Set(),
       isFoldable: !!builtIn && subgraphs.length === 0 && !Object.hasOwn(randomOperators, operator),
     };
   }
@@ -219,12 +256,15 @@ export class Reader {
       initializers.set(name, this.#sparse(sparse, name));
     }
     const inputs = proto.input.map(({ name }) => name).filter((name) => !initializers.has(name));
-    return this.#assemble(inputs, proto.output.map(declared), initializers, proto.node, scope);
+    const outputs = proto.output.map(({ name }) => name);
+    const infos = [...proto.valueInfo, ...proto.input, ...proto.output];
+    return this.#assemble(inputs, outputs, infos, initializers, proto.node, scope);
   }
 
   #assemble(
     inputs: readonly string[],
-    outputs: Graph["outputs"],
+    outputs: readonly string[],
+    infos: readonly ValueInfoProto[],
     initializers: Map<string, Constant>,
     protos: readonly NodeProto[],
     scope: Scope,
@@ -232,16 +272,18 @@ export class Reader {
     if (scope.depth > MAX_NESTING)
       throw new OnnxError(`loadOnnx: the model's graphs nest past the limit of ${MAX_NESTING}`);
     const all = protos.map((proto) => this.#node(proto, scope));
-    const [given, results] = [new Set([...inputs, ...initializers.keys()]), outputs.map(({ name }) => name)];
+    const given = new Set([...inputs, ...initializers.keys()]);
     const producers = producersOf(all, given);
-    const needed = ordered(all, producers, results);
-    pairNorms(needed, producers, results);
-    const used = new Set([...needed.flatMap(({ uses }) => uses), ...results]);
+    const needed = ordered(all, producers, outputs);
+    pairNorms(needed, producers, outputs);
+    markStored(needed);
+    const used = new Set([...needed.flatMap(({ uses }) => uses), ...outputs]);
     const captures = [...used].filter((name) => !given.has(name) && !producers.has(name));
     // Literals go first, so that a convolution can see those of the normalisation after it.
     const isLiteral = (node: Node): boolean =>
       node.isFoldable && node.attributes.get("value") instanceof Constant && node.uses.length === 0;
     const nodes = [...needed.filter(isLiteral), ...needed.filter((node) => !isLiteral(node))];
-    return new Graph(inputs, outputs, initializers, nodes, captures);
+    const declarations = new Map(infos.filter(({ type }) => type).map((info) => [info.name, declared(info)]));
+    return new Graph(inputs, outputs, declarations, initializers, nodes, captures);
   }
 }

@@ -4,6 +4,7 @@ import { elementsOf } from "@weft/tensor/internal";
 import { type SparseTensorProto, type TensorProto, TensorProto_DataLocation, TensorProto_DataType } from "onnx-buf";
 import { Constant } from "../constant.js";
 import { OnnxError } from "../errors.js";
+import type { Vocabulary } from "../strings.js";
 
 /** The most elements in one tensor. */
 const MAX_ELEMENTS = 2 ** 31 - 1;
@@ -117,6 +118,21 @@ export function readTensor(proto: TensorProto, file?: Uint8Array): Constant {
   const sign = widened === dtypes.int8 ? 8 : 0;
   for (let i = 0; i < count; i++) data[i] = (((Number(pairs[i >> 1]) >> (4 * (i & 1))) & 15) ^ sign) - sign;
   return fixed(widened, shape, data);
+}
+
+let decoder: TextDecoder | undefined;
+
+/** A string in the file. */
+export function textOf(bytes: Uint8Array): string {
+  decoder ??= new TextDecoder("utf-8", { ignoreBOM: true });
+  return decoder.decode(bytes);
+}
+
+/** The constant for a `TensorProto` that holds strings. */
+export function readStrings(proto: TensorProto, vocabulary: Vocabulary): Constant {
+  const [shape, { length }] = [shapeOfProto(proto), proto.stringData];
+  if (length !== elementsOf(shape)) refuse(proto, `has the shape [${shape.join(", ")}], but ${length} strings`);
+  return vocabulary.constant(proto.stringData.map(textOf), shape);
 }
 
 /** The dense constant that a sparse one stands for, given its values and its indices. */

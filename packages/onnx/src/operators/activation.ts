@@ -3,7 +3,6 @@ import { elu, gelu, hardswish, leakyRelu, mish, softplus } from "@weft/nn/intern
 import { type Tensor, where } from "@weft/tensor";
 import { OnnxError } from "../errors.js";
 import type { Implementation, Table } from "../run/call.js";
-import { roundedOnce } from "./precision.js";
 
 interface Activation {
   /** The names of its coefficients, in order, with their defaults. */
@@ -49,7 +48,7 @@ export function activationNamed(
     throw new OnnxError(`the activation ${JSON.stringify(name)} is not one of ${Object.keys(activations).join(", ")}`);
   const { defaults, apply } = activations[key];
   const coefficients = Object.entries(defaults).map(([each, fallback], i) => coefficient(each, i) ?? fallback);
-  return (x) => roundedOnce(x, (wide) => apply(wide, ...coefficients));
+  return (x) => apply(x, ...coefficients).to(x.dtype);
 }
 
 const named: Implementation = (n) =>

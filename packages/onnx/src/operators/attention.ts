@@ -2,7 +2,6 @@
 import { attend, wouldFuse } from "@weft/nn/internal";
 import { cat, ShapeError, stack, type Tensor, where } from "@weft/tensor";
 import { bordered, filled, positions, show } from "@weft/tensor/internal";
-import { OnnxError } from "../errors.js";
 import type { Call, Table, Work } from "../run/call.js";
 import { indicesInto, take } from "./indexing.js";
 import { iterate } from "./iterate.js";
@@ -160,8 +159,8 @@ function* linearAttention(n: Call): Work<Tensor[]> {
   const [query, key, value] = [heads(0, n.number("q_num_heads")), heads(1), heads(2)];
   const [decay, rate] = [isGated ? heads(4).exp() : undefined, isDelta ? heads(5, n.peek(5).shape[2]) : undefined];
   const [batch, , length, width] = key.shape;
-  if (length === 0) throw new OnnxError("the sequence is empty");
-  const [[last], [outputs]] = yield* iterate(n, {
+  const none = filled(n.device, key.dtype, [0, batch, query.shape[1] * value.shape[3]], 0);
+  const [[last], [outputs = none]] = yield* iterate(n, {
     count: length,
     state: [n.optional(3)?.to(key.dtype) ?? filled(n.device, key.dtype, [batch, groups, width, value.shape[3]], 0)],
     shared: [query, key, value],

@@ -1,34 +1,82 @@
 // Operators that run subgraphs.
 import { dtypes } from "@weft/dtype";
-import { ShapeError, stack, type Tensor } from "@weft/tensor";
+import { IndexError, ShapeError, stack, type Tensor } from "@weft/tensor";
 import { bordered, filled, upTo } from "@weft/tensor/internal";
-import { Constant, type Datum, integers } from "../constant.js";
+import { Constant, type Datum, integers, isShaped } from "../constant.js";
+import { OnnxError } from "../errors.js";
+import { type Graph, isDType } from "../graph.js";
 import { axisIn, type Call, type Table, type Work } from "../run/call.js";
 import { iterate } from "./iterate.js";
 
-/** What the body's outputs from `first` on stack up to in no turns, as far as it declares them. */
-const emptyOutputs = (n: Call, first: number): Tensor[] =>
-  n
-    .graph("body")
-    .outputs.slice(first)
-    .map(({ dtype = dtypes.float32, shape }) =>
-      filled(n.device, dtype, [0, ...(shape ?? []).map((size) => (typeof size === "number" ? size : 0))], 0),
-    );
+/** The body's outputs for some inputs, as lazy tensors that nothing will compute, unless it must wait or cannot take them. */
+function dryRun(n: Call, args: readonly Datum[]): readonly Datum[] {
+  try {
+    const step = n.run("body", args).next();
+    return step.done ? step.value : [];
+  } catch (error) {
+    // The body of a loop that never runs may well look for a row that is not there.
+    if (error instanceof IndexError || error instanceof ShapeError || error instanceof OnnxError) return [];
+    throw error;
+  }
+}
+
+/**
+ * What the body's last `count` outputs stack up to in no iterations. What it does not declare is taken from a dry run
+ * on `args`, except the shapes of those `unsettled` outputs that could change from one iteration to the next.
+ */
+function emptyOutputs(n: Call, count: number, args: readonly Datum[], unsettled?: ReadonlySet<string>): Tensor[] {
+  const { outputs, declarations } = n.graph("body");
+  let samples: readonly Datum[] | undefined;
+  const sampleOf = (output: number): Tensor | Constant | undefined => {
+    samples ??= dryRun(n, args);
+    const sample = samples[output];
+    return isShaped(sample) ? sample : undefined;
+  };
+  return upTo(count).map((i) => {
+    const output = outputs.length - count + i;
+    const name = outputs[output];
+    const type = n.node.outputTypes[output - (n.node.operator === "Loop" ? 1 : 0)];
+    const dtype = isDType(type) ? type : (declarations.get(name)?.dtype ?? sampleOf(output)?.dtype);
+    if (!dtype) throw new OnnxError(`it has no iterations, and its body gives no type for ${JSON.stringify(name)}`);
+    const shape = declarations.get(name)?.shape ?? (unsettled?.has(name) ? undefined : sampleOf(output)?.shape) ?? [];
+    return filled(n.device, dtype, [0, ...shape.map((size) => (typeof size === "number" ? size : 0))], 0);
+  });
+}
+
+/** The names in a loop's body that depend on a carried value whose shape it leaves open. */
+function unsettledIn({ inputs, declarations, nodes }: Graph): Set<string> {
+  const names = new Set(inputs.slice(2).filter((name) => !declarations.get(name)?.shape));
+  for (const { uses, outputs } of nodes) {
+    if (uses.some((name) => names.has(name))) for (const name of outputs) names.add(name);
+  }
+  return names;
+}
 
 function* loop(n: Call): Work<Datum[]> {
-  const [limit, isConditional] = [n.scalar(0, Infinity), n.has(1)];
-  const initial = [n.data[1] ?? Constant.of(dtypes.bool, [true], []), ...n.data.slice(2).map((datum) => datum ?? null)];
+  const [body, limit] = [n.graph("body"), n.scalar(0, Infinity)];
+  // A body may declare its iteration number and its condition as vectors of one element.
+  const [counterShape, conditionShape] = [0, 1].map(
+    (i) => body.declarations.get(body.inputs[i])?.shape?.map(() => 1) ?? [],
+  );
+  const counter = (iteration: number): Constant => integers([iteration], counterShape);
+  // With no condition given the loop starts, and the body's own condition can still end it.
+  const condition = n.data[1] ?? Constant.of(dtypes.bool, [true], conditionShape);
+  const initial = [condition, ...n.data.slice(2).map((datum) => datum ?? null)];
   const [[, ...state], outputs] = yield* iterate<Datum>(n, {
     // Exporters give a while loop the greatest count, which says nothing of its length.
     count: limit < 2 ** 31 - 1 ? limit : undefined,
     state: initial,
-    *step(turn, carried) {
-      if (isConditional && !(yield* n.holds(carried[0]))) return undefined;
-      const results = yield* n.run("body", [integers([turn], []), ...carried]);
+    *step(iteration, carried) {
+      if (!(yield* n.holds(carried[0]))) return undefined;
+      const results = yield* n.run("body", [counter(iteration), ...carried]);
       return { state: results.slice(0, initial.length), outputs: results.slice(initial.length) };
     },
   });
-  return [...state, ...(outputs.length > 0 ? outputs : emptyOutputs(n, initial.length))];
+  if (outputs.length > 0) return [...state, ...outputs];
+  return [
+    ...state,
+    ...emptyOutputs(n, body.outputs.length - initial.length, [counter(0), ...initial], unsettledIn(body)),
+  ];
 }
 
 /** Runs the body along the first axis of each of the sequences. */
@@ -45,12 +93,14 @@ function* scanned(
     count,
     state: initial,
     shared: sequences,
-    *step(turn, carried) {
-      const results = yield* n.run("body", [...carried, ...sequences.map((sequence) => sequence.slice(turn))]);
+    *step(iteration, carried) {
+      const results = yield* n.run("body", [...carried, ...sequences.map((sequence) => sequence.slice(iteration))]);
       return { state: results.slice(0, initial.length), outputs: results.slice(initial.length) };
     },
   });
-  return [state, count > 0 ? outputs : emptyOutputs(n, initial.length)];
+  if (count > 0) return [state, outputs];
+  const slices = sequences.map(({ dtype, shape }) => filled(n.device, dtype, shape.slice(1), 0));
+  return [state, emptyOutputs(n, n.graph("body").outputs.length - initial.length, [...initial, ...slices])];
 }
 
 const directed = (x: Tensor, direction: number | undefined): Tensor => (direction ? x.flip([0]) : x);
@@ -62,6 +112,11 @@ function* batchedScan(n: Call): Work<Datum[]> {
     .map((index) => n.input(index));
   const [carried, directions] = [given.length - n.number("num_scan_inputs"), n.numbers("directions", [])];
   const [batch, longest] = given[carried].shape;
+  if (batch === 0) {
+    const slices = given.map(({ dtype, shape }, i) => filled(n.device, dtype, shape.slice(i < carried ? 1 : 2), 0));
+    const outputs = emptyOutputs(n, n.outputCount - carried, slices);
+    return [...given.slice(0, carried), ...outputs.map((x) => x.reshape(x.shape.toSpliced(1, 0, longest)))];
+  }
   const rows: Tensor[][] = [];
   for (const [row, length] of (n.has(0) ? n.values(0) : upTo(batch).fill(longest)).entries()) {
     const sequences = given.slice(carried).map((x, i) => directed(x.slice(row, [0, length]), directions[i]));

@@ -3,7 +3,6 @@ import { convolve, convolveTransposed, silu, spanOf, unpatched } from "@weft/nn/
 import { cat, ShapeError, type Tensor } from "@weft/tensor";
 import { assertSameType, elementsOf, filled, show, upTo } from "@weft/tensor/internal";
 import type { Call, Table } from "../run/call.js";
-import { widened } from "./precision.js";
 import { countAlong, paddingOf, perAxis, slidesOver, statedSlides } from "./slides.js";
 
 /** A vector in the shape that lines it up with the channels of a batch of the given rank. */
@@ -25,12 +24,11 @@ export function convolution(n: Call, x: Tensor, weight: Tensor): Tensor {
   assertSameType("convolution", x, weight);
   const groups = n.number("group", 1);
   if (x.shape[1] !== weight.shape[1] * groups || weight.shape[0] % groups !== 0) refuseChannels(x, weight, groups);
-  return convolve(widened(x), widened(weight), { slides: slidesOver(n, x.shape, weight.shape.slice(2)), groups });
+  return convolve(x, weight, { slides: slidesOver(n, x.shape, weight.shape.slice(2)), groups });
 }
 
 /** The operator `Conv`. */
-export const conv = (n: Call): Tensor =>
-  biased(convolution(n, n.input(0), n.input(1)), n.optional(2)).to(n.peek(0).dtype);
+export const conv = (n: Call): Tensor => biased(convolution(n, n.input(0), n.input(1)), n.optional(2));
 
 function convTranspose(n: Call): Tensor {
   const [x, weight, groups, padding] = [n.input(0), n.input(1), n.number("group", 1), paddingOf(n)];
@@ -56,7 +54,7 @@ function convTranspose(n: Call): Tensor {
   });
   if (shape.slice(2).some((size) => size < 1))
     throw new ShapeError(`the input ${show(x.shape)} would give ${show(shape)}`);
-  return biased(convolveTransposed(widened(x), widened(weight), shape, { slides, groups }), n.optional(2)).to(x.dtype);
+  return biased(convolveTransposed(x, weight, shape, { slides, groups }), n.optional(2));
 }
 
 function col2Im(n: Call): Tensor {
@@ -68,7 +66,7 @@ function col2Im(n: Call): Tensor {
   const windows = x
     .reshape([shape[0], shape[1], ...block, ...counts])
     .permute([0, 1, ...within.map((axis) => axis + block.length), ...within]);
-  return unpatched(widened(windows), slides, shape).to(x.dtype);
+  return unpatched(windows, slides, shape);
 }
 
 function causalConvWithState(n: Call): Tensor[] {
@@ -77,9 +75,9 @@ function causalConvWithState(n: Call): Tensor[] {
   if (weight.shape[0] !== channels || weight.shape[1] !== 1) refuseChannels(x, weight, channels);
   const whole = cat([n.optional(3) ?? filled(n.device, x.dtype, [batch, channels, size - 1], 0), x], { dim: 2 });
   const slides = [{ axis: 2, size, stride: 1, dilation: 1, before: 0, after: 0 }];
-  const sums = biased(convolve(widened(whole), widened(weight), { slides, groups: channels }), n.optional(2));
+  const sums = biased(convolve(whole, weight, { slides, groups: channels }), n.optional(2));
   const isGated = n.choose("activation", "none", { none: false, silu: true, swish: true });
-  return [(isGated ? silu(sums) : sums).to(x.dtype), whole.narrow(2, length, size - 1)];
+  return [isGated ? silu(sums) : sums, whole.narrow(2, length, size - 1)];
 }
 
 /** The convolutions. */

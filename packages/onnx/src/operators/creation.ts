@@ -1,19 +1,17 @@
 // Operators that make a tensor from a description of it.
-import { dtypes } from "@weft/dtype";
+import { type DType, dtypes, type Scalar } from "@weft/dtype";
 import { type Tensor, where } from "@weft/tensor";
-import { assertFits, elementsOf, filled, positions, wholeNumbers, workingType } from "@weft/tensor/internal";
+import { assertFits, elementsOf, filled, positions, wholeNumbers } from "@weft/tensor/internal";
 import { Constant, integers } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import type { Call, Table } from "../run/call.js";
 
 function literal(n: Call): Constant {
-  if (n.has("value")) return n.constant("value");
-  if (n.has("sparse_value")) return n.constant("sparse_value");
-  if (n.has("value_int")) return integers([n.number("value_int")], []);
-  if (n.has("value_ints")) return integers(n.numbers("value_ints"));
-  if (n.has("value_float")) return Constant.of(dtypes.float32, [n.number("value_float")], []);
-  if (n.has("value_floats")) return Constant.of(dtypes.float32, n.numbers("value_floats"));
-  throw new OnnxError("it has no value of a type that weft has");
+  const name = ["value", "sparse_value", "value_int", "value_ints", "value_float", "value_floats"].find((each) =>
+    n.has(each),
+  );
+  if (!name) throw new OnnxError("it has no value of a type that weft has");
+  return n.constant(name);
 }
 
 function constantOfShape(n: Call): Tensor {
@@ -23,22 +21,30 @@ function constantOfShape(n: Call): Tensor {
   return filled(n.device, dtype, shape, elements[0]);
 }
 
+/** How many steps there are from the start to the limit, rounded up. It may be negative, or not finite. */
+function stepsOf(dtype: DType, start: Scalar, limit: Scalar, delta: Scalar): number {
+  if (typeof start === "bigint" && typeof limit === "bigint" && typeof delta === "bigint" && delta !== 0n)
+    return Number((limit - start + delta - (delta > 0n ? 1n : -1n)) / delta);
+  const steps = (Number(limit) - Number(start)) / Number(delta);
+  // A float32 quotient, or 0.3 / 0.1 would come to just over 3.
+  return Math.ceil(dtype === dtypes.float32 ? Math.fround(steps) : steps);
+}
+
 function range(n: Call): Tensor {
   const { dtype } = n.peek(0);
   const [start, limit, delta] = [0, 1, 2].map((index) => n.read(index).elements[0]);
-  const span =
-    typeof start === "bigint" && typeof limit === "bigint" ? Number(limit - start) : Number(limit) - Number(start);
-  const steps = span / Number(delta);
-  // A float32 quotient, or 0.3 / 0.1 would come to just over 3.
-  const count = Math.max(Math.ceil(dtype === dtypes.float32 ? Math.fround(steps) : steps), 0);
+  const count = Math.max(stepsOf(dtype, start, limit, delta), 0);
   if (!Number.isFinite(count)) throw new OnnxError(`there is no range from ${start} to ${limit} in steps of ${delta}`);
   assertFits(n.device, dtype, count, "Range");
-  return positions(n.device, [count], 0).to(workingType(dtype)).mul(delta).add(start).to(dtype);
+  return positions(n.device, [count], 0).to(dtype).mul(delta).add(start);
 }
 
 function oneHot(n: Call): Tensor {
   const [depth, values] = [Math.trunc(n.scalar(1)), n.input(2)];
-  const given = n.input(0).to(n.peek(0).dtype === dtypes.int64 ? "int64" : "int32");
+  const { dtype } = n.peek(0);
+  // An unsigned index past int32 must stay outside the depth, and not wrap into it.
+  const indices = dtype.kind === "unsigned" && dtype.bits >= 32 ? n.input(0).clamp(null, depth) : n.input(0);
+  const given = indices.to(dtype === dtypes.int64 ? "int64" : "int32");
   const axis = n.axis(-1, given.shape.length + 1);
   const index = (n.opset >= 11 ? where(given.lt(0), given.add(depth), given) : given).unsqueeze(axis);
   return where(index.eq(positions(n.device, index.shape.with(axis, depth), axis)), values.slice(1), values.slice(0));

@@ -7,30 +7,30 @@ import type { Call, Work } from "../run/call.js";
 
 const STRETCH = 16;
 
-/** The most turns of one loop. */
-const MAX_TURNS = 1_000_000;
+/** The most iterations of one loop. */
+const MAX_ITERATIONS = 1_000_000;
 
-/** What a turn hands to the next, and what it adds to the outputs. */
-export interface Turn<State extends Datum> {
+/** What an iteration hands to the next, and what it adds to the outputs. */
+export interface Iteration<State extends Datum> {
   readonly state: readonly State[];
   readonly outputs: readonly Datum[];
 }
 
 /** How a loop goes. */
 export interface Loop<State extends Datum> {
-  /** How many turns it takes, if that is known. */
+  /** How many iterations it takes, if that is known. */
   readonly count?: number;
   readonly state: readonly State[];
-  /** Lazy tensors that every turn reads, which are to be computed only once. */
+  /** Lazy tensors that every iteration reads, which are to be computed only once. */
   readonly shared?: readonly Tensor[];
-  /** Takes a turn, or gives nothing to end the loop. */
-  step(turn: number, state: readonly State[]): Turn<State> | Work<Turn<State> | undefined>;
+  /** Takes an iteration, or gives nothing to end the loop. */
+  step(iteration: number, state: readonly State[]): Iteration<State> | Work<Iteration<State> | undefined>;
 }
 
 const tensorsIn = (data: readonly Datum[]): Tensor[] =>
   data.flatMap((datum) => (datum instanceof Tensor ? datum : Array.isArray(datum) ? tensorsIn(datum) : []));
 
-/** The last state, and each output stacked along a new first axis. With no turns there are no outputs. */
+/** The last state, and each output stacked along a new first axis. With no iterations there are no outputs. */
 export function* iterate<State extends Datum>(
   n: Call,
   loop: Loop<State>,
@@ -49,13 +49,13 @@ export function* iterate<State extends Datum>(
   const { count = Infinity, shared = [] } = loop;
   if (count > STRETCH && count < Infinity) yield { kind: "flush", tensors: [...shared, ...tensorsIn(state)] };
   for (let i = 0; i < count; i++) {
-    if (i >= MAX_TURNS) throw new OnnxError(`the loop is past the limit of ${MAX_TURNS} turns`);
+    if (i >= MAX_ITERATIONS) throw new OnnxError(`the loop is past the limit of ${MAX_ITERATIONS} iterations`);
     if (recent.length === STRETCH) yield { kind: "flush", tensors: [...endStretch(), ...tensorsIn(state)] };
     const taken = loop.step(i, state);
-    const turn = "next" in taken ? yield* taken : taken;
-    if (!turn) break;
-    state = turn.state;
-    recent.push(turn.outputs);
+    const iteration = "next" in taken ? yield* taken : taken;
+    if (!iteration) break;
+    state = iteration.state;
+    recent.push(iteration.outputs);
   }
   endStretch();
   return [state, (stretches[0] ?? []).map((_, i) => cat(stretches.map((stacked) => stacked[i])))];

@@ -2,10 +2,13 @@
 import { einsum, ShapeError, type Tensor, where } from "@weft/tensor";
 import { filled, gatherAlong, positions } from "@weft/tensor/internal";
 import type { Call, Table } from "../run/call.js";
-import { roundedOnce, widened } from "./precision.js";
+import { widestFloat } from "./precision.js";
 
 /** `x * factor`, with no work for a factor of 1. */
-export const scaled = (x: Tensor, factor: number): Tensor => (factor === 1 ? x : x.mul(factor));
+export function scaled(x: Tensor, factor: number): Tensor {
+  if (factor === 1) return x;
+  return (x.dtype.kind === "float" || Number.isInteger(factor) ? x : x.to(widestFloat(x.device))).mul(factor);
+}
 
 /** The product of two stacks of matrices, each transposed if the node says so. */
 export function productOf(n: Call, a: Tensor, b: Tensor): Tensor {
@@ -18,8 +21,8 @@ export function gemm(n: Call): Tensor {
   const [a, b, c] = [n.input(0), n.input(1), n.optional(2)];
   if (a.shape.length !== 2 || b.shape.length !== 2)
     throw new ShapeError(`expected two matrices, but got a ${a} and a ${b}`);
-  const [product, beta] = [scaled(productOf(n, widened(a), widened(b)), n.number("alpha", 1)), n.number("beta", 1)];
-  return (c && beta !== 0 ? product.add(scaled(widened(c), beta)) : product).to(a.dtype);
+  const [product, beta] = [scaled(productOf(n, a, b), n.number("alpha", 1)), n.number("beta", 1)];
+  return (c && beta !== 0 ? product.add(scaled(c, beta)) : product).to(a.dtype);
 }
 
 /** Gaussian elimination with the largest pivot, on a matrix that loses a row and a column at each step. */
@@ -46,8 +49,13 @@ function determinant(x: Tensor): Tensor {
 
 /** The operators of linear algebra. */
 export const linalgOperators: Table = {
-  Det: (n) => roundedOnce(n.input(0), determinant),
-  Einsum: (n) => einsum(n.string("equation"), n.inputs()).to(n.peek(0).dtype),
+  Det: (n) => determinant(n.input(0)),
+  Einsum(n) {
+    const { dtype } = n.peek(0);
+    // The sum of one operand is to wrap around, where in int32 it would be refused.
+    const operands = n.inputCount === 1 && dtype.kind !== "float" ? [n.input(0).to("int64")] : n.inputs();
+    return einsum(n.string("equation"), operands).to(dtype);
+  },
   Gemm: gemm,
   MatMul: (n) => n.input(0).matmul(n.input(1)),
 };

@@ -4,7 +4,6 @@ import { ShapeError, type Tensor, where } from "@weft/tensor";
 import { elementsOf, upTo } from "@weft/tensor/internal";
 import type { Call, Table } from "../run/call.js";
 import { perChannel } from "./convolution.js";
-import { roundedOnce, widened } from "./precision.js";
 
 const KEEP = { keepdim: true };
 
@@ -20,13 +19,12 @@ export interface Norm {
 
 /** The normalised tensor, then the mean if it is taken out, and the reciprocal of the deviation. */
 export function normalised(x: Tensor, { axes, epsilon, isCentred, scale, bias }: Norm, outputCount = 1): Tensor[] {
-  const wide = widened(x);
-  const normal = standardise("normalisation", wide, axes, epsilon, isCentred);
+  const normal = standardise("normalisation", x, axes, epsilon, isCentred);
   const stretched = scale ? normal.mul(scale) : normal;
   const result = (bias ? stretched.add(bias) : stretched).to(x.dtype);
   if (outputCount < 2) return [result];
-  const mean = wide.mean(axes, KEEP);
-  const inverse = (isCentred ? wide.sub(mean) : wide).square().mean(axes, KEEP).add(epsilon).rsqrt();
+  const mean = x.mean(axes, KEEP);
+  const inverse = (isCentred ? x.sub(mean) : x).square().mean(axes, KEEP).add(epsilon).rsqrt();
   return [result, ...(isCentred ? [mean] : []), inverse].map((each, i) => (i === 0 ? each : each.to("float32")));
 }
 
@@ -42,19 +40,17 @@ export function layerNormalization(n: Call, isCentred: boolean): Tensor[] {
 }
 
 function batchNormalization(n: Call): Tensor[] {
-  const [x, epsilon] = [widened(n.input(0)), n.number("epsilon", 1e-5)];
+  const [x, epsilon] = [n.input(0), n.number("epsilon", 1e-5)];
   // With "spatial" off, each has an element for each position too.
   const aligned = (given: Tensor): Tensor =>
     (given.shape.length > 1 ? given : perChannel(given, x.shape.length)).to(x.dtype);
   const [scale, bias, mean, variance] = [1, 2, 3, 4].map((index) => aligned(n.input(index)));
-  const { dtype } = n.peek(0);
   if (!n.flag("training_mode") && n.node.outputs.filter(Boolean).length === 1) {
     return [
       x
         .sub(mean)
         .mul(scale.mul(variance.add(epsilon).rsqrt()))
-        .add(bias)
-        .to(dtype),
+        .add(bias),
     ];
   }
   const [axes, momentum] = [upTo(x.shape.length).toSpliced(1, 1), n.number("momentum", 0.9)];
@@ -66,7 +62,7 @@ function batchNormalization(n: Call): Tensor[] {
       .add(seen[i].mul(1 - momentum)),
   );
   const [result] = normalised(x, { axes, epsilon, isCentred: true, scale, bias });
-  return [result.to(dtype), ...[...running, ...seen].map((statistic) => statistic.to(n.peek(3).dtype))];
+  return [result, ...[...running, ...seen].map((statistic) => statistic.to(n.peek(3).dtype))];
 }
 
 function groupNormalization(n: Call, groups: number): Tensor {
@@ -75,7 +71,7 @@ function groupNormalization(n: Call, groups: number): Tensor {
   if (channels % groups !== 0) throw new ShapeError(`the channels of a ${x} do not divide into ${groups} groups`);
   const grouped = x.reshape([batch, groups, channels / groups, elementsOf(rest)]);
   // Before opset 21 a group shares one scale and one bias.
-  const [scale, bias] = [1, 2].map((index) => n.input(index).reshape([groups, -1, 1]));
+  const [scale, bias] = [1, 2].map((index) => n.input(index).reshape([groups, n.peek(index).shape[0] / groups, 1]));
   return normalised(grouped, {
     axes: [2, 3],
     epsilon: n.number("epsilon", 1e-5),
@@ -108,18 +104,17 @@ function localResponse(n: Call, x: Tensor): Tensor {
 export const normalizationOperators: Table = {
   BatchNormalization: batchNormalization,
   GroupNormalization: (n) => groupNormalization(n, n.number("num_groups")),
-  InstanceNormalization: (n) => groupNormalization(n, n.peek(0).shape[1]),
+  InstanceNormalization: (n) => groupNormalization(n, n.peek(0).shape[1] || 1),
   LayerNormalization: (n) => layerNormalization(n, true),
-  LpNormalization: (n) =>
-    roundedOnce(n.input(0), (x) => {
-      const norm = x.norm(n.axis(-1), { p: n.number("p", 2), keepdim: true });
-      return x.div(where(norm.eq(0), 1, norm));
-    }),
-  LRN: (n) => roundedOnce(n.input(0), (x) => localResponse(n, x)),
-  MeanVarianceNormalization: (n) =>
-    roundedOnce(n.input(0), (x) => {
-      const axes = n.numbers("axes", [0, 2, 3]);
-      return x.sub(x.mean(axes, KEEP)).div(x.std(axes, { correction: 0, keepdim: true }).add(1e-9));
-    }),
+  LpNormalization(n) {
+    const x = n.input(0);
+    const norm = x.norm(n.axis(-1), { p: n.number("p", 2), keepdim: true });
+    return x.div(where(norm.eq(0), 1, norm));
+  },
+  LRN: (n) => localResponse(n, n.input(0)),
+  MeanVarianceNormalization(n) {
+    const [x, axes] = [n.input(0), n.numbers("axes", [0, 2, 3])];
+    return x.sub(x.mean(axes, KEEP)).div(x.std(axes, { correction: 0, keepdim: true }).add(1e-9));
+  },
   RMSNormalization: (n) => layerNormalization(n, false),
 };

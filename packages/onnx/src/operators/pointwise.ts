@@ -2,7 +2,7 @@
 import { dtypes } from "@weft/dtype";
 import { type Tensor, where } from "@weft/tensor";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
-import { roundedOnce, widestFloat } from "./precision.js";
+import { widestFloat } from "./precision.js";
 
 const unary =
   (apply: (x: Tensor) => Tensor): Implementation =>
@@ -31,7 +31,7 @@ function power(base: Tensor, exponent: Tensor, n: Call): Tensor {
   if (base.dtype.kind === "float") {
     // A known exponent such as 2 or 0.5 becomes a product or a root.
     const known = exponent.numel() === 1 && exponent.shape.length <= base.shape.length ? n.known(1) : undefined;
-    return known ? base.pow(known.numbers[0]) : roundedOnce(base, (x) => x.pow(exponent.to(x.dtype)));
+    return known ? base.pow(known.numbers[0]) : base.pow(exponent.to(base.dtype));
   }
   if (exponent.dtype.kind !== "float") return base.pow(exponent.to(base.dtype));
   const wide = widestFloat(n.device);

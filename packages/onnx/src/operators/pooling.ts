@@ -1,10 +1,9 @@
 // Pools, as reductions over windows.
 import { limits } from "@weft/dtype";
 import { assertWindowsFit, patches, type Slide, spanOf } from "@weft/nn/internal";
-import { type Tensor, tensor } from "@weft/tensor";
+import { type Tensor, tensor, where } from "@weft/tensor";
 import { bordered, elementsOf, filled, gatherAlong, positions, upTo } from "@weft/tensor/internal";
 import type { Call, Table } from "../run/call.js";
-import { roundedOnce } from "./precision.js";
 import { countAlong, paddingOf, slidesOver, statedSlides } from "./slides.js";
 
 /** The slides, and the same with room at the end for the last window that "ceil_mode" keeps. */
@@ -88,12 +87,14 @@ function maxUnpool(n: Call): Tensor {
 
 function lpNorm(n: Call, sum: (powers: Tensor) => Tensor): Tensor {
   const p = n.number("p", 2);
-  return roundedOnce(n.input(0), (x) => sum(x.abs().pow(p)).pow(1 / p));
+  const total = sum(n.input(0).abs().pow(p));
+  // The root's slope at 0 is infinite, so a window of zeros is cut off from its gradient.
+  return where(total.eq(0), 0, total).pow(1 / p);
 }
 
 /** The pools. */
 export const poolingOperators: Table = {
-  AveragePool: (n) => roundedOnce(n.input(0), (x) => averagePool(n, x)),
+  AveragePool: (n) => averagePool(n, n.input(0)),
   GlobalAveragePool: (n) => globalAveragePool(n.input(0)),
   GlobalLpPool: (n) => lpNorm(n, (powers) => powers.sum(spatialAxes(powers), { keepdim: true })),
   GlobalMaxPool(n) {

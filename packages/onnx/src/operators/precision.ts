@@ -4,11 +4,8 @@ import { type DType, dtypes } from "@weft/dtype";
 import type { Tensor } from "@weft/tensor";
 import { workingType } from "@weft/tensor/internal";
 
-/** The tensor in float32 if it is of a 16-bit float, and else itself. */
+/** The tensor in float32 if it is of a 16-bit float, and else itself. Only attention is ever given those. */
 export const widened = (x: Tensor): Tensor => x.to(workingType(x.dtype));
-
-/** Applies a formula of several steps, and rounds to a 16-bit float only at its end. */
-export const roundedOnce = (x: Tensor, formula: (wide: Tensor) => Tensor): Tensor => formula(widened(x)).to(x.dtype);
 
 /** The widest float that the device has. */
 export const widestFloat = ({ renderer }: Device): DType =>

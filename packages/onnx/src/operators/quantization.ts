@@ -1,9 +1,9 @@
 // Integers that stand for floats: `(q - zero) * scale`. Products are summed exactly, in int32.
 import { type DType, dtypes, limits } from "@weft/dtype";
 import { type Tensor, where } from "@weft/tensor";
+import { filled } from "@weft/tensor/internal";
 import type { Call, Table } from "../run/call.js";
 import { biased, convolution, perChannel } from "./convolution.js";
-import { widened } from "./precision.js";
 
 /** Whole floats as integers of a type, with those outside it at its ends. */
 export function saturated(x: Tensor, dtype: DType): Tensor {
@@ -20,11 +20,11 @@ export const centred = (q: Tensor, zero: Tensor | undefined): Tensor =>
 
 /** The floats, in at least float32, that integers stand for. */
 export const dequantized = (q: Tensor, scale: Tensor, zero: Tensor | undefined): Tensor =>
-  centred(q, zero).to(widened(scale).dtype).mul(collapsed(scale));
+  centred(q, zero).to(scale.dtype).mul(collapsed(scale));
 
 /** Floats that are in units of the scale already, as integers. */
 export function rounded(x: Tensor, zero: Tensor | undefined, dtype = zero?.dtype ?? dtypes.uint8): Tensor {
-  const whole = widened(x).round();
+  const whole = x.round();
   return saturated(zero ? whole.add(collapsed(zero).to(whole.dtype)) : whole, dtype);
 }
 
@@ -62,7 +62,8 @@ export const dequantizeLinear = (n: Call): Tensor =>
 
 /** Floats as uint8, with the scale and the zero point that cover them and 0. */
 export function quantizedToFit(x: Tensor): [q: Tensor, scale: Tensor, zero: Tensor] {
-  const [low, high] = [x.amin().clamp(null, 0), x.amax().clamp(0)];
+  const spanned = x.numel() > 0 ? x : filled(x.device, x.dtype, [1], 0);
+  const [low, high] = [spanned.amin().clamp(null, 0), spanned.amax().clamp(0)];
   const scale = where(high.eq(low), 1, high.sub(low).div(255));
   const zero = rounded(low.neg().div(scale), undefined);
   return [rounded(x.div(scale), zero), scale, zero];
@@ -100,9 +101,7 @@ function qLinearConv(n: Call): Tensor {
 
 function qLinearMatMul(n: Call): Tensor {
   const [a, aScale, aZero, b, bScale, bZero, scale, zero] = n.inputs();
-  const factor = forRows(widened(aScale))
-    .mul(collapsed(widened(bScale)))
-    .div(forRows(widened(scale)));
+  const factor = forRows(aScale).mul(collapsed(bScale)).div(forRows(scale));
   return rounded(integerProduct(a, aZero, b, bZero).to("float32").mul(factor), forRows(zero));
 }
 

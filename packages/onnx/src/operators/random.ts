@@ -1,17 +1,64 @@
-// Operators that draw random numbers, and so never fold. They use weft's generator, which `manualSeed` seeds.
+// Operators that draw random numbers, and so never fold. A node with a "seed" has a stream of its own, which starts
+// when the model is loaded. The others use weft's generator, which `manualSeed` seeds.
 import { dtypes } from "@weft/dtype";
 import { multinomial, rand, randn, type Tensor, where } from "@weft/tensor";
-import { filled } from "@weft/tensor/internal";
+import { elementsOf, filled, hostInput, iota, threefry } from "@weft/tensor/internal";
+import type { Node } from "../graph.js";
 import type { Call, Table } from "../run/call.js";
-import { widened } from "./precision.js";
+
+const draws = /* @__PURE__ */ new WeakMap<Node, number>();
+
+/** The next draw from the node's own stream, which is uniform from 0 to just under 1. */
+function seeded(n: Call, shape: readonly number[]): Tensor {
+  const { node, device } = n;
+  const key = new Uint32Array(Float64Array.of(n.number("seed")).buffer);
+  const state = hostInput(device, dtypes.uint32, 3, () => {
+    const draw = draws.get(node) ?? 0;
+    draws.set(node, draw + 1);
+    return Uint32Array.of(...key, draw);
+  });
+  const counter = iota(device, dtypes.int32, elementsOf(shape)).to("uint32");
+  const [word] = threefry([state.slice(0), state.slice(1)], [counter, state.slice(2)]);
+  return word
+    .bitwiseRightShift(8)
+    .to("float32")
+    .mul(2 ** -24)
+    .reshape(shape);
+}
+
+const unit = (n: Call, shape: readonly number[]): Tensor =>
+  n.has("seed") ? seeded(n, shape) : rand(shape, { device: n.device });
 
 const uniform = (n: Call, shape: readonly number[]): Tensor =>
-  rand(shape, { device: n.device })
+  unit(n, shape)
     .mul(n.number("high", 1) - n.number("low", 0))
     .add(n.number("low", 0));
 
+/** Box and Muller's transform. */
+const seededNormal = (n: Call, shape: readonly number[]): Tensor =>
+  seeded(n, shape)
+    .neg()
+    .log1p()
+    .mul(-2)
+    .sqrt()
+    .mul(
+      seeded(n, shape)
+        .mul(2 * Math.PI)
+        .cos(),
+    );
+
 const normal = (n: Call, shape: readonly number[]): Tensor =>
-  randn(shape, { device: n.device }).mul(n.number("scale", 1)).add(n.number("mean", 0));
+  (n.has("seed") ? seededNormal(n, shape) : randn(shape, { device: n.device }))
+    .mul(n.number("scale", 1))
+    .add(n.number("mean", 0));
+
+function categorical(n: Call): Tensor {
+  const [probabilities, count] = [n.input(0).softmax(-1), n.number("sample_size", 1)];
+  if (!n.has("seed")) return multinomial(probabilities, count, { replacement: true });
+  const ends = probabilities.cumsum(1).unsqueeze(1);
+  const points = seeded(n, [ends.shape[0], count, 1]).mul(ends.amax(2, { keepdim: true }));
+  return ends.gt(points).to("int32").argmax(2);
+}
 
 /** The random operators. */
 export const randomOperators: Table = {
@@ -27,10 +74,7 @@ export const randomOperators: Table = {
     const kept = uniform(n, shape).ge(ratio);
     return [where(kept, n.input(0).div(1 - ratio), 0), kept];
   },
-  Multinomial: (n) =>
-    multinomial(widened(n.input(0)).softmax(-1), n.number("sample_size", 1), { replacement: true }).to(
-      n.dtype("dtype", dtypes.int32),
-    ),
+  Multinomial: (n) => categorical(n).to(n.dtype("dtype", dtypes.int32)),
   RandomNormal: (n) => normal(n, n.numbers("shape")).to(n.dtype("dtype", dtypes.float32)),
   RandomNormalLike: (n) => normal(n, n.peek(0).shape).to(n.dtype("dtype", n.peek(0).dtype)),
   RandomUniform: (n) => uniform(n, n.numbers("shape")).to(n.dtype("dtype", dtypes.float32)),

@@ -4,7 +4,6 @@ import { filled, show, upTo } from "@weft/tensor/internal";
 import type { Call, Table, Work } from "../run/call.js";
 import { activationNamed } from "./activation.js";
 import { iterate } from "./iterate.js";
-import { widened } from "./precision.js";
 
 /** One direction of a layer. */
 interface Layer {
@@ -72,10 +71,19 @@ function activationsOf(n: Call, cell: Cell, directions: number): ((x: Tensor) =>
   );
 }
 
-/** Runs a layer, whose weights are [directions, gates * size, inputs] and [directions, gates * size, size]. */
-export function* recurrent(n: Call, cell: Cell, weights = n.input(1), recurrence = n.input(2)): Work<Tensor[]> {
+/**
+ * Runs a layer, whose weights are [directions, gates * size, inputs] and [directions, gates * size, size]. The input and
+ * the state go through `operand` before they are multiplied by those.
+ */
+export function* recurrent(
+  n: Call,
+  cell: Cell,
+  weights = n.input(1),
+  recurrence = n.input(2),
+  operand = (x: Tensor): Tensor => x,
+): Work<Tensor[]> {
   const turned = (x: Tensor): Tensor => (n.flag("layout") ? x.transpose(0, 1) : x);
-  const x = turned(widened(n.input(0)));
+  const x = turned(n.input(0));
   const reversals = n.choose("direction", "forward", {
     forward: [false],
     reverse: [true],
@@ -92,14 +100,14 @@ export function* recurrent(n: Call, cell: Cell, weights = n.input(1), recurrence
   const lengths = known?.every((each) => each === length) ? undefined : n.optional(4)?.reshape([batch, 1]);
   const rows: Tensor[][] = [];
   for (const [direction, isReversed] of reversals.entries()) {
-    const own = (of: Tensor): Tensor => widened(of.slice(direction));
+    const own = (of: Tensor): Tensor => of.slice(direction);
     const biases = n.has(3) ? own(n.input(3)).chunk(2) : undefined;
-    const product = x.matmul(own(weights).transpose(0, 1));
+    const product = operand(x).matmul(own(weights).transpose(0, 1));
     const inputs = biases ? product.add(biases[0]) : product;
     const layer: Layer = {
       recur(state, first, count) {
         const gates = (of: Tensor): Tensor => of.narrow(0, first * size, count * size);
-        const sums = state.matmul(gates(own(recurrence)).transpose(0, 1));
+        const sums = operand(state).matmul(gates(own(recurrence)).transpose(0, 1));
         return biases ? sums.add(gates(biases[1])) : sums;
       },
       activations: activations.slice(direction * cell.activations.length),
@@ -113,8 +121,8 @@ export function* recurrent(n: Call, cell: Cell, weights = n.input(1), recurrence
       count: length,
       state: initial,
       shared: [inputs],
-      step(turn, state) {
-        const time = isReversed ? length - 1 - turn : turn;
+      step(iteration, state) {
+        const time = isReversed ? length - 1 - iteration : iteration;
         const next = cell.step(n, layer, inputs.slice(time), state);
         if (!lengths) return { state: next, outputs: [next[0]] };
         const isLive = lengths.gt(time);
@@ -128,9 +136,7 @@ export function* recurrent(n: Call, cell: Cell, weights = n.input(1), recurrence
     { dim: 1 },
   );
   const states = upTo(cell.states).map((i) => turned(stack(rows.map((row) => row[1 + i]))));
-  return [n.flag("layout") ? sequence.permute([2, 0, 1, 3]) : sequence, ...states].map((result) =>
-    result.to(n.peek(0).dtype),
-  );
+  return [n.flag("layout") ? sequence.permute([2, 0, 1, 3]) : sequence, ...states];
 }
 
 /** The recurrent layers. */

@@ -1,9 +1,9 @@
 // Operators that work along axes: reductions, running totals, sorting and softmax.
 import { limits } from "@weft/dtype";
-import { ShapeError, type Tensor } from "@weft/tensor";
+import { ShapeError, type Tensor, where } from "@weft/tensor";
 import { bordered, elementsOf, filled, positions, upTo } from "@weft/tensor/internal";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
-import { widened, widestFloat } from "./precision.js";
+import { widestFloat } from "./precision.js";
 import { asMatrix } from "./shape.js";
 
 type Reduce = (x: Tensor, axes: readonly number[]) => Tensor;
@@ -17,7 +17,7 @@ const reduction =
     const keeps = n.flag("keepdims", true);
     const shape = x.shape.flatMap((size, axis) => (!axes.includes(axis) ? size : keeps ? 1 : []));
     // No axes would mean all of them to a tensor, so those get one of size 1.
-    const result = axes.length > 0 ? reduce(widened(x), axes) : reduce(widened(x).unsqueeze(0), [0]);
+    const result = axes.length > 0 ? reduce(x, axes) : reduce(x.unsqueeze(0), [0]);
     return result.to(x.dtype).reshape(shape);
   };
 
@@ -37,9 +37,19 @@ const extreme =
     );
   };
 
+// ONNX's integer totals wrap around in their own type, as a tensor's do only when that type is asked for.
+const sum: Reduce = (x, axes) => x.sum(axes, { dtype: x.dtype });
+
+/** A mean of integers is truncated. It always fits their type, though their sum need not. */
 function mean(x: Tensor, axes: readonly number[]): Tensor {
   if (x.dtype.kind === "float") return x.mean(axes);
-  return x.sum(axes).div(elementsOf(axes.map((axis) => x.shape[axis] ?? 1)), { roundingMode: "trunc" });
+  const count = elementsOf(axes.map((axis) => x.shape[axis] ?? 1)) || 1;
+  if (x.dtype.bits < 64) return sum(x.to("int64"), axes).div(count, { roundingMode: "trunc" });
+  // No type is wider, so the quotients and the remainders are added up apart.
+  const floored = (of: Tensor): Tensor => of.div(count, { roundingMode: "floor" });
+  const rest = sum(x.remainder(count), axes);
+  const floor = sum(floored(x), axes).add(floored(rest));
+  return where(floor.lt(0).logicalAnd(rest.remainder(count).ne(0)), floor.add(1), floor);
 }
 
 const position =
@@ -62,7 +72,7 @@ const running =
     const axis = axisIn(n.scalar(1), x.shape.length);
     const turned = (of: Tensor): Tensor => (n.flag("reverse") ? of.flip([axis]) : of);
     const shift = (by: number): number[] => x.shape.map((_, other) => (other === axis && n.flag("exclusive") ? by : 0));
-    return turned(bordered(turned(x), shift(1), shift(-1), identity)[total](axis)).to(x.dtype);
+    return turned(bordered(turned(x), shift(1), shift(-1), identity)[total](axis, { dtype: x.dtype }));
   };
 
 /** Applies a function of rows. Before opset 13 a row is everything from the axis on. */
@@ -72,9 +82,11 @@ export function alongRows(n: Call, x: Tensor, opset: number, apply: (x: Tensor, 
 }
 
 const hardmax = (x: Tensor, axis: number): Tensor =>
-  positions(x.device, x.shape, axis)
-    .eq(x.argmax(axis, { keepdim: true }))
-    .to(x.dtype);
+  x.numel() === 0
+    ? x
+    : positions(x.device, x.shape, axis)
+        .eq(x.argmax(axis, { keepdim: true }))
+        .to(x.dtype);
 
 function topK(n: Call): Tensor[] {
   const [x, dim, [k]] = [n.input(0), n.axis(-1), n.required("k", 1)];
@@ -91,16 +103,16 @@ export const reductionOperators: Table = {
   CumSum: running("cumsum", 0),
   Hardmax: (n) => alongRows(n, n.input(0), n.opset, hardmax),
   LogSoftmax: (n) => alongRows(n, n.input(0), n.opset, (x, axis) => x.logSoftmax(axis)),
-  ReduceL1: reduction((x, axes) => x.abs().sum(axes)),
-  ReduceL2: reduction((x, axes) => asFloat(x).square().sum(axes).sqrt()),
+  ReduceL1: reduction((x, axes) => sum(x.abs(), axes)),
+  ReduceL2: reduction((x, axes) => asFloat(x).norm(axes)),
   ReduceLogSum: reduction((x, axes) => asFloat(x).sum(axes).log()),
   ReduceLogSumExp: reduction((x, axes) => asFloat(x).logsumexp(axes)),
   ReduceMax: reduction(extreme("max")),
   ReduceMean: reduction(mean),
   ReduceMin: reduction(extreme("min")),
-  ReduceProd: reduction((x, axes) => x.prod(axes)),
-  ReduceSum: reduction((x, axes) => x.sum(axes)),
-  ReduceSumSquare: reduction((x, axes) => x.square().sum(axes)),
+  ReduceProd: reduction((x, axes) => x.prod(axes, { dtype: x.dtype })),
+  ReduceSum: reduction(sum),
+  ReduceSumSquare: reduction((x, axes) => sum(x.square(), axes)),
   Softmax: (n) => alongRows(n, n.input(0), n.opset, (x, axis) => x.softmax(axis)),
   TopK: topK,
 };

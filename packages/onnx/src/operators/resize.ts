@@ -3,6 +3,7 @@ import { resample, type Tap } from "@weft/nn/internal";
 import { ShapeError, type Tensor, tensor } from "@weft/tensor";
 import { assertFits, elementsOf, show, upTo } from "@weft/tensor/internal";
 import { axisIn, type Call, type Table } from "../run/call.js";
+import { widestFloat } from "./precision.js";
 import { saturated } from "./quantization.js";
 
 /** How one axis changes. */
@@ -112,11 +113,12 @@ function resize(n: Call): Tensor {
   );
   assertFits(n.device, x.dtype, elementsOf(stretches.map(({ to }) => to)), "Resize");
   const blends = radiusOf(n) > 0;
-  let result = blends && x.dtype.name !== "float64" ? x.to("float32") : x;
+  let result = blends && x.dtype.kind !== "float" ? x.to(x.dtype.bits < 32 ? "float32" : widestFloat(n.device)) : x;
   const masks: Tensor[] = [];
   for (const stretch of stretches) {
     const { axis, from, to, exact, start, end } = stretch;
     if (exact === from && start === 0 && end === 1) continue;
+    if (from === 0 && to > 0) throw new ShapeError(`axis ${axis} of a ${x} has no elements to resize`);
     const places = upTo(to).map((i) => transform(i, stretch));
     result = resample(result, axis, places.map(tapsAt(n, stretch)));
     const shape = x.shape.map((_, other) => (other === axis ? to : 1));

@@ -3,7 +3,6 @@ import { ShapeError, stack, type Tensor, where } from "@weft/tensor";
 import { checkedIndices, elementsOf, filled, gatherAlong, positions, show, upTo } from "@weft/tensor/internal";
 import type { Call, Table } from "../run/call.js";
 import { biased } from "./convolution.js";
-import { widened } from "./precision.js";
 import { countAlong, slidesOver } from "./slides.js";
 
 /** For each place, the pixels along one axis that it is made of. Both are floats of shape [batch, places, taps]. */
@@ -68,7 +67,7 @@ function reflected(place: Tensor, low: number, high: number): Tensor {
 }
 
 function gridSample(n: Call): Tensor {
-  const [x, grid, margin] = [widened(n.input(0)), n.input(1), n.flag("align_corners") ? 0 : 0.5];
+  const [x, grid, margin] = [n.input(0), n.input(1), n.flag("align_corners") ? 0 : 0.5];
   const [batch, channels, ...sizes] = x.shape;
   if (grid.shape.length !== x.shape.length || grid.shape.at(-1) !== sizes.length)
     throw new ShapeError(`a ${grid} is no grid for a ${x}`);
@@ -91,12 +90,11 @@ function gridSample(n: Call): Tensor {
   });
   return weighted(x, taps)
     .sum(3)
-    .reshape([batch, channels, ...grid.shape.slice(1, -1)])
-    .to(n.peek(0).dtype);
+    .reshape([batch, channels, ...grid.shape.slice(1, -1)]);
 }
 
 function affineGrid(n: Call): Tensor {
-  const [theta, [batch, , ...sizes], margin] = [widened(n.input(0)), n.values(1), n.flag("align_corners") ? 0 : 0.5];
+  const [theta, [batch, , ...sizes], margin] = [n.input(0), n.values(1), n.flag("align_corners") ? 0 : 0.5];
   const coordinates = sizes.map((size, axis) => {
     const place = positions(n.device, sizes, axis).to(theta.dtype).add(margin);
     return place
@@ -105,14 +103,11 @@ function affineGrid(n: Call): Tensor {
       .expand(sizes);
   });
   const points = stack([...coordinates.reverse(), filled(n.device, theta.dtype, sizes, 1)], { dim: -1 }).flatten(0, -2);
-  return points
-    .matmul(theta.transpose(1, 2))
-    .reshape([batch, ...sizes, sizes.length])
-    .to(n.peek(0).dtype);
+  return points.matmul(theta.transpose(1, 2)).reshape([batch, ...sizes, sizes.length]);
 }
 
 function deformConv(n: Call): Tensor {
-  const [x, weight, offsets] = [0, 1, 2].map((index) => widened(n.input(index)));
+  const [x, weight, offsets] = [0, 1, 2].map((index) => n.input(index));
   const [[batch, channels, ...sizes], [outputs, , ...kernel]] = [x.shape, weight.shape];
   const [groups, parts, slides] = [n.number("group", 1), n.number("offset_group", 1), slidesOver(n, x.shape, kernel)];
   const counts = slides.map((slide) => countAlong(slide, x.shape[slide.axis]));
@@ -131,7 +126,7 @@ function deformConv(n: Call): Tensor {
   const sums = weight
     .reshape([groups, outputs / groups, -1])
     .matmul(masked.reshape([batch, groups, (channels / groups) * within, windows]));
-  return biased(sums.reshape([batch, outputs, ...counts]), n.optional(3)).to(n.peek(0).dtype);
+  return biased(sums.reshape([batch, outputs, ...counts]), n.optional(3));
 }
 
 /** The most samples that a bin of any region takes along an axis, which decides a shape. */
@@ -147,7 +142,7 @@ function mostSamples(n: Call, column: number, bins: number): number {
 }
 
 function roiAlign(n: Call): Tensor {
-  const [x, rois, ratio] = [widened(n.input(0)), widened(n.input(1)), n.number("sampling_ratio", 0)];
+  const [x, rois, ratio] = [n.input(0), n.input(1), n.number("sampling_ratio", 0)];
   if (x.shape.length !== 4 || rois.shape[1] !== 4)
     throw new ShapeError(`expected images and boxes, but got ${show(x.shape)} and ${show(rois.shape)}`);
   const modes = { half_pixel: 0.5, output_half_pixel: 0 };
@@ -184,12 +179,13 @@ function roiAlign(n: Call): Tensor {
   const pooled = n.choose("mode", "avg", { avg: true, max: false })
     ? terms.sum([4, 5, 6]).div(rows.samples.mul(columns.samples).clamp(1).reshape([regions, 1, 1]))
     : where(rows.isUsed.logicalAnd(columns.isUsed), terms.amax(6), -Infinity).amax([4, 5]).nanToNum({ neginf: 0 });
-  return pooled.transpose(0, 1).to(n.peek(0).dtype);
+  return pooled.transpose(0, 1);
 }
 
 function maxRoiPool(n: Call): Tensor {
-  const [x, rois, bins] = [n.input(0), widened(n.input(1)), n.numbers("pooled_shape")];
+  const [x, rois, bins] = [n.input(0), n.input(1), n.numbers("pooled_shape")];
   const corners = rois.mul(n.number("spatial_scale", 1)).add(0.5).floor().reshape([rois.shape[0], 5, 1, 1, 1, 1]);
+  if (x.numel() === 0) return filled(n.device, x.dtype, [rois.shape[0], x.shape[1], ...bins], 0);
   let pooled = x.indexSelect(0, rois.slice(null, 0).to("int32"));
   for (const [i, count] of bins.entries()) {
     // The axis that is pooled is last, and the bins come before it.

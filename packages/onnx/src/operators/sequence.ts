@@ -23,6 +23,7 @@ function positionIn(n: Call, input: number, last: number): number {
 
 function splitToSequence(n: Call): Datum[] {
   const [x, dim] = [n.input(0), n.axis(0)];
+  if (x.shape[dim] === 0 && n.has(1) && n.peek(1).shape.length === 0) return [[]];
   if (n.has(1)) return [x.split(n.peek(1).shape.length > 0 ? n.values(1) : n.scalar(1), { dim })];
   return [
     upTo(x.shape[dim]).map((i) => (n.flag("keepdims", true) ? x.narrow(dim, i, 1) : x.narrow(dim, i, 1).squeeze(dim))),

@@ -8,10 +8,13 @@ export const asMatrix = (x: Tensor, axis: number): Tensor =>
   x.reshape([elementsOf(x.shape.slice(0, axis)), elementsOf(x.shape.slice(axis))]);
 
 function reshape(n: Call): Tensor {
-  const [x, keepsZero] = [n.input(0), n.flag("allowzero")];
-  return x.reshape(
-    n.required("shape", 1).map((size, axis) => (size === 0 && !keepsZero ? (x.shape[axis] ?? 0) : size)),
-  );
+  const [x, given] = [n.input(0), n.required("shape", 1)];
+  if (n.flag("allowzero")) return x.reshape(given);
+  const shape = given.map((size, axis) => (size === 0 ? (x.shape[axis] ?? 0) : size));
+  if (!shape.includes(0) || !shape.includes(-1)) return x.reshape(shape);
+  // A size of 0 that is copied is on both sides, so the other sizes still say what -1 stands for.
+  const [from, into] = [x.shape, given].map((sizes) => elementsOf(sizes.filter((_, axis) => given[axis] !== 0)));
+  return x.reshape(shape.map((size) => (size === -1 && from % into === 0 ? from / -into : size)));
 }
 
 function squeeze(n: Call): Tensor {

@@ -78,6 +78,8 @@ function dft(n: Call): Tensor {
   const axis = axisIn(n.opset < 20 ? n.number("axis", 1) : n.scalar(2, -2), shape.length);
   const [isInverse, isOneSided] = [n.flag("inverse"), n.flag("onesided")];
   const length = n.scalar(1, isInverse && isOneSided ? 2 * (shape[axis] - 1) : shape[axis]);
+  if (shape[axis] === 0 && !n.has(1))
+    return filled(n.device, dtype, shape.with(-1, isInverse && isOneSided ? 1 : 2), 0);
   if (length < 1) throw new ShapeError(`a transform cannot have the length ${length}`);
   assertFits(n.device, dtype, length, "DFT");
   let signal = both(complexOf(n.input(0)), (part) => part.transpose(axis, -1));

@@ -11,7 +11,11 @@ import { lossOperators } from "./loss.js";
 import { fusedOperators } from "./microsoft/fused.js";
 import { quantizedOperators } from "./microsoft/quantized.js";
 import { transformerOperators } from "./microsoft/transformer.js";
-import { mlOperators } from "./ml.js";
+import { featureOperators } from "./ml/features.js";
+import { linearOperators } from "./ml/linear.js";
+import { ngramOperators } from "./ml/ngrams.js";
+import { svmOperators } from "./ml/svm.js";
+import { treeOperators } from "./ml/trees.js";
 import { normalizationOperators } from "./normalization.js";
 import { pointwiseOperators } from "./pointwise.js";
 import { poolingOperators } from "./pooling.js";
@@ -51,7 +55,8 @@ export const families = (): [string, Table][] => [
   ["Quantisation", quantizationOperators],
   ["Signals", signalOperators],
   ["Losses", lossOperators],
-  ["Classical models", mlOperators],
+  ["Classical: features", { ...featureOperators, ...ngramOperators }],
+  ["Classical: models", { ...linearOperators, ...svmOperators, ...treeOperators }],
   ["ONNX Runtime: fused", fusedOperators],
   ["ONNX Runtime: transformers", transformerOperators],
   ["ONNX Runtime: quantised", quantizedOperators],

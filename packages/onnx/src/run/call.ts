@@ -1,13 +1,13 @@
 // What an operator is given: its node's inputs and attributes.
 import type { Device } from "@weft/codegen";
-import type { DType } from "@weft/dtype";
-import { ShapeError, Tensor } from "@weft/tensor";
-import { elementsOf } from "@weft/tensor/internal";
+import { type DType, dtypes } from "@weft/dtype";
+import { ShapeError, type Tensor } from "@weft/tensor";
+import { elementsOf, workingType } from "@weft/tensor/internal";
 import { Constant, type Datum, HOST_LIMIT, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { dtypeOf, typeName } from "../file/tensors.js";
 import { type Attribute, Graph, type Node } from "../graph.js";
-import { computeOnHost, hostDevice } from "./host.js";
+import { computeOnHost, hostDevice, placed } from "./host.js";
 
 /** One node of a model, as an operator sees it. Asking for what the node lacks throws, unless a fallback is given. */
 export interface OnnxNode {
@@ -20,10 +20,12 @@ export interface OnnxNode {
   readonly outputCount: number;
   /** Whether the node has this input, or this attribute. */
   has(key: number | string): boolean;
-  /** An input. */
+  /** An input. A 16-bit float comes as float32. */
   input(index: number): Tensor;
   /** The elements of an input, on the host. If they must be waited for, the operator is called again with them. */
   values(index: number): number[];
+  /** The elements of an input or an attribute that holds integers. Unlike numbers, these are exact past 2^53. */
+  integers(key: number | string): bigint[];
   /** An attribute that is an integer or a float. */
   number(name: string, fallback?: number): number;
   /** An attribute that is a list of integers or floats. */
@@ -32,7 +34,7 @@ export interface OnnxNode {
   string(name: string, fallback?: string): string;
   /** An attribute that is a list of strings. */
   strings(name: string, fallback?: readonly string[]): readonly string[];
-  /** An attribute that is a tensor. */
+  /** An attribute that is a tensor. A 16-bit float comes as float32. */
   tensor(name: string): Tensor;
 }
 
@@ -67,8 +69,12 @@ export interface Surroundings {
   runGraph(graph: Graph, args: readonly (Datum | undefined)[]): Work<Datum[]>;
 }
 
-const isNumbers = (value: Attribute): value is readonly number[] =>
-  Array.isArray(value) && typeof value[0] !== "string";
+const lists = /* @__PURE__ */ new WeakMap<object, Constant>();
+
+const isNumber = (value: Attribute | undefined): value is number | bigint =>
+  typeof value === "number" || typeof value === "bigint";
+const isNumbers = (value: Attribute): value is readonly number[] | BigInt64Array =>
+  value instanceof BigInt64Array || (Array.isArray(value) && typeof value[0] !== "string");
 const isStrings = (value: Attribute): value is readonly string[] =>
   Array.isArray(value) && typeof value[0] !== "number";
 
@@ -103,9 +109,8 @@ export class Call implements OnnxNode {
 
   /** A datum as a tensor on this call's device. */
   place(datum: Datum | undefined): Tensor {
-    if (datum instanceof Tensor) return datum;
-    if (!(datum instanceof Constant)) throw new OnnxError("expected a tensor, but got a sequence or nothing");
-    return this.device === hostDevice() ? datum.copyTo(this.device) : datum.on(this.device);
+    if (isShaped(datum)) return placed(datum, this.device);
+    throw new OnnxError("expected a tensor, but got a sequence or nothing");
   }
 
   input(index: number): Tensor {
@@ -142,12 +147,19 @@ export class Call implements OnnxNode {
     throw new MustRead(found);
   }
 
-  /** Whether a condition is true, for an operator that cannot be called again. */
-  *holds(condition: Datum | undefined): Work<boolean> {
-    const found = this.#recall(condition);
-    if (elementsOf(found.shape) !== 1) throw new ShapeError(`a condition has the shape [${found.shape.join(", ")}]`);
+  /** Any tensor on the host, for an operator that cannot be called again. */
+  *wait(datum: Datum | undefined): Work<Constant> {
+    const found = this.#recall(datum);
     const constant = found instanceof Constant ? found : yield { kind: "read", tensor: found, node: this.node };
-    return Boolean(constant?.numbers[0]);
+    if (!constant) throw new Error("weft bug: a read was resumed with no elements");
+    return constant;
+  }
+
+  /** Whether a condition is true. */
+  *holds(condition: Datum | undefined): Work<boolean> {
+    if (isShaped(condition) && elementsOf(condition.shape) !== 1)
+      throw new ShapeError(`a condition has the shape [${condition.shape.join(", ")}]`);
+    return Boolean((yield* this.wait(condition)).elements[0]);
   }
 
   values(index: number): number[] {
@@ -163,7 +175,7 @@ export class Call implements OnnxNode {
 
   /** Numbers that are an attribute in old opsets and an input in new ones. */
   setting(name: string, index: number): readonly number[] | undefined {
-    if (this.has(name)) return [this.#attribute(name, "numbers", (v) => typeof v === "number" || isNumbers(v))].flat();
+    if (this.has(name)) return isNumber(this.node.attributes.get(name)) ? [this.number(name)] : this.numbers(name);
     return this.has(index) ? this.values(index) : undefined;
   }
 
@@ -179,11 +191,18 @@ export class Call implements OnnxNode {
   }
 
   number(name: string, fallback?: number): number {
-    return this.#attribute(name, "a number", (value) => typeof value === "number", fallback);
+    return Number(this.#attribute(name, "a number", isNumber, fallback));
   }
 
   numbers(name: string, fallback?: readonly number[]): readonly number[] {
-    return this.#attribute(name, "a list of numbers", isNumbers, fallback);
+    const list = this.#attribute(name, "a list of numbers", isNumbers, fallback);
+    return list instanceof BigInt64Array ? Array.from(list, Number) : list;
+  }
+
+  integers(key: number | string): bigint[] {
+    const { dtype, elements } = typeof key === "number" ? this.read(key) : this.constant(key);
+    if (dtype.kind === "float") throw new OnnxError(`${JSON.stringify(key)} must hold integers, but holds ${dtype}`);
+    return Array.from<number | bigint, bigint>(elements, BigInt);
   }
 
   string(name: string, fallback?: string): string {
@@ -194,13 +213,23 @@ export class Call implements OnnxNode {
     return this.#attribute(name, "a list of strings", isStrings, fallback);
   }
 
-  /** An attribute that is a tensor, on the host. */
+  /** An attribute as a tensor on the host. Integers become int64 and floats float32. */
   constant(name: string): Constant {
-    return this.#attribute(name, "a tensor", (value) => value instanceof Constant);
+    const value = this.#attribute(name, "a tensor", (v) => v instanceof Constant || isNumber(v) || isNumbers(v));
+    if (value instanceof Constant) return value;
+    if (isNumber(value)) return Constant.of(typeof value === "bigint" ? dtypes.int64 : dtypes.float32, [value], []);
+    // One constant for each list, so that every plan shares its memory.
+    const constant =
+      lists.get(value) ?? Constant.of(value instanceof BigInt64Array ? dtypes.int64 : dtypes.float32, value);
+    lists.set(value, constant);
+    return constant;
   }
 
   tensor(name: string): Tensor {
-    return this.place(this.constant(name));
+    const constant = this.constant(name);
+    // The host keeps the elements, however many, since a later call may be folded.
+    const stored = this.device === hostDevice() ? constant.copyTo(this.device) : constant.storedOn(this.device);
+    return stored.to(workingType(constant.dtype));
   }
 
   /** An attribute that is a graph. */

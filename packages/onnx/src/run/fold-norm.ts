@@ -1,14 +1,15 @@
 // Folds a batch normalisation into the weights of the convolution before it.
-import { toStorage } from "@weft/dtype";
 import { sameArg } from "@weft/tensor/internal";
 import { Constant, type Datum } from "../constant.js";
 import type { Node } from "../graph.js";
 
 type Inputs = readonly (Datum | undefined)[];
 
+// 16-bit weights are left alone: their products with the scales need not fit, and float32 ones would double their memory.
 const isWeight = (datum: Datum | undefined): datum is Constant =>
-  datum instanceof Constant && datum.isFixed && !!datum.data && datum.dtype.kind === "float";
+  datum instanceof Constant && datum.isFixed && !!datum.data && datum.dtype.kind === "float" && datum.dtype.bits > 16;
 
+/** The new weight and bias, or nothing if one of their elements would not be finite. */
 function merged(weight: Constant, bias: Constant | undefined, statistics: Constant[], epsilon: number): Constant[] {
   const [scale, shift, mean, variance] = statistics.map(({ numbers }) => numbers);
   const factors = scale.map((gamma, channel) => gamma / Math.sqrt(variance[channel] + epsilon));
@@ -19,10 +20,8 @@ function merged(weight: Constant, bias: Constant | undefined, statistics: Consta
   }
   const { dtype, shape } = weight;
   const shifts = factors.map((factor, channel) => ((biases?.[channel] ?? 0) - mean[channel]) * factor + shift[channel]);
-  return [
-    new Constant(dtype, shape, dtype.bits === 16 ? toStorage(dtype, filters) : filters),
-    Constant.of(dtype, shifts),
-  ];
+  const results = [new Constant(dtype, shape, filters), Constant.of(dtype, shifts)];
+  return results.every(({ elements }) => elements.every(Number.isFinite)) ? results : [];
 }
 
 /** The inputs with which the convolution does the work of both nodes, unless a weight is being trained or computed. */
@@ -37,5 +36,5 @@ export function foldNorm([x, weight, bias]: Inputs, norm: Node, normInputs: Inpu
     for (const output of outputs) output.isFixed = true;
     norm.folded = { inputs: sources, outputs };
   }
-  return [x, ...norm.folded.outputs];
+  return norm.folded.outputs.length > 0 ? [x, ...norm.folded.outputs] : undefined;
 }

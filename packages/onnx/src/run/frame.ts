@@ -8,6 +8,7 @@ import { describeNode } from "../file/order.js";
 import type { Graph, Node } from "../graph.js";
 import { Call, MustRead, type Surroundings, type Work } from "./call.js";
 import { foldNorm } from "./fold-norm.js";
+import { storedOutputs, workingInputs } from "./half.js";
 import { computeOnHost, hostDevice } from "./host.js";
 
 // A result that is larger than this, and than what it came from, is cheaper to compute where it is used.
@@ -62,7 +63,7 @@ export class Frame implements Surroundings {
   live(): [string, Datum | undefined][] {
     const { nodes, outputs } = this.graph;
     const rest = nodes.slice(this.position).flatMap((node) => [...node.uses, ...node.outputs]);
-    const needed = new Set([...rest, ...outputs.map(({ name }) => name)]);
+    const needed = new Set([...rest, ...outputs]);
     return [...this.values].filter(([name]) => needed.has(name));
   }
 
@@ -76,7 +77,8 @@ export class Frame implements Surroundings {
       try {
         let inputs = this.#inputsOf(node);
         const merged = node.norm && foldNorm(inputs, node.norm, this.#inputsOf(node.norm));
-        if (node.norm && merged) [node, inputs] = [{ ...node, outputs: node.norm.outputs }, merged];
+        if (node.norm && merged)
+          [node, inputs] = [{ ...node, outputs: node.norm.outputs, stored: node.norm.stored }, merged];
         const results = yield* this.#evaluate(node, inputs);
         for (const [i, name] of node.outputs.entries()) {
           if (name && results[i] === undefined) throw new OnnxError(`the operator gives no output ${i}`);
@@ -86,7 +88,7 @@ export class Frame implements Surroundings {
         throw blame(error, node);
       }
     }
-    return outputs.map(({ name }) => this.#get(name) ?? null);
+    return outputs.map((name) => this.#get(name) ?? null);
   }
 
   runGraph(graph: Graph, args: Inputs): Work<Datum[]> {
@@ -99,13 +101,17 @@ export class Frame implements Surroundings {
   /** Calls the operator, and calls it again whenever it has had to wait for an input's elements. */
   *#apply(node: Node, inputs: Inputs, device: Device): Work<readonly Datum[]> {
     // A constant that only the device has must be one tensor throughout, for its elements to be remembered.
-    const data = inputs.map((datum) => (datum instanceof Constant && !datum.data ? datum.on(device) : datum));
+    const given = inputs.map((datum) => (datum instanceof Constant && !datum.data ? datum.on(device) : datum));
+    const data = workingInputs(node, given, device);
     for (;;) {
       try {
         const result: unknown = node.implementation(new Call(node, data, device, this));
-        if (result instanceof Tensor || result instanceof Constant) return [result];
-        if (Array.isArray(result)) return result;
-        if (isWork(result)) return yield* result;
+        const results = isWork(result)
+          ? yield* result
+          : result instanceof Tensor || result instanceof Constant
+            ? [result]
+            : result;
+        if (Array.isArray(results)) return storedOutputs(node, results, device);
         throw new TypeError(`an operator must return a tensor or an array of them at once, but gave ${String(result)}`);
       } catch (error) {
         if (!(error instanceof MustRead)) throw error;

@@ -39,6 +39,12 @@ export function hostDevice(): Device {
   return host;
 }
 
+/** A tensor or a constant as a tensor on a device, which may be the host. */
+export function placed(datum: Tensor | Constant, device: Device): Tensor {
+  if (!(datum instanceof Constant)) return datum;
+  return device === hostDevice() ? datum.copyTo(device) : datum.on(device);
+}
+
 /** The elements of a value that is in memory, if the host has them. */
 function storedElements(value: Value): HostArray | undefined {
   if (elementsOf(value.shape) === 0) return arrayFor(value);

@@ -4,12 +4,13 @@ import type { Device } from "@weft/codegen";
 import { toStorage } from "@weft/dtype";
 import { jit, noGrad, type Tensor } from "@weft/tensor";
 import { elementsOf, heldBy, realize, upstream, workingType } from "@weft/tensor/internal";
-import { Constant, type Datum } from "../constant.js";
+import { Constant, type Datum, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
-import type { Graph } from "../graph.js";
+import type { Graph, ValueType } from "../graph.js";
 import type { Work } from "./call.js";
 import { Frame } from "./frame.js";
+import { roundedTo } from "./half.js";
 import type { Weights } from "./weights.js";
 
 /** Tensors by name. */
@@ -45,6 +46,7 @@ export class Runner {
 
   constructor(
     private readonly graph: Graph,
+    private readonly outputTypes: readonly (ValueType | undefined)[],
     private readonly device: Device,
     private readonly weights: Weights,
   ) {}
@@ -56,9 +58,8 @@ export class Runner {
   /** Each output as a tensor of its own. */
   #outputs(data: readonly Datum[]): Tensor[] {
     return data.map((datum, i) => {
-      if (datum instanceof Constant) return datum.on(this.device);
-      if (datum && "dtype" in datum) return datum.clone();
-      throw new OnnxError(`the output ${JSON.stringify(this.graph.outputs[i].name)} is not a tensor`);
+      if (!isShaped(datum)) throw new OnnxError(`the output ${JSON.stringify(this.graph.outputs[i])} is not a tensor`);
+      return roundedTo(this.outputTypes[i], datum instanceof Constant ? datum.on(this.device) : datum.clone());
     });
   }
 
@@ -80,7 +81,8 @@ export class Runner {
     const frame = this.#frame([...feeds, ...this.#settings]);
     const step = frame.finish().next();
     if (step.done) return { outputs: this.#outputs(step.value) };
-    if (step.value.kind === "read") {
+    // What a classical model reads is a row of features, however few and whole they are.
+    if (step.value.kind === "read" && !step.value.node.operator.startsWith("ai.onnx.ml.")) {
       const beneath = new Set(upstream([heldBy(step.value.tensor, "run")]));
       const causes = feeds.filter(([, tensor]) => beneath.has(heldBy(tensor, "run")));
       const isSwitch = ({ dtype, shape }: Tensor): boolean =>

@@ -3,6 +3,7 @@ import type { Device } from "@weft/codegen";
 import { type Tensor, TraceError } from "@weft/tensor";
 import { currentTrace, guarded, heldBy, isUntouched, type Value } from "@weft/tensor/internal";
 import { Graph } from "../graph.js";
+import { StringConstant } from "../strings.js";
 
 // The inputs that are statistics or settings, which no gradient should move.
 const NOT_LEARNED: Readonly<Record<string, readonly number[]>> = {
@@ -37,14 +38,14 @@ export class Weights {
     private readonly device: Device,
   ) {}
 
-  /** Each as a tensor. They are made on first use, since a weight that is folded needs no memory of its own. */
+  /** Each that holds numbers, as a tensor. They are made on first use, since a weight that is folded needs no memory of its own. */
   get tensors(): Readonly<Record<string, Tensor>> {
     if (this.#tensors) return this.#tensors;
     if (currentTrace())
       throw new TraceError("initializers: ask for a model's tensors once outside jit, before using them inside");
-    const entries = [...this.graph.initializers].map(
-      ([name, constant]) => [name, constant.storedOn(this.device)] as const,
-    );
+    const entries = [...this.graph.initializers]
+      .filter(([, constant]) => !(constant instanceof StringConstant))
+      .map(([name, constant]) => [name, constant.storedOn(this.device)] as const);
     this.#originals = entries.map(([name, tensor]) => [name, tensor, heldBy(tensor, "initializers")]);
     this.#tensors = Object.freeze(Object.fromEntries(entries));
     return this.#tensors;

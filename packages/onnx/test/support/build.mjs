@@ -6,7 +6,8 @@ import { ModelProtoSchema } from "onnx-buf";
 
 // biome-ignore format: a table
 export const CODES = {
-  float32: 1, uint8: 2, int8: 3, uint16: 4, int16: 5, int32: 6, int64: 7, string: 8, bool: 9, float16: 10, float64: 11, int4: 22,
+  float32: 1, uint8: 2, int8: 3, uint16: 4, int16: 5, int32: 6, int64: 7, string: 8, bool: 9, float16: 10, float64: 11,
+  undefined: 0, uint32: 12, uint64: 13, bfloat16: 16, int4: 22,
 };
 
 export const array = (dtype, values, shape = Array.isArray(values) ? [values.length] : []) => ({
@@ -24,9 +25,13 @@ export const bytesOf = ({ dtype, values }) => new Uint8Array(toStorage(dtypes[dt
 /** The typed array for an array. */
 export const typed = (given) => new (arrayTypeOf(dtypes[given.dtype]))(bytesOf(given).buffer);
 
+const encode = (text) => new TextEncoder().encode(text);
+
 /** Any `fields` of a TensorProto take the place of the values. */
 function tensorProto(name, given) {
-  const { dtype, shape, fields = { rawData: bytesOf(given) } } = given;
+  const { dtype, shape, values } = given;
+  const fields =
+    given.fields ?? (dtype === "string" ? { stringData: values.map(encode) } : { rawData: bytesOf(given) });
   return { name, dataType: CODES[dtype], dims: shape.map(BigInt), ...fields };
 }
 
@@ -36,7 +41,6 @@ export const real = (value) => ({ real: value });
 export const reference = (name) => ({ reference: name });
 
 function attribute([name, value]) {
-  const encode = (text) => new TextEncoder().encode(text);
   if (value.reference) return { name, type: 1, refAttrName: value.reference };
   if (value.node) return { name, type: 5, g: value };
   if (value.dtype) return { name, type: 4, t: tensorProto("", value) };
@@ -45,7 +49,7 @@ function attribute([name, value]) {
   const isList = Array.isArray(plain);
   if (typeof list[0] === "string")
     return isList ? { name, type: 8, strings: list.map(encode) } : { name, type: 3, s: encode(plain) };
-  if (value.real === undefined && list.every(Number.isInteger)) {
+  if (value.real === undefined && list.every((each) => typeof each === "bigint" || Number.isInteger(each))) {
     return isList ? { name, type: 7, ints: list.map(BigInt) } : { name, type: 2, i: BigInt(plain) };
   }
   return isList ? { name, type: 6, floats: list } : { name, type: 1, f: plain };
@@ -66,9 +70,13 @@ export function node(operator, inputs, outputs, attributes = {}) {
   };
 }
 
-/** A type is a dtype's name, or that and a shape, or null for none. */
+/** A type is a dtype's name, or that and a shape, or "maps", or null for none. */
 function valueInfo([name, type]) {
   if (!type) return { name };
+  if (type === "maps") {
+    const elemType = { value: { case: "mapType", value: { keyType: CODES.int64 } } };
+    return { name, type: { value: { case: "sequenceType", value: { elemType } } } };
+  }
   const [dtype, shape] = Array.isArray(type) ? type : [type];
   const size = (each) =>
     typeof each === "string" ? { case: "dimParam", value: each } : { case: "dimValue", value: BigInt(each) };
@@ -85,8 +93,15 @@ export const graph = ({ inputs = {}, outputs, nodes, initializers = {} }) => ({
 });
 
 /** A model's bytes. Unless it is told otherwise, it goes from the floats `x` to the floats `y`. */
-export function model({ opset = 21, functions = [], inputs = { x: "float32" }, outputs = { y: "float32" }, ...rest }) {
-  const versions = { "": opset, "com.microsoft": 1, "ai.onnx.ml": 5, local: 1 };
+export function model({
+  opset = 21,
+  mlOpset = 5,
+  functions = [],
+  inputs = { x: "float32" },
+  outputs = { y: "float32" },
+  ...rest
+}) {
+  const versions = { "": opset, "com.microsoft": 1, "ai.onnx.ml": mlOpset, local: 1 };
   const opsetImport = Object.entries(versions).map(([domain, version]) => ({ domain, version: BigInt(version) }));
   const message = { irVersion: 10n, opsetImport, functions, graph: graph({ inputs, outputs, ...rest }) };
   return toBinary(ModelProtoSchema, create(ModelProtoSchema, message));
@@ -99,6 +114,8 @@ export function modelOfCase({ operator, opset, inputs, attributes, outputs }, ou
   const names = Array.from({ length: outputs }, (_, i) => `out${i}`);
   const bytes = model({
     opset,
+    // These two have no place in the last opset of their domain.
+    mlOpset: /TreeEnsemble(Classifier|Regressor)/.test(operator) ? 3 : 5,
     inputs: Object.fromEntries(Object.entries(feeds).map(([name, { dtype, shape }]) => [name, [dtype, shape]])),
     outputs: Object.fromEntries(names.map((name, i) => [name, outputTypes[i] ?? null])),
     initializers: Object.fromEntries(named.filter(([, given]) => given?.isFixed)),

@@ -262,6 +262,116 @@ add("ai.onnx.ml.TreeEnsemble", [m], {
   ...{ leaf_targetids: [0, 1, 0], leaf_weights: floats([1, 2, 3]) },
 });
 
+const ml = (operators, ...rest) => add(operators.replace(/\w+/g, "ai.onnx.ml.$&"), ...rest);
+const gaps = floats([0, NaN, 1, -1, 1, 2, NaN, 0, 0.5, -2, 1, 1, NaN, NaN, 3, 0], [8, 2]);
+const weights = (count, salt) => real(f([count], salt).values);
+ml("Imputer", [gaps], { imputed_value_floats: [7.5, 8], replaced_value_float: NaN });
+ml("Imputer", [longs([0, 3, -1, 0], [2, 2])], { imputed_value_int64s: [9], replaced_value_int64: -1 });
+ml("Scaler", [array("float64", [1e9 + 1, 3], [1, 2])], { offset: real([1e9, 1]), scale: real([2, 3]) });
+for (const norm of ["MAX", "L1", "L2"]) ml("Normalizer", [floats([3, -4, 0, 0, -1, -2], [3, 2])], { norm });
+ml("Normalizer", [longs([1, 3])], { norm: "L1" });
+ml("FeatureVectorizer", [m, f([3, 1])], { inputdimensions: [3, 2] });
+ml("OneHotEncoder", [floats([4, 2.5, 9], [3, 1])], { cats_int64s: [2, 4] });
+ml("OneHotEncoder", [longs([4, 2])], { cats_int64s: [2, 4], zeros: 0 });
+ml("LabelEncoder", [longs([5, 1, 2], [3, 1])], { keys_int64s: [1, 5], values_floats: [0.5, 7], default_float: 2.5 });
+ml("LabelEncoder", [floats([0.5, NaN, 2])], { keys_floats: [NaN, 0.5], values_int64s: [3, 4] });
+const lines = (count) => ({ coefficients: weights(4 * count), intercepts: weights(count, 1) });
+ml("LinearRegressor", [m], lines(1));
+ml("LinearRegressor", [floats([1, 2, 3, 4])], { coefficients: weights(8), targets: 2 });
+ml("LinearClassifier", [m], { ...lines(1), classlabels_ints: [7, -2] }, 2);
+for (const post_transform of ["NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO"]) {
+  ml("LinearRegressor", [m], { ...lines(2), targets: 2, post_transform });
+  ml("LinearClassifier", [m], { ...lines(3), classlabels_ints: [7, -2, 4], post_transform }, 2);
+}
+ml("LinearRegressor", [floats([0.03, 0.4, 0.5, 0.9], [4, 1])], { coefficients: real([1]), post_transform: "PROBIT" });
+const machine = (kernel_type) => ({ kernel_type, kernel_params: [0.25, 0.5, 2], support_vectors: weights(20) });
+for (const kernel of ["LINEAR", "POLY", "RBF", "SIGMOID"])
+  ml("SVMRegressor", [m], { ...machine(kernel), n_supports: 5, coefficients: weights(5), rho: [0.25] });
+ml("SVMRegressor", [m], { coefficients: weights(4), rho: [0.25], kernel_params: real([0, 0, 0]), one_class: 1 });
+const contest = {
+  ...machine("RBF"),
+  vectors_per_class: [2, 1, 2],
+  coefficients: weights(10),
+  rho: [0.1, -0.2, 0.05],
+  classlabels_ints: [7, -2, 4],
+};
+ml("SVMClassifier", [m], contest, 2);
+ml("SVMClassifier", [m], { ...contest, prob_a: [-1.5, -2, -1], prob_b: [0.1, 0, -0.3] }, 2);
+ml(
+  "SVMClassifier",
+  [m],
+  { ...contest, vectors_per_class: [2, 3], coefficients: weights(5), rho: [0.1], classlabels_ints: [7, -2] },
+  2,
+);
+ml(
+  "SVMClassifier",
+  [m],
+  { coefficients: weights(12), rho: [0.5], kernel_params: real([0, 0, 0]), classlabels_ints: [7, -2, 4] },
+  2,
+);
+
+/** Three trees: one of two branches, one of one, and a lone leaf. Each of the six leaves has a vote, and the first two. */
+function trees(prefix, mode, ids, votes, missing = [1, 0, 0, 0, 0, 0, 0, 0, 0]) {
+  const [branch, leaf] = [`BRANCH_${mode}`, "LEAF"];
+  return {
+    nodes_treeids: [0, 0, 0, 0, 0, 1, 1, 1, 2],
+    nodes_nodeids: [0, 1, 2, 3, 4, 0, 1, 2, 0],
+    nodes_modes: [branch, leaf, "BRANCH_LT", leaf, leaf, branch, leaf, leaf, leaf],
+    nodes_featureids: [0, 0, 1, 0, 0, 1, 0, 0, 0],
+    nodes_values: [1, 0, 0.5, 0, 0, 0, 0, 0, 0],
+    nodes_truenodeids: [2, 0, 3, 0, 0, 1, 0, 0, 0],
+    nodes_falsenodeids: [1, 0, 4, 0, 0, 2, 0, 0, 0],
+    nodes_missing_value_tracks_true: missing,
+    [`${prefix}_treeids`]: [0, 0, 0, 1, 1, 2, 0].slice(0, ids.length),
+    [`${prefix}_nodeids`]: [1, 3, 4, 1, 2, 0, 1].slice(0, ids.length),
+    [`${prefix}_ids`]: ids,
+    [`${prefix}_weights`]: real(votes.slice(0, ids.length)),
+  };
+}
+const [margins, shares] = [
+  [1, -2, 0.5, -0.75, 3, 0.125, 4],
+  [0.1, 0.3, 0, 0.25, 0.05, 0.125, 0.2],
+];
+const [single, several] = [
+  [0, 0, 0, 0, 0, 0],
+  [0, 1, 2, 1, 0, 0, 2],
+];
+for (const mode of ["LEQ", "LT", "GTE", "GT", "EQ"])
+  ml("TreeEnsembleRegressor", [gaps], { ...trees("target", mode, single, margins), n_targets: 1 });
+ml("TreeEnsembleRegressor", [floats([1, 0, 2, 0, 2, 1], [3, 2])], {
+  ...trees("target", "NEQ", single, margins),
+  n_targets: 1,
+});
+for (const aggregate_function of ["SUM", "AVERAGE", "MIN", "MAX"])
+  ml("TreeEnsembleRegressor", [gaps], {
+    ...trees("target", "LEQ", several, margins),
+    n_targets: 3,
+    aggregate_function,
+    base_values: [0.5, 0, 0],
+  });
+for (const post_transform of ["NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO"])
+  ml(
+    "TreeEnsembleClassifier",
+    [gaps],
+    { ...trees("class", "LEQ", several, shares), classlabels_int64s: [7, -2, 4], post_transform },
+    2,
+  );
+const two = { classlabels_int64s: [7, -2] };
+ml("TreeEnsembleClassifier", [gaps], { ...trees("class", "LEQ", single, shares), ...two }, 2);
+ml("TreeEnsembleClassifier", [gaps], { ...trees("class", "LT", single, margins), ...two }, 2);
+ml(
+  "TreeEnsembleClassifier",
+  [gaps],
+  { ...trees("class", "LT", single, margins), ...two, post_transform: "LOGISTIC", base_values: [-1.25] },
+  2,
+);
+const { nodes_values, ...precise } = trees("target", "LEQ", single, margins);
+ml("TreeEnsembleRegressor", [array("float64", [1 + 1e-12, 0, 1 + 3e-12, 0], [2, 2])], {
+  ...precise,
+  n_targets: 1,
+  nodes_values_as_tensor: array("float64", nodes_values.with(0, 1 + 2e-12)),
+});
+
 add(".Gelu .QuickGelu", [v]);
 add(".BiasGelu .FastGelu", [m, f([4])]);
 add(".FusedConv", [image, f([2, 2, 1, 1]), f([2]), image], { activation: "Clip", activation_params: [0, 1.5] });
@@ -296,6 +406,25 @@ add(".MatMulIntegerToFloat", [u8([2, 4]), perColumn[0], from[0], perColumn[1], f
 add(".QAttention", [u8([1, 2, 4]), fixed(i8([4, 12])), f([12]), float(0.01), float(0.01), null, from[1]], {
   num_heads: 2,
 });
+// One row, since ONNX Runtime quantises the states of each thread's rows together.
+add(
+  ".DynamicQuantizeLSTM",
+  [
+    f([3, 1, 3]),
+    fixed(i8([1, 3, 8])),
+    fixed(i8([1, 2, 8])),
+    null,
+    null,
+    null,
+    null,
+    null,
+    reals(0.02),
+    fixed(array("int8", [0])),
+    reals(0.03),
+    fixed(array("int8", [0])),
+  ],
+  { hidden_size: 2 },
+);
 add(".MatMulNBits", [f([1, 24]), fixed(u8([2, 2, 8])), fixed(f([4])), fixed(u8([2]))], {
   K: 24,
   N: 2,

@@ -84,15 +84,15 @@ function matMulNBits(n: Call): Tensor {
   const given = n.optional(3)?.reshape([columns, -1]);
   const zero =
     given && (given.dtype.kind === "float" ? given : unpacked(given, bits).narrow(1, 0, perBlock[1])).reshape(perBlock);
-  const scale = widened(n.input(2)).reshape(perBlock);
+  const scale = n.input(2).reshape(perBlock);
   const levels = unpacked(n.input(1).reshape(perBlock.with(2, -1)), bits).to(scale.dtype);
   const weight = levels
     .sub(zero?.to(scale.dtype) ?? 2 ** (bits - 1))
     .mul(scale)
     .flatten(1)
     .narrow(1, 0, inner);
-  const product = widened(n.input(0)).matmul(weight.transpose(0, 1));
-  return (n.has(5) ? product.add(n.input(5)) : product).to(n.peek(0).dtype);
+  const product = n.input(0).matmul(weight.transpose(0, 1));
+  return n.has(5) ? product.add(n.input(5)) : product;
 }
 
 function gatherBlockQuantized(n: Call): Tensor {
@@ -124,7 +124,8 @@ function recurrentWeights(n: Call, index: number, scale: number): Tensor {
 /** The quantised operators of `com.microsoft`. */
 export const quantizedOperators: Table = {
   "com.microsoft.DequantizeLinear": dequantizeLinear,
-  "com.microsoft.DynamicQuantizeLSTM": (n) => recurrent(n, lstm, recurrentWeights(n, 1, 8), recurrentWeights(n, 2, 10)),
+  "com.microsoft.DynamicQuantizeLSTM": (n) =>
+    recurrent(n, lstm, recurrentWeights(n, 1, 8), recurrentWeights(n, 2, 10), (x) => dequantized(...quantizedToFit(x))),
   "com.microsoft.DynamicQuantizeMatMul": dynamicProduct,
   "com.microsoft.GatherBlockQuantized": gatherBlockQuantized,
   "com.microsoft.MatMulIntegerToFloat": (n) =>
