@@ -17,6 +17,9 @@ export interface Checkpoint {
 const FORMAT = "weft-gpt-1";
 const OPTIMIZER = "optimizer.";
 
+/** The file that a checkpoint is written to before it takes its own name. */
+export const draftOf = (path: string): string => `${path}.partial`;
+
 /** Replaces the file in one step, so that a kill or a power cut leaves either the old checkpoint or the new one. */
 export async function saveCheckpoint(path: string, { model, optimizer, ...run }: Checkpoint): Promise<void> {
   const prefixed = Object.entries(optimizer).map(([key, tensor]) => [OPTIMIZER + key, tensor]);
@@ -24,7 +27,7 @@ export async function saveCheckpoint(path: string, { model, optimizer, ...run }:
     { ...model, ...Object.fromEntries(prefixed) },
     { metadata: { [FORMAT]: JSON.stringify(run) } },
   );
-  const partial = `${path}.partial`;
+  const partial = draftOf(path);
   const file = await open(partial, "w");
   try {
     await file.writeFile(bytes);

@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { manualSeed } from "@weft/tensor";
-import { loadCheckpoint, saveCheckpoint } from "./checkpoint.js";
+import { draftOf, loadCheckpoint, saveCheckpoint } from "./checkpoint.js";
 import { generate } from "./generate.js";
 import { Gpt } from "./model.js";
 import { type GenerateOptions, generateOptions, type TrainOptions, trainOptions, USAGE } from "./options.js";
@@ -16,6 +16,10 @@ const SAMPLED_BATCHES = 8;
 /** A new run, or the one that the checkpoint holds. */
 async function startOrResume({ file, encoding, checkpoint: path, settings: given }: TrainOptions): Promise<Trainer> {
   const corpus = await readCorpus(file, encoding);
+  const [text, draft] = [file, draftOf(path)].map((each) => statSync(each, { bigint: true, throwIfNoEntry: false }));
+  if (draft && draft.dev === text?.dev && draft.ino === text.ino) {
+    throw new Error(`saving ${path} would overwrite the text, ${file}; name another --checkpoint`);
+  }
   if (!existsSync(path)) {
     const settings = { ...DEFAULTS, ...given };
     if (settings.width % settings.heads !== 0)

@@ -65,6 +65,13 @@ test.each([
   expect(corpus.vocabulary).toContain("🐈");
 });
 
+test("a checkpoint is never written over the text", async () => {
+  const text = write("notes.partial", TEXT);
+  await expect(run("train", text, "--checkpoint", "notes", ...SMALL)).rejects.toThrow("would overwrite the text");
+  await expect(run("train", text, "--checkpoint", text, ...SMALL)).rejects.toThrow("loadSafetensors");
+  expect(readFileSync(text, "utf8")).toBe(TEXT);
+});
+
 test("an encoding can be named, and an empty file is refused", async () => {
   const { vocabulary } = await readCorpus(write("old.txt", Buffer.from("café", "latin1")), "windows-1252");
   expect(vocabulary).toEqual([..."acfé"]);

@@ -2,6 +2,7 @@ import { resolveDType } from "@weft/dtype/internal";
 import { type CreationOptions, DTypeError, GradientError, Tensor } from "@weft/tensor";
 import {
   assertFits,
+  assertNoExtra,
   collectsGradient,
   comesOnlyFrom,
   currentTrace,
@@ -83,6 +84,7 @@ export abstract class Module {
 
   /** Puts it and every module inside it in training mode, or takes them out. */
   train(mode = true): this {
+    assertNoExtra("train", arguments, 1);
     flag("train", "the mode", mode);
     for (const { value } of modulesOf(this)) value.#training = mode;
     return this;
@@ -90,47 +92,56 @@ export abstract class Module {
 
   /** Takes it and every module inside it out of training mode. */
   eval(): this {
+    assertNoExtra("eval", arguments, 0);
     return this.train(false);
   }
 
   /** Each parameter once, with its path. */
   namedParameters(): [string, Tensor][] {
+    assertNoExtra("namedParameters", arguments, 0);
     return distinct(tensorsOf(this, "parameters")).filter(([, tensor]) => isParameter(tensor));
   }
 
   /** Each parameter once. */
   parameters(): Tensor[] {
+    assertNoExtra("parameters", arguments, 0);
     return this.namedParameters().map(([, tensor]) => tensor);
   }
 
   /** Each buffer once, with its path. */
   namedBuffers(): [string, Tensor][] {
+    assertNoExtra("namedBuffers", arguments, 0);
     return distinct(tensorsOf(this, "buffers")).filter(([, tensor]) => !isParameter(tensor));
   }
 
   /** Each buffer once. */
   buffers(): Tensor[] {
+    assertNoExtra("buffers", arguments, 0);
     return this.namedBuffers().map(([, tensor]) => tensor);
   }
 
   /** It and each module inside it once, with its path. */
   namedModules(): [string, Module][] {
+    assertNoExtra("namedModules", arguments, 0);
     return distinct(keyed("modules", modulesOf(this)));
   }
 
   /** It and each module inside it once. */
   modules(): Module[] {
+    assertNoExtra("modules", arguments, 0);
     return this.namedModules().map(([, module]) => module);
   }
 
   /** Thaws every parameter, or freezes it. */
   requiresGrad_(required = true): this {
+    assertNoExtra("requiresGrad_", arguments, 1);
     for (const tensor of this.parameters()) tensor.requiresGrad_(required);
     return this;
   }
 
   /** Sets the gradient of every parameter to null. */
   zeroGrad(): void {
+    assertNoExtra("zeroGrad", arguments, 0);
     for (const tensor of this.parameters()) tensor.grad = null;
   }
 
@@ -139,6 +150,7 @@ export abstract class Module {
    * their gradients and the state of their optimizers follow.
    */
   to(target: NonNullable<CreationOptions["dtype"] | CreationOptions["device"]>): this {
+    assertNoExtra("to", arguments, 1);
     const isDevice = typeof target === "object" && target !== null && !("lanes" in target);
     const device = isDevice ? resolveDevice(target, "to") : undefined;
     const dtype = isDevice ? undefined : resolveDType(target, "to");
@@ -162,6 +174,7 @@ export abstract class Module {
 
   /** A snapshot of the parameters and buffers, which later training does not change. */
   stateDict(): StateDict {
+    assertNoExtra("stateDict", arguments, 0);
     return snapshot(entriesOf(tensorsOf(this, "stateDict")));
   }
 
@@ -171,6 +184,7 @@ export abstract class Module {
    * several keys, as tied weights do, needs only one of them.
    */
   loadStateDict(state: Readonly<StateDict>, options?: { readonly strict?: boolean }): IncompatibleKeys {
+    assertNoExtra("loadStateDict", arguments, 2);
     const { strict = true } = readOptions("loadStateDict", options, ["strict"]);
     return restore(entriesOf(tensorsOf(this, "loadStateDict")), state, flag("loadStateDict", "strict", strict));
   }

@@ -1,6 +1,6 @@
 // The ways to make a sparse matrix.
 import { IndexError, ShapeError, type Tensor } from "@weft/tensor";
-import { assertKind, choice, deviceOf, readOptions, show } from "@weft/tensor/internal";
+import { assertKind, assertNoExtra, choice, deviceOf, readOptions, show } from "@weft/tensor/internal";
 import { assertRank, assertShape, blockArgument, sizeArgument } from "./arguments.js";
 import { checkedCoordinates, checkedPointers } from "./checks.js";
 import { inBlocks, nonzeros } from "./compact.js";
@@ -47,16 +47,22 @@ function compressed(
 }
 
 /** Compressed sparse rows. Row `i` has the columns and values from `rowPointers[i]` up to `rowPointers[i + 1]`. */
-export const csr = (rowPointers: Tensor, columns: Tensor, values: Tensor, shape: readonly number[]): SparseMatrix =>
-  compressed("csr", rowPointers, columns, values, shape);
+export function csr(rowPointers: Tensor, columns: Tensor, values: Tensor, shape: readonly number[]): SparseMatrix {
+  assertNoExtra("csr", arguments, 4);
+  return compressed("csr", rowPointers, columns, values, shape);
+}
 
 /** Compressed sparse columns. Column `j` has the rows and values from `columnPointers[j]` up to `columnPointers[j + 1]`. */
-export const csc = (columnPointers: Tensor, rows: Tensor, values: Tensor, shape: readonly number[]): SparseMatrix =>
-  compressed("csc", columnPointers, rows, values, shape);
+export function csc(columnPointers: Tensor, rows: Tensor, values: Tensor, shape: readonly number[]): SparseMatrix {
+  assertNoExtra("csc", arguments, 4);
+  return compressed("csc", columnPointers, rows, values, shape);
+}
 
 /** Block-sparse rows: as `csr`, but `values` is `[blocks, height, width]`, and the pointers and columns count blocks. */
-export const bsr = (rowPointers: Tensor, columns: Tensor, values: Tensor, shape: readonly number[]): SparseMatrix =>
-  compressed("bsr", rowPointers, columns, values, shape);
+export function bsr(rowPointers: Tensor, columns: Tensor, values: Tensor, shape: readonly number[]): SparseMatrix {
+  assertNoExtra("bsr", arguments, 4);
+  return compressed("bsr", rowPointers, columns, values, shape);
+}
 
 function interleaved(pairs: Tensor, values: Tensor, given: unknown): SparseMatrix {
   const shape = readShape("coo", [pairs], values, 1, given);
@@ -79,6 +85,7 @@ export function coo(
   ...args: [Tensor, Tensor, Tensor, readonly number[]] | [Tensor, Tensor, readonly number[]]
 ): SparseMatrix {
   if (args.length === 3) return interleaved(...args);
+  assertNoExtra("coo", args, 4);
   const [rows, columns, values, given] = args;
   const shape = readShape("coo", [rows, columns], values, 1, given);
   const checks = [rows, columns].map((each, axis) => coordinates("coo", STORED.coo[axis], each, values, shape[axis]));
@@ -90,6 +97,7 @@ export function coo(
  * 0 to 3, says where in its four a value lies.
  */
 export function semiStructured(positions: Tensor, values: Tensor, shape: readonly number[]): SparseMatrix {
+  assertNoExtra("semiStructured", arguments, 3);
   const name = "semiStructured";
   const size = readShape(name, [positions], values, 2, shape);
   assertFours(name, size);
@@ -103,6 +111,7 @@ export function semiStructured(positions: Tensor, values: Tensor, shape: readonl
 
 /** A dense matrix pruned to 2:4 sparsity: the two of greatest magnitude in every four columns, the earlier in a tie. */
 export function prune(dense: Tensor): SparseMatrix {
+  assertNoExtra("prune", arguments, 1);
   assertRank("prune", "the input", dense, 2);
   return new SparseMatrix(pruned("prune", dense));
 }
@@ -117,6 +126,7 @@ export interface FromDenseOptions {
 
 /** The nonzero elements of a dense matrix. It waits for their count. Gradients reach the elements that it keeps. */
 export function fromDense(dense: Tensor, options?: FromDenseOptions): Promise<SparseMatrix> {
+  assertNoExtra("fromDense", arguments, 2);
   const name = "fromDense";
   const { blockShape, format = blockShape ? "bsr" : "csr" } = readOptions(name, options, ["format", "blockShape"]);
   assertRank(name, "the input", dense, 2);

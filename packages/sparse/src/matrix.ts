@@ -4,6 +4,7 @@ import type { DType, DTypeName } from "@weft/dtype";
 import { ShapeError, type Tensor, TraceError } from "@weft/tensor";
 import {
   assertKind,
+  assertNoExtra,
   assertSameType,
   type Container,
   composite,
@@ -90,6 +91,7 @@ export class SparseMatrix {
   /** The product with a sparse matrix, as "csr". It waits for the count of its values. */
   matmul(other: SparseMatrix): Promise<SparseMatrix>;
   matmul(other: Tensor | SparseMatrix): Tensor | Promise<SparseMatrix> {
+    assertNoExtra("matmul", arguments, 1);
     const name = "matmul";
     const { layout, values } = this.stored(name);
     if (!(other instanceof SparseMatrix)) {
@@ -103,11 +105,13 @@ export class SparseMatrix {
 
   /** The transpose. That of "csr" is "csc" and the reverse, and that of "semiStructured" is "csc". */
   transpose(): SparseMatrix {
+    assertNoExtra("transpose", arguments, 0);
     return new SparseMatrix(transpose(this.stored("transpose")));
   }
 
   /** The same places with other values. What was worked out about the places, such as their order, is shared. */
   withValues(values: Tensor): SparseMatrix {
+    assertNoExtra("withValues", arguments, 1);
     const { layout, values: own } = this.stored("withValues");
     assertKind("withValues", "values", values, "numeric");
     assertShape("withValues", "values", values, layout.valuesShape, "as the matrix's have");
@@ -117,6 +121,7 @@ export class SparseMatrix {
 
   /** The matrix in another dtype or on another device. */
   to(target: DType | DTypeName | Device): SparseMatrix {
+    assertNoExtra("to", arguments, 1);
     const { layout, values } = this.stored("to");
     const moved = values.to(target);
     if (moved.device === layout.device) return this.withValues(moved);
@@ -126,26 +131,31 @@ export class SparseMatrix {
 
   /** The dense matrix. */
   toDense(): Tensor {
+    assertNoExtra("toDense", arguments, 0);
     return toDense("toDense", this.stored("toDense"));
   }
 
   /** The matrix as compressed rows. From another format each row is sorted, and repeats stay apart. */
   toCsr(): SparseMatrix {
+    assertNoExtra("toCsr", arguments, 0);
     return this.format === "csr" ? this : new SparseMatrix(toCompressed("csr", this.stored("toCsr")));
   }
 
   /** The matrix as compressed columns. From another format each column is sorted, and repeats stay apart. */
   toCsc(): SparseMatrix {
+    assertNoExtra("toCsc", arguments, 0);
     return this.format === "csc" ? this : new SparseMatrix(toCompressed("csc", this.stored("toCsc")));
   }
 
   /** The matrix as coordinates, in the order in which its values are stored. */
   toCoo(): SparseMatrix {
+    assertNoExtra("toCoo", arguments, 0);
     return this.format === "coo" ? this : new SparseMatrix(toCoo(this.stored("toCoo")));
   }
 
   /** The matrix as the blocks of a height and width that hold any stored value. It waits for their count. */
   toBsr(blockShape: readonly number[]): Promise<SparseMatrix> {
+    assertNoExtra("toBsr", arguments, 1);
     const { layout, values } = this.stored("toBsr");
     const block = blockArgument("toBsr", blockShape, this.shape);
     return waiting("toBsr", [values], (copy) => inBlocks("toBsr", layout.pattern, copy, block));
@@ -153,12 +163,14 @@ export class SparseMatrix {
 
   /** The matrix with 2:4 sparsity. It is an error if some four columns of a row hold more than two nonzeros. */
   toSemiStructured(): SparseMatrix {
+    assertNoExtra("toSemiStructured", arguments, 0);
     const name = "toSemiStructured";
     return this.format === "semiStructured" ? this : new SparseMatrix(toSemiStructured(name, this.stored(name)));
   }
 
   /** The matrix in the same format, sorted and with its repeats summed into one value. It waits for their count. */
   coalesce(): Promise<SparseMatrix> {
+    assertNoExtra("coalesce", arguments, 0);
     const { layout, values } = this.stored("coalesce");
     return waiting("coalesce", [values], (copy) => coalesce({ layout, values: copy }));
   }
@@ -232,6 +244,7 @@ export function matmul(a: Tensor, b: SparseMatrix): Tensor;
 /** The product of two sparse matrices, as "csr". It waits for the count of its values. */
 export function matmul(a: SparseMatrix, b: SparseMatrix): Promise<SparseMatrix>;
 export function matmul(a: Factor, b: Factor): Tensor | Promise<SparseMatrix> {
+  assertNoExtra("matmul", arguments, 2);
   if (a instanceof SparseMatrix) return b instanceof SparseMatrix ? a.matmul(b) : a.matmul(b);
   const { layout, values } = storedIn("matmul", "one of the factors", b);
   assertMultiplies("matmul", a, b);
@@ -248,6 +261,7 @@ function storedIn(name: string, label: string, matrix: unknown): Stored {
  * The result has the format and the indices of `sample`. Only those elements are computed.
  */
 export function sddmm(sample: SparseMatrix, left: Tensor, right: Tensor): SparseMatrix {
+  assertNoExtra("sddmm", arguments, 3);
   const name = "sddmm";
   const { layout, values } = storedIn(name, "the first argument", sample);
   assertRank(name, "left", left, 2);

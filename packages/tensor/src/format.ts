@@ -1,7 +1,7 @@
 // A tensor's elements as text, laid out as PyTorch prints them.
 import { dtypes, type Scalar } from "@weft/dtype";
 import { elementsOf } from "@weft/uop/internal";
-import { flag, readOptions, shapeOf, show, wholeNumber } from "./ops/arguments.js";
+import { assertNoExtra, flag, readOptions, shapeOf, show, wholeNumber } from "./ops/arguments.js";
 import { cat } from "./ops/joining.js";
 import { scoped } from "./ops/scope.js";
 import { read } from "./read.js";
@@ -130,10 +130,14 @@ function describe(name: string, x: Tensor, options: FormatOptions | undefined): 
 }
 
 /** The elements as text, laid out as PyTorch prints them. A large tensor shows only the ends of each dimension. */
-export const format = (x: Tensor, options?: FormatOptions): Promise<string> => describe("format", x, options);
+export function format(x: Tensor, options?: FormatOptions): Promise<string> {
+  assertNoExtra("format", arguments, 2);
+  return describe("format", x, options);
+}
 
 /** Writes the text that `format` gives to the console. */
 export function print(x: Tensor, options?: FormatOptions): Promise<void> {
+  assertNoExtra("print", arguments, 2);
   const printed = describe("print", x, options).then((text) => console.log(text));
   // Work that nobody awaits must not end the process.
   printed.catch(() => {});

@@ -1,4 +1,5 @@
 // The whole plan for some tensors as data, from which a renderer can write a program that runs without weft.
+
 import type { LaunchPlan, Renderer } from "@weft/codegen";
 import { extentOf, geometryOf, type Kernel, type Lowered, lowerFor, valueOfSize } from "@weft/codegen/internal";
 import { dtypes, type Scalar } from "@weft/dtype";
@@ -8,6 +9,7 @@ import { heldBy, wrap } from "./cell.js";
 import { graphOf } from "./lazy/graph.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import { Value } from "./lazy/value.js";
+import { assertNoExtra, readOptions } from "./ops/arguments.js";
 import { summaryOf } from "./ops/checks.js";
 import type { Tensor } from "./tensor.js";
 
@@ -66,6 +68,8 @@ function fillOf({ root }: Kernel, length: number): Scalar | undefined {
  * that the tensors have now. `mlirRenderer().renderPlan` writes the result as a host function.
  */
 export function inspectPlan(tensors: Tensor | readonly Tensor[], options: InspectPlanOptions = {}): InspectedPlan {
+  assertNoExtra("inspectPlan", arguments, 2);
+  readOptions("inspectPlan", options, ["renderer", "inputs"]);
   const valuesOf = (list: Tensor | readonly Tensor[]): Value[] => [list].flat().map((t) => heldBy(t, "inspectPlan"));
   const [results, given] = [valuesOf(tensors), valuesOf(options.inputs ?? [])];
   if (results.length === 0) throw new TypeError("inspectPlan: expected at least one tensor");

@@ -5,6 +5,7 @@ import { traceStage } from "@weft/uop";
 import { heldBy } from "./cell.js";
 import { graphOf } from "./lazy/graph.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
+import { assertNoExtra, readOptions } from "./ops/arguments.js";
 import type { Tensor } from "./tensor.js";
 
 /** A kernel as a renderer writes it or, if that is no text, as a listing. */
@@ -15,9 +16,10 @@ export interface InspectedKernel {
 
 /** The kernels that would compute a tensor, in order, without running them. They are planned for `renderer`. */
 export function inspect(tensor: Tensor, options: { readonly renderer?: Renderer } = {}): InspectedKernel[] {
+  assertNoExtra("inspect", arguments, 2);
   const { base } = heldBy(tensor, "inspect");
   if (isInput(base)) return [];
-  const { renderer = base.device.renderer } = options;
+  const { renderer = base.device.renderer } = readOptions("inspect", options, ["renderer"]);
   const { recipe } = writeRecipe(upstream([base]), [base]);
   return schedule(graphOf(recipe).graph, renderer.target).steps.map(({ kernel }) => {
     const { program, code } = lowerFor(renderer, kernel);

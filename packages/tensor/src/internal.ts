@@ -13,6 +13,7 @@ export { upstream } from "./lazy/recipe.js";
 export { isOperation, type Value } from "./lazy/value.js";
 export {
   assertKind,
+  assertNoExtra,
   assertSameType,
   choice,
   flag,

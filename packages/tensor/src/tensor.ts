@@ -11,7 +11,7 @@ import { type Cell, cellOf } from "./cell.js";
 import { currentTrace } from "./jit/trace.js";
 import type { Value } from "./lazy/value.js";
 import { DimensionalMethods } from "./methods/dimensional.js";
-import { flag } from "./ops/arguments.js";
+import { assertNoExtra, flag } from "./ops/arguments.js";
 import { noteMade } from "./ops/scope.js";
 import { deviceOf } from "./primitive.js";
 import { type Element, type Nested, readData, readItem, readNested, whenRealized } from "./read.js";
@@ -46,6 +46,7 @@ export class Tensor extends DimensionalMethods {
 
   /** Sets `requiresGrad`, and returns this tensor. */
   requiresGrad_(required = true): this {
+    assertNoExtra("requiresGrad_", arguments, 1, this);
     setRequiresGrad(this, flag("requiresGrad_", "the argument", required), "requiresGrad_");
     return this;
   }
@@ -67,27 +68,32 @@ export class Tensor extends DimensionalMethods {
 
   /** Adds to the `grad` of every leaf that this depends on. With more than one element it needs its own gradient. */
   backward(gradient?: Tensor | BackwardOptions | null, options: BackwardOptions = {}): void {
+    assertNoExtra("backward", arguments, 2, this);
     backward(this, gradient instanceof Tensor ? { ...options, gradient } : { ...options, ...gradient });
   }
 
   /** A flat copy of the elements. 16-bit floats widen to a Float32Array, and bool is a Uint8Array. */
   data(): Promise<HostArray> {
+    assertNoExtra("data", arguments, 0, this);
     return readData(this);
   }
 
   /** The elements in nested arrays. */
   toArray(): Promise<Nested> {
+    assertNoExtra("toArray", arguments, 0, this);
     return readNested(this);
   }
 
   /** The only element. It is a number, but a boolean for bool and a bigint for the 64-bit integers. */
   item<T extends Element = number>(): Promise<T> {
+    assertNoExtra("item", arguments, 0, this);
     // A cast, since the caller knows the dtype and TypeScript does not.
     return readItem(this) as Promise<T>;
   }
 
   /** Computes and keeps the elements, and resolves to this tensor when the device has finished. */
   realize(): Promise<Tensor> {
+    assertNoExtra("realize", arguments, 0, this);
     return whenRealized(this);
   }
 

@@ -7,6 +7,11 @@ export interface PageOptions {
   readonly title?: string;
 }
 
+const DATA_TAG = '<script type="application/json" id="trace">';
+
+/** Whether a text is what `traceToHtml` gives. */
+export const isPage = (text: string): boolean => text.startsWith("<!doctype html>") && text.includes(DATA_TAG);
+
 /** A trace as one HTML page, which needs no other file and no network. */
 export function traceToHtml(trace: Trace, { title = "weft trace" }: PageOptions = {}): string {
   if (!Array.isArray(trace?.sections) || !Array.isArray(trace.rules)) {
@@ -22,7 +27,7 @@ export function traceToHtml(trace: Trace, { title = "weft trace" }: PageOptions 
 <title>weft trace</title>
 <style>${style}</style>
 <body>
-<script type="application/json" id="trace">${data}</script>
+${DATA_TAG}${data}</script>
 <script type="module">${script}</script>
 </body>
 </html>

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -52,6 +52,21 @@ test.each([
   [["-o", "missing/page.html", bin], "there is no folder missing"],
 ])("%j is refused", (args, message) => {
   expect(command(...args)).toMatchObject({ status: 2, stderr: expect.stringContaining(message) });
+});
+
+test("the page overwrites neither the program, by any path, nor a file that is no page", () => {
+  writeFileSync(program, COMPUTE);
+  const [soft, hard, other] = ["soft.html", "hard.html", "other.mjs"].map((name) => join(scratch, name));
+  symlinkSync(program, soft);
+  linkSync(program, hard);
+  writeFileSync(other, COMPUTE);
+  for (const out of [program, `${scratch}/./program.mjs`, soft, hard, other]) {
+    const stderr = expect.stringContaining(out === other ? "is not a page" : "is the program");
+    expect(command("--no-open", "-o", out, program)).toMatchObject({ status: 2, stderr });
+    expect(readFileSync(out, "utf8")).toBe(COMPUTE);
+  }
+  openTrace(smallTrace(), { file: page, open: false });
+  expect(command("--no-open", "-o", page, program).status).toBe(0);
 });
 
 test("--help shows the usage", () => {

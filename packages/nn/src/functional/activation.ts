@@ -2,6 +2,7 @@
 import { ShapeError, type Tensor, where } from "@weft/tensor";
 import {
   assertKind,
+  assertNoExtra,
   choice,
   composite,
   elementwise,
@@ -58,14 +59,16 @@ const gelus = {
 
 /** `x` times the probability that a standard normal is below it. */
 export function gelu(x: Tensor, options?: GeluOptions): Tensor {
+  assertNoExtra("gelu", arguments, 2);
   const { approximate = "none" } = readOptions("gelu", options, ["approximate"]);
   assertKind("gelu", "the input", x, "float");
   return elementwise("gelu", gelus[choice("gelu", "approximate", approximate, ["none", "tanh"])], x.dtype, [x]);
 }
 
 /** `x * sigmoid(x)`, also known as swish. */
-export const silu = (x: Tensor): Tensor =>
-  activate(
+export function silu(x: Tensor): Tensor {
+  assertNoExtra("silu", arguments, 1);
+  return activate(
     "silu",
     x,
     (v) => v.div(v.neg().exp().add(1)),
@@ -74,9 +77,11 @@ export const silu = (x: Tensor): Tensor =>
       return g.mul(gate).mul(v.mul(oneMinus(gate)).add(1));
     },
   );
+}
 
 /** `x` where it is positive, and else `alpha * (exp(x) - 1)`. `alpha` is 1 unless given. */
 export function elu(x: Tensor, options?: { readonly alpha?: number }): Tensor {
+  assertNoExtra("elu", arguments, 2);
   const alpha = realNumber("elu", "alpha", readOptions("elu", options, ["alpha"]).alpha ?? 1);
   return activate(
     "elu",
@@ -89,6 +94,7 @@ export function elu(x: Tensor, options?: { readonly alpha?: number }): Tensor {
 
 /** `x` where it is positive, and else `negativeSlope * x`. The slope is 0.01 unless given. */
 export function leakyRelu(x: Tensor, options?: { readonly negativeSlope?: number }): Tensor {
+  assertNoExtra("leakyRelu", arguments, 2);
   const { negativeSlope = 0.01 } = readOptions("leakyRelu", options, ["negativeSlope"]);
   realNumber("leakyRelu", "negativeSlope", negativeSlope);
   const leak = (of: Tensor, v: Tensor): Tensor => where(v.gt(0), of, of.mul(negativeSlope));
@@ -105,6 +111,7 @@ export interface SoftplusOptions {
 
 /** `log(1 + exp(beta * x)) / beta`, a smooth `relu`. */
 export function softplus(x: Tensor, options?: SoftplusOptions): Tensor {
+  assertNoExtra("softplus", arguments, 2);
   const { beta = 1, threshold = 20 } = readOptions("softplus", options, ["beta", "threshold"]);
   realNumber("softplus", "beta", beta);
   if (threshold !== Infinity) realNumber("softplus", "threshold", threshold);
@@ -120,17 +127,20 @@ export function softplus(x: Tensor, options?: SoftplusOptions): Tensor {
 const softRelu = (x: Tensor): Tensor => x.relu().add(x.abs().neg().exp().log1p());
 
 /** `log(sigmoid(x))`, which stays accurate at both ends. */
-export const logsigmoid = (x: Tensor): Tensor =>
-  activate(
+export function logsigmoid(x: Tensor): Tensor {
+  assertNoExtra("logsigmoid", arguments, 1);
+  return activate(
     "logsigmoid",
     x,
     (v) => softRelu(v.neg()).neg(),
     (g, v) => g.mul(v.neg().sigmoid()),
   );
+}
 
 /** `x * tanh(softplus(x))`. */
-export const mish = (x: Tensor): Tensor =>
-  activate(
+export function mish(x: Tensor): Tensor {
+  assertNoExtra("mish", arguments, 1);
+  return activate(
     "mish",
     x,
     (v) => v.mul(softplus(v).tanh()),
@@ -139,24 +149,29 @@ export const mish = (x: Tensor): Tensor =>
       return g.mul(gate.add(v.mul(v.sigmoid()).mul(oneMinus(gate.square()))));
     },
   );
+}
 
 /** `clamp(x + 3, 0, 6) / 6`. */
-export const hardsigmoid = (x: Tensor): Tensor =>
-  activate(
+export function hardsigmoid(x: Tensor): Tensor {
+  assertNoExtra("hardsigmoid", arguments, 1);
+  return activate(
     "hardsigmoid",
     x,
     (v) => v.add(3).clamp(0, 6).div(6),
     (g, v) => where(v.abs().lt(3), g.div(6), 0),
   );
+}
 
 /** `x * hardsigmoid(x)`. */
-export const hardswish = (x: Tensor): Tensor =>
-  activate(
+export function hardswish(x: Tensor): Tensor {
+  assertNoExtra("hardswish", arguments, 1);
+  return activate(
     "hardswish",
     x,
     (v) => v.mul(v.add(3).clamp(0, 6)).div(6),
     (g, v) => where(v.le(-3), 0, where(v.lt(3), g.mul(v.div(3).add(0.5)), g)),
   );
+}
 
 const clamped = (name: string, x: Tensor, min: number, max: number): Tensor =>
   activate(
@@ -168,16 +183,21 @@ const clamped = (name: string, x: Tensor, min: number, max: number): Tensor =>
 
 /** `x` clamped to `minVal` and `maxVal`, which are -1 and 1 unless given. Unlike `clamp`'s, its gradient at them is 0. */
 export function hardtanh(x: Tensor, options?: { readonly minVal?: number; readonly maxVal?: number }): Tensor {
+  assertNoExtra("hardtanh", arguments, 2);
   const { minVal = -1, maxVal = 1 } = readOptions("hardtanh", options, ["minVal", "maxVal"]);
   realNumber("hardtanh", "maxVal", maxVal, realNumber("hardtanh", "minVal", minVal));
   return clamped("hardtanh", x, minVal, maxVal);
 }
 
 /** `hardtanh` from 0 to 6. */
-export const relu6 = (x: Tensor): Tensor => clamped("relu6", x, 0, 6);
+export function relu6(x: Tensor): Tensor {
+  assertNoExtra("relu6", arguments, 1);
+  return clamped("relu6", x, 0, 6);
+}
 
 /** The first half of a dimension times the sigmoid of its second half. It is the last dimension unless given. */
 export function glu(x: Tensor, options?: { readonly dim?: number }): Tensor {
+  assertNoExtra("glu", arguments, 2);
   const { dim = -1 } = readOptions("glu", options, ["dim"]);
   assertKind("glu", "the input", x, "float");
   const half = Number(x.shape.at(dim)) / 2;

@@ -1,6 +1,6 @@
 // Pools that are told the size of their result.
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { assertKind, composite, workingType } from "@weft/tensor/internal";
+import { assertKind, assertNoExtra, composite, workingType } from "@weft/tensor/internal";
 import { averageInto } from "./resample.js";
 import { perDimension, spatialSizes } from "./windows.js";
 
@@ -21,10 +21,19 @@ function adaptiveAvgPool(count: number, x: Tensor, outputSize: OutputSize): Tens
 }
 
 /** Averages the last dimension down, or up, to the given size. */
-export const adaptiveAvgPool1d = (x: Tensor, outputSize: OutputSize): Tensor => adaptiveAvgPool(1, x, outputSize);
+export function adaptiveAvgPool1d(x: Tensor, outputSize: OutputSize): Tensor {
+  assertNoExtra("adaptiveAvgPool1d", arguments, 2);
+  return adaptiveAvgPool(1, x, outputSize);
+}
 
 /** Averages the last two dimensions down, or up, to the given sizes. */
-export const adaptiveAvgPool2d = (x: Tensor, outputSize: OutputSize): Tensor => adaptiveAvgPool(2, x, outputSize);
+export function adaptiveAvgPool2d(x: Tensor, outputSize: OutputSize): Tensor {
+  assertNoExtra("adaptiveAvgPool2d", arguments, 2);
+  return adaptiveAvgPool(2, x, outputSize);
+}
 
 /** Averages the last three dimensions down, or up, to the given sizes. */
-export const adaptiveAvgPool3d = (x: Tensor, outputSize: OutputSize): Tensor => adaptiveAvgPool(3, x, outputSize);
+export function adaptiveAvgPool3d(x: Tensor, outputSize: OutputSize): Tensor {
+  assertNoExtra("adaptiveAvgPool3d", arguments, 2);
+  return adaptiveAvgPool(3, x, outputSize);
+}

@@ -2,6 +2,7 @@ import { DTypeError, ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertBroadcastsTo,
   assertKind,
+  assertNoExtra,
   assertSameType,
   broadcastShape,
   composite,
@@ -93,6 +94,7 @@ export function scaledDotProductAttention(
   value: Tensor,
   options?: AttentionOptions,
 ): Tensor {
+  assertNoExtra("scaledDotProductAttention", arguments, 4);
   const read = readOptions(NAME, options, ["attnMask", "dropoutP", "isCausal", "scale", "enableGqa"]);
   const { attnMask } = read;
   deviceOf(NAME, attnMask === undefined ? [query, key, value] : [query, key, value, attnMask]);

@@ -1,5 +1,6 @@
 import { noGrad, ShapeError, type Tensor } from "@weft/tensor";
 import {
+  assertNoExtra,
   centreOf,
   composite,
   elementsOf,
@@ -40,6 +41,7 @@ export function batchNorm(
   runningVar: Tensor | null,
   options?: BatchNormOptions,
 ): Tensor {
+  assertNoExtra("batchNorm", arguments, 4);
   const name = "batchNorm";
   const read = readOptions(name, options, ["weight", "bias", "training", "momentum", "eps"]);
   const { weight, bias, momentum = 0.1, eps = 1e-5 } = read;

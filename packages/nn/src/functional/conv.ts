@@ -2,6 +2,7 @@
 import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertKind,
+  assertNoExtra,
   assertSameType,
   choice,
   composite,
@@ -165,6 +166,7 @@ function transposed(count: number, x: Tensor, weight: Tensor, bias?: Tensor, opt
 export function conv1d(x: Tensor, weight: Tensor, options?: ConvOptions): Tensor;
 export function conv1d(x: Tensor, weight: Tensor, bias?: Tensor | null, options?: ConvOptions): Tensor;
 export function conv1d(x: Tensor, weight: Tensor, bias?: Tensor | ConvOptions | null, options?: ConvOptions): Tensor {
+  assertNoExtra("conv1d", arguments, 4);
   return convolution(1, x, weight, ...optionalBefore<Tensor, ConvOptions>(bias, options));
 }
 
@@ -172,6 +174,7 @@ export function conv1d(x: Tensor, weight: Tensor, bias?: Tensor | ConvOptions | 
 export function conv2d(x: Tensor, weight: Tensor, options?: ConvOptions): Tensor;
 export function conv2d(x: Tensor, weight: Tensor, bias?: Tensor | null, options?: ConvOptions): Tensor;
 export function conv2d(x: Tensor, weight: Tensor, bias?: Tensor | ConvOptions | null, options?: ConvOptions): Tensor {
+  assertNoExtra("conv2d", arguments, 4);
   return convolution(2, x, weight, ...optionalBefore<Tensor, ConvOptions>(bias, options));
 }
 
@@ -179,6 +182,7 @@ export function conv2d(x: Tensor, weight: Tensor, bias?: Tensor | ConvOptions | 
 export function conv3d(x: Tensor, weight: Tensor, options?: ConvOptions): Tensor;
 export function conv3d(x: Tensor, weight: Tensor, bias?: Tensor | null, options?: ConvOptions): Tensor;
 export function conv3d(x: Tensor, weight: Tensor, bias?: Tensor | ConvOptions | null, options?: ConvOptions): Tensor {
+  assertNoExtra("conv3d", arguments, 4);
   return convolution(3, x, weight, ...optionalBefore<Tensor, ConvOptions>(bias, options));
 }
 
@@ -196,6 +200,7 @@ export function convTranspose1d(
   bias?: Tensor | ConvTransposeOptions | null,
   options?: ConvTransposeOptions,
 ): Tensor {
+  assertNoExtra("convTranspose1d", arguments, 4);
   return transposed(1, x, weight, ...optionalBefore<Tensor, ConvTransposeOptions>(bias, options));
 }
 
@@ -213,6 +218,7 @@ export function convTranspose2d(
   bias?: Tensor | ConvTransposeOptions | null,
   options?: ConvTransposeOptions,
 ): Tensor {
+  assertNoExtra("convTranspose2d", arguments, 4);
   return transposed(2, x, weight, ...optionalBefore<Tensor, ConvTransposeOptions>(bias, options));
 }
 
@@ -230,5 +236,6 @@ export function convTranspose3d(
   bias?: Tensor | ConvTransposeOptions | null,
   options?: ConvTransposeOptions,
 ): Tensor {
+  assertNoExtra("convTranspose3d", arguments, 4);
   return transposed(3, x, weight, ...optionalBefore<Tensor, ConvTransposeOptions>(bias, options));
 }

@@ -1,5 +1,5 @@
 import { rand, type Tensor, where } from "@weft/tensor";
-import { assertKind, composite, flag, readOptions, realNumber } from "@weft/tensor/internal";
+import { assertKind, assertNoExtra, composite, flag, readOptions, realNumber } from "@weft/tensor/internal";
 
 /** The options of `dropout`. */
 export interface DropoutOptions {
@@ -20,6 +20,7 @@ export function dropped(x: Tensor, probability: number): Tensor {
 
 /** Zeroes elements at random, and scales up the rest to keep the mean. Under `jit` each call draws anew. */
 export function dropout(x: Tensor, options?: DropoutOptions): Tensor {
+  assertNoExtra("dropout", arguments, 2);
   const { p = 0.5, training = true } = readOptions("dropout", options, ["p", "training"]);
   assertKind("dropout", "the input", x, "float");
   realNumber("dropout", "p", p, 0, 1);

@@ -2,6 +2,7 @@
 import { noGrad, ones, ShapeError, type Tensor, TraceError, where, zeros } from "@weft/tensor";
 import {
   assertKind,
+  assertNoExtra,
   checkedIndices,
   composite,
   currentTrace,
@@ -53,6 +54,7 @@ function limitNorms(table: Tensor, at: Tensor, maxNorm: number, p: number): void
 
 /** The rows of a table of shape [rows, width] that the indices name, in a new last dimension. */
 export function embedding(indices: Tensor, weight: Tensor, options?: EmbeddingOptions): Tensor {
+  assertNoExtra("embedding", arguments, 3);
   const name = "embedding";
   const { paddingIdx, maxNorm, normType = 2, scaleGradByFreq } = readOptions(name, options, EMBEDDING_KEYS);
   deviceOf(name, [indices, weight]);
@@ -97,6 +99,7 @@ function encode(classes: Tensor, count: number): Tensor {
 export function oneHot(classes: Tensor, options: { readonly numClasses: number }): Tensor;
 export function oneHot(classes: Tensor): Promise<Tensor>;
 export function oneHot(classes: Tensor, options?: { readonly numClasses?: number }): Tensor | Promise<Tensor> {
+  assertNoExtra("oneHot", arguments, 2);
   const { numClasses = -1 } = readOptions("oneHot", options, ["numClasses"]);
   assertKind("oneHot", "the classes", classes, "integer");
   if (numClasses !== -1) return encode(classes, wholeNumber("oneHot", "numClasses", numClasses, 1));

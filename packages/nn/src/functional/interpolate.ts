@@ -1,6 +1,7 @@
 import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertKind,
+  assertNoExtra,
   choice,
   composite,
   flag,
@@ -120,6 +121,7 @@ function resizingsOf(lengths: readonly number[], options: InterpolateOptions): R
 
 /** Resizes the one to three spatial dimensions of [batch, channels, ...]. */
 export function interpolate(x: Tensor, options: InterpolateOptions): Tensor {
+  assertNoExtra("interpolate", arguments, 2);
   const read = readOptions(NAME, options, [
     "size",
     "scaleFactor",

@@ -2,6 +2,7 @@ import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertBroadcastsTo,
   assertKind,
+  assertNoExtra,
   assertSameType,
   composite,
   deviceOf,
@@ -13,6 +14,7 @@ import {
 
 /** `x` times the transpose of a weight of shape [out, in], plus the bias. */
 export function linear(x: Tensor, weight: Tensor, bias?: Tensor | null): Tensor {
+  assertNoExtra("linear", arguments, 3);
   const [offset, options] = optionalBefore<Tensor, object>(bias, undefined);
   readOptions("linear", options, []);
   deviceOf("linear", [x, weight]);

@@ -2,6 +2,7 @@
 import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
 import {
   assertKind,
+  assertNoExtra,
   assertSameType,
   checkedIndices,
   choice,
@@ -115,6 +116,7 @@ function probabilityLoss(logProbabilities: Tensor, axis: number, target: Tensor,
 
 /** The negative log-probability of each target class, given log-probabilities of shape [batch, classes, ...]. */
 export function nllLoss(x: Tensor, target: Tensor, options?: NllLossOptions): Tensor {
+  assertNoExtra("nllLoss", arguments, 3);
   const read = readOptions("nllLoss", options, ["weight", "ignoreIndex", "reduction"]);
   const axis = classAxis("nllLoss", x, target, read.weight);
   return composite(() => classLoss("nllLoss", x.to(workingType(x.dtype)), axis, target, read).to(x.dtype));
@@ -122,6 +124,7 @@ export function nllLoss(x: Tensor, target: Tensor, options?: NllLossOptions): Te
 
 /** `nllLoss` of the `logSoftmax` of logits. A float target, of the logits' shape, holds probabilities instead of classes. */
 export function crossEntropy(x: Tensor, target: Tensor, options?: CrossEntropyOptions): Tensor {
+  assertNoExtra("crossEntropy", arguments, 3);
   const name = "crossEntropy";
   const read = readOptions(name, options, ["weight", "ignoreIndex", "reduction", "labelSmoothing"]);
   const axis = classAxis(name, x, target, read.weight);

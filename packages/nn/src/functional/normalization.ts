@@ -2,6 +2,7 @@ import { dtypes } from "@weft/dtype";
 import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertKind,
+  assertNoExtra,
   centreOf,
   composite,
   deviceOf,
@@ -92,15 +93,25 @@ function overLastDimensions(
 }
 
 /** Shifts and scales `x` to mean 0 and variance 1 over its last dimensions, whose sizes are `normalizedShape`. */
-export const layerNorm = (x: Tensor, normalizedShape: readonly number[], options?: NormOptions): Tensor =>
-  overLastDimensions("layerNorm", x, normalizedShape, readOptions("layerNorm", options, ["weight", "bias", "eps"]));
+export function layerNorm(x: Tensor, normalizedShape: readonly number[], options?: NormOptions): Tensor {
+  assertNoExtra("layerNorm", arguments, 3);
+  return overLastDimensions(
+    "layerNorm",
+    x,
+    normalizedShape,
+    readOptions("layerNorm", options, ["weight", "bias", "eps"]),
+  );
+}
 
 /** Scales `x` to a mean square of 1 over its last dimensions. Unless given, `eps` is the gap from 1 to the next float. */
-export const rmsNorm = (x: Tensor, normalizedShape: readonly number[], options?: Omit<NormOptions, "bias">): Tensor =>
-  overLastDimensions("rmsNorm", x, normalizedShape, readOptions("rmsNorm", options, ["weight", "eps"]));
+export function rmsNorm(x: Tensor, normalizedShape: readonly number[], options?: Omit<NormOptions, "bias">): Tensor {
+  assertNoExtra("rmsNorm", arguments, 3);
+  return overLastDimensions("rmsNorm", x, normalizedShape, readOptions("rmsNorm", options, ["weight", "eps"]));
+}
 
 /** Shifts and scales each sample of [batch, channels, ...] to mean 0 and variance 1 within each group of channels. */
 export function groupNorm(x: Tensor, numGroups: number, options?: NormOptions): Tensor {
+  assertNoExtra("groupNorm", arguments, 3);
   const name = "groupNorm";
   const { weight, bias, eps = 1e-5 } = readOptions(name, options, ["weight", "bias", "eps"]);
   const shape = channelShape(name, x);
@@ -128,6 +139,7 @@ export interface NormalizeOptions {
 
 /** Divides `x` by its norm along a dimension. */
 export function normalize(x: Tensor, options?: NormalizeOptions): Tensor {
+  assertNoExtra("normalize", arguments, 2);
   const { p = 2, dim = 1, eps = 1e-12 } = readOptions("normalize", options, ["p", "dim", "eps"]);
   assertKind("normalize", "the input", x, "float");
   realNumber("normalize", "eps", eps, 0);

@@ -1,5 +1,6 @@
 import { cat, ShapeError, type Tensor } from "@weft/tensor";
 import {
+  assertNoExtra,
   bordered,
   choice,
   composite,
@@ -54,6 +55,7 @@ function extend(x: Tensor, mode: keyof typeof borders, before: readonly number[]
 
 /** Adds a border. The widths are in pairs, before and after, from the last dimension backwards; a negative one cuts. */
 export function pad(x: Tensor, widths: readonly number[], options?: PadOptions): Tensor {
+  assertNoExtra("pad", arguments, 3);
   const { mode = "constant", value = 0 } = readOptions("pad", options, ["mode", "value"]);
   choice("pad", "mode", mode, ["constant", "reflect", "replicate", "circular"]);
   const [shape, given] = [shapeOf("pad", x), wholeNumbers("pad", "the widths", widths)];

@@ -2,6 +2,7 @@
 import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
 import {
   assertBroadcastsTo,
+  assertNoExtra,
   broadcastShape,
   composite,
   deviceOf,
@@ -36,12 +37,16 @@ function compare(
 }
 
 /** The squared difference between `x` and the target, which broadcast together. */
-export const mseLoss = (x: Tensor, target: Tensor, options?: LossOptions): Tensor =>
-  compare("mseLoss", x, target, readOptions("mseLoss", options, ["reduction"]), (a, b) => a.sub(b).square());
+export function mseLoss(x: Tensor, target: Tensor, options?: LossOptions): Tensor {
+  assertNoExtra("mseLoss", arguments, 3);
+  return compare("mseLoss", x, target, readOptions("mseLoss", options, ["reduction"]), (a, b) => a.sub(b).square());
+}
 
 /** The absolute difference between `x` and the target, which broadcast together. */
-export const l1Loss = (x: Tensor, target: Tensor, options?: LossOptions): Tensor =>
-  compare("l1Loss", x, target, readOptions("l1Loss", options, ["reduction"]), (a, b) => a.sub(b).abs());
+export function l1Loss(x: Tensor, target: Tensor, options?: LossOptions): Tensor {
+  assertNoExtra("l1Loss", arguments, 3);
+  return compare("l1Loss", x, target, readOptions("l1Loss", options, ["reduction"]), (a, b) => a.sub(b).abs());
+}
 
 function huber(difference: Tensor, delta: number): Tensor {
   const isNear = difference.abs().lt(delta);
@@ -57,6 +62,7 @@ function huber(difference: Tensor, delta: number): Tensor {
 
 /** Half the squared difference up to `delta`, which is 1 unless given, and a straight line beyond. */
 export function huberLoss(x: Tensor, target: Tensor, options?: LossOptions & { readonly delta?: number }): Tensor {
+  assertNoExtra("huberLoss", arguments, 3);
   const read = readOptions("huberLoss", options, ["reduction", "delta"]);
   const delta = realNumber("huberLoss", "delta", read.delta ?? 1, 0);
   if (delta === 0) throw new RangeError("huberLoss: delta must be above 0");
@@ -65,6 +71,7 @@ export function huberLoss(x: Tensor, target: Tensor, options?: LossOptions & { r
 
 /** `l1Loss` with its kink rounded off within `beta`, which is 1 unless given. */
 export function smoothL1Loss(x: Tensor, target: Tensor, options?: LossOptions & { readonly beta?: number }): Tensor {
+  assertNoExtra("smoothL1Loss", arguments, 3);
   const read = readOptions("smoothL1Loss", options, ["reduction", "beta"]);
   const beta = realNumber("smoothL1Loss", "beta", read.beta ?? 1, 0);
   return compare("smoothL1Loss", x, target, read, (a, b) =>
@@ -103,6 +110,7 @@ function binaryLoss(
 
 /** `binaryCrossEntropy` of the sigmoid of `x`, which stays accurate for logits of any size. */
 export function binaryCrossEntropyWithLogits(x: Tensor, target: Tensor, options?: LogitLossOptions): Tensor {
+  assertNoExtra("binaryCrossEntropyWithLogits", arguments, 3);
   const name = "binaryCrossEntropyWithLogits";
   const read = readOptions(name, options, ["weight", "posWeight", "reduction"]);
   return binaryLoss(name, x, target, read, (logit, wanted) => {
@@ -142,6 +150,7 @@ function probabilities(name: string, p: Tensor, target: Tensor): Tensor {
 
 /** The cross entropy between probabilities and their targets. If one is outside 0 to 1, the read rejects. */
 export function binaryCrossEntropy(x: Tensor, target: Tensor, options?: BinaryLossOptions): Tensor {
+  assertNoExtra("binaryCrossEntropy", arguments, 3);
   const name = "binaryCrossEntropy";
   const read = readOptions(name, options, ["weight", "reduction"]);
   return binaryLoss(name, x, target, read, (p, wanted) =>
@@ -159,6 +168,7 @@ export interface KlDivOptions {
 
 /** The Kullback-Leibler divergence of log-probabilities `x` from the target's probabilities. */
 export function klDiv(x: Tensor, target: Tensor, options?: KlDivOptions): Tensor {
+  assertNoExtra("klDiv", arguments, 3);
   const { reduction, logTarget } = readOptions("klDiv", options, ["reduction", "logTarget"]);
   const [isLogarithm, isPerSample] = [flag("klDiv", "logTarget", logTarget), reduction === "batchmean"];
   return compare("klDiv", x, target, { reduction: reduction === "batchmean" ? "sum" : reduction }, (a, b) => {

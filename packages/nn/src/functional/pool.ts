@@ -3,6 +3,7 @@ import { dtypes, limits } from "@weft/dtype";
 import { type Tensor, type ValuesAndIndices, where } from "@weft/tensor";
 import {
   assertKind,
+  assertNoExtra,
   composite,
   elementsOf,
   filled,
@@ -50,7 +51,11 @@ export interface AvgPoolOptions extends PoolOptions {
   readonly divisorOverride?: number | null;
 }
 
-const POOL_KEYS = ["stride", "padding", "ceilMode"] as const;
+/** The keys of `MaxPoolOptions`. */
+export const MAX_POOL_KEYS = ["stride", "padding", "ceilMode", "dilation", "returnIndices"] as const;
+
+/** The keys of `AvgPoolOptions`. */
+export const AVG_POOL_KEYS = ["stride", "padding", "ceilMode", "countIncludePad", "divisorOverride"] as const;
 
 function slidesOf(name: string, count: number, x: Tensor, kernelSize: Spatial, read: MaxPoolOptions): Slide[] {
   const lengths = spatialSizes(name, x, count);
@@ -75,7 +80,7 @@ function slidesOf(name: string, count: number, x: Tensor, kernelSize: Spatial, r
 
 function maxPool(count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor | ValuesAndIndices {
   const name = `maxPool${count}d`;
-  const read = readOptions(name, options, [...POOL_KEYS, "dilation", "returnIndices"]);
+  const read = readOptions(name, options, MAX_POOL_KEYS);
   const returnsIndices = flag(name, "returnIndices", read.returnIndices);
   assertKind(name, "the input", x, "numeric");
   const slides = slidesOf(name, count, x, kernelSize, read);
@@ -113,7 +118,7 @@ function maxPool(count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoo
 
 function avgPool(count: number, x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor {
   const name = `avgPool${count}d`;
-  const read = readOptions(name, options, [...POOL_KEYS, "countIncludePad", "divisorOverride"]);
+  const read = readOptions(name, options, AVG_POOL_KEYS);
   assertKind(name, "the input", x, "float");
   const slides = slidesOf(name, count, x, kernelSize, read);
   const countsPadding = flag(name, "countIncludePad", read.countIncludePad ?? true);
@@ -147,6 +152,7 @@ type WithIndices = MaxPoolOptions & { readonly returnIndices: true };
 export function maxPool1d(x: Tensor, kernelSize: Spatial, options: WithIndices): ValuesAndIndices;
 export function maxPool1d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor;
 export function maxPool1d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor | ValuesAndIndices {
+  assertNoExtra("maxPool1d", arguments, 3);
   return maxPool(1, x, kernelSize, options);
 }
 
@@ -154,6 +160,7 @@ export function maxPool1d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptio
 export function maxPool2d(x: Tensor, kernelSize: Spatial, options: WithIndices): ValuesAndIndices;
 export function maxPool2d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor;
 export function maxPool2d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor | ValuesAndIndices {
+  assertNoExtra("maxPool2d", arguments, 3);
   return maxPool(2, x, kernelSize, options);
 }
 
@@ -161,17 +168,24 @@ export function maxPool2d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptio
 export function maxPool3d(x: Tensor, kernelSize: Spatial, options: WithIndices): ValuesAndIndices;
 export function maxPool3d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor;
 export function maxPool3d(x: Tensor, kernelSize: Spatial, options?: MaxPoolOptions): Tensor | ValuesAndIndices {
+  assertNoExtra("maxPool3d", arguments, 3);
   return maxPool(3, x, kernelSize, options);
 }
 
 /** The mean of each window over the last dimension. */
-export const avgPool1d = (x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor =>
-  avgPool(1, x, kernelSize, options);
+export function avgPool1d(x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor {
+  assertNoExtra("avgPool1d", arguments, 3);
+  return avgPool(1, x, kernelSize, options);
+}
 
 /** The mean of each window over the last two dimensions. */
-export const avgPool2d = (x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor =>
-  avgPool(2, x, kernelSize, options);
+export function avgPool2d(x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor {
+  assertNoExtra("avgPool2d", arguments, 3);
+  return avgPool(2, x, kernelSize, options);
+}
 
 /** The mean of each window over the last three dimensions. */
-export const avgPool3d = (x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor =>
-  avgPool(3, x, kernelSize, options);
+export function avgPool3d(x: Tensor, kernelSize: Spatial, options?: AvgPoolOptions): Tensor {
+  assertNoExtra("avgPool3d", arguments, 3);
+  return avgPool(3, x, kernelSize, options);
+}

@@ -1,5 +1,6 @@
 import { cat, DTypeError, noGrad, randn, ShapeError, type Tensor, where, zeros } from "@weft/tensor";
 import {
+  assertNoExtra,
   composite,
   deviceOf,
   flag,
@@ -104,6 +105,7 @@ export class MultiheadAttention extends Module {
     options?: MultiheadAttentionOptions,
   ) {
     super();
+    assertNoExtra("MultiheadAttention", arguments, 3);
     const read = readOptions(NAME, options, [
       "dropout",
       "addBiasKv",
@@ -140,6 +142,7 @@ export class MultiheadAttention extends Module {
 
   /** The result, of the query's shape, and the weights, of shape [batch, queries, keys]. The batch may be left out. */
   forward(query: Tensor, key: Tensor, value: Tensor, options?: AttendOptions): [Tensor, Tensor | null] {
+    assertNoExtra("forward", arguments, 4);
     const read = readOptions(NAME, options, [
       "keyPaddingMask",
       "attnMask",

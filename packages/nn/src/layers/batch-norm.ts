@@ -1,5 +1,14 @@
 import { ones, ShapeError, type Tensor, zeros } from "@weft/tensor";
-import { composite, flag, readOptions, realNumber, shapeOf, wholeNumber, workingType } from "@weft/tensor/internal";
+import {
+  assertNoExtra,
+  composite,
+  flag,
+  readOptions,
+  realNumber,
+  shapeOf,
+  wholeNumber,
+  workingType,
+} from "@weft/tensor/internal";
 import { batchNorm } from "../functional/batch-norm.js";
 import { Module } from "../module.js";
 import { constant } from "./initialise.js";
@@ -29,6 +38,7 @@ export class BatchNorm extends Module {
     options?: BatchNormLayerOptions,
   ) {
     super();
+    assertNoExtra("BatchNorm", arguments, 2);
     const name = "BatchNorm";
     const read = readOptions(name, options, ["eps", "momentum", "affine", "trackRunningStats", "device", "dtype"]);
     const [{ device, dtype }, shape] = [read, [wholeNumber(name, "numFeatures", numFeatures, 0)]];
@@ -60,6 +70,7 @@ export class BatchNorm extends Module {
 
   /** Normalises by the batch's statistics in training mode, and otherwise by the running ones. */
   forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     const { weight, bias, eps, running_mean: mean, running_var: variance, num_batches_tracked: batches } = this;
     shapeOf("batchNorm", x);
     const training = this.training || !mean;
@@ -80,6 +91,7 @@ function ofRank(name: string, x: Tensor, ranks: readonly number[]): Tensor {
 /** A batch norm over [batch, numFeatures] or [batch, numFeatures, length]. */
 export class BatchNorm1d extends BatchNorm {
   override forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return super.forward(ofRank("BatchNorm1d", x, [2, 3]));
   }
 }
@@ -87,6 +99,7 @@ export class BatchNorm1d extends BatchNorm {
 /** A batch norm over [batch, numFeatures, height, width]. */
 export class BatchNorm2d extends BatchNorm {
   override forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return super.forward(ofRank("BatchNorm2d", x, [4]));
   }
 }
@@ -94,6 +107,7 @@ export class BatchNorm2d extends BatchNorm {
 /** A batch norm over [batch, numFeatures, depth, height, width]. */
 export class BatchNorm3d extends BatchNorm {
   override forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return super.forward(ofRank("BatchNorm3d", x, [5]));
   }
 }

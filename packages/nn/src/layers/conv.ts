@@ -1,5 +1,5 @@
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { choice, composite, readOptions, wholeNumber } from "@weft/tensor/internal";
+import { assertNoExtra, choice, composite, readOptions, wholeNumber } from "@weft/tensor/internal";
 import {
   CONV_KEYS,
   CONV_TRANSPOSE_KEYS,
@@ -72,6 +72,7 @@ abstract class Conv extends Module {
 
   /** Maps [batch, inChannels, ...] to [batch, outChannels, ...]. The batch may be left out. */
   forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return this.#apply(x);
   }
 }
@@ -103,6 +104,7 @@ abstract class ConvTranspose extends Module {
 
   /** Maps [batch, inChannels, ...] to [batch, outChannels, ...]. The batch may be left out. */
   forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return this.#apply(x);
   }
 }
@@ -111,6 +113,7 @@ abstract class ConvTranspose extends Module {
 export class Conv1d extends Conv {
   constructor(inChannels: number, outChannels: number, kernelSize: Spatial, options?: ConvLayerOptions) {
     super(1, conv1d, inChannels, outChannels, kernelSize, options);
+    assertNoExtra("Conv1d", arguments, 4);
   }
 }
 
@@ -118,6 +121,7 @@ export class Conv1d extends Conv {
 export class Conv2d extends Conv {
   constructor(inChannels: number, outChannels: number, kernelSize: Spatial, options?: ConvLayerOptions) {
     super(2, conv2d, inChannels, outChannels, kernelSize, options);
+    assertNoExtra("Conv2d", arguments, 4);
   }
 }
 
@@ -125,6 +129,7 @@ export class Conv2d extends Conv {
 export class Conv3d extends Conv {
   constructor(inChannels: number, outChannels: number, kernelSize: Spatial, options?: ConvLayerOptions) {
     super(3, conv3d, inChannels, outChannels, kernelSize, options);
+    assertNoExtra("Conv3d", arguments, 4);
   }
 }
 
@@ -132,6 +137,7 @@ export class Conv3d extends Conv {
 export class ConvTranspose1d extends ConvTranspose {
   constructor(inChannels: number, outChannels: number, kernelSize: Spatial, options?: ConvTransposeLayerOptions) {
     super(1, convTranspose1d, inChannels, outChannels, kernelSize, options);
+    assertNoExtra("ConvTranspose1d", arguments, 4);
   }
 }
 
@@ -139,5 +145,6 @@ export class ConvTranspose1d extends ConvTranspose {
 export class ConvTranspose2d extends ConvTranspose {
   constructor(inChannels: number, outChannels: number, kernelSize: Spatial, options?: ConvTransposeLayerOptions) {
     super(2, convTranspose2d, inChannels, outChannels, kernelSize, options);
+    assertNoExtra("ConvTranspose2d", arguments, 4);
   }
 }

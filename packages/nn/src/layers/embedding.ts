@@ -1,5 +1,5 @@
 import { randn, type Tensor } from "@weft/tensor";
-import { composite, positions, readOptions, wholeNumber } from "@weft/tensor/internal";
+import { assertNoExtra, composite, positions, readOptions, wholeNumber } from "@weft/tensor/internal";
 import { EMBEDDING_KEYS, type EmbeddingOptions, embedding, paddingRow } from "../functional/embedding.js";
 import { Module, parameter } from "../module.js";
 import type { Placement } from "./initialise.js";
@@ -19,6 +19,7 @@ export class Embedding extends Module {
     options?: EmbeddingLayerOptions,
   ) {
     super();
+    assertNoExtra("Embedding", arguments, 3);
     const name = "Embedding";
     const { device, dtype, ...lookup } = readOptions(name, options, [...EMBEDDING_KEYS, "device", "dtype"]);
     const shape = [
@@ -37,6 +38,7 @@ export class Embedding extends Module {
 
   /** Maps integers of any shape to [..., embeddingDim]. */
   forward(indices: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return embedding(indices, this.weight, this.#options);
   }
 }

@@ -1,5 +1,5 @@
 import type { Tensor } from "@weft/tensor";
-import { readOptions, wholeNumber } from "@weft/tensor/internal";
+import { assertNoExtra, readOptions, wholeNumber } from "@weft/tensor/internal";
 import { linear } from "../functional/linear.js";
 import { Module } from "../module.js";
 import { LAYER_KEYS, type LayerOptions, weightAndBias } from "./initialise.js";
@@ -19,6 +19,7 @@ export class Linear extends Module {
     options?: LinearOptions,
   ) {
     super();
+    assertNoExtra("Linear", arguments, 3);
     const shape = [
       wholeNumber("Linear", "outFeatures", outFeatures, 0),
       wholeNumber("Linear", "inFeatures", inFeatures, 0),
@@ -28,6 +29,7 @@ export class Linear extends Module {
 
   /** Maps [..., inFeatures] to [..., outFeatures]. */
   forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return linear(x, this.weight, this.bias);
   }
 }

@@ -1,5 +1,5 @@
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { flag, readOptions, realNumber, wholeNumber, wholeNumbers } from "@weft/tensor/internal";
+import { assertNoExtra, flag, readOptions, realNumber, wholeNumber, wholeNumbers } from "@weft/tensor/internal";
 import { groupNorm, layerNorm, rmsNorm } from "../functional/normalization.js";
 import { Module } from "../module.js";
 import { constant, type LayerOptions, type Placement } from "./initialise.js";
@@ -35,6 +35,7 @@ export class LayerNorm extends Module {
 
   constructor(normalizedShape: number | readonly number[], options?: LayerNormOptions) {
     super();
+    assertNoExtra("LayerNorm", arguments, 2);
     const name = "LayerNorm";
     const read = readOptions(name, options, ["eps", "elementwiseAffine", "bias", "device", "dtype"]);
     this.normalizedShape = sizesOf(name, normalizedShape);
@@ -46,6 +47,7 @@ export class LayerNorm extends Module {
 
   /** Normalises the last dimensions. */
   forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return layerNorm(x, this.normalizedShape, { weight: this.weight, bias: this.bias, eps: this.eps });
   }
 }
@@ -58,6 +60,7 @@ export class RMSNorm extends Module {
 
   constructor(normalizedShape: number | readonly number[], options?: RMSNormOptions) {
     super();
+    assertNoExtra("RMSNorm", arguments, 2);
     const name = "RMSNorm";
     const read = readOptions(name, options, ["eps", "elementwiseAffine", "device", "dtype"]);
     this.normalizedShape = sizesOf(name, normalizedShape);
@@ -68,6 +71,7 @@ export class RMSNorm extends Module {
 
   /** Normalises the last dimensions. */
   forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return rmsNorm(x, this.normalizedShape, { weight: this.weight, eps: this.eps });
   }
 }
@@ -84,6 +88,7 @@ export class GroupNorm extends Module {
     options?: GroupNormOptions,
   ) {
     super();
+    assertNoExtra("GroupNorm", arguments, 3);
     const name = "GroupNorm";
     const read = readOptions(name, options, ["eps", "affine", "device", "dtype"]);
     if (wholeNumber(name, "numChannels", numChannels, 0) % wholeNumber(name, "numGroups", numGroups, 1) !== 0) {
@@ -97,6 +102,7 @@ export class GroupNorm extends Module {
 
   /** Normalises [batch, numChannels, ...]. */
   forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return groupNorm(x, this.numGroups, { weight: this.weight, bias: this.bias, eps: this.eps });
   }
 }

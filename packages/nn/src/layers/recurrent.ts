@@ -1,6 +1,7 @@
 // Recurrent layers. The steps are unrolled into the graph, so a trace grows with the length of the sequence.
 import { cat, ShapeError, stack, type Tensor, zeros } from "@weft/tensor";
 import {
+  assertNoExtra,
   assertSameType,
   deviceOf,
   flag,
@@ -158,6 +159,7 @@ abstract class Recurrent extends Module {
 export class LSTM extends Recurrent {
   constructor(inputSize: number, hiddenSize: number, options?: LSTMOptions) {
     super("LSTM", inputSize, hiddenSize, readOptions("LSTM", options, [...KEYS, "projSize"]));
+    assertNoExtra("LSTM", arguments, 3);
   }
 
   /**
@@ -165,6 +167,7 @@ export class LSTM extends Recurrent {
    * [layers * directions, batch, width], and start as zeros unless given. The batch may be left out.
    */
   forward(x: Tensor, state?: readonly [Tensor, Tensor] | null): [Tensor, [Tensor, Tensor]] {
+    assertNoExtra("forward", arguments, 2);
     if (state && !(Array.isArray(state) && state.length === 2)) {
       throw new TypeError(`LSTM: the state must be [hidden, cell], but is ${show(state)}`);
     }
@@ -183,6 +186,7 @@ export class LSTM extends Recurrent {
 export class GRU extends Recurrent {
   constructor(inputSize: number, hiddenSize: number, options?: GRUOptions) {
     super("GRU", inputSize, hiddenSize, readOptions("GRU", options, KEYS));
+    assertNoExtra("GRU", arguments, 3);
   }
 
   /**
@@ -190,6 +194,7 @@ export class GRU extends Recurrent {
    * [layers * directions, batch, hiddenSize], and starts as zeros unless given. The batch may be left out.
    */
   forward(x: Tensor, state?: Tensor | null): [Tensor, Tensor] {
+    assertNoExtra("forward", arguments, 2);
     const [output, [hidden]] = this.run(x, state && [state]);
     return [output, hidden];
   }

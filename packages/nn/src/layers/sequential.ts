@@ -1,5 +1,5 @@
 import type { Tensor } from "@weft/tensor";
-import { isOptions, show } from "@weft/tensor/internal";
+import { assertNoExtra, isOptions, show } from "@weft/tensor/internal";
 import { Module } from "../module.js";
 
 /** A module that maps one tensor to another. */
@@ -25,6 +25,7 @@ export class Sequential extends Module {
 
   /** Adds a layer at the end. */
   append(layer: Layer): this {
+    assertNoExtra("append", arguments, 1);
     // Fields that are numbers come before all others, whenever they were added.
     if (this.length > 0 && !this[0]) throw new TypeError("append: these layers have names; set a field of a new name");
     this.#add(String(this.length), layer);
@@ -38,6 +39,7 @@ export class Sequential extends Module {
 
   /** Gives each layer the result of the one before. */
   forward(x: Tensor): Tensor {
+    assertNoExtra("forward", arguments, 1);
     return [...this].reduce((value, layer) => layer.forward(value), x);
   }
 

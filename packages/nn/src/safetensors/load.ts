@@ -1,6 +1,6 @@
 import { arrayTypeOf, dtypes } from "@weft/dtype";
 import type { CreationOptions, Tensor } from "@weft/tensor";
-import { readOptions, resolveDevice, show, upload } from "@weft/tensor/internal";
+import { assertNoExtra, readOptions, resolveDevice, show, upload } from "@weft/tensor/internal";
 import { readHeader } from "./header.js";
 
 /** What a safetensors file holds. */
@@ -25,6 +25,7 @@ export function loadSafetensors(
   bytes: ArrayBuffer | ArrayBufferView,
   options?: Pick<CreationOptions, "device">,
 ): Safetensors {
+  assertNoExtra("loadSafetensors", arguments, 2);
   const device = resolveDevice(readOptions(NAME, options, ["device"]).device, NAME);
   const { entries, metadata, data } = readHeader(bytesOf(bytes));
   const tensors: [string, Tensor][] = [];

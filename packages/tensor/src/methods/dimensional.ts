@@ -1,4 +1,4 @@
-import type { Dims, DTypeLike } from "../ops/arguments.js";
+import { assertNoExtra, type Dims, type DTypeLike } from "../ops/arguments.js";
 import { bitcast, contiguous } from "../ops/convert.js";
 import { amax, amin, argmax, argmin, max, min, type ValuesAndIndices } from "../ops/extrema.js";
 import { gather, indexCopyInPlace, indexSelect, scatter, scatterAdd, scatterInPlace } from "../ops/indexing.js";
@@ -47,81 +47,98 @@ import { PointwiseMethods } from "./pointwise.js";
 export abstract class DimensionalMethods extends PointwiseMethods {
   /** How many elements it has. */
   numel(this: Tensor): number {
+    assertNoExtra("numel", arguments, 0, this);
     return numel(this);
   }
 
   /** The same elements in another shape. One size may be -1, for whatever is left. */
   reshape(this: Tensor, shape: readonly number[]): Tensor {
+    // Sizes that are given one by one get the error that says to put them in an array.
+    if (Array.isArray(shape)) assertNoExtra("reshape", arguments, 1, this);
     return reshape(this, shape);
   }
 
   /** Joins the dimensions from `startDim` to `endDim`, which are the first and the last unless given. */
   flatten(this: Tensor, startDim?: number | null, endDim?: number | null): Tensor {
+    assertNoExtra("flatten", arguments, 2, this);
     return flatten(this, startDim, endDim);
   }
 
   /** Drops the dimensions of size 1: those among `dim`, or all. */
   squeeze(this: Tensor, dim?: Dims | null): Tensor {
+    assertNoExtra("squeeze", arguments, 1, this);
     return squeeze(this, dim);
   }
 
   /** Inserts a dimension of size 1. */
   unsqueeze(this: Tensor, dim: number): Tensor {
+    assertNoExtra("unsqueeze", arguments, 1, this);
     return unsqueeze(this, dim);
   }
 
   /** Reorders the dimensions. */
   permute(this: Tensor, dims: readonly number[]): Tensor {
+    assertNoExtra("permute", arguments, 1, this);
     return permute(this, dims);
   }
 
   /** Swaps two dimensions. */
   transpose(this: Tensor, dim0: number, dim1: number): Tensor {
+    assertNoExtra("transpose", arguments, 2, this);
     return transpose(this, dim0, dim1);
   }
 
   /** Repeats dimensions of size 1, and adds leading ones, without copying. A size of -1 stays as it is. */
   expand(this: Tensor, shape: readonly number[]): Tensor {
+    assertNoExtra("expand", arguments, 1, this);
     return expand(this, shape);
   }
 
   /** Reverses the order along each of `dims`. */
   flip(this: Tensor, dims: readonly number[]): Tensor {
+    assertNoExtra("flip", arguments, 1, this);
     return flip(this, dims);
   }
 
   /** Tiles it `repeats[i]` times along dimension `i`. Extra leading counts add dimensions. */
   repeat(this: Tensor, repeats: readonly number[]): Tensor {
+    assertNoExtra("repeat", arguments, 1, this);
     return repeat(this, repeats);
   }
 
   /** Moves the elements along dimensions. Those that pass the end come back at the start. */
   roll(this: Tensor, shifts: Dims, options?: RollOptions): Tensor {
+    assertNoExtra("roll", arguments, 2, this);
     return roll(this, shifts, options);
   }
 
   /** A diagonal of two dimensions, which takes their place as the last. */
   diagonal(this: Tensor, options?: DiagonalOptions): Tensor {
+    assertNoExtra("diagonal", arguments, 1, this);
     return diagonal(this, options);
   }
 
   /** This tensor itself, or a `clone` if it is a view, so that it can be updated in place. */
   contiguous(this: Tensor): Tensor {
+    assertNoExtra("contiguous", arguments, 0, this);
     return contiguous(this);
   }
 
   /** The same bits as another dtype of the same width. */
   bitcast(this: Tensor, dtype: DTypeLike): Tensor {
+    assertNoExtra("bitcast", arguments, 1, this);
     return bitcast(this, dtype);
   }
 
   /** `length` positions along a dimension, from `start` on. */
   narrow(this: Tensor, dim: number, start: number, length: number): Tensor {
+    assertNoExtra("narrow", arguments, 3, this);
     return narrow(this, dim, start, length);
   }
 
   /** One position along a dimension, which the result lacks. */
   select(this: Tensor, dim: number, index: number): Tensor {
+    assertNoExtra("select", arguments, 2, this);
     return select(this, dim, index);
   }
 
@@ -132,56 +149,67 @@ export abstract class DimensionalMethods extends PointwiseMethods {
 
   /** Cuts a dimension into parts of the given sizes, or of one size with a shorter last part. */
   split(this: Tensor, sizes: number | readonly number[], options?: DimOptions): Tensor[] {
+    assertNoExtra("split", arguments, 2, this);
     return split(this, sizes, options);
   }
 
   /** Cuts a dimension into at most `chunks` parts. */
   chunk(this: Tensor, chunks: number, options?: DimOptions): Tensor[] {
+    assertNoExtra("chunk", arguments, 2, this);
     return chunk(this, chunks, options);
   }
 
   /** Zeroes what is above a diagonal of the last two dimensions. */
   tril(this: Tensor, diagonal?: number | null): Tensor {
+    assertNoExtra("tril", arguments, 1, this);
     return tril(this, diagonal);
   }
 
   /** Zeroes what is below a diagonal of the last two dimensions. */
   triu(this: Tensor, diagonal?: number | null): Tensor {
+    assertNoExtra("triu", arguments, 1, this);
     return triu(this, diagonal);
   }
 
   /** Picks along `dim` by `index`, whose shape the result has. */
   gather(this: Tensor, dim: number, index: Tensor): Tensor {
+    assertNoExtra("gather", arguments, 2, this);
     return gather(this, dim, index);
   }
 
   /** The slices along `dim` that a vector of indices names. */
   indexSelect(this: Tensor, dim: number, index: Tensor): Tensor {
+    assertNoExtra("indexSelect", arguments, 2, this);
     return indexSelect(this, dim, index);
   }
 
   /** This with `source` written along `dim`, where `index` says. */
   scatter(this: Tensor, dim: number, index: Tensor, source: Operand): Tensor {
+    assertNoExtra("scatter", arguments, 3, this);
     return scatter(this, dim, index, source);
   }
 
   /** This with `source` added along `dim`, where `index` says. */
   scatterAdd(this: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+    assertNoExtra("scatterAdd", arguments, 3, this);
     return scatterAdd(this, dim, index, source);
   }
 
   /** Writes `source` into this tensor along `dim`, where `index` says, at the cost of the source. */
   scatter_(this: Tensor, dim: number, index: Tensor, source: Operand): Tensor {
+    assertNoExtra("scatter_", arguments, 3, this);
     return scatterInPlace(this, dim, index, source);
   }
 
   /** Overwrites the slices along `dim` that a vector of indices names with those of `source`, at the cost of that. */
   indexCopy_(this: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+    assertNoExtra("indexCopy_", arguments, 3, this);
     return indexCopyInPlace(this, dim, index, source);
   }
 
   /** A vector of the elements where the mask is true. It waits, since its length depends on the mask. */
   maskedSelect(this: Tensor, mask: Tensor): Promise<Tensor> {
+    assertNoExtra("maskedSelect", arguments, 1, this);
     return maskedSelect(this, mask);
   }
 
@@ -189,6 +217,7 @@ export abstract class DimensionalMethods extends PointwiseMethods {
   nonzero(this: Tensor, options?: { readonly asTuple?: false }): Promise<Tensor>;
   nonzero(this: Tensor, options: { readonly asTuple: true }): Promise<Tensor[]>;
   nonzero(this: Tensor, options?: NonzeroOptions): Promise<Tensor | Tensor[]> {
+    assertNoExtra("nonzero", arguments, 1, this);
     return nonzero(this, options);
   }
 
@@ -204,6 +233,7 @@ export abstract class DimensionalMethods extends PointwiseMethods {
 
   /** The `k` greatest elements along a dimension, in order, with their positions. */
   topk(this: Tensor, k: number, options?: TopkOptions): ValuesAndIndices {
+    assertNoExtra("topk", arguments, 2, this);
     return topk(this, k, options);
   }
 
@@ -271,6 +301,7 @@ export abstract class DimensionalMethods extends PointwiseMethods {
   max(this: Tensor, other?: Tensor): Tensor;
   max(this: Tensor, dim: number, options?: ReduceOptions): ValuesAndIndices;
   max(this: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices {
+    assertNoExtra("max", arguments, 2, this);
     return max(this, dim, options);
   }
 
@@ -278,6 +309,7 @@ export abstract class DimensionalMethods extends PointwiseMethods {
   min(this: Tensor, other?: Tensor): Tensor;
   min(this: Tensor, dim: number, options?: ReduceOptions): ValuesAndIndices;
   min(this: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices {
+    assertNoExtra("min", arguments, 2, this);
     return min(this, dim, options);
   }
 
@@ -293,31 +325,37 @@ export abstract class DimensionalMethods extends PointwiseMethods {
 
   /** The running sum along a dimension. */
   cumsum(this: Tensor, dim: number, options?: CastOptions): Tensor {
+    assertNoExtra("cumsum", arguments, 2, this);
     return cumsum(this, dim, options);
   }
 
   /** The running product along a dimension. */
   cumprod(this: Tensor, dim: number, options?: CastOptions): Tensor {
+    assertNoExtra("cumprod", arguments, 2, this);
     return cumprod(this, dim, options);
   }
 
   /** `exp(this)`, scaled to sum to 1 along a dimension. */
   softmax(this: Tensor, dim: number, options?: CastOptions): Tensor {
+    assertNoExtra("softmax", arguments, 2, this);
     return softmax(this, dim, options);
   }
 
   /** The logarithm of `softmax`. */
   logSoftmax(this: Tensor, dim: number, options?: CastOptions): Tensor {
+    assertNoExtra("logSoftmax", arguments, 2, this);
     return logSoftmax(this, dim, options);
   }
 
   /** The matrix of the products of two vectors' elements. */
   outer(this: Tensor, other: Tensor): Tensor {
+    assertNoExtra("outer", arguments, 1, this);
     return outer(this, other);
   }
 
   /** The matrix product. A vector is a row on the left and a column on the right; leading dimensions broadcast. */
   matmul(this: Tensor, other: Tensor): Tensor {
+    assertNoExtra("matmul", arguments, 1, this);
     return matmul(this, other);
   }
 }

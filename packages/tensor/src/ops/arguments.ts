@@ -66,6 +66,25 @@ export function optional<Value>(name: string, value: Value | null | undefined): 
   return given;
 }
 
+/**
+ * Throws if a call gave more than `count` arguments, which JavaScript would ignore. Null and empty options count for
+ * nothing. A method passes its tensor, so that an unusable one is reported first.
+ */
+export function assertNoExtra(name: string, args: ArrayLike<unknown>, count: number, receiver?: Tensor): void {
+  if (args.length <= count) return;
+  if (receiver) heldBy(receiver, name);
+  const extra = Array.from(args).slice(count);
+  // `map` and `reduce` add a position and their array, as in `tensors.map(relu)`.
+  if (extra.length === 2 && typeof extra[0] === "number" && Array.isArray(extra[1]) && extra[0] in extra[1]) return;
+  for (const value of extra) {
+    if (value === undefined || value === null) continue;
+    const hint = typeof value === "number" ? "; a shape or a list of dims is one array" : "";
+    if (!isOptions(value)) throw new TypeError(`${name}: there is an argument too many: ${show(value)}${hint}`);
+    const [key] = Object.keys(value);
+    if (key !== undefined) throw new TypeError(`${name}: unknown option "${key}", in an argument too many`);
+  }
+}
+
 /** The value, which must be a number from `min` to `max`. */
 export function realNumber(name: string, label: string, value: unknown, min = -Infinity, max = Infinity): number {
   if (typeof value !== "number") throw new TypeError(`${name}: ${label} must be a number, but is ${show(value)}`);

@@ -1,7 +1,7 @@
 // Pointwise arithmetic on operands that broadcast together.
 import { DTypeError, dtypes } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
-import { assertKind, choice, optional, readOptions } from "./arguments.js";
+import { assertKind, assertNoExtra, choice, optional, readOptions } from "./arguments.js";
 import { elementwise, type PartialDerivative, type Pointwise } from "./elementwise.js";
 import { where } from "./logic.js";
 import { alu, select } from "./nodes.js";
@@ -74,16 +74,28 @@ export function divide(name: string, a: Operand, b: Operand, options?: DivOption
 }
 
 /** `a + alpha * b`. */
-export const add = (a: Operand, b: Operand, options?: AddOptions): Tensor => addOrSub("add", "add", a, b, options);
+export function add(a: Operand, b: Operand, options?: AddOptions): Tensor {
+  assertNoExtra("add", arguments, 3);
+  return addOrSub("add", "add", a, b, options);
+}
 
 /** `a - alpha * b`. */
-export const sub = (a: Operand, b: Operand, options?: AddOptions): Tensor => addOrSub("sub", "sub", a, b, options);
+export function sub(a: Operand, b: Operand, options?: AddOptions): Tensor {
+  assertNoExtra("sub", arguments, 3);
+  return addOrSub("sub", "sub", a, b, options);
+}
 
 /** `a * b`. */
-export const mul = (a: Operand, b: Operand): Tensor => multiply("mul", a, b);
+export function mul(a: Operand, b: Operand): Tensor {
+  assertNoExtra("mul", arguments, 2);
+  return multiply("mul", a, b);
+}
 
 /** `a / b`. Without a rounding mode, integers give float32. */
-export const div = (a: Operand, b: Operand, options?: DivOptions): Tensor => divide("div", a, b, options);
+export function div(a: Operand, b: Operand, options?: DivOptions): Tensor {
+  assertNoExtra("div", arguments, 3);
+  return divide("div", a, b, options);
+}
 
 function clamping(hasMin: boolean, hasMax: boolean, boundMayBeNaN: boolean): Pointwise {
   // A select is quicker than MAX and MIN, but would ignore a bound that is NaN.
@@ -116,6 +128,7 @@ function clamping(hasMin: boolean, hasMax: boolean, boundMayBeNaN: boolean): Poi
 
 /** Limits each element to its bounds, of which one may be null. Where they cross, `max` wins. */
 export function clamp(x: Tensor, min?: Operand | null, max?: Operand | null): Tensor {
+  assertNoExtra("clamp", arguments, 3);
   const [low, high] = [optional("clamp", min), optional("clamp", max)];
   const bounds = [low, high].filter((bound) => bound !== undefined);
   const dtype = resultType("clamp", [x, ...bounds]);

@@ -5,7 +5,7 @@ import { cellOf, heldBy } from "../cell.js";
 import { resolveDevice } from "../device/devices.js";
 import { asAlias, detached, deviceOf, primitive, transferred } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { type DTypeLike, dtypeArgument } from "./arguments.js";
+import { assertNoExtra, type DTypeLike, dtypeArgument } from "./arguments.js";
 import { cast } from "./nodes.js";
 import { operation } from "./scope.js";
 
@@ -21,6 +21,7 @@ export function to(x: Tensor, target: DTypeLike | Device): Tensor {
 
 /** The same bits as another dtype of the same width. No gradient flows through it. */
 export function bitcast(x: Tensor, target: DTypeLike): Tensor {
+  assertNoExtra("bitcast", arguments, 2);
   const [from, dtype] = [heldBy(x, "bitcast").dtype, dtypeArgument("bitcast", target)];
   if (dtype.bits !== from.bits || dtype.kind === "bool" || from.kind === "bool") {
     throw new DTypeError(`bitcast: cannot read a ${x} as ${dtype}`);
@@ -32,13 +33,18 @@ export function bitcast(x: Tensor, target: DTypeLike): Tensor {
 export const contiguous = (x: Tensor): Tensor => (cellOf(x, "contiguous").isAlias ? clone(x) : x);
 
 /** A copy, which can be updated in place and passes its gradient on. It takes no memory until one of the two changes. */
-export const clone = (x: Tensor): Tensor =>
-  operation(
+export function clone(x: Tensor): Tensor {
+  assertNoExtra("clone", arguments, 1);
+  return operation(
     "clone",
     [x],
     () => x,
     (g) => [g],
   );
+}
 
 /** The same elements, through which no gradient flows. */
-export const detach = (x: Tensor): Tensor => asAlias(detached(x, "detach"));
+export function detach(x: Tensor): Tensor {
+  assertNoExtra("detach", arguments, 1);
+  return asAlias(detached(x, "detach"));
+}

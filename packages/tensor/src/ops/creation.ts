@@ -9,6 +9,7 @@ import { assertFits, resolveDevice } from "../device/devices.js";
 import { iota, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import {
+  assertNoExtra,
   type DTypeLike,
   dtypeArgument,
   flag,
@@ -61,15 +62,22 @@ function repeat(name: string, sizes: readonly number[], value: ScalarLike, optio
 }
 
 /** A tensor of one value. Unless a dtype is given, a number makes float32, a boolean bool and a bigint int64. */
-export const full = (shape: readonly number[], value: ScalarLike, options?: CreationOptions): Tensor =>
-  repeat("full", shape, value, options);
+export function full(shape: readonly number[], value: ScalarLike, options?: CreationOptions): Tensor {
+  assertNoExtra("full", arguments, 3);
+  return repeat("full", shape, value, options);
+}
 
 /** A tensor of zeros, in float32 unless a dtype is given. */
-export const zeros = (shape: readonly number[], options?: CreationOptions): Tensor =>
-  repeat("zeros", shape, 0, options);
+export function zeros(shape: readonly number[], options?: CreationOptions): Tensor {
+  assertNoExtra("zeros", arguments, 2);
+  return repeat("zeros", shape, 0, options);
+}
 
 /** A tensor of ones, in float32 unless a dtype is given. */
-export const ones = (shape: readonly number[], options?: CreationOptions): Tensor => repeat("ones", shape, 1, options);
+export function ones(shape: readonly number[], options?: CreationOptions): Tensor {
+  assertNoExtra("ones", arguments, 2);
+  return repeat("ones", shape, 1, options);
+}
 
 /** The options of `arange`. */
 export interface ArangeOptions extends CreationOptions {
@@ -81,6 +89,7 @@ export interface ArangeOptions extends CreationOptions {
 export function arange(end: number, options?: ArangeOptions): Tensor;
 export function arange(start: number, end: number, options?: ArangeOptions): Tensor;
 export function arange(first: number, second?: number | ArangeOptions, third?: ArangeOptions): Tensor {
+  assertNoExtra("arange", arguments, 3);
   const [stop, given] = optionalBefore<number, ArangeOptions>(second, third);
   const options = readOptions("arange", given, ["step", ...CREATION_KEYS]);
   const start = realNumber("arange", "start", stop === undefined ? 0 : first);
@@ -119,6 +128,7 @@ export interface EyeOptions extends CreationOptions {
 
 /** A matrix with ones on its diagonal and zeros elsewhere, in float32 unless a dtype is given. */
 export function eye(n: number, options?: EyeOptions): Tensor {
+  assertNoExtra("eye", arguments, 2);
   const read = readOptions("eye", options, ["m", ...CREATION_KEYS]);
   const shape = [wholeNumber("eye", "n", n, 0), wholeNumber("eye", "m", read.m ?? n, 0)];
   return create("eye", shape, dtypes.float32, read, (device, dtype) =>
@@ -128,6 +138,7 @@ export function eye(n: number, options?: EyeOptions): Tensor {
 
 /** `steps` evenly spaced numbers from `start` to `end`, both included, in float32 unless a dtype is given. */
 export function linspace(start: number, end: number, steps: number, options?: CreationOptions): Tensor {
+  assertNoExtra("linspace", arguments, 4);
   const [first, last] = [realNumber("linspace", "start", start), realNumber("linspace", "end", end)];
   const length = wholeNumber("linspace", "steps", steps, 0);
   return create(
@@ -163,18 +174,31 @@ function repeatLike(name: string, x: Tensor, value: ScalarLike, options: Creatio
 }
 
 /** A tensor of one value with the shape of `x`, and its dtype and device unless others are given. */
-export const fullLike = (x: Tensor, value: ScalarLike, options?: CreationOptions): Tensor =>
-  repeatLike("fullLike", x, value, options);
+export function fullLike(x: Tensor, value: ScalarLike, options?: CreationOptions): Tensor {
+  assertNoExtra("fullLike", arguments, 3);
+  return repeatLike("fullLike", x, value, options);
+}
 
 /** Zeros with the shape of `x`, and its dtype and device unless others are given. */
-export const zerosLike = (x: Tensor, options?: CreationOptions): Tensor => repeatLike("zerosLike", x, 0, options);
+export function zerosLike(x: Tensor, options?: CreationOptions): Tensor {
+  assertNoExtra("zerosLike", arguments, 2);
+  return repeatLike("zerosLike", x, 0, options);
+}
 
 /** Ones with the shape of `x`, and its dtype and device unless others are given. */
-export const onesLike = (x: Tensor, options?: CreationOptions): Tensor => repeatLike("onesLike", x, 1, options);
+export function onesLike(x: Tensor, options?: CreationOptions): Tensor {
+  assertNoExtra("onesLike", arguments, 2);
+  return repeatLike("onesLike", x, 1, options);
+}
 
 /** A tensor whose elements are yet to be written. They are zeros, which take no memory. */
-export const empty = (shape: readonly number[], options?: CreationOptions): Tensor =>
-  repeat("empty", shape, 0, options);
+export function empty(shape: readonly number[], options?: CreationOptions): Tensor {
+  assertNoExtra("empty", arguments, 2);
+  return repeat("empty", shape, 0, options);
+}
 
 /** `empty` with the shape of `x`, and its dtype and device unless others are given. */
-export const emptyLike = (x: Tensor, options?: CreationOptions): Tensor => repeatLike("emptyLike", x, 0, options);
+export function emptyLike(x: Tensor, options?: CreationOptions): Tensor {
+  assertNoExtra("emptyLike", arguments, 2);
+  return repeatLike("emptyLike", x, 0, options);
+}

@@ -6,7 +6,7 @@ import { elementsOf } from "@weft/uop/internal";
 import { isTensor } from "../cell.js";
 import { upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { readOptions, shapeArgument, show } from "./arguments.js";
+import { assertNoExtra, readOptions, shapeArgument, show } from "./arguments.js";
 import { CREATION_KEYS, type CreationOptions, create } from "./creation.js";
 import { elementFor, isScalar, type ScalarLike } from "./promotion.js";
 
@@ -89,6 +89,7 @@ function stored(dtype: DType, values: ArrayLike<ScalarLike>): HostArray {
  * and a typed array keeps its type.
  */
 export function tensor(data: TensorData, options?: TensorOptions): Tensor {
+  assertNoExtra("tensor", arguments, 2);
   const read = readOptions("tensor", options, ["shape", ...CREATION_KEYS]);
   const { values, shape: found, dtype: natural } = flattenData(data);
   const shape = read.shape === undefined ? found : shapeArgument("tensor", read.shape);

@@ -2,7 +2,7 @@
 import { dtypes } from "@weft/dtype";
 import { isTensor } from "../cell.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, wholeNumber } from "./arguments.js";
+import { assertKind, assertNoExtra, readOptions, wholeNumber } from "./arguments.js";
 import { where } from "./logic.js";
 import { filled, positions, reduced, reshaped } from "./nodes.js";
 import { totalType } from "./promotion.js";
@@ -61,7 +61,10 @@ function locate(name: string, extreme: Extreme, x: Tensor, args: ReduceArguments
 }
 
 function pick(extreme: Extreme, x: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices {
-  if (isTensor(dim, extreme)) return extreme === "max" ? x.maximum(dim) : x.minimum(dim);
+  if (isTensor(dim, extreme)) {
+    readOptions(extreme, options, []);
+    return extreme === "max" ? x.maximum(dim) : x.minimum(dim);
+  }
   const reduction = read(extreme, x, [dim, options]);
   const values = valueOfExtreme(extreme, extreme, x, reduction);
   return reduction.dim === undefined ? values : { values, indices: indicesOf(extreme, x, reduction) };
@@ -91,6 +94,7 @@ export function max(x: Tensor, other?: Tensor): Tensor;
 export function max(x: Tensor, dim: number, options?: ReduceOptions): ValuesAndIndices;
 export function max(x: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices;
 export function max(x: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices {
+  assertNoExtra("max", arguments, 3);
   return pick("max", x, dim, options);
 }
 
@@ -102,5 +106,6 @@ export function min(x: Tensor, other?: Tensor): Tensor;
 export function min(x: Tensor, dim: number, options?: ReduceOptions): ValuesAndIndices;
 export function min(x: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices;
 export function min(x: Tensor, dim?: number | Tensor, options?: ReduceOptions): Tensor | ValuesAndIndices {
+  assertNoExtra("min", arguments, 3);
   return pick("min", x, dim, options);
 }

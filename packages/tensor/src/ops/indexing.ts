@@ -5,7 +5,7 @@ import { sameArg } from "@weft/uop/internal";
 import { IndexError } from "../errors.js";
 import { assign, deviceOf, isKnownWithin, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, assertSameType, axisOf, show } from "./arguments.js";
+import { assertKind, assertNoExtra, assertSameType, axisOf, show } from "./arguments.js";
 import { failingIf } from "./checks.js";
 import { where } from "./logic.js";
 import { cast, filled, onAxis, positions, zerosOf } from "./nodes.js";
@@ -78,6 +78,7 @@ function assertWithin(name: string, index: Tensor, label: string, x: Tensor, fre
 
 /** Picks along `dim` by `index`, whose shape the result has. For dim 0, `result[i][j]` is `x[index[i][j]][j]`. */
 export function gather(x: Tensor, dim: number, index: Tensor): Tensor {
+  assertNoExtra("gather", arguments, 3);
   const axis = readAxis("gather", x, dim, index);
   assertWithin("gather", index, "the input", x, axis);
   return composite(() => {
@@ -100,6 +101,7 @@ function forEachLine(name: string, x: Tensor, axis: number, index: Tensor): Tens
 
 /** The slices along `dim` that a vector of indices names, in its order. */
 export function indexSelect(x: Tensor, dim: number, index: Tensor): Tensor {
+  assertNoExtra("indexSelect", arguments, 3);
   const axis = readAxis("indexSelect", x, dim, index);
   return composite(() => {
     const at = forEachLine("indexSelect", x, axis, index);
@@ -118,8 +120,10 @@ function copySlices(name: string, x: Tensor, dim: number, index: Tensor, source:
 }
 
 /** `x` with the slices of `source` in place of those along `dim` that a vector of indices names. */
-export const indexCopy = (x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor =>
-  composite(() => copySlices("indexCopy", x, dim, index, source));
+export function indexCopy(x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  assertNoExtra("indexCopy", arguments, 4);
+  return composite(() => copySlices("indexCopy", x, dim, index, source));
+}
 
 /** `indexCopy` in place, at the cost of the source. */
 export const indexCopyInPlace = (x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor =>
@@ -143,13 +147,17 @@ function write(name: string, mode: "set" | "add", x: Tensor, dim: number, index:
 }
 
 /** `x` with `source` written along `dim`. For dim 0, `result[index[i][j]][j]` is `source[i][j]`; the last write wins. */
-export const scatter = (x: Tensor, dim: number, index: Tensor, source: Operand): Tensor =>
-  composite(() => write("scatter", "set", x, dim, index, source));
+export function scatter(x: Tensor, dim: number, index: Tensor, source: Operand): Tensor {
+  assertNoExtra("scatter", arguments, 4);
+  return composite(() => write("scatter", "set", x, dim, index, source));
+}
 
 /** `scatter` in place, at the cost of the source. */
 export const scatterInPlace = (x: Tensor, dim: number, index: Tensor, source: Operand): Tensor =>
   composite(() => assign("scatter_", x, write("scatter_", "set", x, dim, index, source)));
 
 /** `x` with `source` added along `dim`. For dim 0, `source[i][j]` is added to `result[index[i][j]][j]`. */
-export const scatterAdd = (x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor =>
-  composite(() => write("scatterAdd", "add", x, dim, index, source));
+export function scatterAdd(x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {
+  assertNoExtra("scatterAdd", arguments, 4);
+  return composite(() => write("scatterAdd", "add", x, dim, index, source));
+}

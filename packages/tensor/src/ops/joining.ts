@@ -3,7 +3,7 @@ import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
 import { deviceOf, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { axisOf, readOptions, show } from "./arguments.js";
+import { assertNoExtra, axisOf, readOptions, show } from "./arguments.js";
 import { commonType } from "./promotion.js";
 import { composite, operation } from "./scope.js";
 import type { DimOptions } from "./slicing.js";
@@ -26,6 +26,7 @@ function join(name: string, parts: readonly Tensor[], axis: number): Tensor {
 
 /** Joins tensors end to end along a dimension. Their other sizes must agree, except that one of shape [0] is skipped. */
 export function cat(tensors: readonly Tensor[], options?: DimOptions): Tensor {
+  assertNoExtra("cat", arguments, 2);
   const { dim = 0 } = readOptions("cat", options, ["dim"]);
   assertList("cat", tensors);
   const isSkipped = ({ shape }: Tensor): boolean => sameArg(shape, [0]);
@@ -45,6 +46,7 @@ export function cat(tensors: readonly Tensor[], options?: DimOptions): Tensor {
 
 /** Joins tensors of one shape along a new dimension. */
 export function stack(tensors: readonly Tensor[], options?: DimOptions): Tensor {
+  assertNoExtra("stack", arguments, 2);
   const { dim = 0 } = readOptions("stack", options, ["dim"]);
   assertList("stack", tensors);
   const [first] = tensors;

@@ -2,7 +2,17 @@
 import { ShapeError } from "@weft/uop";
 import { asAlias } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, assertSameType, axesOf, optional, readOptions, shapeOf, show, wholeNumber } from "./arguments.js";
+import {
+  assertKind,
+  assertNoExtra,
+  assertSameType,
+  axesOf,
+  optional,
+  readOptions,
+  shapeOf,
+  show,
+  wholeNumber,
+} from "./arguments.js";
 import { alu, broadcast, positions, reduced, upTo, withRank } from "./nodes.js";
 import { broadcastShape } from "./promotion.js";
 import { computedIn } from "./reduce.js";
@@ -26,6 +36,7 @@ export function contract(a: Tensor, b: Tensor, axes: readonly number[]): Tensor 
 
 /** The matrix product. A vector is a row on the left and a column on the right; leading dimensions broadcast. */
 export function matmul(a: Tensor, b: Tensor): Tensor {
+  assertNoExtra("matmul", arguments, 2);
   for (const x of [a, b]) assertKind("matmul", "the input", x, "numeric");
   assertSameType("matmul", a, b);
   const refusal = (): string => `matmul: cannot multiply ${show(a.shape)} by ${show(b.shape)}`;
@@ -46,6 +57,7 @@ export function matmul(a: Tensor, b: Tensor): Tensor {
 
 /** The matrix of the products of two vectors' elements. */
 export function outer(a: Tensor, b: Tensor): Tensor {
+  assertNoExtra("outer", arguments, 2);
   const odd = [a, b].find((x) => shapeOf("outer", x).length !== 1);
   if (odd) throw new ShapeError(`outer: the input must be a vector, but is a ${odd}`);
   return composite(() => a.unsqueeze(1).mul(b));
@@ -62,6 +74,7 @@ export interface DiagonalOptions {
 
 /** A diagonal of two dimensions, which takes their place as the last. */
 export function diagonal(x: Tensor, options?: DiagonalOptions): Tensor {
+  assertNoExtra("diagonal", arguments, 2);
   const { offset = 0, dim1 = 0, dim2 = 1 } = readOptions("diagonal", options, ["offset", "dim1", "dim2"]);
   const axes = axesOf("diagonal", x, [dim1, dim2]);
   const [row, column] = [Math.max(-wholeNumber("diagonal", "offset", offset), 0), Math.max(offset, 0)];
@@ -94,7 +107,13 @@ function triangle(name: "tril" | "triu", x: Tensor, diagonal: number | null | un
 }
 
 /** Zeroes what is above a diagonal of the last two dimensions. The main one is 0, and those above it are positive. */
-export const tril = (x: Tensor, diagonal?: number | null): Tensor => triangle("tril", x, diagonal);
+export function tril(x: Tensor, diagonal?: number | null): Tensor {
+  assertNoExtra("tril", arguments, 2);
+  return triangle("tril", x, diagonal);
+}
 
 /** Zeroes what is below a diagonal of the last two dimensions. The main one is 0, and those above it are positive. */
-export const triu = (x: Tensor, diagonal?: number | null): Tensor => triangle("triu", x, diagonal);
+export function triu(x: Tensor, diagonal?: number | null): Tensor {
+  assertNoExtra("triu", arguments, 2);
+  return triangle("triu", x, diagonal);
+}

@@ -1,7 +1,7 @@
 // Comparisons, logic, bits, and choosing between tensors by a condition.
 import { ShapeError } from "@weft/uop";
 import type { Tensor } from "../tensor.js";
-import { assertKind, shapeOf } from "./arguments.js";
+import { assertKind, assertNoExtra, shapeOf } from "./arguments.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
 import { alu, select } from "./nodes.js";
 import { assertBroadcastsTo, elementFor, isScalar, type Operand, resultType } from "./promotion.js";
@@ -50,6 +50,7 @@ const selection: Pointwise = {
  * of 0; so, as in PyTorch, `where(x.gt(0), x.sqrt(), 0)` has a gradient of NaN below 0.
  */
 export function where(condition: Tensor, then: Operand, otherwise: Operand): Tensor {
+  assertNoExtra("where", arguments, 3);
   assertKind("where", "the condition", condition, "bool");
   return elementwise("where", selection, resultType("where", [then, otherwise]), [condition, then, otherwise]);
 }
@@ -63,6 +64,7 @@ export function fillValue(name: string, x: Tensor, value: Operand): Operand {
 
 /** `x` with `value` wherever the mask, which broadcasts to it, is true. */
 export function maskedFill(x: Tensor, mask: Tensor, value: Operand): Tensor {
+  assertNoExtra("maskedFill", arguments, 3);
   assertKind("maskedFill", "the mask", mask, "bool");
   assertBroadcastsTo("maskedFill", "the mask", mask, shapeOf("maskedFill", x));
   return elementwise("maskedFill", selection, x.dtype, [mask, fillValue("maskedFill", x, value), x]);

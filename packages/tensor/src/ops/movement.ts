@@ -4,6 +4,7 @@ import { elementsOf, sameArg } from "@weft/uop/internal";
 import { asAlias, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import {
+  assertNoExtra,
   axesOf,
   axisOf,
   type Dims,
@@ -28,6 +29,7 @@ function viewAs(name: string, x: Tensor, shape: readonly number[]): Tensor {
 
 /** The same elements, row-major, in another shape. One size may be -1, for whatever is left. */
 export function reshape(x: Tensor, shape: readonly number[]): Tensor {
+  assertNoExtra("reshape", arguments, 2);
   const count = elementsOf(shapeOf("reshape", x));
   const given = wholeNumbers("reshape", "the shape", shape);
   const free = given.indexOf(-1);
@@ -40,6 +42,7 @@ export function reshape(x: Tensor, shape: readonly number[]): Tensor {
 
 /** Joins the dimensions from `startDim` to `endDim`, which are the first and the last unless given. */
 export function flatten(x: Tensor, startDim?: number | null, endDim?: number | null): Tensor {
+  assertNoExtra("flatten", arguments, 3);
   const start = axisOf("flatten", x, optional("flatten", startDim) ?? 0);
   const end = axisOf("flatten", x, optional("flatten", endDim) ?? -1);
   if (start > end) throw new ShapeError(`flatten: start dim ${start} is after end dim ${end} of a ${x}`);
@@ -48,6 +51,7 @@ export function flatten(x: Tensor, startDim?: number | null, endDim?: number | n
 
 /** Drops the dimensions of size 1: those among `dim`, or all. */
 export function squeeze(x: Tensor, dim?: Dims | null): Tensor {
+  assertNoExtra("squeeze", arguments, 2);
   const axes = axesOf("squeeze", x, optional("squeeze", dim) ?? upTo(shapeOf("squeeze", x).length));
   const shape = x.shape.filter((size, axis) => size !== 1 || !axes.includes(axis));
   return viewAs("squeeze", x, shape);
@@ -55,6 +59,7 @@ export function squeeze(x: Tensor, dim?: Dims | null): Tensor {
 
 /** Inserts a dimension of size 1, which is `dim` of the result. */
 export function unsqueeze(x: Tensor, dim: number): Tensor {
+  assertNoExtra("unsqueeze", arguments, 2);
   const axis = axisOf("unsqueeze", x, dim, shapeOf("unsqueeze", x).length + 1);
   return viewAs("unsqueeze", x, x.shape.toSpliced(axis, 0, 1));
 }
@@ -68,6 +73,7 @@ function reorder(name: string, x: Tensor, order: readonly number[]): Tensor {
 
 /** Reorders the dimensions: dimension `i` of the result is dimension `dims[i]` of `x`. */
 export function permute(x: Tensor, dims: readonly number[]): Tensor {
+  assertNoExtra("permute", arguments, 2);
   if (shapeOf("permute", x).length !== wholeNumbers("permute", "dims", dims).length) {
     throw new ShapeError(`permute: ${show(dims)} does not name each dim of a ${x}`);
   }
@@ -76,6 +82,7 @@ export function permute(x: Tensor, dims: readonly number[]): Tensor {
 
 /** Swaps two dimensions. */
 export function transpose(x: Tensor, dim0: number, dim1: number): Tensor {
+  assertNoExtra("transpose", arguments, 3);
   const [a, b] = [axisOf("transpose", x, dim0), axisOf("transpose", x, dim1)];
   const order = x.shape.map((_, axis) => (axis === a ? b : axis === b ? a : axis));
   return reorder("transpose", x, order);
@@ -94,6 +101,7 @@ export function expand(x: Tensor, shape: readonly number[]): Tensor {
 
 /** Reverses the order along each of `dims`. */
 export function flip(x: Tensor, dims: readonly number[]): Tensor {
+  assertNoExtra("flip", arguments, 2);
   const axes = axesOf("flip", x, wholeNumbers("flip", "dims", dims)).filter((axis) => x.shape[axis] > 1);
   const forward = (): Tensor => (axes.length === 0 ? x : primitive("FLIP", x.dtype, [x], { axes }));
   return operation("flip", [x], forward, (g) => [flip(g, axes)]);
@@ -121,6 +129,7 @@ export interface RollOptions {
 
 /** Moves the elements along dimensions. Those that pass the end come back at the start. */
 export function roll(x: Tensor, shifts: Dims, options?: RollOptions): Tensor {
+  assertNoExtra("roll", arguments, 3);
   const axes = listOf(readOptions("roll", options, ["dims"]).dims ?? []).map((dim) => existingAxis("roll", x, dim));
   const steps = wholeNumbers("roll", "shifts", listOf(shifts));
   const shape = shapeOf("roll", x);
@@ -135,4 +144,7 @@ export function roll(x: Tensor, shifts: Dims, options?: RollOptions): Tensor {
 }
 
 /** How many elements a tensor has. */
-export const numel = (x: Tensor): number => elementsOf(shapeOf("numel", x));
+export function numel(x: Tensor): number {
+  assertNoExtra("numel", arguments, 1);
+  return elementsOf(shapeOf("numel", x));
+}

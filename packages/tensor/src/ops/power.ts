@@ -1,6 +1,8 @@
 // Powers. The common exponents are products and roots, which are quicker than the general formula.
+
 import { DTypeError, dtypes } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
+import { assertNoExtra } from "./arguments.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
 import { where } from "./logic.js";
 import { alu, scalarLike } from "./nodes.js";
@@ -35,6 +37,7 @@ const common = (exponent: number): Pointwise => ({
 
 /** `base` to the power of `exponent`. Integers keep their dtype, and refuse a negative number as the exponent. */
 export function pow(base: Operand, exponent: Operand): Tensor {
+  assertNoExtra("pow", arguments, 2);
   const dtype = resultType("pow", [base, exponent]);
   if (dtype === dtypes.bool || (dtype.kind !== "float" && isScalar(exponent) && Number(exponent) < 0)) {
     throw new DTypeError(`pow: ${dtype} cannot be raised to the power of ${exponent}; cast it to a float with to()`);

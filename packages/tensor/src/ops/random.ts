@@ -7,7 +7,7 @@ import { TraceError } from "../errors.js";
 import { currentTrace } from "../jit/trace.js";
 import { hostInput, iota } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { readOptions, shapeArgument, shapeOf, wholeNumber } from "./arguments.js";
+import { assertNoExtra, readOptions, shapeArgument, shapeOf, wholeNumber } from "./arguments.js";
 import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./creation.js";
 import { alu, cast, reshaped, scalarLike, select } from "./nodes.js";
 import { threefry, type Words } from "./threefry.js";
@@ -16,6 +16,7 @@ let generator: { readonly seed: bigint; draws: number } | undefined;
 
 /** Makes the random tensors that follow the same in every run. Until it is called they differ from run to run. */
 export function manualSeed(seed: number | bigint): void {
+  assertNoExtra("manualSeed", arguments, 1);
   if (currentTrace()) throw new TraceError("manualSeed: jit cannot replay this; call it outside the jitted function");
   generator = { seed: typeof seed === "bigint" ? seed : BigInt(wholeNumber("manualSeed", "the seed", seed)), draws: 0 };
 }
@@ -86,17 +87,25 @@ function draw(
 }
 
 /** Uniform random floats from 0 up to but without 1. A seed gives the same ones on every device. */
-export const rand = (shape: readonly number[], options?: CreationOptions): Tensor =>
-  draw("rand", shape, options, uniform);
+export function rand(shape: readonly number[], options?: CreationOptions): Tensor {
+  assertNoExtra("rand", arguments, 2);
+  return draw("rand", shape, options, uniform);
+}
 
 /** Normal random floats with mean 0 and variance 1. Each is one of 2^24 quantiles, which reach ±5.4. */
-export const randn = (shape: readonly number[], options?: CreationOptions): Tensor =>
-  draw("randn", shape, options, normal);
+export function randn(shape: readonly number[], options?: CreationOptions): Tensor {
+  assertNoExtra("randn", arguments, 2);
+  return draw("randn", shape, options, normal);
+}
 
 /** `rand` with the shape of `x`, and its dtype and device unless others are given. */
-export const randLike = (x: Tensor, options?: CreationOptions): Tensor =>
-  draw("randLike", shapeOf("randLike", x), optionsLike("randLike", x, options), uniform);
+export function randLike(x: Tensor, options?: CreationOptions): Tensor {
+  assertNoExtra("randLike", arguments, 2);
+  return draw("randLike", shapeOf("randLike", x), optionsLike("randLike", x, options), uniform);
+}
 
 /** `randn` with the shape of `x`, and its dtype and device unless others are given. */
-export const randnLike = (x: Tensor, options?: CreationOptions): Tensor =>
-  draw("randnLike", shapeOf("randnLike", x), optionsLike("randnLike", x, options), normal);
+export function randnLike(x: Tensor, options?: CreationOptions): Tensor {
+  assertNoExtra("randnLike", arguments, 2);
+  return draw("randnLike", shapeOf("randnLike", x), optionsLike("randnLike", x, options), normal);
+}

@@ -7,6 +7,7 @@ import type { Derivative } from "../autograd/tape.js";
 import type { Tensor } from "../tensor.js";
 import {
   assertKind,
+  assertNoExtra,
   axesOf,
   type Dims,
   type DTypeLike,
@@ -72,6 +73,7 @@ export function reductionOf(
   args: ReduceArguments<AnyOptions>,
   ...keys: (keyof AnyOptions)[]
 ): Reduction & AnyOptions {
+  assertNoExtra(name, args, 2);
   const [dim, given] = optionalBefore<Dims, AnyOptions>(args[0], args[1]);
   const options = readOptions(name, given, ["keepdim", ...keys]);
   const named = axesOf(name, x, dim ?? []);

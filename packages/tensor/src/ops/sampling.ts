@@ -6,7 +6,15 @@ import { elementsOf } from "@weft/uop/internal";
 import { IndexError } from "../errors.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, flag, optionalBefore, readOptions, shapeArgument, wholeNumber } from "./arguments.js";
+import {
+  assertKind,
+  assertNoExtra,
+  flag,
+  optionalBefore,
+  readOptions,
+  shapeArgument,
+  wholeNumber,
+} from "./arguments.js";
 import { failingIf } from "./checks.js";
 import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./creation.js";
 import { gatherAlong } from "./indexing.js";
@@ -56,7 +64,8 @@ function integers(
 export function randint(high: Bound, shape: readonly number[], options?: CreationOptions): Tensor;
 export function randint(low: Bound, high: Bound, shape: readonly number[], options?: CreationOptions): Tensor;
 export function randint(...args: unknown[]): Tensor {
-  const [low, high, shape, options] = Array.isArray(args[1]) ? [0, ...args] : args;
+  const [low, high, shape, options, ...extra] = Array.isArray(args[1]) ? [0, ...args] : args;
+  assertNoExtra("randint", extra, 0);
   // A cast, since `readOptions` checks what it is given.
   return integers("randint", low, high, shape, options as CreationOptions);
 }
@@ -70,6 +79,7 @@ export function randintLike(
   second?: Bound | CreationOptions,
   third?: CreationOptions,
 ): Tensor {
+  assertNoExtra("randintLike", arguments, 4);
   const [high, given] = optionalBefore<Bound, CreationOptions>(second, third);
   const options = optionsLike("randintLike", x, given);
   return integers("randintLike", high === undefined ? 0 : first, high ?? first, x.shape, options);
@@ -77,6 +87,7 @@ export function randintLike(
 
 /** The integers from 0 up to but without `n` in a random order, in int32 unless a dtype is given. */
 export function randperm(n: number, options?: CreationOptions): Tensor {
+  assertNoExtra("randperm", arguments, 2);
   const shape = [wholeNumber("randperm", "n", n, 0)];
   return create("randperm", shape, dtypes.int32, readOptions("randperm", options, CREATION_KEYS), (device, dtype) => {
     if (dtype === dtypes.bool) throw new DTypeError("randperm: cannot count in bool");
@@ -128,6 +139,7 @@ function withoutReplacement(weights: Tensor, count: number): Tensor {
  * or not finite, or a row of zeros, rejects the read of the result.
  */
 export function multinomial(weights: Tensor, numSamples: number, options?: MultinomialOptions): Tensor {
+  assertNoExtra("multinomial", arguments, 3);
   const replaces = flag("multinomial", "replacement", readOptions("multinomial", options, ["replacement"]).replacement);
   assertKind("multinomial", "the input", weights, "float");
   const size = weights.shape.at(-1);

@@ -4,7 +4,7 @@ import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { axisOf, type DTypeLike, dtypeArgument, readOptions } from "./arguments.js";
+import { assertNoExtra, axisOf, type DTypeLike, dtypeArgument, readOptions } from "./arguments.js";
 import { exactTotal, type TotalKind } from "./integers.js";
 import { onAxis } from "./nodes.js";
 import { cumprodGradient, dividingDerivative } from "./products.js";
@@ -65,7 +65,13 @@ function scan(kind: TotalKind, x: Tensor, dim: number, options: CastOptions | un
 }
 
 /** The running sum along a dimension. Bool and the integers narrower than 32 bits give int32, and the read rejects if that cannot hold it. */
-export const cumsum = (x: Tensor, dim: number, options?: CastOptions): Tensor => scan("sum", x, dim, options);
+export function cumsum(x: Tensor, dim: number, options?: CastOptions): Tensor {
+  assertNoExtra("cumsum", arguments, 3);
+  return scan("sum", x, dim, options);
+}
 
 /** The running product along a dimension. Bool and the integers narrower than 32 bits give int32, and the read rejects if that cannot hold it. */
-export const cumprod = (x: Tensor, dim: number, options?: CastOptions): Tensor => scan("prod", x, dim, options);
+export function cumprod(x: Tensor, dim: number, options?: CastOptions): Tensor {
+  assertNoExtra("cumprod", arguments, 3);
+  return scan("prod", x, dim, options);
+}

@@ -4,7 +4,7 @@ import { elementsOf } from "@weft/uop/internal";
 import { deviceOf, upload } from "../primitive.js";
 import { read } from "../read.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, flag, readOptions } from "./arguments.js";
+import { assertKind, assertNoExtra, flag, readOptions } from "./arguments.js";
 import { sizesOf } from "./indexing.js";
 import { upTo } from "./nodes.js";
 import { broadcastShape } from "./promotion.js";
@@ -25,6 +25,7 @@ export function nonzero(x: Tensor, options?: { readonly asTuple?: false }): Prom
 export function nonzero(x: Tensor, options: { readonly asTuple: true }): Promise<Tensor[]>;
 export function nonzero(x: Tensor, options?: NonzeroOptions): Promise<Tensor | Tensor[]>;
 export function nonzero(x: Tensor, options?: NonzeroOptions): Promise<Tensor | Tensor[]> {
+  assertNoExtra("nonzero", arguments, 2);
   const device = deviceOf("nonzero", [x]);
   const asTuple = flag("nonzero", "asTuple", readOptions("nonzero", options, ["asTuple"]).asTuple);
   const sizes = asTuple ? sizesOf(x) : x.shape;
@@ -38,6 +39,7 @@ export function nonzero(x: Tensor, options?: NonzeroOptions): Promise<Tensor | T
 
 /** A vector of the elements where the mask, which broadcasts with `x`, is true. Gradients flow through it. */
 export function maskedSelect(x: Tensor, mask: Tensor): Promise<Tensor> {
+  assertNoExtra("maskedSelect", arguments, 2);
   const device = deviceOf("maskedSelect", [x, mask]);
   assertKind("maskedSelect", "the mask", mask, "bool");
   const shape = broadcastShape("maskedSelect", [x.shape, mask.shape]);

@@ -4,6 +4,7 @@ import { IndexError } from "../errors.js";
 import { asAlias } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import {
+  assertNoExtra,
   existingAxis,
   isOptions,
   optional,
@@ -28,6 +29,7 @@ export interface DimOptions {
 
 /** `length` positions along a dimension, from `start` on, which may count from the end. */
 export function narrow(x: Tensor, dim: number, start: number, length: number): Tensor {
+  assertNoExtra("narrow", arguments, 4);
   const axis = existingAxis("narrow", x, dim);
   const first = wholeNumber("narrow", "start", start) + (start < 0 ? x.shape[axis] : 0);
   if (first + wholeNumber("narrow", "length", length, 0) > x.shape[axis] || first < 0) {
@@ -97,6 +99,7 @@ const axisToCut = (name: string, x: Tensor, options: DimOptions | undefined): nu
 
 /** Cuts a dimension into parts of the given sizes, or of one size with a shorter last part. */
 export function split(x: Tensor, sizes: number | readonly number[], options?: DimOptions): Tensor[] {
+  assertNoExtra("split", arguments, 3);
   const axis = axisToCut("split", x, options);
   const total = x.shape[axis];
   if (typeof sizes === "number")
@@ -108,6 +111,7 @@ export function split(x: Tensor, sizes: number | readonly number[], options?: Di
 
 /** Cuts a dimension into at most `chunks` parts of one size, with a shorter last part. */
 export function chunk(x: Tensor, chunks: number, options?: DimOptions): Tensor[] {
+  assertNoExtra("chunk", arguments, 3);
   const axis = axisToCut("chunk", x, options);
   return evenParts(x, axis, Math.ceil(x.shape[axis] / wholeNumber("chunk", "chunks", chunks, 1)), chunks);
 }

@@ -1,7 +1,7 @@
 // softmax and its logarithm.
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { axesOf, readOptions, wholeNumber } from "./arguments.js";
+import { assertNoExtra, axesOf, readOptions, wholeNumber } from "./arguments.js";
 import { alu, reduced } from "./nodes.js";
 import { computedIn, floatOption, sumOver } from "./reduce.js";
 import type { CastOptions } from "./scan.js";
@@ -25,8 +25,13 @@ function normalise(name: "softmax" | "logSoftmax", x: Tensor, dim: number, optio
 }
 
 /** `exp(x)`, scaled to sum to 1 along a dimension. */
-export const softmax = (x: Tensor, dim: number, options?: CastOptions): Tensor => normalise("softmax", x, dim, options);
+export function softmax(x: Tensor, dim: number, options?: CastOptions): Tensor {
+  assertNoExtra("softmax", arguments, 3);
+  return normalise("softmax", x, dim, options);
+}
 
 /** The logarithm of `softmax`, which stays accurate where that is tiny. */
-export const logSoftmax = (x: Tensor, dim: number, options?: CastOptions): Tensor =>
-  normalise("logSoftmax", x, dim, options);
+export function logSoftmax(x: Tensor, dim: number, options?: CastOptions): Tensor {
+  assertNoExtra("logSoftmax", arguments, 3);
+  return normalise("logSoftmax", x, dim, options);
+}

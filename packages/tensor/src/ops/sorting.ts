@@ -3,7 +3,7 @@ import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { primitive, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { axisOf, flag, optionalBefore, readOptions, wholeNumber } from "./arguments.js";
+import { assertNoExtra, axisOf, flag, optionalBefore, readOptions, wholeNumber } from "./arguments.js";
 import type { ValuesAndIndices } from "./extrema.js";
 import { gatherAlong, sizesOf, withDimension } from "./indexing.js";
 import { alu, positions, select } from "./nodes.js";
@@ -72,6 +72,7 @@ function first(x: Tensor, axis: number, count: number, descending: boolean): Val
 }
 
 function sorted(name: string, x: Tensor, args: SortArguments): ValuesAndIndices {
+  assertNoExtra(name, args, 2);
   const [dim, given] = optionalBefore<number, SortOptions>(args[0], args[1]);
   const { descending, stable } = readOptions(name, given, ["descending", "stable"]);
   const axis = axisOf(name, x, dim ?? -1);
@@ -91,6 +92,7 @@ export function argsort(x: Tensor, ...args: SortArguments): Tensor {
 
 /** The `k` greatest elements along a dimension, in order, with their int32 positions. It costs n log² k. */
 export function topk(x: Tensor, k: number, options?: TopkOptions): ValuesAndIndices {
+  assertNoExtra("topk", arguments, 3);
   const { dim = -1, largest = true, sorted } = readOptions("topk", options, ["dim", "largest", "sorted"]);
   const axis = axisOf("topk", x, dim);
   flag("topk", "sorted", sorted);

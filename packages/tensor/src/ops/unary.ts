@@ -1,7 +1,7 @@
 // Pointwise ops of one tensor.
 import { limits } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
-import { assertKind, readOptions, wholeNumber } from "./arguments.js";
+import { assertKind, assertNoExtra, readOptions, wholeNumber } from "./arguments.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
 import { where } from "./logic.js";
 import { alu, scalarLike, select } from "./nodes.js";
@@ -97,7 +97,10 @@ export function unaryTables(): Table[] {
 const squaring: Pointwise = { value: (x) => alu("MUL", x, x), partials: [(g, [x]) => g.mul(x.mul(2))] };
 
 /** `x * x`. */
-export const square = (x: Tensor): Tensor => elementwise("square", squaring, resultType("square", [x, 2]), [x]);
+export function square(x: Tensor): Tensor {
+  assertNoExtra("square", arguments, 1);
+  return elementwise("square", squaring, resultType("square", [x, 2]), [x]);
+}
 
 /** The options of `round`. */
 export interface RoundOptions {
@@ -107,6 +110,7 @@ export interface RoundOptions {
 
 /** The nearest whole number, and of two the even one. */
 export function round(x: Tensor, options?: RoundOptions): Tensor {
+  assertNoExtra("round", arguments, 2);
   assertKind("round", "the input", x, "numeric");
   const decimals = wholeNumber("round", "decimals", readOptions("round", options, ["decimals"]).decimals ?? 0);
   if (decimals !== 0) assertKind("round", "the input", x, "float");
@@ -129,6 +133,7 @@ export interface NanToNumOptions {
 
 /** The elements with numbers in place of NaN and the infinities, which get no gradient. */
 export function nanToNum(x: Tensor, options?: NanToNumOptions): Tensor {
+  assertNoExtra("nanToNum", arguments, 2);
   const dtype = resultType("nanToNum", [x]);
   const { min, max } = limits(dtype);
   const { nan = 0, posinf = max, neginf = min } = readOptions("nanToNum", options, ["nan", "posinf", "neginf"]);

@@ -4,7 +4,7 @@ import { elementsOf } from "@weft/uop/internal";
 import { heldBy, wrap } from "../cell.js";
 import { assertFits } from "../device/devices.js";
 import { derive } from "../lazy/realize.js";
-import { axisOf, readOptions } from "../ops/arguments.js";
+import { assertNoExtra, axisOf, readOptions } from "../ops/arguments.js";
 import { composite, operation } from "../ops/scope.js";
 import type { Tensor } from "../tensor.js";
 import { evenSplit, type Layout, localShape } from "./layout.js";
@@ -33,6 +33,7 @@ export function layoutFor(caller: string, x: Tensor, devices: readonly Device[],
  * run at the same time. As with `to`, gradients flow back to `x`.
  */
 export function shard(x: Tensor, devices: readonly Device[], options?: ShardOptions): Tensor {
+  assertNoExtra("shard", arguments, 3);
   const { dim } = readOptions("shard", options, ["dim"]);
   const mesh = meshOf("shard", devices);
   const layout = layoutFor("shard", x, devices, dim);

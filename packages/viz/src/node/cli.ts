@@ -1,10 +1,11 @@
 // `weft-viz program.js`: runs a program in this process under a trace, and shows the trace however the program ends.
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { constants } from "node:os";
-import { basename, dirname } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 import { startTrace } from "@weft/uop/internal";
+import { isPage } from "../html.js";
 import { type OpenOptions, openTrace } from "./open.js";
 
 const USAGE = `Usage: weft-viz [options] <program.js> [its arguments]
@@ -29,6 +30,18 @@ interface Command extends OpenOptions {
   readonly args: readonly string[];
 }
 
+/** Throws unless the page can go to `out` with nothing lost: that is new, empty or a page, and not the program. */
+function assertReplaceable(out: string, program: string): void {
+  const [target, source] = [out, program].map((path) => statSync(path, { bigint: true, throwIfNoEntry: false }));
+  if (!target) return;
+  if (target.dev === source?.dev && target.ino === source.ino) {
+    throw new Error(`${out} is the program, which the page would overwrite; give -o another file`);
+  }
+  if (target.isDirectory()) throw new Error(`${out} is a folder; give -o a file`);
+  if (!target.isFile() || target.size === 0n || /\.html?$/i.test(realpathSync(out))) return;
+  if (!isPage(readFileSync(out, "utf8"))) throw new Error(`${out} exists and is not a page; give -o another file`);
+}
+
 /** Undefined if help is asked for. Whatever follows the program's name is the program's own. */
 function parse(args: string[]): Command | undefined {
   const { tokens } = parseArgs({ args, options, strict: false, tokens: true });
@@ -39,7 +52,9 @@ function parse(args: string[]): Command | undefined {
   if (program === undefined) throw new Error("name a program to run");
   if (!existsSync(program)) throw new Error(`there is no file ${program}`);
   if (values.out && !existsSync(dirname(values.out))) throw new Error(`there is no folder ${dirname(values.out)}`);
-  const page = { file: values.out, open: !values["no-open"], title: basename(program) };
+  if (values.out) assertReplaceable(values.out, program);
+  // The program may change the working folder.
+  const page = { file: values.out && resolve(values.out), open: !values["no-open"], title: basename(program) };
   return { program: realpathSync(program), args: rest, ...page };
 }
 
