@@ -15,7 +15,7 @@ import {
 
 const {
   CI,
-  WEFT_HOSTS = "wasm,native,dawn,chromium,webgl,node,jsc,firefox",
+  WEFT_HOSTS,
   WEFT_SEED = 1,
   WEFT_RUNS,
   WEFT_SUBGROUP_SIZE,
@@ -35,7 +35,7 @@ const inChromium = (name) => ({
 });
 
 // These tests run in Node, and start the engine for each program.
-const onEngine = (name) => ({ folders: ["engines"], sample: "*", problem: () => engineProblem(name) });
+const onEngine = (name) => ({ folders: ["engines"], sample: name === "node" ? "memory" : "*", problem: () => engineProblem(name) });
 
 // `sample` names the files of an ordinary run. Compiling is slow on all but Wasm, and Chromium's WebGPU is Dawn.
 const hosts = {
@@ -72,7 +72,7 @@ const hosts = {
 async function isAvailable(name) {
   if (!Object.hasOwn(hosts, name)) throw new Error(`WEFT_HOSTS: ${name} is none of ${Object.keys(hosts).join(", ")}`);
   const problem = await hosts[name].problem();
-  if (problem && (CI || process.env.WEFT_HOSTS)) throw new Error(`The tests on ${name} cannot run: ${problem}.`);
+  if (problem && (CI || WEFT_HOSTS)) throw new Error(`The tests on ${name} cannot run: ${problem}.`);
   if (problem) console.warn(`Left out: the tests on ${name}, since ${problem}.`);
   return !problem;
 }
@@ -86,7 +86,7 @@ export default defineConfig(async ({ mode }) => {
     subgroupSize: Number(WEFT_SUBGROUP_SIZE ?? 0),
   };
   const projects = [];
-  for (const name of WEFT_HOSTS.split(",")) {
+  for (const name of WEFT_HOSTS?.split(",") ?? Object.keys(hosts).filter((name) => isFull || name !== "deno")) {
     if (!(await isAvailable(name))) continue;
     projects.push({
       // Every dependency is a module already, and finding one late would reload the page.

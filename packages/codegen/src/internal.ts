@@ -8,6 +8,7 @@ export type { KernelBuffer, KernelIndex } from "./custom/memory.js";
 export { reusableBody } from "./custom/reuse.js";
 export { type KernelOperand, type KernelValue, type KernelVariable, softmaxExp } from "./custom/value.js";
 export { asOwnElementsFor } from "./decompose/decompose.js";
+export { nearestQuotient } from "./decompose/quotient.js";
 export { expand } from "./expand/expand.js";
 export { assignThreads } from "./expand/threads.js";
 export { type Geometry, geometryOf, valueOfSize } from "./geometry.js";

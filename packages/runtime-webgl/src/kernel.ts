@@ -61,8 +61,13 @@ export class Kernel {
   readonly #words: Int32Array;
   readonly #floats: Float32Array;
   #params: WebGLUniformLocation | null = null;
+  readonly #again: () => Kernel;
+  #latest: Kernel = this;
 
-  constructor(compiler: Compiler, { source }: GlslCode, { name, buffers, scalars }: Program) {
+  constructor(compiler: Compiler, code: GlslCode, program: Program) {
+    const { source } = code;
+    const { name, buffers, scalars } = program;
+    this.#again = () => new Kernel(compiler, code, program);
     const { gl, vertexShader } = compiler;
     this.#gl = gl;
     this.written = buffers.map(({ written }) => written);
@@ -84,9 +89,16 @@ export class Kernel {
           "if you chose the renderer, check that its target suits this context, and otherwise report a bug";
         const log = gl.getShaderInfoLog(fragmentShader) || gl.getProgramInfoLog(this.#object) || "";
         this.error = new DeviceError(`webgl: cannot compile ${name}; ${advice}. ${log.replaceAll("\0", "").trim()}`);
+        gl.deleteProgram(this.#object);
       }
       gl.deleteShader(fragmentShader);
     });
+  }
+
+  /** The kernel to launch now. It is compiled afresh if the last attempt failed, perhaps only for want of memory. */
+  current(): Kernel {
+    if (this.#latest.error) this.#latest = this.#again();
+    return this.#latest;
   }
 
   /** Runs a launch on the textures of its buffers. The outputs must be of one size. */
@@ -122,9 +134,10 @@ export class Kernel {
     if (shared) gl.deleteFramebuffer(shared);
   }
 
-  /** Frees the program, which must have ended its compilation. */
+  /** Frees the program, once its compilation has ended. */
   release(): void {
-    this.#gl.deleteProgram(this.#object);
+    const latest = this.#latest;
+    void Promise.resolve(latest.pending).then(() => this.#gl.deleteProgram(latest.#object));
   }
 
   #locateUniforms(): void {

@@ -3,6 +3,7 @@
 import { DeviceError, type Launch, type Program, type Runtime } from "@weft/codegen";
 import type { GlslCode } from "@weft/codegen/glsl";
 import { type DType, dtypes, type HostArray } from "@weft/dtype";
+import { ErrorWatch, type Stretch } from "./errors.js";
 import { Compiler, Kernel } from "./kernel.js";
 import { capacityOf, TEXEL_BYTES, type Texture, TexturePool } from "./textures.js";
 import { countWords, download, toWords, upload } from "./transfer.js";
@@ -13,14 +14,19 @@ export class Handle {
   isFreed = false;
   /** Taken on first use, so that work which waits for a shader holds no memory. */
   texture: Texture | undefined;
-  /** Set if the contents came from a shader that did not compile. */
-  error: DeviceError | undefined;
+  /** The work that the contents came from, if it has failed or may yet turn out to have. */
+  origin: Pick<Stretch, "error"> | undefined;
 
   constructor(
     readonly owner: WebGlRuntime,
     readonly dtype: DType,
     readonly length: number,
   ) {}
+
+  /** Why the contents are not to be trusted, as far as is known. */
+  get error(): DeviceError | undefined {
+    return this.origin?.error ?? this.texture?.madeIn?.error;
+  }
 }
 
 const texelsOf = ({ dtype, length }: Pick<Handle, "dtype" | "length">): number =>
@@ -34,16 +40,15 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
   readonly #compiler: Compiler;
   /** The calls that wait, of which the first is waiting for its shaders. */
   #backlog: { readonly issue: () => void; readonly after?: Promise<unknown> }[] = [];
-  #firstDraws = 0;
-  /** How many textures had been made and kernels drawn with when the context last said that all was well. */
-  #vouchedFor = 0;
+  readonly #errors: ErrorWatch;
   #lost: DeviceError | undefined;
 
   constructor(
     private readonly gl: WebGL2RenderingContext,
     poolBytes: number,
   ) {
-    this.#pool = new TexturePool(gl, poolBytes);
+    this.#errors = new ErrorWatch(gl);
+    this.#pool = new TexturePool(gl, poolBytes, this.#errors);
     this.#compiler = new Compiler(gl, this.#poller);
     this.maxBufferBytes = this.#pool.maxTexels * TEXEL_BYTES;
   }
@@ -77,19 +82,32 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
       throw new DeviceError(`webgl: cannot write ${data[Symbol.toStringTag]}(${data.length}) to ${length} ${dtype}`);
     }
     this.#assertAlive();
-    const words = toWords(this.#backlog.length > 0 ? data.slice() : data);
+    // The `slice` of a Node Buffer is a view, but `toWords` copies bytes anyway.
+    const words = toWords(this.#backlog.length > 0 && dtype.bits >= 32 ? data.slice() : data);
     this.#inTurn(() => {
-      handle.error = undefined;
-      upload(this.gl, this.#textureOf(handle), words);
+      this.#fit(handle, handle.texture ? capacityOf(handle.texture) : texelsOf(handle));
+      handle.origin = this.#origin();
+      if (!handle.error) upload(this.gl, this.#textureOf(handle), words);
     });
   }
 
   async read(handle: Handle): Promise<HostArray> {
     const { dtype, length } = this.#own(handle);
-    const elements = await this.#whenDone(handle, () => download(this.gl, this.#textureOf(handle), dtype, length));
-    // A copy that failed leaves nothing but zeros.
-    if (!elements.some(Boolean)) this.#assertNoError();
-    return elements;
+    return this.#whenDone([handle], () => {
+      const end = download(this.gl, this.#textureOf(handle), dtype, length);
+      const copying = this.#errors.current;
+      return () => {
+        const elements = end();
+        // A copy that failed leaves nothing but zeros.
+        if (elements.some(Boolean)) return elements;
+        const ending = this.#errors.current;
+        this.#pool.check();
+        this.#assertAlive();
+        const error = copying.error ?? ending.error;
+        if (error) throw error;
+        return elements;
+      };
+    });
   }
 
   compile(code: GlslCode, program: Program): Kernel {
@@ -99,11 +117,12 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
   }
 
   release(kernel: Kernel): void {
-    this.#inTurn(() => kernel.release(), kernel.pending);
+    this.#inTurn(() => kernel.release());
   }
 
-  run(launches: readonly Launch<Handle, Kernel>[]): void {
+  run(given: readonly Launch<Handle, Kernel>[]): void {
     this.#assertAlive();
+    const launches = given.map((launch) => ({ ...launch, kernel: launch.kernel.current() }));
     for (const { buffers } of launches) for (const handle of buffers) this.#own(handle);
     const compiling = launches.flatMap(({ kernel }) => kernel.pending ?? []);
     const issue = (): void => {
@@ -114,44 +133,67 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
   }
 
   async finish(handle?: Handle): Promise<void> {
-    return this.#whenDone(handle, () => () => undefined);
+    return this.#whenDone(handle ? [handle] : [], () => () => undefined);
+  }
+
+  /** Rejects if what made any of the buffers failed. It waits for the GPU only if that is in doubt. */
+  confirm(handles: readonly Handle[]): Promise<void> {
+    const started = (): Promise<void> | undefined =>
+      handles.some(({ origin, error }) => error ?? origin === this.#errors.current) ? this.#judged(handles, () => () => undefined) : undefined;
+    return new Promise((resolve) => this.#inTurn(() => resolve(started())));
   }
 
   #launch(launch: Launch<Handle, Kernel>): void {
     const { kernel, buffers } = launch;
     const outputs = buffers.filter((_, i) => kernel.written[i]);
-    const error = kernel.error ?? buffers.find((handle, i) => handle.error && !kernel.written[i])?.error;
     // A launch writes all that matters of its outputs, so each can trade its texture for one as large as the others'.
     const texels = Math.max(...outputs.map((each) => (each.texture ? capacityOf(each.texture) : texelsOf(each))));
     for (const output of outputs) {
-      output.error = error;
-      if (output.texture && capacityOf(output.texture) === texels) continue;
-      if (output.texture) this.#pool.give(output.texture);
-      output.texture = this.#pool.take(texels);
+      output.origin = undefined;
+      this.#fit(output, texels);
     }
     const textures = buffers.map((handle) => this.#textureOf(handle));
-    if (error) return;
-    if (!kernel.hasDrawn) this.#firstDraws++;
-    kernel.draw(launch, textures);
+    const error = kernel.error ?? buffers.find((handle) => handle.error)?.error;
+    if (!error && !kernel.hasDrawn) this.#errors.current.isRisky = true;
+    for (const output of outputs) output.origin = error ? { error } : this.#origin();
+    if (!error) kernel.draw(launch, textures);
   }
 
-  /** Calls `start` in its turn, and what that gives once the GPU is done. Rejects if the result is not to be trusted. */
-  async #whenDone<T>(handle: Handle | undefined, start: () => () => T): Promise<T> {
-    const { gl } = this;
-    const started = async (): Promise<T> => {
-      this.#assertAlive();
-      if (handle?.error) throw handle.error;
-      const end = start();
-      const made = this.#pool.created + this.#firstDraws;
-      await fence(gl, this.#poller);
-      this.#assertAlive();
-      if (made > this.#vouchedFor) this.#assertNoError();
-      this.#vouchedFor = Math.max(made, this.#vouchedFor);
-      const result = end();
-      this.#assertAlive();
-      return result;
-    };
-    return new Promise((resolve) => this.#inTurn(() => resolve(started())));
+  /** Gives a buffer whose contents are to be replaced a sound texture of a size. */
+  #fit(handle: Handle, texels: number): void {
+    const { texture } = handle;
+    if (texture && capacityOf(texture) === texels && !texture.madeIn?.error) return;
+    if (texture) this.#pool.give(texture);
+    handle.texture = this.#pool.take(texels);
+  }
+
+  /** The origin of what is written now. */
+  #origin(): Stretch | undefined {
+    const { current } = this.#errors;
+    return current.isRisky ? current : undefined;
+  }
+
+  #whenDone<T>(handles: readonly Handle[], start: () => () => T): Promise<T> {
+    return new Promise((resolve) => this.#inTurn(() => resolve(this.#judged(handles, start))));
+  }
+
+  /** Calls `start`, and what that gives once the GPU is done. Rejects if the buffers are not to be trusted. */
+  async #judged<T>(handles: readonly Handle[], start: () => () => T): Promise<T> {
+    this.#assertAlive();
+    for (const { error } of handles) if (error) throw error;
+    // They may be written again meanwhile.
+    const origins = handles.map(({ origin }) => origin);
+    const end = start();
+    const stretch = this.#origin();
+    await fence(this.gl, this.#poller);
+    this.#assertAlive();
+    if (stretch === this.#errors.current) this.#pool.check();
+    this.#assertAlive();
+    // It frees what `start` took, so it comes first.
+    const result = end();
+    this.#assertAlive();
+    for (const origin of origins) if (origin?.error) throw origin.error;
+    return result;
   }
 
   /** Issues a call after the earlier ones, and after `after`, which must not reject. */
@@ -188,17 +230,6 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
   #assertAlive(): void {
     if (!this.#lost && this.gl.isContextLost()) this.#lose("the browser took it back");
     if (this.#lost) throw this.#lost;
-  }
-
-  /** Asking waits for the browser's GPU process, so it is done only where something may have failed. */
-  #assertNoError(): void {
-    const { gl } = this;
-    const code = gl.getError();
-    // There is no telling which call failed, and so which tensors hold zeros.
-    if (code !== gl.NO_ERROR && !gl.isContextLost()) {
-      this.#lose(code === gl.OUT_OF_MEMORY ? "it ran out of memory" : `it refused a call with error ${code}`);
-    }
-    this.#assertAlive();
   }
 
   #own(handle: unknown): Handle {

@@ -1,5 +1,6 @@
 // The textures that hold tensors, and a bounded pool of those that are free. All have one format, RGBA32UI: every
 // context can draw to it and read it back, and it keeps any bits.
+import type { ErrorWatch, Stretch } from "./errors.js";
 
 /** The bytes of a texel. */
 export const TEXEL_BYTES = 16;
@@ -12,6 +13,8 @@ export interface Texture {
   readonly height: number;
   /** A framebuffer that has it alone, made on first use. */
   framebuffer?: WebGLFramebuffer;
+  /** When a pool made it. If that stretch failed, it may have no memory. */
+  readonly madeIn?: Stretch;
 }
 
 /** How many texels it has. */
@@ -58,11 +61,11 @@ export function countOutputs(gl: WebGL2RenderingContext): number {
 }
 
 const MAX_IDLE_TEXTURES = 2048;
+// Making one so large takes longer than asking whether that worked, and is what most often does not.
+const LARGE_BYTES = 2 ** 24;
 
 /** Gives out textures, and keeps those that come back. */
 export class TexturePool {
-  /** How many textures it has made. */
-  created = 0;
   /** The most texels of one texture. */
   readonly maxTexels: number;
   /** The longest idle first. */
@@ -73,6 +76,7 @@ export class TexturePool {
   constructor(
     private readonly gl: WebGL2RenderingContext,
     private readonly maxIdleBytes: number,
+    private readonly errors: ErrorWatch,
   ) {
     // Past a side of 16,384, the index of a word would not fit in an int32.
     const reported = Math.min(gl.getParameter(gl.MAX_TEXTURE_SIZE), ...(gl.getParameter(gl.MAX_VIEWPORT_DIMS) ?? []));
@@ -89,16 +93,30 @@ export class TexturePool {
     const rows = Math.ceil(texels / 2 ** widthBits);
     const step = 2 ** Math.max(0, Math.floor(Math.log2(rows)) - 3);
     const height = Math.ceil(rows / step) * step;
-    const idle = this.#idleByCapacity.get(capacityOf({ widthBits, height }))?.pop();
+    const capacity = capacityOf({ widthBits, height });
+    const idle = this.#idleByCapacity.get(capacity)?.pop();
     if (idle) return this.#removed(idle);
-    this.created++;
-    return createTexture(this.gl, widthBits, height);
+    const isLarge = capacity * TEXEL_BYTES >= LARGE_BYTES;
+    // In a stretch of its own, its failure spoils nothing else.
+    if (isLarge) this.check();
+    const madeIn = this.errors.current;
+    madeIn.isRisky = true;
+    const texture = { ...createTexture(this.gl, widthBits, height), madeIn };
+    if (isLarge) this.check();
+    return texture;
+  }
+
+  /** Asks about the calls so far. After an error, the idle textures go: they may be unsound, and they take up room. */
+  check(): void {
+    if (!this.errors.ask()) return;
+    for (const texture of this.#idle) this.#delete(this.#removed(texture));
+    this.#idleByCapacity.clear();
   }
 
   /** Takes a texture back. Work that was already issued on it still finishes. */
   give(texture: Texture): void {
     const capacity = capacityOf(texture);
-    if (capacity * TEXEL_BYTES > this.maxIdleBytes) {
+    if (texture.madeIn?.error || capacity * TEXEL_BYTES > this.maxIdleBytes) {
       this.#delete(texture);
       return;
     }

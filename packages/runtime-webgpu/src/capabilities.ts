@@ -17,14 +17,14 @@ interface AdapterInfo extends GPUAdapterInfo {
 }
 
 /** Asks for all of an adapter's limits, and for those of its features that weft uses. */
-export function descriptorFor({ features, limits }: GPUAdapter): GPUDeviceDescriptor {
+export function descriptorFor({ features, limits }: GPUAdapter, subgroupMatrices: boolean): GPUDeviceDescriptor {
   const requiredLimits: Record<string, number> = {};
   // The limits are getters of a prototype, which `Object.entries` would miss.
   for (const name in limits) {
     const value: unknown = Reflect.get(limits, name);
     if (typeof value === "number") requiredLimits[name] = value;
   }
-  const wanted = ["shader-f16", "subgroups", "timestamp-query", MATRICES].filter((name) => features.has(name));
+  const wanted = ["shader-f16", "subgroups", "timestamp-query", ...(subgroupMatrices ? [MATRICES] : [])].filter((name) => features.has(name));
   // A cast, since the list of names in the types leaves out the experimental ones.
   return { label: "weft", requiredLimits, requiredFeatures: wanted as GPUFeatureName[] };
 }
@@ -43,6 +43,7 @@ function matricesOf({ subgroupMatrixConfigs = [], description, subgroupMaxSize }
 /** The renderer's options for a device. `gpu`, if it is known, says which of WGSL's own features there are. */
 export function capabilitiesOf(
   { features, limits }: GPUDevice,
+  subgroupMatrices: boolean,
   adapterInfo?: GPUAdapterInfo,
   gpu?: GPU,
 ): WgslRendererOptions {
@@ -51,7 +52,7 @@ export function capabilitiesOf(
     minSize: adapterInfo?.subgroupMinSize ?? 4,
     maxSize: adapterInfo?.subgroupMaxSize ?? 128,
     numbered: gpu?.wgslLanguageFeatures?.has("subgroup_id"),
-    matrices: adapterInfo && features.has(MATRICES) ? matricesOf(adapterInfo) : undefined,
+    matrices: subgroupMatrices && adapterInfo && features.has(MATRICES) ? matricesOf(adapterInfo) : undefined,
   });
   return {
     // One binding holds the parameters.

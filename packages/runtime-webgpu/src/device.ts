@@ -15,6 +15,8 @@ export interface WebGpuOptions {
   readonly powerPreference?: GPUPowerPreference;
   /** The most bytes of freed buffers that are kept for reuse. By default 512 MiB. */
   readonly poolBytes?: number;
+  /** Whether to use Dawn's experimental subgroup matrices, where the adapter has them. No real GPU has tested them. */
+  readonly subgroupMatrices?: boolean;
   /** Takes the place of `wgslRenderer()` with all that the device has. */
   readonly renderer?: Renderer<WgslCode>;
 }
@@ -29,13 +31,13 @@ export interface WebGpuDevice extends Device<WgslCode> {
   destroy(): void;
 }
 
-async function requestDevice(gpu: GPU, powerPreference: GPUPowerPreference): Promise<[GPUDevice, GPUAdapterInfo]> {
+async function requestDevice(gpu: GPU, powerPreference: GPUPowerPreference, subgroupMatrices: boolean): Promise<[GPUDevice, GPUAdapterInfo]> {
   const adapter = await gpu.requestAdapter({ powerPreference });
   if (!adapter) {
     throw new DeviceError(`webgpu: no adapter was found; ${NO_ADAPTER_ADVICE}, or use the default Wasm device`);
   }
   try {
-    return [await adapter.requestDevice(descriptorFor(adapter)), adapter.info];
+    return [await adapter.requestDevice(descriptorFor(adapter, subgroupMatrices)), adapter.info];
   } catch (cause) {
     const advice = "pass a GPUDevice of your own as `device`, or use the default Wasm device";
     throw new DeviceError(`webgpu: the adapter gave no device (${cause}); ${advice}`, { cause });
@@ -46,7 +48,7 @@ function check(options: WebGpuOptions): void {
   if (typeof options !== "object" || options === null || "createBuffer" in options) {
     throw new TypeError(`webgpu: expected options such as { device }, but got ${String(options)}`);
   }
-  const { device, gpu, renderer, powerPreference = "low-power", poolBytes = 0 } = options;
+  const { device, gpu, renderer, powerPreference = "low-power", poolBytes = 0, subgroupMatrices = false } = options;
   if (device !== undefined && typeof device?.createBuffer !== "function") {
     throw new TypeError(`webgpu: device must be a GPUDevice, but is ${String(device)}`);
   }
@@ -61,6 +63,9 @@ function check(options: WebGpuOptions): void {
       `webgpu: powerPreference must be "low-power" or "high-performance", but is ${powerPreference}`,
     );
   }
+  if (typeof subgroupMatrices !== "boolean") {
+    throw new TypeError(`webgpu: subgroupMatrices must be true or false, but is ${String(subgroupMatrices)}`);
+  }
   if (typeof poolBytes !== "number" || !(poolBytes >= 0)) {
     throw new RangeError(`webgpu: poolBytes must be a number of at least 0, but is ${poolBytes}`);
   }
@@ -69,19 +74,19 @@ function check(options: WebGpuOptions): void {
 /** A new WebGPU device, with all of its adapter's limits. Rejects with a `DeviceError` if there is no adapter. */
 export async function webgpu(options: WebGpuOptions = {}): Promise<WebGpuDevice> {
   check(options);
-  const { powerPreference = "high-performance", poolBytes = 2 ** 29 } = options;
+  const { powerPreference = "high-performance", poolBytes = 2 ** 29, subgroupMatrices = false } = options;
   let { device, gpu } = options;
   // Dawn lists its subgroup matrices on the adapter alone.
   let info = device?.adapterInfo;
   if (!device) {
     gpu ??= await findGpu();
-    [device, info] = await requestDevice(gpu, powerPreference);
+    [device, info] = await requestDevice(gpu, powerPreference, subgroupMatrices);
   }
   const runtime = new WebGpuRuntime(device, poolBytes, gpu);
   const { vendor, architecture, description } = device.adapterInfo ?? {};
   return {
     name: "webgpu",
-    renderer: options.renderer ?? wgslRenderer(capabilitiesOf(device, info, gpu ?? globalThis.navigator?.gpu)),
+    renderer: options.renderer ?? wgslRenderer(capabilitiesOf(device, subgroupMatrices, info, gpu ?? globalThis.navigator?.gpu)),
     runtime,
     gpuDevice: device,
     adapter: [vendor, architecture, description].filter(Boolean).join(" ") || "unnamed adapter",

@@ -38,6 +38,8 @@ export class Kernel {
   pipeline: GPUComputePipeline | undefined;
   /** The kernel for bindings that are not padded to 16 bytes, as a user's may not be. It is compiled on first use. */
   readonly unpadded: () => Kernel;
+  /** The kernel to launch now. It is compiled afresh if the last attempt failed, perhaps only for want of memory. */
+  readonly current: () => Kernel;
 
   constructor(device: GPUDevice, code: WgslCode, program: Program, layoutFor: (key: string) => Layout) {
     const { name, buffers, scalars, grid } = program;
@@ -48,28 +50,40 @@ export class Kernel {
       variant ??= render ? new Kernel(device, render(), program, layoutFor) : this;
       return variant;
     };
+    let latest: Kernel = this;
+    this.current = () => {
+      if (latest.compilation.error) latest = new Kernel(device, code, program, layoutFor);
+      return latest;
+    };
     this.floatScalars = scalars.map(({ dtype }) => dtype.kind === "float");
     this.variableAxes = grid.flatMap(({ extent }, axis) => (extent === undefined ? [axis] : []));
 
     device.pushErrorScope("validation");
     this.layout = layoutFor(buffers.map(({ written }) => (written ? "w" : "r")).join(""));
     const module = device.createShaderModule({ label: name, code: code.source });
-    const invalid = device.popErrorScope().catch(() => null);
     const compute = { module, entryPoint: code.entryPoint };
-    const compiled = device.createComputePipelineAsync({ label: name, layout: this.layout.pipeline, compute });
+    const compiling = device.createComputePipelineAsync({ label: name, layout: this.layout.pipeline, compute });
+    // Deno gives a pipeline for any shader, and reports a bad one only to the scope.
+    const answers = Promise.allSettled([compiling, device.popErrorScope()]);
     this.compilation = new Outcome(
-      compiled.then(
-        (pipeline) => {
-          this.pipeline = pipeline;
-          return undefined;
-        },
-        async (cause) => {
-          const advice =
-            "if you wrote the kernel or chose the renderer, check that it suits this device, and otherwise report a bug";
-          const reason = (await invalid)?.message ?? String(cause);
-          return new DeviceError(`webgpu: cannot compile ${name}; ${advice}. ${reason.trim()}`, { cause });
-        },
-      ),
+      answers.then(async ([compiled, scope]) => {
+        const invalid = scope.status === "fulfilled" ? scope.value : null;
+        if (compiled.status === "rejected") return failureOf(name, module, compiled.reason, invalid);
+        if (invalid) return failureOf(name, module, invalid, invalid);
+        this.pipeline = compiled.value;
+        return undefined;
+      }),
     );
   }
+}
+
+async function failureOf(name: string, module: GPUShaderModule, cause: unknown, invalid: GPUError | null): Promise<DeviceError> {
+  // Firefox says what is wrong only here.
+  const [info] = await Promise.allSettled([module.getCompilationInfo?.()]);
+  const messages = (info.status === "fulfilled" && info.value?.messages) || [];
+  const summary = invalid?.message ?? String(cause);
+  const details = messages.filter(({ type, message }) => type === "error" && !summary.includes(message.trim()));
+  const reason = [summary, ...details.map(({ message }) => message)].map((text) => text.trim()).join("\n");
+  const advice = "if you wrote the kernel or chose the renderer, check that it suits this device, and otherwise report a bug";
+  return new DeviceError(`webgpu: cannot compile ${name}; ${advice}. ${reason}`, { cause });
 }

@@ -63,6 +63,8 @@ export class Pool {
   /** The lowest id last, so that a loop gets the same blocks on each turn whatever the order in which it frees them. */
   readonly #idleBySize = new Map<number, Block[]>();
   #idleBytes = 0;
+  /** Whether the last new block failed, so that the idle ones must make room for the next. */
+  #isShort = false;
 
   constructor(
     private readonly device: GPUDevice,
@@ -77,9 +79,13 @@ export class Pool {
       this.#remove(idle);
       return idle;
     }
+    if (this.#isShort) this.#trim(0);
     const block = createBlock(this.device, size, this.options.usage);
-    // This makes room for the next try, and drops the failed block if it has come back already.
-    block.creation.pending?.then((error) => error && this.#trim(0));
+    block.creation.pending?.then((error) => {
+      this.#isShort = error !== undefined;
+      // This drops the failed block if it has come back already.
+      if (error) this.#trim(0);
+    });
     return block;
   }
 

@@ -3,6 +3,8 @@
 import { DeviceError, type Launch, type Program, type Runtime } from "@weft/codegen";
 import type { WgslCode } from "@weft/codegen/wgsl";
 import { arrayTypeOf, type DType, dtypes, type HostArray } from "@weft/dtype";
+import { blame, type Use } from "./blame.js";
+import { nudgerFor } from "./nudge.js";
 import { createLayout, Kernel, type Layout } from "./kernel.js";
 import { attempt, formatBytes, Outcome } from "./outcome.js";
 import { type Block, blockOf, Pool, Usage } from "./pool.js";
@@ -44,6 +46,7 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
   readonly time?: (launches: readonly Launch<Handle, Kernel>[]) => Promise<number[]>;
   readonly #sequence = new Sequence();
   readonly #submitter: Submitter;
+  readonly #nudge: (awaited: Promise<unknown>) => void;
   readonly #storage: Pool;
   readonly #staging: Pool;
   readonly #layouts = new Map<string, Layout>();
@@ -62,6 +65,7 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
     const maxBlockBytes = Math.floor(Math.min(maxBufferSize, maxStorageBufferBindingSize) / 16) * 16;
     this.maxBufferBytes = maxBlockBytes;
     this.#submitter = new Submitter(device);
+    this.#nudge = nudgerFor(device);
     if (device.features.has("timestamp-query")) this.time = (launches) => this.#time(launches);
     const retire = (block: Block): void =>
       this.#sequence.add(() => {
@@ -161,37 +165,67 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
   run(launches: readonly Launch<Handle, Kernel>[], stamps?: Handle): void {
     if (this.#lost) throw this.#lost;
     if (launches.length === 0) return;
-    const [used, written] = [new Set<Handle>(), new Set<Handle>()];
-    const dispatches = launches.map((launch) => {
-      const blocks = launch.buffers.map((handle, i) => {
-        used.add(this.#checked(handle));
-        if (launch.kernel.layout.key[i] === "w") written.add(handle);
-        return handle.block;
-      });
-      return dispatchOf(launch, blocks);
+    const uses = launches.map((launch) => {
+      const blocks = launch.buffers.map((handle) => this.#checked(handle).block);
+      return { dispatch: dispatchOf(launch, blocks), buffers: [...launch.buffers] };
     });
-    const task = (): void => {
-      // One bad command voids its whole submit, so all the launches share one outcome.
-      const before = [...used].map(({ contents }) => contents);
-      const outcome = this.#watch(Outcome.of([...before, this.#submit(dispatches, stamps?.block)]));
-      for (const handle of written) handle.contents = outcome;
-    };
-    const compiling = dispatches.flatMap(({ kernel }) => kernel.compilation.pending ?? []);
-    this.#sequence.add(task, compiling.length > 0 ? Promise.all(compiling) : undefined);
+    const compiling = uses.flatMap(({ dispatch }) => dispatch.kernel.compilation.pending ?? []);
+    this.#sequence.add(() => this.#start(uses, stamps), compiling.length > 0 ? Promise.all(compiling) : undefined);
+  }
+
+  /** Rejects if what made any of the buffers failed. It waits for WebGPU to accept that work, and not to do it. */
+  async confirm(handles: readonly Handle[]): Promise<void> {
+    const error = await new Promise<DeviceError | undefined>((resolve) =>
+      this.#sequence.add(() => resolve(Outcome.of(handles.map(({ contents }) => contents)).answer())),
+    );
+    this.#report(error);
   }
 
   async finish(handle?: Handle): Promise<void> {
-    let own: Promise<Error | undefined> | Error | undefined;
+    let own: Promise<DeviceError | undefined> | undefined;
     await new Promise((resolve) => {
       this.#sequence.add(() => {
-        own = handle && Outcome.of([handle.contents]).answer();
+        own = handle?.contents.answer();
         const done = this.device.queue.onSubmittedWorkDone().catch((cause) => this.#lose(String(cause)));
+        this.#nudge(done);
         resolve(Promise.all([done, ...[...this.#unknown].map(({ pending }) => pending)]));
       });
     });
-    const error = this.#lost ?? (await own) ?? this.#unreported;
-    this.#unreported = undefined;
-    if (error) throw error;
+    this.#report(handle ? await own : this.#unreported);
+  }
+
+  /** Throws if the device is lost, or else the error if there is one. */
+  #report(error: DeviceError | undefined): void {
+    if (error === this.#unreported) this.#unreported = undefined;
+    if (this.#lost ?? error) throw this.#lost ?? error;
+  }
+
+  /** Submits the launches that are not known to fail, and gives each buffer that they write its outcome. */
+  #start(uses: readonly Use<Handle>[], stamps: Handle | undefined): void {
+    const before = new Map<Handle, Outcome>();
+    const written = new Set<Handle>();
+    for (const { dispatch, buffers } of uses) {
+      for (const [i, handle] of buffers.entries()) {
+        before.set(handle, handle.contents);
+        if (dispatch.kernel.layout.key[i] === "w") written.add(handle);
+      }
+    }
+    const blamed = () => blame(uses, (handle) => before.get(handle)?.error);
+    const known = blamed();
+    const submit = this.#submit(known.sound, stamps?.block);
+    const failures = [...new Set(known.spoiled.values())].map((error) => new Outcome(error));
+    const whole = this.#watch(Outcome.of([...failures, ...before.values(), submit]));
+    if (stamps) stamps.contents = whole;
+    if (whole === submit) {
+      for (const handle of written) handle.contents = whole;
+      return;
+    }
+    // One bad command, such as binding a buffer that there was no memory for, voids its whole submit.
+    const verdict = whole.answer().then((error) => error && (submit.error ? error : blamed().spoiled));
+    for (const handle of written) {
+      const own = verdict.then((found) => (found instanceof Map ? found.get(handle) : found));
+      handle.contents = new Outcome(known.spoiled.get(handle) ?? own);
+    }
   }
 
   #time(launches: readonly Launch<Handle, Kernel>[]): Promise<number[]> {
@@ -210,8 +244,7 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
   }
 
   #submit(dispatches: readonly Dispatch[], stamps?: Block): Outcome {
-    const broken = dispatches.find(({ kernel }) => kernel.compilation.error);
-    if (broken) return broken.kernel.compilation;
+    if (dispatches.length === 0) return new Outcome();
     const causes: Outcome[] = [];
     const submit = attempt(this.device, "running kernels", () => {
       causes.push(this.#submitter.submit(dispatches, stamps).creation);
@@ -229,6 +262,7 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
       encoder.copyBufferToBuffer(handle.block.buffer, 0, staging.buffer, 0, bytes);
       device.queue.submit([encoder.finish()]);
       mapping = staging.buffer.mapAsync(READ, 0, bytes).catch((cause) => cause);
+      this.#nudge(mapping);
     });
     const [error, refusal] = await Promise.all([
       Outcome.of([handle.contents, staging.creation, copy]).answer(),
@@ -236,9 +270,9 @@ export class WebGpuRuntime implements Runtime<WgslCode, Handle, Kernel> {
     ]);
     if (error || refusal || this.#lost) {
       staging.buffer.destroy();
-      if (error === this.#unreported) this.#unreported = undefined;
+      this.#report(error);
       // With no error reported, a buffer fails to map only on a device that is gone.
-      throw this.#lost ?? error ?? lossOf(String(refusal));
+      throw lossOf(String(refusal));
     }
     const elements = staging.buffer.getMappedRange(0, bytes).slice(0, bytesOf(handle));
     staging.buffer.unmap();

@@ -26,7 +26,7 @@ export function dispatchOf({ kernel, scalars, grid }: Launch<unknown, Kernel>, b
   }
   const parameters = [...scalars.map(Number), ...kernel.variableAxes.map((axis) => grid[axis])];
   const isPadded = blocks.every(({ size }) => size % 16 === 0);
-  return { kernel: isPadded ? kernel : kernel.unpadded(), blocks, parameters, points };
+  return { kernel: (isPadded ? kernel : kernel.unpadded()).current(), blocks, parameters, points };
 }
 
 /** Encodes and submits dispatches whose kernels are compiled. */

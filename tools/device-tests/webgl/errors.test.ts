@@ -2,7 +2,7 @@
 import { glslRenderer } from "@weft/codegen/glsl";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { webgl } from "@weft/runtime-webgl";
-import { arange, DeviceError, tensor } from "@weft/tensor";
+import { arange, DeviceError, OutOfMemoryError, tensor } from "@weft/tensor";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { deviceWithContext, reportLimits, spyOnGl } from "../support/context.ts";
 
@@ -40,13 +40,15 @@ test("a destroyed device says so", async () => {
   expect([await failure(() => x.data()), gl.isContextLost()]).toEqual([deviceError(/destroyed/), true]);
 });
 
-test("a texture that the context could not make fails every read", async () => {
+test("a texture that the context could not make fails the reads that lean on it, and the device goes on", async () => {
   const { device } = await deviceWithContext();
   const earlier = await tensor([1, 2], { device }).realize();
   spyOnGl("texStorage2D").mockImplementationOnce(() => {});
   const x = tensor([3, 4], { device });
   const reads = [x.data(), x.data(), x.add(earlier).data()].map((work) => failure(() => work));
   expect(await Promise.all(reads)).toEqual(Array(3).fill(deviceError(/refused a call/)));
+  x.dispose();
+  expect(await tensor([5, 6], { device }).add(earlier).toArray()).toEqual([6, 8]);
 });
 
 test("so does a copy that the context could not make", async () => {
@@ -54,6 +56,26 @@ test("so does a copy that the context could not make", async () => {
   const x = await tensor([1, 2], { device }).add(1).realize();
   spyOnGl("bufferData").mockImplementationOnce(() => {});
   expect(await failure(() => x.data())).toEqual(deviceError(/refused a call/));
+  expect(await x.toArray()).toEqual([2, 3]);
+});
+
+test("no memory for a large tensor spoils nothing else", async () => {
+  const { device, gl } = await deviceWithContext();
+  const before = tensor([1, 2], { device });
+  spyOnGl("texStorage2D").mockImplementationOnce(() => spyOnGl("getError").mockReturnValueOnce(gl.OUT_OF_MEMORY));
+  const large = tensor(new Float32Array(2 ** 22), { device });
+  const after = tensor([3, 4], { device });
+  await expect(large.sum().item()).rejects.toThrow(OutOfMemoryError);
+  expect(await before.add(after).toArray()).toEqual([4, 6]);
+});
+
+test("a shader that once failed to compile is tried again", async () => {
+  const { device, gl } = await deviceWithContext();
+  const { shaderSource } = WebGL2RenderingContext.prototype;
+  spyOnGl("shaderSource").mockImplementationOnce((shader) => shaderSource.call(gl, shader, "oops"));
+  const x = tensor([1, 2], { device });
+  expect(await failure(() => x.neg().data())).toEqual(deviceError(/cannot compile neg/));
+  expect(await x.neg().toArray()).toEqual([-1, -2]);
 });
 
 test("a shader that does not compile fails what comes from it, and nothing else", async () => {

@@ -1,7 +1,7 @@
 // WebGPU goes on with zeros after an error. None of them may reach the user.
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { webgpu } from "@weft/runtime-webgpu";
-import { bufferOf, DeviceError, fromBuffer, tensor } from "@weft/tensor";
+import { bufferOf, DeviceError, fromBuffer, jit, OutOfMemoryError, tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
 import { bufferWith, deviceForTest, spy } from "../support/spy.ts";
 
@@ -57,6 +57,40 @@ test("a kernel that does not compile", async () => {
   await expectToWork(device);
 });
 
+test("one that failed once is tried again", async () => {
+  const device = await deviceForTest();
+  spy(device.gpuDevice, "createComputePipelineAsync").mockRejectedValueOnce(new Error("the driver is busy"));
+  const x = tensor([1, 2], { device });
+  await expectDeviceError(() => x.neg().data(), /cannot compile neg.*busy/s);
+  expect(await x.neg().toArray()).toEqual([-1, -2]);
+});
+
+test("a failure that is not known yet spoils only what is computed from it, even within one plan", async () => {
+  const device = await deviceForTest();
+  const both = jit((a, b) => [a.sum(), b.amax()]);
+  const sound = tensor([3, 4, 5], { device });
+  const buffer = bufferWith(device.gpuDevice, Float32Array.of(1, 2));
+  const negated = jit((x) => x.neg());
+  const run = () => both(negated(fromBuffer(buffer, { device, shape: [2] })), sound);
+  for (let i = 0; i < 2; i++) expect(await Promise.all(run().map((x) => x.item()))).toEqual([-3, 5]);
+  buffer.destroy();
+  const [spoiled, spared] = run();
+  expect(await (await spared.realize()).item()).toBe(5);
+  await expectDeviceError(() => spoiled.item(), /refused/);
+});
+
+test("subgroup matrices are asked for only by choice", async () => {
+  const asked = [];
+  const requestDevice = async ({ requiredFeatures }) => {
+    asked.push(requiredFeatures);
+    throw new Error("no device");
+  };
+  const features = new Set(["chromium-experimental-subgroup-matrix"]);
+  const gpu = { requestAdapter: async () => ({ features, limits: {}, requestDevice }) };
+  for (const options of [{}, { subgroupMatrices: true }]) await expectDeviceError(() => webgpu({ gpu, ...options }), /no device/);
+  expect(asked).toEqual([[], [...features]]);
+});
+
 test("no memory", async () => {
   const device = await deviceForTest();
   const { gpuDevice } = device;
@@ -72,6 +106,7 @@ test("no memory", async () => {
   const failed = x.add(1);
   await expectDeviceError(() => failed.data(), /out of memory while allocating 4.0 KiB; dispose/);
   await expectDeviceError(() => failed.sum().item(), /out of memory/);
+  await expect(failed.data()).rejects.toThrow(OutOfMemoryError);
   failed.dispose();
   expect(await x.add(1).data()).toEqual(new Float32Array(1000).fill(2));
 });

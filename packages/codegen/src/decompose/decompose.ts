@@ -6,6 +6,7 @@ import type { Target } from "../backend.js";
 import { CompileError } from "../errors.js";
 import { flooringRules } from "./flooring.js";
 import { halfRules, storeAsBits } from "./half.js";
+import { quotientRules } from "./quotient.js";
 import { transcendentalRules } from "./transcendental.js";
 
 /** Whether the nodes that `waits` picks are to stay as they are. */
@@ -40,7 +41,8 @@ function lacksOf(target: Target): Lacks {
     const needed = [...(target.lowering?.rules() ?? []), ...transcendentalRules(), ...flooringRules()].filter(
       ({ pattern }) => pattern.ops?.some((op) => lacksOp(target, op)),
     );
-    lacks = { halves, matcher: new PatternMatcher([...halves.flatMap(halfRules), ...needed.map(sparing)]) };
+    const quotients = target.inexactFloats ? quotientRules() : [];
+    lacks = { halves, matcher: new PatternMatcher([...quotients, ...halves.flatMap(halfRules), ...needed.map(sparing)]) };
     lacksByTarget.set(target, lacks);
   }
   return lacks;

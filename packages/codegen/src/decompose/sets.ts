@@ -5,6 +5,7 @@ import { arithmeticRules } from "./arithmetic.js";
 import { flooringRules } from "./flooring.js";
 import { halfRules } from "./half.js";
 import { narrowRules } from "./narrow.js";
+import { quotientRules } from "./quotient.js";
 import { transcendentalRules } from "./transcendental.js";
 import { wideRules } from "./wide.js";
 
@@ -14,6 +15,8 @@ export interface Decompositions {
   readonly arithmetic: PatternMatcher;
   /** FLOOR_DIV and FLOOR_MOD from IDIV and MOD. */
   readonly flooring: PatternMatcher;
+  /** A float32 quotient that becomes a whole number, correctly rounded although DIV is a few ULPs off. */
+  readonly quotient: PatternMatcher;
   /** The exponentials, the logarithms, POW, SIN, COS, TANH and ERF as polynomials. */
   readonly transcendental: PatternMatcher;
   /** Arithmetic on float16 and bfloat16 in float32. */
@@ -30,6 +33,7 @@ export function decompositions(): Decompositions {
   return {
     arithmetic: new PatternMatcher(arithmeticRules()),
     flooring: new PatternMatcher(flooringRules()),
+    quotient: new PatternMatcher(quotientRules()),
     transcendental: new PatternMatcher(transcendentalRules()),
     half: new PatternMatcher([float16, bfloat16].flatMap(halfRules)),
     narrow: new PatternMatcher([int8, int16, uint8, uint16].flatMap(narrowRules)),

@@ -18,6 +18,12 @@ const COMPARISONS: Partial<Record<Op, string>> = { LT: "lessThan", LE: "lessThan
 const COMPONENTS = "xyzw";
 const PARAMETERS = "abc";
 
+// Floats are selected by their bits. On some Apple devices `mix` with a bool is arithmetic, and so NaN beside an infinity.
+const selectCode = (condition: string, then: string, otherwise: string): string =>
+  `uintBitsToFloat(floatBitsToUint(${otherwise}) ^ ((floatBitsToUint(${then}) ^ floatBitsToUint(${otherwise})) & -uint(${condition})))`;
+const zeroIf = (condition: string, otherwise: string): string =>
+  `uintBitsToFloat(floatBitsToUint(${otherwise}) & (uint(${condition}) - 1u))`;
+
 const isNaNTest = ({ op, src }: Expression): boolean =>
   (op === "EQ" || op === "NE") && src[0].dtype.kind === "float" && src[0].equals(src[1]);
 
@@ -161,14 +167,13 @@ export class ArithmeticPrinter extends CLikePrinter {
   #mended({ op, dtype }: Expression, operands: readonly Code[]): string {
     const [a, b] = operands.map(({ text }) => text);
     // It promises nothing for an infinity.
-    if (op === "EXP") return `mix(exp(${a}), 0.0, ${a} < -104.0)`;
+    if (op === "EXP") return zeroIf(`${a} < -104.0`, `exp(${a})`);
     // They may drop a NaN, which would hide a model that has diverged.
-    if (op !== "CAST")
-      return `mix(${a}, ${b}, ${a} ${op === "MAX" ? "<" : ">"} ${b} || ${isNaNCode(operands[1]).text})`;
+    if (op !== "CAST") return selectCode(`${a} ${op === "MAX" ? "<" : ">"} ${b} || ${isNaNCode(operands[1]).text}`, b, a);
     // A float outside the type converts to anything.
     const [least, end] = dtype.kind === "signed" ? [-(2 ** 31), 2 ** 31] : [0, 2 ** 32];
     const [T, highest] = [this.type(dtype), this.constant(dtype, end - 1).text];
-    const within = `mix(clamp(${a}, ${least}.0, ${end - end / 2 ** 24}.0), 0.0, ${isNaNCode(operands[0]).text})`;
+    const within = zeroIf(isNaNCode(operands[0]).text, `clamp(${a}, ${least}.0, ${end - end / 2 ** 24}.0)`);
     return `${T}(${within}) | (${T}(${a} >= ${end}.0) * ${highest})`;
   }
 
@@ -176,10 +181,11 @@ export class ArithmeticPrinter extends CLikePrinter {
   #select({ dtype, src }: Expression, [given, then, otherwise]: readonly Code[]): Code {
     const bools = vectorOf(dtypes.bool, dtype.lanes);
     const condition = src[0].dtype === bools ? given : call(this.type(bools), given);
-    // With booleans `mix` selects, so an infinity that it does not choose has no effect. It takes only floats.
-    if (dtype.kind === "float") return call("mix", otherwise, then, condition);
-    const [T, U] = [dtype, vectorOf(dtypes.uint32, dtype.lanes)].map((each) => this.type(each));
-    const define = (): string[] => [`return ${T}(${U}(c) ^ ((${U}(b) ^ ${U}(c)) & -${U}(a)));`];
+    const words = vectorOf(dtypes.uint32, dtype.lanes);
+    const [T, U] = [dtype, words].map((each) => this.type(each));
+    const [b, c] = ["b", "c"].map((text) => this.bitcast({ text }, dtype, words).text);
+    const chosen = this.bitcast({ text: `${c} ^ ((${b} ^ ${c}) & -${U}(a))` }, words, dtype);
+    const define = (): string[] => [`return ${chosen.text};`];
     return this.formula(`where_${T}`, [bools, dtype, dtype], dtype, define, [condition, then, otherwise]);
   }
 

@@ -131,6 +131,7 @@ export class ArithmeticPrinter extends CLikePrinter {
   #cast(value: Code, from: DType, to: DType): Code {
     if (from === to) return value;
     if (from.kind === "float" && to.kind === "bool") return prefix("!", infix(value, "==", call(this.type(from))));
+    if (to.element === dtypes.float16) return this.#toHalf(value, from, to);
     if (from.kind !== "float" || !isInteger(to)) return call(this.type(to), value);
     // WGSL saturates at the last float below the type's end, and NaN gives anything.
     const single = vectorOf(dtypes.float32, to.lanes);
@@ -141,6 +142,17 @@ export class ArithmeticPrinter extends CLikePrinter {
       `return select(whole, ${I}(), ${this.#isNaN({ text: "x" }, single).text});`,
     ];
     return this.#formula(`${this.type(to.element)}_from`, single, to, define, this.#cast(value, from, single));
+  }
+
+  /**
+   * Mesa drops a conversion to f16 that is followed by one back, so a zero that it cannot see comes between. Other
+   * types go by way of f32, since Deno cannot convert a bool.
+   */
+  #toHalf(value: Code, from: DType, to: DType): Code {
+    const single = vectorOf(dtypes.float32, to.lanes);
+    const zero = `f16(bitcast<f32>(${this.ownName("params")}.zero))`;
+    const define = (T: string): string[] => [`x: ${T}`, `return ${this.type(to)}(x) - ${zero};`];
+    return this.#formula("f16_from", single, to, define, this.#cast(value, from, single));
   }
 
   /** Tests the bits, since a compiler may take `x == x` for true. */

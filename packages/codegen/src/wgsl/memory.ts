@@ -99,15 +99,18 @@ export class MemoryPrinter extends ArithmeticPrinter {
   #atomic({ arg, dtype }: UOp<"ATOMIC">, memory: string, index: Code, operands: readonly Code[]): Code {
     const pointer = ({ text }: Code): Code => ({ text: `&${this.name(memory)}[${text}]` });
     if (arg !== "compare-exchange") return call(`atomic${capitalised(arg)}`, pointer(index), ...operands);
-    // WGSL's exchange is weak: it may fail although it finds what it expects.
+    // WGSL's exchange is weak: it may fail although it finds what it expects. naga wants a `return` after the loop.
     const exchange = this.fn(`compare_exchange_${memory}`, () => {
-      const [i, expected, value, result] = ["index", "expected", "value", "result"].map((name) => this.ownName(name));
+      const [i, expected, value, result, attempt] = ["index", "expected", "value", "result", "attempt"].map((name) => this.ownName(name));
       const T = this.type(dtype);
       return `(${i}: i32, ${expected}: ${T}, ${value}: ${T}) -> ${T} {
+  var ${result} = ${expected};
   loop {
-    let ${result} = atomicCompareExchangeWeak(${pointer({ text: i }).text}, ${expected}, ${value});
-    if (${result}.exchanged || ${result}.old_value != ${expected}) { return ${result}.old_value; }
+    let ${attempt} = atomicCompareExchangeWeak(${pointer({ text: i }).text}, ${expected}, ${value});
+    ${result} = ${attempt}.old_value;
+    if (${attempt}.exchanged || ${result} != ${expected}) { break; }
   }
+  return ${result};
 }`;
     });
     return call(exchange, index, ...operands);

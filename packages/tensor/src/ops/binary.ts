@@ -6,7 +6,7 @@ import { elementwise, type PartialDerivative, type Pointwise } from "./elementwi
 import { where } from "./logic.js";
 import { alu, select } from "./nodes.js";
 import { categoryOf, elementFor, floatType, isScalar, type Operand, resultType, type ScalarLike } from "./promotion.js";
-import { flooredQuotient } from "./remainder.js";
+import { flooredQuotient, truncatedQuotient } from "./remainder.js";
 import { flat, same } from "./table.js";
 
 /** The options of `add` and `sub`. */
@@ -34,7 +34,7 @@ const rules = {
     partials: [flat, flat],
   },
   trunc: {
-    value: (a, b) => (a.dtype.kind === "float" ? alu("TRUNC", alu("DIV", a, b)) : alu("IDIV", a, b)),
+    value: truncatedQuotient,
     partials: [flat, flat],
   },
 } satisfies Record<string, Pointwise>;

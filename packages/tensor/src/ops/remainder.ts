@@ -1,7 +1,10 @@
-// Exact remainders of floats, and the floored quotient that goes with them.
+// Exact remainders of floats, and the whole quotients that go with them.
+import { nearestQuotient } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
+import { UOp } from "@weft/uop";
+import { isAlu, mapGraph } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
-import { primitive } from "../primitive.js";
+import { constant, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { where } from "./logic.js";
 import { alu } from "./nodes.js";
@@ -13,6 +16,21 @@ export const bitsOf = (x: Tensor): Tensor =>
 /** The leading half of a float's bits, whose product with either half of another is exact. */
 const highHalf = (x: Tensor): Tensor =>
   primitive("BITCAST", x.dtype, [alu("AND", bitsOf(x), x.dtype.bits === 64 ? -(2 ** 27) : -(2 ** 12))]);
+
+/** `a / b` to the last bit, which a GPU's own division does not promise. It is for a quotient that is to be rounded. */
+function exactQuotient(a: Tensor, b: Tensor): Tensor {
+  if (a.dtype !== dtypes.float32) return alu("DIV", a, b);
+  const [x, y] = ["x", "y"].map((name) => UOp.variable(name, -Infinity, Infinity, a.dtype));
+  return mapGraph<Tensor>(nearestQuotient(x, y), (node, sources) => {
+    const { op, dtype, value } = node;
+    if (isAlu(op)) return primitive(op, dtype, sources);
+    return value === undefined ? (node === x ? a : b) : constant(a.device, dtype, value);
+  });
+}
+
+/** The quotient, rounded towards zero. */
+export const truncatedQuotient = (a: Tensor, b: Tensor): Tensor =>
+  a.dtype.kind === "float" ? alu("TRUNC", exactQuotient(a, b)) : alu("IDIV", a, b);
 
 /** The remainder with the sign of `a`. For floats it is exact. */
 export function truncatedRemainder(a: Tensor, b: Tensor): Tensor {
@@ -33,12 +51,14 @@ function longDivision(a: Tensor, b: Tensor, digits: number): Tensor {
   const [size, divisor] = [a.abs(), b.abs()];
   const high = highHalf(divisor);
   const low = divisor.sub(high);
+  // After a digit that is too small, what is left may not fit a float. So a GPU's inexact quotient is raised past its error.
+  const raised = (quotient: Tensor): Tensor => (a.device.renderer.target.inexactFloats ? alu("MUL", quotient, 1 + 2 ** -20) : quotient);
   let rest = size;
   for (let step = 0; step < digits; step++) {
-    const digit = alu("TRUNC", highHalf(alu("DIV", rest, divisor)));
+    const digit = alu("TRUNC", highHalf(raised(alu("DIV", rest, divisor))));
     rest = alu("SUB", alu("SUB", rest, alu("MUL", digit, high)), alu("MUL", digit, low));
   }
-  // Rounding may have made the last digit one too great, or on a GPU one too small.
+  // Rounding may have made the last digit one too great, or one too small where a GPU rounds either way.
   rest = where(rest.lt(0), rest.add(divisor), where(rest.lt(divisor), rest, rest.sub(divisor)));
   return where(size.lt(divisor), a, rest.copysign(a));
 }
@@ -57,7 +77,7 @@ export function flooredQuotient(a: Tensor, b: Tensor): Tensor {
   if (a.dtype.kind !== "float") return alu("FLOOR_DIV", a, b);
   // A quotient of more than three digits has no place left for the remainder to change.
   const [plain, rest] = [a.div(b), longDivision(a, b, 3)];
-  const whole = a.sub(rest).div(b).round();
+  const whole = exactQuotient(a.sub(rest), b).round();
   // An infinity has no remainder, and so PyTorch gives it no quotient.
   const overflows = plain.isinf().logicalAnd(a.isfinite().logicalOr(b.eq(0)));
   return where(overflows, plain, where(floorsLower(rest, b), whole.sub(1), whole).copysign(plain));
