@@ -48,7 +48,9 @@ async function serve(scripts) {
     let body;
     try {
       body = find(path);
-    } catch {}
+    } catch (error) {
+      if (error.code !== "ENOENT") throw error;
+    }
     response.writeHead(body ? 200 : 404, {
       "content-type": TYPES[extname(path)] ?? "text/html",
       "cross-origin-opener-policy": "same-origin",

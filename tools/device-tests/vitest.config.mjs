@@ -13,13 +13,7 @@ import {
   webglProblem,
 } from "./support/hosts.mjs";
 
-const {
-  CI,
-  WEFT_HOSTS,
-  WEFT_SEED = 1,
-  WEFT_RUNS,
-  WEFT_SUBGROUP_SIZE,
-} = process.env;
+const { CI, WEFT_HOSTS, WEFT_SEED = 1, WEFT_RUNS, WEFT_SUBGROUP_SIZE } = process.env;
 
 const inChromium = (name) => ({
   browser: {
@@ -35,7 +29,11 @@ const inChromium = (name) => ({
 });
 
 // These tests run in Node, and start the engine for each program.
-const onEngine = (name) => ({ folders: ["engines"], sample: name === "node" ? "memory" : "*", problem: () => engineProblem(name) });
+const onEngine = (name) => ({
+  folders: ["engines"],
+  sample: name === "node" ? "memory" : "*",
+  problem: () => engineProblem(name),
+});
 
 // `sample` names the files of an ordinary run. Compiling is slow on all but Wasm, and Chromium's WebGPU is Dawn.
 const hosts = {

@@ -40,11 +40,12 @@ function excerpt(values: readonly Scalar[], position = 0): string {
   return `[${[start > 0 ? `(${start} before)` : [], shown, rest > 0 ? `(${rest} more)` : []].flat().join(", ")}]`;
 }
 
-/** What failed the check will throw again here, and is reported once. */
-function unlessItThrows<T>(make: () => T): T | undefined {
+/** What failed the check will throw again here, and is reported once. Any other error is added to `others`. */
+function unlessItThrows<T>(make: () => T, { error: reported }: Failure, others: Set<string>): T | undefined {
   try {
     return make();
-  } catch {
+  } catch (error) {
+    if (String(error) !== String(reported)) others.add(String(error));
     return undefined;
   }
 }
@@ -71,9 +72,10 @@ export function errorFor({ name, renderer }: Device, check: string, failure: Fai
   const { failed, mismatch, error, remark, trail = [] } = failure;
   const { subject } = [...trail, failed].findLast((each) => each.subject) ?? {};
   const { outputs } = [...trail, failed].findLast((each) => each.outputs) ?? {};
-  const job = unlessItThrows(() => failed.job());
+  const others = new Set<string>();
+  const job = unlessItThrows(() => failed.job(), failure, others);
   const programs = [...new Set(job?.steps.map(({ program }) => program))];
-  const sources = programs.map((program) => unlessItThrows(() => renderer.render(program).source));
+  const sources = programs.map((program) => unlessItThrows(() => renderer.render(program).source, failure, others));
   const listings = programs.map(printProgram);
   const thrown = error instanceof Error ? `${error.name}: ${error.message}` : String(error);
   const paragraphs = [
@@ -85,6 +87,7 @@ export function errorFor({ name, renderer }: Device, check: string, failure: Fai
     ]
       .filter(Boolean)
       .join("\n"),
+    section("Writing this report threw", [...others].join("\n")),
     section("Lowered from", outputs?.map((output) => print(output)).join("\n")),
     section("Program", listings.join("\n")),
     section("Source", sources.filter((source, i) => source && source !== listings[i]).join("\n")),

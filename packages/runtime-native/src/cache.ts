@@ -14,12 +14,14 @@ const OWN_NAME = /^weft-[0-9a-f-]{36,64}$/;
 const digest = (...parts: readonly (string | Uint8Array)[]): Buffer =>
   parts.reduce((hash, part) => hash.update(part), createHash("sha256").update(FORMAT)).digest();
 
-/** The result of a file operation, or undefined if it fails. */
+/** The result of a file operation, or undefined if the system refuses it. */
 function attempt<T>(operation: () => T): T | undefined {
   try {
     return operation();
-  } catch {
-    return undefined;
+  } catch (error) {
+    // Node gives each error of the system a code, and a wrong call a TypeError.
+    if (error instanceof Error && "code" in error && !(error instanceof TypeError)) return undefined;
+    throw error;
   }
 }
 

@@ -25,9 +25,13 @@ export class ErrorWatch {
     const codes = new Set<GLenum>();
     for (let code = gl.getError(); code !== gl.NO_ERROR && !codes.has(code); code = gl.getError()) codes.add(code);
     if (codes.has(gl.OUT_OF_MEMORY)) {
-      current.error = new OutOfMemoryError("webgl: out of memory; dispose of tensors or use smaller ones, and compute again");
+      current.error = new OutOfMemoryError(
+        "webgl: out of memory; dispose of tensors or use smaller ones, and compute again",
+      );
     } else if (codes.size > 0) {
-      current.error = new DeviceError(`webgl: the context refused a call with error ${[...codes]}; compute again, and report a bug if it recurs`);
+      current.error = new DeviceError(
+        `webgl: the context refused a call with error ${[...codes]}; compute again, and report a bug if it recurs`,
+      );
     }
     return current.error;
   }

@@ -139,7 +139,9 @@ export class WebGlRuntime implements Runtime<GlslCode, Handle, Kernel> {
   /** Rejects if what made any of the buffers failed. It waits for the GPU only if that is in doubt. */
   confirm(handles: readonly Handle[]): Promise<void> {
     const started = (): Promise<void> | undefined =>
-      handles.some(({ origin, error }) => error ?? origin === this.#errors.current) ? this.#judged(handles, () => () => undefined) : undefined;
+      handles.some(({ origin, error }) => error ?? origin === this.#errors.current)
+        ? this.#judged(handles, () => () => undefined)
+        : undefined;
     return new Promise((resolve) => this.#inTurn(() => resolve(started())));
   }
 

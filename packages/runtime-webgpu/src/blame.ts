@@ -22,7 +22,9 @@ export function blame<Buffer>(
     let { error } = dispatch.kernel.compilation;
     for (const buffer of buffers) error ??= spoiled.get(buffer) ?? before(buffer);
     if (!error) sound.push(dispatch);
-    else for (const [i, buffer] of buffers.entries()) if (dispatch.kernel.layout.key[i] === "w") spoiled.set(buffer, error);
+    else
+      for (const [i, buffer] of buffers.entries())
+        if (dispatch.kernel.layout.key[i] === "w") spoiled.set(buffer, error);
   }
   return { spoiled, sound };
 }

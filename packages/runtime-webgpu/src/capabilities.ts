@@ -24,7 +24,9 @@ export function descriptorFor({ features, limits }: GPUAdapter, subgroupMatrices
     const value: unknown = Reflect.get(limits, name);
     if (typeof value === "number") requiredLimits[name] = value;
   }
-  const wanted = ["shader-f16", "subgroups", "timestamp-query", ...(subgroupMatrices ? [MATRICES] : [])].filter((name) => features.has(name));
+  const wanted = ["shader-f16", "subgroups", "timestamp-query", ...(subgroupMatrices ? [MATRICES] : [])].filter(
+    (name) => features.has(name),
+  );
   // A cast, since the list of names in the types leaves out the experimental ones.
   return { label: "weft", requiredLimits, requiredFeatures: wanted as GPUFeatureName[] };
 }

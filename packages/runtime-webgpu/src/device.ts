@@ -31,7 +31,11 @@ export interface WebGpuDevice extends Device<WgslCode> {
   destroy(): void;
 }
 
-async function requestDevice(gpu: GPU, powerPreference: GPUPowerPreference, subgroupMatrices: boolean): Promise<[GPUDevice, GPUAdapterInfo]> {
+async function requestDevice(
+  gpu: GPU,
+  powerPreference: GPUPowerPreference,
+  subgroupMatrices: boolean,
+): Promise<[GPUDevice, GPUAdapterInfo]> {
   const adapter = await gpu.requestAdapter({ powerPreference });
   if (!adapter) {
     throw new DeviceError(`webgpu: no adapter was found; ${NO_ADAPTER_ADVICE}, or use the default Wasm device`);
@@ -86,7 +90,9 @@ export async function webgpu(options: WebGpuOptions = {}): Promise<WebGpuDevice>
   const { vendor, architecture, description } = device.adapterInfo ?? {};
   return {
     name: "webgpu",
-    renderer: options.renderer ?? wgslRenderer(capabilitiesOf(device, subgroupMatrices, info, gpu ?? globalThis.navigator?.gpu)),
+    renderer:
+      options.renderer ??
+      wgslRenderer(capabilitiesOf(device, subgroupMatrices, info, gpu ?? globalThis.navigator?.gpu)),
     runtime,
     gpuDevice: device,
     adapter: [vendor, architecture, description].filter(Boolean).join(" ") || "unnamed adapter",

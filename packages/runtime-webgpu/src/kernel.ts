@@ -77,13 +77,19 @@ export class Kernel {
   }
 }
 
-async function failureOf(name: string, module: GPUShaderModule, cause: unknown, invalid: GPUError | null): Promise<DeviceError> {
+async function failureOf(
+  name: string,
+  module: GPUShaderModule,
+  cause: unknown,
+  invalid: GPUError | null,
+): Promise<DeviceError> {
   // Firefox says what is wrong only here.
   const [info] = await Promise.allSettled([module.getCompilationInfo?.()]);
   const messages = (info.status === "fulfilled" && info.value?.messages) || [];
   const summary = invalid?.message ?? String(cause);
   const details = messages.filter(({ type, message }) => type === "error" && !summary.includes(message.trim()));
   const reason = [summary, ...details.map(({ message }) => message)].map((text) => text.trim()).join("\n");
-  const advice = "if you wrote the kernel or chose the renderer, check that it suits this device, and otherwise report a bug";
+  const advice =
+    "if you wrote the kernel or chose the renderer, check that it suits this device, and otherwise report a bug";
   return new DeviceError(`webgpu: cannot compile ${name}; ${advice}. ${reason}`, { cause });
 }

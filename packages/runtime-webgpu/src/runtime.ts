@@ -4,8 +4,8 @@ import { DeviceError, type Launch, type Program, type Runtime } from "@weft/code
 import type { WgslCode } from "@weft/codegen/wgsl";
 import { arrayTypeOf, type DType, dtypes, type HostArray } from "@weft/dtype";
 import { blame, type Use } from "./blame.js";
-import { nudgerFor } from "./nudge.js";
 import { createLayout, Kernel, type Layout } from "./kernel.js";
+import { nudgerFor } from "./nudge.js";
 import { attempt, formatBytes, Outcome } from "./outcome.js";
 import { type Block, blockOf, Pool, Usage } from "./pool.js";
 import { Sequence } from "./sequence.js";

@@ -17,11 +17,14 @@ test.runIf(isFull).for(devices)("%s conforms", async (device) => {
   expect(await run("conform", device, ".", { seed, runs })).toContain("operations: float32");
 });
 
-test.runIf(devices.includes("webgpu"))("naga compiles atomics and float16, and says what is wrong with a shader", async () => {
-  expect(await run("conform", "webgpu", "atomic", {})).not.toEqual([]);
-  expect(await run("quirks")).toEqual({
-    rounded: [0.0999755859375, 2048, -3, 0, 1],
-    flags: [1, 1, 0, 0, 1],
-    error: expect.stringMatching(/^DeviceError: webgpu: cannot compile neg.*oops/s),
-  });
-});
+test.runIf(devices.includes("webgpu"))(
+  "naga compiles atomics and float16, and says what is wrong with a shader",
+  async () => {
+    expect(await run("conform", "webgpu", "atomic", {})).not.toEqual([]);
+    expect(await run("quirks")).toEqual({
+      rounded: [0.0999755859375, 2048, -3, 0, 1],
+      flags: [1, 1, 0, 0, 1],
+      error: expect.stringMatching(/^DeviceError: webgpu: cannot compile neg.*oops/s),
+    });
+  },
+);

@@ -15,7 +15,13 @@ const NATIVE = "@weft/runtime-native";
 // With no cache, so that every run compiles afresh and leaves nothing behind.
 const native = async () => (await import(/* @vite-ignore */ NATIVE)).native({ threads: 2, cache: false });
 
-const factories = { wasm: () => wasm({ threads: 1 }), native, dawn: () => webgpu({ subgroupMatrices: true }), chromium: webgpu, webgl };
+const factories = {
+  wasm: () => wasm({ threads: 1 }),
+  native,
+  dawn: () => webgpu({ subgroupMatrices: true }),
+  chromium: webgpu,
+  webgl,
+};
 
 /** A new device, which ends with the test file. */
 export async function deviceForFile() {

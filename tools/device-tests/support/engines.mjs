@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { findProgram, launchOptions } from "./hosts.mjs";
+import { findProgram } from "./hosts.mjs";
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
@@ -59,9 +59,7 @@ function pageProcesses(group) {
   const runsPages = (pid) => {
     try {
       const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ");
-      return (
-        Number(fields[2]) === group && /\btab\b|--type=renderer/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8"))
-      );
+      return Number(fields[2]) === group && /\btab\b/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8"));
     } catch (error) {
       if (error.code === "ENOENT" || error.code === "ESRCH") return false;
       throw error;
@@ -124,23 +122,11 @@ function prepareFirefox(folder, port) {
   return ["--headless", "--no-remote", "--profile", folder];
 }
 
-function prepareChromium(folder, port) {
-  const asRoot = process.getuid?.() === 0 ? ["--no-sandbox"] : [];
-  return [
-    ...launchOptions.args,
-    ...asRoot,
-    "--headless",
-    `--user-data-dir=${folder}`,
-    `--proxy-server=127.0.0.1:${port}`,
-  ];
-}
-
 const engines = {
   node: shell(process.execPath, []),
   jsc: shell(findProgram("jsc"), [], { banner: { js: readFileSync(pathOf("jsc-shims.js"), "utf8") } }),
   deno: shell(findProgram("deno"), ["run", "--quiet", "--unstable-webgpu"]),
   firefox: browser(findProgram("firefox-esr", "firefox"), prepareFirefox),
-  chromium: browser(launchOptions.executablePath, prepareChromium),
 };
 
 /** Why an engine cannot run, or undefined if it can. */

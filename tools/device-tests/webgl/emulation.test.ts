@@ -23,7 +23,10 @@ test.for([
 ])("%s beside an infinity does not lean on mix", async ([, op]) => {
   const sound = glslRenderer();
   const render = (program) => ({
-    source: sound.render(program).source.replaceAll(/\bmix\(/g, "blend(").replace("precision highp float;", ARITHMETIC_MIX),
+    source: sound
+      .render(program)
+      .source.replaceAll(/\bmix\(/g, "blend(")
+      .replace("precision highp float;", ARITHMETIC_MIX),
   });
   const { device } = await deviceWithContext({ renderer: { ...sound, render } });
   const data = [1, -Infinity, 2, -3, -Infinity, 0.5];

@@ -87,7 +87,8 @@ test("subgroup matrices are asked for only by choice", async () => {
   };
   const features = new Set(["chromium-experimental-subgroup-matrix"]);
   const gpu = { requestAdapter: async () => ({ features, limits: {}, requestDevice }) };
-  for (const options of [{}, { subgroupMatrices: true }]) await expectDeviceError(() => webgpu({ gpu, ...options }), /no device/);
+  for (const options of [{}, { subgroupMatrices: true }])
+    await expectDeviceError(() => webgpu({ gpu, ...options }), /no device/);
   expect(asked).toEqual([[], [...features]]);
 });
 

@@ -37,18 +37,24 @@ function describe(node) {
   }
 }
 
+/** Every node of a module's syntax tree, each before those within it. */
+export function syntaxNodesOf(file, code) {
+  const plugins = [["typescript", { dts: /\.d\.[cm]?ts$/.test(file) }]];
+  const options = { sourceType: "module", plugins, createImportExpressions: true, allowUndeclaredExports: true };
+  const nodes = [parse(code, { ...options, attachComment: false }).program];
+  for (const node of nodes) {
+    for (const child of Object.values(node).flat()) if (typeof child?.type === "string") nodes.push(child);
+  }
+  return nodes;
+}
+
 /**
  * A module's references in source order, as `{ kind, specifier, names, line, start, end }`. The kind is `import`,
  * `type` (gone at run time) or `url` (`new URL("./x.js", import.meta.url)`). A computed import has no specifier.
  */
 export function referencesOf(file, code) {
-  const plugins = [["typescript", { dts: /\.d\.[cm]?ts$/.test(file) }]];
-  const options = { sourceType: "module", plugins, createImportExpressions: true, allowUndeclaredExports: true };
-  const pending = [parse(code, { ...options, attachComment: false }).program];
   const references = [];
-  while (pending.length > 0) {
-    const node = pending.pop();
-    for (const child of Object.values(node).flat()) if (typeof child?.type === "string") pending.push(child);
+  for (const node of syntaxNodesOf(file, code)) {
     const found = describe(node);
     if (!found) continue;
     const { literal, kind, names = ["*"] } = found;

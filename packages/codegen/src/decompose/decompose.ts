@@ -42,7 +42,10 @@ function lacksOf(target: Target): Lacks {
       ({ pattern }) => pattern.ops?.some((op) => lacksOp(target, op)),
     );
     const quotients = target.inexactFloats ? quotientRules() : [];
-    lacks = { halves, matcher: new PatternMatcher([...quotients, ...halves.flatMap(halfRules), ...needed.map(sparing)]) };
+    lacks = {
+      halves,
+      matcher: new PatternMatcher([...quotients, ...halves.flatMap(halfRules), ...needed.map(sparing)]),
+    };
     lacksByTarget.set(target, lacks);
   }
   return lacks;

@@ -32,8 +32,13 @@ export function nearestQuotient(x: UOp, y: UOp): UOp {
   const rounding = divisor.lt(twiceLeft).cast(int32).sub(twiceLeft.lt(divisor.neg()).cast(int32));
   const fraction = estimate.add(correction).add(rounding).sub(ONE);
   const exponent = exponentOf(xBits).sub(exponentOf(yBits)).sub(doublings).add(127);
-  const bits = exponent.shl(FRACTION_BITS).add(fraction).or(xBits.xor(yBits).and(-(2 ** 31)));
-  const applies = isNormal(exponentOf(xBits)).and(isNormal(exponentOf(yBits))).and(isNormal(exponent));
+  const bits = exponent
+    .shl(FRACTION_BITS)
+    .add(fraction)
+    .or(xBits.xor(yBits).and(-(2 ** 31)));
+  const applies = isNormal(exponentOf(xBits))
+    .and(isNormal(exponentOf(yBits)))
+    .and(isNormal(exponent));
   return applies.where(bits.bitcast(float32), x.div(y));
 }
 

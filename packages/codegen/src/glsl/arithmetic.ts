@@ -169,7 +169,8 @@ export class ArithmeticPrinter extends CLikePrinter {
     // It promises nothing for an infinity.
     if (op === "EXP") return zeroIf(`${a} < -104.0`, `exp(${a})`);
     // They may drop a NaN, which would hide a model that has diverged.
-    if (op !== "CAST") return selectCode(`${a} ${op === "MAX" ? "<" : ">"} ${b} || ${isNaNCode(operands[1]).text}`, b, a);
+    if (op !== "CAST")
+      return selectCode(`${a} ${op === "MAX" ? "<" : ">"} ${b} || ${isNaNCode(operands[1]).text}`, b, a);
     // A float outside the type converts to anything.
     const [least, end] = dtype.kind === "signed" ? [-(2 ** 31), 2 ** 31] : [0, 2 ** 32];
     const [T, highest] = [this.type(dtype), this.constant(dtype, end - 1).text];

@@ -101,7 +101,9 @@ export class MemoryPrinter extends ArithmeticPrinter {
     if (arg !== "compare-exchange") return call(`atomic${capitalised(arg)}`, pointer(index), ...operands);
     // WGSL's exchange is weak: it may fail although it finds what it expects. naga wants a `return` after the loop.
     const exchange = this.fn(`compare_exchange_${memory}`, () => {
-      const [i, expected, value, result, attempt] = ["index", "expected", "value", "result", "attempt"].map((name) => this.ownName(name));
+      const [i, expected, value, result, attempt] = ["index", "expected", "value", "result", "attempt"].map((name) =>
+        this.ownName(name),
+      );
       const T = this.type(dtype);
       return `(${i}: i32, ${expected}: ${T}, ${value}: ${T}) -> ${T} {
   var ${result} = ${expected};

@@ -70,8 +70,9 @@ export async function* launchesAlone(make: () => Job, target: Target): AsyncGene
   let job: Job;
   try {
     job = make();
-  } catch {
-    // That is the very failure which is being narrowed down.
+  } catch (error) {
+    // A refusal is the very failure which is being narrowed down. A crash is a case of its own, so that it is reported.
+    if (!(error instanceof CompileError)) yield { job: make, judge: () => undefined };
     return;
   }
   const memory = [...job.memory];

@@ -40,7 +40,7 @@ const table = [
   ["sampled", "a look at the argument", i.sub(a), spoiled(({ a }) => a.arg === RARE)],
   ["sampled", "a look through equals", i.sub(a), spoiled(({ a }) => rare.equals(a))],
   ["sampled", "a look at what was built", i.sub(a), spoiled(({ a }) => a.neg().hash === rare.neg().hash)],
-  ["sampled", "a look that is caught", i.sub(a), spoiled(({ a }) => { try { return a.src[0].op === "MUL"; } catch { return false; } })],
+  ["sampled", "a look that is caught", i.sub(a), spoiled(({ a }) => { try { return a.src[0].op === "MUL"; } catch (error) { return !(error instanceof Error); } })],
   ["sampled", "a fold", sum, ofInvariant((_, product) => product)],
   ["refuted", "one value in 2^32", u.mul(0x9e3779b1).eq(12345), () => no],
   ["refuted", "one constant in 2^32", i.sub(a), ({ x, a }) => a.mul(3).eq(RARE).where(x, x.add(a.neg()))],

@@ -52,7 +52,8 @@ function longDivision(a: Tensor, b: Tensor, digits: number): Tensor {
   const high = highHalf(divisor);
   const low = divisor.sub(high);
   // After a digit that is too small, what is left may not fit a float. So a GPU's inexact quotient is raised past its error.
-  const raised = (quotient: Tensor): Tensor => (a.device.renderer.target.inexactFloats ? alu("MUL", quotient, 1 + 2 ** -20) : quotient);
+  const raised = (quotient: Tensor): Tensor =>
+    a.device.renderer.target.inexactFloats ? alu("MUL", quotient, 1 + 2 ** -20) : quotient;
   let rest = size;
   for (let step = 0; step < digits; step++) {
     const digit = alu("TRUNC", highHalf(raised(alu("DIV", rest, divisor))));

@@ -1,5 +1,5 @@
 // Starts launches and finds how long each takes, in the best way that their runtime allows.
-import type { Device, Launch, Runtime } from "@weft/codegen";
+import { type Device, DeviceError, type Launch, type Runtime } from "@weft/codegen";
 import { inOrder, onArrival } from "../device/queue.js";
 
 /**
@@ -19,15 +19,22 @@ export interface Timing {
 /** The way in which a runtime's launches are timed. */
 export const clockOf = ({ time, finish }: Runtime): Clock => (time ? "runtime" : finish ? "wait" : "call");
 
+/** Waits for the work so far. A failure of the device belongs to the buffers that it spoilt, and shows when they are read. */
+export async function finishDespiteFailures(runtime: Runtime): Promise<void> {
+  try {
+    await runtime.finish?.();
+  } catch (error) {
+    if (!(error instanceof DeviceError)) throw error;
+  }
+}
+
 async function timeByWaiting(runtime: Runtime, launches: readonly Launch[]): Promise<Timing[]> {
-  // A failure belongs to the buffers that it spoilt, and shows when they are read.
-  const wait = async (): Promise<void> => runtime.finish?.().catch(() => {});
   const timings: Timing[] = [];
-  await wait();
+  await finishDespiteFailures(runtime);
   for (const launch of launches) {
     const at = performance.now();
     runtime.run([launch]);
-    await wait();
+    await finishDespiteFailures(runtime);
     timings.push({ at, ms: performance.now() - at });
   }
   return timings;

@@ -1,6 +1,6 @@
 // The transforms that each device has in place of the planner's, and how they get into plans. A plan is built again
 // on its first run after the choices change, so they reach cached plans and traced functions alike.
-import type { Device } from "@weft/codegen";
+import { CompileError, type Device } from "@weft/codegen";
 import {
   admit,
   type Kernel,
@@ -83,6 +83,8 @@ function tunedStep(device: Device, step: Step, constants: Constants): Step {
     return { ...step, kernel };
   } catch (error) {
     choices.delete(key);
+    // A file may hold anything, and whoever loaded it hears the reason.
+    if (!(error instanceof CompileError) && !choice.report) throw error;
     choice.report?.(`the choice for ${step.kernel.name} does not apply (${String(error)})`);
     return step;
   }

@@ -63,7 +63,8 @@ function entriesOf(data: string | ArrayBuffer | Uint8Array, device: Device): unk
   try {
     // Trimming also takes a byte-order mark away.
     file = Object(JSON.parse((typeof data === "string" ? data : new TextDecoder().decode(data)).trim()));
-  } catch {
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
     return "it is damaged, cut short, or not JSON in UTF-8";
   }
   if (file.format !== FORMAT) return "saveTuning did not write it";

@@ -1,9 +1,10 @@
 // Where one kernel's candidates are checked and timed: on buffers of its own, so that no tensor is ever touched.
-import type { Device, Launch } from "@weft/codegen";
+import { type Device, DeviceError, type Launch } from "@weft/codegen";
 import { geometryOf, type Kernel, type Lowered, lowerFor, type Planner } from "@weft/codegen/internal";
 import type { DType, HostArray, Scalar } from "@weft/dtype";
 import { askInOrder, inOrder } from "../device/queue.js";
 import { type Allocation, allocate, download, free } from "../device/storage.js";
+import { finishDespiteFailures } from "../profile/clock.js";
 import { lowerWith } from "./choices.js";
 import { Expected, madeUp } from "./data.js";
 
@@ -85,9 +86,10 @@ export class Rig {
         const result = results.get(name);
         return result && expected.agreesWith(result);
       });
-    } catch {
+    } catch (error) {
+      if (!(error instanceof DeviceError)) throw error;
       // The failure is no concern of whoever next waits for the device.
-      await askInOrder(this.subject.device, (runtime) => runtime.finish?.()).catch(() => {});
+      await askInOrder(this.subject.device, finishDespiteFailures);
       return false;
     }
   }

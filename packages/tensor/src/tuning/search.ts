@@ -1,4 +1,5 @@
 // The search for one kernel: from the planner's plan to any neighbour that is quicker, until none is or time is up.
+import { CompileError, DeviceError } from "@weft/codegen";
 import { admit, type Planner, planVariant, type Settings, type Transform } from "@weft/codegen/internal";
 import { type Candidate, Rig, type Subject } from "./rig.js";
 
@@ -46,8 +47,9 @@ class Search {
   enter(plan: Settings | readonly Transform[]): Entrant | undefined {
     try {
       return this.compile(plan);
-    } catch {
-      return undefined;
+    } catch (error) {
+      if (error instanceof CompileError || error instanceof DeviceError) return undefined;
+      throw error;
     }
   }
 
@@ -56,7 +58,7 @@ class Search {
     const planner: Planner = (root, target, packed) => {
       variant = isList(plan) ? { transforms: plan, neighbours: [] } : planVariant(plan, root, target, packed);
       const key = JSON.stringify(variant.transforms);
-      if (this.#seen.has(key)) throw new Error("this plan has been tried");
+      if (this.#seen.has(key)) throw new CompileError("this plan has been tried");
       const isPlanners = this.#seen.add(key).size === 1;
       return isPlanners ? variant.transforms : admit(root, target, variant.transforms);
     };

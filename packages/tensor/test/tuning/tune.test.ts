@@ -1,4 +1,4 @@
-import { printProgram, reference } from "@weft/codegen";
+import { CompileError, printProgram, reference } from "@weft/codegen";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { wasm } from "@weft/runtime-wasm";
 import { jit, saveTuning, stats, tensor, tune } from "@weft/tensor";
@@ -51,6 +51,20 @@ test("a candidate with the wrong result is rejected, however quick", async () =>
   expect(kernels[0].rejected).toBeGreaterThan(0);
   expect(kernels[0].tunedMs).toBeGreaterThanOrEqual(50);
   expect(await x.matmul(x).data()).toEqual(await result.data());
+});
+
+test("a candidate that cannot be compiled is passed over, but a crash of the compiler ends the search", async () => {
+  async function search(error) {
+    const sound = clocked(real, smallIsQuick);
+    const render = (program) => {
+      if (accumulators(program) < 3) throw error;
+      return sound.renderer.render(program);
+    };
+    const x = filled({ ...sound, renderer: { ...sound.renderer, render } }, [24, 24]);
+    return (await tune(() => x.matmul(x), { budgetMs: 1e5 })).kernels[0].tunedMs;
+  }
+  expect(await search(new CompileError("too small a tile"))).toBeGreaterThanOrEqual(50);
+  await expect(search(new TypeError("a bug"))).rejects.toThrow("a bug");
 });
 
 test("an update in place happens once, and the search leaves no memory behind", async () => {

@@ -29,7 +29,16 @@ export async function train(name) {
     return loss;
   });
   const losses = [];
-  for (let i = 0; i < 4; i++) losses.push(await step(tensor([[1, 2], [3, -4]]), tensor([0, 2], { dtype: "int32" })).item());
+  for (let i = 0; i < 4; i++)
+    losses.push(
+      await step(
+        tensor([
+          [1, 2],
+          [3, -4],
+        ]),
+        tensor([0, 2], { dtype: "int32" }),
+      ).item(),
+    );
   return losses;
 }
 
