@@ -37,7 +37,7 @@ const onEngine = (name) => ({
 
 // `sample` names the files of an ordinary run. Compiling is slow on all but Wasm, and Chromium's WebGPU is Dawn.
 const hosts = {
-  wasm: { folders: ["every-device"], sample: "*", problem: () => undefined },
+  wasm: { folders: ["every-device"], sample: "!(large-programs)", problem: () => undefined },
   native: {
     folders: ["every-device", "native"],
     sample: "{conformance,history,torch-cases}",
@@ -45,7 +45,7 @@ const hosts = {
   },
   dawn: {
     folders: ["every-device", "webgpu", "dawn"],
-    sample: "!(pitfalls|dtypes|features|sharding)",
+    sample: "!(large-programs|pitfalls|dtypes|features|sharding)",
     problem: dawnProblem,
     test: { env: dawnEnvironment() },
   },
@@ -57,7 +57,7 @@ const hosts = {
   },
   webgl: {
     folders: ["every-device", "webgl"],
-    sample: "!(pitfalls|limits|attention|sparse)",
+    sample: "!(large-programs|pitfalls|limits|attention|sparse)",
     problem: webglProblem,
     test: inChromium("webgl"),
   },

@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { effort } from "../../../tools/repo/src/effort.mjs";
 import { words } from "../../codegen/test/decompose/targets.ts";
 import { checkRandomPrograms } from "./support/check.ts";
+import { planAsJit } from "./support/jit-plan.ts";
 import { randomPlanner } from "./support/random-programs.ts";
 
 const numRuns = Number(process.env.WEFT_RUNS ?? effort(80, 500));
@@ -54,3 +55,9 @@ describe.each(devices)("random programs equal the oracle on %s", (_, device, tra
     numRuns * 1500,
   );
 });
+
+test(
+  "random programs equal the oracle with the layouts and the packing of jit",
+  () => checkRandomPrograms(devices[0][1], () => undefined, { seed, numRuns, planFor: planAsJit }),
+  numRuns * 1500,
+);

@@ -36,7 +36,8 @@ export function softmax(x: UOp, axis: number): UOp {
 
 /** Images are [n, channels, height, width], and weights [outputs, channels, size, size]. */
 export function convolve(images: UOp, weights: UOp, { padding = 0, stride = 1, dilation = 1 } = {}): UOp {
-  const [outputs, channels, size] = weights.shape.map(Number);
+  const [outputs, channels] = weights.shape;
+  const size = Number(weights.shape[2]);
   const margins = [0, 0, padding, padding];
   const windows = window(
     pad(images, margins, margins),

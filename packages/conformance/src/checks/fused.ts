@@ -19,8 +19,9 @@ function* randomCases(target: Target, seed: number, runs: number, isTransformed:
   for (let run = 0; run < runs; run++) {
     const stream = 2 * run + Number(isTransformed);
     const planner = isTransformed ? () => randomPlanner(choicesFor(seed, -stream)) : undefined;
-    const computation = { ...randomGraph(choicesFor(seed, stream), target), planner };
-    yield { ...graphCase(computation, target), subject: `program ${run + 1} of seed ${seed}` };
+    // Every third has sizes that the launch gives.
+    const [computation] = randomGraph(choicesFor(seed, stream), target, run % 3 === 2 ? 2 : 1);
+    yield { ...graphCase({ ...computation, planner }, target), subject: `program ${run + 1} of seed ${seed}` };
   }
 }
 

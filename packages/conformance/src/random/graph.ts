@@ -2,21 +2,22 @@
 // oracle's exactly.
 import type { Target } from "@weft/codegen";
 import { convert, type DType, dtypes, type Scalar } from "@weft/dtype";
-import { UOp } from "@weft/uop";
-import type { Window } from "@weft/uop/internal";
+import { type Shape, type Size, UOp } from "@weft/uop";
+import { addSizes, elementsOf, multiplySizes, sameArg, type Window } from "@weft/uop/internal";
 import * as g from "../build/graph.js";
 import { upTo } from "../case.js";
 import type { Computation } from "../cases/graph.js";
 import type { Choices } from "./choices.js";
+import { Sizes } from "./sizes.js";
 
 const SIZES = [1, 2, 3, 3, 4, 5, 5, 6, 7, 8, 9, 11, 12, 13, 17];
 const MAX_ELEMENTS = 4000;
 
-const sizesOf = ({ shape }: UOp): number[] => shape.map(Number);
 const axesOf = ({ shape }: UOp): number[] => shape.map((_, axis) => axis);
-const product = (sizes: readonly number[]): number => sizes.reduce((a, b) => a * b, 1);
-const small = (x: UOp): UOp => x.maximum(x.dtype.kind === "unsigned" ? 0 : -3).minimum(3);
 const wide = (x: UOp): UOp => (x.dtype === dtypes.float16 ? small(x).cast(dtypes.float32) : small(x));
+
+/** The elements, held to between -3 and 3. */
+export const small = (x: UOp): UOp => x.maximum(x.dtype.kind === "unsigned" ? 0 : -3).minimum(3);
 
 function typesFor(target: Target): DType[] {
   const { float16, float32, float64, int8, int16, int32, int64, uint8, uint16, uint64 } = dtypes;
@@ -25,42 +26,84 @@ function typesFor(target: Target): DType[] {
   return [...common, ...(target.dtypes.includes(float64) ? [float64] : [int8, uint16, uint64])];
 }
 
-/** A graph of up to nine steps with up to three outputs, and data for it. */
-export function randomGraph({ below, pick, shuffle }: Choices, target: Target): Computation {
-  const types = typesFor(target);
-  const inputs: Record<string, Scalar[]> = {};
-  const fresh = (shape: readonly number[], dtype: DType, low = -3, span = 7): UOp => {
-    const name = `x${Object.keys(inputs).length}`;
-    inputs[name] = upTo(product(shape), () => convert(dtype, low + below(span)));
+/** What kind of graph to build. */
+export interface GraphOptions {
+  readonly types: readonly DType[];
+  /** How many times it is to be run. With more than one, some sizes are variables. */
+  readonly runs: number;
+  /** A step that would give a larger tensor is left out. */
+  readonly maxElements: number;
+}
+
+/** Builds one graph, step by step. */
+export interface GraphBuilder {
+  readonly sizes: Sizes;
+  /** A small size. */
+  size(): Size;
+  /** A new input, with random data. */
+  fresh(shape: Shape, dtype: DType): UOp;
+  /** Takes random steps from `start`, and gives the result of each after `start` itself. */
+  grow(start: UOp, count: number): UOp[];
+  /** The outputs, with the data and the variables of each run. */
+  finish(outputs: readonly UOp[]): Computation[];
+}
+
+/** A builder with no inputs yet. */
+export function graphBuilder(choices: Choices, { types, runs, maxElements }: GraphOptions): GraphBuilder {
+  const { below, pick, shuffle } = choices;
+  const sizes = new Sizes(choices, runs);
+  const inputs: { readonly name: string; readonly shape: Shape; readonly data: Scalar[] }[] = [];
+  const variables: Size[] = [];
+  const pool: UOp[] = [];
+  const most = (shape: Shape): number => sizes.most(elementsOf(shape));
+
+  const fresh = (shape: Shape, dtype: DType, low = -3, span = 7): UOp => {
+    const name = `x${inputs.length}`;
+    inputs.push({ name, shape, data: upTo(most(shape), () => convert(dtype, low + below(span))) });
     return g.input(name, shape, dtype);
   };
-  const size = (): number => (below(60) === 0 ? 0 : pick(SIZES));
-  const pool = [fresh(upTo(1 + below(3), size), pick(types))];
+  const size = (): Size => {
+    if (!sizes.varies()) return below(60) === 0 ? 0 : pick(SIZES);
+    if (variables.length === 0 || below(3) > 0) variables.push(sizes.variable(() => pick(SIZES), 1));
+    return pick(variables);
+  };
   const like = (x: UOp, dtype = x.dtype): UOp => {
-    const same = pool.filter((other) => String(other.shape) === String(x.shape));
+    const same = pool.filter((other) => sameArg(other.shape, x.shape));
     if (same.length > 0 && below(2)) return small(pick(same)).cast(dtype);
-    const compact = sizesOf(x).map((each) => (below(3) === 0 ? 1 : each));
+    const compact = x.shape.map((each) => (below(3) === 0 ? 1 : each));
     return g.expand(fresh(compact, dtype), x.shape);
   };
   const someAxes = (x: UOp): number[] => axesOf(x).filter(() => below(2));
-  const margins = (x: UOp): number[] => x.shape.map(() => below(3));
+  // A size that is an expression must never come to 0, which a margin around nothing could.
+  const margins = (x: UOp): Shape => x.shape.map((each) => (each === 0 ? below(3) : sizes.draw(() => below(3), 0)));
+  /** The start and the length of a part of an axis. */
+  const span = (whole: Size): [Size, Size] => {
+    const least = sizes.least(whole);
+    if (least > 0 && sizes.varies()) {
+      const start = sizes.variable((run) => below(Math.ceil(sizes.valueIn(run, whole) / 2)), 0);
+      const room = (run: number): number => sizes.valueIn(run, whole) - sizes.valueIn(run, start);
+      return [start, below(2) ? Math.ceil(least / 2) : sizes.variable((run) => 1 + below(room(run)), 1)];
+    }
+    const start = below(Math.ceil(least / 2) || 1);
+    return [start, addSizes(whole, 0 - start - Math.min(below(2), Math.floor(least / 3)))];
+  };
   const windowsOn = (x: UOp): Window[] =>
     shuffle(axesOf(x))
       .slice(0, 1 + below(2))
       .map((axis) => ({ axis, size: 1 + below(3), stride: 1 + below(3), dilation: 1 + below(2) }))
-      .filter(({ axis, size, dilation }) => (size - 1) * dilation < sizesOf(x)[axis]);
+      .filter(({ axis, size, dilation }) => (size - 1) * dilation < sizes.least(x.shape[axis]));
   // Some of the indices are out of range.
   const indices = (x: UOp, axis: number): UOp =>
-    fresh(sizesOf(x).with(axis, size()), dtypes.int32, -1, sizesOf(x)[axis] + 2);
+    fresh(x.shape.with(axis, size()), dtypes.int32, -1, sizes.most(x.shape[axis]) + 2);
   const multiply = (x: UOp, isTransposed: boolean): UOp => {
-    const a = wide(g.reshape(x, [x.shape[0], product(sizesOf(x).slice(1))]));
+    const a = wide(g.reshape(x, [x.shape[0], elementsOf(x.shape.slice(1))]));
     const left = isTransposed ? g.permute(a, [1, 0]) : a;
-    const right = below(2) ? fresh([sizesOf(left)[1], size()], a.dtype) : g.permute(left, [1, 0]);
-    return product([...sizesOf(left), sizesOf(right)[1]]) > 8 * MAX_ELEMENTS ? x : g.matmul(left, right);
+    const right = below(2) ? fresh([left.shape[1], size()], a.dtype) : g.permute(left, [1, 0]);
+    return most([...left.shape, right.shape[1]]) > Math.max(8 * MAX_ELEMENTS, maxElements) ? x : g.matmul(left, right);
   };
 
-  /** Each is given a tensor, its sizes, and one of its axes. */
-  const steps: ((x: UOp, sizes: number[], axis: number) => UOp)[] = [
+  /** Each is given a tensor and one of its axes. */
+  const steps: ((x: UOp, axis: number) => UOp)[] = [
     (x) => small(x).alu(pick(["ADD", "SUB", "MUL", "MAX", "MIN"] as const), like(x)),
     (x) => small(x).add(like(x)),
     (x) => x.lt(like(x)).where(x, like(x)),
@@ -72,14 +115,20 @@ export function randomGraph({ below, pick, shuffle }: Choices, target: Target): 
     },
     (x) => g.permute(x, shuffle(axesOf(x))),
     (x) => g.reshape(x, shuffle(x.shape)),
-    (x, [first, second = 1, ...rest]) => g.reshape(x, [first * second, ...rest]),
+    (x) => {
+      const [first, second = 1, ...rest] = x.shape;
+      return g.reshape(x, [multiplySizes(first, second), ...rest]);
+    },
     (x) => g.expand(g.reshape(x, [...x.shape, 1]), [...x.shape, size()]),
     (x) => UOp.of("FLIP", x.dtype, [x], { axes: someAxes(x) }),
     (x) => g.pad(x, margins(x), margins(x), below(3)),
-    (x, sizes) => {
-      const starts = sizes.map((each) => below(Math.ceil(each / 2) || 1));
-      const shape = sizes.map((each, axis) => each - starts[axis] - Math.min(below(2), Math.floor(each / 3)));
-      return g.shrink(x, starts, shape);
+    (x) => {
+      const spans = x.shape.map(span);
+      return g.shrink(
+        x,
+        spans.map(([start]) => start),
+        spans.map(([, length]) => length),
+      );
     },
     (x) => g.window(x, windowsOn(x)),
     (x) => {
@@ -87,42 +136,64 @@ export function randomGraph({ below, pick, shuffle }: Choices, target: Target): 
       const windowed = g.window(wide(x), windows);
       return UOp.of("UNWINDOW", windowed.dtype, [small(windowed.add(like(windowed)))], { windows, shape: x.shape });
     },
-    (x, sizes) => {
-      const axes = someAxes(x).filter((axis) => sizes[axis] > 0);
+    (x) => {
+      const axes = someAxes(x).filter((axis) => x.shape[axis] !== 0);
       return g.reduce(small(x), pick(["max", "min", "argmax", "argmin"] as const), axes);
     },
     (x) => g.reduce(wide(x), "sum", someAxes(x)),
-    (x, sizes, axis) => small(x).sub(small(g.expand(g.reduce(small(x), pick(["sum", "max"] as const), [axis]), sizes))),
-    (x, _, axis) => g.reduce(small(x).cast(dtypes.int32), "prod", [axis]),
-    (x, _, axis) => UOp.of("SCAN", x.dtype, [small(x)], { reducer: pick(["sum", "max", "min"] as const), axis }),
-    (x, _, axis) => UOp.of("GATHER", x.dtype, [x, indices(x, axis)], { axis }),
-    (x, _, axis) => {
+    (x, axis) => small(x).sub(small(g.expand(g.reduce(small(x), pick(["sum", "max"] as const), [axis]), x.shape))),
+    (x, axis) => g.reduce(small(x).cast(dtypes.int32), "prod", [axis]),
+    (x, axis) => UOp.of("SCAN", x.dtype, [small(x)], { reducer: pick(["sum", "max", "min"] as const), axis }),
+    (x, axis) => UOp.of("GATHER", x.dtype, [x, indices(x, axis)], { axis }),
+    (x, axis) => {
       const where = indices(x, axis);
       const mode = pick(["set", "add"] as const);
       return UOp.of("SCATTER", x.dtype, [small(x), where, like(where, x.dtype)], { axis, mode });
     },
-    (x, sizes, axis) => {
-      const parts = [x, ...upTo(below(5), () => like(x)), fresh(sizes.with(axis, size()), x.dtype)];
+    (x, axis) => {
+      const parts = [x, ...upTo(below(5), () => like(x)), fresh(x.shape.with(axis, size()), x.dtype)];
       return UOp.of("CONCAT", x.dtype, shuffle(parts), { axis });
     },
-    (x, [first, ...rest]) => {
+    (x) => {
+      const [first, ...rest] = x.shape;
       const column = g.reshape(UOp.of("IOTA", x.dtype, [], { size: first }), [first, ...rest.map(() => 1)]);
       return small(x).add(g.expand(column, x.shape));
     },
     (x) => multiply(x, false),
     (x) => multiply(x, true),
-    (x, sizes) => {
-      if (sizes.length !== 3 || sizes.includes(0) || product(sizes) > 400) return x;
-      const images = wide(g.reshape(x, [1, ...sizes]));
-      const weights = fresh([1 + below(9), sizes[0], 2, 2], images.dtype);
+    (x) => {
+      if (x.shape.length !== 3 || x.shape.includes(0) || most(x.shape) > 400) return x;
+      const images = wide(g.reshape(x, [1, ...x.shape]));
+      const weights = fresh([1 + below(9), x.shape[0], 2, 2], images.dtype);
       return g.convolve(images, weights, { padding: 1, stride: 1 + below(2) });
     },
   ];
 
-  for (let count = 1 + below(9); count > 0; count--) {
-    const x = below(4) ? pool[pool.length - 1] : pick(pool);
-    const next = pick(steps)(x, sizesOf(x), pick(axesOf(x)));
-    if (product(sizesOf(next)) <= MAX_ELEMENTS && next.shape.length <= 6) pool.push(next);
+  function grow(start: UOp, count: number): UOp[] {
+    const first = pool.push(start) - 1;
+    for (let step = 0; step < count; step++) {
+      const x = below(4) ? pool[pool.length - 1] : pick(pool.slice(first));
+      const next = pick(steps)(x, pick(axesOf(x)));
+      if (most(next.shape) <= maxElements && next.shape.length <= 6) pool.push(next);
+    }
+    return pool.slice(first);
   }
-  return { outputs: [pool[pool.length - 1], ...upTo(below(3), () => pick(pool))], inputs };
+
+  // Each input is exactly as long as its run needs, so that the reference device notices a read past its end.
+  const finish = (outputs: readonly UOp[]): Computation[] =>
+    sizes.runs.map((variables, run) => {
+      const cut = inputs.map(({ name, shape, data }) => [name, data.slice(0, sizes.valueIn(run, elementsOf(shape)))]);
+      return { outputs, variables, inputs: Object.fromEntries(cut) };
+    });
+
+  return { sizes, size, fresh, grow, finish };
+}
+
+/** A graph of up to nine steps with up to three outputs, and data for each run. With several, some sizes are variables. */
+export function randomGraph(choices: Choices, target: Target, runs = 1): Computation[] {
+  const { below, pick } = choices;
+  const types = typesFor(target);
+  const { size, fresh, grow, finish } = graphBuilder(choices, { types, runs, maxElements: MAX_ELEMENTS });
+  const made = grow(fresh(upTo(1 + below(3), size), pick(types)), 1 + below(9));
+  return finish([made[made.length - 1], ...upTo(below(3), () => pick(made))]);
 }

@@ -41,6 +41,9 @@ export const randomPlanner =
         if (copies > MOST_COPIES || !attempt(split)) return;
         if (attempt({ kind: "bind", range: `${range}i`, to })) copies *= factor;
       };
+      // A workgroup's memory has a length that is fixed when it is compiled.
+      const isFixed = bound.every(({ src: [extent] }) => extent.toposort().every(({ op }) => op !== "VARIABLE"));
+      const canStage = target.maxLocalBytes > 0 && (isFixed || !target.workgroups);
       pick([
         () => attempt(split),
         () => splitAndBind("lane"),
@@ -49,7 +52,7 @@ export const randomPlanner =
         () => attempt({ kind: "bind", range, to: pick(["grid", "grid", "thread"] as const) }),
         () => attempt({ kind: "reorder", ranges: some }),
         () => attempt({ kind: "split-reduction", ranges: some.slice(below(some.length)) }),
-        () => target.maxLocalBytes > 0 && attempt({ kind: "stage", name: `local${count}`, ranges: some.slice(0, 2) }),
+        () => canStage && attempt({ kind: "stage", name: `local${count}`, ranges: some.slice(0, 2) }),
       ])();
     }
     return transforms;

@@ -9,10 +9,16 @@ import { graphOf } from "./graph.ts";
 /** A source of choices. */
 export const chooser = fc.noShrink(fc.noBias(fc.nat())).map((stream) => choicesFor(0, stream));
 
-/** A graph and data for it, whose results must equal the oracle's exactly. */
+/** The graph of some computations that differ only in their data and sizes, and the bindings for each of those runs. */
+export const programOf = (computations) => ({
+  graph: graphOf(...computations[0].outputs),
+  runs: computations.map(({ inputs, variables }) => ({ ...inputs, ...variables })),
+});
+
+/** A graph of fixed sizes and data for it, whose results must equal the oracle's exactly. */
 export function randomProgram(choices, target = reference().renderer.target) {
-  const { outputs, inputs } = randomGraph(choices, target);
-  return { graph: graphOf(...outputs), bindings: inputs };
+  const { graph, runs } = programOf(randomGraph(choices, target));
+  return { graph, bindings: runs[0] };
 }
 
 /** A planner that applies random transforms, and counts them by kind in `applied`. */

@@ -5,8 +5,7 @@ import { schedule } from "@weft/schedule";
 import { verify } from "@weft/uop";
 
 /** Compiles a graph once, and gives a function from bindings, as `evaluate` takes them, to its outputs' elements. */
-export function compile(graph, { renderer, runtime }, planner?) {
-  const plan = schedule(graph, renderer.target);
+export function compile(graph, { renderer, runtime }, planner?, plan = schedule(graph, renderer.target)) {
   const steps = plan.steps.map((step) => {
     verify(step.kernel.root);
     const lowered = lower(step.kernel, renderer.target, planner);
