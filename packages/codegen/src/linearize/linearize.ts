@@ -116,6 +116,8 @@ class Linearizer {
       fill(outer);
       return;
     }
+    // What would be hoisted out of a loop that never runs may lie outside its buffer.
+    if (extentOf(range) === 0) return;
     const extent = this.#atom(outer, this.#value(range.src[0], outer));
     const scope = new Scope(outer, [range], multiplySizes(outer.trips, extentLimit(range)));
     const name = this.#fresh(range.arg.name);

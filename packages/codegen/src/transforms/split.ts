@@ -1,3 +1,4 @@
+import { isNonNegative, linearForm } from "@weft/symbolic/internal";
 import { load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
 import { addSizes, multiplySizes } from "@weft/uop/internal";
 import { extentBounds, extentOf, mapBinders, rebind, substituteRanges } from "../kernel.js";
@@ -42,10 +43,13 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split): UOp[] 
   const start = outer.mul(factor);
   if (divides) return rebuild(nest([outer, inner], start.add(inner)));
 
-  switch (tail) {
+  const { min } = extentBounds(whole);
+  // In a lone tile, a turn that repeats the last depends on no range. It would be hoisted, and run even if there is none.
+  const needsMask = tail === "shift" && min < 1 && isNonNegative(linearForm(whole.src[0].neg().add(factor)));
+  switch (needsMask ? "mask" : tail) {
     case "shift":
       // A range that may be shorter than a tile has nowhere to shift to, so its surplus turns repeat its last.
-      if (extentBounds(whole).min < factor) {
+      if (min < factor) {
         return rebuild(nest([outer, inner], start.add(inner).minimum(addSizes(extent, -1))));
       }
       return rebuild(nest([outer, inner], start.minimum(addSizes(extent, -factor)).add(inner)));

@@ -96,7 +96,8 @@ export class Survey {
   }
 
   #derive(node: UOp): Traits {
-    if (isLeaf(node)) return { bases: [], cost: 0, follows: undefined };
+    // Arithmetic on sizes is never stored, since memory cannot hold an index.
+    if (isLeaf(node) || node.dtype.kind === "index") return { bases: [], cost: 0, follows: undefined };
     if (["INPUT", "OUTPUT", "SCAN", "SCATTER", "CONCAT"].includes(node.op)) {
       return { bases: [node], cost: 1, follows: undefined };
     }

@@ -1,0 +1,66 @@
+// Plans with variable sizes that random programs have shown to need care. The reference device checks every access.
+import { reference } from "@weft/codegen";
+import { glslRenderer } from "@weft/codegen/glsl";
+import { UOp } from "@weft/uop";
+import { test } from "vitest";
+import { checkRuns } from "./support/check.ts";
+import { expand, graphOf, input, reduce, reshape } from "./support/graph.ts";
+import { compile } from "./support/run.ts";
+
+const upTo = (length) => Array.from({ length }, (_, i) => i + 1);
+const concat = (...parts) => UOp.of("CONCAT", parts[0].dtype, parts, { axis: 0 });
+
+test.each([
+  ["its own element", reference({ target: { maxBuffers: 4, maxLocalBytes: 0, writes: "own-element" } })],
+  ["its own texel", reference({ renderer: glslRenderer() })],
+])("a size that several kernels need is not stored, on a target that writes only %s", async (_, device) => {
+  const x = input("x", [UOp.variable("n", 2, 4096)]);
+  const joined = concat(input("y", [3]), x, x);
+  const held = joined.maximum(2).minimum(4);
+  const graph = graphOf(concat(held, joined, input("z", [2]), held, held));
+  const runs = [2, 5].map((n) => ({ n, x: upTo(n), y: upTo(3), z: upTo(2) }));
+  await checkRuns({ graph, runs }, compile(graph, device));
+});
+
+const split = (range, factor, tail) => ({ kind: "split", range, factor, tail });
+const stage = (range) => ({ kind: "stage", name: "copy", ranges: [range] });
+const unroll = (range) => ({ kind: "bind", range, to: "unrolled" });
+
+// Once a range is simplified out of an address, nothing keeps that access inside the range's loop.
+test.each([
+  ["a tail of one element or none", [2, 4096], 1, [split("i0", 2, "peel")]],
+  ["one whole tile or none", [2, 9], 1, [split("i0", 5, "peel"), unroll("i0i")]],
+  [
+    "a shifted tile or none",
+    [2, 9],
+    1,
+    [split("i0", 3, "peel"), unroll("i0i"), split("i0o", 4, "shift"), unroll("i0oi")],
+  ],
+  ["a shifted tail or none", [2, 4096], 1, [split("i0", 4, "peel"), split("i0t", 4, "shift"), unroll("i0ti")]],
+  [
+    "a staged tail or none",
+    [2, 4096],
+    1,
+    [split("i0", 3, "peel"), stage("i0t"), split("copy_i0t", 4, "shift"), unroll("copy_i0ti")],
+  ],
+  ["never a whole tile", [2, 9], 1, [split("i0", 16, "peel"), unroll("i0i")]],
+  ["never a tail", [2, 4096], 4, [split("i0", 4, "peel"), unroll("i0i")]],
+])("a loop that turns out empty touches no memory: %s", async (_, [min, max], multiple, transforms) => {
+  const graph = graphOf(input("x", [UOp.variable("n", min, max).mul(multiple)]).neg());
+  const runs = [2, 3, 4, 5, 8, 9].map((n) => ({ n, x: upTo(n * multiple) }));
+  await checkRuns(
+    { graph, runs },
+    compile(graph, reference(), () => transforms),
+  );
+});
+
+test("a fold's tail that is always empty reads nothing", async () => {
+  const n = UOp.variable("n", 4, 4096);
+  const repeated = reshape(expand(input("x", [8, 1]), [8, n]), [n.mul(8)]);
+  const graph = graphOf(reduce(repeated.mul(input("y", [n.mul(8)])), "sum", [0]));
+  const runs = [{ n: 5, x: upTo(8), y: upTo(40) }];
+  await checkRuns(
+    { graph, runs },
+    compile(graph, reference(), () => [split("k0", 4, "peel")]),
+  );
+});
