@@ -38,10 +38,15 @@ async function inShell(command, args, script, env) {
   const child = spawn(command, [...args, script], { env: { ...process.env, ...env } });
   let residentBytes = 0;
   const watch = setInterval(() => (residentBytes = Math.max(residentBytes, peakResidentBytes(child.pid))), 20);
-  const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+  const [stdout, stderr, [status, signal]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
   clearInterval(watch);
   const last = stdout.trim().split("\n").at(-1);
-  if (!last.startsWith("{")) throw new Error(`${command} gave no result:\n${stdout}${stderr}`);
+  if (!last.startsWith("{"))
+    throw new Error(`${command} ended (${signal ?? status}) with no result:\n${stdout}${stderr}`);
   return { ...JSON.parse(last), residentBytes };
 }
 

@@ -2,7 +2,7 @@ import { wgslRenderer } from "@weft/codegen/wgsl";
 import { dtypes, vectorOf } from "@weft/dtype";
 import { webgpu } from "@weft/runtime-webgpu";
 import { bufferOf, DeviceError, fromBuffer, inspect, jit, stats, tensor } from "@weft/tensor";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { int, lane, program, read, runOn, write } from "../../../packages/codegen/test/programs.ts";
 import { firstDifference, pattern } from "../support/device.ts";
 import { bufferWith, deviceForTest, floatsIn, ownGpu, spy, Usage } from "../support/spy.ts";
@@ -74,6 +74,20 @@ test("a plan's pipelines all start at once, and later calls wait their turn", as
     [870, 1187],
   ]);
   expect([...(await second)]).toEqual([5, 6, 7, 8]);
+});
+
+test("in Firefox, an empty submit wakes a read that is waiting", async () => {
+  const own = await deviceForTest();
+  vi.stubGlobal("navigator", { userAgent: "Mozilla/5.0 Gecko/20100101 Firefox/150.0" });
+  const device = await webgpu({ device: own.gpuDevice }).finally(() => vi.unstubAllGlobals());
+  const { queue } = device.gpuDevice;
+  const submit = spy(queue, "submit");
+  // Firefox would answer at a submit, or after 100 ms.
+  spy(queue, "onSubmittedWorkDone").mockImplementation(
+    () => new Promise((resolve) => submit.mockImplementationOnce(resolve)),
+  );
+  await tensor([1], { device }).realize();
+  expect(submit.mock.calls[0]).toEqual([[]]);
 });
 
 test("the pool keeps no more than its bound", async () => {

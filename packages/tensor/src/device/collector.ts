@@ -25,6 +25,7 @@ const ballast: ArrayBuffer[] = [];
 const sentinels = [{}, {}, {}];
 let held = 0;
 let leastHeld = 0;
+let bytesCollected = 0;
 let bytesSinceYield = 0;
 let handlesSinceYield = 0;
 let timersRanAt = 0;
@@ -38,9 +39,11 @@ let thorough: Promise<void> | undefined;
  */
 export function noteHeld(bytes: number, wasCollected = false): void {
   held += bytes;
-  if (wasCollected) return;
-  bytesSinceYield += bytes;
-  handlesSinceYield += Math.sign(bytes);
+  if (wasCollected) bytesCollected -= bytes;
+  else {
+    bytesSinceYield += bytes;
+    handlesSinceYield += Math.sign(bytes);
+  }
 }
 
 /** Adds to some ballast, or drops it all if the engine has no room for more. */
@@ -62,6 +65,7 @@ function dropSentinel(finalize: () => void): void {
 
 /** No engine has a call for this, so it piles up pressure until an old object is reported. */
 async function forceCollection(): Promise<void> {
+  const takenBefore = held + bytesCollected;
   let isReported = false;
   dropSentinel(() => {
     isReported = true;
@@ -73,7 +77,8 @@ async function forceCollection(): Promise<void> {
     if (pressure.length > FORCING_BALLAST) pressure.shift();
     await nextTask();
   }
-  leastHeld = held;
+  // What the program took meanwhile may be garbage too, and counts as growth.
+  leastHeld = Math.max(0, Math.min(held, takenBefore - bytesCollected));
   collecting = undefined;
 }
 
