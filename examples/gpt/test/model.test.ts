@@ -57,7 +57,7 @@ test.each([
   for (const [position, token] of text(12).entries())
     logits.push(...(await step(ints([token]), ints([position])).data()));
   expect(stats(device).peakBytes - before.liveBytes).toBeLessThan((cache[0][0].numel() * 4) / 2);
-  expect(traces).toBe(wrap === jit ? 1 : 12);
+  expect(traces).toBe(wrap === jit ? 2 : 12);
   const whole = await noGrad(() => model.forward(ints([text(12)]))).data();
   expect(logits).toEqual([...whole].map((value) => expect.closeTo(value, 4)));
 });

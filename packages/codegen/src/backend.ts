@@ -180,6 +180,11 @@ export interface Runtime<Code extends Partial<Rendered> = Partial<Rendered>, Buf
   time?(launches: readonly Launch<Buffer, Kernel>[]): Promise<readonly number[]>;
   /** Resolves when the work so far is done, and rejects if what made `buffer` failed. A runtime that finishes within `run` needs none. */
   finish?(buffer?: Buffer): Promise<void>;
+  /**
+   * Rejects if what made any of the buffers failed, and need not wait for the work itself. It is for a runtime that
+   * learns of a failure only after the call: with it, a tensor whose update fails gets its earlier value back.
+   */
+  confirm?(buffers: readonly Buffer[]): Promise<void>;
   /** A buffer for the platform's own, such as a `GPUBuffer`, which stays the user's and is never freed. Throws if it is unfit. */
   wrap?(own: unknown, dtype: DType, length: number): Buffer;
   /** The platform's own buffer behind one of the runtime's. */

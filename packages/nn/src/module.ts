@@ -7,10 +7,11 @@ import {
   comesOnlyFrom,
   currentTrace,
   flag,
-  guarded,
   isLeaf,
   readOptions,
   resolveDevice,
+  watchAlways,
+  watched,
 } from "@weft/tensor/internal";
 import { distinct, keyed, type Member, membersOf } from "./members.js";
 import { announceMove, type IncompatibleKeys, refill, restore, type StateDict, snapshot } from "./state.js";
@@ -75,18 +76,22 @@ const entriesOf = (members: readonly Member<Tensor>[]): [string, Tensor][] =>
  * them, hold its children and its tensors. A tensor that requires a gradient is a parameter, and any other is a buffer.
  */
 export abstract class Module {
-  #training = true;
+  readonly #mode = { training: true };
+
+  constructor() {
+    watchAlways(this);
+  }
 
   /** Whether it is in training mode. A jitted function that reads this is traced again when it changes. */
   get training(): boolean {
-    return guarded(() => this.#training);
+    return watched(this.#mode).training;
   }
 
   /** Puts it and every module inside it in training mode, or takes them out. */
   train(mode = true): this {
     assertNoExtra("train", arguments, 1);
     flag("train", "the mode", mode);
-    for (const { value } of modulesOf(this)) value.#training = mode;
+    for (const { value } of modulesOf(this)) watched(value.#mode).training = mode;
     return this;
   }
 

@@ -1,18 +1,6 @@
 // What PyTorch's recorded cases leave out.
 import { F, SGD } from "@weft/nn";
-import {
-  DisposedError,
-  full,
-  IndexError,
-  inspect,
-  jit,
-  manualSeed,
-  noGrad,
-  ones,
-  randn,
-  tensor,
-  zeros,
-} from "@weft/tensor";
+import { DisposedError, full, inspect, jit, manualSeed, noGrad, ones, randn, tensor, zeros } from "@weft/tensor";
 import { expect, test } from "vitest";
 
 const ints = (data, dtype = "int32") => tensor(data, { dtype });
@@ -89,7 +77,7 @@ test("dropout draws anew for each jitted call, and its gradient has the same mas
   expect(await x.grad.data()).toEqual(await y.data());
 });
 
-test("a target out of range rejects the loss and the updated weights, under jit too", async () => {
+test("a target out of range rejects the loss and leaves the weights, under jit too", async () => {
   for (const wrap of [(f) => f, jit]) {
     const w = ones([2, 3], { requiresGrad: true });
     const optimizer = new SGD([w], { lr: 0.1 });
@@ -101,8 +89,9 @@ test("a target out of range rejects the loss and the updated weights, under jit 
       return loss;
     });
     expect(await step(ints([2, -100])).item()).toBeCloseTo(Math.log(3));
+    const before = await w.toArray();
     await expect(step(ints([0, 3])).item()).rejects.toThrow(/^crossEntropy: a target is out of range/);
-    await expect(w.data()).rejects.toThrow(IndexError);
+    expect(await w.toArray()).toEqual(before);
   }
 });
 

@@ -71,7 +71,7 @@ test("statistics and modes under jit are those without it", async () => {
   }
   const plain = await run((f) => f);
   expect(plain.buffers).toEqual([[3, 3], [expect.closeTo(19 / 3, 5), 8], 3n]);
-  expect(await run(jit)).toEqual({ ...plain, traces: 2 });
+  expect(await run(jit)).toEqual({ ...plain, traces: 4 });
 });
 
 test.each([true, false])("without jit, running statistics pin no batch (gradients: %s)", async (learns) => {

@@ -69,7 +69,7 @@ describe.each([
     optimizer.lr = 0;
     expect(await next()).toBe(moved);
     expect(stats().kernelsCompiled).toBe(kernelsCompiled);
-    expect(traces()).toBe(wrap === jit ? 1 : 6);
+    expect(traces()).toBe(wrap === jit ? 2 : 6);
   });
 
   test("a parameter without a gradient takes no step, and Adam does not count one", async () => {

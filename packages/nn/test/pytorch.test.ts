@@ -86,6 +86,6 @@ test.each(ofKind("optimizer"))("%s", async (_, { name, options, schedule, clip, 
     });
     for (let i = 0; i < 6; i++) step();
     await expectClose(weights, outputs);
-    expect([traces, rates?.lastEpoch ?? 6]).toEqual([wrap === jit ? 1 : 6, 6]);
+    expect([traces, rates?.lastEpoch ?? 6]).toEqual([wrap === jit ? 2 : 6, 6]);
   }
 });

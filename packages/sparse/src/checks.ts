@@ -1,6 +1,6 @@
 // Checks of the indices that a user gives. They run on the device, so that building waits for nothing, and each gives
 // indices that are in range whatever it finds, so that kernels need no guards.
-import { IndexError, stack, type Tensor, where } from "@weft/tensor";
+import { IndexError, stack, sub, type Tensor, where } from "@weft/tensor";
 import { checked, fromThisCall, isKnownWithin, totalType } from "@weft/tensor/internal";
 import { at, counting } from "./indices.js";
 
@@ -17,13 +17,11 @@ export function unless(
   const count = isBad.numel();
   if (count === 0) return result;
   const first = where(isBad, counting(count, isBad.device), count).amin();
-  const report = stack([first.to(shown.dtype), at(shown, first.reshape([1])).reshape([])]);
+  const report = stack([sub(count, first).to(shown.dtype), at(shown, first.reshape([1])).reshape([])]);
   return checked(
     result,
     report,
-    fromThisCall(([position, element]) =>
-      position < count ? new IndexError(explain(Number(position), element)) : undefined,
-    ),
+    fromThisCall(([left, element]) => (left > 0 ? new IndexError(explain(count - Number(left), element)) : undefined)),
   );
 }
 

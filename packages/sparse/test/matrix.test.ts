@@ -103,7 +103,7 @@ describe("under jit", () => {
       .sum()
       .backward();
     expect(await x.grad.flatten().toArray()).toEqual([5, 3, 3]);
-    expect(traces).toBe(1);
+    expect(traces).toBe(2);
   });
 
   test("indices may be arguments, and are checked at each call", async () => {

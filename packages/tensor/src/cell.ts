@@ -3,6 +3,7 @@ import type { GradNode } from "./autograd/tape.js";
 import { DisposedError, TraceError } from "./errors.js";
 import { currentTrace, type Trace } from "./jit/trace.js";
 import { markPending } from "./lazy/realize.js";
+import { dropWrites, type Write } from "./lazy/step.js";
 import type { Value } from "./lazy/value.js";
 import { Tensor } from "./tensor.js";
 
@@ -16,6 +17,10 @@ export class Cell {
   isAlias = false;
   /** The trace that made it, outside which it means nothing. */
   readonly trace: Trace | undefined = currentTrace();
+  /** The latest step's write to it, until that step is over. */
+  lastWrite: Write | undefined;
+  /** Whether it is a result whose failure has been reported. As a gradient, it then counts as none. */
+  isVoid = false;
   #grad: Tensor | null = null;
   // Until `grad` has been handed out, nothing else can hold it, and so its memory is freed when it is replaced.
   #gradIsShared = false;
@@ -25,9 +30,15 @@ export class Cell {
     this.node = node;
   }
 
-  /** The gradient, for a caller that will not keep it. */
+  /** What it will hold when the pending steps have run. Unlike `value`, that does not fail with them. */
+  get settledValue(): Value | undefined {
+    const { value, lastWrite } = this;
+    return value && value === lastWrite?.shown ? lastWrite.value : value;
+  }
+
+  /** The gradient, if there is one to go on from, for a caller that will not keep it. */
   peekGrad(): Tensor | null {
-    return this.#grad;
+    return this.#grad?.cell.isVoid ? null : this.#grad;
   }
 
   get grad(): Tensor | null {
@@ -48,7 +59,9 @@ export class Cell {
   hold(value: Value | undefined): void {
     const earlier = this.value;
     this.value = value?.retain();
+    this.isVoid = false;
     earlier?.release();
+    if (!value) dropWrites(this.lastWrite);
   }
 
   /** Has the value computed with the device's next run. */
@@ -79,7 +92,10 @@ export function cellOf(tensor: Tensor, caller: string): LiveCell {
   const trace = currentTrace();
   let { cell } = tensor;
   if (cell.trace && cell.trace !== trace) {
-    throw new TraceError(`${caller}: this tensor was made inside a jitted function and escaped; return it instead`);
+    throw new TraceError(
+      `${caller}: this tensor was made inside a jitted function and escaped; return it instead. State that lasts from ` +
+        "call to call, an optimizer too, must be made before the first call, and then updated in place, as with copy_",
+    );
   }
   if (trace && !cell.trace && cell.value) cell = trace.closeOver(tensor);
   if (!cell.value) throw new DisposedError(`${caller}: the ${tensor} was disposed`);

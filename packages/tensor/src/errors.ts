@@ -17,3 +17,6 @@ export class GradientError extends Error {
 export class TraceError extends Error {
   override readonly name = "TraceError";
 }
+
+/** Whatever was thrown, as an error. */
+export const asError = (thrown: unknown): Error => (thrown instanceof Error ? thrown : new Error(String(thrown)));

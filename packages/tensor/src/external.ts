@@ -9,7 +9,7 @@ import { assertFits, resolveDevice } from "./device/devices.js";
 import { Storage } from "./device/storage.js";
 import { Value } from "./lazy/value.js";
 import { shapeArgument } from "./ops/arguments.js";
-import { whenRealized } from "./read.js";
+import { lendStorage } from "./read.js";
 import type { Tensor } from "./tensor.js";
 
 /** What `fromBuffer` must be told, since a buffer does not say. */
@@ -44,10 +44,7 @@ export async function bufferOf<Buffer = unknown>(tensor: Tensor): Promise<Buffer
   const { runtime, name } = value.device;
   if (!runtime.lend) throw new DeviceError(`bufferOf: the ${name} device cannot lend its buffers`);
   if (value.shape.includes(0)) throw new DeviceError(`bufferOf: the ${tensor} is empty, and has no buffer`);
-  const ready = whenRealized(tensor);
-  const { storage } = value.base;
-  if (storage) storage.isPrivate = false;
-  await ready;
+  const { allocation } = await lendStorage(tensor, "bufferOf");
   // A cast, since the caller knows the device and TypeScript does not.
-  return runtime.lend(storage?.allocation.buffer) as Buffer;
+  return runtime.lend(allocation.buffer) as Buffer;
 }

@@ -7,6 +7,7 @@ import { schedule } from "@weft/schedule";
 import { elementsOf, postorder } from "@weft/uop/internal";
 import { heldBy, wrap } from "./cell.js";
 import { graphOf } from "./lazy/graph.js";
+import { withoutGuards } from "./lazy/guards.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import { Value } from "./lazy/value.js";
 import { assertNoExtra, readOptions } from "./ops/arguments.js";
@@ -78,7 +79,7 @@ export function inspectPlan(tensors: Tensor | readonly Tensor[], options: Inspec
   if (!renderer?.target) throw new TypeError("inspectPlan: expected a renderer, such as mlirRenderer()");
   const { outputs, inputs } = cut(results, given);
   const { recipe, inputs: used } = writeRecipe([...new Set([...inputs.keys(), ...upstream(outputs)])], outputs);
-  const plan = schedule(graphOf(recipe).graph, renderer.target);
+  const plan = schedule(graphOf(withoutGuards(recipe)).graph, renderer.target);
   const buffers = [
     ...used.map(({ dtype, shape }) => ({ dtype, length: elementsOf(shape) })),
     ...plan.buffers.map(({ dtype, length }) => ({ dtype, length: valueOfSize(length, {}) })),

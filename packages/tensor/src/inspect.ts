@@ -4,6 +4,7 @@ import { schedule } from "@weft/schedule";
 import { traceStage } from "@weft/uop";
 import { heldBy } from "./cell.js";
 import { graphOf } from "./lazy/graph.js";
+import { withoutGuards } from "./lazy/guards.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import { assertNoExtra, readOptions } from "./ops/arguments.js";
 import type { Tensor } from "./tensor.js";
@@ -21,7 +22,7 @@ export function inspect(tensor: Tensor, options: { readonly renderer?: Renderer 
   if (isInput(base)) return [];
   const { renderer = base.device.renderer } = readOptions("inspect", options, ["renderer"]);
   const { recipe } = writeRecipe(upstream([base]), [base]);
-  return schedule(graphOf(recipe).graph, renderer.target).steps.map(({ kernel }) => {
+  return schedule(graphOf(withoutGuards(recipe)).graph, renderer.target).steps.map(({ kernel }) => {
     const { program, code } = lowerFor(renderer, kernel);
     const { source = printProgram(program) } = code ?? renderer.render(program);
     return { name: program.name, source: traceStage("source", source) };

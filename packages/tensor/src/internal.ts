@@ -1,15 +1,19 @@
 export { reusableBody, softmaxExp } from "@weft/codegen/internal";
 export { elementsOf, sameArg, type Window } from "@weft/uop/internal";
 export { isGradEnabled } from "./autograd/mode.js";
+export { provisionally } from "./autograd/provisional.js";
 export { heldBy, wrap } from "./cell.js";
 export { assertFits, resolveDevice } from "./device/devices.js";
-export { currentTrace, guarded } from "./jit/trace.js";
+export { trustedJit } from "./jit/jit.js";
+export { currentTrace, guarded, watched } from "./jit/trace.js";
 export { type Container, contents, withContents } from "./jit/tree.js";
 export { isUntouched } from "./jit/untouched.js";
+export { watchAlways } from "./jit/watch.js";
 export { trustedKernel } from "./kernel/custom.js";
 export { type Strided, stridedOf } from "./kernel/strided.js";
 export { derive, realize } from "./lazy/realize.js";
 export { upstream } from "./lazy/recipe.js";
+export type { Step } from "./lazy/step.js";
 export { isOperation, type Value } from "./lazy/value.js";
 export {
   assertKind,
@@ -40,7 +44,6 @@ export { threefry } from "./ops/threefry.js";
 export {
   checked,
   constant,
-  convertInPlace,
   deviceOf,
   hostInput,
   iota,
@@ -51,3 +54,4 @@ export {
 export { isMesh, meshOf } from "./shard/mesh.js";
 export { layoutFor } from "./shard/shard.js";
 export { shardingRules } from "./shard/ways.js";
+export { atomically, convertInPlace } from "./update.js";

@@ -3,10 +3,9 @@ import { type Device, DeviceError } from "@weft/codegen";
 import { convert, type DType, dtypes, type HostArray, isInteger, type Scalar } from "@weft/dtype";
 import type { Op } from "@weft/uop";
 import { type ArgOf, isView } from "@weft/uop/internal";
-import { isGradEnabled } from "./autograd/mode.js";
-import { cellOf, heldBy, wrap } from "./cell.js";
+import { heldBy, wrap } from "./cell.js";
 import { Storage } from "./device/storage.js";
-import { GradientError } from "./errors.js";
+import { noteContents } from "./jit/fingerprint.js";
 import { currentTrace } from "./jit/trace.js";
 import { derive, startIfOverdue } from "./lazy/realize.js";
 import { isOperation, type Origin, Value } from "./lazy/value.js";
@@ -28,7 +27,10 @@ function build(device: Device, dtype: DType, origin: Origin, sources: readonly T
   const values = sources.map((source) => heldBy(source, origin.op));
   const value = derive(device, dtype, origin, values);
   // Rearranging elements brings in no new ones.
-  if (isOperation(origin) ? isView(origin.op) : origin.op === "TRANSFER") value.extremes = values[0].extremes;
+  const rearranges = isOperation(origin) ? isView(origin.op) : origin.op === "TRANSFER";
+  if (rearranges) value.extremes = values[0].extremes;
+  // To read a tensor in another arrangement or type is still to read that tensor.
+  if (rearranges || origin.op === "CAST" || origin.op === "BITCAST") value.notice = values[0].notice;
   const tensor = wrap(value);
   if (!currentTrace()) startIfOverdue(value);
   return tensor;
@@ -60,6 +62,7 @@ export function upload(
   caller: string,
 ): Tensor {
   const value = Value.stored(Storage.upload(device, dtype, data, caller), shape);
+  if (currentTrace()) noteContents(value, data);
   if (isInteger(dtype)) {
     let [least, greatest] = [Infinity, -Infinity];
     for (let i = 0; i < data.length; i++) {
@@ -76,7 +79,10 @@ export function upload(
 export function hostInput(device: Device, dtype: DType, length: number, supply: () => HostArray): Tensor {
   const next = (): Tensor => upload(device, dtype, [length], supply(), "hostInput");
   const trace = currentTrace();
-  return trace ? wrap(trace.supplied(Value.placeholder({ device, dtype, shape: [length] }), next)) : next();
+  if (!trace) return next();
+  const placeholder = Value.placeholder({ device, dtype, shape: [length] });
+  trace.actions.push({ kind: "supply", placeholder, supply: next });
+  return wrap(placeholder);
 }
 
 /** Whether the host knows, without computing anything, that each integer element is from `min` to `max`. */
@@ -86,16 +92,20 @@ export function isKnownWithin(tensor: Tensor, min: number, max: number): boolean
 }
 
 /**
- * The same elements, but if `failed`, a bool of no dimensions, turns out true, then reading anything computed from the
- * result rejects with an `IndexError` that has this message. With a function for the message, `failed` may be any tensor:
- * the function is handed its elements, and gives the error if there is one.
+ * The same elements, but if the first element of `report` turns out not to be 0, then reading anything computed from
+ * the result rejects with an `IndexError` that has this message. A function in the message's place is handed the
+ * report's elements, and gives the error just in that case.
  */
-export const checked = (tensor: Tensor, failed: Tensor, message: Extract<Origin, { op: "CHECK" }>["arg"]): Tensor =>
-  build(deviceOf("checked", [tensor, failed]), tensor.dtype, { op: "CHECK", arg: message }, [tensor, failed]);
+export const checked = (tensor: Tensor, report: Tensor, message: Extract<Origin, { op: "CHECK" }>["arg"]): Tensor =>
+  build(deviceOf("checked", [tensor, report]), tensor.dtype, { op: "CHECK", arg: message }, [tensor, report]);
 
 /** The same elements on another device. */
-export const transferred = (tensor: Tensor, device: Device): Tensor =>
-  build(device, tensor.dtype, { op: "TRANSFER", arg: undefined }, [tensor]);
+export function transferred(tensor: Tensor, device: Device): Tensor {
+  const value = heldBy(tensor, "to");
+  // A model that found no room on a device must be able to come back from it.
+  if (value.isLazy("TRANSFER") && value.sources[0].device === device) return wrap(value.sources[0]);
+  return build(device, tensor.dtype, { op: "TRANSFER", arg: undefined }, [tensor]);
+}
 
 /** Marks a new tensor as one that PyTorch would write through, so that updating it in place is refused. */
 export function asAlias(tensor: Tensor): Tensor {
@@ -105,32 +115,3 @@ export function asAlias(tensor: Tensor): Tensor {
 
 /** A new tensor with the same value and no gradient. */
 export const detached = (tensor: Tensor, caller: string): Tensor => wrap(heldBy(tensor, caller));
-
-/** Updates `target` in place to `result`, which has its shape, type and device. */
-export function assign(caller: string, target: Tensor, result: Tensor): Tensor {
-  const [cell, update] = [cellOf(target, caller), cellOf(result, caller)];
-  if (cell.isAlias) {
-    throw new TypeError(
-      `${caller}: this tensor is a view or a detach() result, and weft does not write through those; ` +
-        "update the tensor that it came from, or a clone() of it",
-    );
-  }
-  if (isGradEnabled()) {
-    if (cell.node?.kind === "leaf" && !cell.trace?.isComputedOutside(cell)) {
-      throw new GradientError(`${caller}: a leaf that requires a gradient can be updated only inside noGrad()`);
-    }
-    cell.node = update.node;
-  }
-  cell.hold(update.value);
-  cell.markPending();
-  return target;
-}
-
-/** Makes a leaf hold `result` from now on, which has its shape but may have another type or device. */
-export function convertInPlace(caller: string, target: Tensor, result: Tensor): void {
-  const cell = cellOf(target, caller);
-  cell.trace?.assertOwns(cell, caller);
-  cell.hold(heldBy(result, caller));
-  Object.assign(target, { dtype: result.dtype, device: result.device });
-  cell.markPending();
-}

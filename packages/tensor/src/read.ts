@@ -1,14 +1,19 @@
 // Waiting for tensors, and bringing their elements to the host.
+
+import { OutOfMemoryError } from "@weft/codegen";
 import { dtypes, fromStorage, type HostArray, type Scalar } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
-import { heldBy } from "./cell.js";
-import { yieldToCollector } from "./device/collector.js";
-import { askInOrder } from "./device/queue.js";
+import { cellOf, heldBy } from "./cell.js";
+import { collectGarbage, yieldToCollector } from "./device/collector.js";
+import { askAbout } from "./device/queue.js";
 import { download, type Storage } from "./device/storage.js";
 import { TraceError } from "./errors.js";
 import { currentTrace } from "./jit/trace.js";
-import { realize, storageOf } from "./lazy/realize.js";
+import { storageOf } from "./lazy/compute.js";
+import { realize, startUnread } from "./lazy/realize.js";
+import { reporting } from "./lazy/report.js";
+import type { Value } from "./lazy/value.js";
 import type { Tensor } from "./tensor.js";
 
 /** One element as a JavaScript value: a boolean for bool, a bigint for the 64-bit integers, and else a number. */
@@ -17,6 +22,39 @@ export type Element = Scalar | boolean;
 /** Elements in arrays, nested once for each dimension. */
 export type Nested = Element | Nested[];
 
+/** What `fetch` makes of a value's memory. If there is no room to compute it, dropped tensors are collected first. */
+async function fetchValue<Fetched>(
+  value: Value,
+  fetch: (storage: Storage) => Promise<Fetched> | Fetched,
+): Promise<Fetched> {
+  let fetching: Promise<Fetched> | Fetched;
+  let fault: Storage["fault"];
+  value.retain();
+  try {
+    try {
+      realize(value.device, [value], true);
+    } catch (error) {
+      if (!(error instanceof OutOfMemoryError)) throw error;
+      await collectGarbage();
+      if (startUnread(value.device, true)) await collectGarbage();
+      realize(value.device, [value]);
+    }
+    ({ fault } = storageOf(value));
+    fetching = fetch(storageOf(value));
+  } finally {
+    value.release();
+  }
+  const fetched = await fetching;
+  const error = fault && (await fault.settled);
+  const yielded = yieldToCollector();
+  if (yielded) {
+    await yielded;
+    if (startUnread(value.device)) await collectGarbage();
+  }
+  if (error) throw error;
+  return fetched;
+}
+
 /** Starts the tensor's work, and `fetch`, before it returns; so the result is as of the call. */
 function wait<Fetched, Result>(
   tensor: Tensor,
@@ -24,21 +62,12 @@ function wait<Fetched, Result>(
   fetch: (storage: Storage) => Promise<Fetched> | Fetched,
   finish: (fetched: Fetched) => Result,
 ): Promise<Result> {
-  const value = heldBy(tensor, caller);
+  const cell = cellOf(tensor, caller);
   if (currentTrace()) {
     throw new TraceError(`${caller}: a jitted function is traced without values; return the tensor and read it there`);
   }
-  const result = (async () => {
-    realize(value.device, [value]);
-    const storage = storageOf(value);
-    const { fault } = storage;
-    const fetched = await fetch(storage);
-    const error = fault && (await fault);
-    const yielded = yieldToCollector();
-    if (yielded) await yielded;
-    if (error) throw error;
-    return finish(fetched);
-  })();
+  const value = cell.settledValue ?? cell.value;
+  const result = reporting(value.device, value.notice, () => fetchValue(value, fetch)).then(finish);
   // Work that nobody awaits must not end the process.
   result.catch(() => {});
   return result;
@@ -57,13 +86,23 @@ export function read<Result>(tensor: Tensor, caller: string, finish: (data: Host
 
 const elementOf = (tensor: Tensor, stored: Scalar): Element => (tensor.dtype === dtypes.bool ? stored !== 0 : stored);
 
+const finished = ({ allocation }: Storage): Promise<void> =>
+  askAbout(allocation, (runtime) => runtime.finish?.(allocation.buffer));
+
 /** Resolves to the tensor when its device has computed it. */
-export const whenRealized = (tensor: Tensor): Promise<Tensor> =>
+export const whenRealized = (tensor: Tensor): Promise<Tensor> => wait(tensor, "realize", finished, () => tensor);
+
+/** Resolves to the memory of the tensor as it is now, when its device has computed it. Nothing will overwrite that. */
+export const lendStorage = (tensor: Tensor, caller: string): Promise<Storage> =>
   wait(
     tensor,
-    "realize",
-    ({ allocation }) => askInOrder(allocation.device, (runtime) => runtime.finish?.(allocation.buffer)),
-    () => tensor,
+    caller,
+    async (storage) => {
+      storage.isPrivate = false;
+      await finished(storage);
+      return storage;
+    },
+    (storage) => storage,
   );
 
 /** A flat copy of the elements. */

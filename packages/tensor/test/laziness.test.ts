@@ -67,6 +67,23 @@ describe("when work runs", () => {
     expect(await sums[7].item()).toBe(7 * 2 ** 19);
   });
 
+  test.each([
+    ["predictions", (logits) => logits.argmax(1)],
+    ["logits", (logits) => logits],
+    ["views of them", (logits) => logits.detach().slice(0)],
+  ])("nor do %s, when only the loss is read", async (_, keep) => {
+    const device = await fresh();
+    const [weight, kept] = [ones([2 ** 14, 2], { device }), []];
+    const data = new Float32Array(2 ** 19).fill(1);
+    for (let i = 0; i < 400; i++) {
+      const logits = tensor(data, { shape: [32, 2 ** 14], device }).matmul(weight);
+      kept.push(keep(logits));
+      await logits.mean().item();
+    }
+    expect(stats(device).peakBytes).toBeLessThan(400 * 2 ** 20);
+    expect(await values(kept[7])).toEqual(await values(keep(ones([32, 2]).mul(2 ** 14))));
+  });
+
   test("an update through a view of itself reads the earlier values", async () => {
     const a = tensor([
       [1, 2],
@@ -198,21 +215,13 @@ describe("an index out of range", () => {
   const pick = (source, index) => source.gather(0, index);
   const bad = () => tensor([0, 3], { dtype: "int32" });
 
-  test("rejects whatever was computed from it, and nothing else, until it is overwritten", async () => {
-    const [w, other] = [tensor([10, 20, 30], { requiresGrad: true }), tensor([1])];
-    const step = jit((index) => {
-      w.grad = null;
-      pick(w, index).sum().backward();
-      noGrad(() => w.sub_(w.grad));
-      other.add_(1);
-    });
-    step(bad());
-    step(tensor([0, 1], { dtype: "int32" }));
-    await expect(w.add(1).data()).rejects.toThrow(IndexError);
-    await expect(w.data()).rejects.toThrow(/gather/);
-    expect(await other.item()).toBe(3);
-    noGrad(() => w.copy_(zeros([3])));
-    expect(await values(w)).toEqual([0, 0, 0]);
+  test("rejects whatever was computed from it, and nothing else", async () => {
+    const w = tensor([10, 20, 30]);
+    const [picked, other] = [pick(w, bad()), w.add(1)];
+    await expect(picked.add(1).data()).rejects.toThrow(IndexError);
+    await expect(picked.data()).rejects.toThrow(/gather/);
+    expect(await values(other)).toEqual([11, 21, 31]);
+    expect(await values(picked.copy_(zeros([2])))).toEqual([0, 0]);
   });
 
   test("raises no unhandled rejection if nobody awaits it", async () => {

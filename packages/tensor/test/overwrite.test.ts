@@ -51,12 +51,12 @@ test.each([
   expect((await cache.data()).slice(0, 3)).toEqual(Float32Array.of(5, 50, 0));
 });
 
-test("a bad index spoils the tensor, but not its earlier value", async () => {
+test("a bad index leaves the tensor as it was, and its earlier value too", async () => {
   const { cache, write, at, of } = await setUp();
   const earlier = cache.clone();
   write(at(0, LENGTH), of(1, 1));
   await expect(cache.data()).rejects.toThrow(/scatter/);
-  expect(await earlier.sum().item()).toBe(0);
+  expect([await earlier.sum().item(), await cache.sum().item()]).toEqual([0, 0]);
 });
 
 test("a write to a constant that a jitted function returned leaves its later results alone", async () => {

@@ -25,7 +25,6 @@ test.each([
 test.each([
   ["sum: a result does not fit int32", () => arange(100_000).sum()],
   ["cumprod: a result does not fit int32", () => ints([65536, 65536, 0]).cumprod(0)],
-  ["div: integer division by 0", () => ints([5, 5]).div(ints([1, 0]), { roundingMode: "trunc" })],
   ["found -2", () => ones([3]).gather(0, ints([1, -2]))],
   ["found 4294967296", () => ones([3]).gather(0, ints([1n, 2n ** 32n], "int64"))],
 ])("a read rejects with %s", async (message, build) => {

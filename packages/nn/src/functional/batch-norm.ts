@@ -1,10 +1,11 @@
-import { noGrad, ShapeError, type Tensor } from "@weft/tensor";
+import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertNoExtra,
   centreOf,
   composite,
   elementsOf,
   flag,
+  provisionally,
   readOptions,
   realNumber,
   upTo,
@@ -62,8 +63,9 @@ export function batchNorm(
   return composite(() => {
     const input = x.to(workingType(x.dtype));
     if (isTraining) {
-      if (running.length > 0 && count > 0) noGrad(() => track(input, axes, running, momentum));
-      return affine(standardise(name, input, axes, eps), shape, read).to(x.dtype);
+      const result = affine(standardise(name, input, axes, eps), shape, read).to(x.dtype);
+      if (running.length === 0 || count === 0) return result;
+      return provisionally(result, running, () => track(input, axes, running, momentum));
     }
     const [mean, variance] = running.map((statistic) => statistic.to(input.dtype).reshape(shape));
     return affine(input.sub(mean).mul(variance.add(eps).rsqrt()), shape, read).to(x.dtype);

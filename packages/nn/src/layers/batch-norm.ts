@@ -3,6 +3,7 @@ import {
   assertNoExtra,
   composite,
   flag,
+  provisionally,
   readOptions,
   realNumber,
   shapeOf,
@@ -77,8 +78,7 @@ export class BatchNorm extends Module {
     return composite(() => {
       const momentum = this.momentum ?? batches?.add(1).to(workingType(x.dtype)).reciprocal();
       const result = batchNorm(x, mean, variance, { weight, bias, eps, training, momentum });
-      if (training) batches?.add_(1);
-      return result;
+      return training && batches ? provisionally(result, [batches], () => batches.add_(1)) : result;
     });
   }
 }

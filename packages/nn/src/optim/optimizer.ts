@@ -1,7 +1,16 @@
 import { GradientError, noGrad, type Tensor, zeros } from "@weft/tensor";
-import { assertKind, composite, flag, isLeaf, realNumber, show, workingType } from "@weft/tensor/internal";
+import {
+  assertKind,
+  assertNoExtra,
+  composite,
+  flag,
+  isLeaf,
+  realNumber,
+  show,
+  workingType,
+} from "@weft/tensor/internal";
 import { refill, restore, type StateDict, snapshot, whenMoved } from "../state.js";
-import { LearningRate } from "./learning-rate.js";
+import { LearningRate, type Place } from "./learning-rate.js";
 
 /** The options of every optimizer. */
 export interface OptimizerOptions {
@@ -21,7 +30,7 @@ interface Method {
 }
 
 /** Where a parameter's state is kept. For a 16-bit parameter it is float32. */
-const placeOf = ({ device, dtype }: Tensor): Pick<Tensor, "device" | "dtype"> => ({
+const placeOf = ({ device, dtype }: Tensor): Place => ({
   device,
   dtype: workingType(dtype),
 });
@@ -53,8 +62,9 @@ export abstract class Optimizer {
   readonly #states: readonly (readonly Tensor[])[];
 
   readonly #follow = (): void => {
-    for (const [i, place] of this.parameters.map(placeOf).entries()) {
-      this.rate.at(place);
+    const places = this.parameters.map(placeOf);
+    this.rate.moveTo(places);
+    for (const [i, place] of places.entries()) {
       for (const slot of this.#states[i]) {
         if (slot.device !== place.device || slot.dtype !== place.dtype) refill("to", slot, slot, place);
       }
@@ -89,14 +99,16 @@ export abstract class Optimizer {
     for (const parameter of this.parameters) parameter.grad = null;
   }
 
-  /** Updates each parameter that has a gradient. */
+  /** Updates each parameter that has a gradient. If any of that fails, nothing changes. */
   step(): void {
-    noGrad(() => {
+    assertNoExtra("step", arguments, 0);
+    const update = (): void => {
       for (const [i, parameter] of this.parameters.entries()) {
         const [{ grad }, lr] = [parameter, this.rate.at(placeOf(parameter))];
         if (grad) composite(() => this.#update(parameter, grad.to(lr.dtype), lr, this.#states[i]));
       }
-    });
+    };
+    noGrad(() => this.rate.step(update));
   }
 
   /** A snapshot for `saveSafetensors`: "lr", and such keys as "state.0.exp_avg". The other options are not in it. */

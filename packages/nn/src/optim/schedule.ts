@@ -1,5 +1,6 @@
 // Learning rates as functions of a count of steps.
-import { guarded, readOptions, realNumber, show, wholeNumber } from "@weft/tensor/internal";
+import { assertNoExtra, guarded, readOptions, realNumber, show, wholeNumber } from "@weft/tensor/internal";
+import type { Progress } from "./learning-rate.js";
 import { Optimizer } from "./optimizer.js";
 
 /** How far a schedule has come. It is plain JSON. */
@@ -14,6 +15,12 @@ export interface ScheduleState {
 export abstract class LRScheduler {
   readonly #rateAt: (epoch: number, baseLr: number) => number;
   #state: ScheduleState;
+  readonly #progress: Progress = {
+    next: () => this.#rateAt(this.#state.lastEpoch + 1, this.#state.baseLr),
+    move: (by) => {
+      this.#state = { ...this.#state, lastEpoch: Math.max(0, this.#state.lastEpoch + by) };
+    },
+  };
 
   protected constructor(
     name: string,
@@ -24,25 +31,28 @@ export abstract class LRScheduler {
       throw new TypeError(`${name}: expected an optimizer, but got ${show(optimizer)}`);
     this.#rateAt = rateAt;
     this.#state = { lastEpoch: 0, baseLr: optimizer.lr };
+    optimizer.rate.schedule();
     optimizer.lr = rateAt(0, optimizer.lr);
   }
 
   /** The number of steps so far. */
   get lastEpoch(): number {
+    this.optimizer.rate.assertKnown("lastEpoch");
     return guarded(() => this.#state.lastEpoch);
   }
 
-  /** Moves on to the next rate. It may be called inside a jitted step, which is then still traced once. */
+  /**
+   * Moves on to the next rate, unless the one step of the optimizer since its last fails. It may be called inside a
+   * jitted step, which needs no new trace for that.
+   */
   step(): void {
-    this.optimizer.rate.advance(() => {
-      this.#state = { ...this.#state, lastEpoch: this.#state.lastEpoch + 1 };
-      return this.#rateAt(this.#state.lastEpoch, this.#state.baseLr);
-    });
+    assertNoExtra("step", arguments, 0);
+    this.optimizer.rate.advance(this.#progress);
   }
 
   /** How far it has come. */
   stateDict(): ScheduleState {
-    return { ...this.#state };
+    return { ...this.#state, lastEpoch: this.lastEpoch };
   }
 
   /** Goes on from a state, and sets the optimizer's rate to match. */
@@ -53,8 +63,9 @@ export abstract class LRScheduler {
       wholeNumber(name, "lastEpoch", read.lastEpoch, 0),
       realNumber(name, "baseLr", read.baseLr, 0),
     ];
-    this.optimizer.lr = this.#rateAt(lastEpoch, baseLr);
-    this.#state = { lastEpoch, baseLr };
+    this.optimizer.rate.set(this.#rateAt(lastEpoch, baseLr), () => {
+      this.#state = { lastEpoch, baseLr };
+    });
   }
 }
 

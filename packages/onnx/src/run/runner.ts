@@ -2,8 +2,8 @@
 // all of it for most models. The rest is interpreted in each run, waiting for the device where it must.
 import type { Device } from "@weft/codegen";
 import { toStorage } from "@weft/dtype";
-import { jit, noGrad, type Tensor } from "@weft/tensor";
-import { elementsOf, heldBy, realize, upstream, workingType } from "@weft/tensor/internal";
+import { noGrad, type Tensor } from "@weft/tensor";
+import { elementsOf, heldBy, realize, trustedJit, upstream, workingType } from "@weft/tensor/internal";
 import { Constant, type Datum, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
@@ -42,7 +42,7 @@ export class Runner {
   readonly #switches = new Set<string>();
   /** The switches' values in the call that is being traced. */
   #settings: ReadonlyMap<string, Constant> = new Map();
-  readonly #traced = jit((_settings: string, feeds: Feeds) => this.#trace(feeds));
+  readonly #traced = trustedJit((_settings: string, feeds: Feeds) => this.#trace(feeds));
 
   constructor(
     private readonly graph: Graph,

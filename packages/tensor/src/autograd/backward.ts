@@ -1,16 +1,19 @@
 // The backward pass: walks the tape from a result to the leaves, and builds their gradients as lazy tensors.
 import { ShapeError } from "@weft/uop";
 import { elementsOf, postorder, sameArg } from "@weft/uop/internal";
-import { cellOf, wrap } from "../cell.js";
+import { type Cell, cellOf, wrap } from "../cell.js";
 import { perDevice } from "../device/devices.js";
 import { GradientError } from "../errors.js";
-import { type Holder, isPending, markPending, realize } from "../lazy/realize.js";
+import { realize } from "../lazy/realize.js";
+import type { Step } from "../lazy/step.js";
 import { readOptions } from "../ops/arguments.js";
 import { filled } from "../ops/nodes.js";
 import { scoped, unscoped } from "../ops/scope.js";
-import { assign, deviceOf } from "../primitive.js";
+import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { withGrad } from "./mode.js";
+import { type Change, commit } from "../update.js";
+import { isGradEnabled, withGrad } from "./mode.js";
+import { provisionalChanges } from "./provisional.js";
 import type { GradNode } from "./tape.js";
 
 /** The options of every backward pass. */
@@ -27,10 +30,17 @@ export interface BackwardOptions extends PassOptions {
   readonly gradient?: Tensor;
 }
 
-/** Every node that the roots depend on, each after its inputs. Throws, naming `caller`, if one is spent. */
-export const tapeOf = (caller: string, roots: readonly GradNode[]): GradNode[] =>
+/**
+ * Every node that the roots depend on, down to the leaves or to the given `ends`, each after its inputs. Throws, naming
+ * `caller`, if one is spent.
+ */
+export const tapeOf = (
+  caller: string,
+  roots: readonly GradNode[],
+  ends?: ReadonlySet<GradNode | undefined>,
+): GradNode[] =>
   postorder(roots, (node) => {
-    if (node.kind === "leaf") return [];
+    if (node.kind === "leaf" || ends?.has(node)) return [];
     if (node.saved) return node.inputs.filter((input) => !!input);
     throw new GradientError(
       `${caller}: an earlier pass freed the graph at ${node.name}; give it { retainGraph: true }`,
@@ -82,8 +92,26 @@ export function seedFor(caller: string, root: Tensor, gradient?: Tensor | null):
   return [node, gradient.to(dtype)];
 }
 
-// The result that the last backward pass began at.
-const lastRootOf = /* @__PURE__ */ perDevice((): { holder?: Holder } => ({}));
+// The last backward pass on each device.
+const lastPassOn = /* @__PURE__ */ perDevice((): { step?: Step } => ({}));
+
+/** Adds a gradient to a leaf's, and gives the change. */
+function accumulate(leaf: Cell, grad: Tensor): Change {
+  leaf.trace?.willAccumulate(leaf);
+  leaf.trace?.willReadGrad(leaf);
+  const earlier = leaf.peekGrad();
+  if (!earlier) {
+    const own = unscoped(() => grad.clone());
+    leaf.setGrad(own, false);
+    return { cell: own.cell, kind: "result", before: undefined };
+  }
+  const cell = cellOf(earlier, "backward");
+  const sum = cellOf(earlier.add(grad), "backward");
+  const before = cell.settledValue?.retain();
+  if (isGradEnabled()) cell.node = sum.node;
+  cell.hold(sum.value);
+  return { cell, kind: "result", before };
+}
 
 /** Adds to the `grad` of every leaf that `root` depends on. */
 export function backward(root: Tensor, given: BackwardOptions): void {
@@ -91,29 +119,29 @@ export function backward(root: Tensor, given: BackwardOptions): void {
   // The tensors that the derivatives make would otherwise hold every activation until the collector found them.
   scoped(() => {
     const seed = seedFor("backward", root, options.gradient);
-    const { value, trace } = cellOf(root, "backward");
-    if (!trace) {
-      // A loop that reads nothing still runs step by step, and so with one plan.
-      const last = lastRootOf(value.device);
-      if (last.holder && isPending(value.device, last.holder)) realize(value.device, []);
+    const cell = cellOf(root, "backward");
+    const last = lastPassOn(root.device);
+    // A loop that reads nothing still runs step by step, and so with one plan.
+    const loss = cell.value.retain();
+    try {
+      if (!cell.trace && last.step?.isTaken === false) realize(root.device, []);
+      const tape = tapeOf("backward", [seed[0]]);
+      const changes = provisionalChanges(tape);
+      const arrived = gradients(tape, new Map([seed]), options);
       // The loss is computed along with its gradients, so that reading it later needs no second forward pass.
-      last.holder = { value: value.retain() };
-      markPending(value.device, last.holder);
-    }
-    const arrived = gradients(tapeOf("backward", [seed[0]]), new Map([seed]), options);
-    withGrad(!!options.createGraph, () => {
-      for (const [node, grad] of arrived) {
-        if (node.kind !== "leaf" || !node.cell.value || !node.cell.node) continue;
-        const leaf = node.cell;
-        leaf.trace?.willAccumulate(leaf);
-        const earlier = leaf.grad;
-        if (earlier) assign("backward", earlier, earlier.add(grad));
-        else {
-          const own = unscoped(() => grad.clone());
-          leaf.setGrad(own, false);
-          own.cell.markPending();
-        }
+      if (!cell.trace && cell.node?.kind === "operation" && !cell.value.base.storage) {
+        changes.push({ cell, kind: "result", before: undefined });
       }
-    });
+      withGrad(!!options.createGraph, () => {
+        for (const [node, grad] of arrived) {
+          if (node.kind === "leaf" && node.cell.value && node.cell.node) changes.push(accumulate(node.cell, grad));
+        }
+      });
+      const step = commit(changes, [loss]);
+      step.leads = true;
+      if (!cell.trace) last.step = step;
+    } finally {
+      loss.release();
+    }
   });
 }

@@ -19,6 +19,9 @@ const FORCING_TASKS = 4096;
 /** Calls back when an object has been collected. It is the only registry, since each reports in a task of its own. */
 export const finalizers = /* @__PURE__ */ new FinalizationRegistry<() => void>((finalize) => finalize());
 
+/** How many collections have been forced. */
+export const collections = { begun: 0, ended: 0 };
+
 // Engines count array buffers as pressure. There is one here for each BALLAST_BYTES that devices hold.
 const ballast: ArrayBuffer[] = [];
 // Oldest first. The first is older than every tensor or has outlived two collections, so whatever collects it is thorough.
@@ -66,6 +69,7 @@ function dropSentinel(finalize: () => void): void {
 /** No engine has a call for this, so it piles up pressure until an old object is reported. */
 async function forceCollection(): Promise<void> {
   const takenBefore = held + bytesCollected;
+  collections.begun++;
   let isReported = false;
   dropSentinel(() => {
     isReported = true;
@@ -79,6 +83,7 @@ async function forceCollection(): Promise<void> {
   }
   // What the program took meanwhile may be garbage too, and counts as growth.
   leastHeld = Math.max(0, Math.min(held, takenBefore - bytesCollected));
+  collections.ended++;
   collecting = undefined;
 }
 

@@ -7,7 +7,7 @@ import type { Source } from "../lazy/routine.js";
 import { assertFits, countersOf } from "./devices.js";
 import { takeOver } from "./hooks.js";
 import { type CompiledKernel, compileKernel } from "./kernels.js";
-import { inOrder } from "./queue.js";
+import { fillInOrder, isWaiting } from "./queue.js";
 import { type Allocation, allocate, free } from "./storage.js";
 
 /** The values of a plan's variables, by name. */
@@ -66,6 +66,7 @@ export class Executable {
     const { device, plan } = this;
     const sized = plan.buffers.map(({ dtype, length }): [DType, number] => [dtype, valueOfSize(length, variables)]);
     for (const [dtype, length] of sized) assertFits(device, dtype, length, "realize");
+    for (const { error } of inputs) if (error) throw error;
     const steps = this.compile();
 
     const slots = [...inputs];
@@ -86,7 +87,12 @@ export class Executable {
     const flush = (): void => {
       const batch = launches.filter(({ grid }) => !grid.includes(0));
       if (start) start(launches);
-      else inOrder(device, (runtime) => runtime.run(batch));
+      else if (!isWaiting(device)) device.runtime.run(batch);
+      else {
+        // What an earlier batch left for this one is spoiled if that one failed.
+        const filled = [...owned].map((slot) => slots[slot]);
+        fillInOrder(device, [...inputs, ...filled], filled, (runtime) => runtime.run(batch));
+      }
       launches.length = 0;
       countersOf(device).kernelsLaunched += batch.length;
       release(dead);

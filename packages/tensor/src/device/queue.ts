@@ -1,20 +1,25 @@
 // Keeps a device's calls in order behind data that is still on its way from another device. A runtime knows nothing of
 // that, and one that works within its calls could not wait for it.
 import type { Device, Runtime } from "@weft/codegen";
+import type { HostArray } from "@weft/dtype";
+import { asError } from "../errors.js";
 import { perDevice } from "./devices.js";
+import type { Allocation } from "./storage.js";
 
 interface Queue {
   /** Settles when the calls that are waiting have been made. Undefined while none is. */
-  tail?: Promise<void>;
-  /** Set if a waiting call threw, after which no buffer of the device can be trusted. */
+  tail?: Promise<void> | undefined;
+  /** Set if a waiting call that fills no buffer threw, until a caller has been told. */
   failure?: unknown;
 }
 
 const queueOf = /* @__PURE__ */ perDevice((): Queue => ({}));
 
-function append(queue: Queue, step: () => unknown): void {
+/** Adds a step to a device's queue. Later calls wait for the promise that it gives, if any. */
+export function later(device: Device, step: (runtime: Runtime) => unknown): void {
+  const queue = queueOf(device);
   const tail: Promise<void> = (queue.tail ?? Promise.resolve())
-    .then(step)
+    .then(() => step(device.runtime))
     .catch((error) => {
       queue.failure ??= error;
     })
@@ -29,23 +34,86 @@ export const isWaiting = (device: Device): boolean => queueOf(device).tail !== u
 
 /** Makes a call on a device's runtime: now, or else after those that are waiting. */
 export function inOrder(device: Device, call: (runtime: Runtime) => void): void {
-  const queue = queueOf(device);
-  if (queue.tail) append(queue, () => call(device.runtime));
+  if (isWaiting(device)) later(device, call);
   else call(device.runtime);
+}
+
+/**
+ * Like `inOrder`, for a call that fills some buffers from others. If it has to wait, its caller cannot be told of a
+ * failure, and so the buffers that it was to fill are.
+ */
+export function fillInOrder(
+  device: Device,
+  sources: readonly Allocation[],
+  targets: readonly Allocation[],
+  call: (runtime: Runtime) => void,
+): void {
+  const attempt = (runtime: Runtime): void => {
+    for (const { error } of sources) if (error) throw error;
+    call(runtime);
+  };
+  if (!isWaiting(device)) attempt(device.runtime);
+  else later(device, (runtime) => blaming(targets, () => attempt(runtime)));
+}
+
+function blaming(targets: readonly Allocation[], call: () => void): void {
+  try {
+    call();
+  } catch (error) {
+    for (const target of targets) target.error ??= asError(error);
+  }
 }
 
 /** Like `inOrder`, for a call whose result is wanted. Later calls do not wait for that result. */
 export function askInOrder<T>(device: Device, call: (runtime: Runtime) => Promise<T> | T): Promise<T> {
   return new Promise((resolve, reject) =>
     inOrder(device, (runtime) => {
-      const { failure } = queueOf(device);
-      if (failure) reject(failure);
+      const queue = queueOf(device);
+      if (queue.failure) reject(queue.failure);
       else (async () => call(runtime))().then(resolve, reject);
+      queue.failure = undefined;
     }),
   );
 }
 
-/** Makes a call when something has arrived, and has all later calls on the device wait for it. */
-export function onArrival<T>(device: Device, arrival: Promise<T>, call: (runtime: Runtime, arrived: T) => void): void {
-  append(queueOf(device), async () => call(device.runtime, await arrival));
+/** Like `askInOrder`, for a call on a buffer. It rejects if the work that was to fill the buffer could not be done. */
+export const askAbout = <T>(allocation: Allocation, call: (runtime: Runtime) => Promise<T> | T): Promise<T> =>
+  askInOrder(allocation.device, (runtime) => {
+    if (allocation.error) throw allocation.error;
+    return call(runtime);
+  });
+
+/**
+ * Fills a buffer when its elements have arrived, and has all later calls on its device wait for that. If they never do,
+ * it is left with anything in it, and saying so is the caller's job.
+ */
+export function onArrival(target: Allocation, arrival: Promise<HostArray>): void {
+  if (target.length === 0) return;
+  const settled = Promise.allSettled([arrival]);
+  later(target.device, async (runtime) => {
+    const [outcome] = await settled;
+    if (outcome.status === "fulfilled") blaming([target], () => runtime.write(target.buffer, outcome.value));
+  });
+}
+
+/**
+ * Resolves to the error, if the work that was to fill one of the buffers turns out not to have been done. There is no
+ * promise if that cannot happen, since their devices have worked, or thrown, within each call.
+ */
+export function confirm(allocations: readonly Allocation[]): Promise<Error | undefined> | undefined {
+  const devices = [...new Set(allocations.map(({ device }) => device))];
+  const answers = devices
+    .filter((device) => device.runtime.confirm || isWaiting(device))
+    .map((device) => {
+      const own = allocations.filter((each) => each.device === device && each.length > 0 && !each.waiting);
+      return askInOrder(device, (runtime) => {
+        for (const { error } of own) if (error) throw error;
+        return runtime.confirm?.(own.map(({ buffer }) => buffer));
+      });
+    });
+  if (answers.length === 0) return undefined;
+  return Promise.all(answers).then(
+    () => undefined,
+    (error: Error) => error,
+  );
 }

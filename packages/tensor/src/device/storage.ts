@@ -2,9 +2,10 @@
 import { type Device, OutOfMemoryError } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
+import type { Fault } from "../lazy/faults.js";
 import { collectGarbage, finalizers, noteHeld } from "./collector.js";
 import { assertFits, bytesOf, countersOf } from "./devices.js";
-import { askInOrder, inOrder, isWaiting, onArrival } from "./queue.js";
+import { askAbout, fillInOrder, inOrder, isWaiting } from "./queue.js";
 
 /** One buffer of a device. */
 export interface Allocation {
@@ -15,6 +16,8 @@ export interface Allocation {
   readonly buffer: unknown;
   /** Its elements, while they wait on the host. Getting `buffer` moves them, or throws if there is still no room. */
   waiting?: HostArray | undefined;
+  /** Set if the call that was to fill it had to wait, and then threw. */
+  error?: Error;
   /** Its elements in other orders, each with the kernel that makes it. They last as long as its contents. */
   copies?: { readonly madeBy: UOp; readonly allocation: Allocation }[];
 }
@@ -91,13 +94,10 @@ export function free(allocation: Allocation): void {
 /** A copy of the elements as the work so far leaves them. */
 export function download(allocation: Allocation): Promise<HostArray> {
   if (allocation.waiting) return Promise.resolve(allocation.waiting.slice());
-  const { device, dtype, length, buffer } = allocation;
+  const { dtype, length, buffer } = allocation;
   if (length === 0) return Promise.resolve(new (arrayTypeOf(dtype))(0));
-  return askInOrder(device, (runtime) => runtime.read(buffer));
+  return askAbout(allocation, (runtime) => runtime.read(buffer));
 }
-
-/** Resolves to the reason why some contents are not to be trusted, or to nothing. It never rejects. */
-export type Fault = Promise<Error | undefined>;
 
 function reclaim(allocation: Allocation, wasCollected = true): void {
   free(allocation);
@@ -108,8 +108,7 @@ const reclaiming = (allocation: Allocation) => (): void => reclaim(allocation);
 
 /** Owns the memory of one computed value, whose contents do not change while it does. */
 export class Storage {
-  /** Set while a check that the contents depend on has failed or is still to be read. */
-  fault: Fault | undefined;
+  #fault: Fault | undefined;
   /** Whether only weft knows of the memory, and so may write an update over it. */
   isPrivate = true;
   /** Whether an update has taken the memory. */
@@ -120,14 +119,23 @@ export class Storage {
     fault?: Fault,
     isOwned = true,
   ) {
-    if (isOwned) {
+    if (isOwned && allocation.length > 0) {
       noteHeld(bytesOf(allocation.dtype, allocation.length));
       finalizers.register(this, reclaiming(allocation), this);
     }
-    this.fault = fault;
-    fault?.then((error) => {
-      if (!error) this.fault = undefined;
-    });
+    this.#fault = fault;
+  }
+
+  /** Set while a check that the contents depend on has failed or is still to be read. */
+  get fault(): Fault | undefined {
+    if (this.#fault?.isCleared) this.#fault = undefined;
+    return this.#fault;
+  }
+
+  /** Whether an update may run in its memory now. Not if that would have to wait, and so could fail halfway unseen. */
+  get mayBeOverwritten(): boolean {
+    const { device } = this.allocation;
+    return this.isPrivate && (!isWaiting(device) || !!device.runtime.confirm);
   }
 
   /** Copies an array of `arrayTypeOf(dtype)` to a device. `caller` names the function in an error. */
@@ -138,31 +146,14 @@ export class Storage {
     const storage = new Storage(allocateFor(device, dtype, plain));
     if (storage.allocation.waiting) return storage;
     const kept = isWaiting(device) ? plain.slice() : plain;
-    if (data.length > 0) inOrder(device, (runtime) => runtime.write(storage.allocation.buffer, kept));
+    const { allocation } = storage;
+    if (data.length > 0) fillInOrder(device, [], [allocation], (runtime) => runtime.write(allocation.buffer, kept));
     return storage;
   }
 
   /** Memory that is the user's, and is never freed. */
   static borrow(allocation: Allocation): Storage {
     return Object.assign(new Storage(allocation, undefined, false), { isPrivate: false });
-  }
-
-  /** A copy on another device. If the contents cannot be fetched, that is the copy's fault. */
-  copyTo(device: Device): Storage {
-    const { dtype, length } = this.allocation;
-    assertFits(device, dtype, length, "to");
-    const allocation = allocate(device, dtype, length);
-    const fetched = download(this.allocation);
-    const arrival = fetched.catch(() => new (arrayTypeOf(dtype))(length));
-    if (length > 0) onArrival(device, arrival, (runtime, data) => runtime.write(allocation.buffer, data));
-    const { fault } = this;
-    return new Storage(
-      allocation,
-      fetched.then(
-        () => fault,
-        (error: Error) => error,
-      ),
-    );
   }
 
   /** Gives up the memory without freeing it, since another storage is to own it. */

@@ -1,8 +1,11 @@
 // The pure part of a trace: a function from values to values, which can be run, or spliced into a lazy graph.
 import type { Device } from "@weft/codegen";
 import { postorder } from "@weft/uop/internal";
+import type { Storage } from "../device/storage.js";
+import { storageOf, withFlags } from "../lazy/compute.js";
+import { hasGuards, type Suspects } from "../lazy/guards.js";
 import { possibleDonations } from "../lazy/overwrite.js";
-import { derive, realize, storageOf } from "../lazy/realize.js";
+import { derive, isRefusal, realize } from "../lazy/realize.js";
 import { isInput, type Recipe, upstream, writeRecipe } from "../lazy/recipe.js";
 import { type Donation, donationKey, type Routine, routineFor, type Strategy } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
@@ -17,9 +20,11 @@ const everythingBeneath = (roots: readonly Value[]): Value[] => postorder(roots,
 export function splice(roots: readonly Value[], bindings: Bindings): Value[] {
   const copies = new Map(bindings);
   const copyOf = (value: Value): Value => copies.get(value) ?? value;
-  for (const value of everythingBeneath(roots)) {
+  for (const value of postorder(roots, (each) => (bindings.has(each) ? [] : each.sources))) {
     const { device, dtype, origin, sources } = value;
-    if (value.traced && origin) copies.set(value, derive(device, dtype, origin, sources.map(copyOf)));
+    if (!value.traced || !origin || bindings.has(value)) continue;
+    // Each call's checks are its own.
+    copies.set(value, derive(device, dtype, origin.op === "CHECK" ? { ...origin } : origin, sources.map(copyOf)));
   }
   return roots.map(copyOf);
 }
@@ -31,6 +36,7 @@ class Part {
   /** The inputs that a scatter could update in place. */
   readonly #donations: readonly Donation[];
   readonly #strategy: Strategy;
+  readonly #hasGuards: boolean;
   readonly #routines = new Map<string, Routine>();
 
   constructor(
@@ -43,32 +49,46 @@ class Part {
     this.#donations = possibleDonations(this.inputs, outputs).filter(({ input }) => replaced.has(this.inputs[input]));
     const fixed = this.inputs.flatMap((input, i) => (constants.has(input) || input.storage ? [i] : []));
     this.#strategy = jitStrategy(fixed);
+    this.#hasGuards = hasGuards(this.#recipe);
   }
 
   run(given: readonly Value[]): Value[] {
     realize(this.device, given);
-    const donations = this.#donations.filter(
-      ({ input }) => given[input].isHeldOnce && storageOf(given[input]).isPrivate,
-    );
-    const key = donationKey(donations);
-    const routine = this.#routines.get(key) ?? routineFor(this.device, this.#recipe, donations, this.#strategy);
-    this.#routines.set(key, routine);
-    return routine(given.map(storageOf)).map((storage, i) => Value.stored(storage, this.outputs[i].shape));
+    const inputs = given.map(storageOf);
+    const donations = this.#donations.filter(({ input }) => given[input].isHeldOnce && inputs[input].mayBeOverwritten);
+    const run = (suspects: Suspects, flags: readonly Storage[]): Storage[] => {
+      const key = `${donationKey(donations)} ${suspects}`;
+      const routine =
+        this.#routines.get(key) ??
+        routineFor(this.device, this.#recipe, { donations, suspects, strategy: this.#strategy });
+      this.#routines.set(key, routine);
+      return routine(inputs, flags);
+    };
+    const results = this.#hasGuards ? withFlags(this.device, inputs, run) : run([], []);
+    return results.map((storage, i) => Value.stored(storage, this.outputs[i].shape));
   }
 }
 
 /** Computes traced values from actual inputs. */
 export class TracedFunction {
   readonly #parts: Part[] = [];
+  readonly #outputs: readonly Value[];
 
   /**
    * `replaced` are placeholders whose tensors get new values, and whose earlier values the caller has no use for.
    * `constants` are those that will seldom differ from one call to the next.
    */
   constructor(outputs: readonly Value[], replaced: readonly Value[], constants: readonly Value[]) {
+    this.#outputs = [...new Set(outputs)];
     // A value's turn is the most moves between devices that come before it.
     const turns = new Map<Value, number>();
     const wanted = new Set(outputs.map(({ base }) => base));
+    // A tensor that is both updated and returned is stored once.
+    for (const value of [...wanted]) {
+      if (!value.isLazy("DEPEND") || !wanted.has(value.sources[0].base)) continue;
+      wanted.delete(value);
+      wanted.add(value.sources[1]);
+    }
     for (const value of everythingBeneath(outputs)) {
       const isMove = value.isLazy("TRANSFER");
       const latest = value.sources.reduce((turn, source) => Math.max(turn, turns.get(source) ?? 0), 0);
@@ -89,27 +109,44 @@ export class TracedFunction {
     }
   }
 
-  /** Starts the work, and hands `finish` a function that finds the actual value for each of the outputs. */
-  call<Result>(bindings: Bindings, finish: (actual: (output: Value) => Value) => Result): Result {
+  /**
+   * Starts the work, and hands `finish` a function that finds the actual value for each of the outputs. If a device
+   * refuses the work, those are lazy, as the plain function's would be, and whoever reads them finds out.
+   */
+  call<Result>(bindings: Bindings, finish: (actual: (output: Value) => Value, hasRun: boolean) => Result): Result {
     const results = new Map<Value, Value>();
+    const keep = (value: Value, result: Value): Value => {
+      results.set(value, result.retain());
+      return result;
+    };
     const actual = (value: Value): Value => {
       const known = results.get(value) ?? bindings.get(value);
       const { device, dtype, origin, sources } = value;
       // A constant is its own actual value, also when an update has taken its memory and left it lazy.
       if (known || !origin || value.storage || origin.op === "TRUST") return known ?? value;
-      // What else no part computes is a reshape, or a move between devices.
-      const made = derive(device, dtype, origin, [actual(origin.op === "RESHAPE" ? value.base : sources[0])]);
-      results.set(value, made.retain());
-      return made;
+      // What else no part computes is a reshape, a move between devices, or another output with one more way to fail.
+      const from = origin.op === "RESHAPE" ? [actual(value.base)] : sources.map(actual);
+      return keep(value, origin.op === "DEPEND" && !from[1].isSuspect ? from[0] : derive(device, dtype, origin, from));
     };
-    try {
-      for (const part of this.#parts) {
-        for (const [i, value] of part.run(part.inputs.map(actual)).entries())
-          results.set(part.outputs[i], value.retain());
-      }
-      return finish(actual);
-    } finally {
+    const releaseAll = (): void => {
       for (const value of results.values()) value.release();
+      results.clear();
+    };
+    let hasRun = true;
+    try {
+      try {
+        for (const part of this.#parts) {
+          for (const [i, value] of part.run(part.inputs.map(actual)).entries()) keep(part.outputs[i], value);
+        }
+      } catch (error) {
+        if (!isRefusal(error)) throw error;
+        hasRun = false;
+        releaseAll();
+        for (const [i, value] of splice(this.#outputs, bindings).entries()) keep(this.#outputs[i], value);
+      }
+      return finish(actual, hasRun);
+    } finally {
+      releaseAll();
     }
   }
 }

@@ -1,57 +1,134 @@
 import { assertSynchronous } from "../autograd/mode.js";
 import { RecentMap } from "../device/recent.js";
+import { TraceError } from "../errors.js";
+import { assertNoExtra } from "../ops/arguments.js";
+import { differenceOf, type Fingerprint } from "./fingerprint.js";
+import { type Call, Recording, treeOf } from "./recording.js";
 import { Replay } from "./replay.js";
 import { currentTrace } from "./trace.js";
-import { mapTensors, signatureOf } from "./tree.js";
+import { signatureOf } from "./tree.js";
+import type { Place } from "./watch.js";
 
 const SIGNATURES_KEPT = 128;
 const VARIANTS_KEPT = 8;
 const RETRACES_BEFORE_WARNING = 8;
 
+interface Variant<Result> {
+  readonly replay: Replay<Result>;
+  /** The signature of the arguments and the carried fields together, if there are such fields. */
+  readonly signature: string;
+  /** Kept until a second trace has agreed with it. */
+  fingerprint: Fingerprint | undefined;
+}
+
+/** What is known about the calls that have one signature. */
+interface Entry<Result> {
+  variants: readonly Variant<Result>[];
+  /** Fields in which one call leaves tensors for the next. Their values count as arguments. */
+  carried: readonly Place[];
+  /** How many calls in a row have found no variant. */
+  misses: number;
+}
+
 /**
- * Makes a synchronous function of tensors quick to call again. It is traced once for each signature and then replayed,
- * so its JavaScript runs only while tracing. Writes to tensors and to `grad` replay, and closed-over tensors are read
- * at each call. Every plain value is part of the signature: pass a changing number as a tensor of no dimensions.
+ * Makes a synchronous function of tensors quick to call again. For each signature it is traced in the first two calls,
+ * which must agree, and then replayed. Writes to tensors, to `grad` and to the fields of arguments and modules replay,
+ * and closed-over tensors are read at each call. Every plain value is part of the signature: pass a changing number as
+ * a tensor of no dimensions.
  */
 export function jit<Args extends unknown[], Result>(fn: (...args: Args) => Result): (...args: Args) => Result {
   if (typeof fn !== "function") throw new TypeError(`jit: expected a function, but got ${String(fn)}`);
-  const replays = new RecentMap<string, Replay<Result>[]>(SIGNATURES_KEPT);
+  assertNoExtra("jit", arguments, 1);
+  return jitted(fn, true);
+}
+
+/** `jit` for a library's own function, whose closure holds nothing that changes. It is traced once for each signature. */
+export const trustedJit = <Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+): ((...args: Args) => Result) => jitted(fn, false);
+
+function jitted<Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+  verifies: boolean,
+): (...args: Args) => Result {
+  const name = fn.name || "a function";
+  const entries = new RecentMap<string, Entry<Result>>(SIGNATURES_KEPT);
   const tracesOfForm = new RecentMap<string, number>(SIGNATURES_KEPT);
   let hasWarned = false;
 
-  function countTrace(form: string): void {
-    const count = (tracesOfForm.get(form) ?? 0) + 1;
-    tracesOfForm.set(form, count);
+  function warnOfTraces(count: number, reason: string): void {
     if (hasWarned || count < RETRACES_BEFORE_WARNING) return;
     hasWarned = true;
-    console.warn(
-      `jit: ${fn.name || "a function"} was traced ${count} times because a number among its arguments changes; ` +
-        "pass it as a tensor of no dimensions",
-    );
+    console.warn(`jit: ${name} was traced ${count} times because ${reason}`);
   }
 
-  function call(self: unknown, args: Args): Result {
-    const result = fn.apply(self, args);
+  function newEntry(form: string, numbers: string): Entry<Result> {
+    const entry = { variants: [], carried: [], misses: 0 };
+    entries.set(form + numbers, entry);
+    if (numbers === "") return entry;
+    const count = (tracesOfForm.get(form) ?? 0) + 1;
+    tracesOfForm.set(form, count);
+    warnOfTraces(count, "a number among its arguments changes; pass it as a tensor of no dimensions");
+    return entry;
+  }
+
+  function invoke(self: unknown, args: readonly unknown[]): Result {
+    // A cast, since these are the caller's arguments, or a copy of them.
+    const result = fn.apply(self, args as Args);
     assertSynchronous(result, "jit");
     return result;
   }
 
-  return function (this: unknown, ...args) {
-    if (currentTrace()) return call(this, args);
-    const { tensors, form, numbers } = signatureOf(args, this);
-    const variants = replays.get(form + numbers) ?? [];
-    let replay = variants.find((variant) => variant.holdsFor(tensors));
-    if (!replay) {
-      const positions = new Map(tensors.map((tensor, i) => [tensor, i]));
-      replay = new Replay(tensors, (standIns) =>
-        call(
-          this,
-          mapTensors(args, (t) => standIns[positions.get(t) ?? 0]),
-        ),
+  const record = (call: Call): Recording<Result> => new Recording(call, (args) => invoke(call.self, args));
+
+  function addVariant(entry: Entry<Result>, call: Call, signature: string): Variant<Result> {
+    const obstacle = entry.variants[0]?.replay.obstacleTo(call.tensors) ?? "what it reads or writes";
+    warnOfTraces(
+      ++entry.misses,
+      `${obstacle} changes from call to call; keep that in a tensor, and update it in place`,
+    );
+    const recording = record(call);
+    const variant = {
+      fingerprint: verifies ? recording.fingerprint() : undefined,
+      replay: new Replay(recording),
+      signature,
+    };
+    const { isRepeatable, carried } = recording.mutations;
+    const isNew = (place: Place): boolean =>
+      !call.carried.some(({ holder, key }) => holder === place.holder && key === place.key);
+    entry.carried = [...call.carried, ...carried.filter(isNew).map(({ holder, key }) => ({ holder, key }))];
+    if (entry.carried.length > call.carried.length) entry.variants = [];
+    else if (isRepeatable) entry.variants = [variant, ...entry.variants].slice(0, VARIANTS_KEPT);
+    return variant;
+  }
+
+  /** A closure's variables cannot be watched, but one that changes from call to call shows in a second trace. */
+  function verify(variant: Variant<Result>, call: Call): void {
+    const difference = variant.fingerprint && differenceOf(variant.fingerprint, record(call).fingerprint());
+    if (difference) {
+      throw new TraceError(
+        `jit: ${name} ${difference} when it was called again in the same way, so a replay would be wrong. ` +
+          "Pass what changes as an argument, or keep it in a tensor and update that in place",
       );
-      replays.set(form + numbers, [replay, ...variants].slice(0, VARIANTS_KEPT));
-      if (variants.length === 0 && numbers !== "") countTrace(form);
     }
-    return replay.call(tensors);
+    variant.fingerprint = undefined;
+  }
+
+  return function (this: unknown, ...args) {
+    if (currentTrace()) return invoke(this, args);
+    const own = signatureOf(args, this);
+    const entry = entries.get(own.form + own.numbers) ?? newEntry(own.form, own.numbers);
+    const { carried } = entry;
+    const { tensors, form, numbers } = carried.length > 0 ? signatureOf(treeOf({ args, carried }), this) : own;
+    const signature = carried.length > 0 ? form + numbers : "";
+    const call = { self: this, args, carried, tensors };
+    const known = entry.variants.find(
+      (variant) => variant.signature === signature && !variant.replay.obstacleTo(tensors),
+    );
+    if (known) {
+      verify(known, call);
+      entry.misses = 0;
+    }
+    return (known ?? addVariant(entry, call, signature)).replay.call(call);
   };
 }

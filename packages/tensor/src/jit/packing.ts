@@ -41,7 +41,9 @@ class PackedExecutable extends Executable {
     const packed = this.#packers.map(({ input, pack: { kernel }, executable }) => {
       inputs[input].copies ??= [];
       const { copies } = inputs[input];
-      const known = copies.find(({ madeBy }) => madeBy === kernel.root || madeBy.equals(kernel.root));
+      const known = copies.find(
+        ({ madeBy, allocation }) => !allocation.error && (madeBy === kernel.root || madeBy.equals(kernel.root)),
+      );
       if (!known) copies.push({ madeBy: kernel.root, allocation: executable.run([inputs[input]], {})[0] });
       return (known ?? copies[copies.length - 1]).allocation;
     });

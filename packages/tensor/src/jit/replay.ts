@@ -1,166 +1,199 @@
 // Repeats what a trace recorded: its results, its writes, and the way back for gradients.
-import { postorder } from "@weft/uop/internal";
-import { gradients, tapeOf } from "../autograd/backward.js";
-import { isGradEnabled } from "../autograd/mode.js";
-import { type Derivative, type GradNode, isSpent, record } from "../autograd/tape.js";
-import { cellOf, heldBy, type LiveCell, wrap } from "../cell.js";
-import { Value } from "../lazy/value.js";
+import { type GradNode, isSpent } from "../autograd/tape.js";
+import { type Cell, cellOf, type LiveCell, wrap } from "../cell.js";
+import { enqueue } from "../lazy/realize.js";
+import { start } from "../lazy/run-steps.js";
+import { Step, standIn, type WriteKind } from "../lazy/step.js";
+import type { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
-import { splice, TracedFunction } from "./function.js";
-import { type Outsider, Trace } from "./trace.js";
+import { type Differentiable, type Exit, exitsOf, recordCall } from "./derivative.js";
+import { TracedFunction } from "./function.js";
+import { type Call, type Effect, type Recording, treeOf, type Update } from "./recording.js";
 import { mapTensors } from "./tree.js";
 
-/** A tensor as the trace left it. */
-interface Outcome {
-  readonly value: Value;
-  readonly node: GradNode | undefined;
+/** One call's step for each of the trace's. */
+type Steps = ReadonlyMap<Step, Step>;
+/** Finds one call's value for one of the trace's. */
+type Actual = (traced: Value) => Value;
+type NodeOf = (traced: Differentiable) => GradNode | undefined;
+
+/** Has a tensor hold a new value, as a write of a call's step. */
+function write(step: Step, cell: Cell, kind: WriteKind, update: Value, earlier?: Value): void {
+  const value = standIn(update);
+  const before = earlier?.base.storage?.isSurrendered ? undefined : earlier?.retain();
+  step.add({ cell, kind, value, shown: value, before, follows: undefined });
 }
 
-/** What a trace did to a tensor from outside. */
-interface Effect {
-  /** Its position among the trace's outsiders. */
-  readonly position: number;
-  readonly update: Outcome | undefined;
-  /** Null if the gradient was cleared, and undefined if it was left alone. */
-  readonly grad: Outcome | null | undefined;
+function stepFor(steps: Steps, traced: Step): Step {
+  const step = steps.get(traced);
+  if (!step) throw new Error("weft bug: a traced step has no counterpart in a call");
+  return step;
 }
 
-function effectOn({ cell, placeholder, grad }: Outsider, position: number): Effect[] {
-  const update = cell.value && cell.value !== placeholder ? { value: cell.value, node: cell.node } : undefined;
-  const written = grad === "written" ? cell.peekGrad() : undefined;
-  if (!update && written === undefined) return [];
-  return [{ position, update, grad: written && { value: heldBy(written, "jit"), node: written.cell.node } }];
-}
-
-/**
- * The derivative of a traced tensor, whose tape ends in the given leaves, one for each placeholder that has one. That
- * tape gives gradients in terms of placeholders, and splicing puts one call's inputs in their place. Each gradient is
- * then a traced tensor itself, with the incoming gradient as one more input, so it is differentiated the same way.
- */
-function derivativeOf(
-  node: GradNode,
-  placeholders: readonly Value[],
-  leaves: readonly (GradNode | undefined)[],
-): Derivative {
-  return (grad, { inputs }) => {
-    const seed = wrap(Value.placeholder(grad));
-    seed.requiresGrad = grad.requiresGrad;
-    const tape = tapeOf("backward", [node]);
-    const arrived = gradients(tape, new Map([[node, seed]]), { createGraph: isGradEnabled(), retainGraph: true });
-    const cells = [grad, ...inputs].map((tensor) => cellOf(tensor, "jit"));
-    const [given, ends] = [
-      [heldBy(seed, "jit"), ...placeholders],
-      [seed.cell.node, ...leaves],
-    ];
-    const found = leaves.map((leaf) => leaf && arrived.get(leaf));
-    const spliced = splice(
-      found.flatMap((tensor) => (tensor ? [heldBy(tensor, "jit")] : [])),
-      new Map(given.map((placeholder, i) => [placeholder, cells[i].value])),
-    );
-    let next = 0;
-    return found.map((tensor) => {
-      if (!tensor) return undefined;
-      const [value, traced] = [spliced[next++], isGradEnabled() ? tensor.cell.node : undefined];
-      return wrap(value, traced && record("jit", cells, value, derivativeOf(traced, given, ends)));
-    });
-  };
+/** Gives a tensor its new value. All of a call's steps run together, so one of those that wrote it can take it back. */
+function repeat({ steps: writers, resultOf }: Update, steps: Steps, cell: Cell, value: Value, earlier?: Value): void {
+  const owner = resultOf ?? writers.at(-1);
+  if (owner) write(stepFor(steps, owner), cell, resultOf ? "result" : "state", value, earlier);
+  else cell.hold(value);
+  if (!cell.value || resultOf || writers.length < 2) return;
+  cell.value.notice = writers.reduce((notice, step) => stepFor(steps, step).after(notice), earlier?.notice);
 }
 
 /** A function, traced for one kind of call. */
 export class Replay<Result> {
-  readonly #trace = new Trace();
-  readonly #outcomes = new Map<Tensor, Outcome>();
-  readonly #leaves = new Map<GradNode, readonly (GradNode | undefined)[]>();
-  readonly #result: Result;
-  readonly #effects: readonly Effect[];
+  readonly #recording: Recording<Result>;
+  readonly #placeholders: readonly Value[];
+  readonly #exits: readonly Exit[];
+  readonly #updates: readonly Update[];
+  readonly #updated: ReadonlySet<number>;
   readonly #function: TracedFunction;
 
-  /** Traces `body`, which gets a stand-in for each of `args`. Nothing outside changes until `call`. */
-  constructor(args: readonly Tensor[], body: (standIns: Tensor[]) => Result) {
-    [this.#result, this.#effects] = this.#trace.run(args, (standIns) => {
-      const result = mapTensors(body(standIns), (tensor) => {
-        const { value, node } = cellOf(tensor, "jit");
-        this.#outcomes.set(tensor, { value: value.retain(), node });
-        return tensor;
-      });
-      return [result, this.#trace.outsiders.flatMap(effectOn)] as const;
-    });
-    const written = this.#effects.flatMap(({ update, grad }) => [grad, update]).filter((outcome) => !!outcome);
-    // A gradient that flows back through the call will want its inputs as they were.
-    const outcomes = [...this.#outcomes.values(), ...written];
-    const keepsInputs = outcomes.some(({ node }) => node?.kind === "operation" && !isSpent(node));
-    const updated = keepsInputs ? [] : this.#effects.filter(({ update }) => update);
-    const replaced = updated.map(({ position }) => this.#trace.outsiders[position].placeholder);
-    const closedOver = this.#trace.outsiders.slice(args.length);
-    const constants = closedOver.filter(
-      ({ cell, placeholder, grad }) => cell.value === placeholder && grad === "untouched",
+  constructor(recording: Recording<Result>) {
+    const { trace, outcomes, effects, placeholders } = recording;
+    this.#recording = recording;
+    this.#placeholders = placeholders;
+    const given = [
+      ...outcomes.values(),
+      ...effects.flatMap((effect) => [effect.grad ?? [], this.#keepsNode(effect) ? [] : (effect.update ?? [])].flat()),
+    ];
+    this.#exits = exitsOf(
+      given,
+      placeholders.map((value, i) => ({ value, node: trace.outsiders[i]?.leaf })),
     );
+    this.#updates = recording.updates;
+    this.#updated = new Set(effects.flatMap(({ position, update }) => (update ? position : [])));
+    // A gradient that flows back through the call will want its inputs as they were.
+    const keepsInputs = this.#exits.some(({ node }) => node.kind === "operation");
+    const replaced = keepsInputs ? [] : [...this.#updated].map((position) => placeholders[position]);
+    const constants = trace.outsiders
+      .slice(recording.argumentCount)
+      .filter(({ cell, placeholder, grad }) => cell.value === placeholder && grad === "untouched");
     this.#function = new TracedFunction(
-      outcomes.map(({ value }) => value),
+      recording.outputs,
       replaced,
       constants.map(({ placeholder }) => placeholder),
     );
   }
 
-  /** Whether a call with the traced signature would do what the traced one did. */
-  holdsFor(args: readonly Tensor[]): boolean {
+  /** What would make a call with the traced signature do other than the traced one did, if anything. */
+  obstacleTo(args: readonly Tensor[]): string | undefined {
+    const { trace, effects } = this.#recording;
     // A write to a view is refused, which tracing again will do.
-    const { guards, outsiders } = this.#trace;
     const writesView = ({ position, update }: Effect): boolean =>
-      !!update && outsiders[position].locate(args).cell.isAlias;
-    return guards.every((guard) => guard(args)) && !this.#effects.some(writesView);
+      !!update && trace.outsiders[position].locate(args).cell.isAlias;
+    const changed = trace.watch.changed();
+    if (changed || (trace.guards.every((guard) => guard(args)) && !effects.some(writesView))) return changed;
+    return "a tensor or a setting";
   }
 
-  /** Does what the function did, on these tensor arguments and on what the tensors that it closes over hold now. */
-  call(args: readonly Tensor[]): Result {
-    const { outsiders, supplies } = this.#trace;
-    const supplied = [...supplies.values()].map((supply) => supply());
-    const cells = [...outsiders.map(({ locate }) => locate(args)), ...supplied].map((tensor) => cellOf(tensor, "jit"));
-    const placeholders = [...outsiders.map(({ placeholder }) => placeholder), ...supplies.keys()];
-    const bindings = new Map(placeholders.map((placeholder, i) => [placeholder, cells[i].value]));
-    const result = this.#function.call(bindings, (actual) => this.#apply(cells, placeholders, actual));
-    for (const tensor of supplied) tensor.dispose();
-    return result;
-  }
-
-  /** The leaf of each tensor from outside, if the node depends on it. */
-  #leavesOf(node: GradNode): readonly (GradNode | undefined)[] {
-    let leaves = this.#leaves.get(node);
-    if (!leaves) {
-      const reached = new Set(
-        postorder([node], (each) => (each.kind === "leaf" ? [] : each.inputs.filter((input) => !!input))),
-      );
-      leaves = this.#trace.outsiders.map(({ leaf }) => (leaf && reached.has(leaf) ? leaf : undefined));
-      this.#leaves.set(node, leaves);
+  /** Does what the function did, on a call's tensors and on what the tensors that it closes over hold now. */
+  call(call: Call): Result {
+    const { trace, steps: traced } = this.#recording;
+    const cells = trace.outsiders.map(({ locate }) => cellOf(locate(call.tensors), "jit"));
+    const steps = new Map<Step, Step>();
+    const supplied: Tensor[] = [];
+    const held: Value[] = [];
+    try {
+      for (const action of trace.actions) {
+        if (action.kind === "supply") supplied.push(action.supply());
+        else if (action.kind === "begin") action.begin(stepFor(steps, action.step));
+        else if (traced.has(action.step)) steps.set(action.step, new Step());
+      }
+      for (const tensor of supplied) cells.push(cellOf(tensor, "jit"));
+      const bindings = new Map<Value, Value>();
+      for (const [i, { value, settledValue = value }] of cells.entries()) {
+        // The call starts the pending steps, and then their tensors let go of what they showed until then.
+        if (value !== settledValue && !this.#updated.has(i)) held.push(value.retain());
+        bindings.set(this.#placeholders[i], this.#updated.has(i) ? settledValue : value);
+      }
+      return this.#function.call(bindings, (actual, hasRun) => this.#apply(call, cells, steps, actual, hasRun));
+    } catch (error) {
+      for (const step of steps.values()) if (!step.isTaken && step.writes.length === 0) step.abandon(error);
+      throw error;
+    } finally {
+      for (const tensor of supplied) tensor.dispose();
+      for (const value of held) value.release();
     }
-    return leaves;
   }
 
-  #apply(cells: readonly LiveCell[], placeholders: readonly Value[], actual: (traced: Value) => Value): Result {
-    const settle = ({ value: traced, node }: Outcome): Tensor => {
-      const value = actual(traced);
-      if (!node || isSpent(node)) return wrap(value, node);
-      // Only the inputs that a gradient can reach, or a backward pass would free the graphs of the others too.
-      const leaves = this.#leavesOf(node);
-      const inputs = cells.map((cell, i) => ({ value: cell.value, node: leaves[i] && cell.node }));
-      return wrap(value, record("jit", inputs, value, derivativeOf(node, placeholders, leaves)));
+  #keepsNode({ position, update }: Effect): boolean {
+    return update?.node === this.#recording.trace.outsiders[position].leaf;
+  }
+
+  #apply(call: Call, cells: readonly LiveCell[], steps: Steps, actual: Actual, hasRun: boolean): Result {
+    const { result: tree, outcomes } = this.#recording;
+    const nodeOf = this.#recordExits(cells, actual);
+    const results: Tensor[] = [];
+    const make = (traced: Tensor): Tensor => {
+      // A cast, since the recording has an outcome for each tensor that a call gives out.
+      const outcome = outcomes.get(traced) as Differentiable;
+      const tensor = wrap(actual(outcome.value), nodeOf(outcome));
+      results.push(tensor);
+      return tensor;
     };
-    // A cast, since the constructor made an outcome for each tensor of the result.
-    const result = mapTensors(this.#result, (tensor) => settle(this.#outcomes.get(tensor) as Outcome));
-
-    // Every new value is held before any old one is let go, since a write may be of another tensor's old value.
-    const changes = this.#effects.map(({ position, update, grad }) => {
-      const keepsNode = update?.node === this.#trace.outsiders[position].leaf;
-      const updated = update && settle(keepsNode ? { value: update.value, node: undefined } : update);
-      return { cell: cells[position], keepsNode, updated, grad: grad && settle(grad) };
-    });
-    for (const { cell, keepsNode, updated, grad } of changes) {
-      if (grad !== undefined) cell.setGrad(grad, false);
-      if (!updated) continue;
-      cell.hold(updated.cell.value);
-      if (!keepsNode) cell.node = updated.cell.node;
-      updated.dispose();
-    }
+    const result = mapTensors(tree, make);
+    this.#writeObjects(call, make);
+    this.#writeTensors(cells, steps, actual, nodeOf);
+    if (steps.size > 0) this.#start(steps, actual, hasRun ? [] : results);
     return result;
+  }
+
+  /** Puts the call on the tape, and gives the node for each traced tensor that it gives out. */
+  #recordExits(cells: readonly LiveCell[], actual: Actual): NodeOf {
+    const nodes = new Map<GradNode | undefined, GradNode | undefined>();
+    for (const exit of this.#exits) {
+      const earlier = exit.earlier.map(({ value, node }) => ({ value: actual(value), node: nodes.get(node) }));
+      nodes.set(exit.node, recordCall(exit, actual(exit.value), exit.ends, [...cells, ...earlier], exit.reached));
+    }
+    return ({ node }) => (node && isSpent(node) ? node : nodes.get(node));
+  }
+
+  /** Repeats the writes to fields and collections. `make` gives a new tensor for one that the trace made. */
+  #writeObjects(call: Call, make: (traced: Tensor) => Tensor): void {
+    const { trace, mutations } = this.#recording;
+    if (mutations.isEmpty) return;
+    const tensors = new Map(
+      [...mutations.tensors].map((traced) => [
+        traced,
+        trace.outsiderOf(traced.cell)?.locate(call.tensors) ?? make(traced),
+      ]),
+    );
+    const containers = new Map<object, object>();
+    for (const item of treeOf(call)) mapTensors(item, (tensor) => tensor, containers);
+    mutations.apply({ containers: [...containers.keys()], tensor: (traced) => tensors.get(traced) ?? traced });
+  }
+
+  /** Repeats the writes to tensors from outside, and to their gradients. */
+  #writeTensors(cells: readonly LiveCell[], steps: Steps, actual: Actual, nodeOf: NodeOf): void {
+    // Every new value is held before any old one is let go, since a write may be of another tensor's old value.
+    const held = this.#updates.map(({ value }) => actual(value).retain());
+    for (const effect of this.#recording.effects) {
+      const { position, grad, update } = effect;
+      const cell = cells[position];
+      if (grad === null) cell.setGrad(null, false);
+      if (grad) {
+        const tensor = wrap(actual(grad.value), nodeOf(grad));
+        repeat(grad, steps, tensor.cell, actual(grad.value));
+        cell.setGrad(tensor, false);
+      }
+      if (!update) continue;
+      repeat(update, steps, cell, actual(update.value), cell.settledValue);
+      if (!this.#keepsNode(effect)) cell.node = nodeOf(update);
+    }
+    for (const value of held) value.release();
+  }
+
+  /** Starts a call's steps, or leaves them for the next run if they are not computed. Then `results` fail with them. */
+  #start(steps: Steps, actual: Actual, results: readonly Tensor[]): void {
+    const all = [...steps.values()];
+    for (const [traced, step] of steps) {
+      step.verdicts = traced.verdicts.map((verdict) => actual(verdict).retain());
+      [step.leader] = all;
+    }
+    for (const { cell } of results) if (cell.value) write(all[0], cell, "result", cell.value);
+    const isComputed = ({ writes, verdicts }: Step): boolean =>
+      writes.every(({ value }) => value.base.storage) && verdicts.every(({ base }) => base.storage);
+    if (all.every(isComputed)) start(all);
+    else enqueue(all);
   }
 }

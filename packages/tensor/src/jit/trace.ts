@@ -1,9 +1,12 @@
 // One run of a jitted function. Tensors from outside are never touched: each gets a stand-in cell that holds a
 // placeholder, and what happens to that cell is what a replay repeats.
+import { sameArg } from "@weft/uop/internal";
 import { type Cell, wrap } from "../cell.js";
 import { TraceError } from "../errors.js";
+import type { Step } from "../lazy/step.js";
 import { Value } from "../lazy/value.js";
 import { Tensor } from "../tensor.js";
+import { Watch } from "./watch.js";
 
 /** Finds a tensor for one call, given the call's tensor arguments. */
 export type Locator = (args: readonly Tensor[]) => Tensor;
@@ -24,6 +27,15 @@ export interface Outsider {
   grad: "untouched" | "read" | "written";
 }
 
+/** Something that the host does at the start of each call. */
+export type Action =
+  /** Makes an input. */
+  | { readonly kind: "supply"; readonly placeholder: Value; readonly supply: () => Tensor }
+  /** Makes a step like a traced one. */
+  | { readonly kind: "step"; readonly step: Step }
+  /** Hands that step to the state on the host that goes with it. */
+  | { readonly kind: "begin"; readonly step: Step; readonly begin: (step: Step) => void };
+
 let active: Trace | undefined;
 
 /** The trace that is running, if any. */
@@ -39,11 +51,18 @@ export function guarded<T>(read: () => T): T {
   return seen;
 }
 
+/** Gives an object whose fields a jitted function that reads or writes them now is to watch. */
+export function watched<T extends object>(object: T): T {
+  active?.watch.reach(object);
+  return object;
+}
+
 /** What a jitted function did with the world outside it. */
 export class Trace {
   readonly outsiders: Outsider[] = [];
-  /** Inputs that the host makes anew for each call. */
-  readonly supplies = new Map<Value, () => Tensor>();
+  /** In the order in which the function came to them. */
+  readonly actions: Action[] = [];
+  readonly watch = new Watch();
   readonly guards: Guard[] = [];
   readonly #byTensor = new Map<Tensor, Outsider>();
   readonly #byCell = new Map<Cell, Outsider>();
@@ -76,10 +95,14 @@ export class Trace {
     return (this.#byTensor.get(tensor) ?? this.#admitUnsigned(tensor, () => tensor)).cell;
   }
 
-  /** Makes a placeholder an input that `supply` provides for each call. */
-  supplied(placeholder: Value, supply: () => Tensor): Value {
-    this.supplies.set(placeholder, supply);
-    return placeholder;
+  /** Whether the function has reached the tensor without being given it. */
+  closesOver(tensor: Tensor | undefined): tensor is Tensor {
+    return !!tensor && this.#closedOver.has(tensor);
+  }
+
+  /** The outsider that a cell stands for, if any. */
+  outsiderOf(cell: Cell): Outsider | undefined {
+    return this.#byCell.get(cell);
   }
 
   /** Gives a stand-in the gradient that its tensor has outside, the first time that it is asked for. */
@@ -138,11 +161,14 @@ export class Trace {
 
   // The signature covers only the arguments, so any other tensor needs a guard.
   #admitUnsigned(original: Tensor, locate: Locator): Outsider {
-    const { dtype, device } = original;
+    const { dtype, device, shape } = original;
     const role = gradientRole(original.cell);
     this.guards.push((args) => {
       const { cell } = locate(args);
-      return cell.value?.dtype === dtype && cell.value.device === device && gradientRole(cell) === role;
+      const { value } = cell;
+      return (
+        value?.dtype === dtype && value.device === device && sameArg(value.shape, shape) && gradientRole(cell) === role
+      );
     });
     return this.#admit(original, locate);
   }

@@ -4,15 +4,10 @@ import { isGradEnabled } from "../autograd/mode.js";
 import { cellOf, isTensor } from "../cell.js";
 import { TraceError } from "../errors.js";
 import type { Tensor } from "../tensor.js";
+import { isObject, isPlainObject } from "./objects.js";
 import { gradientRole } from "./trace.js";
 
 const MAX_NESTING = 64;
-
-function isPlainObject(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== "object" || value === null) return false;
-  const prototype = Object.getPrototypeOf(value);
-  return prototype === null || prototype === Object.prototype;
-}
 
 /** The keys of a `Container`'s methods. */
 export const contents: unique symbol = /* @__PURE__ */ Symbol("contents");
@@ -24,21 +19,27 @@ export interface Container<Tree = unknown> {
   [withContents](tree: Tree): Container<Tree>;
 }
 
-const isContainer = (value: unknown): value is Container => value instanceof Object && contents in value;
+/** Whether a value is a `Container`. */
+export const isContainer = (value: unknown): value is Container => isObject(value) && contents in value;
 
 function deeper(depth: number): number {
   if (depth < MAX_NESTING) return depth + 1;
   throw new TraceError(`jit: arguments and results may nest ${MAX_NESTING} deep; does one contain itself?`);
 }
 
-/** A copy of a tree in which each tensor is replaced. */
-export function mapTensors<Tree>(tree: Tree, replace: (tensor: Tensor) => Tensor): Tree {
+/** A copy of a tree in which each tensor is replaced. `copies`, if given, gets the one copy of each array and object. */
+export function mapTensors<Tree>(tree: Tree, replace: (tensor: Tensor) => Tensor, copies?: Map<object, object>): Tree {
   const copy = (item: unknown, depth: number): unknown => {
     if (isTensor(item, "jit")) return replace(item);
-    if (Array.isArray(item)) return item.map((child) => copy(child, deeper(depth)));
-    if (isContainer(item)) return item[withContents](copy(item[contents](), deeper(depth)));
-    if (!isPlainObject(item)) return item;
-    return Object.fromEntries(Object.entries(item).map(([key, child]) => [key, copy(child, deeper(depth))]));
+    if (isContainer(item)) return item[withContents](mapTensors(item[contents](), replace));
+    if (!Array.isArray(item) && !isPlainObject(item)) return item;
+    const made =
+      copies?.get(item) ??
+      (Array.isArray(item)
+        ? item.map((child) => copy(child, deeper(depth)))
+        : Object.fromEntries(Object.entries(item).map(([key, child]) => [key, copy(child, deeper(depth))])));
+    copies?.set(item, made);
+    return made;
   };
   // A cast, since the copy has the tree's own structure.
   return copy(tree, 0) as Tree;
@@ -47,7 +48,8 @@ export function mapTensors<Tree>(tree: Tree, replace: (tensor: Tensor) => Tensor
 const identities = /* @__PURE__ */ new WeakMap<object, number>();
 let identityCount = 0;
 
-function identityOf(object: object): number {
+/** A number that is the same just for the same object. */
+export function identityOf(object: object): number {
   if (!identities.has(object)) identities.set(object, identityCount++);
   return identities.get(object) ?? 0;
 }
@@ -61,9 +63,12 @@ export interface Signature {
   readonly numbers: string;
 }
 
-/** Two calls with the same form and numbers can share a trace. Modules, functions and `self` count by identity. */
+const hasIdentity = (value: unknown): value is object => isObject(value) || typeof value === "function";
+
+/** Two calls with the same form and numbers can share a trace. Instances, functions and `self` count by identity. */
 export function signatureOf(args: readonly unknown[], self: unknown): Signature {
   const positions = new Map<Tensor, number>();
+  const containers = new Map<object, number>();
   let numbers = "";
 
   function describe(item: unknown, depth: number): string {
@@ -74,10 +79,15 @@ export function signatureOf(args: readonly unknown[], self: unknown): Signature 
       const { dtype, shape, device } = cell.value;
       return `${dtype.name}[${shape}]@${identityOf(device)}/${gradientRole(cell)}`;
     }
-    if (Array.isArray(item)) return `[${item.map((child) => describe(child, deeper(depth)))}]`;
     if (isContainer(item)) return `<${describe(item[contents](), deeper(depth))}>`;
-    if (isPlainObject(item)) {
-      return `{${Object.keys(item).map((key) => `${JSON.stringify(key)}:${describe(item[key], deeper(depth))}`)}}`;
+    if (Array.isArray(item) || isPlainObject(item)) {
+      // A write to one that is given twice shows in both places.
+      if (containers.has(item)) return `^${containers.get(item)}`;
+      const text = Array.isArray(item)
+        ? `[${item.map((child) => describe(child, deeper(depth)))}]`
+        : `{${Object.keys(item).map((key) => `${JSON.stringify(key)}:${describe(item[key], deeper(depth))}`)}}`;
+      containers.set(item, containers.size);
+      return text;
     }
     if (ArrayBuffer.isView(item) || typeof item === "symbol") {
       throw new TraceError("jit: an argument is a typed array or a symbol, which no trace can follow; pass a tensor");
@@ -87,11 +97,9 @@ export function signatureOf(args: readonly unknown[], self: unknown): Signature 
       return typeof item;
     }
     if (typeof item === "string") return JSON.stringify(item);
-    if (!(item instanceof Object)) return String(item);
-    // The function reaches an instance's tensors as it does those that it closes over, so they must be the same ones.
-    return `#${[item, ...Object.values(item).filter((field) => isTensor(field, "jit"))].map(identityOf)}`;
+    return hasIdentity(item) ? `#${identityOf(item)}` : String(item);
   }
 
-  const form = `${isGradEnabled()}${self instanceof Object ? identityOf(self) : ""}${describe(args, 0)}`;
+  const form = `${isGradEnabled()}${hasIdentity(self) ? identityOf(self) : ""}${describe(args, 0)}`;
   return { tensors: [...positions.keys()], form, numbers };
 }

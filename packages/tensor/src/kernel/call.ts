@@ -60,7 +60,7 @@ export function callValues(
   const output = (from: Value, position: number): Value =>
     make(outputs[position].dtype, { op: "OUTPUT", arg: position }, from, forms[position]);
   const done = (
-    log ? make(dtypes.void, { op: "CHECK", arg: log.print }, launch, output(launch, log.position)) : launch
+    log ? make(dtypes.void, { op: "CHECK", arg: log.print, isLog: true }, launch, output(launch, log.position)) : launch
   ).retain();
   const values = wanted.map((position) => {
     const { dtype, shape } = outputs[position];

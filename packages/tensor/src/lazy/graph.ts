@@ -22,6 +22,10 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
     case "TRUST":
     case "PLACE":
       return src[0];
+    case "DEPEND":
+    case "FALLBACK":
+    case "FAILED":
+      throw new Error(`weft bug: a plan was asked for a recipe with a ${origin.op} in it`);
     case "CONST":
       return parameters.scalar(first, dtype);
     case "IOTA":

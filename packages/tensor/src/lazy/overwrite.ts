@@ -15,7 +15,9 @@ export interface ScatterChain {
 export function scatterChain(value: Value): ScatterChain | undefined {
   const scatters: Lazy<"SCATTER">[] = [];
   let base = value;
-  for (; base.isLazy("SCATTER"); base = base.sources[0].base) scatters.push(base);
+  for (; base.isLazy("SCATTER") || base.isLazy("FALLBACK") || base.isLazy("DEPEND"); base = base.sources[0].base) {
+    if (base.isLazy("SCATTER")) scatters.push(base);
+  }
   return scatters.length > 0 && (base.storage || !base.origin) ? { base, scatters } : undefined;
 }
 
@@ -34,7 +36,7 @@ export interface Overwrite {
   readonly update: Value;
   /** Values to compute before the update. */
   readonly saved: readonly Value[];
-  /** Call it once the update has its storage. */
+  /** Call it once the update has its storage, or has failed. */
   finish(): void;
 }
 
@@ -48,7 +50,7 @@ const reshaped = (value: Value, shape: readonly number[]): Value =>
 /** How to compute an update in place, if it is a scatter for which that is cheaper than a copy. */
 export function planOverwrite(update: Value): Overwrite | undefined {
   const chain = scatterChain(update);
-  if (!chain?.base.storage?.isPrivate || chain.base.storage.fault) return undefined;
+  if (!chain?.base.storage?.mayBeOverwritten || chain.base.storage.fault) return undefined;
   const { base, scatters } = chain;
   const { device, dtype } = base;
   const size = elementsOf(base.shape);

@@ -1,12 +1,13 @@
-// Decides when lazy values are computed, and which of them are kept.
-import type { Device } from "@weft/codegen";
+// Decides when lazy values are computed, and what runs with them.
+import { CompileError, type Device, DeviceError, OutOfMemoryError } from "@weft/codegen";
 import type { DType } from "@weft/dtype";
 import { perDevice } from "../device/devices.js";
-import type { Storage } from "../device/storage.js";
-import { planOverwrite } from "./overwrite.js";
-import { upstream, writeRecipe } from "./recipe.js";
-import { routineFor } from "./routine.js";
-import { takeUnread, watchIfUnread } from "./unread.js";
+import { compute } from "./compute.js";
+import { upstream } from "./recipe.js";
+import { deliver } from "./report.js";
+import { run, runApart, start } from "./run-steps.js";
+import type { Step } from "./step.js";
+import { takeUnread } from "./unread.js";
 import { type Origin, Value } from "./value.js";
 
 /** Holds a value that is to be computed with the next run, unless it holds another by then. */
@@ -14,104 +15,109 @@ export interface Holder {
   readonly value: Value | undefined;
 }
 
-const queueOf = /* @__PURE__ */ perDevice(() => ({ pending: new Set<Holder>(), epoch: 0 }));
+const queueOf = /* @__PURE__ */ perDevice(() => ({ steps: [] as Step[], holders: new Set<Holder>(), epoch: 0 }));
 
 // A graph starts by itself when it is this deep, or has been extended across this many runs without being part of one.
 const MAX_DEPTH = 2048;
 const MAX_AGE = 8;
 const MAX_PENDING = 4096;
 
+/** Whether an error says that a device cannot do some work. Any other is a bug, and must not wait for a read. */
+export const isRefusal = (error: unknown): error is Error =>
+  error instanceof DeviceError || error instanceof CompileError;
+
+function startIfCrowded(device: Device): void {
+  const { steps, holders } = queueOf(device);
+  if (steps.length + holders.size > MAX_PENDING) realize(device, []);
+}
+
 /** Has the holder's value computed with the device's next run, whether or not that needs it. */
 export function markPending(device: Device, holder: Holder): void {
-  const { pending } = queueOf(device);
-  pending.add(holder);
-  if (pending.size > MAX_PENDING) realize(device, []);
+  queueOf(device).holders.add(holder);
+  startIfCrowded(device);
 }
 
-/** Whether the holder is waiting for the device's next run. */
-export const isPending = (device: Device, holder: Holder): boolean => queueOf(device).pending.has(holder);
+/** Has some steps run with the next run of any of their devices. */
+export function enqueue(steps: readonly Step[]): void {
+  const devices = new Set(steps.flatMap((step) => [...step.devices]));
+  if (devices.size === 0) start(steps);
+  for (const device of devices) for (const step of steps) queueOf(device).steps.push(step);
+  devices.forEach(startIfCrowded);
+}
 
-/** Values that an earlier run computed in passing and that are wanted again. Keeping them now saves a third time. */
-function wantedAgain(values: readonly Value[]): Value[] {
-  const wanted = new Set<Value>();
-  for (const value of values.toReversed()) {
-    if (value.seen && (value.worthKeeping || !wanted.has(value))) continue;
-    for (const source of value.sources) if (source.seen) wanted.add(source);
+/** Computes values that nobody has asked for. If the device refuses, they stay lazy, and fail when they are read. */
+function computeUnasked(device: Device, values: readonly Value[]): void {
+  try {
+    compute(device, values);
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
   }
-  return [...wanted].filter((value) => value.worthKeeping);
 }
 
-function move(value: Value): void {
-  const [source] = value.sources;
-  value.retain();
-  realize(source.device, [source]);
-  // The other device's pending updates may have needed it too.
-  if (!value.storage) value.fulfil(storageOf(source).copyTo(value.device));
-  value.release();
-}
-
-/** Computes the roots. `updates` are those of them that are new values for tensors, and may take the old ones' memory. */
-function compute(device: Device, roots: readonly Value[], updates: readonly Value[] = []): void {
-  const missing = roots.map(({ base }) => base).filter(({ storage }) => !storage);
-  if (missing.length === 0) return;
-  const needed = upstream(missing);
-  const arriving = needed.filter((value) => value.isLazy("TRANSFER"));
-  if (arriving.length > 0) {
-    for (const value of arriving) if (!value.storage) move(value);
-    compute(device, roots, updates);
-    return;
+/** Runs a device's pending work, with the values if it can. If any steps fail, it gives what `runApart` does. */
+function runPending(device: Device, values: readonly Value[], willRetry: boolean): Map<Value, Error> | undefined {
+  const queue = queueOf(device);
+  const steps = queue.steps.splice(0).filter(({ isTaken }) => !isTaken);
+  const holders = [...queue.holders];
+  const kept = (): Value[] => holders.flatMap(({ value }) => (value?.device === device ? [value] : []));
+  queue.holders.clear();
+  for (const step of steps) step.isTaken = true;
+  try {
+    run(steps, [...kept(), ...values]);
+    return undefined;
+  } catch (error) {
+    if (willRetry && error instanceof OutOfMemoryError) {
+      for (const step of steps) step.isTaken = false;
+      queue.steps.unshift(...steps);
+      for (const holder of holders) queue.holders.add(holder);
+      throw error;
+    }
+    const errors = runApart(steps);
+    if (!isRefusal(error)) {
+      for (const each of new Set(errors.values())) if (!isRefusal(each)) deliver(each);
+      throw error;
+    }
+    computeUnasked(device, kept());
+    return errors;
   }
-
-  const overwrites = [...new Set(updates.map(({ base }) => base))].flatMap((update) => planOverwrite(update) ?? []);
-  const extra = [
-    ...overwrites.flatMap(({ saved }) => saved),
-    ...needed.flatMap(({ outputs = [] }) => outputs).filter(({ isHeld, storage }) => isHeld && !storage),
-  ];
-  const outputs = [...new Set([...extra, ...missing, ...wantedAgain(needed)])];
-  const values = extra.length > 0 ? upstream(outputs) : needed;
-  const { recipe, inputs } = writeRecipe(values, outputs);
-  const donations = overwrites.map(({ base, update }) => ({
-    input: inputs.indexOf(base),
-    output: outputs.indexOf(update),
-  }));
-  const results = routineFor(device, recipe, donations)(inputs.map(storageOf));
-  for (const value of values) value.seen = true;
-  // One output may be all that holds another, so none is let go before all have their storage.
-  for (const output of outputs) output.retain();
-  for (const [i, output] of outputs.entries()) output.fulfil(results[i]);
-  for (const overwrite of overwrites) overwrite.finish();
-  for (const output of outputs) output.release();
 }
 
-/** The storage of a value that has been computed. */
-export function storageOf(value: Value): Storage {
-  const { storage } = value.base;
-  if (!storage) throw new Error("weft bug: a value was used before it was computed");
-  return storage;
-}
-
-/** Starts computing the values, which the caller holds, together with every pending update on their device. */
-export function realize(device: Device, values: readonly Value[]): void {
+/**
+ * Starts computing the values, which the caller holds, together with every pending step on their device. It throws if
+ * they cannot be, but not if only a step cannot. If the caller `willRetry`, a want of memory fails no step either.
+ */
+export function realize(device: Device, values: readonly Value[], willRetry = false): void {
   const queue = queueOf(device);
   queue.epoch++;
-  if (queue.pending.size > 0) {
-    const updates = [...queue.pending].flatMap(({ value }) => (value?.device === device ? [value] : []));
-    queue.pending.clear();
-    try {
-      compute(device, [...updates, ...values], updates);
-    } catch {
-      // An update that cannot run stays lazy, and fails when it is read. It must not fail other reads.
-    }
+  let errors: Map<Value, Error> | undefined;
+  // Starting a step lets go of values that the caller may have taken from its tensors.
+  for (const value of values) value.retain();
+  try {
+    if (queue.steps.length + queue.holders.size > 0) errors = runPending(device, values, willRetry);
+    // They may have run with the steps, and then have given their memory to one.
+    compute(device, values);
+  } catch (error) {
+    // If a step failed on the way to them, they are its results, and this reports it.
+    const shared = errors && isRefusal(error) ? upstream(values).findLast((value) => errors?.has(value)) : undefined;
+    throw (shared && errors?.get(shared)) ?? error;
+  } finally {
+    for (const value of values) value.release();
   }
-  compute(device, values);
+}
+
+/** Computes the small results that are kept and not read, and says whether there were any. */
+export function startUnread(device: Device, isFull = false): boolean {
   // Whatever is still being built upon is from the last two runs.
-  for (const value of takeUnread(device)) if (value.epoch < queue.epoch - 2) startUnasked(value);
+  const values = takeUnread(device, queueOf(device).epoch - 2, isFull);
+  for (const value of values) if (value.isHeld) startUnasked(value);
+  return values.length > 0;
 }
 
 function startUnasked(value: Value): void {
   try {
     realize(value.device, [value]);
-  } catch {
+  } catch (error) {
+    if (!isRefusal(error)) throw error;
     // Nobody asked for it, so the failure waits for a read. Until then the graph counts from here.
     value.depth = 0;
     value.age = 0;
@@ -121,7 +127,9 @@ function startUnasked(value: Value): void {
 function measure(value: Value): void {
   value.depth = 0;
   value.age = 0;
+  value.bulk = 0;
   for (const source of value.sources) {
+    value.bulk = Math.max(value.bulk, source.storage || source.isWorthStoring ? source.bytes : 0, source.bulk);
     if (source.storage) continue;
     value.depth = Math.max(value.depth, source.depth + 1);
     value.age = Math.max(value.age, source.age + (source.epoch === value.epoch ? 0 : 1));
@@ -133,7 +141,6 @@ export function derive(device: Device, dtype: DType, origin: Origin, sources: re
   const value = Value.lazy(device, dtype, origin, sources);
   value.epoch = queueOf(device).epoch;
   measure(value);
-  watchIfUnread(value);
   return value;
 }
 

@@ -1,6 +1,6 @@
 // A graph of values written down without the values, so that it can be cached and run again on others.
 import type { DType, Scalar } from "@weft/dtype";
-import { postorder } from "@weft/uop/internal";
+import { postorder, sameArg } from "@weft/uop/internal";
 import type { Origin, Value } from "./value.js";
 
 /** One value of a recipe. It is an input if it has no origin. */
@@ -17,7 +17,7 @@ export interface Line {
 export interface Recipe {
   readonly lines: readonly Line[];
   readonly outputs: readonly number[];
-  /** The lines that are checks. Their flags are computed too, after the outputs. */
+  /** The lines that are checks. Their reports are computed too, after the outputs. */
   readonly checks: readonly number[];
   /** The numbers that can become parameters. Each line has its constant, starts or margins, and then its sizes. */
   readonly knobs: readonly Scalar[];
@@ -56,30 +56,42 @@ function describe(origin: Origin, knobs: Scalar[]): string {
   }
 }
 
-/** The recipe for `outputs`, and the values that are its inputs. `values` is `upstream(outputs)`. */
-export function writeRecipe(values: readonly Value[], outputs: readonly Value[]): { recipe: Recipe; inputs: Value[] } {
-  const numbers = new Map<Value, number>();
-  const numberOf = (value: Value): number => numbers.get(value) ?? -1;
-  const inputs: Value[] = [];
+/** The recipe that has these lines. */
+export function recipeOf(lines: readonly Line[], outputs: readonly number[], checks: readonly number[]): Recipe {
   const knobs: Scalar[] = [];
-  const checks: number[] = [];
-  const key: string[] = [];
-
-  const lines = values.map((value, number): Line => {
-    const { dtype, shape, madeBy } = value;
-    const origin = isInput(value) ? undefined : value.origin;
-    const sources = origin ? value.sources.map(numberOf) : [];
-    numbers.set(value, number);
-    if (!origin) inputs.push(value);
-    if (origin?.op === "CHECK") checks.push(number);
+  const key = lines.map(({ origin, dtype, shape, sources }) => {
     let text = `${origin?.op} ${dtype.name} ${sources} ${origin ? describe(origin, knobs) : ""} `;
     for (const size of shape) {
       knobs.push(size);
       text += size < 2 ? size : "n";
     }
-    key.push(text);
-    return { origin, dtype, shape, sources, madeBy };
+    return text;
   });
-  const outputLines = outputs.map(numberOf);
-  return { recipe: { lines, outputs: outputLines, checks, knobs, key: `${key.join("\n")}\n${outputLines}` }, inputs };
+  return { lines, outputs, checks, knobs, key: `${key.join("\n")}\n${outputs} ${checks}` };
+}
+
+/**
+ * The recipe for `outputs`, and the values that are its inputs. `values` is `upstream(outputs)`. If one of them could
+ * not be computed, it throws the reason.
+ */
+export function writeRecipe(values: readonly Value[], outputs: readonly Value[]): { recipe: Recipe; inputs: Value[] } {
+  const numbers = new Map<Value, number>();
+  const numberOf = (value: Value): number => numbers.get(value) ?? -1;
+  const inputs: Value[] = [];
+  const checks: number[] = [];
+  const lines: Line[] = [];
+  for (const value of values) {
+    const { dtype, shape, madeBy } = value;
+    const origin = isInput(value) ? undefined : value.origin;
+    if (origin?.op === "FAILED") throw origin.arg;
+    if (origin?.op === "RESHAPE" && sameArg(value.sources[0].shape, shape)) {
+      numbers.set(value, numberOf(value.sources[0]));
+      continue;
+    }
+    numbers.set(value, lines.length);
+    if (!origin) inputs.push(value);
+    if (origin?.op === "CHECK") checks.push(lines.length);
+    lines.push({ origin, dtype, shape, sources: origin ? value.sources.map(numberOf) : [], madeBy });
+  }
+  return { recipe: recipeOf(lines, outputs.map(numberOf), checks), inputs };
 }

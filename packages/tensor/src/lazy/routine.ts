@@ -9,13 +9,17 @@ import { Executable, type Variables } from "../device/executable.js";
 import { substitute } from "../device/hooks.js";
 import { RecentMap } from "../device/recent.js";
 import { Storage } from "../device/storage.js";
-import { faultsOf } from "./faults.js";
+import { type Errors, faultsOf } from "./faults.js";
 import { graphOf } from "./graph.js";
+import { type Suspects, withoutGuards } from "./guards.js";
 import type { Parameters } from "./parameters.js";
 import type { Recipe } from "./recipe.js";
 
-/** Computes a recipe's outputs from its inputs. An input that it may overwrite can come back as an output's memory. */
-export type Routine = (inputs: readonly Storage[]) => Storage[];
+/**
+ * Computes a recipe's outputs from its inputs, and from a flag for each distinct suspect among them. An input that it
+ * may overwrite can come back as an output's memory.
+ */
+export type Routine = (inputs: readonly Storage[], flags?: readonly Storage[]) => Storage[];
 
 /** Lets one output of a recipe be computed in the memory of one input. Both are positions. */
 export interface Donation {
@@ -101,19 +105,24 @@ function planFor(
   return [executable, variables];
 }
 
+/** What a routine is made for, beyond its recipe. */
+export interface RoutineOptions {
+  readonly donations?: readonly Donation[];
+  readonly suspects?: Suspects;
+  readonly strategy?: Strategy;
+  /** Left out, each run's checks are new ones. */
+  readonly errors?: Errors;
+}
+
 /** The routine that runs a recipe on a device. */
-export function routineFor(
-  device: Device,
-  recipe: Recipe,
-  donations: readonly Donation[] = [],
-  strategy = plainly,
-): Routine {
-  const [executable, variables] = planFor(device, recipe, donations, strategy);
-  return (inputs) => {
-    const given = inputs.map(({ allocation }) => allocation);
+export function routineFor(device: Device, recipe: Recipe, options: RoutineOptions = {}): Routine {
+  const { donations = [], suspects, strategy = plainly, errors } = options;
+  const [executable, variables] = planFor(device, withoutGuards(recipe, suspects), donations, strategy);
+  return (inputs, flags = []) => {
+    const given = [...inputs, ...flags].map(({ allocation }) => allocation);
     const outputs = (substitute?.(executable) ?? executable).run(given, variables);
-    const flags = outputs.splice(recipe.outputs.length);
-    const faults = faultsOf(recipe, inputs, flags);
+    const reports = outputs.splice(recipe.outputs.length);
+    const faults = faultsOf(recipe, inputs, reports, errors);
     for (const { input, output } of donations) if (outputs[output] === given[input]) inputs[input].surrender();
     return outputs.map((allocation, i) => new Storage(allocation, faults[i]));
   };

@@ -6,16 +6,27 @@ import type { DType, HostArray } from "@weft/dtype";
 import { elementsOf, isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
 import type { Layout } from "../shard/layout.js";
+import type { Notice } from "./report.js";
 
 /** How a value comes about. */
 export type Origin =
   | Operation
   /**
-   * Its first source, unless its second, a bool of no dimensions, is true: then reading it fails with this message.
-   * A function in the message's place is handed the second source's elements, before anything can be read, and gives
-   * the error if there is one.
+   * Its first source, unless the first element of its second, the report, is not 0: then reading it fails with this
+   * message. A function in the message's place is handed the report, before anything can be read, and gives the error
+   * if there is one. A report that `isLog` only carries what a kernel printed, and means no failure.
    */
-  | { readonly op: "CHECK"; readonly arg: string | ((elements: HostArray) => Error | undefined) }
+  | {
+      readonly op: "CHECK";
+      readonly arg: string | ((report: HostArray) => Error | undefined);
+      readonly isLog?: boolean;
+    }
+  /** Its first source, which also fails if any of the others does. Their elements are not needed. */
+  | { readonly op: "DEPEND"; readonly arg: undefined }
+  /** Its first source, but its second if its third fails. It fails itself only if it gives a source that does. */
+  | { readonly op: "FALLBACK"; readonly arg: undefined }
+  /** It could not be computed, for this reason, and nothing can be from it. */
+  | { readonly op: "FAILED"; readonly arg: unknown }
   /** Its source, whatever checks beneath it have failed. */
   | { readonly op: "TRUST"; readonly arg: undefined }
   /** Its source, laid out so on the devices of their mesh. */
@@ -23,9 +34,18 @@ export type Origin =
   /** Its source, which is on another device. */
   | { readonly op: "TRANSFER"; readonly arg: undefined };
 
-/** Whether an origin is a node of the tensor graph. The others pass their first source on. */
-export const isOperation = (origin: Origin): origin is Operation =>
-  origin.op !== "CHECK" && origin.op !== "TRUST" && origin.op !== "PLACE" && origin.op !== "TRANSFER";
+const NO_OPERATIONS: ReadonlySet<Origin["op"]> = /* @__PURE__ */ new Set([
+  "CHECK",
+  "DEPEND",
+  "FALLBACK",
+  "FAILED",
+  "TRUST",
+  "PLACE",
+  "TRANSFER",
+]);
+
+/** Whether an origin is a node of the tensor graph. The others have the shape of their first source. */
+export const isOperation = (origin: Origin): origin is Operation => !NO_OPERATIONS.has(origin.op);
 
 /** A value that is still to be computed by the given operation. */
 export type Lazy<O extends Origin["op"]> = Value & { readonly origin: Extract<Origin, { op: O }> };
@@ -48,13 +68,18 @@ export class Value {
   age = 0;
   /** How many runs the device had made when the value was built. */
   epoch = 0;
+  /** The bytes of the largest array that it is to be computed from. It may be too high, too. */
+  bulk = 0;
   /** The op whose result it is, for traces of the compiler. */
   madeBy: string | undefined = undefined;
   /** The least and greatest element of an integer value, where the host knows them. */
   extremes: readonly [number, number] | undefined = undefined;
   /** The OUTPUT values of a call. They are computed together, so that it runs once. */
   outputs?: Value[];
+  /** The steps that were to change the tensor which holds it, and whose failure a read of it must report. */
+  notice: Notice | undefined = undefined;
   readonly #inflatedRun: number;
+  #isSuspect: boolean;
   #references = 0;
 
   private constructor(
@@ -70,6 +95,7 @@ export class Value {
     this.storage = storage;
     this.traced = origin ? sources.some(({ traced }) => traced) : !storage;
     this.#inflatedRun = this.#countInflated();
+    this.#isSuspect = this.#mayFailCheck();
     for (const source of sources) source.retain();
     if (origin?.op === "OUTPUT") sources[0].outputs = [...(sources[0].outputs ?? []), this];
   }
@@ -99,6 +125,11 @@ export class Value {
     return value;
   }
 
+  /** The bytes of its elements. */
+  get bytes(): number {
+    return (elementsOf(this.shape) * this.dtype.bits) / 8;
+  }
+
   /** Whether weft may compute and keep it unasked. */
   get worthKeeping(): boolean {
     return !this.traced && this.isWorthStoring;
@@ -111,6 +142,18 @@ export class Value {
     return this.sources.length > 0 && (this.#inflatedRun === 0 || this.#inflatedRun > MAX_INFLATED_RUN);
   }
 
+  /** Whether it may depend on a check that has failed, or that is still to be read. */
+  get isSuspect(): boolean {
+    const { base } = this;
+    return base.storage ? base.storage.fault !== undefined : base.#isSuspect;
+  }
+
+  /** Why it cannot be read, if the host knows that already. */
+  get failure(): unknown {
+    const { origin, storage } = this.base;
+    return origin?.op === "FAILED" ? origin.arg : storage?.fault?.error;
+  }
+
   /** Whether any tensor or value needs it. */
   get isHeld(): boolean {
     return this.#references > 0;
@@ -118,7 +161,7 @@ export class Value {
 
   /** Whether just one tensor or value needs its memory. */
   get isHeldOnce(): boolean {
-    return this.#references === 1 && (this.storage !== undefined || this.sources[0].isHeldOnce);
+    return this.#references === 1 && (this.storage !== undefined || !!this.sources[0]?.isHeldOnce);
   }
 
   /** Whether it is still to be computed, by the given operation. */
@@ -149,14 +192,26 @@ export class Value {
     this.sources = NO_SOURCES;
     this.depth = 0;
     this.age = 0;
+    this.bulk = 0;
     for (const source of sources) source.release();
   }
 
-  /** Becomes lazy again, with another way to the same elements, because an update has taken its memory. */
+  /** Comes about in another way from now on, because an update has taken its memory or a step has failed. */
   redefine(origin: Origin, sources: readonly Value[]): void {
+    const earlier = this.sources;
     this.storage = undefined;
     this.origin = origin;
     this.sources = sources.map((source) => source.retain());
+    this.#isSuspect = this.#mayFailCheck();
+    for (const source of earlier) source.release();
+  }
+
+  #mayFailCheck(): boolean {
+    const { origin, sources } = this;
+    // A placeholder may stand for anything, and data from another device may not arrive.
+    if (!origin || origin.op === "CHECK" || origin.op === "TRANSFER") return true;
+    if (origin.op === "FALLBACK") return sources[1].isSuspect;
+    return origin.op !== "TRUST" && sources.some(({ isSuspect }) => isSuspect);
   }
 
   // How many operations in a row, ending in this one, have had nothing but repeated elements to work on.

@@ -70,7 +70,7 @@ export function divide(name: string, a: Operand, b: Operand, options?: DivOption
   if (roundingMode === undefined) return elementwise(name, rules.div, floatType(dtype), [a, b]);
   const rule = rules[choice(name, "roundingMode", roundingMode, ["floor", "trunc"] as const)];
   if (dtype === dtypes.bool) throw new DTypeError(`${name}: cannot round the quotient of bools, here ${a} and ${b}`);
-  return elementwise(name, { ...rule, divides: true }, dtype, [a, b]);
+  return elementwise(name, rule, dtype, [a, b]);
 }
 
 /** `a + alpha * b`. */

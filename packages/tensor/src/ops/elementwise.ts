@@ -2,7 +2,7 @@
 import { type DType, DTypeError, dtypes, isInteger, type Scalar } from "@weft/dtype";
 import { constant, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { narrowed, nonzeroDivisor } from "./integers.js";
+import { narrowed } from "./integers.js";
 import { broadcast, cast } from "./nodes.js";
 import { broadcastShape, holds, isScalar, type Operand, workingType } from "./promotion.js";
 import { sumTo } from "./reduce.js";
@@ -23,8 +23,6 @@ export interface Pointwise {
   readonly conditional?: boolean;
   /** Set where the low bits of an integer result need only those of the operands, as in a sum. */
   readonly wraps?: boolean;
-  /** Set where the second operand is a divisor, which as an integer must not be 0. */
-  readonly divides?: boolean;
 }
 
 /**
@@ -62,10 +60,7 @@ export function elementwise(name: string, rule: Pointwise, dtype: DType, operand
   function prepare(input: Tensor, position: number): Tensor {
     if (isCondition(position)) return input.shape.length === 0 ? input : broadcast(input, shape);
     // As in PyTorch, a scalar is not rounded to 16 bits first: a float16 tensor can be divided by 100,000.
-    const typed = cast(input.shape.length === 0 ? input : cast(input, dtype), working);
-    const isDivisor = rule.divides && position === 1 && isInteger(dtype) && !shape.includes(0);
-    const sound = isDivisor ? nonzeroDivisor(name, typed) : typed;
-    return input.shape.length === 0 ? sound : broadcast(sound, shape);
+    return input.shape.length === 0 ? cast(input, working) : broadcast(cast(cast(input, dtype), working), shape);
   }
 
   return composite(() => {

@@ -3,8 +3,9 @@ import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
 import { IndexError } from "../errors.js";
-import { assign, deviceOf, isKnownWithin, primitive } from "../primitive.js";
+import { deviceOf, isKnownWithin, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
+import { assign } from "../update.js";
 import { assertKind, assertNoExtra, assertSameType, axisOf, show } from "./arguments.js";
 import { failingIf } from "./checks.js";
 import { where } from "./logic.js";
@@ -127,7 +128,7 @@ export function indexCopy(x: Tensor, dim: number, index: Tensor, source: Tensor)
 
 /** `indexCopy` in place, at the cost of the source. */
 export const indexCopyInPlace = (x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor =>
-  composite(() => assign("indexCopy_", x, copySlices("indexCopy_", x, dim, index, source)));
+  composite(() => assign("indexCopy_", x, () => copySlices("indexCopy_", x, dim, index, source)));
 
 function write(name: string, mode: "set" | "add", x: Tensor, dim: number, index: Tensor, source: Operand): Tensor {
   const axis = readAxis(name, x, dim, index);
@@ -154,7 +155,7 @@ export function scatter(x: Tensor, dim: number, index: Tensor, source: Operand):
 
 /** `scatter` in place, at the cost of the source. */
 export const scatterInPlace = (x: Tensor, dim: number, index: Tensor, source: Operand): Tensor =>
-  composite(() => assign("scatter_", x, write("scatter_", "set", x, dim, index, source)));
+  composite(() => assign("scatter_", x, () => write("scatter_", "set", x, dim, index, source)));
 
 /** `x` with `source` added along `dim`. For dim 0, `source[i][j]` is added to `result[index[i][j]][j]`. */
 export function scatterAdd(x: Tensor, dim: number, index: Tensor, source: Tensor): Tensor {

@@ -1,7 +1,8 @@
 // Ops that give a tensor a new value. They change that tensor alone: one made from it earlier keeps the earlier value.
 import { DTypeError } from "@weft/dtype";
-import { assign, constant, deviceOf } from "../primitive.js";
+import { constant, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
+import { assign } from "../update.js";
 import { shapeOf } from "./arguments.js";
 import { fillValue } from "./logic.js";
 import { zerosOf } from "./nodes.js";
@@ -12,13 +13,14 @@ import { composite, operation } from "./scope.js";
 export function update(name: string, target: Tensor, other: Operand, compute: (name: string) => Tensor): Tensor {
   const shape = shapeOf(name, target);
   if (!isScalar(other)) assertBroadcastsTo(name, "the operand", other, shape);
-  return composite(() => {
+  const updated = (): Tensor => {
     const result = compute(name);
     if (categoryOf(result.dtype) > categoryOf(target.dtype)) {
       throw new DTypeError(`${name}: the result is ${result.dtype}, which a ${target} cannot hold`);
     }
-    return assign(name, target, result.to(target.dtype));
-  });
+    return result.to(target.dtype);
+  };
+  return composite(() => assign(name, target, updated));
 }
 
 /** Overwrites `target` with `source`, which is cast and broadcast to fit. */
@@ -35,7 +37,7 @@ export function overwrite(name: string, target: Tensor, source: Operand): Tensor
       () => fitted,
       (g) => [zerosOf(g), g],
     );
-    return assign(name, target, result);
+    return assign(name, target, () => result, true);
   });
 }
 

@@ -1,7 +1,6 @@
 // Keeps integers from wrapping where PyTorch's would not. PyTorch totals them in int64, which is slow on a GPU, so weft
 // keeps 32 bits and checks the result, unless the bounds of the input show that it fits.
 import { type DType, DTypeError, dtypes, isInteger, limits } from "@weft/dtype";
-import { heldBy } from "../cell.js";
 import type { Tensor } from "../tensor.js";
 import { failingIf } from "./checks.js";
 import { where } from "./logic.js";
@@ -50,13 +49,4 @@ export function exactTotal(
   if (bounds.every((bound) => holds(dtype, bound))) return noteBounds(total(kind, x), bounds);
   const message = `${name}: a result does not fit ${dtype}; give { dtype: "int64" }, or cast the input to that`;
   return narrowed(total(kind, cast(x, dtypes.int64)), dtype, message, kind === "prod" ? isVast(x, total) : undefined);
-}
-
-/** An integer divisor. If it has a zero, as PyTorch refuses, that throws now for a constant and else at the read. */
-export function nonzeroDivisor(name: string, divisor: Tensor): Tensor {
-  const [least, greatest] = boundsOf(divisor);
-  if (least > 0 || greatest < 0) return divisor;
-  const message = `${name}: integer division by 0`;
-  if (heldBy(divisor, name).isLazy("CONST")) throw new RangeError(message);
-  return failingIf(divisor, divisor.eq(0).any(), { type: RangeError, message });
 }

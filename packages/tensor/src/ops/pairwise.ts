@@ -54,7 +54,7 @@ export function pairwiseTables(): Table[] {
       maximum: ["MAX", (g, [a, b]) => share(g, a.lt(b), a.eq(b)), (g, [a, b]) => share(g, a.gt(b), a.eq(b))],
       minimum: ["MIN", (g, [a, b]) => share(g, a.gt(b), a.eq(b)), (g, [a, b]) => share(g, a.lt(b), a.eq(b))],
     } },
-    { arity: 2, takes: "integer or float", divides: true, rows: {
+    { arity: 2, takes: "integer or float", rows: {
       floorDivide: [flooredQuotient, flat, flat],
       remainder: [flooredRemainder, same, (g, [a, b]) => g.neg().mul(a.floorDivide(b))],
       fmod: [truncatedRemainder, same, (g, [a, b], y) => g.neg().mul(a.sub(y).div(b).round())],

@@ -4,6 +4,7 @@ import { isGradEnabled, noGrad } from "../autograd/mode.js";
 import { type Derivative, record } from "../autograd/tape.js";
 import { cellOf, heldBy, wrap } from "../cell.js";
 import { currentTrace } from "../jit/trace.js";
+import { watchIfUnread } from "../lazy/unread.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { noteLineage } from "./lineage.js";
@@ -12,7 +13,8 @@ let made: Tensor[] | undefined;
 
 /** Tells the op that is running, if any, of a new tensor. */
 export function noteMade(tensor: Tensor): void {
-  made?.push(tensor);
+  if (made) made.push(tensor);
+  else watchIfUnread(tensor.cell);
 }
 
 function noting<Result>(list: Tensor[] | undefined, body: () => Result): Result {
@@ -38,7 +40,10 @@ export function scoped<Result>(body: () => Result): Result {
     result = noting(own, body);
     return result;
   } finally {
-    for (const tensor of own) if (tensor !== result) tensor.dispose();
+    for (const tensor of own) {
+      if (tensor === result) watchIfUnread(tensor.cell);
+      else tensor.dispose();
+    }
   }
 }
 

@@ -14,7 +14,7 @@ import { categoryOf, floatType, type Operand, resultType } from "./promotion.js"
 export type Row = readonly [value: AluOp | Pointwise["value"], ...partials: PartialDerivative[]];
 
 /** Ops that take the same operands, and promote them alike. */
-export interface Table extends Pick<Pointwise, "exact" | "wraps" | "divides"> {
+export interface Table extends Pick<Pointwise, "exact" | "wraps"> {
   readonly arity: number;
   /** The kinds of dtype that the operands may promote to. Left out, all. */
   readonly takes?: "float" | "integer" | "integer or float" | "bool or integer";
@@ -27,7 +27,7 @@ export interface Table extends Pick<Pointwise, "exact" | "wraps" | "divides"> {
 
 /** Runs the op of one row. */
 export function applyRow(name: string, table: Table, operands: readonly Operand[]): Tensor {
-  const { takes, as, compares, exact, wraps, divides, rows } = table;
+  const { takes, as, compares, exact, wraps, rows } = table;
   const [formula, ...partials] = rows[name];
   const common = as === "bool" ? dtypes.bool : resultType(name, operands);
   if (takes && !takes.includes(["bool", "integer", "float"][categoryOf(common)])) {
@@ -35,7 +35,7 @@ export function applyRow(name: string, table: Table, operands: readonly Operand[
   }
   const value: Pointwise["value"] = typeof formula === "string" ? (x, ...rest) => alu(formula, x, ...rest) : formula;
   const apply = compares ? compare : elementwise;
-  return apply(name, { value, partials, exact, wraps, divides }, as === "float" ? floatType(common) : common, operands);
+  return apply(name, { value, partials, exact, wraps }, as === "float" ? floatType(common) : common, operands);
 }
 
 /** The derivative of an op that adds a constant to its operand. */

@@ -1,6 +1,6 @@
 // Starts launches and finds how long each takes, in the best way that their runtime allows.
 import { type Device, DeviceError, type Launch, type Runtime } from "@weft/codegen";
-import { inOrder, onArrival } from "../device/queue.js";
+import { inOrder, later } from "../device/queue.js";
 
 /**
  * How a device's kernels were timed.
@@ -48,7 +48,7 @@ export function startTimed(
 ): void {
   if (clockOf(device.runtime) === "wait") {
     // The device's later calls wait for the promise.
-    onArrival(device, Promise.resolve(), (runtime) => {
+    later(device, (runtime) => {
       const timings = timeByWaiting(runtime, launches);
       report(timings);
       return timings;

@@ -2,7 +2,7 @@
 import { type Device, DeviceError, type Runtime } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
 import { download, Storage } from "../device/storage.js";
-import { storageOf } from "../lazy/realize.js";
+import { storageOf } from "../lazy/compute.js";
 import { Value } from "../lazy/value.js";
 import type { Columns } from "./layout.js";
 
@@ -124,6 +124,15 @@ export class MeshRuntime implements Runtime<object, MeshBuffer> {
     if (!buffer) return;
     this.distribute(buffer, undefined);
     await this.#fetch(buffer, () => false);
+  }
+
+  async confirm(buffers: readonly MeshBuffer[]): Promise<void> {
+    const all = buffers.map(({ contents }) => contents);
+    for (const contents of all) if (contents?.kind === "failed") throw contents.error;
+    await this.onEach(({ runtime }, i) => {
+      const parts = all.flatMap((contents) => (contents?.kind === "parts" && contents.parts[i]) || []);
+      return runtime.confirm?.(parts.map((part) => storageOf(part).allocation.buffer));
+    });
   }
 
   compile(): never {

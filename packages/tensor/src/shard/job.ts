@@ -2,7 +2,7 @@
 // inputs' layouts are known, and choose the program.
 import type { Device } from "@weft/codegen";
 import { elementsOf } from "@weft/uop/internal";
-import { onArrival } from "../device/queue.js";
+import { later } from "../device/queue.js";
 import { RecentMap } from "../device/recent.js";
 import { type Allocation, allocate } from "../device/storage.js";
 import type { Line, Recipe } from "../lazy/recipe.js";
@@ -65,7 +65,7 @@ export class Job {
     });
     const [given, results] = [inputs.map(bufferOf), outputs.map(bufferOf)];
     // The queue waits for the promise.
-    onArrival(this.mesh, Promise.resolve(), () => this.#work(given, results));
+    later(this.mesh, () => this.#work(given, results));
     return outputs;
   }
 

@@ -2,7 +2,7 @@
 import type { HostArray } from "@weft/dtype";
 import { onOwnThread } from "@weft/runtime-wasm/internal";
 import { download } from "../device/storage.js";
-import { storageOf } from "../lazy/realize.js";
+import { storageOf } from "../lazy/compute.js";
 import type { Line } from "../lazy/recipe.js";
 import { type Donation, donationKey, type Routine, routineFor } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
@@ -101,7 +101,7 @@ export class MeshProgram {
   #routineFor(task: Task, donations: readonly Donation[]): Routine {
     const routines = this.#routines.get(task) ?? new Map<string, Routine>();
     const key = donationKey(donations);
-    const routine = routines.get(key) ?? routineFor(task.device, task.recipe, donations);
+    const routine = routines.get(key) ?? routineFor(task.device, task.recipe, { donations });
     this.#routines.set(task, routines.set(key, routine));
     return routine;
   }

@@ -158,14 +158,7 @@ describe("a total", () => {
   });
 });
 
-test.each(["floorDivide", "remainder", "fmod"])("%s by an integer 0 is an error", async (name) => {
-  const message = `${name}: integer division by 0`;
-  expect(() => ints([5])[name](0)).toThrow(message);
-  await expect(
-    ints([5, 5])
-      [name](ints([1, 0]))
-      .data(),
-  ).rejects.toThrow(message);
-  expect(await ints([])[name](0).toArray()).toEqual([]);
-  expect(inspectPlan(ints([5])[name](ints([2]))).checks).toEqual([]);
+test("a division can be guarded with where, though both arms are computed", async () => {
+  const [x, divisor] = [ints([6, 6]), ints([3, 0])];
+  expect(await where(divisor.ne(0), x.floorDivide(divisor), -1).toArray()).toEqual([2, -1]);
 });
