@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { checkApi } from "../src/api.mjs";
+import { checkCatches } from "../src/catches.mjs";
 import { checkCustomBackend } from "../src/custom-backend.mjs";
 import { checkEachAlone, checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
 import { checkLayers } from "../src/layers.mjs";
@@ -24,6 +25,7 @@ const checks = {
   manifests: () => checkManifests(ROOT),
   layers: () => checkLayers(ROOT),
   portability: () => checkPortability(ROOT),
+  catches: () => checkCatches(ROOT),
   api: () => checkApi(ROOT),
   links: () => checkLinks(ROOT),
   async size() {
