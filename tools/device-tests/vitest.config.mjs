@@ -40,7 +40,7 @@ const hosts = {
   wasm: { folders: ["every-device"], sample: "!(large-programs)", problem: () => undefined },
   native: {
     folders: ["every-device", "native"],
-    sample: "{conformance,history,torch-cases}",
+    sample: "{compiler-failure,conformance,history,torch-cases}",
     problem: compilerProblem,
   },
   dawn: {

@@ -50,7 +50,7 @@ function verdictsOn(devices: ReadonlySet<Device>, values: readonly Value[]): Val
 function addWrite(step: Step, { cell, kind, before, continues }: Change, update: Value): void {
   const verdict = step.verdicts.find(({ device }) => device === update.device);
   let guarded = update;
-  if (verdict && (kind === "result" || !before)) guarded = depending(update, [verdict]);
+  if (verdict && (kind === "result" || !before || before.failure)) guarded = depending(update, [verdict]);
   else if (verdict && before) {
     guarded = derive(update.device, update.dtype, { op: "FALLBACK", arg: undefined }, [update, before, verdict]);
   }

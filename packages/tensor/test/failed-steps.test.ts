@@ -155,6 +155,15 @@ test("updates that have nothing to do with each other are each reported", async 
   expect(await b.toArray()).toEqual([3, 4]);
 });
 
+test("what is computed from a parameter does not fail with its update, even if it is disposed by then", async () => {
+  const { device, of, causes } = await setUp();
+  const w = of([1, 4], { requiresGrad: true });
+  noGrad(() => w.add_(causes["no memory"](ones([1], { device }).expand([2 ** 20]))));
+  const doubled = w.mul(2);
+  w.dispose();
+  expect(await doubled.toArray()).toEqual([2, 8]);
+});
+
 test("a crash in the compiler is not kept for later, as a refusal is", async () => {
   const inner = await wasm({ threads: 1 });
   let isBroken = true;

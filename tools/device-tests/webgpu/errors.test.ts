@@ -65,6 +65,23 @@ test("one that failed once is tried again", async () => {
   expect(await x.neg().toArray()).toEqual([-1, -2]);
 });
 
+test.each([
+  ["without jit", (fn) => fn],
+  ["with jit", jit],
+])("an update %s whose kernel turns out not to compile is taken back", async (_, wrap) => {
+  const device = await deviceForTest();
+  const x = tensor([1, 2], { device });
+  const [double, step] = [wrap(() => void x.mul_(2)), wrap(() => void x.sub_(x.sum()))];
+  double();
+  await x.realize();
+  spy(device.gpuDevice, "createComputePipelineAsync").mockRejectedValueOnce(new Error("the driver is busy"));
+  step();
+  await expectDeviceError(() => x.data(), /busy/);
+  expect(await x.toArray()).toEqual([2, 4]);
+  step();
+  expect(await x.toArray()).toEqual([-4, -2]);
+});
+
 test("a failure that is not known yet spoils only what is computed from it, even within one plan", async () => {
   const device = await deviceForTest();
   const both = jit((a, b) => [a.sum(), b.amax()]);

@@ -55,11 +55,11 @@ function letGo(write: Write): void {
   write.isHolding = false;
 }
 
-/** Lets go of all that a write and those before it hold, since their tensor is disposed. */
+/** Lets go of what a write and those before it hold for their tensor, which is disposed. */
 export function dropWrites(last: Write | undefined): void {
   for (let write = last; write; write = write.previous) {
     letGo(write);
-    forget(write);
+    if (!write.value.isHeld) forget(write);
   }
 }
 
@@ -201,8 +201,9 @@ export class Step {
   #undo(error: Error): void {
     for (const { cell, kind, value, shown, before } of this.writes) {
       if (cell.value === shown) cell.hold(value);
-      if (kind === "result" || !before) spoil(value, error);
-      else if (value.isHeld) {
+      // With nothing to go back to, as after a scatter in place, the memory itself says whether it can be read.
+      if (kind === "result") spoil(value, error);
+      else if (before && value.isHeld) {
         value.redefine({ op: "RESHAPE", arg: { shape: value.shape } }, [before]);
         value.extremes = undefined;
       }
@@ -213,6 +214,8 @@ export class Step {
   #settle(error: Error | undefined): void {
     this.isSettled = true;
     this.error = error;
+    // Until its stack is read, an error holds the closures on it, and so the very batch that did not fit.
+    void error?.stack;
     for (const listener of this.#listeners.splice(0)) listener(!!error);
     if (!error) this.#close();
     else {
