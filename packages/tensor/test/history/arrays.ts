@@ -128,7 +128,9 @@ export const differentiable = {
   neg: pointwise((a) => times(a, element(-1))),
   abs: pointwise((a) => times(a, element(Math.sign(a.value)))),
   relu: pointwise((a) => times(a, element(Math.max(Math.sign(a.value), 0)))),
-  where: pointwise((a, condition, b) => (isFailed(condition) ? failedFrom([a, b]) : condition.value ? a : b)),
+  where: pointwise((a, condition, b) =>
+    isFailed(condition) && a.value !== b.value ? failedFrom([a, b]) : condition.value ? a : b,
+  ),
   clone: (x) => x,
   copy: (x, source) => tabulate(x.shape, (index) => broadcastAt(source, index)),
 
@@ -168,7 +170,8 @@ export const nondifferentiable = {
   full: (shape, value) => tabulate(shape, () => element(value)),
   arange: (size) => tabulate([size], ([i]) => element(i)),
   detach: pointwise(({ value }) => element(value)),
-  gt: pointwise((a, b) => element(Math.max(Math.sign(a.value - b.value), 0))),
+  // Nothing is greater than itself, so two failed elements may never be looked at.
+  gt: pointwise((a, b) => element(isFailed(a) && isFailed(b) ? 0 : Math.max(Math.sign(a.value - b.value), 0))),
   remainder: pointwise((a, b) => element(modulo(a.value, b.value))),
   amax: reduction((line) => element(greatest(line))),
   argmax: reduction((line) =>

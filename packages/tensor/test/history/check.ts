@@ -54,29 +54,44 @@ async function runHistory(hosts, drawn) {
   return history;
 }
 
+/** Runs the programs, and rejects with the smallest that goes wrong. `after` is given the history of each. */
+async function checkPrograms(hosts, parameters, after) {
+  const property = fc.asyncProperty(histories, async (drawn) => after(await runHistory(hosts, drawn)));
+  const { failed, errorInstance, counterexamplePath, seed } = await fc.check(property, parameters);
+  if (failed)
+    throw new Error(
+      `In program ${Number.parseInt(counterexamplePath, 10) + 1} of seed ${seed}, ${errorInstance.message}`,
+    );
+}
+
 /**
  * Rejects with the smallest program that goes wrong. Each program gets two devices of its own, on the runtimes of the two
  * `hosts`. `collect` runs the garbage collector, where the platform allows that. `inspect` is shown each transcript.
  */
 export async function checkHistories(hosts, { seed, numRuns, collect, inspect }) {
-  const uncollected = [];
+  const uncollected = new Map();
   const leaking = [];
   async function checkUncollected() {
-    const batch = uncollected.splice(0);
-    await checkCollected(batch, collect);
-    leaking.push(...batch.filter(awaitsCollector));
+    await checkCollected([...uncollected.keys()], collect);
+    leaking.push(...[...uncollected].filter(([history]) => awaitsCollector(history)));
+    uncollected.clear();
   }
 
-  const property = fc.asyncProperty(histories, async (drawn) => {
-    const history = await runHistory(hosts, drawn);
+  let count = 0;
+  await checkPrograms(hosts, { seed, numRuns }, async (history) => {
     inspect?.(history.transcript);
-    if (collect && awaitsCollector(history)) uncollected.push(history);
-    if (uncollected.length === PROGRAMS_FOR_EACH_COLLECTION) await checkUncollected();
+    if (collect && awaitsCollector(history)) uncollected.set(history, count);
+    count++;
+    if (uncollected.size === PROGRAMS_FOR_EACH_COLLECTION) await checkUncollected();
   });
-  const { failed, errorInstance, numRuns: run } = await fc.check(property, { seed, numRuns });
-  if (failed) throw new Error(`In program ${run} of seed ${seed}, ${errorInstance.message}`);
-
   await checkUncollected();
-  // These are not shrunk, so the shortest is shown.
-  leaking.sort((a, b) => a.transcript.length - b.transcript.length)[0]?.assertRight();
+  if (leaking.length === 0) return;
+
+  // The first that leaks runs again with a collection of its own, so that it can be shrunk.
+  const [[history, position]] = leaking;
+  await checkPrograms(hosts, { seed, numRuns: 1, path: String(position) }, async (smaller) => {
+    await checkCollected([smaller], collect);
+    smaller.assertRight();
+  });
+  history.assertRight();
 }

@@ -99,7 +99,7 @@ const updates = { update: 3, scatter: 3 };
 const gradients = { createLeaf: 4, backward: 3, useGradient: 2, train: 3 };
 const jitting = { jit: 4, call: 4 };
 const concurrency = { moving: 4, task: 3, unawaited: 3 };
-const failures = {};
+const failures = { failing: 2, failingUpdate: 3 };
 
 // A fault takes a few kinds of command in a row, which an even mix of all kinds would seldom draw.
 const MIXES = [

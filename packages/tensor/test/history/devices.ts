@@ -26,7 +26,7 @@ export const outOfMemory = (device) =>
 export const uncompilable = (device) => chain(tensor(4, { device }), (x) => x.sqrt());
 
 /** Starts the updates that are pending on a device, by a read that nobody waits for. */
-export function endStep(device) {
+export function runPending(device) {
   const x = tensor(0, { device });
   x.realize();
   x.dispose();
@@ -76,6 +76,7 @@ export function strictDevice({ name, renderer, runtime }, complain) {
       runtime.run(launches);
     },
     finish: runtime.finish?.bind(runtime),
+    confirm: runtime.confirm?.bind(runtime),
   };
 
   return {

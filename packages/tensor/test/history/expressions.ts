@@ -72,7 +72,7 @@ export const pointwise = [
   (w, x) => w.call(w.pick(["mul", "add"]), x, like(w, x)),
   (w, x) => w.call(w.pick(["neg", "abs", "relu", "clone", "detach"]), x),
   (w, x) => w.call("where", x, w.call("gt", x, like(w, x)), like(w, x)),
-  (w, x) => w.call("to", w.call("mul", w.call("to", x, "int32"), w.number()), "float32"),
+  (w, x) => w.call("to", w.call("mul", w.call("to", x, "int32"), 2 * w.number() + 1), "float32"),
 ];
 
 /** Those whose sizes are computed from other sizes. */

@@ -15,12 +15,13 @@ const collect = runInNewContext("gc");
 // A command that the model cannot judge is left out, so the programs are checked to have all of these.
 const OPS = Object.keys({ ...differentiable, ...nondifferentiable }).filter((op) => op !== "copy");
 const EVENTS = [".add_(", ".copy_(", ".scatter_(", ".indexCopy_(", ".backward(", ".grad;", ".to(second)", "] = f0("];
+const FAILURES = ["IndexError", "DeviceError", "CompileError"].map((name) => `rejects with ${name}`);
 
 test(
   "random programs give what the model does, whatever ran before them",
   async () => {
     const host = await wasm({ threads: 1 });
-    const unseen = new Set([...OPS.map((op) => `${op}(`), ...EVENTS]);
+    const unseen = new Set([...OPS.map((op) => `${op}(`), ...EVENTS, ...FAILURES]);
     const inspect = (transcript) => {
       for (const text of unseen) if (transcript.includes(text)) unseen.delete(text);
     };

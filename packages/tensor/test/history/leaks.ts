@@ -1,8 +1,6 @@
 // Checks that a program which has disposed of all its tensors holds no memory.
 import { stats } from "@weft/tensor";
 
-// A device keeps the loss that its last backward pass began at.
-const LOSS_BYTES = 4;
 const COLLECTIONS = 8;
 
 const heldBy = ({ devices }) => Math.max(...devices.map((device) => stats(device).liveBytes));
@@ -17,7 +15,7 @@ export function checkDisposed(history) {
 }
 
 /** Whether a program has left memory to the collector. */
-export const awaitsCollector = (history) => heldBy(history) > LOSS_BYTES;
+export const awaitsCollector = (history) => heldBy(history) > 0;
 
 /** Complains of each program whose memory `collect`, a full garbage collection, does not bring back. */
 export async function checkCollected(histories, collect) {

@@ -1,75 +1,52 @@
 // What docs/semantics.md says that each tensor holds after each statement. It shares no code with weft.
 //
-// A value is an array that never changes, with its device and three sets:
-// - `tape`: the leaves and the ops that a gradient from it would reach;
-// - `failures`: the failures that it was computed from, so that every read of it rejects;
-// - `notices`: those of the failed steps that it, or a source of it, was to be updated by.
-// A cell is the state of one tensor: its `value`, its `grad`, and what it held `before` the updates that are pending.
-import { areWithin, differentiable, nondifferentiable } from "./arrays.ts";
-import { element, FAILED, isFailed, leafElement, slopesOf, Unsuitable } from "./elements.ts";
-import { Failure, outcomesOfRead } from "./failures.ts";
-import { DEVICES, mapVariables, Variable } from "./statements.ts";
+// A cell is the state of one tensor:
+// - `value` is what it holds, and `grad` the cell of its gradient;
+// - `failing` are the failures of its updates that have not run, which whatever is computed from it shares;
+// - `isUnclear` is set if the manual leaves open whether those have run;
+// - `failedPass`, for a gradient, has the notice of a failed backward pass and the value to go back to.
+import { differentiable } from "./arrays.ts";
+import { element, slopesOf, Unsuitable } from "./elements.ts";
+import { Notice, outcomesOfRead } from "./failures.ts";
+import { DEVICES, mapVariables } from "./statements.ts";
+import { asLeaf, detached, evaluate, hasFailed, opsOf, plain, spoiled, union, VIEWS, withNotices } from "./values.ts";
 
-const VIEWS = ["detach", "expand", "flip", "narrow", "reshape", "slice", "transpose"];
-const INDEXED = ["gather", "indexSelect", "scatter", "scatterAdd", "indexCopy"];
-const REFUSED = { outOfMemory: "DeviceError", uncompilable: "CompileError" };
-// `mayHaveRun` is set when the manual leaves open whether the pending updates have run.
-const NOTHING_PENDING = { before: undefined, mayHaveRun: false };
+const NOTHING_FAILING = { failing: [], isUnclear: false };
 
-const union = (values, key) => new Set(values.flatMap((value) => [...value[key]]));
-
-const valuesOf = (cells) => cells.map(({ value }) => value);
-
-const withNotices = (value, notices) => ({ ...value, notices: new Set([...value.notices, ...notices]) });
-
-const hasFailed = ({ failures }) => failures.size > 0;
-
-/** The value of an array that was computed from `sources`, and perhaps from a new failure. */
-function derived({ shape, elements }, device, sources, failure?) {
-  const failures = union(sources, "failures");
-  if (failure) failures.add(failure);
-  // Weft may or may not compute what no element needs.
-  if (failures.size > 0 && !elements.some(isFailed)) throw new Unsuitable("the failure might be optimised away");
-  return { shape, elements, device, failures, notices: union(sources, "notices"), tape: new Set() };
+/** A gradient gets its earlier value back once its failure has been reported. Gives whether its value is then known. */
+function catchUp(cell) {
+  const { notice, earlier } = cell.failedPass ?? {};
+  if (notice?.state === "given" && earlier) Object.assign(cell, { value: earlier, failedPass: undefined });
+  return !cell.failedPass || notice.state === "due";
 }
 
-const detached = (value) => ({ ...value, ...nondifferentiable.detach(value), tape: new Set() });
-
-const asLeaf = (value, leaf) => ({
-  ...value,
-  elements: value.elements.map((each, position) => leafElement(each.value, leaf, position)),
-  tape: new Set([leaf]),
-});
-
-function relaxNotices(values) {
-  for (const notice of union(values, "notices")) notice.relax();
+/** What an op sees of a tensor. */
+function operandOf(cell) {
+  if (!catchUp(cell) || cell.isUnclear) throw new Unsuitable("it is open whether the tensor has failed");
+  return cell.failing.length > 0 ? spoiled(cell.value, cell.failing) : cell.value;
 }
 
-/** The value of an op that changes no tensor. */
-function evaluate(op, args) {
-  const variables = [];
+/** The value of an op on variables. `see` gives a cell's. */
+function evaluateCall(op, args, see = operandOf) {
+  const sources = [];
+  const devices = [];
   const actual = mapVariables(args, (variable) => {
-    variables.push(variable);
-    return variable.cell?.value;
+    if (DEVICES.includes(variable)) return devices.push(variable);
+    sources.push(see(variable.cell, sources.length));
+    return sources.at(-1);
   });
-  let sources = variables.flatMap(({ cell }) => cell?.value ?? []);
-  const device = variables.find((variable) => DEVICES.includes(variable)) ?? sources[0].device;
-  if (op in REFUSED) return derived({ shape: [], elements: [FAILED] }, device, [], new Failure(REFUSED[op]));
+  return evaluate(op, actual, sources, devices[0] ?? sources[0].device);
+}
 
-  // The model has one type of number, so `to` only moves a value or ends its tape.
-  const name = op === "to" ? (args[1] === "int32" ? "detach" : "clone") : op;
-  const array = (differentiable[name] ?? nondifferentiable[name])(...(op === "to" ? sources : actual));
-  const tape = name in differentiable ? union(sources, "tape") : new Set();
-  if (tape.size > 0) tape.add({ op });
-
-  // A notice might not pass from a source of which no element is used.
-  relaxNotices(sources.filter(({ elements }) => elements.length === 0 || array.elements.length === 0));
-  if (op === "copy") {
-    relaxNotices(sources.slice(0, 1));
-    sources = sources.with(0, { ...sources[0], failures: new Set() });
-  }
-  const isBadIndex = INDEXED.includes(op) && !hasFailed(actual[2]) && !areWithin(...actual);
-  return { ...derived(array, device, sources, isBadIndex && new Failure("IndexError")), tape };
+/** The gradient of a value of one element, for each leaf on its tape. */
+function gradientsOf(root) {
+  const slopes = [...slopesOf(root.elements[0])];
+  const leaves = [...root.tape].filter(({ op, isDisposed }) => !op && !isDisposed);
+  return leaves.map((leaf) => {
+    const numbers = leaf.value.elements.map(() => 0);
+    for (const [source, slope] of slopes) if (source.leaf === leaf) numbers[source.position] += slope;
+    return [leaf, { shape: leaf.value.shape, elements: numbers.map((number) => element(number)) }];
+  });
 }
 
 /** The tensors of one round of a program. */
@@ -77,13 +54,16 @@ export class Model {
   #cells = [];
   /** The ops that a backward pass has freed. */
   #spent = new Set();
-  /** While a jitted function is being called, the ops on the tapes from before it. */
+  /** One for each step that has failed. */
+  #notices = [];
+  /** While a jitted function is being called, what is on the tapes from before it. */
   #outside;
 
   /** Runs `change`, and gives its result. If it turns out unsuitable, everything is as it was. */
   attempt(change) {
     const saved = this.#save();
     const spent = new Set(this.#spent);
+    const notices = this.#notices.length;
     try {
       return change();
     } catch (error) {
@@ -91,6 +71,7 @@ export class Model {
       this.#cells = saved.map(([cell, state]) => Object.assign(cell, state));
       this.#spent = spent;
       this.#outside = undefined;
+      this.#notices.length = notices;
       return undefined;
     }
   }
@@ -98,78 +79,72 @@ export class Model {
   /** Does what a statement does, and gives the cell of its result if it has one. */
   apply({ op, args, noGrad }) {
     const cell = args[0]?.cell;
-    if (op === "grad") return cell.grad;
+    if (op === "grad") {
+      operandOf(cell.grad);
+      return cell.grad;
+    }
     if (op === "clearGrad") cell.grad = null;
     else if (op === "dispose") cell.isDisposed = true;
-    else if (op === "backward") this.#backward(cell.value, args[1]);
-    else if (op.endsWith("_")) this.#update(cell, evaluate(op.slice(0, -1), args), noGrad);
-    else
-      return this.#newCell(evaluate(op, args), {
-        isView: VIEWS.includes(op),
-        isLeaf: op === "tensor" && args[1].requiresGrad,
-      });
+    else if (op === "backward") this.#backward(cell, args[1]);
+    else if (op.endsWith("_")) this.#update(op.slice(0, -1), args, noGrad);
+    else {
+      const traits = { isView: VIEWS.includes(op), isLeaf: op === "tensor" && args[1].requiresGrad };
+      return this.#newCell(evaluateCall(op, args), traits);
+    }
     return undefined;
   }
 
-  /** Ends the step, as a read does, and gives the value as of the call and what the read may do. */
-  read({ cell: { value } }) {
-    this.endStep(value.device);
-    this.#mayEndStep(DEVICES.find((device) => device !== value.device));
-    return { value, ...outcomesOfRead(value) };
+  /** Gives a tensor's value as of now, and what a read of it may do; or nothing, if the manual leaves that open. */
+  read({ cell }) {
+    if (!catchUp(cell)) return undefined;
+    const { value } = cell;
+    // A read runs the updates on its own device, and those on another if it needs something from there.
+    this.#mayRun();
+    for (const each of this.#cells) if (each.value.device === value.device) Object.assign(each, NOTHING_FAILING);
+    return { value, ...outcomesOfRead(value, this.#notices) };
   }
 
-  /** Whether an update that is pending on the device will fail. */
-  isFailing(device) {
-    return this.#pending(device).some(({ value }) => hasFailed(value));
-  }
-
-  /**
-   * Does what a jitted call does. `body` applies its statements, and gives the variables that it returns. The outcome
-   * has the `cells` of the results, the errors that the call `mayThrow`, and `didThrow` to call if it does.
-   */
+  /** Does what a jitted call does, and gives its results' cells. `body` applies its statements and gives what it returns. */
   jit(body) {
-    for (const device of DEVICES) this.#mayEndStep(device);
+    this.#mayRun();
+    for (const cell of this.#cells) catchUp(cell);
     const saved = this.#save();
-    this.#outside = union(valuesOf(this.#cells), "tape");
-    const returned = body().map((variable) => evaluate("clone", [variable]));
+    const earlierNotices = this.#notices.length;
+    this.#outside = union(
+      saved.map(([{ value }]) => value),
+      "tape",
+    );
+    const returned = body().map((variable) => evaluateCall("clone", [variable]));
     this.#outside = undefined;
 
     const written = saved.filter(([cell, { value, grad }]) => cell.value !== value || cell.grad !== grad);
-    const updated = written.filter(([cell, { value }]) => cell.value !== value).map(([cell]) => cell);
-    const newGrads = written.flatMap(([cell, { grad }]) => (cell.grad && cell.grad !== grad ? cell.grad : []));
-    const outputs = [...returned, ...valuesOf([...updated, ...newGrads])];
-    for (const cell of [...updated, ...this.#cells.slice(saved.length)]) Object.assign(cell, NOTHING_PENDING);
+    for (const [cell, { isUnclear }] of saved) if (!isUnclear) Object.assign(cell, NOTHING_FAILING);
+    // Whether a result has the notices of a tensor that it copies is left open.
+    for (const notice of union(returned, "notices")) notice.relax();
 
-    const failures = [...union(outputs, "failures")];
-    const notices = failures.map((failure) => failure.undoes());
-    if (failures.length > 0) {
-      if ([...union(outputs, "tape")].some(({ op }) => op)) throw new Unsuitable("it is open what becomes of the tape");
-      for (const [cell, state] of written) Object.assign(cell, state);
-      for (const cell of updated) cell.value = withNotices(cell.value, notices);
-    }
-    // The manual does not say what a failed call gives for a result that was not computed from the failure.
-    const cells = returned.map((value) =>
-      this.#newCell(value, { isUnspecified: failures.length > 0 && !hasFailed(value) }),
-    );
-    return {
-      cells,
-      mayThrow: failures.map(({ error }) => error).filter((error) => error !== "IndexError"),
-      didThrow() {
-        for (const notice of notices) notice.state = "given";
-      },
-    };
+    const failures = union([...returned, ...this.#notices.slice(earlierNotices)], "failures");
+    if (![...failures].some(({ isRefusal }) => isRefusal)) return returned.map((value) => this.#newCell(value));
+    return this.#refuse(failures, written, returned);
   }
 
-  /** Runs the updates that are pending on a device. Those that fail leave their tensors as they were. */
-  endStep(device) {
-    const pending = this.#pending(device);
-    const failures = [...union(valuesOf(pending), "failures")];
-    const notices = failures.map((failure) => failure.undoes());
-    for (const cell of pending) {
-      const own = notices.filter((_, i) => cell.value.failures.has(failures[i]));
-      if (own.length > 0) cell.value = withNotices(cell.before, own);
-      Object.assign(cell, NOTHING_PENDING);
+  /** No memory or a compile error fails a jitted call as a whole. */
+  #refuse(failures, written, returned) {
+    const updates = written.flatMap(([cell, { value }]) =>
+      [...cell.value.notices].filter((each) => !value.notices.has(each)),
+    );
+    if (![...union([...returned, ...updates], "failures")].some(({ isRefusal }) => isRefusal)) {
+      throw new Unsuitable("the refused work might be optimised away");
     }
+    const touchesGradient = ([cell, { grad }]) => cell.grad !== grad || this.#cells.some((leaf) => leaf.grad === cell);
+    if (returned.some((value) => opsOf(value).length > 0) || written.some(touchesGradient)) {
+      throw new Unsuitable("it is open what becomes of the gradients");
+    }
+    const notice = this.#fail({ failures });
+    for (const [cell, state] of written) Object.assign(cell, state, { value: withNotices(state.value, [notice]) });
+    // A result that was not computed from the failure may or may not reject.
+    return returned.map((value) =>
+      hasFailed(value) ? this.#newCell(spoiled(value, notice.failures)) : this.#newCell(value, { isUnspecified: true }),
+    );
   }
 
   /** Each cell with a copy of its state. */
@@ -178,49 +153,78 @@ export class Model {
   }
 
   #newCell(value, traits?) {
-    const cell = { value, grad: null, isDisposed: false, ...NOTHING_PENDING, ...traits };
+    const cell = { value, grad: null, failedPass: undefined, isDisposed: false, ...NOTHING_FAILING, ...traits };
     if (cell.isLeaf) cell.value = asLeaf(value, cell);
     this.#cells.push(cell);
     return cell;
   }
 
-  #update(cell, value, noGrad) {
-    if (cell.isView) throw new Unsuitable("weft does not write through a view");
-    if (noGrad && !cell.isLeaf && cell.value.tape.size > 0) throw new Unsuitable("the tape would not fit the value");
-    if (hasFailed(value) && cell.mayHaveRun && !this.#outside)
-      throw new Unsuitable("it is open what the tensor held before this step");
-    if (hasFailed(value) && !noGrad && value.tape.size > 0) throw new Unsuitable("it is open what becomes of the tape");
-    cell.before ??= cell.value;
-    cell.value = cell.isLeaf ? asLeaf(value, cell) : noGrad ? detached(value) : value;
+  /** Notes that a step has failed. */
+  #fail({ failures }, isTraining = true) {
+    const notice = new Notice(failures, isTraining);
+    this.#notices.push(notice);
+    return notice;
   }
 
-  #backward(root, { retainGraph }) {
-    const ops = [...root.tape].filter(({ op }) => op);
-    if (ops.some((op) => this.#spent.has(op))) throw new Unsuitable("an earlier pass freed the graph");
-    if (ops.some((op) => this.#outside?.has(op))) throw new Unsuitable("a pass inside jit cannot leave it");
-    if (!this.#outside) this.#mayEndStep(root.device);
-    if (!retainGraph) for (const op of ops) this.#spent.add(op);
+  #update(op, args, noGrad) {
+    const { cell } = args[0];
+    if (cell.isView) throw new Unsuitable("weft does not write through a view");
+    if (cell.failing.length > 0 && args.slice(1).some((arg) => arg?.cell === cell)) {
+      throw new Unsuitable("it is open which of its two values the operand is");
+    }
+    // An update starts from the value that a failed one leaves.
+    const value = evaluateCall(op, args, (each, position) => (position === 0 ? each.value : operandOf(each)));
+    const isRecorded = !noGrad && value.tape.size > 0;
+    if (isRecorded && (hasFailed(value) || cell.failing.length > 0)) throw new Unsuitable("the tape is left open");
 
-    // Which values a derivative uses is weft's choice.
-    relaxNotices([root]);
-    const slopes = [...slopesOf(root.elements[0])];
-    for (const leaf of [...root.tape].filter(({ op, isDisposed }) => !op && !isDisposed)) {
-      const numbers = leaf.value.elements.map(() => 0);
-      for (const [source, slope] of slopes) if (source.leaf === leaf) numbers[source.position] += slope;
-      const array = { shape: leaf.value.shape, elements: numbers.map((number) => element(number)) };
-      const grad = this.#newCell(derived(array, leaf.value.device, [root]));
-      if (!leaf.grad) leaf.grad = grad;
-      else this.#update(leaf.grad, evaluate("add", [new Variable("", leaf.grad), new Variable("", grad)]));
+    if (hasFailed(value)) {
+      const notice = this.#fail(value, !!cell.isLeaf);
+      if (hasFailed(cell.value)) notice.relax();
+      cell.value = withNotices(cell.value, [notice]);
+      if (!cell.isLeaf) cell.failing = [...cell.failing, ...notice.failures];
+    } else {
+      if (op === "copy") this.#willOverwrite(cell, args[1]);
+      const kept = { ...value, notices: cell.value.notices };
+      cell.value = cell.isLeaf ? asLeaf(kept, cell) : isRecorded ? kept : detached(kept);
     }
   }
 
-  #pending(device) {
-    return this.#cells.filter(({ before, value, isDisposed }) => before && !isDisposed && value.device === device);
+  #willOverwrite(cell, source) {
+    if (typeof source !== "number" && [...cell.value.failures].some(({ isRefusal }) => isRefusal)) {
+      throw new Unsuitable("weft may need the refused value, to go back to if the source should fail");
+    }
+    // A failed update that is overwritten before it has run may never be tried.
+    const open = [...cell.value.notices].filter(({ isOpen }) => isOpen);
+    if (this.#outside && open.length > 0) throw new Unsuitable("it is open whether the call fails");
+    for (const notice of open) notice.relax();
+    if (cell.failing.length > 0) cell.isUnclear = true;
   }
 
-  /** For work that ends the device's step only if it needs something from there. */
-  #mayEndStep(device) {
-    if (this.isFailing(device)) throw new Unsuitable("it is open whether the failed step is over");
-    for (const cell of this.#pending(device)) cell.mayHaveRun = true;
+  #backward(loss, { retainGraph }) {
+    const root = operandOf(loss);
+    const ops = opsOf(root);
+    if (ops.some((op) => this.#spent.has(op))) throw new Unsuitable("an earlier pass freed the graph");
+    if (ops.some((op) => this.#outside?.has(op))) throw new Unsuitable("a pass inside jit cannot leave it");
+    if (!this.#outside) this.#mayRun();
+    if (!retainGraph) for (const op of ops) this.#spent.add(op);
+
+    const notice = hasFailed(root) && this.#fail(root);
+    if (notice) loss.value = spoiled(root, notice.failures);
+    for (const [leaf, array] of gradientsOf(root)) {
+      if (leaf.grad) catchUp(leaf.grad);
+      // A gradient that had no earlier value starts afresh.
+      if (leaf.grad?.failedPass?.notice.state === "given") leaf.grad = null;
+      if (leaf.grad?.failedPass) throw new Unsuitable("it is open whether this pass fails with the earlier one");
+      const earlier = leaf.grad?.value;
+      const sum = plain(earlier ? differentiable.add(earlier, array) : array, leaf.value.device);
+      leaf.grad ??= this.#newCell(sum);
+      leaf.grad.value = notice ? spoiled(sum, notice.failures) : sum;
+      if (notice) leaf.grad.failedPass = { notice, earlier };
+    }
+  }
+
+  /** For work that may or may not take the pending updates along. */
+  #mayRun() {
+    for (const cell of this.#cells) if (cell.failing.length > 0) cell.isUnclear = true;
   }
 }

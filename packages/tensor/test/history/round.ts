@@ -58,15 +58,17 @@ export class Round {
 
   /** Starts `data` or `realize` on a variable. Unless nobody is to look, it gives a promise that the result is checked. */
   read(variable, method, manner) {
-    this.#endFailingSteps(DEVICES.filter((device) => device !== variable.device));
     const expected = this.model.read(variable);
+    if (!expected) return undefined;
     const line = this.history.log(`${manner === "awaited" ? "await " : ""}${variable}.${method}();`);
     const promise = this.#scope.get(variable)[method]();
     if (manner === "forgotten") return undefined;
-    const checked = promise.then(
-      (result) => this.#resolved(line, expected, method === "data" ? [...result] : undefined),
-      (error) => this.#rejected(line, expected, error),
-    );
+    const checked = promise
+      .then(
+        (result) => this.#resolved(line, expected, method === "data" ? [...result] : undefined),
+        (error) => this.#rejected(line, expected, error),
+      )
+      .then(expected.settle);
     this.unfinished.push(checked);
     return checked;
   }
@@ -84,7 +86,6 @@ export class Round {
   /** Calls a jitted function with some variables and a number, unless that is unsuitable. */
   call(fn, args, constant) {
     if (!fn.captured.every((variable) => this.pool.includes(variable))) return;
-    this.#endFailingSteps(DEVICES);
     const parameters = args.map(({ cell }, i) => new Variable(`a${i}`, cell));
     const given = [...fn.captured, ...parameters];
     let locals = 0;
@@ -94,23 +95,17 @@ export class Round {
       for (const drawn of fn.actions) writer.perform(drawn);
       return returned();
     };
-    const outcome = this.model.attempt(() => this.model.jit(body));
-    if (!outcome) return;
+    const cells = this.model.attempt(() => this.model.jit(body));
+    if (!cells) return;
 
     this.#setBody(fn, parameters, writer.statements, returned());
-    const results = outcome.cells.map((cell) => new Variable(`t${this.#names++}`, cell));
-    const line = this.history.log(`const ${show(results)} = ${fn.name}(${[...args, constant].join(", ")});`);
-    try {
-      const tensors = fn.jitted(...args.map((variable) => this.#scope.get(variable)), constant);
-      for (const [i, variable] of results.entries()) this.#scope.set(variable, tensors[i]);
-    } catch (error) {
-      if (!outcome.mayThrow.includes(error.name)) throw error;
-      outcome.didThrow();
-      this.history.remark(line, `throws a ${error.name}`);
-      return;
-    }
-    this.pool = [...this.pool, ...results];
-    this.dispose(results.filter(({ cell }) => cell.isUnspecified));
+    const results = cells.map((cell) => new Variable(`t${this.#names++}`, cell));
+    this.history.log(`const ${show(results)} = ${fn.name}(${[...args, constant].join(", ")});`);
+    // With no `this`, whose fields `jit` would watch.
+    const { jitted } = fn;
+    const tensors = jitted(...args.map((variable) => this.#scope.get(variable)), constant);
+    for (const [i, variable] of results.entries()) this.#scope.set(variable, tensors[i]);
+    this.pool = [...this.pool, ...results.filter(({ cell }) => !cell.isUnspecified)];
   }
 
   /** Waits for all that is running, reads every tensor and gradient that is left, and disposes of them. */
@@ -127,7 +122,7 @@ export class Round {
     }
     // The loss of a backward pass is pending until the next read, even if nothing else is left to read.
     for (const device of DEVICES.filter((each) => this.pool.every(({ device }) => device !== each))) {
-      this.#endStep(device);
+      this.#run({ op: "runPending", args: [device] });
     }
     this.dispose([...this.#scope.keys()].filter(({ cell }) => cell));
   }
@@ -135,16 +130,6 @@ export class Round {
   #run(statement) {
     this.history.log(print(statement));
     run(statement, this.#scope);
-  }
-
-  /** Only a read on a device is sure to end its step, and the model must know when a failing one ends. */
-  #endFailingSteps(devices) {
-    for (const device of devices) if (this.model.isFailing(device)) this.#endStep(device);
-  }
-
-  #endStep(device) {
-    this.model.endStep(device);
-    this.#run({ op: "endStep", args: [device] });
   }
 
   // The statements have the sizes of one call, so each call sets those that it would run if it were traced.
@@ -162,7 +147,7 @@ export class Round {
 
   #resolved(line, { value, errors, mayResolve }, numbers) {
     const right = value.elements.map((each) => each.value);
-    if (!mayResolve) this.history.complain(`resolves, but should reject with ${errors.join(" or ")}`, line);
+    if (!mayResolve()) this.history.complain(`resolves, but should reject with ${errors.join(" or ")}`, line);
     else if (numbers && !isSame(numbers, right)) {
       this.history.complain(`gives ${show(numbers)}, but should give ${show(right)}`, line);
     }
@@ -172,7 +157,7 @@ export class Round {
     this.history.remark(line, `rejects with ${error.name}`);
     if (!errors.includes(error.name)) this.history.complain(`should not reject so: ${error.stack}`, line);
     else if (notices.length > 0) {
-      const notice = notices.find((each) => each.error === error.name && !each.wasSeen);
+      const notice = notices.find((each) => !each.wasSeen);
       if (notice) notice.wasSeen = true;
       else this.history.complain("reports a failed step that was reported before", line);
     }

@@ -1,7 +1,7 @@
 // A program as data. A statement is one call, `{ op, args, result, noGrad }`, which can be run on weft and printed.
 import { arange, cat, full, indexCopy, noGrad, tensor } from "@weft/tensor";
 import { F } from "../../../nn/dist/index.js";
-import { endStep, outOfMemory, uncompilable } from "./devices.ts";
+import { outOfMemory, runPending, uncompilable } from "./devices.ts";
 
 /** A name for a tensor or a device. The `cell` is the model's state for a tensor, which two names may share. */
 export class Variable {
@@ -38,7 +38,7 @@ export function mapVariables(arg, replace) {
 }
 
 // Any other op is a method of its first argument.
-const functions = { arange, cat, endStep, full, indexCopy, outOfMemory, pad: F.pad, tensor, uncompilable };
+const functions = { arange, cat, runPending, full, indexCopy, outOfMemory, pad: F.pad, tensor, uncompilable };
 
 function call(op, args) {
   if (op in functions) return functions[op](...args);
