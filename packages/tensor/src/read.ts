@@ -1,6 +1,6 @@
 // Waiting for tensors, and bringing their elements to the host.
 
-import { OutOfMemoryError } from "@weft/codegen";
+import { type Device, OutOfMemoryError } from "@weft/codegen";
 import { dtypes, fromStorage, type HostArray, type Scalar } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
@@ -22,37 +22,54 @@ export type Element = Scalar | boolean;
 /** Elements in arrays, nested once for each dimension. */
 export type Nested = Element | Nested[];
 
+/** The devices that have reported a want of memory late, and so could not wait for a collection and try again. */
+const wereFull = /* @__PURE__ */ new WeakSet<Device>();
+
+/** Starts computing a value, and says so, unless its device may be full of tensors that have been dropped. */
+function tryToStart(value: Value): boolean {
+  if (wereFull.delete(value.device)) return false;
+  try {
+    realize(value.device, [value], true);
+    return true;
+  } catch (error) {
+    if (!(error instanceof OutOfMemoryError)) throw error;
+    return false;
+  }
+}
+
 /** What `fetch` makes of a value's memory. If there is no room to compute it, dropped tensors are collected first. */
 async function fetchValue<Fetched>(
   value: Value,
   fetch: (storage: Storage) => Promise<Fetched> | Fetched,
 ): Promise<Fetched> {
+  const { device } = value;
   let fetching: Promise<Fetched> | Fetched;
   let fault: Storage["fault"];
   value.retain();
   try {
-    try {
-      realize(value.device, [value], true);
-    } catch (error) {
-      if (!(error instanceof OutOfMemoryError)) throw error;
+    if (!tryToStart(value)) {
       await collectGarbage();
-      if (startUnread(value.device, true)) await collectGarbage();
-      realize(value.device, [value]);
+      if (startUnread(device, true)) await collectGarbage();
+      realize(device, [value]);
     }
     ({ fault } = storageOf(value));
     fetching = fetch(storageOf(value));
   } finally {
     value.release();
   }
-  const fetched = await fetching;
-  const error = fault && (await fault.settled);
-  const yielded = yieldToCollector();
-  if (yielded) {
-    await yielded;
-    if (startUnread(value.device)) await collectGarbage();
+  try {
+    const fetched = await fetching;
+    const error = fault && (await fault.settled);
+    if (error) throw error;
+    return fetched;
+  } catch (error) {
+    if (error instanceof OutOfMemoryError) wereFull.add(device);
+    throw error;
+  } finally {
+    const yielded = yieldToCollector();
+    if (yielded) await yielded;
+    if (yielded && startUnread(device)) await collectGarbage();
   }
-  if (error) throw error;
-  return fetched;
 }
 
 /** Starts the tensor's work, and `fetch`, before it returns; so the result is as of the call. */

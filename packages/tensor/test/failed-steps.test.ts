@@ -164,6 +164,17 @@ test("what is computed from a parameter does not fail with its update, even if i
   expect(await doubled.toArray()).toEqual([2, 8]);
 });
 
+test("a copy that cannot fail lets go of the earlier value at once", async () => {
+  const { device, of } = await setUp();
+  const x = of([0, 0]);
+  for (let i = 0; i < 10; i++) {
+    const next = of([i, i]);
+    x.copy_(next);
+    next.dispose();
+  }
+  expect([stats(device).peakBytes, await x.toArray()]).toEqual([16, [9, 9]]);
+});
+
 test("a crash in the compiler is not kept for later, as a refusal is", async () => {
   const inner = await wasm({ threads: 1 });
   let isBroken = true;

@@ -2,7 +2,6 @@
 import { type GradNode, isSpent } from "../autograd/tape.js";
 import { type Cell, cellOf, type LiveCell, wrap } from "../cell.js";
 import { enqueue } from "../lazy/realize.js";
-import { start } from "../lazy/run-steps.js";
 import { Step, standIn, type WriteKind } from "../lazy/step.js";
 import type { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
@@ -191,9 +190,6 @@ export class Replay<Result> {
       [step.leader] = all;
     }
     for (const { cell } of results) if (cell.value) write(all[0], cell, "result", cell.value);
-    const isComputed = ({ writes, verdicts }: Step): boolean =>
-      writes.every(({ value }) => value.base.storage) && verdicts.every(({ base }) => base.storage);
-    if (all.every(isComputed)) start(all);
-    else enqueue(all);
+    enqueue(all);
   }
 }

@@ -37,10 +37,16 @@ export function markPending(device: Device, holder: Holder): void {
   startIfCrowded(device);
 }
 
-/** Has some steps run with the next run of any of their devices. */
+const isComputed = ({ writes, verdicts }: Step): boolean =>
+  writes.every(({ value }) => value.base.storage) && verdicts.every(({ base }) => base.storage);
+
+/** Has some steps run with the next run of any of their devices, unless they have nothing left to compute. */
 export function enqueue(steps: readonly Step[]): void {
+  if (steps.every(isComputed)) {
+    start(steps);
+    return;
+  }
   const devices = new Set(steps.flatMap((step) => [...step.devices]));
-  if (devices.size === 0) start(steps);
   for (const device of devices) for (const step of steps) queueOf(device).steps.push(step);
   devices.forEach(startIfCrowded);
 }
