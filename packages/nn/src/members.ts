@@ -1,6 +1,6 @@
 // Finds the modules and tensors inside a module, and gives each the key that PyTorch would.
 import { Tensor } from "@weft/tensor";
-import { isOptions, show } from "@weft/tensor/internal";
+import { isOptions, show, surveying } from "@weft/tensor/internal";
 import { Module } from "./module.js";
 
 /** The way from a module to something inside it. */
@@ -101,7 +101,7 @@ export function membersOf(root: Module): Member[] {
   const members: Member[] = [];
   const enclosing = new Set<Module>();
   function visit(module: Module, path: Path): void {
-    const own = ownMembers(module, path);
+    const own = surveying(() => ownMembers(module, path));
     members.push({ ...path, value: module });
     for (const member of own) if (member.value instanceof Tensor) members.push(member);
     enclosing.add(module);

@@ -2,7 +2,7 @@
 import { runInNewContext } from "node:vm";
 import { Dropout, Linear, Module, Sequential, SGD } from "@weft/nn";
 import { grad, jit, manualSeed, noGrad, ones, TraceError, tensor, zeros } from "@weft/tensor";
-import { describe, expect, test, vi } from "vitest";
+import { assert, describe, expect, test, vi } from "vitest";
 
 const items = (tensors) => Promise.all(tensors.map((each) => each.item()));
 const times = (count, call) => Array.from({ length: count }, (_, i) => call(i));
@@ -150,6 +150,39 @@ const programs = {
       return f(table);
     });
   },
+  "settings are an instance, inherited, or a date": (wrap) => {
+    const [settings, defaults, date] = [
+      new (class {
+        k = 1;
+      })(),
+      { k: 1 },
+      new Date(1),
+    ];
+    const model = Object.assign(new Scale(), { settings, inheriting: Object.create(defaults), date });
+    const f = wrap((x) => model.forward(x).mul(settings.k).mul(model.inheriting.k).mul(model.date.getTime()));
+    const changes = [() => settings.k++, () => defaults.k++, () => date.setTime(5)];
+    return changes.flatMap((change) => [...times(3, () => f(tensor(1))), change() && f(tensor(1))]);
+  },
+  "the function overrides an inherited setting, beside a proxy that refuses unknown names": (wrap) => {
+    const strict = new Proxy({}, { get: (_, key) => assert.fail(`no option ${String(key)}`) });
+    const model = Object.assign(new Scale(), { strict });
+    const f = wrap((x) => x.mul(Object.assign(Object.create(model.config), { factor: 5 }).factor));
+    return times(3, () => [f(tensor(1)), model.forward(tensor(1))]).flat();
+  },
+  "a tensor is both stored and returned": (wrap) => {
+    const model = Object.assign(new Scale(), { h: tensor(1) });
+    const f = wrap(() => {
+      model.h = model.h.add(1);
+      return model.h;
+    });
+    return times(4, () => f().mul_(2) && model.h);
+  },
+  "a layer is added to a model whose parameters the function lists": (wrap) => {
+    const model = new Net();
+    const f = wrap(() => model.parameters().reduce((total, each) => total.add(each.sum()), tensor(0)));
+    const changes = [() => model.blocks.push(new Linear(1, 1)), () => Object.assign(model, { head: new Linear(1, 1) })];
+    return changes.flatMap((change) => [...times(3, () => f()), change() && f()]);
+  },
   "options come from another realm": (wrap) => {
     const f = wrap((x, { k }) => x.mul(k));
     return [2, 3, 2].map((k) => f(tensor(1), runInNewContext(`({ k: ${k} })`)));
@@ -193,12 +226,14 @@ describe("traces", () => {
   test("stop for state in a field, and ignore what the function never reads", () => {
     const model = Object.assign(new Net(), { h: zeros([1]), steps: 0 });
     const body = vi.fn((x) => {
+      model.train().zeroGrad();
       model.h = model.forward(x.add(model.h));
+      model.shape = x.shape;
     });
     const step = jit(body);
     for (let i = 0; i < 20; i++) {
       noGrad(() => step(ones([1])));
-      model.log.push(model.steps++);
+      model.log.push({ step: model.steps++ });
     }
     expect(body).toHaveBeenCalledTimes(3);
   });
@@ -292,6 +327,20 @@ describe("the second call throws if a closure's variable", () => {
     f(tensor(1));
     for (const matcher of [TraceError, message]) expect(() => f(tensor(1))).toThrow(matcher);
   });
+});
+
+test("an argument that the function also reaches in another way is refused where that matters", () => {
+  const model = Object.assign(new Scale(), { cache: { h: tensor(0) } });
+  const write = jit((cache) => {
+    cache.h = cache.h.add(1);
+    return model.cache.h;
+  });
+  times(3, () => write({ h: tensor(0) }));
+  expect(() => write(model.cache)).toThrow(/also reaches/);
+  const key = tensor(1);
+  model.scales = new Map([[key, 2]]);
+  expect(() => jit((x) => x.mul(model.scales.get(x) ?? 1))(key)).toThrow(/key of a Map/);
+  expect(() => jit((config, x) => model.forward(x).mul(config.factor))(model.config, key)).not.toThrow();
 });
 
 test("a layer that is made in the first call is refused at once", () => {

@@ -2,7 +2,7 @@
 import { isTensor } from "../cell.js";
 import { TraceError } from "../errors.js";
 import type { Tensor } from "../tensor.js";
-import { isObject, isOpaque, isPlainObject, itemsOf, refill } from "./objects.js";
+import { isAnyTensor, isObject, isOpaque, isPlainObject, itemsOf, refill } from "./objects.js";
 import type { Trace } from "./trace.js";
 import { isContainer, mapTensors } from "./tree.js";
 import type { Mutation, Place } from "./watch.js";
@@ -27,7 +27,7 @@ const nameOf = (mutation: Mutation): string =>
 function holdsTensor(value: unknown, test: (tensor: Tensor) => boolean, stopsAt: (object: object) => boolean): boolean {
   const found = new Set([value]);
   for (const each of found) {
-    if (isTensor(each, "jit") && test(each)) return true;
+    if (isObject(each) && isAnyTensor(each) && test(each)) return true;
     if (!isObject(each) || isOpaque(each) || ArrayBuffer.isView(each) || stopsAt(each)) continue;
     for (const child of Array.from(itemsOf(each) ?? Object.values(each))) if (isObject(child)) found.add(child);
   }
@@ -85,6 +85,29 @@ export class Mutations {
     }
   }
 
+  /**
+   * Throws if an argument is also something that the function reached in another way, and it matters that the trace
+   * took them for two: one of them is written, or the argument is a key of a map.
+   */
+  assertApart(args: readonly unknown[], tensors: readonly Tensor[]): void {
+    const { reached, mapKeys } = this.#trace.watch;
+    const copies = new Map<object, object>();
+    for (const item of args) mapTensors(item, (tensor) => tensor, copies);
+    const containers = [...copies.keys()];
+    const isWritten = (container: object, position: number): boolean =>
+      this.#mutations.some(({ holder }) => holder === container || this.#copies.get(holder) === position);
+    if (containers.some((container, position) => reached.has(container) && isWritten(container, position))) {
+      throw new TraceError(
+        "jit: the function writes to an object that it is given and also reaches in another way; use only one",
+      );
+    }
+    if ([...containers, ...tensors].some((object) => mapKeys.has(object))) {
+      throw new TraceError(
+        "jit: an argument is a key of a Map that the function reads, but a trace sees a stand-in; pass what the Map holds",
+      );
+    }
+  }
+
   /** Whether there are any. */
   get isEmpty(): boolean {
     return this.#writes.length === 0;
@@ -108,7 +131,8 @@ export class Mutations {
     const position = this.#copies.get(value);
     if (position !== undefined) return ({ containers }) => containers[position];
     if (!this.#isTraced(value)) {
-      const isNew = isObject(value) && !isOpaque(value) && !this.#trace.watch.known.has(value);
+      const isNew =
+        isObject(value) && !isOpaque(value) && !Object.isFrozen(value) && !this.#trace.watch.known.has(value);
       if (isNew || typeof value === "function") this.isRepeatable = false;
       return () => value;
     }

@@ -1,6 +1,6 @@
 // Runs a function in a trace, and gathers what it did: its results, and its writes to tensors and to objects.
 import type { GradNode } from "../autograd/tape.js";
-import { type Cell, cellOf, isTensor } from "../cell.js";
+import { type Cell, cellOf } from "../cell.js";
 import type { Step } from "../lazy/step.js";
 import type { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
@@ -87,6 +87,7 @@ export class Recording<Result = unknown> {
       };
       const kept = mapTensors(result, keep);
       mutations.prepare();
+      mutations.assertApart(treeOf(call), call.tensors);
       for (const tensor of mutations.tensors) if (!trace.outsiderOf(tensor.cell)) keep(tensor);
       for (const { original } of trace.outsiders)
         this.#closedOver.push(trace.closesOver(original) && !call.tensors.includes(original) ? original : undefined);
@@ -129,12 +130,12 @@ export class Recording<Result = unknown> {
     const copies = new Map<object, object>();
     const tree = treeOf(call).map((item) => mapTensors(item, (tensor) => standIns[positions.get(tensor) ?? 0], copies));
     const stop = (): Mutations => {
-      const mutations = trace.watch.stop((value) => isTensor(value, "jit") && trace.closesOver(value));
+      const mutations = trace.watch.stop((value) => trace.closesOver(value));
       return new Mutations(trace, mutations, [...copies.values()]);
     };
     let result: Result;
     try {
-      trace.watch.start();
+      trace.watch.start(call.self);
       for (const copy of copies.values()) trace.watch.reachCopy(copy);
       for (const item of [call.self, ...tree]) trace.watch.reach(item);
       for (const [i, place] of call.carried.entries()) trace.watch.carry(place, tree[call.args.length + i]);

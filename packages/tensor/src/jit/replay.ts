@@ -87,7 +87,8 @@ export class Replay<Result> {
 
   /** Does what the function did, on a call's tensors and on what the tensors that it closes over hold now. */
   call(call: Call): Result {
-    const { trace, steps: traced } = this.#recording;
+    const { trace, steps: traced, mutations } = this.#recording;
+    if (!mutations.isEmpty) mutations.assertApart(treeOf(call), call.tensors);
     const cells = trace.outsiders.map(({ locate }) => cellOf(locate(call.tensors), "jit"));
     const steps = new Map<Step, Step>();
     const supplied: Tensor[] = [];
@@ -120,7 +121,7 @@ export class Replay<Result> {
   }
 
   #apply(call: Call, cells: readonly LiveCell[], steps: Steps, actual: Actual, hasRun: boolean): Result {
-    const { result: tree, outcomes } = this.#recording;
+    const { result: tree, outcomes, trace } = this.#recording;
     const nodeOf = this.#recordExits(cells, actual);
     const results: Tensor[] = [];
     const make = (traced: Tensor): Tensor => {
@@ -130,8 +131,12 @@ export class Replay<Result> {
       results.push(tensor);
       return tensor;
     };
-    const result = mapTensors(tree, make);
-    this.#writeObjects(call, make);
+    const stored = this.#writeObjects(call, make);
+    // A tensor that is both stored and returned is one tensor, as it is without `jit`.
+    const result = mapTensors(
+      tree,
+      (traced) => (!trace.outsiderOf(traced.cell) && stored?.get(traced)) || make(traced),
+    );
     this.#writeTensors(cells, steps, actual, nodeOf);
     if (steps.size > 0) this.#start(steps, actual, hasRun ? [] : results);
     return result;
@@ -147,10 +152,10 @@ export class Replay<Result> {
     return ({ node }) => (node && isSpent(node) ? node : nodes.get(node));
   }
 
-  /** Repeats the writes to fields and collections. `make` gives a new tensor for one that the trace made. */
-  #writeObjects(call: Call, make: (traced: Tensor) => Tensor): void {
+  /** Repeats the writes to fields and collections, and gives the tensor that it stored for each of the trace's. */
+  #writeObjects(call: Call, make: (traced: Tensor) => Tensor): Map<Tensor, Tensor> | undefined {
     const { trace, mutations } = this.#recording;
-    if (mutations.isEmpty) return;
+    if (mutations.isEmpty) return undefined;
     const tensors = new Map(
       [...mutations.tensors].map((traced) => [
         traced,
@@ -160,6 +165,7 @@ export class Replay<Result> {
     const containers = new Map<object, object>();
     for (const item of treeOf(call)) mapTensors(item, (tensor) => tensor, containers);
     mutations.apply({ containers: [...containers.keys()], tensor: (traced) => tensors.get(traced) ?? traced });
+    return tensors;
   }
 
   /** Repeats the writes to tensors from outside, and to their gradients. */

@@ -57,6 +57,9 @@ export function watched<T extends object>(object: T): T {
   return object;
 }
 
+/** Runs a search of modules for their tensors and children. A jitted function does not depend on what else it meets. */
+export const surveying = <Result>(search: () => Result): Result => (active ? active.watch.survey(search) : search());
+
 /** What a jitted function did with the world outside it. */
 export class Trace {
   readonly outsiders: Outsider[] = [];
@@ -96,8 +99,8 @@ export class Trace {
   }
 
   /** Whether the function has reached the tensor without being given it. */
-  closesOver(tensor: Tensor | undefined): tensor is Tensor {
-    return !!tensor && this.#closedOver.has(tensor);
+  closesOver(value: unknown): value is Tensor {
+    return value instanceof Tensor && this.#closedOver.has(value);
   }
 
   /** The outsider that a cell stands for, if any. */

@@ -1,7 +1,8 @@
 // Finds out which fields of which objects a trace reads and writes. While it runs, each field of a watched object is an
 // accessor, and an object that is read from one is watched in turn. So a counter or a log that the function never looks
 // at costs nothing. The elements of a collection cannot be followed like that, and are compared as a whole.
-import { isObject, isOpaque, isPlainObject, itemsOf } from "./objects.js";
+import { ambientObjects, isAmbient, membersIn } from "./ambient.js";
+import { isMap, isObject, isOpaque, isPlainObject, itemsOf } from "./objects.js";
 
 /** One field of an object. */
 export interface Place {
@@ -21,6 +22,8 @@ interface Field {
   value: unknown;
   /** Whether its first value was read. */
   isRead: boolean;
+  /** Whether it was looked at in a search for modules and tensors, to which nothing else in it matters. */
+  isSurveyed: boolean;
   isWritten: boolean;
   /** Whether the trace is shown a stand-in for its value, which the signature covers. */
   isCarried: boolean;
@@ -34,29 +37,14 @@ interface Watched {
   readonly fields: Map<PropertyKey, Field>;
   /** For a collection, what it held at first. */
   readonly items: unknown[] | undefined;
-  readonly keyCount: number;
+  readonly keys: readonly string[];
 }
 
-// A closure can reach these with no field that a trace could see it read, so every trace watches them all.
-let ambient: WeakRef<object>[] = [];
-let ambientAfterSweep = 0;
-
-function sweep(): object[] {
-  ambient = ambient.filter((reference) => reference.deref());
-  ambientAfterSweep = ambient.length;
-  return ambient.flatMap((reference) => reference.deref() ?? []);
-}
-
-/** Has every trace from now on watch an object, however the function comes by it. */
-export function watchAlways(object: object): void {
-  if (ambient.push(new WeakRef(object)) > 2 * ambientAfterSweep + 1024) sweep();
-}
-
-// An object with more fields than this is a table, and is not worth watching on the chance that a closure holds it.
+// More than this is a table or a data set, which is not worth watching on the chance that a closure holds a part of it.
 const MAX_AMBIENT_FIELDS = 1024;
+const MAX_AMBIENT_OBJECTS = 8192;
 
-function holdsSame(collection: object, items: readonly unknown[]): boolean {
-  const now = itemsOf(collection);
+function areSame(now: ArrayLike<unknown> | undefined, items: readonly unknown[]): boolean {
   if (now?.length !== items.length) return false;
   for (let i = 0; i < items.length; i++) if (!Object.is(now[i], items[i])) return false;
   return true;
@@ -67,20 +55,44 @@ export class Watch {
   #watched = new Map<object, Watched>();
   /** The objects that were there before the trace, as far as it knows. */
   readonly known = new WeakSet<object>();
+  /** The objects that the function came by, other than as arguments, and the keys of the maps among them. */
+  readonly reached = new WeakSet<object>();
+  readonly mapKeys = new WeakSet<object>();
   #isOver = false;
+  #isSurveying = false;
+  #surveys: (Place & { readonly members: readonly object[] })[] = [];
   #reads: (Place & { readonly value: unknown })[] = [];
-  #shapes: { readonly holder: object; readonly items: unknown[] | undefined; readonly keyCount: number }[] = [];
+  #shapes: { readonly holder: object; readonly items: unknown[] | undefined; readonly keys: readonly string[] }[] = [];
 
-  /** Starts on the objects that are always watched, and on the plain objects and collections in them. */
-  start(): void {
-    const found = sweep();
-    for (const object of found) {
+  /**
+   * Starts on the objects that are always watched, on `self`, and on what they hold, since a closure may hold that too.
+   * It goes through plain objects and collections, and through one instance of another class.
+   */
+  start(self: unknown): void {
+    const roots = isObject(self) && !isOpaque(self) ? [...ambientObjects(), self] : ambientObjects();
+    const found = roots.map((object) => ({ object, isInInstance: false }));
+    for (const { object, isInInstance } of found) {
       if (this.#watched.has(object)) continue;
       const { fields, items } = this.#add(object);
       for (const value of items ?? [...fields.values()].map((field) => field.value)) {
         if (!isObject(value) || ArrayBuffer.isView(value) || isOpaque(value)) continue;
-        if (isPlainObject(value) ? Object.keys(value).length <= MAX_AMBIENT_FIELDS : itemsOf(value)) found.push(value);
+        const isCollection = !!itemsOf(value);
+        const isInstance = !isCollection && !isPlainObject(value);
+        if ((isInstance && isInInstance) || (!isCollection && Object.keys(value).length > MAX_AMBIENT_FIELDS)) continue;
+        if (found.length < roots.length + MAX_AMBIENT_OBJECTS)
+          found.push({ object: value, isInInstance: isInInstance || isInstance });
       }
+    }
+  }
+
+  /** Runs a search of modules for their tensors and children. */
+  survey<Result>(search: () => Result): Result {
+    const earlier = this.#isSurveying;
+    this.#isSurveying = true;
+    try {
+      return search();
+    } finally {
+      this.#isSurveying = earlier;
     }
   }
 
@@ -93,6 +105,9 @@ export class Watch {
       if (watched.isReached) continue;
       watched.isReached = true;
       for (const item of watched.items ?? []) if (isObject(item)) found.push(item);
+      // An object that was made with `Object.create` shows the fields of another.
+      const prototype = Object.getPrototypeOf(each);
+      if (prototype && !Object.hasOwn(prototype, "constructor")) found.push(prototype);
       // A field that cannot become an accessor must be taken to be read.
       for (const field of watched.fields.values()) if (field.isRead) found.push(field.value);
     }
@@ -118,13 +133,18 @@ export class Watch {
     const mutations: Mutation[] = [];
     const isInUse = (item: unknown): boolean => isObject(item) && (this.#watched.get(item)?.isReached || wasUsed(item));
     for (const [holder, watched] of this.#watched) {
-      const { items, fields, keyCount } = watched;
+      const { items, fields, keys } = watched;
       const own = items ? this.#changedItems(holder, items) : this.#restoreFields(holder, watched);
       for (const mutation of own) mutations.push(mutation);
       if (watched.isCopy || !(watched.isReached || own.length > 0 || items?.some(isInUse))) continue;
-      this.#shapes.push({ holder, items, keyCount });
-      for (const [key, { descriptor, isRead, isCarried }] of fields) {
-        if (isRead && !isCarried) this.#reads.push({ holder, key, value: descriptor.value });
+      this.reached.add(holder);
+      for (const key of isMap(holder) ? holder.keys() : []) if (isObject(key)) this.mapKeys.add(key);
+      this.#shapes.push({ holder, items, keys });
+      for (const [key, { descriptor, isRead, isSurveyed, isWritten, isCarried }] of fields) {
+        const { value } = descriptor;
+        if (isCarried) continue;
+        if (isRead) this.#reads.push({ holder, key, value });
+        else if (isSurveyed && !isWritten) this.#surveys.push({ holder, key, members: membersIn(value) });
       }
     }
     this.#watched = new Map();
@@ -136,9 +156,12 @@ export class Watch {
     for (const { holder, key, value } of this.#reads) {
       if (!Object.is(Reflect.get(holder, key), value)) return `the field ${String(key)}`;
     }
-    for (const { holder, items, keyCount } of this.#shapes) {
-      if (items && !holdsSame(holder, items)) return "an array, map or set";
-      if (!items && Object.keys(holder).length !== keyCount) return "the fields that an object has";
+    for (const { holder, key, members } of this.#surveys) {
+      if (!areSame(membersIn(Reflect.get(holder, key)), members)) return `the field ${String(key)}`;
+    }
+    for (const { holder, items, keys } of this.#shapes) {
+      if (items && !areSame(itemsOf(holder), items)) return "an array, map or set";
+      if (!items && !areSame(Object.keys(holder), keys)) return "the fields that an object has";
     }
     return undefined;
   }
@@ -146,39 +169,51 @@ export class Watch {
   #add(object: object): Watched {
     const found = itemsOf(object);
     const fields = new Map<PropertyKey, Field>();
-    const keyCount = found ? 0 : Object.keys(object).length;
-    const watched = { isReached: false, isCopy: false, fields, items: found && Array.from(found), keyCount };
+    const keys = found ? [] : Object.keys(object);
+    const watched = { isReached: false, isCopy: false, fields, items: found && Array.from(found), keys };
     this.#watched.set(object, watched);
     this.known.add(object);
     for (const key of found ? [] : Reflect.ownKeys(object)) {
       const descriptor = Object.getOwnPropertyDescriptor(object, key);
       if (!descriptor || !("value" in descriptor)) continue;
       const isFixed = !descriptor.configurable || !descriptor.writable;
-      const field = { descriptor, value: descriptor.value, isRead: isFixed, isWritten: false, isCarried: false };
+      const field = {
+        descriptor,
+        value: descriptor.value,
+        isRead: isFixed,
+        isSurveyed: false,
+        isWritten: false,
+        isCarried: false,
+      };
       fields.set(key, field);
-      if (!isFixed) Reflect.defineProperty(object, key, this.#accessorFor(object, field));
+      if (!isFixed) Reflect.defineProperty(object, key, this.#accessorFor(object, key, field));
     }
     return watched;
   }
 
-  #accessorFor(holder: object, field: Field): PropertyDescriptor {
+  #accessorFor(holder: object, key: PropertyKey, field: Field): PropertyDescriptor {
     return {
       get: () => {
         if (this.#isOver || field.isWritten || field.isRead) return field.value;
-        field.isRead = true;
+        if (this.#isSurveying && !isAmbient(holder)) return field.value;
         this.reach(holder);
-        this.reach(field.value);
+        if (this.#isSurveying) field.isSurveyed = true;
+        else {
+          field.isRead = true;
+          this.reach(field.value);
+        }
         return field.value;
       },
-      set: (value) => {
-        field.isWritten = true;
-        field.value = value;
+      set(this: object, value) {
+        // An object that only inherits the field gets one of its own.
+        if (!Object.hasOwn(this, key)) Reflect.defineProperty(this, key, { ...field.descriptor, value });
+        else Object.assign(field, { isWritten: true, value });
       },
     };
   }
 
   #changedItems(holder: object, earlier: unknown[]): Mutation[] {
-    return holdsSame(holder, earlier)
+    return areSame(itemsOf(holder), earlier)
       ? []
       : [{ kind: "refill", holder, items: Array.from(itemsOf(holder) ?? []), earlier }];
   }
