@@ -1,6 +1,6 @@
 import { F, LambdaLR, Linear, SGD, StepLR, saveSafetensors } from "@weft/nn";
 import { wasm } from "@weft/runtime-wasm";
-import { IndexError, jit, ones, TraceError, tensor } from "@weft/tensor";
+import { IndexError, jit, ones, stats, TraceError, tensor } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
 import { testFailedTraining } from "./support/failed-training.ts";
 
@@ -47,6 +47,31 @@ describe.each([
     await expect(losses[1].item()).rejects.toThrow(IndexError);
     expect([schedule.lastEpoch, optimizer.lr, await optimizer.stateDict().lr.item()]).toEqual([1, 0.5, 0.5]);
   });
+});
+
+test("a step after a failure that was caught does nothing, and reports nothing", async () => {
+  const { model, optimizer } = setUp(jit);
+  const before = await model.weight.toArray();
+  const loss = F.crossEntropy(model.forward(ones([1, 2])), tensor([2], { dtype: "int32" }));
+  loss.backward();
+  await expect(loss.item()).rejects.toThrow(IndexError);
+  optimizer.step();
+  expect(await model.weight.toArray()).toEqual(before);
+});
+
+test("failures that nobody reads keep no gradients", async () => {
+  const device = await wasm({ threads: 1 });
+  const w = ones([1, 2 ** 18], { device, requiresGrad: true });
+  const optimizer = new SGD([w]);
+  for (let i = 0; i < 400; i++) {
+    optimizer.zeroGrad();
+    w.gather(1, tensor([[-1]], { dtype: "int32", device }))
+      .sum()
+      .backward();
+    optimizer.step();
+    await tensor(0, { device }).item();
+  }
+  expect(stats(device).peakBytes).toBeLessThan(300 * 2 ** 20);
 });
 
 test("inside jit, a rate cannot be read once a schedule has moved it", () => {

@@ -183,6 +183,18 @@ const programs = {
     const changes = [() => model.blocks.push(new Linear(1, 1)), () => Object.assign(model, { head: new Linear(1, 1) })];
     return changes.flatMap((change) => [...times(3, () => f()), change() && f()]);
   },
+  "a long typed array is uploaded, beside one that is only measured": (wrap) => {
+    const model = Object.assign(new Scale(), { frame: new Float32Array(2 ** 17), data: new Uint8Array(2 ** 28) });
+    const f = wrap(() =>
+      tensor(model.frame)
+        .sum()
+        .add(model.data.length / 2 ** 28),
+    );
+    return times(6, (i) => {
+      model.frame[9] = Math.floor(i / 3);
+      return f();
+    });
+  },
   "options come from another realm": (wrap) => {
     const f = wrap((x, { k }) => x.mul(k));
     return [2, 3, 2].map((k) => f(tensor(1), runInNewContext(`({ k: ${k} })`)));

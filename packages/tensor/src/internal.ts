@@ -2,6 +2,7 @@ export { reusableBody, softmaxExp } from "@weft/codegen/internal";
 export { elementsOf, sameArg, type Window } from "@weft/uop/internal";
 export { isGradEnabled } from "./autograd/mode.js";
 export { provisionally } from "./autograd/provisional.js";
+export { soundGradient } from "./autograd/tape.js";
 export { heldBy, wrap } from "./cell.js";
 export { assertFits, resolveDevice } from "./device/devices.js";
 export { watchAlways } from "./jit/ambient.js";

@@ -62,7 +62,11 @@ export function upload(
   caller: string,
 ): Tensor {
   const value = Value.stored(Storage.upload(device, dtype, data, caller), shape);
-  if (currentTrace()) noteContents(value, data);
+  const trace = currentTrace();
+  if (trace) {
+    noteContents(value, data);
+    trace.watch.noteUpload(data);
+  }
   if (isInteger(dtype)) {
     let [least, greatest] = [Infinity, -Infinity];
     for (let i = 0; i < data.length; i++) {
@@ -77,7 +81,8 @@ export function upload(
 
 /** A vector of data from the host. Inside `jit`, `supply` is called anew for each call of the jitted function. */
 export function hostInput(device: Device, dtype: DType, length: number, supply: () => HostArray): Tensor {
-  const next = (): Tensor => upload(device, dtype, [length], supply(), "hostInput");
+  // It is made in the middle of a step, which must fail as a whole and so cannot be interrupted.
+  const next = (): Tensor => wrap(Value.stored(Storage.upload(device, dtype, supply(), "hostInput", true), [length]));
   const trace = currentTrace();
   if (!trace) return next();
   const placeholder = Value.placeholder({ device, dtype, shape: [length] });

@@ -17,8 +17,10 @@ export interface Change {
   readonly kind: WriteKind;
   /** What it held before, if anything. The change holds it. */
   readonly before: Value | undefined;
-  /** Whether the new value is computed from that. */
-  readonly continues?: boolean;
+  /** Set if the new value owes nothing to that. */
+  readonly replaces?: boolean;
+  /** Set for a result that the step computes, but that no check fails unless it is its own. */
+  readonly isIndependent?: boolean;
 }
 
 /** A value with the elements of the first, which also fails if any of the others does. */
@@ -47,8 +49,8 @@ function verdictsOn(devices: ReadonlySet<Device>, values: readonly Value[]): Val
   });
 }
 
-function addWrite(step: Step, { cell, kind, before, continues }: Change, update: Value): void {
-  const verdict = step.verdicts.find(({ device }) => device === update.device);
+function addWrite(step: Step, { cell, kind, before, replaces = false, isIndependent }: Change, update: Value): void {
+  const verdict = isIndependent ? undefined : step.verdicts.find(({ device }) => device === update.device);
   let guarded = update;
   if (verdict && (kind === "result" || !before || before.failure)) guarded = depending(update, [verdict]);
   else if (verdict && before) {
@@ -58,7 +60,7 @@ function addWrite(step: Step, { cell, kind, before, continues }: Change, update:
   // What the host knows of the new elements says nothing of those that a failure would leave.
   if (kind !== "result" && !guarded.base.storage) value.extremes = undefined;
   const last = cell.lastWrite;
-  const follows = continues && last?.kind === "plain" && !last.step.isTaken ? last : undefined;
+  const follows = !replaces && last?.kind === "plain" && !last.step.isTaken ? last : undefined;
   const earlier = follows?.verdict?.isHeld ? follows.verdict : undefined;
   const joint = verdict && earlier ? verdictOn(update.device, [earlier, verdict]) : (verdict ?? earlier);
   const shown = kind !== "plain" ? value : standIn(joint ? depending(value, [joint]) : value);
@@ -72,7 +74,7 @@ function addWrite(step: Step, { cell, kind, before, continues }: Change, update:
       wrap(depending(heldBy(grad, "backward"), [heldBy(saved.inputs[1], "backward")]), grad.cell.node),
     ]);
   }
-  step.add({ cell, kind, value, shown, before, follows, verdict: joint });
+  step.add({ cell, kind, value, shown, before, follows, replaces, verdict: joint });
 }
 
 /** Makes a step of some changes, which also fails if any value that it `dependsOn` does. */
@@ -124,13 +126,13 @@ export function atomically<Result>(body: () => Result, begin?: (step: Step) => v
 }
 
 /** Has a tensor hold a new value. `before` is what it is to go back to if that fails. */
-function write(cell: Cell, value: Value, before: Value, continues: boolean): void {
+function write(cell: Cell, value: Value, before: Value, replaces: boolean): void {
   const isFirst = !transaction?.changes.has(cell);
   if (isFirst) before.retain();
   cell.hold(value);
   // The next step of a training loop must not fail with this one, though it is built before this one has run.
   const kind = transaction || cell.node?.kind === "leaf" ? "state" : "plain";
-  const change = { cell, kind, before, continues } as const;
+  const change = { cell, kind, before, replaces } as const;
   if (!transaction) commit([change]);
   else if (isFirst) transaction.changes.set(cell, change);
 }
@@ -158,7 +160,7 @@ export function assign(caller: string, target: Tensor, compute: () => Tensor, re
       }
       cell.node = update.node;
     }
-    write(cell, update.value, before, !replaces);
+    write(cell, update.value, before, replaces);
     return target;
   } catch (error) {
     if (cell.value === before && !cell.lastWrite?.step.isTaken && cell.lastWrite?.shown === shown) cell.hold(shown);
@@ -175,7 +177,7 @@ export function convertInPlace(caller: string, target: Tensor, result: Tensor): 
   cell.trace?.assertOwns(cell, caller);
   const value = heldBy(result, caller);
   if (value.dtype === target.dtype && value.device === target.device) {
-    write(cell, value, cell.settledValue ?? cell.value, false);
+    write(cell, value, cell.settledValue ?? cell.value, true);
     return;
   }
   cell.hold(value);

@@ -87,6 +87,19 @@ describe.each([
       expect(await w.toArray()).toEqual([7, 17]);
     });
 
+    test("and so does one that zeroes its gradient in place", async () => {
+      const { of, amount, good, bad } = await begin();
+      const w = of([10, 20], { requiresGrad: true });
+      const step = wrap((n) => {
+        w.mul(amount(n)).sum().backward();
+        noGrad(() => w.sub_(w.grad));
+        w.grad.zero_();
+      });
+      for (const n of [good, good, bad, good, good]) step(n);
+      await expect(w.data()).rejects.toThrow(type);
+      expect(await w.toArray()).toEqual([6, 16]);
+    });
+
     test("nothing is left behind", async () => {
       const { device, x, amount, good, bad } = await begin();
       const step = wrap((n) => void x.add_(amount(n)));
@@ -108,6 +121,18 @@ describe.each([
     expect(await count.item()).toBe(1);
     await expect(x.data()).rejects.toThrow(IndexError);
     expect(await x.toArray()).toEqual([1, 2]);
+  });
+
+  test("a good loss can be read though the gradient that it adds to has failed", async () => {
+    const { of, at } = await setUp();
+    const w = of([1, 2], { requiresGrad: true });
+    const pass = wrap((index) => {
+      const loss = w.gather(0, index).sum();
+      loss.backward();
+      return loss;
+    });
+    pass(at(5));
+    expect(await pass(at(1)).item()).toBe(2);
   });
 
   test("a temporary whose update fails spoils what is computed from it", async () => {

@@ -1,6 +1,6 @@
 // Limits on gradients, for between `backward` and an optimizer's step.
 import { noGrad, Tensor, tensor } from "@weft/tensor";
-import { composite, deviceOf, readOptions, realNumber, show, workingType } from "@weft/tensor/internal";
+import { composite, deviceOf, readOptions, realNumber, show, soundGradient, workingType } from "@weft/tensor/internal";
 
 function gradientsOf(name: string, parameters: Tensor | Iterable<Tensor>): Tensor[] {
   const list = parameters instanceof Tensor ? [parameters] : parameters;
@@ -9,7 +9,7 @@ function gradientsOf(name: string, parameters: Tensor | Iterable<Tensor>): Tenso
   }
   return [...new Set(list)].flatMap((parameter) => {
     deviceOf(name, [parameter]);
-    return parameter.grad ?? [];
+    return soundGradient(parameter) ?? [];
   });
 }
 

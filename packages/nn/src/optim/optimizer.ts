@@ -7,6 +7,7 @@ import {
   isLeaf,
   realNumber,
   show,
+  soundGradient,
   workingType,
 } from "@weft/tensor/internal";
 import { refill, restore, type StateDict, snapshot, whenMoved } from "../state.js";
@@ -104,7 +105,8 @@ export abstract class Optimizer {
     assertNoExtra("step", arguments, 0);
     const update = (): void => {
       for (const [i, parameter] of this.parameters.entries()) {
-        const [{ grad }, lr] = [parameter, this.rate.at(placeOf(parameter))];
+        const grad = soundGradient(parameter);
+        const lr = this.rate.at(placeOf(parameter));
         if (grad) composite(() => this.#update(parameter, grad.to(lr.dtype), lr, this.#states[i]));
       }
     };

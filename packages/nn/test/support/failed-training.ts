@@ -31,6 +31,11 @@ const CAUSES = {
     state.mostElements = 2000;
     return [batch, /no room/];
   },
+  "no memory at all": (device, state) => {
+    const batch = batchOf(device, 0);
+    state.mostElements = 0;
+    return [batch, /no room/];
+  },
   "a compile error": (device, state) => {
     state.compiles = false;
     return [batchOf(device, 0, 7), /no compiler/];

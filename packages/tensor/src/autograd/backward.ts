@@ -130,7 +130,7 @@ export function backward(root: Tensor, given: BackwardOptions): void {
       const arrived = gradients(tape, new Map([seed]), options);
       // The loss is computed along with its gradients, so that reading it later needs no second forward pass.
       if (!cell.trace && cell.node?.kind === "operation" && !cell.value.base.storage) {
-        changes.push({ cell, kind: "result", before: undefined });
+        changes.push({ cell, kind: "result", before: undefined, isIndependent: true });
       }
       withGrad(!!options.createGraph, () => {
         for (const [node, grad] of arrived) {

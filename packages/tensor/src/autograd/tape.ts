@@ -66,3 +66,9 @@ export function setRequiresGrad(tensor: Tensor, required: boolean, caller: strin
   // A parameter is used again and again, so its initial value is computed once.
   if (required) cell.markPending();
 }
+
+/** A tensor's `grad`, unless that is of a backward pass whose failure has been reported. */
+export function soundGradient(tensor: Tensor): Tensor | null {
+  const { grad } = tensor;
+  return grad?.cell.isVoid ? null : grad;
+}

@@ -1,5 +1,5 @@
 // Device memory: freed at once when weft knows that it is unused, and otherwise when the garbage collector does.
-import { type Device, OutOfMemoryError } from "@weft/codegen";
+import { type Device, DeviceError, OutOfMemoryError } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
 import type { Fault } from "../lazy/faults.js";
@@ -47,16 +47,18 @@ export function allocate(device: Device, dtype: DType, length: number): Allocati
 
 /**
  * Memory for some elements. A program that was told of a shortage may have dropped tensors since, which no synchronous
- * call can find out. So if there is still no room, the elements wait on the host until they are first used.
+ * call can find out. So if there is still no room, the elements wait on the host until they are first used. Those
+ * that `mustWait` always do.
  */
-function allocateFor(device: Device, dtype: DType, data: HostArray): Allocation {
+function allocateFor(device: Device, dtype: DType, data: HostArray, mustWait: boolean): Allocation {
   const { length, byteLength } = data;
   const earlier = shortages.get(device);
   try {
     return allocate(device, dtype, length);
   } catch (error) {
-    if (!(error instanceof OutOfMemoryError) || !earlier || earlier.hoped < byteLength) throw error;
-    shortages.set(device, { ...earlier, hoped: earlier.hoped - byteLength });
+    const isHopeful = error instanceof OutOfMemoryError && earlier && earlier.hoped >= byteLength;
+    if (isHopeful) shortages.set(device, { ...earlier, hoped: earlier.hoped - byteLength });
+    else if (!mustWait || !(error instanceof DeviceError)) throw error;
   }
   let buffer: unknown;
   const allocation: Allocation = {
@@ -138,12 +140,15 @@ export class Storage {
     return this.isPrivate && (!isWaiting(device) || !!device.runtime.confirm);
   }
 
-  /** Copies an array of `arrayTypeOf(dtype)` to a device. `caller` names the function in an error. */
-  static upload(device: Device, dtype: DType, data: HostArray, caller: string): Storage {
+  /**
+   * Copies an array of `arrayTypeOf(dtype)` to a device. `caller` names the function in an error. With `mustWait`, a
+   * want of memory fails whatever uses it, and not this call.
+   */
+  static upload(device: Device, dtype: DType, data: HostArray, caller: string, mustWait = false): Storage {
     assertFits(device, dtype, data.length, caller);
     // A Node Buffer is a Uint8Array whose `slice` is a view, and whoever must keep the elements copies them with that.
     const plain = data instanceof Uint8Array ? new Uint8Array(data.buffer, data.byteOffset, data.length) : data;
-    const storage = new Storage(allocateFor(device, dtype, plain));
+    const storage = new Storage(allocateFor(device, dtype, plain, mustWait));
     if (storage.allocation.waiting) return storage;
     const kept = isWaiting(device) ? plain.slice() : plain;
     const { allocation } = storage;

@@ -1,6 +1,8 @@
 // The objects that every trace watches: modules. A closure can reach one with no field that a trace could see it read.
 import { isAnyTensor, isObject, isPlainObject, itemsOf } from "./objects.js";
 
+const MAX_CHILDREN = 8192;
+
 const ambient = /* @__PURE__ */ new WeakSet<object>();
 let references: WeakRef<object>[] = [];
 let countAfterSweep = 0;
@@ -30,7 +32,8 @@ export function membersIn(value: unknown): object[] {
     if (isAnyTensor(each) ? each.cell.node?.kind !== "operation" : isAmbient(each)) members.push(each);
     else if (!ArrayBuffer.isView(each)) {
       const children = isPlainObject(each) ? Object.values(each) : Array.from(itemsOf(each) ?? []);
-      for (const child of children) if (isObject(child)) found.add(child);
+      // It runs at each call, so it does not look into what can only be data.
+      if (children.length <= MAX_CHILDREN) for (const child of children) if (isObject(child)) found.add(child);
     }
   }
   return members;

@@ -21,7 +21,8 @@ export const isAnyTensor = (value: object): value is Tensor => tagOf(value) === 
 /** Whether it is a map. */
 export const isMap = (value: object): value is Map<unknown, unknown> => tagOf(value) === "Map";
 const isSet = (value: object): value is Set<unknown> => tagOf(value) === "Set";
-const isTypedArray = (value: object): value is Uint8Array => ArrayBuffer.isView(value) && "length" in value;
+/** Whether it is a typed array of any kind. */
+export const isTypedArray = (value: object): value is Uint8Array => ArrayBuffer.isView(value) && "length" in value;
 
 /** Whether it is one of weft's own, whose fields are no state of the user's. */
 export const isOpaque = (value: object): boolean =>
@@ -33,6 +34,11 @@ export function itemsOf(value: object): ArrayLike<unknown> | undefined {
   if (isMap(value)) return [...value].flat();
   if (value instanceof Date) return [value.getTime()];
   return isSet(value) ? [...value] : undefined;
+}
+
+/** How many elements or entries a collection has. Anything else has no count. */
+export function countOf(value: object): number | undefined {
+  return isMap(value) || isSet(value) ? value.size : itemsOf(value)?.length;
 }
 
 /** Makes a collection hold the items, which are as `itemsOf` gives them. */

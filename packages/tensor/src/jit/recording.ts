@@ -28,7 +28,7 @@ export const treeOf = ({ args, carried }: Pick<Call, "args" | "carried">): reado
 /** A tensor's new value, and the steps that made it. */
 export interface Update extends Differentiable {
   readonly steps: readonly Step[];
-  /** The first of them that made it a result, such as a gradient, and not state. */
+  /** The first of them that made it a result, such as a gradient, unless a later one overwrote that. */
   readonly resultOf: Step | undefined;
 }
 
@@ -44,9 +44,11 @@ export interface Effect {
 function updateOf(cell: Cell, value: Value): Update {
   const steps: Step[] = [];
   let resultOf: Step | undefined;
+  let isReplaced = false;
   for (let write = cell.lastWrite; write; write = write.previous) {
     steps.push(write.step);
-    if (write.kind === "result") resultOf = write.step;
+    if (write.kind === "result" && !isReplaced) resultOf = write.step;
+    isReplaced ||= !!write.replaces;
   }
   return { value: cell.settledValue ?? value, node: cell.node, steps: steps.reverse(), resultOf };
 }

@@ -1,8 +1,9 @@
 // Finds out which fields of which objects a trace reads and writes. While it runs, each field of a watched object is an
 // accessor, and an object that is read from one is watched in turn. So a counter or a log that the function never looks
 // at costs nothing. The elements of a collection cannot be followed like that, and are compared as a whole.
+import type { HostArray } from "@weft/dtype";
 import { ambientObjects, isAmbient, membersIn } from "./ambient.js";
-import { isMap, isObject, isOpaque, isPlainObject, itemsOf } from "./objects.js";
+import { countOf, isMap, isObject, isOpaque, isPlainObject, isTypedArray, itemsOf } from "./objects.js";
 
 /** One field of an object. */
 export interface Place {
@@ -42,9 +43,11 @@ interface Watched {
 
 // More than this is a table or a data set, which is not worth watching on the chance that a closure holds a part of it.
 const MAX_AMBIENT_FIELDS = 1024;
-const MAX_AMBIENT_OBJECTS = 8192;
+const MAX_OBJECTS = 8192;
+// A longer typed array is compared at each call only if the trace seems to have made a tensor of it.
+const MAX_COMPARED_ELEMENTS = 2 ** 16;
 
-function areSame(now: ArrayLike<unknown> | undefined, items: readonly unknown[]): boolean {
+function areSame(now: ArrayLike<unknown> | undefined, items: ArrayLike<unknown>): boolean {
   if (now?.length !== items.length) return false;
   for (let i = 0; i < items.length; i++) if (!Object.is(now[i], items[i])) return false;
   return true;
@@ -58,11 +61,17 @@ export class Watch {
   /** The objects that the function came by, other than as arguments, and the keys of the maps among them. */
   readonly reached = new WeakSet<object>();
   readonly mapKeys = new WeakSet<object>();
+  readonly #longArrays = new Set<Uint8Array>();
+  #uploads: HostArray[] = [];
   #isOver = false;
   #isSurveying = false;
   #surveys: (Place & { readonly members: readonly object[] })[] = [];
   #reads: (Place & { readonly value: unknown })[] = [];
-  #shapes: { readonly holder: object; readonly items: unknown[] | undefined; readonly keys: readonly string[] }[] = [];
+  #shapes: {
+    readonly holder: object;
+    readonly items: ArrayLike<unknown> | undefined;
+    readonly keys: readonly string[];
+  }[] = [];
 
   /**
    * Starts on the objects that are always watched, on `self`, and on what they hold, since a closure may hold that too.
@@ -76,10 +85,10 @@ export class Watch {
       const { fields, items } = this.#add(object);
       for (const value of items ?? [...fields.values()].map((field) => field.value)) {
         if (!isObject(value) || ArrayBuffer.isView(value) || isOpaque(value)) continue;
-        const isCollection = !!itemsOf(value);
-        const isInstance = !isCollection && !isPlainObject(value);
-        if ((isInstance && isInInstance) || (!isCollection && Object.keys(value).length > MAX_AMBIENT_FIELDS)) continue;
-        if (found.length < roots.length + MAX_AMBIENT_OBJECTS)
+        const count = countOf(value);
+        const isInstance = count === undefined && !isPlainObject(value);
+        if ((isInstance && isInInstance) || (count ?? Object.keys(value).length) > MAX_AMBIENT_FIELDS) continue;
+        if (found.length < roots.length + MAX_OBJECTS)
           found.push({ object: value, isInInstance: isInInstance || isInstance });
       }
     }
@@ -101,10 +110,16 @@ export class Watch {
     const found = [value];
     for (const each of found) {
       if (!isObject(each) || isOpaque(each)) continue;
+      if (isTypedArray(each) && each.length > MAX_COMPARED_ELEMENTS) {
+        this.#longArrays.add(each);
+        this.known.add(each);
+        continue;
+      }
       const watched = this.#watched.get(each) ?? this.#add(each);
       if (watched.isReached) continue;
       watched.isReached = true;
-      for (const item of watched.items ?? []) if (isObject(item)) found.push(item);
+      const inner = watched.items?.filter(isObject) ?? [];
+      if (inner.length <= MAX_OBJECTS) found.push(...inner);
       // An object that was made with `Object.create` shows the fields of another.
       const prototype = Object.getPrototypeOf(each);
       if (prototype && !Object.hasOwn(prototype, "constructor")) found.push(prototype);
@@ -118,6 +133,11 @@ export class Watch {
     this.reach(copy);
     const watched = this.#watched.get(copy);
     if (watched) watched.isCopy = true;
+  }
+
+  /** Notes that the function has made a tensor of some data. */
+  noteUpload(data: HostArray): void {
+    this.#uploads.push(data);
   }
 
   /** Has the function find a stand-in in a field. */
@@ -147,6 +167,14 @@ export class Watch {
         else if (isSurveyed && !isWritten) this.#surveys.push({ holder, key, members: membersIn(value) });
       }
     }
+    for (const holder of this.#longArrays) {
+      const isUploaded = this.#uploads.some(
+        ({ buffer, length }) => buffer === holder.buffer || length === holder.length,
+      );
+      if (isUploaded) this.#shapes.push({ holder, items: Uint8Array.prototype.slice.call(holder), keys: [] });
+    }
+    this.#longArrays.clear();
+    this.#uploads = [];
     this.#watched = new Map();
     return mutations;
   }

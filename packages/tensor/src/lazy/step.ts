@@ -24,6 +24,8 @@ export interface Write {
   readonly value: Value;
   /** What the tensor holds until then. */
   readonly shown: Value;
+  /** Set if the new value owes nothing to the old. */
+  readonly replaces?: boolean;
   /** Whether the write holds `value`, which until then the tensor may not. */
   isHolding: boolean;
   /** What it held before, for as long as it may have to go back to that. */
@@ -98,6 +100,8 @@ export class Step {
   error: Error | undefined;
   /** Whether it has succeeded, or its failure has been reported. */
   isClosed = false;
+  /** Once it has failed, its results. Only their tensors keep them, since the failure may never be reported. */
+  #spoiled: WeakRef<Write>[] = [];
   #listeners: ((hasFailed: boolean) => void)[] = [];
   #notice: Notice | undefined;
 
@@ -175,6 +179,7 @@ export class Step {
   /** Notes that the user has been told of its failure. */
   report(): void {
     if (this.isClosed) return;
+    this.writes = this.#spoiled.flatMap((write) => write.deref() ?? []);
     for (const { cell, kind, before } of this.writes) {
       if (kind !== "result" || !cell.value?.failure) continue;
       if (before && !before.failure) cell.hold(before);
@@ -213,13 +218,17 @@ export class Step {
 
   #settle(error: Error | undefined): void {
     this.isSettled = true;
+    this.leader = undefined;
     this.error = error;
     // Until its stack is read, an error holds the closures on it, and so the very batch that did not fit.
     void error?.stack;
     for (const listener of this.#listeners.splice(0)) listener(!!error);
     if (!error) this.#close();
     else {
-      for (const write of this.writes) if (write.kind !== "result") forget(write);
+      for (const write of this.writes.splice(0)) {
+        if (write.kind === "result") this.#spoiled.push(new WeakRef(write));
+        else forget(write);
+      }
       noteFailure(this, error);
     }
   }
@@ -232,6 +241,6 @@ export class Step {
       write.previous = undefined;
       if (write.cell.lastWrite === write) write.cell.lastWrite = undefined;
     }
-    this.leader = undefined;
+    this.#spoiled = [];
   }
 }
