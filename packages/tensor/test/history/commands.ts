@@ -1,7 +1,7 @@
 // The commands that fast-check draws, and the mixes that it draws them in.
 import fc from "fast-check";
 import * as actions from "./actions.ts";
-import { failing, indexing, moving, pointwise, reducing, resizing, views } from "./expressions.ts";
+import { failing, indexing, moving, pointwise, reducing, resizing, scattering, views } from "./expressions.ts";
 
 // A command holds only numbers. What they pick depends on the tensors at hand, so any sublist of a program is one too.
 const numbers = fc.array(fc.noBias(fc.nat(59)), { minLength: 12, maxLength: 12 });
@@ -17,15 +17,20 @@ const weighted = (table, weights) =>
 const mapValues = (table, make) =>
   Object.fromEntries(Object.entries(table).map(([name, entry]) => [name, make(entry, name)]));
 
-const jittable = {
-  create: actions.create,
+const computing = {
   pointwise: actions.compute(pointwise),
   resizing: actions.compute(resizing),
   views: actions.compute(views),
   reducing: actions.compute(reducing),
   indexing: actions.compute(indexing),
+  scattering: actions.compute(scattering),
   moving: actions.compute(moving),
   failing: actions.compute(failing),
+};
+
+const jittable = {
+  create: actions.create,
+  ...computing,
   update: actions.update,
   scatter: actions.scatter,
   failingUpdate: actions.failingUpdate,
@@ -82,6 +87,7 @@ function commandsOf(weights) {
   const plain = {
     ...mapValues({ ...jittable, createLeaf: actions.createLeaf }, performing),
     awaited: read("awaited"),
+    peek: weighted(mapValues(computing, drawn), weights).map((each) => command("peek", (round) => round.peek(each))),
     unawaited: read("unawaited"),
     forgotten: read("forgotten"),
     dispose: choosing("dispose", (round, w) => round.dispose([w.existing() ?? []].flat())),
@@ -105,7 +111,7 @@ const failures = { failing: 2, failingUpdate: 3 };
 const MIXES = [
   { ...ops, awaited: 2 },
   { create: 1, resizing: 6, reducing: 1, awaited: 1 },
-  { indexing: 5, scatter: 5, awaited: 2 },
+  { scattering: 2, peek: 4, scatter: 6, awaited: 1 },
   { create: 1, pointwise: 1, views: 1, indexing: 3, ...reads, ...updates },
   { ...ops, ...reads, ...gradients, update: 1 },
   { ...ops, ...reads, ...updates, ...jitting },

@@ -124,9 +124,7 @@ export const reducing = [
   },
 ];
 
-export const indexing = [
-  alongAxis(gather),
-  alongAxis((w, x, axis) => w.call("indexSelect", x, axis, indices(w, x.device, [w.size()], 0, x.shape[axis]))),
+export const scattering = [
   alongAxis((w, x, axis) => w.call("scatter", x, ...scatterArguments(w, x, axis))),
   alongAxis((w, x, axis) => w.call("indexCopy", x, ...indexCopyArguments(w, x, axis))),
   alongAxis((w, x, axis) => {
@@ -135,6 +133,12 @@ export const indexing = [
     const source = partner(w, x, (other) => isSame(other, shape), shape);
     return w.call("scatterAdd", x, axis, where, source);
   }),
+];
+
+export const indexing = [
+  alongAxis(gather),
+  alongAxis((w, x, axis) => w.call("indexSelect", x, axis, indices(w, x.device, [w.size()], 0, x.shape[axis]))),
+  ...scattering,
 ];
 
 export const moving = [(w, x) => w.call("to", x, DEVICES[1 - DEVICES.indexOf(x.device)])];

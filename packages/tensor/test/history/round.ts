@@ -45,6 +45,16 @@ export class Round {
     this.dispose(made.filter((variable) => !pool.includes(variable)));
   }
 
+  /** Does an action, and reads its result at once without keeping it, as in `await x.add(1).data()`. */
+  async peek(drawn) {
+    const earlier = this.pool;
+    this.perform(drawn);
+    const result = this.pool.at(-1);
+    if (earlier.includes(result) || !result) return;
+    this.pool = this.pool.slice(0, -1);
+    await this.read(result, "data", "awaited");
+  }
+
   dispose(variables) {
     if (variables.length === 0) return;
     this.history.log(`for (const t of ${show(variables)}) t.dispose();`);
