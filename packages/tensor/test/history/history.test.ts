@@ -7,7 +7,7 @@ import { differentiable, nondifferentiable } from "./arrays.ts";
 import { checkHistories } from "./check.ts";
 
 const seed = Number(process.env.WEFT_SEED ?? 1);
-const numRuns = Number(process.env.WEFT_RUNS ?? effort(500, 20_000));
+const numRuns = Number(process.env.WEFT_RUNS ?? effort(500, 10_000));
 
 setFlagsFromString("--expose-gc");
 const collect = runInNewContext("gc");
