@@ -1,7 +1,7 @@
 // Finds the modules and tensors inside a module, and gives each the key that PyTorch would.
 import { Tensor } from "@weft/tensor";
-import { isOptions, show, surveying } from "@weft/tensor/internal";
-import { Module } from "./module.js";
+import { isOptions, show } from "@weft/tensor/internal";
+import type { Module } from "./module.js";
 
 /** The way from a module to something inside it. */
 interface Path {
@@ -19,6 +19,9 @@ interface Path {
 export interface Member<Value = Module | Tensor> extends Path {
   readonly value: Value;
 }
+
+/** Tells a module from any other object. It is passed in, since `Module` is built on this file. */
+type IsModule = (value: unknown) => value is Module;
 
 /** An array, a plain object or the like that is being searched. */
 interface Search {
@@ -65,7 +68,7 @@ function* childrenOf({ value: holder, ...path }: Member<object>): Generator<Memb
 }
 
 /** The tensors and the children of one module. Its fields may hold any data, so this must not recurse or revisit it. */
-function ownMembers(module: Module, path: Path): Member[] {
+function ownMembers(module: Module, path: Path, isModule: IsModule): Member[] {
   const found: Member[] = [];
   const searches: Search[] = [{ holder: module, children: fieldsOf(module, path), foundBefore: 0, cyclesBefore: 0 }];
   const open = new Set<object>();
@@ -81,7 +84,7 @@ function ownMembers(module: Module, path: Path): Member[] {
       continue;
     }
     const { value } = next.value;
-    if (value instanceof Tensor || value instanceof Module) found.push({ ...next.value, value });
+    if (value instanceof Tensor || isModule(value)) found.push({ ...next.value, value });
     else if (open.has(value)) cycles += Number(next.value.isThroughDict);
     else if (!finished.has(value)) {
       open.add(value);
@@ -97,15 +100,15 @@ function ownMembers(module: Module, path: Path): Member[] {
 }
 
 /** A module, its tensors, and then likewise each child, under every key. A field that leads back up is skipped. */
-export function membersOf(root: Module): Member[] {
+export function membersOf(root: Module, isModule: IsModule): Member[] {
   const members: Member[] = [];
   const enclosing = new Set<Module>();
   function visit(module: Module, path: Path): void {
-    const own = surveying(() => ownMembers(module, path));
+    const own = ownMembers(module, path, isModule);
     members.push({ ...path, value: module });
     for (const member of own) if (member.value instanceof Tensor) members.push(member);
     enclosing.add(module);
-    for (const { value, ...inner } of own) if (value instanceof Module && !enclosing.has(value)) visit(value, inner);
+    for (const { value, ...inner } of own) if (isModule(value) && !enclosing.has(value)) visit(value, inner);
     enclosing.delete(module);
   }
   visit(root, { key: "", isThroughDict: false, obstacle: undefined, isForeign: false });

@@ -10,6 +10,7 @@ import {
   isLeaf,
   readOptions,
   resolveDevice,
+  surveying,
   watchAlways,
   watched,
 } from "@weft/tensor/internal";
@@ -40,16 +41,20 @@ function isParameter(tensor: Tensor): boolean {
   return knownParameters.has(tensor);
 }
 
+const isModule = (value: unknown): value is Module => value instanceof Module;
+
+const membersIn = (root: Module): Member[] => surveying(() => membersOf(root, isModule));
+
 /** A module and those inside it. */
 const modulesOf = (root: Module): Member<Module>[] =>
-  membersOf(root).filter((member): member is Member<Module> => member.value instanceof Module && !member.isForeign);
+  membersIn(root).filter((member): member is Member<Module> => isModule(member.value) && !member.isForeign);
 
 /**
  * The parameters and buffers, under every key. A result that a module merely keeps, with its graph, is neither. Throws,
  * naming `caller`, if anything that can be trained would be left out.
  */
 function tensorsOf(root: Module, caller: string): Member<Tensor>[] {
-  const tensors = membersOf(root).filter(
+  const tensors = membersIn(root).filter(
     (member): member is Member<Tensor> =>
       // What another class holds is its own affair, but for a parameter, which nothing would train or save.
       member.value instanceof Tensor && (!member.isForeign || collectsGradient(member.value)),

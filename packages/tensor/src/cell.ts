@@ -1,7 +1,8 @@
 // The state behind a tensor. It is apart from the handle so that a `jit` trace can put its own in its place.
 import type { GradNode } from "./autograd/tape.js";
 import { DisposedError, TraceError } from "./errors.js";
-import { currentTrace, type Trace } from "./jit/trace.js";
+import { currentTrace } from "./jit/current.js";
+import type { Trace } from "./jit/trace.js";
 import { markPending } from "./lazy/realize.js";
 import { dropWrites, type Write } from "./lazy/step.js";
 import type { Value } from "./lazy/value.js";

@@ -1,9 +1,9 @@
 // A tensor's elements as text, laid out as PyTorch prints them.
 import { dtypes, type Scalar } from "@weft/dtype";
 import { elementsOf } from "@weft/uop/internal";
+import { scoped } from "./lifetime.js";
 import { assertNoExtra, flag, readOptions, shapeOf, show, wholeNumber } from "./ops/arguments.js";
 import { cat } from "./ops/joining.js";
-import { scoped } from "./ops/scope.js";
 import { read } from "./read.js";
 import type { Tensor } from "./tensor.js";
 

@@ -1,3 +1,5 @@
+import "./methods/install.js";
+
 export { DeviceError, OutOfMemoryError } from "@weft/codegen";
 export type {
   KernelBuffer,
@@ -45,7 +47,6 @@ export * from "./ops/functions.js";
 export { gather, indexCopy, indexSelect, scatter, scatterAdd } from "./ops/indexing.js";
 export { cat, stack } from "./ops/joining.js";
 export { diagonal, matmul, outer, tril, triu } from "./ops/linalg.js";
-export { maskedFill, where } from "./ops/logic.js";
 export { flatten, flip, numel, permute, reshape, roll, squeeze, transpose, unsqueeze } from "./ops/movement.js";
 export { pow } from "./ops/power.js";
 export type { Operand } from "./ops/promotion.js";
@@ -58,6 +59,7 @@ export { chunk, narrow, split } from "./ops/slicing.js";
 export { logSoftmax, softmax } from "./ops/softmax.js";
 export { argsort, sort, topk } from "./ops/sorting.js";
 export { nanToNum, round, square } from "./ops/unary.js";
+export { maskedFill, where } from "./ops/where.js";
 export type { Clock } from "./profile/clock.js";
 export { type Profile, profile } from "./profile/profile.js";
 export type { ProfiledKernel } from "./profile/report.js";

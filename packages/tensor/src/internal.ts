@@ -1,3 +1,5 @@
+import "./methods/install.js";
+
 export { reusableBody, softmaxExp } from "@weft/codegen/internal";
 export { elementsOf, sameArg, type Window } from "@weft/uop/internal";
 export { isGradEnabled } from "./autograd/mode.js";
@@ -6,8 +8,8 @@ export { soundGradient } from "./autograd/tape.js";
 export { heldBy, wrap } from "./cell.js";
 export { assertFits, resolveDevice } from "./device/devices.js";
 export { watchAlways } from "./jit/ambient.js";
+export { currentTrace, guarded, surveying, watched } from "./jit/current.js";
 export { trustedJit } from "./jit/jit.js";
-export { currentTrace, guarded, surveying, watched } from "./jit/trace.js";
 export { type Container, contents, withContents } from "./jit/tree.js";
 export { isUntouched } from "./jit/untouched.js";
 export { trustedKernel } from "./kernel/custom.js";
@@ -38,9 +40,10 @@ export { contract } from "./ops/linalg.js";
 export { collectsGradient, comesOnlyFrom, isLeaf } from "./ops/lineage.js";
 export { filled, positions, reduced, upTo } from "./ops/nodes.js";
 export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
-export { centreOf, sumTo } from "./ops/reduce.js";
+export { centreOf } from "./ops/reduce.js";
 export { bordered, unwindowed, windowed } from "./ops/regions.js";
 export { composite, operation } from "./ops/scope.js";
+export { sumTo } from "./ops/sums.js";
 export { threefry } from "./ops/threefry.js";
 export {
   checked,

@@ -9,7 +9,7 @@ import { collectGarbage, yieldToCollector } from "./device/collector.js";
 import { askAbout } from "./device/queue.js";
 import { download, type Storage } from "./device/storage.js";
 import { TraceError } from "./errors.js";
-import { currentTrace } from "./jit/trace.js";
+import { currentTrace } from "./jit/current.js";
 import { storageOf } from "./lazy/compute.js";
 import { realize, startUnread } from "./lazy/realize.js";
 import { reporting } from "./lazy/report.js";

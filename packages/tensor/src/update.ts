@@ -5,7 +5,7 @@ import { isGradEnabled } from "./autograd/mode.js";
 import { record } from "./autograd/tape.js";
 import { type Cell, cellOf, heldBy, wrap } from "./cell.js";
 import { GradientError } from "./errors.js";
-import { currentTrace } from "./jit/trace.js";
+import { currentTrace } from "./jit/current.js";
 import { derive, enqueue } from "./lazy/realize.js";
 import { Step, standIn, type WriteKind } from "./lazy/step.js";
 import type { Value } from "./lazy/value.js";

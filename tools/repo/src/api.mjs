@@ -94,14 +94,20 @@ class Page {
 
   /** `isValue` is false for a name that is exported only as a type, whose class users can neither make nor extend. */
   #items(name, parts, isValue = false) {
+    // An interface that merges with a class adds to the class's members, and has no entry of its own.
+    const hasClass = parts.some(({ node }) => node.type === "ClassDeclaration");
+    const merged = hasClass ? parts.filter(isType) : [];
     return parts.flatMap((part) => {
       const { node, module, doc } = part;
+      if (merged.includes(part)) return [];
       if (isInternal(doc)) return [];
       const isReachable = ({ accessibility, kind, static: isStatic }) =>
         accessibility !== "private" &&
         (accessibility !== "protected" || (isValue && node.abstract)) &&
         (isValue || !(isStatic || kind === "constructor"));
-      const { members, bases } = this.#flatten(part, isReachable);
+      const flattened = [part, ...merged].map((each) => this.#flatten(each, isReachable));
+      const members = flattened.flatMap((each) => each.members);
+      const bases = flattened.flatMap((each) => each.bases);
       const body = bodyOf(node);
       const end = node.body ? (node.typeParameters ?? node.id).end : (body?.start ?? node.end);
       const head = this.#print(module, node.start, end)

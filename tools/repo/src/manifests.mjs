@@ -25,9 +25,11 @@ export function rootFields(packages) {
   const dependencies = packages
     .flatMap(({ manifest }) => Object.entries(manifest.dependencies ?? {}))
     .filter(([name]) => !name.startsWith(SCOPE));
+  const sideEffects = packages.flatMap(({ name, manifest }) => targetInRoot(name, manifest.sideEffects || []));
   const sorted = (entries) => Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
   return {
     version: packages[0].manifest.version,
+    sideEffects: sideEffects.length > 0 && sideEffects,
     exports: sorted(exports),
     imports: sorted(imports),
     dependencies: sorted(dependencies),
@@ -39,7 +41,9 @@ export function checkManifests(root) {
   const packages = readPackages(root);
   const fields = rootFields(packages);
   const manifest = readManifest(root);
-  const stale = Object.keys(fields).filter((key) => !isDeepStrictEqual(manifest[key] ?? {}, fields[key]));
+  const stale = Object.keys(fields).filter(
+    (key) => !isDeepStrictEqual(manifest[key] ?? (key === "sideEffects" ? false : {}), fields[key]),
+  );
   const strays = packages.filter((entry) => entry.manifest.version !== fields.version);
   // An address ties the lockfile to the registry of whoever last wrote it.
   const pinned = LOCKFILES.filter(

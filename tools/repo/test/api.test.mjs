@@ -18,6 +18,8 @@ const workspace = () =>
       /** Options. */
       export interface Options { /** How far. */ readonly far?: number; }
       declare class Base { /** Opens it. */ open(this: Box): void; }
+      declare class Lid { /** Shuts it. */ shut(this: Box): void; }
+      export interface Box extends Lid {}
       /** A box. */
       export declare class Box extends Base { #private; private secret; /** @internal */ secretToo: number; }
       /**
@@ -32,6 +34,7 @@ test("a page has the public names, what they inherit and the types that they nam
   expect(page.split("\n").filter((line) => /^ *- /.test(line))).toEqual([
     "- `class Box` A box.",
     "  - `open(): void` Opens it.",
+    "  - `shut(): void` Shuts it.",
     "- `var(box: Box, options?: Options): number` The spread of a box.",
     "- `F.twice(f: () => void): number` Doubles.",
     "- `interface Options` Options.",

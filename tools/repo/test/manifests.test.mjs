@@ -26,6 +26,11 @@ test("the root has each public subpath and each outside dependency", () => {
 test.each([
   ["a package that the root does not export", packageFiles("nn", { dependencies: uses("uop") }), '"exports"'],
   ["a dependency that the root lacks", { "package.json": { ...root, dependencies: {} } }, '"dependencies"'],
+  [
+    "a side effect that the root lacks",
+    packageFiles("uop", { dependencies: root.dependencies, sideEffects: ["./dist/a.js"] }),
+    '"sideEffects"',
+  ],
   ["a second version", packageFiles("codegen", { exports, dependencies: uses("uop"), version: "2.0.0" }), "at 1.0.0"],
   ["a download address", { "pnpm-lock.yaml": "resolution: {tarball: https://example.com/a.tgz}" }, "download address"],
 ])("%s is refused", (_, changed, text) => {

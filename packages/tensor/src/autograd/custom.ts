@@ -2,10 +2,10 @@
 import { ShapeError } from "@weft/uop";
 import { cellOf, heldBy, isTensor, wrap } from "../cell.js";
 import { GradientError } from "../errors.js";
+import { unscoped } from "../lifetime.js";
 import { listOf, show } from "../ops/arguments.js";
 import { filled } from "../ops/nodes.js";
-import { sumTo } from "../ops/reduce.js";
-import { unscoped } from "../ops/scope.js";
+import { sumTo } from "../ops/sums.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertSynchronous, isGradEnabled, withGrad } from "./mode.js";

@@ -1,10 +1,10 @@
 // Gradients as results, for chosen tensors, with no `grad` written.
 import { type Cell, cellOf } from "../cell.js";
 import { GradientError, TraceError } from "../errors.js";
-import { currentTrace } from "../jit/trace.js";
+import { currentTrace } from "../jit/current.js";
+import { scoped, unscoped } from "../lifetime.js";
 import { flag, listOf, readOptions } from "../ops/arguments.js";
 import { zerosOf } from "../ops/nodes.js";
-import { scoped, unscoped } from "../ops/scope.js";
 import type { Tensor } from "../tensor.js";
 import { gradients, type PassOptions, seedFor, tapeOf } from "./backward.js";
 import { withGrad } from "./mode.js";

@@ -2,10 +2,10 @@ import { assertSynchronous } from "../autograd/mode.js";
 import { RecentMap } from "../device/recent.js";
 import { TraceError } from "../errors.js";
 import { assertNoExtra } from "../ops/arguments.js";
+import { currentTrace } from "./current.js";
 import { differenceOf, type Fingerprint } from "./fingerprint.js";
 import { type Call, Recording, treeOf } from "./recording.js";
 import { Replay } from "./replay.js";
-import { currentTrace } from "./trace.js";
 import { signatureOf } from "./tree.js";
 import type { Place } from "./watch.js";
 

@@ -6,6 +6,7 @@ import { TraceError } from "../errors.js";
 import type { Step } from "../lazy/step.js";
 import { Value } from "../lazy/value.js";
 import { Tensor } from "../tensor.js";
+import { setCurrentTrace } from "./current.js";
 import { Watch } from "./watch.js";
 
 /** Finds a tensor for one call, given the call's tensor arguments. */
@@ -36,29 +37,8 @@ export type Action =
   /** Hands that step to the state on the host that goes with it. */
   | { readonly kind: "begin"; readonly step: Step; readonly begin: (step: Step) => void };
 
-let active: Trace | undefined;
-
-/** The trace that is running, if any. */
-export const currentTrace = (): Trace | undefined => active;
-
 /** What must be the same about a tensor for a trace to hold: 0 needs no gradient, 1 is a leaf, 2 is computed. */
 export const gradientRole = ({ node }: Cell): number => (!node ? 0 : node.kind === "leaf" ? 1 : 2);
-
-/** Reads some state that a jitted function's behaviour depends on, so that it is traced again when that changes. */
-export function guarded<T>(read: () => T): T {
-  const seen = read();
-  active?.guards.push(() => Object.is(read(), seen));
-  return seen;
-}
-
-/** Gives an object whose fields a jitted function that reads or writes them now is to watch. */
-export function watched<T extends object>(object: T): T {
-  active?.watch.reach(object);
-  return object;
-}
-
-/** Runs a search of modules for their tensors and children. A jitted function does not depend on what else it meets. */
-export const surveying = <Result>(search: () => Result): Result => (active ? active.watch.survey(search) : search());
 
 /** What a jitted function did with the world outside it. */
 export class Trace {
@@ -74,13 +54,13 @@ export class Trace {
 
   /** Calls `body` inside the trace, with a stand-in for each of the distinct tensors in `args`. */
   run<Result>(args: readonly Tensor[], body: (standIns: Tensor[]) => Result): Result {
-    active = this;
+    setCurrentTrace(this);
     this.#args = args;
     try {
       const outsiders = args.map((tensor, i) => this.#admit(tensor, (given) => given[i]));
       return body(outsiders.map(({ cell, placeholder }) => new Tensor(cell, placeholder)));
     } finally {
-      active = undefined;
+      setCurrentTrace(undefined);
       // The trace outlives this call, and must not keep its batch alive.
       this.#args = [];
       this.#byTensor.clear();

@@ -1,7 +1,7 @@
 // Lets a library treat a tensor that it has handed out as a constant, for as long as it is one.
 import type { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
-import { currentTrace, guarded } from "./trace.js";
+import { currentTrace, guarded } from "./current.js";
 
 /**
  * Whether the tensor still holds the value, and needs no gradient. Asking does not make it an input of a trace, but the

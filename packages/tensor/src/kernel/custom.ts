@@ -6,7 +6,7 @@ import { heldBy, isTensor, wrap } from "../cell.js";
 import { resolveDevice } from "../device/devices.js";
 import { RecentMap } from "../device/recent.js";
 import { GradientError } from "../errors.js";
-import { currentTrace } from "../jit/trace.js";
+import { currentTrace } from "../jit/current.js";
 import { signatureOf } from "../jit/tree.js";
 import { startIfOverdue } from "../lazy/realize.js";
 import { listOf, show } from "../ops/arguments.js";

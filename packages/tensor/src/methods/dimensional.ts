@@ -41,10 +41,9 @@ import { chunk, type DimOptions, narrow, type SliceIndex, select, slice, split }
 import { logSoftmax, softmax } from "../ops/softmax.js";
 import { argsort, type SortArguments, sort, type TopkOptions, topk } from "../ops/sorting.js";
 import type { Tensor } from "../tensor.js";
-import { PointwiseMethods } from "./pointwise.js";
 
 /** The methods of `Tensor` that work along dimensions. */
-export abstract class DimensionalMethods extends PointwiseMethods {
+export abstract class DimensionalMethods {
   /** How many elements it has. */
   numel(this: Tensor): number {
     assertNoExtra("numel", arguments, 0, this);

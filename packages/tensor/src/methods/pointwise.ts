@@ -14,12 +14,13 @@ import {
 } from "../ops/binary.js";
 import { clone, detach, to } from "../ops/convert.js";
 import { fill, overwrite, update } from "../ops/inplace.js";
-import { logicTables, maskedFill, where } from "../ops/logic.js";
+import { logicTables } from "../ops/logic.js";
 import { pairwiseTables } from "../ops/pairwise.js";
 import { pow } from "../ops/power.js";
 import { isScalar, type Operand } from "../ops/promotion.js";
 import { applyRow } from "../ops/table.js";
 import { type NanToNumOptions, nanToNum, type RoundOptions, round, square, unaryTables } from "../ops/unary.js";
+import { maskedFill, where } from "../ops/where.js";
 import type { Tensor } from "../tensor.js";
 import type { TableMethods } from "./tables.js";
 

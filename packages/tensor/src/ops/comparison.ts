@@ -2,9 +2,9 @@
 import { type DType, dtypes, isInteger } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
-import { where } from "./logic.js";
 import { commonType, holds, isScalar, type Operand, resultType, type ScalarLike, totalType } from "./promotion.js";
 import { composite } from "./scope.js";
+import { where } from "./where.js";
 
 /** Where each integer lies from a number that its dtype lacks: -1 below it, and 1 above. */
 function sideOf(x: Tensor, number: number | bigint): Tensor {

@@ -8,8 +8,8 @@ import { exactTotal } from "./integers.js";
 import { contract } from "./linalg.js";
 import { upTo } from "./nodes.js";
 import { commonType, totalType, workingType } from "./promotion.js";
-import { sumOver } from "./reduce.js";
 import { composite } from "./scope.js";
+import { sumOver } from "./sums.js";
 
 /** A letter, or a number for a dimension that `...` covers, counted back from the last of them. */
 type Label = string | number;

@@ -5,8 +5,8 @@ import type { Tensor } from "../tensor.js";
 import { narrowed } from "./integers.js";
 import { broadcast, cast } from "./nodes.js";
 import { broadcastShape, holds, isScalar, type Operand, workingType } from "./promotion.js";
-import { sumTo } from "./reduce.js";
 import { composite, operation } from "./scope.js";
+import { sumTo } from "./sums.js";
 
 /** The gradient of one operand, at the result's shape, from the result's gradient, the operands and the result. */
 export type PartialDerivative = (grad: Tensor, operands: readonly Tensor[], result: Tensor) => Tensor;

@@ -3,18 +3,12 @@ import { dtypes } from "@weft/dtype";
 import { isTensor } from "../cell.js";
 import type { Tensor } from "../tensor.js";
 import { assertKind, assertNoExtra, readOptions, wholeNumber } from "./arguments.js";
-import { where } from "./logic.js";
 import { filled, positions, reduced, reshaped } from "./nodes.js";
 import { totalType } from "./promotion.js";
-import {
-  assertFilled,
-  type ReduceArguments,
-  type ReduceOptions,
-  type Reduction,
-  reductionOf,
-  sumOver,
-} from "./reduce.js";
+import { assertFilled, type ReduceArguments, type ReduceOptions, type Reduction, reductionOf } from "./reduce.js";
 import { composite, operation } from "./scope.js";
+import { sumOver } from "./sums.js";
+import { where } from "./where.js";
 
 /** Elements, and their int32 positions along a dimension. */
 export interface ValuesAndIndices {

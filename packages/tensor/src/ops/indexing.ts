@@ -8,11 +8,11 @@ import type { Tensor } from "../tensor.js";
 import { assign } from "../update.js";
 import { assertKind, assertNoExtra, assertSameType, axisOf, show } from "./arguments.js";
 import { failingIf } from "./checks.js";
-import { where } from "./logic.js";
 import { cast, filled, onAxis, positions, zerosOf } from "./nodes.js";
 import { elementFor, isScalar, type Operand, totalType, workingType } from "./promotion.js";
 import { box, padded } from "./regions.js";
 import { composite, operation } from "./scope.js";
+import { where } from "./where.js";
 
 /**
  * The indices as int32. If one is outside 0 to `size - 1`, reading anything computed from them rejects with the

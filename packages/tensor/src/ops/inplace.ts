@@ -4,10 +4,10 @@ import { constant, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assign } from "../update.js";
 import { shapeOf } from "./arguments.js";
-import { fillValue } from "./logic.js";
 import { zerosOf } from "./nodes.js";
 import { assertBroadcastsTo, categoryOf, elementFor, isScalar, type Operand } from "./promotion.js";
 import { composite, operation } from "./scope.js";
+import { fillValue } from "./where.js";
 
 /** Updates `target` to the result of an op on it and `other`, which must keep its shape and its kind of dtype. */
 export function update(name: string, target: Tensor, other: Operand, compute: (name: string) => Tensor): Tensor {

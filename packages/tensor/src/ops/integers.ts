@@ -3,7 +3,6 @@
 import { type DType, DTypeError, dtypes, isInteger, limits } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { failingIf } from "./checks.js";
-import { where } from "./logic.js";
 import { boundsOf, cast, noteBounds } from "./nodes.js";
 import { holds } from "./promotion.js";
 
@@ -29,7 +28,7 @@ function boundsOfTotal(kind: TotalKind, x: Tensor, count: number): [number, numb
 /** Whether a product is so large that it may have wrapped even in int64. A zero outweighs all other factors. */
 function isVast(x: Tensor, total: (kind: TotalKind, x: Tensor) => Tensor): Tensor {
   const size = cast(x, dtypes.float32).abs();
-  return total("sum", where(size.gt(1), size.log2(), size.sub(1).mul(2 ** 60))).gt(48);
+  return total("sum", size.log2().where(size.gt(1), size.sub(1).mul(2 ** 60))).gt(48);
 }
 
 /**

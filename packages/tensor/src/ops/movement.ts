@@ -19,8 +19,8 @@ import {
 } from "./arguments.js";
 import { broadcast, onAxis, reshaped, upTo, withRank } from "./nodes.js";
 import { assertBroadcastsTo } from "./promotion.js";
-import { sumTo } from "./reduce.js";
 import { composite, operation } from "./scope.js";
+import { sumTo } from "./sums.js";
 
 function viewAs(name: string, x: Tensor, shape: readonly number[]): Tensor {
   const forward = (): Tensor => reshaped(x, shape);

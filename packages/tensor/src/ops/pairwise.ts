@@ -1,9 +1,9 @@
 // Functions of two or three operands that broadcast together, beyond the four of arithmetic.
 import type { Tensor } from "../tensor.js";
-import { where } from "./logic.js";
 import { scalarLike } from "./nodes.js";
 import { bitsOf, flooredQuotient, flooredRemainder, truncatedRemainder } from "./remainder.js";
 import { flat, same, type Table } from "./table.js";
+import { where } from "./where.js";
 
 /** Nothing for the operand that lost, and half for each in a tie. */
 const share = (g: Tensor, lost: Tensor, tied: Tensor): Tensor => where(lost, 0, where(tied, g.mul(0.5), g));

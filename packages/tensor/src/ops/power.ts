@@ -4,9 +4,9 @@ import { DTypeError, dtypes } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra } from "./arguments.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
-import { where } from "./logic.js";
 import { alu, scalarLike } from "./nodes.js";
 import { elementFor, isScalar, type Operand, resultType } from "./promotion.js";
+import { where } from "./where.js";
 
 /** Squares and multiplies. A negative exponent leaves a whole number only of 1 and -1. */
 function integerPower(x: Tensor, exponent: Tensor): Tensor {

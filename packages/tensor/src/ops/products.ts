@@ -4,9 +4,9 @@ import { dtypes } from "@weft/dtype";
 import { elementsOf } from "@weft/uop/internal";
 import type { Derivative } from "../autograd/tape.js";
 import type { Tensor } from "../tensor.js";
-import { where } from "./logic.js";
 import { onAxis, upTo } from "./nodes.js";
 import { bordered } from "./regions.js";
+import { where } from "./where.js";
 
 type Step = (x: Tensor) => Tensor;
 

@@ -4,7 +4,7 @@ import type { Device } from "@weft/codegen";
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
 import { elementsOf } from "@weft/uop/internal";
 import { TraceError } from "../errors.js";
-import { currentTrace } from "../jit/trace.js";
+import { currentTrace } from "../jit/current.js";
 import { hostInput, iota } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra, readOptions, shapeArgument, shapeOf, wholeNumber } from "./arguments.js";

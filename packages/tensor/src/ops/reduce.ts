@@ -19,11 +19,12 @@ import {
   show,
 } from "./arguments.js";
 import { exactTotal, type TotalKind } from "./integers.js";
-import { where } from "./logic.js";
-import { reduced, upTo, withRank } from "./nodes.js";
+import { reduced, upTo } from "./nodes.js";
 import { dividingDerivative, productOfOthers } from "./products.js";
 import { floatType, totalType, workingType } from "./promotion.js";
 import { composite, operation } from "./scope.js";
+import { sumOver } from "./sums.js";
+import { where } from "./where.js";
 
 /** The options of every reduction. */
 export interface ReduceOptions {
@@ -92,19 +93,6 @@ export function floatOption(name: string, x: Tensor, option: DTypeLike | undefin
   const dtype = dtypeArgument(name, option ?? x.dtype);
   if (dtype.kind === "float") return dtype;
   throw new DTypeError(`${name}: cannot compute in ${dtype}; give { dtype: "float32" }`);
-}
-
-/** Sums over the axes, which keep size 1. Like every fold, it accumulates 16-bit floats in float32. */
-export function sumOver(x: Tensor, axes: readonly number[]): Tensor {
-  const forward = (): Tensor => reduced("sum", x, axes);
-  return operation("sum", [x], forward, (g, { inputs }) => [g.expand(inputs[0].shape)]);
-}
-
-/** Sums a gradient back to the shape that was broadcast to its own. */
-export function sumTo(grad: Tensor, shape: readonly number[]): Tensor {
-  if (sameArg(grad.shape, shape)) return grad;
-  const axes = withRank(shape, grad.shape.length).flatMap((size, axis) => (size === 1 ? [axis] : []));
-  return sumOver(grad, axes).reshape(shape);
 }
 
 /** The mean over the axes, which keep size 1, for centring `x`. That of equal elements is exactly their value. */

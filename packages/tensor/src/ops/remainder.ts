@@ -6,8 +6,8 @@ import { isAlu, mapGraph } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
 import { constant, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { where } from "./logic.js";
 import { alu } from "./nodes.js";
+import { where } from "./where.js";
 
 /** The bits of a float32 or a float64, as a signed integer. */
 export const bitsOf = (x: Tensor): Tensor =>

@@ -18,11 +18,11 @@ import {
 import { failingIf } from "./checks.js";
 import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./creation.js";
 import { gatherAlong } from "./indexing.js";
-import { where } from "./logic.js";
 import { alu, cast, filled, noteBounds, reshaped } from "./nodes.js";
 import { elementFor, workingType } from "./promotion.js";
 import { rand, randomWords } from "./random.js";
 import { composite } from "./scope.js";
+import { where } from "./where.js";
 
 type Bound = number | bigint;
 

@@ -1,6 +1,7 @@
 // Ops whose shape depends on the elements. The host has to see those, so these wait, and `jit` cannot trace them.
 import { dtypes } from "@weft/dtype";
 import { elementsOf } from "@weft/uop/internal";
+import { scoped } from "../lifetime.js";
 import { deviceOf, upload } from "../primitive.js";
 import { read } from "../read.js";
 import type { Tensor } from "../tensor.js";
@@ -8,7 +9,7 @@ import { assertKind, assertNoExtra, flag, readOptions } from "./arguments.js";
 import { sizesOf } from "./indexing.js";
 import { upTo } from "./nodes.js";
 import { broadcastShape } from "./promotion.js";
-import { composite, scoped } from "./scope.js";
+import { composite } from "./scope.js";
 
 /** Resolves to what `finish` makes of the row-major positions of the nonzero elements. */
 const find = <Result>(name: string, x: Tensor, finish: (found: number[]) => Result): Promise<Result> =>

@@ -3,9 +3,10 @@ import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra, axesOf, readOptions, wholeNumber } from "./arguments.js";
 import { alu, reduced } from "./nodes.js";
-import { computedIn, floatOption, sumOver } from "./reduce.js";
+import { computedIn, floatOption } from "./reduce.js";
 import type { CastOptions } from "./scan.js";
 import { operation } from "./scope.js";
+import { sumOver } from "./sums.js";
 
 function normalise(name: "softmax" | "logSoftmax", x: Tensor, dim: number, options: CastOptions | undefined): Tensor {
   const axes = axesOf(name, x, wholeNumber(name, "dim", dim));

@@ -1,7 +1,4 @@
 // Most pointwise ops are a row of a table: a value and its derivatives. `Tensor` gets a method for each row.
-//
-// The tables are read as `Tensor` is defined, when a cycle of imports may have kept their files from running. So each is
-// made by a function declaration, and a row names no constant outside the body of a function.
 import { DTypeError, dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
 import type { Tensor } from "../tensor.js";

@@ -3,10 +3,10 @@ import { limits } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { assertKind, assertNoExtra, readOptions, wholeNumber } from "./arguments.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
-import { where } from "./logic.js";
 import { alu, scalarLike, select } from "./nodes.js";
 import { elementFor, resultType } from "./promotion.js";
 import { flat, same, type Table } from "./table.js";
+import { where } from "./where.js";
 
 function inverse(x: Tensor): Tensor {
   return alu("DIV", scalarLike(x, 1), x);

@@ -8,7 +8,7 @@ import { setTakeOver } from "../device/hooks.js";
 import { askInOrder } from "../device/queue.js";
 import type { Allocation } from "../device/storage.js";
 import { TraceError } from "../errors.js";
-import { currentTrace } from "../jit/trace.js";
+import { currentTrace } from "../jit/current.js";
 import { mapTensors } from "../jit/tree.js";
 import { realize } from "../lazy/realize.js";
 import { show } from "../ops/arguments.js";

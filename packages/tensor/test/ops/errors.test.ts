@@ -80,11 +80,13 @@ test("every method of a disposed tensor throws under its own name", () => {
     indexSelect: [0, index],
     diagonal: [],
     nonzero: [],
+    requiresGrad_: [],
+    backward: [],
   };
-  const dimensional = Object.getPrototypeOf(weft.Tensor.prototype);
-  const names = [dimensional, Object.getPrototypeOf(dimensional)].flatMap(Object.getOwnPropertyNames);
+  const members = Object.entries(Object.getOwnPropertyDescriptors(weft.Tensor.prototype));
+  const names = members.flatMap(([name, { value }]) => (value ? [name] : []));
   const takesList = ["reshape", "permute", "expand", "flip"];
-  for (const name of names.filter((name) => name !== "constructor")) {
+  for (const name of names.filter((name) => !["constructor", "dispose", "toString"].includes(name))) {
     const attempt = () => x[name](...(argumentsOf[name] ?? [takesList.includes(name) ? [0] : 0]));
     expect(attempt, name).toThrow(DisposedError);
     expect(attempt, name).toThrow(new RegExp(`^${name}: `));

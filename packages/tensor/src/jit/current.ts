@@ -1,0 +1,28 @@
+// Which trace is running. It is apart from `Trace`, which makes tensors, so that what tensors are made of can ask too.
+import type { Trace } from "./trace.js";
+
+let active: Trace | undefined;
+
+/** The trace that is running, if any. */
+export const currentTrace = (): Trace | undefined => active;
+
+/** Says that a trace has begun to run, or that it has ended. */
+export function setCurrentTrace(trace: Trace | undefined): void {
+  active = trace;
+}
+
+/** Reads some state that a jitted function's behaviour depends on, so that it is traced again when that changes. */
+export function guarded<T>(read: () => T): T {
+  const seen = read();
+  active?.guards.push(() => Object.is(read(), seen));
+  return seen;
+}
+
+/** Gives an object whose fields a jitted function that reads or writes them now is to watch. */
+export function watched<T extends object>(object: T): T {
+  active?.watch.reach(object);
+  return object;
+}
+
+/** Runs a search of modules for their tensors and children. A jitted function does not depend on what else it meets. */
+export const surveying = <Result>(search: () => Result): Result => (active ? active.watch.survey(search) : search());
