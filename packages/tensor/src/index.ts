@@ -24,7 +24,6 @@ export { type InspectedKernel, inspect } from "./inspect.js";
 export { type InspectedPlan, type InspectPlanOptions, inspectPlan } from "./inspect-plan.js";
 export { jit } from "./jit/jit.js";
 export { type CustomKernel, customKernel, type KernelContext, type WithTensors } from "./kernel/custom.js";
-export { add, clamp, div, mul, sub } from "./ops/binary.js";
 export { bitcast, clone, detach } from "./ops/convert.js";
 export {
   arange,
@@ -43,12 +42,11 @@ export {
 export { type TensorData, type TensorOptions, tensor } from "./ops/data.js";
 export { einsum } from "./ops/einsum.js";
 export { amax, amin, argmax, argmin, max, min, type ValuesAndIndices } from "./ops/extrema.js";
-export * from "./ops/functions.js";
 export { gather, indexCopy, indexSelect, scatter, scatterAdd } from "./ops/indexing.js";
 export { cat, stack } from "./ops/joining.js";
 export { diagonal, matmul, outer, tril, triu } from "./ops/linalg.js";
 export { flatten, flip, numel, permute, reshape, roll, squeeze, transpose, unsqueeze } from "./ops/movement.js";
-export { pow } from "./ops/power.js";
+export * from "./ops/pointwise.js";
 export type { Operand } from "./ops/promotion.js";
 export { manualSeed, rand, randLike, randn, randnLike } from "./ops/random.js";
 export { all, any, countNonzero, logsumexp, mean, norm, prod, std, sum, variance as var } from "./ops/reduce.js";
@@ -58,8 +56,7 @@ export { maskedSelect, nonzero } from "./ops/selection.js";
 export { chunk, narrow, split } from "./ops/slicing.js";
 export { logSoftmax, softmax } from "./ops/softmax.js";
 export { argsort, sort, topk } from "./ops/sorting.js";
-export { nanToNum, round, square } from "./ops/unary.js";
-export { maskedFill, where } from "./ops/where.js";
+export { where } from "./ops/where.js";
 export type { Clock } from "./profile/clock.js";
 export { type Profile, profile } from "./profile/profile.js";
 export type { ProfiledKernel } from "./profile/report.js";

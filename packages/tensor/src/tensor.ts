@@ -8,14 +8,20 @@ import { currentTrace } from "./jit/current.js";
 import type { Value } from "./lazy/value.js";
 import { noteMade } from "./lifetime.js";
 import type { DimensionalMethods } from "./methods/dimensional.js";
+import type { MethodsOf } from "./methods/from-functions.js";
 import type { GradientMethods } from "./methods/gradients.js";
 import type { PointwiseMethods } from "./methods/pointwise.js";
 import type { ReadingMethods } from "./methods/reading.js";
+import type * as pointwise from "./ops/pointwise.js";
 
-export interface Tensor extends GradientMethods, ReadingMethods, DimensionalMethods, PointwiseMethods {}
+export interface Tensor
+  extends GradientMethods,
+    ReadingMethods,
+    DimensionalMethods,
+    PointwiseMethods,
+    MethodsOf<typeof pointwise> {}
 
 /** An array of numbers on a device. Operations are lazy: work starts when a result is read. */
-// biome-ignore lint/suspicious/noUnsafeDeclarationMerging: methods/install.ts defines what the interface declares
 export class Tensor {
   /** @internal */
   declare readonly cell: Cell;

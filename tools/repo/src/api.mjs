@@ -59,6 +59,24 @@ class Page {
     return signature(text);
   }
 
+  /** The members of `MethodsOf<typeof namespace>`: each function of the namespace, with `this` for its first parameter. */
+  #methodsOf(module, namespace) {
+    const [{ module: functions }] = this.declarations.follow(module, { name: namespace });
+    return this.declarations.exportedNames(functions).map((key) => {
+      const [{ node, doc, module: home }] = this.declarations.exported(functions, key);
+      const type = node.id.typeAnnotation?.typeAnnotation ?? node;
+      const [first, ...rest] = type.params ?? type.parameters;
+      const result = (type.returnType ?? type.typeAnnotation).typeAnnotation;
+      const print = ({ start, end }) => this.#print(home, start, end);
+      const receiver = new RegExp(`\\b${first.name}\\b`, "g");
+      return {
+        key,
+        text: `${key}(${rest.map(print).join(", ")}): ${print(result)}`,
+        doc: doc.replace(/`[^`]*`/g, (span) => span.replace(receiver, "this")),
+      };
+    });
+  }
+
   /** A declaration's members, then those of each base that has no entry of its own, and the bases that have one. */
   #flatten({ node, module }, isReachable) {
     const body = bodyOf(node);
@@ -76,6 +94,10 @@ class Page {
       end: (node.superTypeParameters ?? node.superClass).end,
     };
     for (const base of superClass ? [superClass] : (node.extends ?? [])) {
+      if (base.expression.name === "MethodsOf") {
+        members.push(...this.#methodsOf(module, base.typeParameters.params[0].exprName.name));
+        continue;
+      }
       const parts = this.declarations.follow(module, { name: base.expression.name });
       const isFolded = this.#isPrivate(parts) && parts.every((part) => part.node.body);
       if (!isFolded) bases.push(this.#print(module, base.start, base.end));

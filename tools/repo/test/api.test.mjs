@@ -14,12 +14,16 @@ const workspace = () =>
       export * as F from "./more.js";`,
     "packages/a/dist/more.d.ts": 'export * from "./twice.js";',
     "packages/a/dist/twice.d.ts": "/** Doubles. */ export declare const twice: (f: () => void) => number;",
+    "packages/a/dist/ops.d.ts": `
+      /** Puts a thing in \`a\`. */ export declare const fill: (a: Box, thing: string) => Box;
+      /** Shakes \`box\`. */ export declare function shake(box: Box): void;`,
     "packages/a/dist/box.d.ts": `
+      import type * as ops from "./ops.js";
       /** Options. */
       export interface Options { /** How far. */ readonly far?: number; }
       declare class Base { /** Opens it. */ open(this: Box): void; }
       declare class Lid { /** Shuts it. */ shut(this: Box): void; }
-      export interface Box extends Lid {}
+      export interface Box extends Lid, MethodsOf<typeof ops> {}
       /** A box. */
       export declare class Box extends Base { #private; private secret; /** @internal */ secretToo: number; }
       /**
@@ -35,6 +39,8 @@ test("a page has the public names, what they inherit and the types that they nam
     "- `class Box` A box.",
     "  - `open(): void` Opens it.",
     "  - `shut(): void` Shuts it.",
+    "  - `fill(thing: string): Box` Puts a thing in `this`.",
+    "  - `shake(): void` Shakes `this`.",
     "- `var(box: Box, options?: Options): number` The spread of a box.",
     "- `F.twice(f: () => void): number` Doubles.",
     "- `interface Options` Options.",

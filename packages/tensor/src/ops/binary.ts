@@ -2,11 +2,11 @@
 import { DTypeError, dtypes } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { assertKind, assertNoExtra, choice, optional, readOptions } from "./arguments.js";
+import { flat, same } from "./define.js";
 import { elementwise, type PartialDerivative, type Pointwise } from "./elementwise.js";
 import { alu, select } from "./nodes.js";
 import { categoryOf, elementFor, floatType, isScalar, type Operand, resultType, type ScalarLike } from "./promotion.js";
 import { flooredQuotient, truncatedQuotient } from "./remainder.js";
-import { flat, same } from "./table.js";
 import { where } from "./where.js";
 
 /** The options of `add` and `sub`. */

@@ -147,3 +147,10 @@ describe("on Wasm alone", () => {
     for (const key in tensor([1])) expect(["shape", "dtype", "device"]).toContain(key);
   });
 });
+
+test("each pointwise function has its own name, and so has its method", () => {
+  const { neg, exp, atan2, bitwiseAnd, lerp, add, clamp } = weft;
+  for (const [name, op] of Object.entries({ neg, exp, atan2, bitwiseAnd, lerp, add, clamp })) {
+    expect([op.name, weft.Tensor.prototype[name].name]).toEqual([name, name]);
+  }
+});
