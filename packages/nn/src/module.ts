@@ -1,19 +1,7 @@
 import { resolveDType } from "@weft/dtype/internal";
 import { type CreationOptions, DTypeError, GradientError, Tensor } from "@weft/tensor";
-import {
-  assertFits,
-  assertNoExtra,
-  collectsGradient,
-  comesOnlyFrom,
-  currentTrace,
-  flag,
-  isLeaf,
-  readOptions,
-  resolveDevice,
-  surveying,
-  watchAlways,
-  watched,
-} from "@weft/tensor/internal";
+import { assertFits, assertNoExtra, deviceArgument, flag, isInsideJit, readOptions } from "@weft/tensor/extend";
+import { collectsGradient, comesOnlyFrom, isLeaf, surveying, watchAlways, watched } from "@weft/tensor/internal";
 import { distinct, keyed, type Member, membersOf } from "./members.js";
 import { announceMove, type IncompatibleKeys, refill, restore, type StateDict, snapshot } from "./state.js";
 
@@ -32,7 +20,7 @@ const knownLeaves = /* @__PURE__ */ new WeakSet<Tensor>();
 function isState(tensor: Tensor, caller: string): boolean {
   if (!isLeaf(tensor, caller)) return knownLeaves.has(tensor);
   // In a trace, a result that was computed outside only looks like a leaf.
-  if (!currentTrace()) knownLeaves.add(tensor);
+  if (!isInsideJit()) knownLeaves.add(tensor);
   return true;
 }
 
@@ -162,7 +150,7 @@ export abstract class Module {
   to(target: NonNullable<CreationOptions["dtype"] | CreationOptions["device"]>): this {
     assertNoExtra("to", arguments, 1);
     const isDevice = typeof target === "object" && target !== null && !("lanes" in target);
-    const device = isDevice ? resolveDevice(target, "to") : undefined;
+    const device = isDevice ? deviceArgument("to", target) : undefined;
     const dtype = isDevice ? undefined : resolveDType(target, "to");
     if (dtype && dtype.kind !== "float") throw new DTypeError(`to: a module's dtype must be float, but is ${dtype}`);
     const tensors = distinct(tensorsOf(this, "to")).map(([, tensor]) => tensor);
@@ -174,7 +162,7 @@ export abstract class Module {
       }))
       .filter((move) => move.device !== move.tensor.device || move.dtype !== move.tensor.dtype);
     // A device that cannot hold one of them refuses before any has moved.
-    for (const move of moves) assertFits(move.device, move.dtype, move.tensor.numel(), "to");
+    for (const move of moves) assertFits("to", move.device, move.dtype, move.tensor.numel());
     for (const move of moves) {
       for (const tensor of [move.tensor, move.tensor.grad]) if (tensor) refill("to", tensor, tensor, move);
     }

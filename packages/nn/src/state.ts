@@ -1,16 +1,9 @@
 // What modules and optimizers share: their state as named tensors, which can be copied out, copied in and moved.
 import { noGrad, ShapeError, type Tensor } from "@weft/tensor";
-import {
-  composite,
-  convertInPlace,
-  currentTrace,
-  failingIf,
-  heldBy,
-  isOptions,
-  sameArg,
-  shapeOf,
-  show,
-} from "@weft/tensor/internal";
+import { composite, isInsideJit, rejectIf, shapeOf, show } from "@weft/tensor/extend";
+import { convertInPlace, heldBy } from "@weft/tensor/internal";
+import { isOptions } from "./options.js";
+import { sameShape } from "./shapes.js";
 
 /** Tensors by name, such as "layers.0.weight". */
 export type StateDict = Record<string, Tensor>;
@@ -38,7 +31,7 @@ export function refill(name: string, target: Tensor, source: Tensor, { dtype, de
   noGrad(() => {
     const converted = composite(() => placed(source.clone(), { dtype, device }));
     // Only `copy_` replays, but it refuses a view, which a buffer may well be.
-    if (currentTrace() && dtype === target.dtype && device === target.device) target.copy_(converted);
+    if (isInsideJit() && dtype === target.dtype && device === target.device) target.copy_(converted);
     else convertInPlace(name, target, converted);
     converted.dispose();
   });
@@ -54,7 +47,7 @@ function agreed(name: string, state: Readonly<StateDict>, [first, ...others]: re
       .any()
       .to("bool");
     const message = `${name}: ${first} and ${key} are one tensor in the module, but differ in the state; delete one key, or untie them`;
-    return failingIf(a, differs, { type: RangeError, message });
+    return rejectIf(a, differs, { type: RangeError, message });
   }
   const rivals = others.filter((key) => heldBy(state[key], name) !== heldBy(state[first], name));
   return noGrad(() => composite(() => rivals.reduce(confirm, state[first].clone())));
@@ -72,7 +65,7 @@ export function restore(tensors: Named, state: Readonly<StateDict>, isStrict: bo
   const unexpectedKeys = Object.keys(state).filter((key) => !own.has(key));
   const problems = shared.flatMap(([key, tensor]) => {
     const [shape, wanted] = [state[key], tensor].map((each) => shapeOf(`${name}: ${key}`, each));
-    return sameArg(shape, wanted) ? [] : [`${key} has shape ${show(shape)}, not ${show(wanted)}`];
+    return sameShape(shape, wanted) ? [] : [`${key} has shape ${show(shape)}, not ${show(wanted)}`];
   });
   const strays = [
     ...missingKeys.map((key) => `${key} is missing`),

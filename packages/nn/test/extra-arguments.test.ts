@@ -16,8 +16,7 @@ function methodsOf(prototype) {
   return names.map(([name]) => name);
 }
 
-const dimensional = Object.getPrototypeOf(weft.Tensor.prototype);
-const methods = [dimensional, Object.getPrototypeOf(dimensional)].flatMap(methodsOf);
+const methods = methodsOf(weft.Tensor.prototype).filter((name) => !["dispose", "toString"].includes(name));
 const creators =
   `tensor zeros ones full empty arange linspace eye zerosLike onesLike fullLike emptyLike rand randn randint
   randperm randLike randnLike randintLike multinomial manualSeed cat stack indexCopy shard format print inspect`.split(

@@ -1,9 +1,11 @@
 // Tensors whose elements the host knows: a model's weights, sizes, and whatever follows from those alone.
+
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes, fromStorage, type HostArray, type Scalar, toStorage } from "@weft/dtype";
 import { decode } from "@weft/dtype/internal";
 import { Tensor } from "@weft/tensor";
-import { elementsOf, filled, heldBy, upload, type Value, wrap } from "@weft/tensor/internal";
+import { heldBy, isUntouched, realize, upload, type Value, wrap } from "@weft/tensor/internal";
+import { elementsOf, filled } from "./shapes.js";
 
 /** What passes along an edge of a graph. An array is a sequence, and null an optional that holds nothing. */
 export type Datum = Tensor | Constant | readonly Datum[] | null;
@@ -36,10 +38,12 @@ export class Constant {
     return new Constant(dtype, shape, toStorage(dtype, values));
   }
 
-  /** A constant for a tensor that was computed from constants on their device. */
+  /** A constant for a tensor that was computed from constants on their device. Unless it is a view, its work starts now. */
   static from(tensor: Tensor): Constant {
     const constant = new Constant(tensor.dtype, tensor.shape, undefined);
-    constant.#value = heldBy(tensor, "run").retain();
+    const value = heldBy(tensor, "run");
+    if (value.base.worthKeeping) realize(tensor.device, [value]);
+    constant.#value = value.retain();
     return constant;
   }
 
@@ -66,6 +70,11 @@ export class Constant {
     const tensor = this.copyTo(device);
     this.#value = heldBy(tensor, "run").retain();
     return tensor;
+  }
+
+  /** Whether a tensor from `storedOn` still holds it, and needs no gradient. A trace is made again when that changes. */
+  isHeldBy(tensor: Tensor): boolean {
+    return !!this.#value && isUntouched(tensor, this.#value);
   }
 
   /** A tensor with a new copy of the elements. The host must have them. */

@@ -1,6 +1,6 @@
 // From a file's bytes to a model.
 import type { Device } from "@weft/codegen";
-import { readOptions, resolveDevice, show } from "@weft/tensor/internal";
+import { deviceArgument, readOptions, show } from "@weft/tensor/extend";
 import { describeUnsupported, OnnxError } from "./errors.js";
 import { assertGenuine, type Bytes, decodeModel, externalLocations, viewOf } from "./file/decode.js";
 import { Reader } from "./file/reader.js";
@@ -48,7 +48,7 @@ export async function loadOnnx(bytes: Bytes, options?: LoadOnnxOptions): Promise
     externalData,
     operators = {},
   } = readOptions("loadOnnx", options, ["device", "externalData", "operators"]);
-  const home = resolveDevice(device, "loadOnnx");
+  const home = deviceArgument("loadOnnx", device);
   const custom = new Map(Object.entries(operators));
   for (const [name, operator] of custom) {
     if (typeof operator !== "function")

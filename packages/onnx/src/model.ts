@@ -1,12 +1,13 @@
 // A loaded model, and the checks on what it is given.
 import type { Device } from "@weft/codegen";
 import { DTypeError, noGrad, ShapeError, Tensor, TraceError } from "@weft/tensor";
-import { currentTrace, show, upTo } from "@weft/tensor/internal";
+import { isInsideJit, show } from "@weft/tensor/extend";
 import { OnnxError } from "./errors.js";
 import type { Reader } from "./file/reader.js";
 import { type Graph, isMaps, type MapsType, type ValueInfo, type ValueType } from "./graph.js";
 import { type Feeds, Runner } from "./run/runner.js";
 import { Weights } from "./run/weights.js";
+import { upTo } from "./shapes.js";
 import { type NestedStrings, StringConstant, Vocabulary } from "./strings.js";
 
 /** An output of a model: a tensor, strings, or for each row an object with a score under each class's label. */
@@ -95,7 +96,7 @@ export class OnnxModel {
   async run<Outputs extends { [Name in keyof Outputs]: OnnxOutput } = Record<string, Tensor>>(
     inputs: Readonly<Record<string, Tensor | NestedStrings>> = {},
   ): Promise<NoInfer<Outputs>> {
-    if (currentTrace()) throw new TraceError("run: a jitted function cannot wait; use forward()");
+    if (isInsideJit()) throw new TraceError("run: a jitted function cannot wait; use forward()");
     // Strings that the model does not know have codes for this run alone.
     const vocabulary = new Vocabulary(this.#vocabulary);
     // Copies take no memory, and keep the values as of this call.

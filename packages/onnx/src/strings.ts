@@ -3,8 +3,9 @@
 import type { Device } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { ShapeError, type Tensor, tensor } from "@weft/tensor";
-import { elementsOf, show, upTo } from "@weft/tensor/internal";
+import { show } from "@weft/tensor/extend";
 import { Constant } from "./constant.js";
+import { elementsOf, upTo } from "./shapes.js";
 
 /** Strings in nested arrays, with one level for each dimension. */
 export type NestedStrings = string | readonly NestedStrings[];

@@ -1,6 +1,6 @@
 // Checks on the shapes and types that a user passes. Each takes the call's name first, for its error.
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { assertKind, shapeOf, show, wholeNumbers } from "@weft/tensor/internal";
+import { assertKind, shapeOf, show, wholeNumbers } from "@weft/tensor/extend";
 import type { Size } from "./layout.js";
 
 // Indices are int32, and there is one more pointer than there are rows.

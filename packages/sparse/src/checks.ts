@@ -1,7 +1,8 @@
 // Checks of the indices that a user gives. They run on the device, so that building waits for nothing, and each gives
 // indices that are in range whatever it finds, so that kernels need no guards.
+
 import { IndexError, stack, sub, type Tensor, where } from "@weft/tensor";
-import { checked, fromThisCall, isKnownWithin, totalType } from "@weft/tensor/internal";
+import { isKnownWithin, rejectIf, totalType } from "@weft/tensor/extend";
 import { at, counting } from "./indices.js";
 
 /**
@@ -18,10 +19,8 @@ export function unless(
   if (count === 0) return result;
   const first = where(isBad, counting(count, isBad.device), count).amin();
   const report = stack([sub(count, first).to(shown.dtype), at(shown, first.reshape([1])).reshape([])]);
-  return checked(
-    result,
-    report,
-    fromThisCall(([left, element]) => (left > 0 ? new IndexError(explain(count - Number(left), element)) : undefined)),
+  return rejectIf(result, report, ([left, element]) =>
+    left > 0 ? new IndexError(explain(count - Number(left), element)) : undefined,
   );
 }
 

@@ -1,6 +1,6 @@
 // Conversions whose size depends on the data. The work is done on the device, and the host waits only for one count.
 import type { Tensor } from "@weft/tensor";
-import { assertFits, composite } from "@weft/tensor/internal";
+import { assertFits, composite } from "@weft/tensor/extend";
 import { transpose } from "./convert.js";
 import { at, counting, Indices, linesAt, pointersFrom, pointersOf, totalOf } from "./indices.js";
 import { type Size, type Stored, stored } from "./layout.js";
@@ -70,7 +70,7 @@ export async function inBlocks(name: string, pattern: Pattern, values: Tensor, [
   const across = { coordinates: new Indices(() => quotient(columns.coordinates.get(), width)) };
   const blocks = await distinct(patternOf(grid, pattern.count, device, down, across));
   const size = blocks.count * height * width;
-  assertFits(device, values.dtype, size, name);
+  assertFits(name, device, values.dtype, size);
   const coordinates = new Indices(() => {
     const [y, x] = [rows.coordinates.get().remainder(height), columns.coordinates.get().remainder(width)];
     const corners = linesAt(blocks.starts.get(), pattern.count).mul(height * width);

@@ -1,6 +1,6 @@
 // Conversions whose size is known beforehand, so that they wait for nothing and work under `jit`.
 import type { Tensor } from "@weft/tensor";
-import { assertFits, composite } from "@weft/tensor/internal";
+import { assertFits, composite } from "@weft/tensor/extend";
 import { at, counting, Indices } from "./indices.js";
 import { Layout, type Size, type Stored, stored } from "./layout.js";
 import { type Pattern, rowMajorOrder, transposed } from "./pattern.js";
@@ -10,7 +10,7 @@ import { pick, sumInto } from "./products.js";
 export function toDense(name: string, { layout: { shape, pattern }, values }: Stored): Tensor {
   const [height, width] = shape;
   const { rows, columns, count, device } = pattern;
-  assertFits(device, values.dtype, height * width, name);
+  assertFits(name, device, values.dtype, height * width);
   const coordinates = new Indices(() => rows.coordinates.get().mul(width).add(columns.coordinates.get()));
   return composite(() => {
     const dense = sumInto(values, height * width, { coordinates }).reshape(shape);

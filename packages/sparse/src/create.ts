@@ -1,6 +1,6 @@
 // The ways to make a sparse matrix.
 import { IndexError, ShapeError, type Tensor } from "@weft/tensor";
-import { assertKind, assertNoExtra, choice, deviceOf, readOptions, show } from "@weft/tensor/internal";
+import { assertKind, assertNoExtra, choice, deviceOf, readOptions, show } from "@weft/tensor/extend";
 import { assertRank, assertShape, blockArgument, sizeArgument } from "./arguments.js";
 import { checkedCoordinates, checkedPointers } from "./checks.js";
 import { inBlocks, nonzeros } from "./compact.js";

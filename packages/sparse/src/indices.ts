@@ -1,7 +1,8 @@
 // Index tensors that never change, and the few things that are done to them.
 import type { Device } from "@weft/codegen";
 import { arange, cat, type Tensor, zeros } from "@weft/tensor";
-import { composite, gatherAlong, heldBy, realize, type Value, wrap } from "@weft/tensor/internal";
+import { composite, gatherAlong } from "@weft/tensor/extend";
+import { heldBy, realize, type Value, wrap } from "@weft/tensor/internal";
 import { countBelow } from "./kernels/search.js";
 
 /**

@@ -1,9 +1,9 @@
 // The formats: which index tensors each stores, and the pattern that those describe.
 import type { Device } from "@weft/codegen";
 import type { Tensor } from "@weft/tensor";
-import { elementsOf } from "@weft/tensor/internal";
 import { counting, Indices } from "./indices.js";
 import { type Pattern, patternOf } from "./pattern.js";
+import { elementsOf } from "./shapes.js";
 
 /** Compressed rows, compressed columns, coordinates, compressed rows of blocks, or two values in every four of a row. */
 export type SparseFormat = "csr" | "csc" | "coo" | "bsr" | "semiStructured";

@@ -9,12 +9,12 @@ import {
   type Container,
   composite,
   contents,
-  currentTrace,
   deviceOf,
-  heldBy,
+  isInsideJit,
+  shapeOf,
   show,
   withContents,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
 import { assertRank, assertShape, blockArgument } from "./arguments.js";
 import { coalesce, inBlocks } from "./compact.js";
 import { toCompressed, toCoo, toDense, transpose } from "./convert.js";
@@ -182,7 +182,7 @@ export class SparseMatrix {
 
   /** @internal Throws, naming `caller`, unless the matrix is usable. */
   stored(caller: string): Stored {
-    for (const tensor of [this.values, ...this.#contents.traced]) heldBy(tensor, caller);
+    for (const tensor of [this.values, ...this.#contents.traced]) shapeOf(caller, tensor);
     return this.#contents;
   }
 
@@ -211,7 +211,7 @@ export function waiting(
   tensors: readonly Tensor[],
   work: (...copies: Tensor[]) => Promise<Stored>,
 ): Promise<SparseMatrix> {
-  if (currentTrace()) {
+  if (isInsideJit()) {
     throw new TraceError(
       `${name}: the size of its result depends on the data, so jit cannot trace it; call it outside`,
     );

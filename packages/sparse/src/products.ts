@@ -2,11 +2,12 @@
 // of any order cost what the stored values do.
 import type { DType } from "@weft/dtype";
 import { ones, type Tensor, zeros } from "@weft/tensor";
-import { composite, elementsOf, operation, totalType, workingType } from "@weft/tensor/internal";
+import { composite, operation, totalType, workingType } from "@weft/tensor/extend";
 import { at, Indices } from "./indices.js";
 import { pairedDots } from "./kernels/dots.js";
 import { rowsTimesDense } from "./kernels/product.js";
 import { type Given, type Pattern, patternOf, transposed } from "./pattern.js";
+import { elementsOf } from "./shapes.js";
 
 /** The type that sums are kept in: at least 32 bits wide. */
 export const summingType = (dtype: DType): DType => totalType(workingType(dtype));

@@ -1,11 +1,12 @@
 // 2:4 sparsity: of every four neighbours in a row, two are stored.
 import { cat, onesLike, ShapeError, type Tensor, where } from "@weft/tensor";
-import { composite, show, upTo } from "@weft/tensor/internal";
+import { composite, show } from "@weft/tensor/extend";
 import { unless } from "./checks.js";
 import { toDense } from "./convert.js";
 import { Indices } from "./indices.js";
 import { type Stored, stored } from "./layout.js";
 import { summingType } from "./products.js";
+import { upTo } from "./shapes.js";
 
 /** Throws unless the rows of a shape divide into fours. */
 export function assertFours(name: string, shape: readonly number[]): void {

@@ -1,7 +1,7 @@
 // A sparse matrix times another: list every product of two stored values with its place, sort them, and sum the repeats.
 // Each thread does one product, so the lengths of the rows do not matter.
 import { cat, type Tensor } from "@weft/tensor";
-import { composite } from "@weft/tensor/internal";
+import { composite } from "@weft/tensor/extend";
 import { coalesced, sortedAsCsr } from "./compact.js";
 import { at, counting, Indices, linesAt, pointersFrom, totalOf } from "./indices.js";
 import { type Size, type Stored, stored } from "./layout.js";

@@ -1,8 +1,10 @@
 // The ways in which ops make and change tensors. None of them checks shapes or records a gradient.
+
 import { type Device, DeviceError } from "@weft/codegen";
-import { convert, type DType, dtypes, type HostArray, isInteger, type Scalar } from "@weft/dtype";
+import { arrayTypeOf, convert, type DType, dtypes, type HostArray, isInteger, type Scalar } from "@weft/dtype";
 import type { Op } from "@weft/uop";
-import { type ArgOf, isView } from "@weft/uop/internal";
+import { ShapeError } from "@weft/uop";
+import { type ArgOf, elementsOf, isView } from "@weft/uop/internal";
 import { heldBy, wrap } from "./cell.js";
 import { Storage } from "./device/storage.js";
 import { currentTrace } from "./jit/current.js";
@@ -79,10 +81,37 @@ export function upload(
   return wrap(value);
 }
 
-/** A vector of data from the host. Inside `jit`, `supply` is called anew for each call of the jitted function. */
+function assertStorage(name: string, data: HostArray, dtype: DType, shape: readonly number[]): void {
+  const type = arrayTypeOf(dtype);
+  if (!(data instanceof type)) throw new TypeError(`${name}: elements of ${dtype} must be in a ${type.name}`);
+  if (data.length === elementsOf(shape)) return;
+  throw new ShapeError(`${name}: ${data.length} elements do not fill the shape [${shape.join(", ")}]`);
+}
+
+/**
+ * A tensor with a copy of elements that are already as a device stores them: in an array of `arrayTypeOf(dtype)`, with
+ * 16-bit floats as their bits and bools as 0 or 1. `name` is for an error.
+ */
+export function tensorFromStorage(
+  name: string,
+  data: HostArray,
+  { device, dtype, shape }: Pick<Tensor, "device" | "dtype" | "shape">,
+): Tensor {
+  assertStorage(name, data, dtype, shape);
+  return upload(device, dtype, [...shape], data, name);
+}
+
+/**
+ * A vector of data from the host, as `tensorFromStorage` takes it. Inside `jit`, `supply` is called anew for each call
+ * of the jitted function.
+ */
 export function hostInput(device: Device, dtype: DType, length: number, supply: () => HostArray): Tensor {
-  // It is made in the middle of a step, which must fail as a whole and so cannot be interrupted.
-  const next = (): Tensor => wrap(Value.stored(Storage.upload(device, dtype, supply(), "hostInput", true), [length]));
+  function next(): Tensor {
+    const data = supply();
+    assertStorage("hostInput", data, dtype, [length]);
+    // It is made in the middle of a step, which must fail as a whole and so cannot be interrupted.
+    return wrap(Value.stored(Storage.upload(device, dtype, data, "hostInput", true), [length]));
+  }
   const trace = currentTrace();
   if (!trace) return next();
   const placeholder = Value.placeholder({ device, dtype, shape: [length] });

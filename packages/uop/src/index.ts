@@ -16,6 +16,7 @@ export { graphRewrite, graphRewriteMap, type RewriteOptions } from "./rewrite.js
 export { type Rule, type RuleOptions, rule } from "./rule.js";
 export type { Trace, TracedRewrite, TracedRule, TracedSection, TracedStage } from "./trace/recording.js";
 export { type TraceOptions, trace } from "./trace/trace.js";
+export { postorder } from "./traverse.js";
 export { type Range, UOp } from "./uop.js";
 export { bindVariables, freeVariables } from "./variables.js";
 export { type VerifyOptions, verify } from "./verify/verify.js";

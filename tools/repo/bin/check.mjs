@@ -6,6 +6,7 @@ import { checkApi } from "../src/api.mjs";
 import { checkCatches } from "../src/catches.mjs";
 import { checkCustomBackend } from "../src/custom-backend.mjs";
 import { checkEachAlone, checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
+import { checkInternals } from "../src/internals.mjs";
 import { checkLayers } from "../src/layers.mjs";
 import { checkLinks } from "../src/links.mjs";
 import { checkManifests } from "../src/manifests.mjs";
@@ -24,6 +25,7 @@ const packAll = () => (packed ??= readPackages(ROOT).map((entry) => ({ ...entry,
 const checks = {
   manifests: () => checkManifests(ROOT),
   layers: () => checkLayers(ROOT),
+  internals: () => checkInternals(ROOT),
   portability: () => checkPortability(ROOT),
   catches: () => checkCatches(ROOT),
   api: () => checkApi(ROOT),

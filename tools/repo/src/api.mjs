@@ -41,6 +41,7 @@ class Page {
   undocumented = [];
   /** The declarations that signatures name and nothing exports, such as most options. */
   #mentioned = new Set();
+  #namespaces = [];
 
   constructor(declarations, entry, exported) {
     Object.assign(this, { declarations, entry, exported });
@@ -145,6 +146,13 @@ class Page {
   }
 
   #section(title, module, prefix = "", doc = "") {
+    // A subpath that exports what a namespace has, and nothing else, is not listed a second time.
+    const members = this.declarations.exportedNames(module).map((name) => this.declarations.exported(module, name));
+    const same = this.#namespaces.find(
+      (each) => each.members.length === members.length && each.members.every((parts, i) => parts === members[i]),
+    );
+    if (same) return [`## ${title}`, `Each member of \`${same.name}\`, as an export of its own.`];
+    if (prefix) this.#namespaces.push({ name: prefix.slice(0, -1), members });
     const groups = { Classes: [], "Functions and values": [], Types: [] };
     const namespaces = [];
     for (const name of this.declarations.exportedNames(module)) {

@@ -9,6 +9,9 @@ import { ROOT } from "../src/workspace.mjs";
 const PROGRAMS = {
   "the class": 'import { Tensor } from "@weft/tensor"; report(Tensor.prototype);',
   "one function": 'import { zeros } from "@weft/tensor"; report(Object.getPrototypeOf(zeros([1])));',
+  "from extend": `import { deviceArgument, hostInput } from "@weft/tensor/extend";
+    import { dtypes } from "@weft/dtype";
+    report(Object.getPrototypeOf(hostInput(deviceArgument("test"), dtypes.int32, 0, () => new Int32Array(0))));`,
   "one layer": 'import { LayerNorm } from "@weft/nn"; report(Object.getPrototypeOf(new LayerNorm([1]).weight));',
 };
 

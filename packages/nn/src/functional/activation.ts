@@ -10,7 +10,7 @@ import {
   readOptions,
   realNumber,
   show,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
 
 function activate(
   name: string,

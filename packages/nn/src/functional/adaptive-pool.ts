@@ -1,7 +1,7 @@
 // Pools that are told the size of their result.
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { assertKind, assertNoExtra, composite, workingType } from "@weft/tensor/internal";
-import { averageInto } from "./resample.js";
+import { assertKind, assertNoExtra, composite, workingType } from "@weft/tensor/extend";
+import { averageInto } from "./average.js";
 import { perDimension, spatialSizes } from "./windows.js";
 
 /** One size for every spatial dimension, or one for each. Null keeps the input's. */

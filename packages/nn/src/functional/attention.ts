@@ -12,7 +12,7 @@ import {
   realNumber,
   show,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
 import { type Attention, composedAttention } from "./composed-attention.js";
 import { fusedAttention, isFusable, isWorthFusing } from "./fused-attention/op.js";
 

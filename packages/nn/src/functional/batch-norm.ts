@@ -1,17 +1,15 @@
 import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertNoExtra,
-  centreOf,
   composite,
-  elementsOf,
   flag,
   provisionally,
   readOptions,
   realNumber,
-  upTo,
   workingType,
-} from "@weft/tensor/internal";
-import { affine, assertShapes, channelShape, type NormOptions, standardise } from "./normalization.js";
+} from "@weft/tensor/extend";
+import { elementsOf, upTo } from "../shapes.js";
+import { affine, assertShapes, centreOf, channelShape, type NormOptions, standardise } from "./normalization.js";
 
 /** The options of `batchNorm`. */
 export interface BatchNormOptions extends NormOptions {

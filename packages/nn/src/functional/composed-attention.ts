@@ -1,7 +1,7 @@
 // Attention as two matmuls and a softmax. It keeps every score, and works on every device, in every type, and to any
 // order of derivative.
 import { type Tensor, where } from "@weft/tensor";
-import { positions } from "@weft/tensor/internal";
+import { positions } from "../shapes.js";
 import { dropped } from "./dropout.js";
 
 /** An attention whose shapes have been checked. */

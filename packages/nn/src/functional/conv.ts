@@ -4,18 +4,20 @@ import {
   assertKind,
   assertNoExtra,
   assertSameType,
+  assertWindowsFit,
   choice,
   composite,
   deviceOf,
-  optionalBefore,
   readOptions,
-  sameArg,
+  type Slide,
   show,
   wholeNumber,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
+import { optionalBefore } from "../options.js";
+import { sameShape } from "../shapes.js";
 import { convolve, convolveTransposed, type Geometry } from "./convolve.js";
-import { assertWindowsFit, perDimension, type Slide, type Spatial, spanOf, spatialSizes } from "./windows.js";
+import { perDimension, type Spatial, spanOf, spatialSizes } from "./windows.js";
 
 /** The options of a convolution. */
 export interface ConvOptions {
@@ -110,7 +112,7 @@ function assertChannels(name: string, x: Tensor, weight: Tensor, bias: Tensor | 
   }
   if (weight.shape[0] % groups !== 0)
     throw new ShapeError(`${name}: the first size of ${filters} does not divide evenly`);
-  if (bias && !sameArg(bias.shape, [outputs])) {
+  if (bias && !sameShape(bias.shape, [outputs])) {
     throw new ShapeError(`${name}: ${filters} needs a bias of shape [${outputs}], not ${show(bias.shape)}`);
   }
 }

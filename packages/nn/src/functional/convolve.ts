@@ -1,8 +1,9 @@
 // Convolution, as a contraction of the input's windows with the weight. The axes of the product are batch, group,
 // output channel, the output's positions, input channel and the kernel's positions.
 import type { Tensor } from "@weft/tensor";
-import { contract, operation, upTo } from "@weft/tensor/internal";
-import { patches, type Slide, spanOf, unpatched } from "./windows.js";
+import { contract, operation, patches, type Slide, unpatched } from "@weft/tensor/extend";
+import { upTo } from "../shapes.js";
+import { spanOf } from "./windows.js";
 
 /** How a kernel moves over a batch. */
 export interface Geometry {

@@ -1,5 +1,5 @@
 import { rand, type Tensor, where } from "@weft/tensor";
-import { assertKind, assertNoExtra, composite, flag, readOptions, realNumber } from "@weft/tensor/internal";
+import { assertKind, assertNoExtra, composite, flag, readOptions, realNumber } from "@weft/tensor/extend";
 
 /** The options of `dropout`. */
 export interface DropoutOptions {

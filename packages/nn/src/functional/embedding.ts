@@ -5,18 +5,17 @@ import {
   assertNoExtra,
   checkedIndices,
   composite,
-  currentTrace,
   deviceOf,
-  elementsOf,
   flag,
   gatherAlong,
+  isInsideJit,
   operation,
-  positions,
   readOptions,
   realNumber,
   wholeNumber,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
+import { elementsOf, positions } from "../shapes.js";
 
 /** The options of `embedding`. */
 export interface EmbeddingOptions {
@@ -103,7 +102,7 @@ export function oneHot(classes: Tensor, options?: { readonly numClasses?: number
   const { numClasses = -1 } = readOptions("oneHot", options, ["numClasses"]);
   assertKind("oneHot", "the classes", classes, "integer");
   if (numClasses !== -1) return encode(classes, wholeNumber("oneHot", "numClasses", numClasses, 1));
-  if (currentTrace()) throw new TraceError("oneHot: under jit the classes cannot be counted; give numClasses");
+  if (isInsideJit()) throw new TraceError("oneHot: under jit the classes cannot be counted; give numClasses");
   if (classes.numel() === 0) throw new ShapeError(`oneHot: a ${classes} has no classes to count; give numClasses`);
   const [asOfNow, greatest] = [classes.clone(), classes.max()];
   const result = greatest

@@ -7,12 +7,14 @@ import {
   flag,
   readOptions,
   realNumber,
+  resample,
   shapeOf,
   show,
-  upTo,
+  type Tap,
   workingType,
-} from "@weft/tensor/internal";
-import { averageInto, resample, type Tap } from "./resample.js";
+} from "@weft/tensor/extend";
+import { upTo } from "../shapes.js";
+import { averageInto } from "./average.js";
 import { perDimension, type Spatial } from "./windows.js";
 
 const MODES = ["nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic"] as const;

@@ -11,11 +11,11 @@ import {
   gatherAlong,
   readOptions,
   realNumber,
-  sameArg,
   show,
   wholeNumber,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
+import { sameShape } from "../shapes.js";
 
 /** The options of every loss. */
 export interface LossOptions {
@@ -55,7 +55,7 @@ function classAxis(name: string, x: Tensor, target: Tensor, weight: Tensor | und
   assertSameType(name, x, weight);
   if (x.shape.length === 0) throw new ShapeError(`${name}: the input needs a dim of classes, but is a ${x}`);
   const axis = x.shape.length === 1 ? 0 : 1;
-  if (!weight || sameArg(weight.shape, [x.shape[axis]])) return axis;
+  if (!weight || sameShape(weight.shape, [x.shape[axis]])) return axis;
   throw new ShapeError(
     `${name}: ${x.shape[axis]} classes need as many weights, but the weight is ${show(weight.shape)}`,
   );
@@ -76,7 +76,7 @@ function classLoss(
   const { shape } = logProbabilities;
   const [classes, samples] = [shape[axis], shape.toSpliced(axis, 1)];
   assertKind(name, "the target", target, "integer");
-  if (!sameArg(target.shape, samples)) {
+  if (!sameShape(target.shape, samples)) {
     throw new ShapeError(
       `${name}: the input ${show(shape)} needs a target of shape ${show(samples)}, not ${show(target.shape)}`,
     );
@@ -102,7 +102,7 @@ function classLoss(
 function probabilityLoss(logProbabilities: Tensor, axis: number, target: Tensor, options: CrossEntropyOptions): Tensor {
   const { weight, ignoreIndex = -100, labelSmoothing = 0 } = options;
   const { shape, dtype } = logProbabilities;
-  if (!sameArg(target.shape, shape)) {
+  if (!sameShape(target.shape, shape)) {
     throw new DTypeError(
       `crossEntropy: the target is a ${target}, but must be integer classes, or probabilities of shape ${show(shape)}`,
     );

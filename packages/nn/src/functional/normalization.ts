@@ -3,19 +3,17 @@ import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertKind,
   assertNoExtra,
-  centreOf,
   composite,
   deviceOf,
-  elementsOf,
   operation,
   readOptions,
   realNumber,
-  sameArg,
   show,
   wholeNumber,
   wholeNumbers,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
+import { elementsOf, sameShape } from "../shapes.js";
 
 /** The options of `layerNorm` and `groupNorm`. */
 export interface NormOptions {
@@ -24,6 +22,12 @@ export interface NormOptions {
   readonly bias?: Tensor | null;
   /** What is added to the variance: 1e-5 unless given. */
   readonly eps?: number;
+}
+
+/** The mean over the axes, which keep size 1. It is taken of offsets from one element, so that of equal ones is exact. */
+export function centreOf(x: Tensor, axes: readonly number[]): Tensor {
+  const first = x.numel() === 0 ? 0 : axes.reduce((part, axis) => part.narrow(axis, 0, 1), x.detach());
+  return x.sub(first).mean(axes, { keepdim: true }).add(first);
 }
 
 /** Scales `x` to a mean square of 1 over the axes, after shifting it to mean 0 if `isCentred`. */
@@ -51,7 +55,7 @@ export function assertShapes(
     if (given === undefined || given === null) continue;
     deviceOf(name, [x, given]);
     assertKind(name, `the ${label}`, given, "float");
-    if (!sameArg(given.shape, shape)) {
+    if (!sameShape(given.shape, shape)) {
       throw new ShapeError(`${name}: the ${label} must have shape ${show(shape)}, but has ${show(given.shape)}`);
     }
   }
@@ -82,7 +86,7 @@ function overLastDimensions(
   const ulp = working === dtypes.float64 ? 2 ** -52 : 2 ** -23;
   const eps = realNumber(name, "eps", options.eps ?? (name === "rmsNorm" ? ulp : 1e-5), 0);
   const shape = wholeNumbers(name, "the normalised shape", sizes);
-  if (shape.length === 0 || !sameArg(x.shape.slice(-shape.length), shape)) {
+  if (shape.length === 0 || !sameShape(x.shape.slice(-shape.length), shape)) {
     throw new ShapeError(`${name}: ${show(shape)} is not the last sizes of the input ${show(x.shape)}`);
   }
   assertShapes(name, x, shape, { weight, bias });

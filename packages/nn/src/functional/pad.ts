@@ -9,7 +9,7 @@ import {
   shapeOf,
   show,
   wholeNumbers,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
 
 /** The options of `pad`. */
 export interface PadOptions {

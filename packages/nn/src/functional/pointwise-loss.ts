@@ -7,17 +7,16 @@ import {
   composite,
   deviceOf,
   elementwise,
-  failingIf,
   flag,
-  operation,
   type Pointwise,
   readOptions,
   realNumber,
+  rejectIf,
   resultType,
-  sameArg,
   show,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
+import { sameShape } from "../shapes.js";
 import { logsigmoid } from "./activation.js";
 import { combine, type LossOptions } from "./loss.js";
 
@@ -100,7 +99,7 @@ function binaryLoss(
 ): Tensor {
   const { weight, posWeight } = options;
   deviceOf(name, [x, target, ...[weight, posWeight].filter((given) => !!given)]);
-  if (!sameArg(x.shape, target.shape)) {
+  if (!sameShape(x.shape, target.shape)) {
     throw new ShapeError(`${name}: the target ${show(target.shape)} must have the input's shape ${show(x.shape)}`);
   }
   if (weight) assertBroadcastsTo(name, "the weight", weight, x.shape);
@@ -144,8 +143,7 @@ function probabilities(name: string, p: Tensor, target: Tensor): Tensor {
     type: RangeError,
     message: `${name}: each element of the input and the target must be from 0 to 1`,
   };
-  const forward = (): Tensor => failingIf(p, isInside(p).logicalAnd(isInside(target)).logicalNot().any(), failure);
-  return operation(name, [p], forward, (g) => [g]);
+  return rejectIf(p, isInside(p).logicalAnd(isInside(target)).logicalNot().any(), failure);
 }
 
 /** The cross entropy between probabilities and their targets. If one is outside 0 to 1, the read rejects. */

@@ -1,30 +1,23 @@
 // Pooling, as a reduction over windows.
+
 import { dtypes, limits } from "@weft/dtype";
-import { type Tensor, type ValuesAndIndices, where } from "@weft/tensor";
+import { ones, type Tensor, type ValuesAndIndices, where } from "@weft/tensor";
 import {
   assertKind,
   assertNoExtra,
+  assertWindowsFit,
   composite,
-  elementsOf,
-  filled,
   flag,
   operation,
-  positions,
+  patches,
   readOptions,
-  reduced,
+  type Slide,
+  unpatched,
   wholeNumber,
   workingType,
-} from "@weft/tensor/internal";
-import {
-  assertWindowsFit,
-  patches,
-  perDimension,
-  type Slide,
-  type Spatial,
-  spanOf,
-  spatialSizes,
-  unpatched,
-} from "./windows.js";
+} from "@weft/tensor/extend";
+import { elementsOf, positions } from "../shapes.js";
+import { perDimension, type Spatial, spanOf, spatialSizes } from "./windows.js";
 
 /** The options of every pool. */
 export interface PoolOptions {
@@ -89,22 +82,25 @@ function maxPool(count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoo
   const [within, kernel] = [slides.map((_, i) => shape.length + i), slides.map(({ size }) => size)];
   const plane = shape.map((size, axis) => (axis < slides[0].axis ? 1 : size));
   const numbered = (sizes: readonly number[]): Tensor => positions(device, [elementsOf(sizes)], 0).reshape(sizes);
+  const greatest = (windows: Tensor): Tensor => windows.amax(within, { keepdim: true });
+  const placeOfGreatest = (windows: Tensor): Tensor =>
+    windows.flatten(shape.length).argmax(-1).reshape(windows.shape.slice().fill(1, shape.length));
 
   /** Whether each element of each window is the one that wins it. */
   function winners(input: Tensor, output: Tensor): Tensor {
     const [windows, places] = [patches(input, slides, lowest), numbered(kernel)];
-    let winner = reduced("argmax", windows, within);
+    let winner = placeOfGreatest(windows);
     if (slides.some(({ before }) => before > 0)) {
       // Where a whole window is -Infinity the padding ties with it, but the first real element wins.
-      const firstReal = reduced("argmax", patches(filled(device, dtypes.int32, plane, 1), slides), within);
+      const firstReal = placeOfGreatest(patches(ones(plane, { dtype: dtypes.int32, device }), slides));
       winner = where(output.reshape(winner.shape).eq(lowest), firstReal, winner);
     }
     if (dtype.kind !== "float") return places.eq(winner);
     // argmax has found the first NaN, if there is one, and PyTorch takes the last.
-    return places.eq(winner.maximum(reduced("max", where(windows.ne(windows), places, 0), within)));
+    return places.eq(winner.maximum(greatest(where(windows.ne(windows), places, 0))));
   }
 
-  const forward = (): Tensor => reduced("max", patches(x, slides, lowest), within).squeeze(within);
+  const forward = (): Tensor => patches(x, slides, lowest).amax(within);
   const values = operation(name, [x], forward, (g, { inputs: [input], output }) => {
     const shared = g.reshape([...g.shape, ...kernel.map(() => 1)]);
     return [unpatched(where(winners(input.detach(), output.detach()), shared, 0), slides, shape)];

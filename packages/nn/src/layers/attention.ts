@@ -4,19 +4,18 @@ import {
   composite,
   deviceOf,
   flag,
-  positions,
   readOptions,
   realNumber,
-  sameArg,
   show,
   wholeNumber,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
 import { attend } from "../functional/attention.js";
 import { dropped } from "../functional/dropout.js";
 import { linear } from "../functional/linear.js";
 import { pad } from "../functional/pad.js";
 import { Module, parameter } from "../module.js";
+import { positions, sameShape } from "../shapes.js";
 import { constant, LAYER_KEYS, type LayerOptions, uniform } from "./initialise.js";
 import { Linear } from "./linear.js";
 
@@ -54,7 +53,7 @@ const NAME = "MultiheadAttention";
 /** A mask as what it adds to the scores. Throws unless it has one of the shapes. */
 function additive(label: string, mask: Tensor, query: Tensor, shapes: readonly (readonly number[])[]): Tensor {
   deviceOf(NAME, [query, mask]);
-  if (!shapes.some((shape) => sameArg(shape, mask.shape))) {
+  if (!shapes.some((shape) => sameShape(shape, mask.shape))) {
     throw new ShapeError(
       `${NAME}: ${label} must have shape ${shapes.map(show).join(" or ")}, but has ${show(mask.shape)}`,
     );
@@ -185,7 +184,7 @@ export class MultiheadAttention extends Module {
       given.every(({ shape }, i) => shape.length === rank && shape.at(-1) === this.#widths[i])
     ) {
       const [q, k, v] = given.map((x) => (rank === 2 ? x.unsqueeze(0) : this.batchFirst ? x : x.transpose(0, 1)));
-      if (q.shape[0] === k.shape[0] && sameArg(k.shape.slice(0, 2), v.shape.slice(0, 2))) return [q, k, v];
+      if (q.shape[0] === k.shape[0] && sameShape(k.shape.slice(0, 2), v.shape.slice(0, 2))) return [q, k, v];
     }
     const wanted = ["L", "S", "S"].map(
       (length, i) => `[${this.batchFirst ? `N, ${length}` : `${length}, N`}, ${this.#widths[i]}]`,

@@ -9,7 +9,7 @@ import {
   shapeOf,
   wholeNumber,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
 import { batchNorm } from "../functional/batch-norm.js";
 import { Module } from "../module.js";
 import { constant } from "./initialise.js";

@@ -1,5 +1,5 @@
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { assertNoExtra, choice, composite, readOptions, wholeNumber } from "@weft/tensor/internal";
+import { assertNoExtra, choice, composite, readOptions, wholeNumber } from "@weft/tensor/extend";
 import {
   CONV_KEYS,
   CONV_TRANSPOSE_KEYS,

@@ -1,7 +1,8 @@
 import { randn, type Tensor } from "@weft/tensor";
-import { assertNoExtra, composite, positions, readOptions, wholeNumber } from "@weft/tensor/internal";
+import { assertNoExtra, composite, readOptions, wholeNumber } from "@weft/tensor/extend";
 import { EMBEDDING_KEYS, type EmbeddingOptions, embedding, paddingRow } from "../functional/embedding.js";
 import { Module, parameter } from "../module.js";
+import { positions } from "../shapes.js";
 import type { Placement } from "./initialise.js";
 
 /** The options of `Embedding`. */

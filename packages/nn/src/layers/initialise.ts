@@ -1,6 +1,7 @@
 import { type CreationOptions, full, rand, type Tensor } from "@weft/tensor";
-import { composite, elementsOf, flag } from "@weft/tensor/internal";
+import { composite, flag } from "@weft/tensor/extend";
 import { parameter } from "../module.js";
+import { elementsOf } from "../shapes.js";
 
 /** Where a layer's tensors live, and their dtype. */
 export type Placement = Pick<CreationOptions, "device" | "dtype">;

@@ -1,5 +1,5 @@
 import type { Tensor } from "@weft/tensor";
-import { assertNoExtra, readOptions, wholeNumber } from "@weft/tensor/internal";
+import { assertNoExtra, readOptions, wholeNumber } from "@weft/tensor/extend";
 import { linear } from "../functional/linear.js";
 import { Module } from "../module.js";
 import { LAYER_KEYS, type LayerOptions, weightAndBias } from "./initialise.js";

@@ -1,5 +1,5 @@
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { assertNoExtra, flag, readOptions, realNumber, wholeNumber, wholeNumbers } from "@weft/tensor/internal";
+import { assertNoExtra, flag, readOptions, realNumber, wholeNumber, wholeNumbers } from "@weft/tensor/extend";
 import { groupNorm, layerNorm, rmsNorm } from "../functional/normalization.js";
 import { Module } from "../module.js";
 import { constant, type LayerOptions, type Placement } from "./initialise.js";

@@ -7,14 +7,13 @@ import {
   flag,
   readOptions,
   realNumber,
-  sameArg,
   show,
-  upTo,
   wholeNumber,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
 import { dropped } from "../functional/dropout.js";
 import { linear } from "../functional/linear.js";
 import { Module } from "../module.js";
+import { sameShape, upTo } from "../shapes.js";
 import { LAYER_KEYS, type LayerOptions, uniform } from "./initialise.js";
 import { joinSteps, splitSteps } from "./steps.js";
 
@@ -105,7 +104,7 @@ abstract class Recurrent extends Module {
     const shapes = this.#widths.map((width) => (isBatched ? [runs, batch, width] : [runs, width]));
     const first = shapes.map((shape, i) => {
       const given = start?.[i] ?? zeros(shape, { device: x.device, dtype: x.dtype });
-      if (sameArg(given.shape, shape)) return given.reshape([runs, batch, this.#widths[i]]);
+      if (sameShape(given.shape, shape)) return given.reshape([runs, batch, this.#widths[i]]);
       throw new ShapeError(
         `${name}: the ${i === 0 ? "hidden" : "cell"} state must have shape ${show(shape)}, but has ${show(given.shape)}`,
       );

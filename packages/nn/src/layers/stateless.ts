@@ -1,6 +1,6 @@
 // Layers with no tensors of their own, for a `Sequential`. Each passes its arguments on to the function of its name.
 import type { Tensor } from "@weft/tensor";
-import { assertNoExtra, readOptions, realNumber } from "@weft/tensor/internal";
+import { assertNoExtra, readOptions, realNumber } from "@weft/tensor/extend";
 import { type GeluOptions, gelu, leakyRelu, silu } from "../functional/activation.js";
 import { adaptiveAvgPool2d, type OutputSize } from "../functional/adaptive-pool.js";
 import { dropout } from "../functional/dropout.js";

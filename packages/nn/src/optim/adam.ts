@@ -1,5 +1,5 @@
 import type { Tensor } from "@weft/tensor";
-import { flag, readOptions, realNumber, show } from "@weft/tensor/internal";
+import { flag, readOptions, realNumber, show } from "@weft/tensor/extend";
 import { Optimizer, type OptimizerOptions } from "./optimizer.js";
 
 /** The options of `Adam` and `AdamW`. */

@@ -1,6 +1,6 @@
 // Limits on gradients, for between `backward` and an optimizer's step.
 import { noGrad, Tensor, tensor } from "@weft/tensor";
-import { composite, deviceOf, readOptions, realNumber, show, soundGradient, workingType } from "@weft/tensor/internal";
+import { composite, deviceOf, readOptions, realNumber, show, soundGradient, workingType } from "@weft/tensor/extend";
 
 function gradientsOf(name: string, parameters: Tensor | Iterable<Tensor>): Tensor[] {
   const list = parameters instanceof Tensor ? [parameters] : parameters;

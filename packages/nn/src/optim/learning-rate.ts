@@ -1,15 +1,7 @@
 import { dtypes } from "@weft/dtype";
 import { type Tensor, TraceError, tensor, zeros } from "@weft/tensor";
-import {
-  atomically,
-  composite,
-  currentTrace,
-  gatherAlong,
-  guarded,
-  hostInput,
-  realNumber,
-  type Step,
-} from "@weft/tensor/internal";
+import { composite, gatherAlong, guarded, hostInput, realNumber } from "@weft/tensor/extend";
+import { atomically, currentTrace, type Step } from "@weft/tensor/internal";
 import { refill } from "../state.js";
 
 /** Where a tensor lives. */

@@ -4,12 +4,11 @@ import {
   assertNoExtra,
   composite,
   flag,
-  isLeaf,
   realNumber,
   show,
   soundGradient,
   workingType,
-} from "@weft/tensor/internal";
+} from "@weft/tensor/extend";
 import { refill, restore, type StateDict, snapshot, whenMoved } from "../state.js";
 import { LearningRate, type Place } from "./learning-rate.js";
 
@@ -44,7 +43,7 @@ function listOf(name: string, parameters: Iterable<Tensor>): readonly Tensor[] {
   if (list.length === 0) throw new RangeError(`${name}: the list of parameters is empty`);
   for (const [i, parameter] of list.entries()) {
     assertKind(name, `parameter ${i}`, parameter, "float");
-    if (!isLeaf(parameter, name)) throw new GradientError(`${name}: parameter ${i}, a ${parameter}, is not a leaf`);
+    if (!parameter.isLeaf) throw new GradientError(`${name}: parameter ${i}, a ${parameter}, is not a leaf`);
   }
   if (new Set(list).size < list.length) throw new RangeError(`${name}: a parameter is in the list twice`);
   return Object.freeze(list);

@@ -1,5 +1,5 @@
 // Learning rates as functions of a count of steps.
-import { assertNoExtra, guarded, readOptions, realNumber, show, wholeNumber } from "@weft/tensor/internal";
+import { assertNoExtra, guarded, readOptions, realNumber, show, wholeNumber } from "@weft/tensor/extend";
 import type { Progress } from "./learning-rate.js";
 import { Optimizer } from "./optimizer.js";
 

@@ -1,5 +1,5 @@
 import { type Tensor, where } from "@weft/tensor";
-import { flag, readOptions, realNumber } from "@weft/tensor/internal";
+import { flag, readOptions, realNumber } from "@weft/tensor/extend";
 import { Optimizer, type OptimizerOptions } from "./optimizer.js";
 
 /** The options of `SGD`. */

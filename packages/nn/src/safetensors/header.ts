@@ -1,6 +1,8 @@
 // The header of a safetensors file: 8 bytes of length, then JSON that says where each tensor's bytes are.
 import { type DType, dtypes } from "@weft/dtype";
-import { elementsOf, isOptions, show } from "@weft/tensor/internal";
+import { show } from "@weft/tensor/extend";
+import { isOptions } from "../options.js";
+import { elementsOf } from "../shapes.js";
 
 /** Bytes that are not a valid safetensors file, or tensors that cannot be written as one. */
 export class SafetensorsError extends Error {

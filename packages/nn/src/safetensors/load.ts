@@ -1,6 +1,6 @@
 import { arrayTypeOf, dtypes } from "@weft/dtype";
 import type { CreationOptions, Tensor } from "@weft/tensor";
-import { assertNoExtra, readOptions, resolveDevice, show, upload } from "@weft/tensor/internal";
+import { assertNoExtra, deviceArgument, readOptions, show, tensorFromStorage } from "@weft/tensor/extend";
 import { readHeader } from "./header.js";
 
 /** What a safetensors file holds. */
@@ -26,7 +26,7 @@ export function loadSafetensors(
   options?: Pick<CreationOptions, "device">,
 ): Safetensors {
   assertNoExtra("loadSafetensors", arguments, 2);
-  const device = resolveDevice(readOptions(NAME, options, ["device"]).device, NAME);
+  const device = deviceArgument(NAME, readOptions(NAME, options, ["device"]).device);
   const { entries, metadata, data } = readHeader(bytesOf(bytes));
   const tensors: [string, Tensor][] = [];
   try {
@@ -40,7 +40,7 @@ export function loadSafetensors(
             ? given
             : given.slice();
       const elements = new (arrayTypeOf(dtype))(fit.buffer, fit.byteOffset, fit.length / width);
-      tensors.push([name, upload(device, dtype, shape, elements, `${NAME}: ${name}`)]);
+      tensors.push([name, tensorFromStorage(`${NAME}: ${name}`, elements, { device, dtype, shape })]);
     }
   } catch (error) {
     for (const [, tensor] of tensors) tensor.dispose();

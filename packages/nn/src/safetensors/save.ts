@@ -1,5 +1,6 @@
 import type { Tensor } from "@weft/tensor";
-import { deviceOf, isOptions, readOptions, show } from "@weft/tensor/internal";
+import { deviceOf, readOptions, show } from "@weft/tensor/extend";
+import { isOptions } from "../options.js";
 import { codeOf, MAX_HEADER, METADATA, PREFIX, SafetensorsError } from "./header.js";
 
 const NAME = "saveSafetensors";

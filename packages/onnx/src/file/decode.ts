@@ -1,6 +1,6 @@
 // From bytes to the file's messages, with the usual wrong files told apart.
 import { fromBinary } from "@bufbuild/protobuf";
-import { show } from "@weft/tensor/internal";
+import { show } from "@weft/tensor/extend";
 import { type GraphProto, type ModelProto, ModelProtoSchema, type NodeProto, type TensorProto } from "onnx-buf";
 import { OnnxError } from "../errors.js";
 import { placementOf } from "./tensors.js";

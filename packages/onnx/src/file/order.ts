@@ -1,5 +1,5 @@
 // Puts a graph's nodes in an order in which they can run, which a file should have done but need not.
-import { postorder } from "@weft/uop/internal";
+import { postorder } from "@weft/uop";
 import { OnnxError } from "../errors.js";
 import type { Node } from "../graph.js";
 

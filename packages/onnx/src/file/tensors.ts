@@ -1,9 +1,9 @@
 // The tensors in a model file, in each of the ways that ONNX stores them.
 import { arrayTypeOf, type DType, type DTypeName, dtypes, type HostArray, toStorage } from "@weft/dtype";
-import { elementsOf } from "@weft/tensor/internal";
 import { type SparseTensorProto, type TensorProto, TensorProto_DataLocation, TensorProto_DataType } from "onnx-buf";
 import { Constant } from "../constant.js";
 import { OnnxError } from "../errors.js";
+import { elementsOf } from "../shapes.js";
 import type { Vocabulary } from "../strings.js";
 
 /** The most elements in one tensor. */

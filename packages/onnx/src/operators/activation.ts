@@ -1,5 +1,5 @@
 // Activations. Recurrent layers and fused operators name them too, so they are a table of their own.
-import { elu, gelu, hardswish, leakyRelu, mish, softplus } from "@weft/nn/internal";
+import { elu, gelu, hardswish, leakyRelu, mish, softplus } from "@weft/nn/functional";
 import { type Tensor, where } from "@weft/tensor";
 import { OnnxError } from "../errors.js";
 import type { Implementation, Table } from "../run/call.js";

@@ -1,8 +1,9 @@
 // Attention, and the rotations that give it positions. Heads are [batch, heads, length, width] throughout.
 import { attend, wouldFuse } from "@weft/nn/internal";
 import { cat, ShapeError, stack, type Tensor, where } from "@weft/tensor";
-import { bordered, filled, positions, show } from "@weft/tensor/internal";
+import { bordered, show } from "@weft/tensor/extend";
 import type { Call, Table, Work } from "../run/call.js";
+import { filled, positions } from "../shapes.js";
 import { indicesInto, take } from "./indexing.js";
 import { iterate } from "./iterate.js";
 import { widened } from "./precision.js";

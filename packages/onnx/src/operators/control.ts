@@ -1,11 +1,12 @@
 // Operators that run subgraphs.
 import { dtypes } from "@weft/dtype";
 import { IndexError, ShapeError, stack, type Tensor } from "@weft/tensor";
-import { bordered, filled, upTo } from "@weft/tensor/internal";
+import { bordered } from "@weft/tensor/extend";
 import { Constant, type Datum, integers, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { type Graph, isDType } from "../graph.js";
 import { axisIn, type Call, type Table, type Work } from "../run/call.js";
+import { filled, upTo } from "../shapes.js";
 import { iterate } from "./iterate.js";
 
 /** The body's outputs for some inputs, as lazy tensors that nothing will compute, unless it must wait or cannot take them. */

@@ -1,9 +1,11 @@
 // Convolutions, in any number of dimensions and with any padding.
-import { convolve, convolveTransposed, silu, spanOf, unpatched } from "@weft/nn/internal";
+import { silu } from "@weft/nn/functional";
+import { convolve, convolveTransposed } from "@weft/nn/internal";
 import { cat, ShapeError, type Tensor } from "@weft/tensor";
-import { assertSameType, elementsOf, filled, show, upTo } from "@weft/tensor/internal";
+import { assertSameType, show, unpatched } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
-import { countAlong, paddingOf, perAxis, slidesOver, statedSlides } from "./slides.js";
+import { elementsOf, filled, upTo } from "../shapes.js";
+import { countAlong, paddingOf, perAxis, slidesOver, spanOf, statedSlides } from "./slides.js";
 
 /** A vector in the shape that lines it up with the channels of a batch of the given rank. */
 export const perChannel = (vector: Tensor, rank: number): Tensor =>

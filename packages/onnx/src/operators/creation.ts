@@ -1,10 +1,11 @@
 // Operators that make a tensor from a description of it.
 import { type DType, dtypes, type Scalar } from "@weft/dtype";
 import { type Tensor, where } from "@weft/tensor";
-import { assertFits, elementsOf, filled, positions, wholeNumbers } from "@weft/tensor/internal";
+import { assertFits, wholeNumbers } from "@weft/tensor/extend";
 import { Constant, integers } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import type { Call, Table } from "../run/call.js";
+import { elementsOf, filled, positions } from "../shapes.js";
 
 function literal(n: Call): Constant {
   const name = ["value", "sparse_value", "value_int", "value_ints", "value_float", "value_floats"].find((each) =>
@@ -35,7 +36,7 @@ function range(n: Call): Tensor {
   const [start, limit, delta] = [0, 1, 2].map((index) => n.read(index).elements[0]);
   const count = Math.max(stepsOf(dtype, start, limit, delta), 0);
   if (!Number.isFinite(count)) throw new OnnxError(`there is no range from ${start} to ${limit} in steps of ${delta}`);
-  assertFits(n.device, dtype, count, "Range");
+  assertFits("Range", n.device, dtype, count);
   return positions(n.device, [count], 0).to(dtype).mul(delta).add(start);
 }
 

@@ -1,8 +1,9 @@
 // Operators that read or write at positions that another tensor holds. A negative index counts from the end.
 import { cat, IndexError, ShapeError, type Tensor, tensor, where } from "@weft/tensor";
-import { checkedIndices, elementsOf, gatherAlong, positions, show } from "@weft/tensor/internal";
+import { checkedIndices, gatherAlong, show } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
 import { stridesOf } from "../run/host.js";
+import { elementsOf, positions } from "../shapes.js";
 
 function wrapped(n: Call, index: Tensor, size: number): Tensor {
   const message = `${n.node.operator} node ${JSON.stringify(n.node.name)}: an index is outside a dim of size ${size}`;

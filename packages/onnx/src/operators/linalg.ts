@@ -1,7 +1,8 @@
 // Products of matrices, and determinants.
 import { einsum, ShapeError, type Tensor, where } from "@weft/tensor";
-import { filled, gatherAlong, positions } from "@weft/tensor/internal";
+import { gatherAlong } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
+import { filled, positions } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 
 /** `x * factor`, with no work for a factor of 1. */

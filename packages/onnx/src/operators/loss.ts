@@ -1,7 +1,8 @@
 // The losses of classification.
 import { type Tensor, where } from "@weft/tensor";
-import { checkedIndices, filled, gatherAlong } from "@weft/tensor/internal";
+import { checkedIndices, gatherAlong } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
+import { filled } from "../shapes.js";
 import { take } from "./indexing.js";
 
 /** The loss for the logarithms of probabilities. */

@@ -1,8 +1,9 @@
 // Operators that shift and scale by statistics.
-import { patches, standardise } from "@weft/nn/internal";
+import { layerNorm, rmsNorm } from "@weft/nn/functional";
 import { ShapeError, type Tensor, where } from "@weft/tensor";
-import { elementsOf, upTo } from "@weft/tensor/internal";
+import { patches } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
+import { elementsOf, upTo } from "../shapes.js";
 import { perChannel } from "./convolution.js";
 
 const KEEP = { keepdim: true };
@@ -17,9 +18,24 @@ export interface Norm {
   readonly bias?: Tensor;
 }
 
+/** `x` with a mean square of 1 over the axes, after shifting it to mean 0 if `isCentred`. */
+function standardised(x: Tensor, axes: readonly number[], eps: number, isCentred: boolean): Tensor {
+  const rank = x.shape.length;
+  // These norms work on the last axes.
+  const last = axes.map((axis) => (axis < 0 ? axis + rank : axis));
+  const order = [...upTo(rank).filter((axis) => !last.includes(axis)), ...last];
+  const norm = isCentred ? layerNorm : rmsNorm;
+  const normal = norm(
+    x.permute(order),
+    last.map((axis) => x.shape[axis]),
+    { eps },
+  );
+  return normal.permute(order.map((_, axis) => order.indexOf(axis)));
+}
+
 /** The normalised tensor, then the mean if it is taken out, and the reciprocal of the deviation. */
 export function normalised(x: Tensor, { axes, epsilon, isCentred, scale, bias }: Norm, outputCount = 1): Tensor[] {
-  const normal = standardise("normalisation", x, axes, epsilon, isCentred);
+  const normal = standardised(x, axes, epsilon, isCentred);
   const stretched = scale ? normal.mul(scale) : normal;
   const result = (bias ? stretched.add(bias) : stretched).to(x.dtype);
   if (outputCount < 2) return [result];

@@ -1,10 +1,10 @@
 // Pools, as reductions over windows.
 import { limits } from "@weft/dtype";
-import { assertWindowsFit, patches, type Slide, spanOf } from "@weft/nn/internal";
 import { type Tensor, tensor, where } from "@weft/tensor";
-import { bordered, elementsOf, filled, gatherAlong, positions, upTo } from "@weft/tensor/internal";
+import { assertWindowsFit, bordered, gatherAlong, patches, type Slide } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
-import { countAlong, paddingOf, slidesOver, statedSlides } from "./slides.js";
+import { elementsOf, filled, positions, upTo } from "../shapes.js";
+import { countAlong, paddingOf, slidesOver, spanOf, statedSlides } from "./slides.js";
 
 /** The slides, and the same with room at the end for the last window that "ceil_mode" keeps. */
 function poolSlides(n: Call, shape: readonly number[]): [stated: Slide[], grown: Slide[]] {

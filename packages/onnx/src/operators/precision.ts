@@ -2,7 +2,7 @@
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import type { Tensor } from "@weft/tensor";
-import { workingType } from "@weft/tensor/internal";
+import { workingType } from "@weft/tensor/extend";
 
 /** The tensor in float32 if it is of a 16-bit float, and else itself. Only attention is ever given those. */
 export const widened = (x: Tensor): Tensor => x.to(workingType(x.dtype));

@@ -1,8 +1,8 @@
 // Integers that stand for floats: `(q - zero) * scale`. Products are summed exactly, in int32.
 import { type DType, dtypes, limits } from "@weft/dtype";
 import { type Tensor, where } from "@weft/tensor";
-import { filled } from "@weft/tensor/internal";
 import type { Call, Table } from "../run/call.js";
+import { filled } from "../shapes.js";
 import { biased, convolution, perChannel } from "./convolution.js";
 
 /** Whole floats as integers of a type, with those outside it at its ends. */

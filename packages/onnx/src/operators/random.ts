@@ -1,10 +1,12 @@
 // Operators that draw random numbers, and so never fold. A node with a "seed" has a stream of its own, which starts
 // when the model is loaded. The others use weft's generator, which `manualSeed` seeds.
+
 import { dtypes } from "@weft/dtype";
-import { multinomial, rand, randn, type Tensor, where } from "@weft/tensor";
-import { elementsOf, filled, hostInput, iota, threefry } from "@weft/tensor/internal";
+import { arange, multinomial, rand, randn, type Tensor, where } from "@weft/tensor";
+import { hostInput, threefry } from "@weft/tensor/extend";
 import type { Node } from "../graph.js";
 import type { Call, Table } from "../run/call.js";
+import { elementsOf, filled } from "../shapes.js";
 
 const draws = /* @__PURE__ */ new WeakMap<Node, number>();
 
@@ -17,7 +19,7 @@ function seeded(n: Call, shape: readonly number[]): Tensor {
     draws.set(node, draw + 1);
     return Uint32Array.of(...key, draw);
   });
-  const counter = iota(device, dtypes.int32, elementsOf(shape)).to("uint32");
+  const counter = arange(elementsOf(shape), { dtype: dtypes.int32, device }).to("uint32");
   const [word] = threefry([state.slice(0), state.slice(1)], [counter, state.slice(2)]);
   return word
     .bitwiseRightShift(8)

@@ -1,7 +1,8 @@
 // RNN, GRU and LSTM. They differ only in their cell; directions, lengths and layouts are shared.
 import { ShapeError, stack, type Tensor, where } from "@weft/tensor";
-import { filled, show, upTo } from "@weft/tensor/internal";
+import { show } from "@weft/tensor/extend";
 import type { Call, Table, Work } from "../run/call.js";
+import { filled, upTo } from "../shapes.js";
 import { activationNamed } from "./activation.js";
 import { iterate } from "./iterate.js";
 

@@ -1,8 +1,9 @@
 // Operators that work along axes: reductions, running totals, sorting and softmax.
 import { limits } from "@weft/dtype";
 import { ShapeError, type Tensor, where } from "@weft/tensor";
-import { bordered, elementsOf, filled, positions, upTo } from "@weft/tensor/internal";
+import { bordered } from "@weft/tensor/extend";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
+import { elementsOf, filled, positions, upTo } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 import { asMatrix } from "./shape.js";
 

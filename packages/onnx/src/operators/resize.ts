@@ -1,8 +1,9 @@
 // Resize, in all its forms. It is separable, so for each axis the host lists the old elements behind each new one.
-import { resample, type Tap } from "@weft/nn/internal";
+
 import { ShapeError, type Tensor, tensor } from "@weft/tensor";
-import { assertFits, elementsOf, show, upTo } from "@weft/tensor/internal";
+import { assertFits, resample, show, type Tap } from "@weft/tensor/extend";
 import { axisIn, type Call, type Table } from "../run/call.js";
+import { elementsOf, upTo } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 import { saturated } from "./quantization.js";
 
@@ -111,7 +112,7 @@ function resize(n: Call): Tensor {
       end: roi[axes.length + i] ?? 1,
     }),
   );
-  assertFits(n.device, x.dtype, elementsOf(stretches.map(({ to }) => to)), "Resize");
+  assertFits("Resize", n.device, x.dtype, elementsOf(stretches.map(({ to }) => to)));
   const blends = radiusOf(n) > 0;
   let result = blends && x.dtype.kind !== "float" ? x.to(x.dtype.bits < 32 ? "float32" : widestFloat(n.device)) : x;
   const masks: Tensor[] = [];

@@ -1,7 +1,8 @@
 // Operators that read an image between its pixels, at places that a tensor holds.
 import { ShapeError, stack, type Tensor, where } from "@weft/tensor";
-import { checkedIndices, elementsOf, filled, gatherAlong, positions, show, upTo } from "@weft/tensor/internal";
+import { checkedIndices, gatherAlong, show } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
+import { elementsOf, filled, positions, upTo } from "../shapes.js";
 import { biased } from "./convolution.js";
 import { countAlong, slidesOver } from "./slides.js";
 

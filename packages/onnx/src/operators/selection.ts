@@ -1,10 +1,11 @@
 // Operators whose result's shape depends on elements. The host reads those and decides.
 import type { Scalar } from "@weft/dtype";
 import { ShapeError, type Tensor, tensor } from "@weft/tensor";
-import { elementsOf, show, upTo } from "@weft/tensor/internal";
+import { show } from "@weft/tensor/extend";
 import { type Constant, type Datum, integers } from "../constant.js";
 import type { Call, Table } from "../run/call.js";
 import { stridesOf } from "../run/host.js";
+import { elementsOf, upTo } from "../shapes.js";
 
 function nonzeroPositions({ elements }: Constant): number[] {
   const found: number[] = [];

@@ -1,10 +1,10 @@
 // Lists of tensors, and optionals, which exist only between a model's nodes. An optional is its value, or null.
 import { dtypes } from "@weft/dtype";
 import { cat, IndexError, stack } from "@weft/tensor";
-import { upTo } from "@weft/tensor/internal";
 import { Constant, type Datum, integers } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import type { Call, Table, Work } from "../run/call.js";
+import { upTo } from "../shapes.js";
 
 const isSequence = (datum: Datum | undefined): datum is readonly Datum[] => Array.isArray(datum);
 

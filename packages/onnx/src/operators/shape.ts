@@ -1,7 +1,8 @@
 // Operators that rearrange elements and keep them all.
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { broadcastShape, elementsOf, show, upTo } from "@weft/tensor/internal";
+import { broadcastShape, show } from "@weft/tensor/extend";
 import { axisIn, type Call, type Table } from "../run/call.js";
+import { elementsOf, upTo } from "../shapes.js";
 
 /** The tensor as a matrix, whose rows are counted by the axes before `axis`. */
 export const asMatrix = (x: Tensor, axis: number): Tensor =>

@@ -1,10 +1,11 @@
 // Fourier transforms, and the windows and filter banks that go with them.
 import { dtypes } from "@weft/dtype";
 import { cat, ShapeError, stack, type Tensor, tensor } from "@weft/tensor";
-import { assertFits, bordered, filled, upTo, windowed } from "@weft/tensor/internal";
+import { assertFits, bordered, patches } from "@weft/tensor/extend";
 import { Constant } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
+import { filled, upTo } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 
 // A transform up to this long is one product with a matrix. A longer one is split by its factors.
@@ -81,7 +82,7 @@ function dft(n: Call): Tensor {
   if (shape[axis] === 0 && !n.has(1))
     return filled(n.device, dtype, shape.with(-1, isInverse && isOneSided ? 1 : 2), 0);
   if (length < 1) throw new ShapeError(`a transform cannot have the length ${length}`);
-  assertFits(n.device, dtype, length, "DFT");
+  assertFits("DFT", n.device, dtype, length);
   let signal = both(complexOf(n.input(0)), (part) => part.transpose(axis, -1));
   if (isInverse && isOneSided) {
     // The other half of a real signal's spectrum is the mirror image of this one, conjugated.
@@ -112,7 +113,7 @@ function stft(n: Call): Tensor {
   if (stride < 1 || size < 1 || size > x.shape[1])
     throw new ShapeError(`frames of ${size}, ${stride} apart, do not fit a ${x}`);
   const frames = both(complexOf(x), (part) => {
-    const cut = windowed(part, [{ axis: 1, size, stride, dilation: 1 }]);
+    const cut = patches(part, [{ axis: 1, size, stride, dilation: 1, before: 0, after: 0 }]);
     return window ? cut.mul(window.to(cut.dtype)) : cut;
   });
   const spectrum = transformed(frames, -1);

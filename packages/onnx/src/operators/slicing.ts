@@ -1,8 +1,9 @@
 // Operators that cut, join and pad at positions that the host knows.
-import { resample } from "@weft/nn/internal";
+
 import { cat, ShapeError, type Tensor, where } from "@weft/tensor";
-import { bordered, filled, gatherAlong, positions, show, upTo } from "@weft/tensor/internal";
+import { bordered, gatherAlong, resample, show } from "@weft/tensor/extend";
 import { axisIn, type Call, type Table } from "../run/call.js";
+import { filled, positions, upTo } from "../shapes.js";
 
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
 

@@ -1,8 +1,11 @@
 // How the window of a convolution or a pool moves, from the attributes that they share.
-import { assertWindowsFit, type Slide, spanOf } from "@weft/nn/internal";
+
 import { ShapeError } from "@weft/tensor";
-import { show } from "@weft/tensor/internal";
+import { assertWindowsFit, type Slide, show } from "@weft/tensor/extend";
 import type { Call } from "../run/call.js";
+
+/** The distance from a window's first element to just past its last. */
+export const spanOf = ({ size, dilation }: Slide): number => (size - 1) * dilation + 1;
 
 /** An attribute with `count` whole numbers of at least `min`, which are `min` unless it is given. */
 export function perAxis(n: Call, name: string, count: number, min: number): readonly number[] {

@@ -2,11 +2,12 @@
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { elementsOf, workingType } from "@weft/tensor/internal";
+import { workingType } from "@weft/tensor/extend";
 import { Constant, type Datum, HOST_LIMIT, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { dtypeOf, typeName } from "../file/tensors.js";
 import { type Attribute, Graph, type Node } from "../graph.js";
+import { elementsOf } from "../shapes.js";
 import { computeOnHost, hostDevice, placed } from "./host.js";
 
 /** One node of a model, as an operator sees it. Asking for what the node lacks throws, unless a fallback is given. */

@@ -1,7 +1,8 @@
 // Folds a batch normalisation into the weights of the convolution before it.
-import { sameArg } from "@weft/tensor/internal";
+
 import { Constant, type Datum } from "../constant.js";
 import type { Node } from "../graph.js";
+import { sameShape } from "../shapes.js";
 
 type Inputs = readonly (Datum | undefined)[];
 
@@ -30,7 +31,7 @@ export function foldNorm([x, weight, bias]: Inputs, norm: Node, normInputs: Inpu
   if (!norm.folded?.inputs.every((source, i) => source === sources[i])) {
     const statistics = normInputs.slice(1).filter(isWeight);
     if (!isWeight(weight) || (bias !== undefined && !isWeight(bias)) || statistics.length !== 4) return undefined;
-    if (![...statistics, ...(bias ? [bias] : [])].every(({ shape }) => sameArg(shape, weight.shape.slice(0, 1))))
+    if (![...statistics, ...(bias ? [bias] : [])].every(({ shape }) => sameShape(shape, weight.shape.slice(0, 1))))
       return undefined;
     const outputs = merged(weight, bias, statistics, Number(norm.attributes.get("epsilon") ?? 1e-5));
     for (const output of outputs) output.isFixed = true;

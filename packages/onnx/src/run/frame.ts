@@ -1,11 +1,11 @@
 // The interpreter. It goes through a graph once, folding what the host can and building lazy tensors for the rest.
 import type { Device } from "@weft/codegen";
 import { Tensor } from "@weft/tensor";
-import { elementsOf, heldBy, realize } from "@weft/tensor/internal";
 import { Constant, type Datum, HOST_LIMIT, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, Node } from "../graph.js";
+import { elementsOf } from "../shapes.js";
 import { Call, MustRead, type Surroundings, type Work } from "./call.js";
 import { foldNorm } from "./fold-norm.js";
 import { storedOutputs, workingInputs } from "./half.js";
@@ -157,12 +157,7 @@ export class Frame implements Surroundings {
   #hoisted(outputs: readonly Datum[], limit: number): readonly Datum[] {
     // Unpacking can double the elements of a weight, or more.
     if (sizeOf(outputs) > 8 * limit) return outputs;
-    return outputs.map((output) => {
-      if (!(output instanceof Tensor)) return output;
-      const value = heldBy(output, "run");
-      if (value.base.worthKeeping) realize(this.device, [value]);
-      return Constant.from(output);
-    });
+    return outputs.map((output) => (output instanceof Tensor ? Constant.from(output) : output));
   }
 }
 

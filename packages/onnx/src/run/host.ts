@@ -4,10 +4,12 @@ import type { Device } from "@weft/codegen";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { arrayTypeOf, fromStorage, type HostArray, type Scalar, toStorage } from "@weft/dtype";
 import { IndexError, type Tensor } from "@weft/tensor";
-import { elementsOf, heldBy, isOperation, upstream, type Value, workingType } from "@weft/tensor/internal";
+import { workingType } from "@weft/tensor/extend";
+import { heldBy, isOperation, upstream, type Value } from "@weft/tensor/internal";
 import { evaluate, UOp } from "@weft/uop";
 import { aluFunction, isAlu, isComparison, type Operation } from "@weft/uop/internal";
 import { Constant, constantBehind } from "../constant.js";
+import { elementsOf } from "../shapes.js";
 
 class HostBuffer {
   data: HostArray = new Uint8Array();

@@ -3,11 +3,13 @@
 import type { Device } from "@weft/codegen";
 import { toStorage } from "@weft/dtype";
 import { noGrad, type Tensor } from "@weft/tensor";
-import { elementsOf, heldBy, realize, trustedJit, upstream, workingType } from "@weft/tensor/internal";
+import { workingType } from "@weft/tensor/extend";
+import { heldBy, realize, trustedJit, upstream } from "@weft/tensor/internal";
 import { Constant, type Datum, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, ValueType } from "../graph.js";
+import { elementsOf } from "../shapes.js";
 import type { Work } from "./call.js";
 import { Frame } from "./frame.js";
 import { roundedTo } from "./half.js";

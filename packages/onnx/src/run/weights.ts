@@ -1,7 +1,7 @@
 // A model's initializers, as constants until the user trains or changes one, and from then on as that user's tensor.
 import type { Device } from "@weft/codegen";
 import { type Tensor, TraceError } from "@weft/tensor";
-import { currentTrace, guarded, heldBy, isUntouched, type Value } from "@weft/tensor/internal";
+import { guarded, isInsideJit } from "@weft/tensor/extend";
 import { Graph } from "../graph.js";
 import { StringConstant } from "../strings.js";
 
@@ -31,7 +31,6 @@ function settingsIn({ nodes }: Graph): string[] {
 /** The initializers of a model's main graph. */
 export class Weights {
   #tensors: Readonly<Record<string, Tensor>> | undefined;
-  #originals: readonly (readonly [name: string, tensor: Tensor, value: Value])[] = [];
 
   constructor(
     private readonly graph: Graph,
@@ -41,12 +40,11 @@ export class Weights {
   /** Each that holds numbers, as a tensor. They are made on first use, since a weight that is folded needs no memory of its own. */
   get tensors(): Readonly<Record<string, Tensor>> {
     if (this.#tensors) return this.#tensors;
-    if (currentTrace())
+    if (isInsideJit())
       throw new TraceError("initializers: ask for a model's tensors once outside jit, before using them inside");
     const entries = [...this.graph.initializers]
       .filter(([, constant]) => !(constant instanceof StringConstant))
       .map(([name, constant]) => [name, constant.storedOn(this.device)] as const);
-    this.#originals = entries.map(([name, tensor]) => [name, tensor, heldBy(tensor, "initializers")]);
     this.#tensors = Object.freeze(Object.fromEntries(entries));
     return this.#tensors;
   }
@@ -59,9 +57,7 @@ export class Weights {
 
   /** Those that must not be folded. A `jit` trace that asks is made again when the answer changes. */
   changed(): [string, Tensor][] {
-    guarded(() => this.#tensors);
-    return this.#originals.flatMap(([name, tensor, value]): [string, Tensor][] =>
-      isUntouched(tensor, value) ? [] : [[name, tensor]],
-    );
+    const tensors = Object.entries(guarded(() => this.#tensors) ?? {});
+    return tensors.filter(([name, tensor]) => !this.graph.initializers.get(name)?.isHeldBy(tensor));
   }
 }

@@ -1,6 +1,7 @@
 // Dot products of chosen pairs of dense rows. Each has a thread, so the lengths of the sparse rows do not matter.
 import type { KernelBuffer, KernelValue, Tensor } from "@weft/tensor";
-import { trustedKernel, upTo } from "@weft/tensor/internal";
+import { uncheckedKernel } from "@weft/tensor/extend";
+import { upTo } from "../shapes.js";
 import { multiplyAdd, sumOfLanes } from "./tile.js";
 
 type Int = KernelValue<"int32">;
@@ -11,7 +12,7 @@ const BLOCK = 128;
 
 /** For each `i`, the dot product of `left[rows[i]]` and `right[columns[i]]`. */
 export const pairedDots: (rows: Tensor, columns: Tensor, left: Tensor, right: Tensor) => Tensor =
-  /* @__PURE__ */ trustedKernel({
+  /* @__PURE__ */ uncheckedKernel({
     name: "sparse_dots",
     define(k, rows: Ints, columns: Ints, left: KernelBuffer, right: KernelBuffer) {
       const out = k.output(rows.shape, left.dtype);

@@ -2,7 +2,8 @@
 // cut into chunks, those that lie wholly in a long row are summed first, side by side, and so are groups of chunks. The
 // row then adds its two ragged ends and those sums, which also keeps rounding errors from piling up.
 import type { KernelBuffer, KernelBuilder, KernelValue, Tensor } from "@weft/tensor";
-import { trustedKernel, upTo } from "@weft/tensor/internal";
+import { uncheckedKernel } from "@weft/tensor/extend";
+import { upTo } from "../shapes.js";
 import { forEachTile, LANES, multiplyAdd, type Tile } from "./tile.js";
 
 type Int = KernelValue<"int32">;
@@ -40,7 +41,7 @@ function adder(k: KernelBuilder, tile: Tile, usual: number, columns: Ints, value
   };
 }
 
-const sumChunks = /* @__PURE__ */ trustedKernel({
+const sumChunks = /* @__PURE__ */ uncheckedKernel({
   name: "sparse_matmul_chunks",
   define(k, inLongRow: Ints, columns: Ints, values: KernelBuffer, dense: KernelBuffer) {
     const out = k.output([inLongRow.length, dense.shape[1]], dense.dtype);
@@ -51,7 +52,7 @@ const sumChunks = /* @__PURE__ */ trustedKernel({
   },
 });
 
-const sumRows = /* @__PURE__ */ trustedKernel({
+const sumRows = /* @__PURE__ */ uncheckedKernel({
   name: "sparse_matmul",
   define(
     k,

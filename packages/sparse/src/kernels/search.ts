@@ -1,6 +1,6 @@
 // Binary search for evenly spaced numbers. It turns sorted coordinates into pointers, and pointers into coordinates.
 import type { KernelBuffer, KernelBuilder, KernelValue, Tensor } from "@weft/tensor";
-import { trustedKernel } from "@weft/tensor/internal";
+import { uncheckedKernel } from "@weft/tensor/extend";
 
 type Int = KernelValue<"int32">;
 
@@ -28,7 +28,7 @@ function search(k: KernelBuilder, sorted: KernelBuffer<"int32">, target: Int, lo
 }
 
 /** For each target, how many elements of a sorted int32 vector are below it. */
-export const countBelow: (sorted: Tensor, targets: Targets) => Tensor = /* @__PURE__ */ trustedKernel({
+export const countBelow: (sorted: Tensor, targets: Targets) => Tensor = /* @__PURE__ */ uncheckedKernel({
   name: "sparse_search",
   define(k, sorted: KernelBuffer<"int32">, targets: Targets) {
     const out = k.output([targets.count], "int32");

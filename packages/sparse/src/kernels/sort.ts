@@ -1,7 +1,7 @@
 // A stable radix sort of coordinates, in time that is linear in their number. Each thread counts, and then places, a
 // stretch of its own, so it needs no atomics and gives the same order on every device.
 import type { KernelBuffer, KernelBuilder, KernelValue, Tensor } from "@weft/tensor";
-import { trustedKernel } from "@weft/tensor/internal";
+import { uncheckedKernel } from "@weft/tensor/extend";
 
 type Int = KernelValue<"int32">;
 type Ints = KernelBuffer<"int32">;
@@ -30,7 +30,7 @@ function forEachKey(
   k.parallel(stretchesOf(keys), run, { work: 12 * keys.length });
 }
 
-const countDigits = /* @__PURE__ */ trustedKernel({
+const countDigits = /* @__PURE__ */ uncheckedKernel({
   name: "sparse_sort_count",
   define(k, keys: Ints, shift: number) {
     const counts = k.output([stretchesOf(keys), DIGITS], "int32");
@@ -40,7 +40,7 @@ const countDigits = /* @__PURE__ */ trustedKernel({
   },
 });
 
-const placeByDigit = /* @__PURE__ */ trustedKernel({
+const placeByDigit = /* @__PURE__ */ uncheckedKernel({
   name: "sparse_sort_place",
   define(k, keys: Ints, items: Ints, starts: Ints, shift: number) {
     const [placedKeys, placedItems, cursors] = [keys, items, starts].map(({ shape }) => k.output(shape, "int32"));

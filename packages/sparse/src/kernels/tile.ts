@@ -1,6 +1,6 @@
 // How the threads of a product share the columns of its result: each sums a few vectors of one row in registers.
 import type { KernelBuffer, KernelBuilder, KernelValue, KernelVariable } from "@weft/tensor";
-import { upTo } from "@weft/tensor/internal";
+import { upTo } from "../shapes.js";
 
 type Int = KernelValue<"int32">;
 

@@ -10,7 +10,10 @@ import { type GradNode, record } from "./tape.js";
 /** Some tensors, and what they held after the update. What they held before is among the node's saved inputs. */
 const updates = /* @__PURE__ */ new WeakMap<GradNode, readonly { cell: Cell; after: Value | undefined }[]>();
 
-/** Has `update` write the tensors of `state`, unless a backward pass through the tensor that this gives should fail. */
+/**
+ * For state that a forward pass updates, such as running statistics. `update` writes the tensors of `state` in place,
+ * and this gives `result`. If a backward pass through that fails, the update is taken back.
+ */
 export function provisionally(result: Tensor, state: readonly Tensor[], update: () => void): Tensor {
   const cells = state.map((tensor) => cellOf(tensor, "forward"));
   const before = cells.map((cell) => ({ value: (cell.settledValue ?? cell.value).retain(), node: undefined }));

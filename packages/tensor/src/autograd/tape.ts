@@ -17,7 +17,7 @@ export interface Saved {
 
 /**
  * Gives each input's gradient, with its shape and type, from the result's. An input that needs none may get none.
- * It must be made of ops and not of bare nodes, so that it can be differentiated in turn.
+ * It is written with ops, so it can be differentiated in turn.
  */
 export type Derivative = (grad: Tensor, saved: Saved) => readonly (Tensor | undefined)[];
 
@@ -67,7 +67,7 @@ export function setRequiresGrad(tensor: Tensor, required: boolean, caller: strin
   if (required) cell.markPending();
 }
 
-/** A tensor's `grad`, unless that is of a backward pass whose failure has been reported. */
+/** A tensor's `grad`, unless that is of a backward pass whose failure has been reported. An optimizer reads this. */
 export function soundGradient(tensor: Tensor): Tensor | null {
   const { grad } = tensor;
   return grad?.cell.isVoid ? null : grad;

@@ -6,6 +6,9 @@ let active: Trace | undefined;
 /** The trace that is running, if any. */
 export const currentTrace = (): Trace | undefined => active;
 
+/** Whether a jitted function is being traced. Its tensors then have no elements, so nothing can wait for them. */
+export const isInsideJit = (): boolean => active !== undefined;
+
 /** Says that a trace has begun to run, or that it has ended. */
 export function setCurrentTrace(trace: Trace | undefined): void {
   active = trace;

@@ -9,8 +9,10 @@ import { gradientRole } from "./trace.js";
 
 const MAX_NESTING = 64;
 
-/** The keys of a `Container`'s methods. */
+/** The key of the method by which a `Container` gives its tree. */
 export const contents: unique symbol = /* @__PURE__ */ Symbol("contents");
+
+/** The key of the method by which a `Container` makes one like itself that holds another tree. */
 export const withContents: unique symbol = /* @__PURE__ */ Symbol("withContents");
 
 /** An instance that passes into and out of a jitted function as the tree that it holds, and not by its identity. */

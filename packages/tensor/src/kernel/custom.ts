@@ -141,7 +141,10 @@ export function customKernel<Args extends unknown[], Result extends Outputs>(
   return kernelOp(kernel, false) as (...args: unknown[]) => WithTensors<Result>;
 }
 
-/** `customKernel` for a caller that has checked every index that the kernel loads, so that no access needs a guard. */
-export const trustedKernel: typeof customKernel = (kernel) =>
+/**
+ * `customKernel` with no guard on any access to memory. An index that is out of range may read or overwrite another
+ * tensor, so the caller must have checked every index that the kernel loads, as with `checkedIndices`.
+ */
+export const uncheckedKernel: typeof customKernel = (kernel) =>
   // A cast, as above.
   kernelOp(kernel, true) as (...args: unknown[]) => never;

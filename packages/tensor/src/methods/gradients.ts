@@ -5,6 +5,7 @@ import { type BackwardOptions, backward } from "../autograd/backward.js";
 import { setRequiresGrad } from "../autograd/tape.js";
 import { cellOf } from "../cell.js";
 import { assertNoExtra, flag } from "../ops/arguments.js";
+import { isLeaf } from "../ops/lineage.js";
 import { deviceOf } from "../primitive.js";
 import { Tensor } from "../tensor.js";
 
@@ -27,6 +28,11 @@ export abstract class GradientMethods {
     assertNoExtra("requiresGrad_", arguments, 1, this);
     setRequiresGrad(this, flag("requiresGrad_", "the argument", required), "requiresGrad_");
     return this;
+  }
+
+  /** Whether no recorded operation made it, so that an optimizer can update it. */
+  get isLeaf(): boolean {
+    return isLeaf(receiver(this), "isLeaf");
   }
 
   /** The sum of the gradients that `backward` has given this leaf, or null. */

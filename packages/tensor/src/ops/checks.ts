@@ -1,7 +1,12 @@
 // Errors that only the elements can show. A read finds them long after the op was called, so the op notes its caller.
+
 import { convert, type DType, type HostArray } from "@weft/dtype";
-import { checked } from "../primitive.js";
+import { ShapeError } from "@weft/uop";
+import type { Derivative } from "../autograd/tape.js";
+import { checked, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
+import { show } from "./arguments.js";
+import { operation } from "./scope.js";
 
 /** Gives the error, if any, that the elements of a check's report stand for. */
 type Explain = (report: HostArray) => Error | undefined;
@@ -19,7 +24,7 @@ function currentFrames(): string {
 }
 
 /** `explain`, whose error has the stack of the running call in place of that of the read. */
-export function fromThisCall(explain: Explain): Explain {
+function fromThisCall(explain: Explain): Explain {
   const frames = currentFrames();
   return (report) => {
     const error = explain(report);
@@ -46,6 +51,25 @@ function explaining({ type, message, shows }: Failure): Explain & { readonly sum
 /** `result`, but if `report`, which has no dimensions, turns out nonzero, reading anything computed from it rejects. */
 export const failingIf = (result: Tensor, report: Tensor, failure: Failure): Tensor =>
   checked(result, report, explaining(failure));
+
+const unchanged: Derivative = (grad) => [grad];
+
+/**
+ * The elements of `result`, but if the first element of `report` turns out nonzero, reading anything computed from them
+ * rejects. Nothing waits for the check. `failure` says with what error, or is a function that is given all the report's
+ * elements and gives an error in just that case. Plans keep that function, so it should close over no tensor.
+ */
+export function rejectIf(result: Tensor, report: Tensor, failure: Omit<Failure, "shows"> | Explain): Tensor {
+  deviceOf("rejectIf", [result, report]);
+  if (typeof failure !== "function" && typeof failure?.type !== "function") {
+    throw new TypeError(`rejectIf: expected { type, message } or a function, but got ${show(failure)}`);
+  }
+  if (typeof failure !== "function" && report.numel() !== 1) {
+    throw new ShapeError(`rejectIf: the report must have one element, but is a ${report}; reduce it with any()`);
+  }
+  const explain = typeof failure === "function" ? fromThisCall(failure) : explaining(failure);
+  return operation("check", [result], () => checked(result, report, explain), unchanged);
+}
 
 /** The message of a check that `failingIf` made, without the element that it finds. Other functions have none. */
 export const summaryOf = (explain: string | Explain): string | undefined =>

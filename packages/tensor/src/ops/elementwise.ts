@@ -13,7 +13,7 @@ export type PartialDerivative = (grad: Tensor, operands: readonly Tensor[], resu
 
 /** A pointwise op's value and derivative. */
 export interface Pointwise {
-  /** Builds the nodes, from operands of one dtype that have the result's shape or no dimensions. */
+  /** Computes the result, from operands of one dtype that have the result's shape or no dimensions. */
   readonly value: (...operands: Tensor[]) => Tensor;
   /** One for each operand that can have a gradient. */
   readonly partials?: readonly (PartialDerivative | undefined)[];

@@ -1,15 +1,22 @@
 // The two forms of an op: one that is made of other ops, and one with a derivative of its own.
+
 import { isGradEnabled, noGrad } from "../autograd/mode.js";
 import { type Derivative, record } from "../autograd/tape.js";
-import { cellOf, heldBy, wrap } from "../cell.js";
+import { cellOf, heldBy, isTensor, wrap } from "../cell.js";
 import { scoped } from "../lifetime.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
+import { show } from "./arguments.js";
 import { noteLineage } from "./lineage.js";
 
-/** Runs the body of an op, and disposes every tensor that it made but the result, which then counts as no view. */
+/**
+ * Runs the body of an op that is made of other ops, and disposes every tensor that it made but the result. Disposing
+ * the op's inputs and result then frees their memory at once. The result counts as no view.
+ */
 export function composite(body: () => Tensor): Tensor {
   const result = scoped(body);
+  if (!isTensor(result, "composite"))
+    throw new TypeError(`composite: the body must return a tensor, but gave ${show(result)}`);
   result.cell.isAlias = false;
   return result;
 }

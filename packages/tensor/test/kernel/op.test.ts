@@ -3,7 +3,7 @@ import { mlirRenderer } from "@weft/codegen/mlir";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { wasm } from "@weft/runtime-wasm";
 import { customKernel, grad, inspect, jit, stats, tensor, zeros } from "@weft/tensor";
-import { trustedKernel } from "@weft/tensor/internal";
+import { uncheckedKernel } from "@weft/tensor/extend";
 import { expect, test, vi } from "vitest";
 import { numbers, read } from "./cases.js";
 import { histogram, pointwise, scan, softmax, tiledMatmul } from "./kernels.js";
@@ -30,7 +30,7 @@ test("only a trusted kernel goes without a guard on a loaded index", () => {
   };
   const sourceOf = (make) => inspect(make({ define })(tensor([1, 2]), tensor([1], { dtype: "int32" })))[0].source;
   expect(sourceOf(customKernel)).toContain("in0_length");
-  expect(sourceOf(trustedKernel)).not.toContain("in0_length");
+  expect(sourceOf(uncheckedKernel)).not.toContain("in0_length");
 });
 
 test.each([

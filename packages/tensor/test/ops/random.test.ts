@@ -1,5 +1,5 @@
 import { jit, manualSeed, rand, randn, stats, tensor } from "@weft/tensor";
-import { threefry } from "@weft/tensor/internal";
+import { threefry } from "@weft/tensor/extend";
 import { expect, test } from "vitest";
 import { cpuDevices } from "../torch-cases/runner.js";
 

@@ -1,24 +1,17 @@
 // Fused attention as a tensor op: when it is chosen, how its operands reach the kernels, and its derivative.
 import { dtypes } from "@weft/dtype";
 import { cat, noGrad, type Tensor } from "@weft/tensor";
-import {
-  elementsOf,
-  isGradEnabled,
-  isMesh,
-  operation,
-  stridedOf,
-  sumTo,
-  trustedKernel,
-  workingType,
-} from "@weft/tensor/internal";
+import { operation, uncheckedKernel, workingType } from "@weft/tensor/extend";
+import { isGradEnabled, isMesh, stridedOf, sumTo } from "@weft/tensor/internal";
+import { elementsOf } from "../../shapes.js";
 import { type Attention, composedGradients, sumOverGroups } from "../composed-attention.js";
 import { defineBackward } from "./backward.js";
 import { defineForward } from "./forward.js";
 import type { Layout, Problem } from "./problem.js";
 import { canTile } from "./tiling.js";
 
-const forward = /* @__PURE__ */ trustedKernel({ name: "attention", define: defineForward });
-const backward = /* @__PURE__ */ trustedKernel({ name: "attention_backward", define: defineBackward });
+const forward = /* @__PURE__ */ uncheckedKernel({ name: "attention", define: defineForward });
+const backward = /* @__PURE__ */ uncheckedKernel({ name: "attention_backward", define: defineBackward });
 
 // With fewer queries or keys than this, the scores take no more memory than the operands, and strips are mostly empty.
 const LEAST_LENGTH = 16;

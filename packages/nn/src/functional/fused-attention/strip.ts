@@ -2,7 +2,7 @@
 // of the strip. Each thread keeps to its own lanes of every panel, and the threads beneath them share out the rows. On a
 // CPU there is one thread, and the barriers between the steps come to nothing.
 import type { KernelBuilder } from "@weft/tensor";
-import { upTo } from "@weft/tensor/internal";
+import { upTo } from "../../shapes.js";
 import type { Float, Floats, Int, Matrix } from "./problem.js";
 import { stripOf, type Tiling } from "./tiling.js";
 

@@ -2,7 +2,7 @@
 // the other side in blocks. The lanes of its vectors run along the strip, so a softmax needs no reduction across
 // lanes, widths need no padding, and the other side is read where it lies, one number at a time.
 import { DeviceError, type KernelBuilder } from "@weft/tensor";
-import { elementsOf } from "@weft/tensor/internal";
+import { elementsOf } from "../../shapes.js";
 import type { Problem } from "./problem.js";
 
 type Target = KernelBuilder["target"];

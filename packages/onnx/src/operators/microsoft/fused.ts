@@ -1,8 +1,8 @@
 // What ONNX Runtime's optimiser makes of several nodes. weft fuses by itself, so here they are taken apart again.
-import { gelu } from "@weft/nn/internal";
+import { gelu } from "@weft/nn/functional";
 import type { Tensor } from "@weft/tensor";
-import { upTo } from "@weft/tensor/internal";
 import type { Call, Table } from "../../run/call.js";
+import { upTo } from "../../shapes.js";
 import { activationNamed } from "../activation.js";
 import { conv } from "../convolution.js";
 import { gemm, productOf, scaled } from "../linalg.js";

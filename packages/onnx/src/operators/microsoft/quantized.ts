@@ -1,8 +1,8 @@
 // What ONNX Runtime's quantiser writes beyond ONNX's own operators.
 import { cat, type Tensor, where } from "@weft/tensor";
-import { positions, upTo } from "@weft/tensor/internal";
 import { OnnxError } from "../../errors.js";
 import { axisIn, type Call, type Implementation, type Table } from "../../run/call.js";
+import { positions, upTo } from "../../shapes.js";
 import { activationNamed } from "../activation.js";
 import { indicesInto, take } from "../indexing.js";
 import { productOf, scaled } from "../linalg.js";

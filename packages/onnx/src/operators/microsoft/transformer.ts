@@ -1,8 +1,9 @@
 // ONNX Runtime's attention and embedding layers, as its transformer optimiser and model builder write them.
 import { cat, ShapeError, stack, type Tensor, where } from "@weft/tensor";
-import { bordered, checkedIndices, filled, positions } from "@weft/tensor/internal";
+import { bordered, checkedIndices } from "@weft/tensor/extend";
 import { OnnxError } from "../../errors.js";
 import type { Call, Table } from "../../run/call.js";
+import { filled, positions } from "../../shapes.js";
 import {
   appended,
   capped,

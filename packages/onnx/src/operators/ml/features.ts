@@ -1,10 +1,12 @@
 // What a classical pipeline does to its features before the model, and to the scores after it.
+
 import type { Scalar } from "@weft/dtype";
-import { cat, ShapeError, type Tensor, where } from "@weft/tensor";
-import { bordered, checked, elementsOf, upTo } from "@weft/tensor/internal";
+import { cat, IndexError, ShapeError, type Tensor, where } from "@weft/tensor";
+import { bordered, rejectIf } from "@weft/tensor/extend";
 import { Constant, integers } from "../../constant.js";
 import { OnnxError } from "../../errors.js";
 import type { Call, Table } from "../../run/call.js";
+import { elementsOf, upTo } from "../../shapes.js";
 import { StringConstant } from "../../strings.js";
 import { indicesInto, take } from "../indexing.js";
 import { asFloat, classesOf, eitherOf, listAs, matrixShape } from "./scores.js";
@@ -53,7 +55,7 @@ function oneHotEncoder(n: Call): Tensor {
   const matches = n.input(0).to(categories.dtype).unsqueeze(-1).eq(n.place(categories));
   if (n.flag("zeros", true)) return matches.to("float32");
   const message = `${n.node.operator} node ${JSON.stringify(n.node.name)}: an element is none of its categories`;
-  return checked(matches.to("float32"), matches.any(-1).logicalNot().any(), message);
+  return rejectIf(matches.to("float32"), matches.any(-1).logicalNot().any(), { type: IndexError, message });
 }
 
 const tables = /* @__PURE__ */ new WeakMap<Constant, Map<Scalar, number>>();

@@ -1,8 +1,8 @@
 // Counts of n-grams of integers, which the host makes.
 import { dtypes } from "@weft/dtype";
-import { upTo } from "@weft/tensor/internal";
 import { Constant } from "../../constant.js";
 import type { Call, Table } from "../../run/call.js";
+import { upTo } from "../../shapes.js";
 
 function tfIdf(n: Call): Constant {
   const [{ shape }, items, pool] = [n.peek(0), n.integers(0), n.integers("pool_int64s")];

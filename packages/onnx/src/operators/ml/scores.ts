@@ -1,9 +1,10 @@
 // What classical models share: rows of features going in, and scores and labels coming out.
 import { cat, ShapeError, type Tensor, where } from "@weft/tensor";
-import { elementsOf, show } from "@weft/tensor/internal";
+import { show } from "@weft/tensor/extend";
 import type { Constant } from "../../constant.js";
 import { OnnxError } from "../../errors.js";
 import type { Call } from "../../run/call.js";
+import { elementsOf } from "../../shapes.js";
 import { take } from "../indexing.js";
 
 /** How many rows and features the first input has. A vector is one row. */

@@ -1,9 +1,9 @@
 // Support vector machines, laid out as LIBSVM has them. The device computes the decision values, and the host counts a
 // classifier's votes and finds its probabilities.
 import { cat, type Tensor, tensor, where } from "@weft/tensor";
-import { upTo } from "@weft/tensor/internal";
 import { OnnxError } from "../../errors.js";
 import type { Call, Table, Work } from "../../run/call.js";
+import { upTo } from "../../shapes.js";
 import { bothClasses, classesOf, featuresOf, labelsAt, listAs, transformed } from "./scores.js";
 
 // LIBSVM's own limits, on which the probabilities that a model was calibrated with depend.

@@ -1,0 +1,31 @@
+import "./methods/install.js";
+
+export { provisionally } from "./autograd/provisional.js";
+export { type Derivative, soundGradient } from "./autograd/tape.js";
+export { assertFits, deviceArgument } from "./extend/devices.js";
+export { operation } from "./extend/operation.js";
+export { bordered, checkedIndices, contract, elementwise, gatherAlong, threefry } from "./extend/primitives.js";
+export { resample, type Tap } from "./extend/resample.js";
+export { assertWindowsFit, patches, type Slide, unpatched } from "./extend/windows.js";
+export { guarded, isInsideJit } from "./jit/current.js";
+export { type Container, contents, withContents } from "./jit/tree.js";
+export { uncheckedKernel } from "./kernel/custom.js";
+export {
+  assertKind,
+  assertNoExtra,
+  assertSameType,
+  axisOf,
+  choice,
+  flag,
+  readOptions,
+  realNumber,
+  shapeOf,
+  show,
+  wholeNumber,
+  wholeNumbers,
+} from "./ops/arguments.js";
+export { rejectIf } from "./ops/checks.js";
+export type { Pointwise } from "./ops/elementwise.js";
+export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
+export { composite } from "./ops/scope.js";
+export { deviceOf, hostInput, isKnownWithin, tensorFromStorage } from "./primitive.js";
