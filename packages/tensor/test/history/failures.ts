@@ -69,7 +69,7 @@ export function outcomesOfRead({ failures, notices }, all) {
   for (const notice of asked) notice.state = "asked";
 
   return {
-    errors: [...new Set([...causes, ...related.flatMap(sharedCauses)].map(({ error }) => error))],
+    errors: [...new Set([...causes, ...related.flatMap((notice) => notice.causes)].map(({ error }) => error))],
     // A later read may have overtaken this one, and reported the failure first.
     mayResolve: () => failures.size === 0 && due.every((notice, i) => notice.reads > readsSoFar[i]),
     // A rejection that no failed result explains uses up one of these.

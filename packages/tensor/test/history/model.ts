@@ -124,6 +124,13 @@ export class Model {
 
     const failures = union([...returned, ...this.#notices.slice(earlierNotices)], "failures");
     if (![...failures].some(({ isRefusal }) => isRefusal)) return returned.map((value) => this.#newCell(value));
+    // A result that only passes on an earlier refusal may stay lazy, and then the call's own work is not refused.
+    const earlier = union(
+      saved.map(([, { value }]) => value),
+      "failures",
+    );
+    const isOwn = (failure) => failure.isRefusal && !earlier.has(failure);
+    if (written.length > 0 && ![...failures].some(isOwn)) throw new Unsuitable("it is open whether the call fails");
     return this.#refuse(failures, written, returned);
   }
 
