@@ -1,38 +1,19 @@
 // What a back end provides: a renderer that turns programs into code, and a runtime that runs the code.
 import type { DType, HostArray, Scalar } from "@weft/dtype";
-import type { AluOp, PatternMatcher, Rule, UOp } from "@weft/uop";
-import type { Lowered } from "./linearize/linearize.js";
-import type { writeSharedStage } from "./linearize/shared-stage.js";
-import type { Draft } from "./planners/draft.js";
-import type { Partials } from "./planners/partial.js";
+import type { AluOp, PatternMatcher, Rule } from "@weft/uop";
 import type { Program } from "./program.js";
-import type { Transform } from "./transforms/transform.js";
 
-/** The parts of the compiler that a target opts into: `standardLowering`, perhaps with rules of the back end's own. */
+/** How kernels are lowered for a target: `standardLowering`, perhaps with rules of the back end's own. */
 export interface Lowering {
   readonly name: string;
+  /** The back end's own rules, in the order in which they are tried. */
+  readonly rules: readonly Rule[];
   /**
    * The same with a back end's own rules. They run last, on each expression as the renderer would get it, and must give
    * only what the target has. A rule for an operation that the target lacks also takes the place of weft's
    * decomposition, and may then give any operation.
    */
   withRules(rules: readonly Rule[] | PatternMatcher): Lowering;
-  /** @internal */
-  readonly ownElements: (node: UOp) => UOp;
-  /** @internal */
-  readonly passes: (root: UOp, target: Target) => Partials | undefined;
-  /** @internal */
-  readonly rules: () => Rule[];
-  /** @internal */
-  readonly plan: (root: UOp, target: Target, Kind: typeof Draft) => readonly Transform[] | undefined;
-  /** @internal */
-  readonly transform: (root: UOp, transform: Transform) => UOp;
-  /** @internal */
-  readonly kernel: (expanded: UOp, target: Target) => UOp;
-  /** @internal */
-  readonly stage: typeof writeSharedStage;
-  /** @internal */
-  readonly program: (lowered: Lowered, target: Target) => Lowered;
 }
 
 /** A product of subgroup matrices: `rows` by `depth` times `depth` by `columns`, of `input`, summed as `result`. */
@@ -124,7 +105,7 @@ export interface Target {
   readonly prints?: boolean;
   /** Set if its runtime takes `WgslCode`, and so can run custom kernels in raw WGSL. */
   readonly language?: "wgsl";
-  /** `standardLowering`, unless the target has all that Wasm has and its bundles should do without the rest. */
+  /** By default `standardLowering`. Its `withRules` adds rules of the back end's own. */
   readonly lowering?: Lowering;
 }
 
@@ -161,6 +142,11 @@ export interface Launch<Buffer = unknown, Kernel = unknown> {
 export interface Runtime<Code extends Partial<Rendered> = Partial<Rendered>, Buffer = unknown, Kernel = unknown> {
   /** The most bytes that one buffer may take. */
   readonly maxBufferBytes: number;
+  /**
+   * For a runtime that itself reports a custom kernel's faults, such as an access out of range: the target to write such
+   * kernels for, in place of the device's. They then have no guards, and are `checked`. Undefined leaves them guarded.
+   */
+  checkedTargetFor?(target: Target): Target | undefined;
   /** Memory for `length` elements, at least one, with anything in it. Throws an `OutOfMemoryError` if there is no room. */
   alloc(dtype: DType, length: number): Buffer;
   free(buffer: Buffer): void;

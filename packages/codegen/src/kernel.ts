@@ -1,6 +1,6 @@
 // The second level: a pure graph under loops. These are the ways to find and rebuild its binders: LOOP, FOLD and STAGE.
 import { dtypes } from "@weft/dtype";
-import { uncheckedBounds as bounds } from "@weft/symbolic/internal";
+import { bounds } from "@weft/symbolic";
 import { fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
 import { mapGraph, sizeNode } from "@weft/uop/internal";
 import type { Lowered } from "./linearize/linearize.js";
@@ -97,9 +97,11 @@ export function substituteRanges(
   adjust: (node: UOp) => UOp = (node) => node,
 ): UOp[] {
   const sink = UOp.of("SINK", dtypes.void, nodes);
-  const changes = (node: UOp): boolean => node.ranges.some(({ arg }) => values.has(arg.name));
+  const isReplaced = ({ arg }: Range): boolean => values.has(arg.name);
+  const changes = (node: UOp): boolean => node.ranges.some(isReplaced);
   const visit = (node: UOp, src: UOp[]): UOp => {
-    if (!changes(node)) return node;
+    // The walk gives sources only to the nodes that change.
+    if (src.length === 0) return node;
     return (node.is("RANGE") && values.get(node.arg.name)) || adjust(node.withSources(src));
   };
   return [...mapGraph(sink, visit, changes).src];

@@ -1,11 +1,14 @@
 // A back end's own rules, which see each expression of a program as its renderer otherwise would.
-import type { PatternMatcher } from "@weft/uop";
+import { PatternMatcher } from "@weft/uop";
 import { rewriter } from "@weft/uop/internal";
-import type { Program, Statement } from "./program.js";
+import type { Target } from "./backend.js";
+import type { Lowered } from "./linearize/linearize.js";
+import type { Statement } from "./program.js";
+import { verifyProgram } from "./verify-program.js";
 
 /** The program with its expressions rewritten. A loop's extent is left alone, since it must stay a constant or a name. */
-export function rewriteProgram(program: Program, matcher: PatternMatcher): Program {
-  const rewrite = rewriter(matcher);
+export function withLastRules(lowered: Lowered, target: Target): Lowered {
+  const rewrite = rewriter(new PatternMatcher(target.lowering?.rules ?? []));
   const each = (statement: Statement): Statement => ({
     ...statement,
     ...("value" in statement && { value: rewrite(statement.value) }),
@@ -14,5 +17,7 @@ export function rewriteProgram(program: Program, matcher: PatternMatcher): Progr
     ...("condition" in statement && { condition: rewrite(statement.condition) }),
     ...("body" in statement && { body: statement.body.map(each) }),
   });
-  return { ...program, body: program.body.map(each) };
+  const program = { ...lowered.program, body: lowered.program.body.map(each) };
+  verifyProgram(program, target);
+  return { ...lowered, program };
 }

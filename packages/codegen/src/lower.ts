@@ -1,43 +1,99 @@
-// The way from a kernel to a program.
+// The way from a kernel to a program: two lists of passes, of which each target takes those that apply to it.
 import { simplifier } from "@weft/symbolic/internal";
 import { traceSection, traceStage, type UOp } from "@weft/uop";
 import { interning } from "@weft/uop/internal";
 import type { Renderer, Target } from "./backend.js";
-import { decompose, decomposeIndices } from "./decompose/index.js";
+import { withCollectives } from "./collectives/lower.js";
+import { decompose, decomposeIndices, lowerToWords } from "./decompose/index.js";
 import { CompileError } from "./errors.js";
 import { expand } from "./expand/expand.js";
+import { laneByLane } from "./expand/lane-by-lane.js";
+import { assignThreads } from "./expand/threads.js";
 import type { Kernel } from "./kernel.js";
+import { withLastRules } from "./last-rules.js";
 import { groupIndexSums, indexTypeOf } from "./linearize/indices.js";
 import { type Lowered, linearize } from "./linearize/linearize.js";
 import { planLoops } from "./planners/plan.js";
-import { applyPlanned, type Transform } from "./transforms/transform.js";
+import { inTexels } from "./texels/grid.js";
+import { applyTransform, type Transform } from "./transforms/transform.js";
 
 /** Chooses the loop transforms for a kernel that has only what the target has. */
 export type Planner = (root: UOp, target: Target, packed?: readonly UOp[]) => readonly Transform[];
+
+/** What the passes on one kernel share. */
+interface Context {
+  readonly planner: Planner;
+  readonly simplify: (node: UOp) => UOp;
+}
+
+interface Pass<Subject, Shared = void> {
+  readonly name: string;
+  /** Left out, the pass is for every target. */
+  readonly isFor?: (target: Target) => boolean;
+  /** Set if the pass itself shows a trace its steps. */
+  readonly tracesItself?: boolean;
+  run(subject: Subject, target: Target, context: Shared): Subject;
+}
+
+const hasWorkgroups = ({ workgroups }: Target): boolean => workgroups !== undefined;
+const simplifying: Pass<UOp, Context> = { name: "simplify", run: (root, _, { simplify }) => simplify(root) };
+
+/** The passes on a kernel's graph, in order. A trace shows what each leaves, under its name. */
+const kernelPasses: readonly Pass<UOp, Context>[] = [
+  simplifying,
+  { name: "decompose", run: (root, target, { simplify }) => simplify(decompose(root, target)) },
+  { name: "transform", run: transformLoops, tracesItself: true },
+  simplifying,
+  { name: "expand", run: expand },
+  { name: "threads", run: assignThreads, isFor: hasWorkgroups },
+  { name: "texels", run: inTexels, isFor: ({ texels }) => texels !== undefined },
+  simplifying,
+  { name: "final", run: legalize },
+];
+
+/** The passes on a program's statements, in order. Custom kernels go through these too. */
+const programPasses: readonly Pass<Lowered>[] = [
+  { name: "collectives", run: withCollectives, isFor: hasWorkgroups },
+  { name: "words", run: lowerToWords },
+  { name: "back end's rules", run: withLastRules, isFor: ({ lowering }) => Boolean(lowering?.rules.length) },
+];
+
+const passesFor = <Subject, Shared>(
+  target: Target,
+  passes: readonly Pass<Subject, Shared>[],
+): Pass<Subject, Shared>[] => passes.filter(({ isFor }) => isFor?.(target) ?? true);
+
+function transformLoops(root: UOp, target: Target, { planner }: Context): UOp {
+  let kernel = root;
+  for (const transform of planner(root, target)) {
+    kernel = traceStage(transform.kind, applyTransform(kernel, transform), { ...transform, kind: undefined });
+  }
+  return kernel;
+}
+
+/** Leaves only what the target has. Expanding, simplifying and grouping sums each bring in operations of their own. */
+function legalize(root: UOp, target: Target): UOp {
+  const grouped = groupIndexSums(laneByLane(decomposeIndices(root, target), target));
+  const hasDifferences = target.ops.includes("SUB") && target.ops.includes("NEG");
+  return hasDifferences ? grouped : decomposeIndices(grouped, target);
+}
+
+/** A program after the passes on statements. Call it inside `interning`. */
+export const finishProgram = (lowered: Lowered, target: Target): Lowered =>
+  passesFor(target, programPasses).reduce((program, { run }) => run(program, target), lowered);
 
 /** The program that computes a kernel on a target. */
 export function lower({ name, root, ready }: Kernel, target: Target, planner: Planner = planLoops): Lowered {
   if (ready) return ready;
   return interning(() => {
-    const simplify = simplifier();
-    const { lowering } = target;
-    const transformStage = (graph: UOp, transform: Transform): UOp =>
-      traceStage(transform.kind, (lowering?.transform ?? applyPlanned)(graph, transform), {
-        ...transform,
-        kind: undefined,
-      });
+    const context = { planner, simplify: simplifier() };
     traceSection(name);
-    const simple = traceStage("simplify", simplify(traceStage("kernel", root)));
-    const scalar = traceStage("decompose", simplify(decompose(simple, target)));
-    const transformed = traceStage("simplify", simplify(planner(scalar, target).reduce(transformStage, scalar)));
-    const spread = traceStage("expand", expand(transformed, target));
-    const expanded = traceStage("simplify", simplify(lowering?.kernel(spread, target) ?? spread));
-    // Expanding a fold brings in operations of its own, which the target may lack.
-    const grouped = groupIndexSums(decomposeIndices(decompose(expanded, target), target));
-    // Grouping writes differences, which Wasm has and another target may not.
-    const final = traceStage("final", lowering ? decomposeIndices(grouped, target) : grouped);
-    const lowered = linearize(name, final, target, indexTypeOf(final));
-    return lowering?.program(lowered, target) ?? lowered;
+    let kernel = traceStage("kernel", root);
+    for (const pass of passesFor(target, kernelPasses)) {
+      kernel = pass.run(kernel, target, context);
+      if (!pass.tracesItself) traceStage(pass.name, kernel);
+    }
+    return finishProgram(linearize(name, kernel, target, indexTypeOf(kernel)), target);
   });
 }
 

@@ -12,7 +12,7 @@ import { axisOf, tripsOf } from "./planners/draft.js";
 import { planLoops } from "./planners/plan.js";
 import { surveyOf } from "./planners/survey.js";
 import { chooseTile, FAR, findContraction } from "./planners/tile.js";
-import { applyPlanned } from "./transforms/transform.js";
+import { applyTransform } from "./transforms/transform.js";
 
 /** A copy that a kernel reads in place of one of its buffers. */
 export interface Pack {
@@ -98,7 +98,7 @@ export function packConstants(
     const simplify = simplifier();
     const scalar = simplify(decompose(simplify(root), target));
     const wanted = worthPacking(scalar, target, lengths);
-    const planned = simplify(planner(scalar, target, wanted).reduce(applyPlanned, scalar));
+    const planned = simplify(planner(scalar, target, wanted).reduce(applyTransform, scalar));
 
     const packs: Pack[] = [];
     const copies = new Map<UOp, UOp>();

@@ -1,5 +1,4 @@
-// A CALL's place in a plan. The scheduler knows only that a call schedules itself, so that a program which makes none
-// does not carry this.
+// A CALL's place in a plan.
 import type { Target } from "@weft/codegen";
 import type { ReadyKernel } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";

@@ -1,7 +1,8 @@
 // Refits a kernel's loops to its memory. The tensors' dimensions are only a starting point: two loops that always move
 // together become one, and a loop that an index divides becomes two.
-import { applyPlanned, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
-import { uncheckedBounds as bounds, isLinear, linearForm } from "@weft/symbolic/internal";
+import { applyTransform, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
+import { bounds } from "@weft/symbolic";
+import { isLinear, linearForm } from "@weft/symbolic/internal";
 import { type Range, range, type UOp } from "@weft/uop";
 import { multiplySizes, sizeNode } from "@weft/uop/internal";
 
@@ -55,7 +56,7 @@ function splitOnce(root: UOp): UOp | undefined {
       const [factor, extent] = [Number(src[1].value) / Math.abs(scale), constantExtent(atom)];
       if (!atom.is("RANGE") || !Number.isInteger(factor) || factor < 2 || factor >= extent || extent % factor !== 0)
         continue;
-      return applyPlanned(root, { kind: "split", range: atom.arg.name, factor, tail: "mask" });
+      return applyTransform(root, { kind: "split", range: atom.arg.name, factor, tail: "mask" });
     }
   }
   return undefined;

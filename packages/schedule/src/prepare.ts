@@ -1,6 +1,6 @@
 // Restates the parts of a tensor graph that no kernel should meet: empty tensors, and folds in 16-bit floats.
 import type { Target } from "@weft/codegen";
-import { asOwnElementsFor, identities } from "@weft/codegen/internal";
+import { asOwnElements, identities } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
 import { type Op, UOp } from "@weft/uop";
 import { mapGraph } from "@weft/uop/internal";
@@ -34,5 +34,5 @@ export function prepare(outputs: readonly UOp[], target: Target): readonly UOp[]
     });
   const plain = pass(UOp.of("SINK", dtypes.void, outputs), (node) => withWideFold(withoutEmptySources(node)));
   if (target.writes === "anywhere") return plain.src;
-  return pass(pass(plain, asOwnElementsFor(target)), withWideFold).src;
+  return pass(pass(plain, asOwnElements), withWideFold).src;
 }

@@ -16,8 +16,19 @@ export interface Claim {
 export const claimOf = (clause: UOp, holds: boolean): Claim =>
   clause.op === "NOT" ? { clause: clause.src[0], holds: !holds } : { clause, holds };
 
+// A clause is weighed against each of the others, in every condition that has it.
+const factsIfTrue = /* @__PURE__ */ new WeakMap<UOp, LinearForm[]>();
+const factsIfFalse = /* @__PURE__ */ new WeakMap<UOp, LinearForm[]>();
+
 /** Forms that are all at least 0 just when the claim is true; none, if it cannot be put that way. */
-export function factsOf({ clause: { op, src }, holds }: Claim): LinearForm[] {
+export function factsOf(claim: Claim): readonly LinearForm[] {
+  const known = claim.holds ? factsIfTrue : factsIfFalse;
+  const facts = known.get(claim.clause) ?? deriveFacts(claim);
+  known.set(claim.clause, facts);
+  return facts;
+}
+
+function deriveFacts({ clause: { op, src }, holds }: Claim): LinearForm[] {
   if ((op !== "LT" && op !== "LE" && op !== (holds ? "EQ" : "NE")) || !isInteger(src[0].dtype)) return [];
   const [left, right] = src.map(trueForm);
   const gap = plus(right, left, -1);

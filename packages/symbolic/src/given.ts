@@ -3,7 +3,7 @@
 import { DTypeError, dtypes } from "@weft/dtype";
 import { range, UOp } from "@weft/uop";
 import { assertNode, mapGraph } from "@weft/uop/internal";
-import { bounds } from "./bounds/checked.js";
+import { bounds } from "./bounds/bounds.js";
 import { clausesOf } from "./clauses.js";
 import { type Claim, claimOf, factsOf, judge } from "./facts.js";
 import { highest, lowest } from "./inequality.js";

@@ -1,4 +1,4 @@
-export { bounds } from "./bounds/checked.js";
+export { bounds } from "./bounds/bounds.js";
 export type { Bounds } from "./bounds/interval.js";
 export { decide, simplifyGiven } from "./given.js";
 export { type LateTarget, lateRules } from "./late/late.js";

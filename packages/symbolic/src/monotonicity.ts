@@ -2,7 +2,7 @@
 import { DTypeError } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
 import { assertNode, isAlu, mapGraph } from "@weft/uop/internal";
-import { bounds } from "./bounds/checked.js";
+import { bounds } from "./bounds/bounds.js";
 import { holds } from "./bounds/interval.js";
 import { simplify } from "./simplify.js";
 import { neverWraps } from "./wrapping.js";

@@ -80,7 +80,7 @@ test.each([
   }
 });
 
-test("a reshape and a permute, and their inverses, need only the rules for kernels", () => {
+test("a reshape and a permute, and their inverses, need only the rules of `symbolic`", () => {
   const random = new Random(3);
   const floored = (node) => node.toposort().every(({ op }) => op !== "IDIV");
   const trips = Array.from({ length: 200 }, () => roundTrip(random, [2, 2, 3, 3, 5, 7], 1));

@@ -100,6 +100,7 @@ const goals = {
     ["a sum of naturals is below 1", a.mul(3).add(b.mul(5)).le(0), a.add(b).lt(1)],
     ["or above 0", constant(0).lt(a.mul(3).add(b.mul(5))), constant(0).lt(a.add(b))],
     ["or is 0", a.mul(3).add(b.mul(5)).eq(0), a.add(b).eq(0)],
+    ["a position in tiles keeps its factors", constant(0).lt(a.mul(4).add(u)), constant(0).lt(a.mul(4).add(u))],
     ["a mask that a load needs stays", load(memory, a, a.lt(9).and(a.lt(5))), load(memory, a, a.lt(5))],
   ],
   "sums with no loop": [

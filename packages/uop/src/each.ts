@@ -1,4 +1,4 @@
-// Matching any number of sources. The pattern brings this test with it, so that a bundle with no such pattern lacks it.
+// Matching any number of sources.
 import { type Captures, compile, type Guard } from "./matcher.js";
 import { toPattern, type UPat } from "./pattern.js";
 import { sameGraph } from "./structure.js";
@@ -24,7 +24,9 @@ const agree = (inner: Captures, outer: Captures): boolean =>
  */
 export function each(given: UPat): Each {
   const pattern = toPattern(given);
-  const step = compile<Enclosing>(pattern, (node, inner, outer) => (agree(inner, outer.captures) ? node : undefined));
+  const step = compile<Enclosing>(pattern.variants(), (node, inner, outer) =>
+    agree(inner, outer.captures) ? node : undefined,
+  );
   return {
     pattern,
     guard: (slot, first, taken) => (slots, captures, context) => {

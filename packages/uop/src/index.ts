@@ -1,10 +1,10 @@
 export { execAlu } from "./alu.js";
 export { type Each, each } from "./each.js";
 export { EvaluateError, RewriteError, ShapeError, VerifyError } from "./errors.js";
-export { inheritMetadata, traceSection, traceStage } from "./hooks.js";
 export { buffer, fold, load, loop, range, store } from "./kernel.js";
 export { PatternMatcher } from "./matcher.js";
-export { annotate, type Metadata, metadataOf } from "./metadata.js";
+export { annotate, metadataOf } from "./metadata.js";
+export { inheritMetadata, type Metadata } from "./notes.js";
 export { type AluOp, type Op, Ops, type RangeKind, type Reducer, type Shape, type Size } from "./ops.js";
 export type { Bindings } from "./oracle/bindings.js";
 export { evaluate } from "./oracle/evaluate.js";
@@ -15,7 +15,7 @@ export { collect, consumerMap, countNodes, find, type ToposortOptions, toposort 
 export { graphRewrite, graphRewriteMap, type RewriteOptions } from "./rewrite.js";
 export { type Rule, type RuleOptions, rule } from "./rule.js";
 export type { Trace, TracedRewrite, TracedRule, TracedSection, TracedStage } from "./trace/recording.js";
-export { type TraceOptions, trace } from "./trace/trace.js";
+export { type TraceOptions, trace, traceSection, traceStage } from "./trace/trace.js";
 export { postorder } from "./traverse.js";
 export { type Range, UOp } from "./uop.js";
 export { bindVariables, freeVariables } from "./variables.js";

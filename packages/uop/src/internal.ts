@@ -1,5 +1,4 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
-export { isTracing, traceNote } from "./hooks.js";
 export { atom, formatNode, type Text } from "./infix.js";
 export { sizeNode } from "./kernel.js";
 export {
@@ -19,6 +18,6 @@ export { formatDetail, formatType } from "./outline.js";
 export { rewriter } from "./rewrite.js";
 export { addSizes, countWindows, elementsOf, multiplySizes, type Operation, shapeOf } from "./shape.js";
 export { hashArg, mix, sameArg, sameGraph } from "./structure.js";
-export { startTrace } from "./trace/trace.js";
+export { isTracing, startTrace, traceNote } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";

@@ -2,12 +2,12 @@
 // Each calls the rest of the chain, so a commutative part can try its other order when anything later declines.
 import { convert, type DType, type Scalar } from "@weft/dtype";
 import { RewriteError } from "./errors.js";
-import { observer } from "./hooks.js";
 import { isCommutative, type Op } from "./ops.js";
 import type { UPat } from "./pattern.js";
 import type { Rule } from "./rule.js";
 import { mayBeSameShape } from "./shape.js";
 import { sameArg, sameGraph } from "./structure.js";
+import { activeTracer } from "./trace/trace.js";
 import { UOp } from "./uop.js";
 
 type Step<Context> = (slots: UOp[], context: Context) => UOp | undefined;
@@ -94,10 +94,9 @@ function compileVariant<Context>(pattern: UPat, finish: Finish<Context>): Step<C
   return parts.reduceRight((next, part, slot) => compilePart(part, slot, firsts[slot], next), last);
 }
 
-/** The step for a whole pattern. */
-export const compile = <Context>(pattern: UPat, finish: Finish<Context>): Step<Context> =>
-  pattern
-    .variants()
+/** The step for some variants of a pattern, of which there is at least one. */
+export const compile = <Context>(variants: readonly UPat[], finish: Finish<Context>): Step<Context> =>
+  variants
     .map((variant) => compileVariant(variant, finish))
     .reduce((first, second) => (slots, context) => first(slots, context) ?? second(slots, context));
 
@@ -117,7 +116,7 @@ export interface Match<Context = unknown> {
 /** An ordered set of rules. The first that matches a node, and gives a different one, wins. */
 export class PatternMatcher<Context = unknown> {
   readonly rules: readonly Rule<Context>[];
-  readonly #buckets = new Map<Op, Candidate<Context>[]>();
+  readonly #buckets = new Map<Op, Map<DType, Candidate<Context>[]>>();
 
   /** A matcher in the list stands for its rules. */
   constructor(rules: readonly (Rule<Context> | PatternMatcher<Context>)[]) {
@@ -130,16 +129,9 @@ export class PatternMatcher<Context = unknown> {
 
   /** Tries the rules on one node, and not on its sources. */
   match(node: UOp, context: Context): Match<Context> | undefined {
-    let bucket = this.#buckets.get(node.op);
-    if (!bucket) {
-      const candidates = this.rules.filter(({ pattern }) => pattern.ops?.includes(node.op) ?? true);
-      bucket = candidates.map((rule) => ({
-        rule,
-        step: compile<Context>(rule.pattern, (matched, captures, given) => apply(rule, matched, captures, given)),
-      }));
-      this.#buckets.set(node.op, bucket);
-    }
-    if (observer) return observer.match(bucket, node, context, this.rules);
+    const bucket = this.#candidatesFor(node);
+    const tracer = activeTracer();
+    if (tracer) return tracer.match(bucket, node, context, this.rules);
     // The slots are this call's own, since a rule may use the matcher that it is in.
     const slots = [node];
     for (const { rule, step } of bucket) {
@@ -147,5 +139,21 @@ export class PatternMatcher<Context = unknown> {
       if (result) return { rule, result };
     }
     return undefined;
+  }
+
+  /** The rules that can match a node of this operation and type. They are compiled when the first such node comes. */
+  #candidatesFor({ op, dtype }: UOp): readonly Candidate<Context>[] {
+    const known = this.#buckets.get(op)?.get(dtype);
+    if (known) return known;
+    const fits = ({ ops, dtypes }: UPat): boolean => (!ops || ops.includes(op)) && (!dtypes || hasType(dtype, dtypes));
+    const candidates: Candidate<Context>[] = [];
+    for (const rule of this.rules) {
+      const variants = fits(rule.pattern) ? rule.pattern.variants().filter(fits) : [];
+      if (variants.length === 0) continue;
+      const step = compile<Context>(variants, (node, captures, context) => apply(rule, node, captures, context));
+      candidates.push({ rule, step });
+    }
+    this.#buckets.set(op, (this.#buckets.get(op) ?? new Map()).set(dtype, candidates));
+    return candidates;
   }
 }

@@ -247,8 +247,10 @@ export type AluOp = keyof typeof aluArities;
 // A cast, since Object.keys forgets the type of the keys.
 export const aluOps = /* @__PURE__ */ Object.keys(aluArities) as readonly AluOp[];
 
+const aluSet: ReadonlySet<Op> = /* @__PURE__ */ new Set(aluOps);
+
 /** Whether `execAlu` computes the operation. */
-export const isAlu = (op: Op): op is AluOp => op in aluArities;
+export const isAlu = (op: Op): op is AluOp => aluSet.has(op);
 
 /** How many sources an arithmetic operation takes. */
 export const arityOf = (op: AluOp): number => aluArities[op];

@@ -1,4 +1,4 @@
-// Questions about a graph. They are functions, since a bundler drops an unused function but never a method.
+// Questions about a graph.
 import type { Op } from "./ops.js";
 import { postorder } from "./traverse.js";
 import { assertNode, type UOp } from "./uop.js";

@@ -1,7 +1,8 @@
 // Rewriting a graph to a fixed point, on a stack of its own.
 import { RewriteError } from "./errors.js";
-import { carry, observer } from "./hooks.js";
 import { PatternMatcher } from "./matcher.js";
+import { inheritMetadata } from "./notes.js";
+import { activeTracer } from "./trace/trace.js";
 import { assertNode, interned, interning, type UOp } from "./uop.js";
 
 /** How `graphRewrite` goes about it. */
@@ -73,7 +74,7 @@ function walker(
       waiting.add(frame.node);
       frame.rule = found.rule.name;
       frame.successor = found.result;
-      carry?.(frame.node, frame.successor);
+      inheritMetadata(frame.node, frame.successor);
       return true;
     };
 
@@ -94,7 +95,7 @@ function walker(
         else if (!frame.successor) src.push(result);
         else {
           results.set(node, result);
-          carry?.(node, result);
+          inheritMetadata(node, result);
           if (frame.rule) waiting.delete(node);
           stack.pop();
           if (stack.length === 0) return result;
@@ -113,7 +114,7 @@ function walker(
 }
 
 const observed = (walk: (root: UOp) => UOp, root: UOp): UOp =>
-  interning(() => (observer ? observer.walk(walk, root) : walk(root)));
+  interning(() => activeTracer()?.walk(walk, root) ?? walk(root));
 
 /**
  * A bottom-up rewrite that remembers its results from call to call. Keep one `interning` scope open round all the

@@ -1,5 +1,5 @@
 // Walks over graphs. They keep their own stack, since a graph can be far deeper than the call stack.
-import { carry } from "./hooks.js";
+import { inheritMetadata, notesOn } from "./notes.js";
 import type { UOp } from "./uop.js";
 
 /** Everything that the roots reach through `sourcesOf`, once each, and each after its sources. */
@@ -10,7 +10,9 @@ export function postorder<T>(roots: Iterable<T>, sourcesOf: (item: T) => readonl
   const enter = (item: T): void => {
     if (seen.has(item)) return;
     seen.add(item);
-    path.push({ item, sources: sourcesOf(item), next: 0 });
+    const sources = sourcesOf(item);
+    if (sources.length === 0) order.push(item);
+    else path.push({ item, sources, next: 0 });
   };
   for (const root of roots) {
     enter(root);
@@ -26,6 +28,9 @@ export function postorder<T>(roots: Iterable<T>, sourcesOf: (item: T) => readonl
   return order;
 }
 
+// The class is reached through a node, since its own file is built on this one.
+const isNodeLike = (node: UOp, value: unknown): value is UOp => value instanceof node.constructor;
+
 /**
  * Gives every node a result, sources first, and returns the root's. Where `enter` says no, the node's sources are
  * not visited, and `visit` gets no results for them. A result that is a node takes on the visited node's metadata.
@@ -36,13 +41,23 @@ export function mapGraph<T>(
   enter: (node: UOp) => boolean = () => true,
 ): T {
   const results = new Map<UOp, T>();
-  const sourcesOf = (node: UOp): readonly UOp[] => (enter(node) ? node.src : []);
-  // A cast, since every source was visited earlier.
-  const resultOf = (node: UOp): T => results.get(node) as T;
-  for (const node of postorder([root], sourcesOf)) {
-    const result = visit(node, sourcesOf(node).map(resultOf));
-    carry?.(node, result);
+  const frameFor = (node: UOp) => ({ node, src: enter(node) ? node.src : [], sources: [] as T[] });
+  const path = [frameFor(root)];
+  for (;;) {
+    const { node, src, sources } = path[path.length - 1];
+    if (sources.length < src.length) {
+      const next = src[sources.length];
+      const known = results.get(next);
+      // A cast, since a result may itself be undefined.
+      if (known !== undefined || results.has(next)) sources.push(known as T);
+      else path.push(frameFor(next));
+      continue;
+    }
+    const result = visit(node, sources);
+    if (notesOn(node) && isNodeLike(node, result)) inheritMetadata(node, result);
+    path.pop();
+    if (path.length === 0) return result;
     results.set(node, result);
+    path[path.length - 1].sources.push(result);
   }
-  return resultOf(root);
 }

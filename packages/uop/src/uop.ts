@@ -2,8 +2,8 @@
 // weak, cost many times the node itself.
 import { convert, type DType, DTypeError, dtypes, isInteger, type Scalar, vectorOf } from "@weft/dtype";
 import { Arithmetic, type Operand } from "./arithmetic.js";
-import { carry, inheritMetadata } from "./hooks.js";
 import { describe } from "./infix.js";
+import { inheritMetadata } from "./notes.js";
 import { type AluOp, type ArgOf, isComparison, type Op, type Shape } from "./ops.js";
 import { type Operation, shapeOf } from "./shape.js";
 import { hashArg, hashText, isRecord, mix, sameArg, sameGraph } from "./structure.js";
@@ -89,7 +89,8 @@ function freeRanges(node: UOp): readonly Range[] {
 }
 
 function hasRange(ranges: readonly Range[], range: Range): boolean {
-  for (const other of ranges) if (other.arg.name === range.arg.name) return true;
+  const { name } = range.arg;
+  for (let i = 0; i < ranges.length; i++) if (ranges[i].arg.name === name) return true;
   return false;
 }
 
@@ -202,9 +203,7 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   /** The same operation on other sources. */
   withSources(src: readonly UOp[]): UOp<O> {
     if (hasSources(this, src)) return this;
-    const node = UOp.of(this.op, this.dtype, src, this.arg, this.tag);
-    carry?.(this, node);
-    return node;
+    return inheritMetadata(this, UOp.of(this.op, this.dtype, src, this.arg, this.tag));
   }
 
   /** The node with some fields changed, unchecked like `UOp.of`. An `arg` or a `tag` given as undefined is removed. */

@@ -4,11 +4,11 @@ import { elementsOf, interning } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { geometryOf } from "../geometry.js";
 import type { Lowered } from "../linearize/linearize.js";
+import { finishProgram } from "../lower.js";
 import { printProgram } from "../print-program.js";
 import type { Program } from "../program.js";
 import { verifyProgram } from "../verify-program.js";
 import { KernelBuilder } from "./builder.js";
-import { checkedTargets } from "./checked.js";
 import { axisName, Declarations, extentName } from "./declarations.js";
 import { serial, withIds } from "./fit.js";
 import { inlined } from "./inline.js";
@@ -54,11 +54,11 @@ class Compilation {
 
   constructor(
     private readonly request: KernelRequest,
-    given: Target,
+    target: Target,
+    isChecked: boolean,
   ) {
-    const checked = checkedTargets.get(given);
-    this.#isChecked = checked !== undefined;
-    this.#tracer = new Tracer(request.name, checked ?? given, !checked && !request.isTrusted);
+    this.#isChecked = isChecked;
+    this.#tracer = new Tracer(request.name, target, !isChecked && !request.isTrusted);
     this.#declared = new Declarations(this.#tracer);
   }
 
@@ -192,7 +192,7 @@ class Compilation {
       work: launchSize("work"),
       code,
     };
-    return tracer.target.lowering?.program(lowered, tracer.target) ?? lowered;
+    return finishProgram(lowered, tracer.target);
   }
 
   #check(lowered: Lowered): void {
@@ -214,6 +214,9 @@ class Compilation {
   }
 }
 
-/** Runs a kernel's definition for one call on a target. Throws if the kernel is malformed, or the target cannot run it. */
-export const compileCustom = (request: KernelRequest, target: Target): ReadyKernel =>
-  interning(() => new Compilation(request, target).run());
+/**
+ * Runs a kernel's definition for one call on a target. Throws if the kernel is malformed, or the target cannot run it.
+ * With `isChecked`, its faults are left for the runtime to report.
+ */
+export const compileCustom = (request: KernelRequest, target: Target, isChecked = false): ReadyKernel =>
+  interning(() => new Compilation(request, target, isChecked).run());

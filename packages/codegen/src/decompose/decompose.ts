@@ -4,6 +4,7 @@ import { type Op, PatternMatcher, type Rule, type UOp } from "@weft/uop";
 import { interning, isAlu, rewriter } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { CompileError } from "../errors.js";
+import { arithmeticRules } from "./arithmetic.js";
 import { flooringRules } from "./flooring.js";
 import { halfRules, storeAsBits } from "./half.js";
 import { quotientRules } from "./quotient.js";
@@ -38,9 +39,12 @@ function lacksOf(target: Target): Lacks {
   let lacks = lacksByTarget.get(target);
   if (!lacks) {
     const halves = [dtypes.float16, dtypes.bfloat16].filter((dtype) => !target.dtypes.includes(dtype));
-    const needed = [...(target.lowering?.rules() ?? []), ...transcendentalRules(), ...flooringRules()].filter(
-      ({ pattern }) => pattern.ops?.some((op) => lacksOp(target, op)),
-    );
+    const needed = [
+      ...(target.lowering?.rules ?? []),
+      ...arithmeticRules(),
+      ...transcendentalRules(),
+      ...flooringRules(),
+    ].filter(({ pattern }) => pattern.ops?.some((op) => lacksOp(target, op)));
     const quotients = target.inexactFloats ? quotientRules() : [];
     lacks = {
       halves,
@@ -63,23 +67,15 @@ const isHeldInWords = ({ kind, bits }: DType): boolean => (kind === "signed" || 
 export const canStore = (target: Target, dtype: DType): boolean =>
   target.dtypes.includes(dtype) && (dtype !== dtypes.bool || target.boolInMemory !== false);
 
-const remedyFor = ({ lowering }: Target): string => (lowering ? "no rule replaces it" : "has no standardLowering");
-
-/** How a tensor graph is restated for a target that writes only its own element. */
-export function asOwnElementsFor(target: Target): (node: UOp) => UOp {
-  if (target.lowering) return target.lowering.ownElements;
-  throw new CompileError(`the target writes only its own element, and ${remedyFor(target)}`);
-}
-
 function check(node: UOp, target: Target, stage: Stage): void {
   const { op, dtype } = node;
   const { element } = dtype;
-  if (element.bits > 0 && !target.dtypes.includes(element) && !(target.lowering && isHeldInWords(element))) {
-    throw new CompileError(`cannot compile ${op} of ${dtype}: the target lacks ${element}, and ${remedyFor(target)}`);
+  if (element.bits > 0 && !target.dtypes.includes(element) && !isHeldInWords(element)) {
+    throw new CompileError(`cannot compile ${op} of ${dtype}: the target lacks ${element}, and no rule replaces it`);
   }
   if (lacksOp(target, op) && !(stage.isEarly && waits(node))) {
     const operands = node.src[node.src.length - 1].dtype;
-    throw new CompileError(`cannot compile ${op} of ${operands}: the target lacks ${op}, and ${remedyFor(target)}`);
+    throw new CompileError(`cannot compile ${op} of ${operands}: the target lacks ${op}, and no rule replaces it`);
   }
 }
 

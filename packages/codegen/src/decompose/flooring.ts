@@ -1,5 +1,5 @@
 // Floored division from the truncating kind, which is what machines have.
-import { uncheckedBounds as bounds } from "@weft/symbolic/internal";
+import { bounds } from "@weft/symbolic";
 import { type Rule, rule, UOp, UPat } from "@weft/uop";
 
 /** Whether flooring takes the quotient one lower than truncating does: the remainder's sign is not the divisor's. */

@@ -1,7 +1,7 @@
 // Spreads the turns of one range out into straight code: into a copy of each value for each turn, or into the lanes of
 // a vector. Inner loops are not copied but shared, which is how unrolling through a fold makes a register tile.
 import { type DType, dtypes, limits, vectorOf } from "@weft/dtype";
-import { uncheckedBounds as bounds } from "@weft/symbolic/internal";
+import { bounds } from "@weft/symbolic";
 import { load, loop, type Range, type Reducer, store, UOp } from "@weft/uop";
 import { isAlu, isComparison, postorder, sizeNode } from "@weft/uop/internal";
 import { strideOf } from "../access.js";
@@ -170,7 +170,8 @@ class Spread {
   }
 }
 
-const laneOf = (vector: UOp, lane: number): UOp => UOp.of("LANE", vector.dtype.element, [vector], lane);
+/** One lane of a vector. */
+export const laneOf = (vector: UOp, lane: number): UOp => UOp.of("LANE", vector.dtype.element, [vector], lane);
 
 /**
  * A binder without one of its ranges, whose turns are in the lanes of `vectors` or, with none, unrolled. It gives what

@@ -1,6 +1,7 @@
 // Prepares index arithmetic for a machine: picks its width, and groups its sums by the loops that their terms vary in.
 import { type DType, dtypes } from "@weft/dtype";
-import { uncheckedBounds as bounds, fromLinear, isLinear, linearForm, type Term } from "@weft/symbolic/internal";
+import { bounds } from "@weft/symbolic";
+import { fromLinear, isLinear, linearForm, type Term } from "@weft/symbolic/internal";
 import type { UOp } from "@weft/uop";
 import { mapGraph, postorder, sizeNode } from "@weft/uop/internal";
 import { isAccess } from "../access.js";

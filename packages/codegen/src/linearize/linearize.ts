@@ -10,6 +10,7 @@ import type { Declaration, Expression, Program, Statement } from "../program.js"
 import { combine, groupsOf, identities } from "../reducers.js";
 import type { Linearizing } from "./matrices.js";
 import { Scope } from "./scope.js";
+import { writeSharedStage } from "./shared-stage.js";
 
 /** A program, with the sizes that a launch of it needs, in terms of its scalars. */
 export interface Lowered {
@@ -210,7 +211,7 @@ class Linearizer {
     this.#locals.push({ name, dtype: node.dtype.element, length: node.arg.length });
     this.#filling.set(node.arg.name, name);
     const fill = (): void => this.#loops(node.bound, home, (inner) => this.#body(bodyOf(node), inner, home));
-    if (this.target.lowering) this.target.lowering.stage(node, name, home, this.#lend(), fill);
+    if (this.target.workgroups) writeSharedStage(node, name, home, this.#lend(), fill);
     else fill();
     return UOp.of("BUFFER", node.dtype, [], { name });
   }

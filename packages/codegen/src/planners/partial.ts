@@ -29,8 +29,7 @@ export function partSize(extent: number, parts: number): number {
 }
 
 /** The kernel as two, if its one fold is long enough for that to pay. */
-export function splitAcrossKernels(root: UOp, target: Target): Partials | undefined {
-  if (target.writes !== "anywhere") return target.lowering?.passes(root, target);
+export function inTwoKernels(root: UOp, target: Target): Partials | undefined {
   const survey = surveyOf(root, target);
   const outermost = survey.folds.filter(({ ranges }) => ranges.every((outer) => root.bound.includes(outer)));
   const [whole] = outermost;

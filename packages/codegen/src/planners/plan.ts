@@ -4,10 +4,14 @@ import type { Target } from "../backend.js";
 import type { Transform } from "../transforms/transform.js";
 import { planContraction } from "./contraction.js";
 import { Draft } from "./draft.js";
+import { inPasses } from "./own-element/passes.js";
+import { planOwnElements } from "./own-element/plan.js";
+import { inTwoKernels, type Partials } from "./partial.js";
 import { bestLane, planPointwise, vectorsInFlight } from "./pointwise.js";
 import { planReduction } from "./reduction.js";
 import { surveyOf } from "./survey.js";
 import { chooseTile, findContraction } from "./tile.js";
+import { planForWorkgroups } from "./workgroup/plan.js";
 
 /**
  * The loop transforms that should make a kernel quick on a target: none if it has been planned already. A search passes
@@ -15,8 +19,8 @@ import { chooseTile, findContraction } from "./tile.js";
  */
 export function planLoops(root: UOp, target: Target, packed?: readonly UOp[], Kind = Draft): readonly Transform[] {
   if (root.toposort().some((node) => node.is("RANGE") && /grid|lane|unrolled/.test(node.arg.kind))) return [];
-  const forGpu = target.lowering?.plan(root, target, Kind);
-  if (forGpu) return forGpu;
+  if (target.writes === "own-element") return planOwnElements(root, target);
+  if (target.workgroups) return planForWorkgroups(root, target, target.workgroups.maxThreads, Kind);
   const survey = surveyOf(root, target, packed);
   const draft = new Kind(root.bound.every(({ arg }) => arg.kind !== "ordered"));
   const contraction = findContraction(survey);
@@ -29,3 +33,7 @@ export function planLoops(root: UOp, target: Target, packed?: readonly UOp[], Ki
   }
   return draft.transforms;
 }
+
+/** The kernel as several, if that pays or if the target cannot have it as one. */
+export const splitAcrossKernels = (root: UOp, target: Target): Partials | undefined =>
+  target.writes === "own-element" ? inPasses(root, target) : inTwoKernels(root, target);

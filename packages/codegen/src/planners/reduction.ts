@@ -2,7 +2,7 @@
 // memory, or across the outputs, with a fold to each lane.
 import type { Range, UOp } from "@weft/uop";
 import { bodyOf, substituteRanges } from "../kernel.js";
-import { applyPlanned } from "../transforms/transform.js";
+import { applyTransform } from "../transforms/transform.js";
 import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
 import { bestLane, planPointwise, rowRanges, vectorsInFlight } from "./pointwise.js";
 import { bodySize, SHORT_BODY, type Survey, surveyOf } from "./survey.js";
@@ -67,7 +67,7 @@ function keepTerm(survey: Survey, draft: Draft, lanes: number): UOp | undefined 
     const again = fits && bodySize(survey, own) > SHORT_BODY && root.bound.find(isAgain);
     if (!again) continue;
     const [copy] = draft.stage("terms", [axis, axisOf(again)], "term");
-    const staged = draft.transforms.reduce(applyPlanned, root);
+    const staged = draft.transforms.reduce(applyTransform, root);
     draft.vectorize(draft.split(copy, lanes * vectorsInFlight(survey, own))[1], lanes);
     return staged;
   }

@@ -2,7 +2,6 @@
 import { dtypes } from "@weft/dtype";
 import { aluOps } from "@weft/uop/internal";
 import type { Device, Renderer, Target } from "../backend.js";
-import { checkedTargets } from "../custom/checked.js";
 import { standardLowering } from "../lowering.js";
 import { printProgram } from "../print-program.js";
 import { ReferenceRuntime } from "./runtime.js";
@@ -52,7 +51,7 @@ export function reference({ target: changes, renderer, subgroupSize }: Reference
   }
   // Custom kernels keep their threads, so that a race shows, unless a renderer without workgroups is to see them.
   const keepsThreads = !target.workgroups && !renderer && target.writes === "anywhere";
-  checkedTargets.set(target, keepsThreads ? { ...target, workgroups: ownWorkgroups() } : target);
+  const checkedTarget = keepsThreads ? { ...target, workgroups: ownWorkgroups() } : target;
   return {
     name: "reference",
     renderer: {
@@ -65,6 +64,6 @@ export function reference({ target: changes, renderer, subgroupSize }: Reference
           },
         },
     },
-    runtime: new ReferenceRuntime(target, size),
+    runtime: new ReferenceRuntime(target, checkedTarget, size),
   };
 }

@@ -1,7 +1,6 @@
 // The reference runtime. It checks every promise that a launch makes, where a real device would trust it.
 import { convert, type DType, type HostArray } from "@weft/dtype";
 import type { Launch, Rendered, Runtime, Target } from "../backend.js";
-import { checkedTargets } from "../custom/checked.js";
 import { DeviceError } from "../errors.js";
 import type { Program } from "../program.js";
 import { verifyWithCollectives } from "../verify-program.js";
@@ -55,6 +54,7 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
 
   constructor(
     private readonly target: Target,
+    private readonly checkedTarget: Target,
     private readonly subgroupSize: number,
   ) {}
 
@@ -86,8 +86,13 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
     return elements.slice();
   }
 
+  /** Only for its own target, so that a device with a copy of that has the guards of a real one. */
+  checkedTargetFor(target: Target): Target | undefined {
+    return target === this.target ? this.checkedTarget : undefined;
+  }
+
   compile(_code: Rendered, program: Program): Interpreter {
-    const target = (program.checked && checkedTargets.get(this.target)) || this.target;
+    const target = program.checked ? this.checkedTarget : this.target;
     verifyWithCollectives(program, target);
     return new Interpreter(program, Math.max(this.subgroupSize, target.workgroups?.subgroups?.minSize ?? 1));
   }

@@ -53,8 +53,9 @@ function objection(transform: Transform, { root, nodes, binder, range }: Site): 
 /** Throws a `CompileError` that says why, unless the transform applies to the kernel. */
 export function assertApplies(root: UOp, transform: Transform): void {
   const nodes = root.toposort();
+  const binders = nodes.filter(({ bound }) => bound.length > 0);
   for (const name of "range" in transform ? [transform.range] : transform.ranges) {
-    const sites = nodes.flatMap((binder) =>
+    const sites = binders.flatMap((binder) =>
       binder.bound.filter(({ arg }) => arg.name === name).map((range) => ({ root, nodes, binder, range })),
     );
     const reason =

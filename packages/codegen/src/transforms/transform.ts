@@ -63,12 +63,6 @@ export type Transform = Split | Reorder | Bind | Stage | SplitReduction;
 /** The kernel after a transform. Throws a `CompileError` that says why if the transform does not apply. */
 export function applyTransform(root: UOp, transform: Transform): UOp {
   assertApplies(root, transform);
-  const picks = transform.kind === "stage" && transform.of && transform.of !== "term" && pickers[transform.of];
-  return picks ? stage(root, transform, picks) : applyPlanned(root, transform);
-}
-
-/** The same for a transform from the planners for CPUs, which need no checking and stage only loads and terms. */
-export function applyPlanned(root: UOp, transform: Transform): UOp {
   switch (transform.kind) {
     case "split":
       return split(root, transform);
@@ -77,7 +71,8 @@ export function applyPlanned(root: UOp, transform: Transform): UOp {
     case "bind":
       return bind(root, transform);
     case "stage":
-      return transform.of ? stageTerm(root, transform) : stage(root, transform);
+      if (transform.of === "term") return stageTerm(root, transform);
+      return stage(root, transform, transform.of && pickers[transform.of]);
     case "split-reduction":
       return splitReduction(root, transform);
   }

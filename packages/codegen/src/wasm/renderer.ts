@@ -2,6 +2,7 @@
 import { dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
 import type { Rendered, Renderer, Target } from "../backend.js";
+import { standardLowering } from "../lowering.js";
 import { FIRST_LOCAL, RELAXED_MADD, V128 } from "./codes.js";
 import { flatten, get, set, simd } from "./encoding.js";
 import { encodeProgram } from "./function.js";
@@ -53,6 +54,7 @@ function wasmTarget(): Target {
     maxBuffers: 256,
     maxLocalBytes: 4 * 2 ** 20,
     writes: "anywhere",
+    lowering: standardLowering,
   };
 }
 

@@ -144,6 +144,19 @@ test("what cannot be decomposed is named with its type and its target", () => {
   expect(attempt(wgslRenderer(), float64)).toThrow("wgsl: cannot compile SQRT of float64");
 });
 
+test("a target that names no lowering has what it lacks made up for", async () => {
+  const kernel = mapping((v) => v.neg().abs().floor());
+  const device = reference({ renderer: rendererWith({ lowering: undefined }) });
+  expect(await runKernel(kernel, device, data)).toEqual(await runKernel(kernel, reference(), data));
+});
+
+test("a kernel gets all of the simplifier's rules", async () => {
+  const kernel = loop([j], [store(out, j, sum([k], k.eq(j).where(at(j, k), 0)))]);
+  const { program } = lowerKernel(kernel, reference().renderer);
+  expect(printProgram(program)).not.toContain("acc");
+  expect((await runKernel(kernel, reference(), bindings())).out[2]).toBe(bindings().x[20]);
+});
+
 describe("a back end's own rules", () => {
   const v = UPat.var("v");
   const listing = (kernel, changes) => printProgram(lowerKernel(kernel, rendererWith(changes)).program);

@@ -1,7 +1,7 @@
 // The interval of any node, from those of its sources.
-import { convert, type DType } from "@weft/dtype";
+import { convert, type DType, DTypeError } from "@weft/dtype";
 import type { Op, UOp } from "@weft/uop";
-import { isAlu, isComparison, isView, sizeNode } from "@weft/uop/internal";
+import { assertNode, isAlu, isComparison, isView, sizeNode } from "@weft/uop/internal";
 import { memoized } from "../memo.js";
 import { floatBounds } from "./float.js";
 import { integerBounds, saturated, wrapped } from "./integer.js";
@@ -29,12 +29,14 @@ function castBounds(from: DType, to: DType, source: Bounds): Bounds {
 /** The values from 0 up to a count. With a count of 0 there is no value, and any answer is sound. */
 const below = ({ max }: Bounds): Bounds => span([0, Math.max(Number(max) - 1, 0)]);
 
+const BOUNDED_BY_SOURCES = /* @__PURE__ */ new Set<Op>(["RANGE", "VECTOR", "LANE", "PAD", "CONCAT", "GATHER"]);
+
 /** The nodes whose bounds decide a node's own. */
 function sourcesOf(node: UOp): readonly UOp[] {
   const { op, src } = node;
   if (node.is("IOTA")) return [sizeNode(node.arg.size)];
   if (isAlu(op) || isView(op)) return src;
-  return ["RANGE", "VECTOR", "LANE", "PAD", "CONCAT", "GATHER"].includes(op) ? src : [];
+  return BOUNDED_BY_SOURCES.has(op) ? src : [];
 }
 
 function step({ cases: node }: UOp, sources: Bounds[]): Bounds {
@@ -67,5 +69,13 @@ function step({ cases: node }: UOp, sources: Bounds[]): Bounds {
   }
 }
 
-/** An interval that holds every value of a node that is known to be a number. */
-export const bounds: (node: UOp) => Bounds = /* @__PURE__ */ memoized(sourcesOf, step);
+const boundsOf = /* @__PURE__ */ memoized(sourcesOf, step);
+
+/** An interval that holds every value that the node can have, in any lane or element. Wrap-around is allowed for. */
+export function bounds(node: UOp): Bounds {
+  assertNode(node, "bounds");
+  const { kind } = node.dtype;
+  if (kind === "void" || kind === "pointer")
+    throw new DTypeError(`bounds: a ${node.op} is ${node.dtype}, not a number`);
+  return boundsOf(node);
+}

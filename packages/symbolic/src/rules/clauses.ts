@@ -4,7 +4,7 @@ import { type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { clausesOf } from "../clauses.js";
 import { claimOf, judge } from "../facts.js";
-import { linearForm } from "../linear.js";
+import { linearForm, type Term } from "../linear.js";
 import { exact } from "./exact.js";
 import { p, q } from "./operands.js";
 
@@ -26,11 +26,17 @@ function withoutDecided({ node }: { readonly node: UOp<"AND" | "OR"> }): UOp | u
   return undefined;
 }
 
+/** Whether a sum is like `tile * 4 + lane`. An address needs that as it is, so a plainer sum beside it is more work. */
+function isPositionInTiles(terms: readonly Term[]): boolean {
+  const inner = terms.find(({ atom, factor }) => factor === 1 && atom.ranges.length > 0);
+  return inner !== undefined && terms.every((term) => term === inner || term.factor >= bounds(inner.atom).max);
+}
+
 /** Terms that are never negative add up to 0 just when all are 0, whatever their positive factors. */
 function withoutFactors(sum: UOp): UOp | undefined {
   const { terms, constant } = linearForm(sum);
   const isNatural = constant === 0 && terms.every(({ atom, factor }) => factor > 0 && bounds(atom).min >= 0);
-  if (!isNatural || terms.every(({ factor }) => factor === 1)) return undefined;
+  if (!isNatural || terms.every(({ factor }) => factor === 1) || isPositionInTiles(terms)) return undefined;
   return terms.map(({ atom }) => atom).reduce((left, right) => left.add(right));
 }
 

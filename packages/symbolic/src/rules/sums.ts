@@ -105,6 +105,8 @@ export function sumRules(): Rule[] {
       const others = sum.bound.filter((range) => range !== idle);
       // What is left of a float sum would round before it is multiplied.
       if (others.length > 0 && term.dtype.kind === "float") return undefined;
+      // Lowering writes a single iteration out, without the addition of 0 that a float would need here.
+      if (term.dtype.kind === "float" && idle.src[0].value === 1) return undefined;
       const value = others.length > 0 ? fold(others, ["sum"], [term])[0] : term;
       return mayLeave(value, idle) && copies(idle.src[0].maximum(0), value);
     }),

@@ -22,7 +22,8 @@ let idCount = 0;
 /** Runs a definition for a device. Equal programs get one id, and so share their plans and their compiled code. */
 export function prepareCall(request: KernelRequest, device: Device): Prepared {
   const { target } = device.renderer;
-  const kernel = compileCustom(request, target);
+  const checkedTarget = device.runtime.checkedTargetFor?.(target);
+  const kernel = compileCustom(request, checkedTarget ?? target, checkedTarget !== undefined);
   for (const { dtype, shape } of kernel.outputs) assertFits(device, dtype, elementsOf(shape), request.name);
   const id = ids.get(kernel.key) ?? idCount++;
   ids.set(kernel.key, id);

@@ -1,7 +1,9 @@
 // What a trace holds, and the gathering of it.
-import type { StageResult } from "../hooks.js";
 import { formatArg } from "../infix.js";
 import type { UOp } from "../uop.js";
+
+/** What a stage leaves: one graph, several, text such as a kernel's source, or a program that has no text yet. */
+export type StageResult = UOp | readonly UOp[] | string | { readonly program: object };
 
 /** What one rule did in a trace. */
 export interface TracedRule {

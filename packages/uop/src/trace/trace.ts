@@ -1,11 +1,9 @@
 // Turns tracing on and off. Traces nest: each that is open sees everything.
-
-import { type Observer, type StageResult, setObserver } from "../hooks.js";
 import type { Candidate, Match } from "../matcher.js";
 import { annotate } from "../metadata.js";
 import type { Rule } from "../rule.js";
 import { assertNode, type UOp } from "../uop.js";
-import { graphsIn, Recording, type Trace } from "./recording.js";
+import { graphsIn, Recording, type StageResult, type Trace } from "./recording.js";
 import { siteOf } from "./sites.js";
 
 /** How much a trace keeps. */
@@ -20,7 +18,8 @@ interface Identity {
   readonly definedAt: string | undefined;
 }
 
-class Tracer implements Observer {
+/** Runs rules and rewriters in the open traces' sight. */
+class Tracer {
   readonly recordings = new Set<Recording>();
   private readonly identities = new WeakMap<object, Identity>();
   private readonly passes = new WeakMap<object, number>();
@@ -29,6 +28,7 @@ class Tracer implements Observer {
   /** The time given to rules so far, so that a rule is not charged for those that it runs. */
   private charged = 0;
 
+  /** Tries the candidates in order, in place of the matcher whose rules are `rules`. */
   match<Context>(
     candidates: readonly Candidate<Context>[],
     node: UOp,
@@ -62,6 +62,7 @@ class Tracer implements Observer {
     }
   }
 
+  /** Runs a rewriter on a graph. */
   walk(rewrite: (root: UOp) => UOp, root: UOp): UOp {
     const { current } = this;
     const pass = this.passes.get(rewrite) ?? this.passCount++;
@@ -75,8 +76,6 @@ class Tracer implements Observer {
       this.current = current;
     }
   }
-
-  readonly note = annotate;
 
   section(name: string): void {
     for (const recording of this.recordings) recording.section(name);
@@ -100,6 +99,31 @@ class Tracer implements Observer {
 
 let tracer: Tracer | undefined;
 
+/** The tracer, while a trace is on. */
+export const activeTracer = (): Tracer | undefined => tracer;
+
+/** Whether a trace is on, for callers that must do work to have something to show. */
+export const isTracing = (): boolean => tracer !== undefined;
+
+/** Annotates a node for the trace's sake. Does nothing unless a trace is on. */
+export function traceNote(node: UOp, metadata: Readonly<Record<string, string>>): void {
+  if (tracer) annotate(node, metadata);
+}
+
+/** Starts a new section of the trace, such as one kernel's. Does nothing unless a trace is on. */
+export function traceSection(name: string): void {
+  tracer?.section(name);
+}
+
+/**
+ * Ends a stage of the trace, which holds the rewrites since the last one, and returns `result`. `detail` is plain data
+ * to show beside the name. Does nothing else unless a trace is on.
+ */
+export function traceStage<Result extends StageResult>(name: string, result: Result, detail?: unknown): Result {
+  tracer?.stage(name, result, detail);
+  return result;
+}
+
 /** Starts a trace that spans awaits, and so sees whatever else runs meanwhile. The function that it gives ends it. */
 export function startTrace({ maxRewrites = 100_000 }: TraceOptions = {}): () => Trace {
   if (typeof maxRewrites !== "number" || !(maxRewrites >= 0)) {
@@ -108,11 +132,9 @@ export function startTrace({ maxRewrites = 100_000 }: TraceOptions = {}): () => 
   const recording = new Recording(maxRewrites);
   tracer ??= new Tracer();
   tracer.recordings.add(recording);
-  setObserver(tracer);
   return () => {
     tracer?.recordings.delete(recording);
     if (tracer?.recordings.size === 0) tracer = undefined;
-    setObserver(tracer);
     return recording.finish();
   };
 }

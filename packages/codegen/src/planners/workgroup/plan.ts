@@ -11,12 +11,16 @@ import { planWorkgroupRows } from "./rows.js";
 // Larger workgroups leave each thread too few registers, and a processor too few workgroups.
 const MAX_THREADS = 256;
 
-/** The loop transforms that should make a kernel quick on a target with workgroups, or nothing if it has none. */
-export function planForWorkgroups(root: UOp, target: Target, Kind: typeof Draft): readonly Transform[] | undefined {
-  if (!target.workgroups) return undefined;
+/** The loop transforms that should make a kernel quick on a target with workgroups. */
+export function planForWorkgroups(
+  root: UOp,
+  target: Target,
+  maxThreads: number,
+  Kind: typeof Draft,
+): readonly Transform[] {
   const survey = surveyOf(root, target);
   // Where threads are many, a masked tail idles a few of them, and a shifted one would cost every access its alignment.
-  const draft = new Kind(false, Math.min(target.workgroups.maxThreads, MAX_THREADS));
+  const draft = new Kind(false, Math.min(maxThreads, MAX_THREADS));
   const contraction = findContraction(survey);
   if (contraction && planMatrixContraction(survey, draft, contraction)) return draft.transforms;
   const tile = contraction && chooseTile(survey, contraction);
