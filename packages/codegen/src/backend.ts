@@ -107,6 +107,11 @@ export interface Target {
   readonly language?: "wgsl";
   /** By default `standardLowering`. Its `withRules` adds rules of the back end's own. */
   readonly lowering?: Lowering;
+  /**
+   * A user's rules, which run ahead of weft's own wherever a kernel is simplified. They may give operations that the
+   * target lacks. `withRules` of `@weft/tensor` sets them.
+   */
+  readonly kernelRules?: PatternMatcher;
 }
 
 /** A rendered program. A renderer adds whatever its runtime needs, and one that writes a binary may leave out the text. */

@@ -29,4 +29,5 @@ export { splitAcrossKernels } from "./planners/plan.js";
 export { combine, identities } from "./reducers.js";
 export { admit, readTransforms } from "./search/admit.js";
 export { planVariant, type Settings } from "./search/variants.js";
+export { simplifierFor } from "./simplifier.js";
 export { applyTransform, type Transform } from "./transforms/transform.js";

@@ -1,5 +1,5 @@
 // The way from a kernel to a program: two lists of passes, of which each target takes those that apply to it.
-import { simplifier } from "@weft/symbolic/internal";
+
 import { traceSection, traceStage, type UOp } from "@weft/uop";
 import { interning } from "@weft/uop/internal";
 import type { Renderer, Target } from "./backend.js";
@@ -14,6 +14,7 @@ import { withLastRules } from "./last-rules.js";
 import { groupIndexSums, indexTypeOf } from "./linearize/indices.js";
 import { type Lowered, linearize } from "./linearize/linearize.js";
 import { planLoops } from "./planners/plan.js";
+import { simplifierFor } from "./simplifier.js";
 import { inTexels } from "./texels/grid.js";
 import { applyTransform, type Transform } from "./transforms/transform.js";
 
@@ -86,7 +87,7 @@ export const finishProgram = (lowered: Lowered, target: Target): Lowered =>
 export function lower({ name, root, ready }: Kernel, target: Target, planner: Planner = planLoops): Lowered {
   if (ready) return ready;
   return interning(() => {
-    const context = { planner, simplify: simplifier() };
+    const context = { planner, simplify: simplifierFor(target) };
     traceSection(name);
     let kernel = traceStage("kernel", root);
     for (const pass of passesFor(target, kernelPasses)) {

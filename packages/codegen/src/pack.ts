@@ -1,7 +1,6 @@
 // Constant weights, laid out once in the very order in which a kernel's loops read them. It is a stage that has left
 // its kernel: the copy is indexed by the ranges themselves, and a kernel of its own fills it.
 import type { DType } from "@weft/dtype";
-import { simplifier } from "@weft/symbolic/internal";
 import { buffer, load, loop, type Range, range, store, type UOp } from "@weft/uop";
 import { interning } from "@weft/uop/internal";
 import { strideOf } from "./access.js";
@@ -12,6 +11,7 @@ import { axisOf, tripsOf } from "./planners/draft.js";
 import { planLoops } from "./planners/plan.js";
 import { surveyOf } from "./planners/survey.js";
 import { chooseTile, FAR, findContraction } from "./planners/tile.js";
+import { simplifierFor } from "./simplifier.js";
 import { applyTransform } from "./transforms/transform.js";
 
 /** A copy that a kernel reads in place of one of its buffers. */
@@ -95,7 +95,7 @@ export function packConstants(
 ): { kernel: Kernel; packs: Pack[] } | undefined {
   return interning(() => {
     if (worthPacking(root, target, lengths).length === 0) return undefined;
-    const simplify = simplifier();
+    const simplify = simplifierFor(target);
     const scalar = simplify(decompose(simplify(root), target));
     const wanted = worthPacking(scalar, target, lengths);
     const planned = simplify(planner(scalar, target, wanted).reduce(applyTransform, scalar));

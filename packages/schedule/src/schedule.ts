@@ -1,5 +1,5 @@
 import type { Target } from "@weft/codegen";
-import { simplifier } from "@weft/symbolic/internal";
+import { simplifierFor } from "@weft/codegen/internal";
 import { traceSection, traceStage, type UOp } from "@weft/uop";
 import { interned, interning } from "@weft/uop/internal";
 import { emit } from "./emit.js";
@@ -18,7 +18,7 @@ export function scheduleWith(
   revise: (fusion: Fusion, inputs: readonly UOp[]) => Fusion,
 ): Plan {
   return interning(() => {
-    const simplify = simplifier();
+    const simplify = simplifierFor(target);
     const inputs = graph.inputs.map(interned);
     traceSection("plan");
     const outputs = traceStage("prepare", prepare(traceStage("tensor graph", graph.outputs), target));

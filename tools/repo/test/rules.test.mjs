@@ -36,7 +36,7 @@ test("the tutorial prints what it says", () => {
   onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
   const steps = followTutorial(ROOT, page, dir);
   for (const { command, expected, printed } of steps) if (expected) expect(printed, command).toBe(expected);
-  expect(steps.map(({ status }) => status)).toEqual([0, 1, 0, 0, 0]);
+  expect(steps.map(({ status }) => status)).toEqual([0, 1, 0, 0, 0, 0, 0]);
 });
 
 test("proofs are counted, and held to the bar", () => {

@@ -57,6 +57,7 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
 export function graphOf(
   recipe: Recipe,
   others: readonly (readonly Scalar[])[] = [],
+  keepsConstants = false,
 ): { graph: Graph; parameters: Parameters; nodes: readonly UOp[] } {
   const { lines, outputs, checks, knobs } = recipe;
   let count = 0;
@@ -65,7 +66,7 @@ export function graphOf(
     return count - argumentKnobs(line) - line.shape.length;
   });
   const sizeKnobs = lines.map((line, i) => line.shape.map((_, axis) => firsts[i] + argumentKnobs(line) + axis));
-  const parameters = new Parameters([knobs, ...others], sizeKnobs.flat());
+  const parameters = new Parameters([knobs, ...others], sizeKnobs.flat(), keepsConstants);
 
   const nodes: UOp[] = [];
   const inputs: UOp[] = [];

@@ -30,15 +30,19 @@ export class Parameters {
   readonly #formulas: (UOp | undefined)[] = [];
   readonly #sizes = new Map<string, { readonly column: Column; readonly size: Size }>();
 
-  /** The first sample is that of the recipe being planned. `sizeKnobs` are the knobs that are sizes. */
+  /**
+   * The first sample is that of the recipe being planned. `sizeKnobs` are the knobs that are sizes. With
+   * `keepsConstants`, only sizes and offsets become parameters.
+   */
   constructor(
     private readonly samples: readonly (readonly Scalar[])[],
     private readonly sizeKnobs: readonly number[],
+    private readonly keepsConstants: boolean,
   ) {}
 
   /** The node for a constant. */
   scalar(knob: number, dtype: DType): UOp {
-    if (this.#isFixed(knob)) return UOp.const(dtype, this.#fix(knob));
+    if (this.keepsConstants || this.#isFixed(knob)) return UOp.const(dtype, this.#fix(knob));
     if (dtype.kind !== "float") return this.#variable(knob, limits(dtype).min, limits(dtype).max, dtype);
     // Few targets can pass a 16-bit float.
     return this.#variable(knob, -Infinity, Infinity, dtype.bits < 32 ? dtypes.float32 : dtype).cast(dtype);

@@ -91,6 +91,8 @@ function planFor(
   } = graphOf(
     recipe,
     plans.map(({ knobs }) => knobs),
+    // A user's rules must see the program's own constants, whatever ran before.
+    device.renderer.target.kernelRules !== undefined,
   );
   const spare = donations.map(({ input }) => bare.inputs[input]);
   const graph = { ...bare, spare, inPlace: donations.map(({ output }) => output) };
