@@ -11,6 +11,7 @@ export { asOwnElements } from "./decompose/own-element.js";
 export { nearestQuotient } from "./decompose/quotient.js";
 export { expand } from "./expand/expand.js";
 export { assignThreads } from "./expand/threads.js";
+export { KernelFamily } from "./family.js";
 export { type Geometry, geometryOf, valueOfSize } from "./geometry.js";
 export {
   extentOf,
@@ -30,4 +31,5 @@ export { combine, identities } from "./reducers.js";
 export { admit, readTransforms } from "./search/admit.js";
 export { planVariant, type Settings } from "./search/variants.js";
 export { simplifierFor } from "./simplifier.js";
+export { type Slot, templateOf } from "./template.js";
 export { applyTransform, type Transform } from "./transforms/transform.js";

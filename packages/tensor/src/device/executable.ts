@@ -8,6 +8,7 @@ import { assertFits, countersOf } from "./devices.js";
 import { takeOver } from "./hooks.js";
 import { type CompiledKernel, compileKernel } from "./kernels.js";
 import { fillInOrder, isWaiting } from "./queue.js";
+import { withSharedKernels } from "./sharing.js";
 import { type Allocation, allocate, free } from "./storage.js";
 
 /** The values of a plan's variables, by name. */
@@ -39,7 +40,7 @@ export class BoundStep {
     if (this.#fixedGeometry) return this.#fixedGeometry;
     const values = Object.fromEntries(this.#names.map(([inKernel, inPlan]) => [inKernel, variables[inPlan] ?? inPlan]));
     const geometry = geometryOf(this.#kernel.lowered, values);
-    if (this.#names.length === 0) this.#fixedGeometry = geometry;
+    if (this.#names.every(([, inPlan]) => typeof inPlan === "number")) this.#fixedGeometry = geometry;
     return geometry;
   }
 }
@@ -57,7 +58,7 @@ export class Executable {
 
   /** Compiles its kernels, the first time. */
   compile(): readonly BoundStep[] {
-    this.#steps ??= this.plan.steps.map((step) => new BoundStep(this.device, step));
+    this.#steps ??= withSharedKernels(this.device, this.plan.steps).map((step) => new BoundStep(this.device, step));
     return this.#steps;
   }
 

@@ -26,6 +26,10 @@ const unused = /* @__PURE__ */ new FinalizationRegistry<{ device: WeakRef<Device
   },
 );
 
+/** Whether the device has a compiled kernel of the same structure. */
+export const isCompiled = (device: Device, { root }: Kernel): boolean =>
+  cacheOf(device).get(root.hash)?.root.equals(root) ?? false;
+
 /** The kernel compiled for a device, from the cache if one of the same structure is there. */
 export function compileKernel(device: Device, kernel: Kernel): CompiledKernel {
   const cache = cacheOf(device);
