@@ -4,7 +4,7 @@ export { CLikePrinter } from "./clike/printer.js";
 export { cpuQuota } from "./cpu-quota.js";
 export { type Decompositions, decompositions } from "./decompose/sets.js";
 export { CompileError, DeviceError, OutOfMemoryError } from "./errors.js";
-export type { Geometry } from "./geometry.js";
+export type { Geometry } from "./formulas.js";
 export type { LaunchPlan } from "./launch-plan.js";
 export { standardLowering } from "./lowering.js";
 export { printProgram } from "./print-program.js";

@@ -104,3 +104,8 @@ export const isInteger = ({ kind }: DType): boolean => kind === "signed" || kind
 
 /** Whether the type's values are bigints, as those of the 64-bit integers are. */
 export const isBigInt = (type: DType): boolean => type.bits === 64 && type.kind !== "float";
+
+/** The name under which `dtypes` has a scalar type. */
+export const nameOf = ({ name }: DType): DTypeName =>
+  // A cast, since only the names of vectors and pointers are not among those.
+  name as DTypeName;

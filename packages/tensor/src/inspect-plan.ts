@@ -1,17 +1,20 @@
 // The whole plan for some tensors as data, from which a renderer can write a program that runs without weft.
 
 import type { LaunchPlan, Renderer } from "@weft/codegen";
-import { extentOf, geometryOf, type Kernel, type Lowered, lowerFor, valueOfSize } from "@weft/codegen/internal";
+import { extentOf, type Kernel, sizesFor } from "@weft/codegen/internal";
 import { dtypes, type Scalar } from "@weft/dtype";
-import { schedule } from "@weft/schedule";
 import { elementsOf, postorder } from "@weft/uop/internal";
 import { heldBy, wrap } from "./cell.js";
+import { geometryOfStep } from "./device/executable.js";
 import { graphOf } from "./lazy/graph.js";
 import { withoutGuards } from "./lazy/guards.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import { Value } from "./lazy/value.js";
 import { assertNoExtra, readOptions } from "./ops/arguments.js";
 import { summaryOf } from "./ops/checks.js";
+import { compile, provenanceOf } from "./plan/compile.js";
+import { KernelCache } from "./plan/kernels.js";
+import { unpackKernel } from "./plan/packaging.js";
 import type { Tensor } from "./tensor.js";
 
 /** Options for `inspectPlan`. */
@@ -79,24 +82,19 @@ export function inspectPlan(tensors: Tensor | readonly Tensor[], options: Inspec
   if (!renderer?.target) throw new TypeError("inspectPlan: expected a renderer, such as mlirRenderer()");
   const { outputs, inputs } = cut(results, given);
   const { recipe, inputs: used } = writeRecipe([...new Set([...inputs.keys(), ...upstream(outputs)])], outputs);
-  const plan = schedule(graphOf(withoutGuards(recipe)).graph, renderer.target);
+  const plan = compile(graphOf(withoutGuards(recipe)).graph, new KernelCache(renderer, true));
+  const sizeOf = sizesFor(plan.formulas, {});
   const buffers = [
     ...used.map(({ dtype, shape }) => ({ dtype, length: elementsOf(shape) })),
-    ...plan.buffers.map(({ dtype, length }) => ({ dtype, length: valueOfSize(length, {}) })),
+    ...plan.buffers.map(({ dtype, length }) => ({ dtype: dtypes[dtype], length: sizeOf(length) })),
   ];
-
-  const known = new Map<number, [Kernel, Lowered]>();
-  const launches = plan.steps.flatMap(({ kernel, buffers: slots, variables }) => {
-    const [alike, earlier] = known.get(kernel.root.hash) ?? [];
-    // Custom kernels that are one on their own device may differ on this target.
-    const lowered = earlier && !kernel.ready && alike?.root.equals(kernel.root) ? earlier : lowerFor(renderer, kernel);
-    known.set(kernel.root.hash, [kernel, lowered]);
-    const numbers = Object.entries(variables).map(([name, value]) => [name, Number(value)]);
-    const geometry = geometryOf(lowered, Object.fromEntries(numbers));
+  const { scheduled } = provenanceOf(plan);
+  const launches = plan.steps.flatMap((step, i) => {
+    const { kernel, slots } = step;
+    const geometry = geometryOfStep(step, {});
     if (geometry.grid.includes(0)) return [];
-    const own = lowered.program.buffers.map(({ name }) => slots[name]);
-    const fills = own.length === 1 ? fillOf(kernel, buffers[own[0]].length) : undefined;
-    return { kernel: lowered.program, buffers: own, ...geometry, ...(fills !== undefined && { fills }) };
+    const fills = slots.length === 1 ? fillOf(scheduled.steps[i].kernel, buffers[slots[0]].length) : undefined;
+    return { kernel: unpackKernel(kernel).program, buffers: slots, ...geometry, ...(fills !== undefined && { fills }) };
   });
   return {
     buffers,

@@ -1,12 +1,12 @@
 import { printProgram, type Renderer } from "@weft/codegen";
-import { lowerFor } from "@weft/codegen/internal";
-import { schedule } from "@weft/schedule";
-import { traceStage } from "@weft/uop";
 import { heldBy } from "./cell.js";
 import { graphOf } from "./lazy/graph.js";
 import { withoutGuards } from "./lazy/guards.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import { assertNoExtra, readOptions } from "./ops/arguments.js";
+import { compile } from "./plan/compile.js";
+import { KernelCache } from "./plan/kernels.js";
+import { unpackKernel } from "./plan/packaging.js";
 import type { Tensor } from "./tensor.js";
 
 /** A kernel as a renderer writes it or, if that is no text, as a listing. */
@@ -22,9 +22,9 @@ export function inspect(tensor: Tensor, options: { readonly renderer?: Renderer 
   if (isInput(base)) return [];
   const { renderer = base.device.renderer } = readOptions("inspect", options, ["renderer"]);
   const { recipe } = writeRecipe(upstream([base]), [base]);
-  return schedule(graphOf(withoutGuards(recipe)).graph, renderer.target).steps.map(({ kernel }) => {
-    const { program, code } = lowerFor(renderer, kernel);
-    const { source = printProgram(program) } = code ?? renderer.render(program);
-    return { name: program.name, source: traceStage("source", source) };
+  const { steps } = compile(graphOf(withoutGuards(recipe)).graph, new KernelCache(renderer, true));
+  return steps.map(({ kernel }) => {
+    const { code, program } = unpackKernel(kernel);
+    return { name: program.name, source: code.source ?? printProgram(program) };
   });
 }

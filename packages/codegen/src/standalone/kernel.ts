@@ -2,7 +2,8 @@
 import { fromStorage, type HostArray, type Scalar, toStorage } from "@weft/dtype";
 import { type Bindings, freeVariables, type UOp } from "@weft/uop";
 import type { Device, Renderer } from "../backend.js";
-import { type Geometry, geometryOf } from "../geometry.js";
+import type { Geometry } from "../formulas.js";
+import { geometryOf } from "../geometry.js";
 import { lowerFor } from "../lower.js";
 import type { Program } from "../program.js";
 import { verifyProgram } from "../verify-program.js";

@@ -32,6 +32,9 @@ export interface Twin extends Device {
   readonly original: Device;
 }
 
+/** The device that a user knows: a mesh works on twins of its devices. */
+export const originalOf = (device: Device & Partial<Twin>): Device => device.original ?? device;
+
 type Counters = { -readonly [Key in keyof Stats]: number };
 
 /** The live counters behind `stats`. */

@@ -1,80 +1,122 @@
-// A plan with its kernels compiled, and one run of it.
+// Runs a compiled plan on a device. It needs no compiler.
 import type { Device, Launch } from "@weft/codegen";
-import { type Geometry, geometryOf, valueOfSize } from "@weft/codegen/internal";
-import type { DType, Scalar } from "@weft/dtype";
-import type { Plan, Step } from "@weft/schedule";
-import type { Source } from "../lazy/routine.js";
+import { type Geometry, geometryFor, sizesFor, type Variables } from "@weft/codegen/internal";
+import { type DType, dtypes } from "@weft/dtype";
+import type { CompiledPlan, CompiledStep } from "../plan/compiled.js";
 import { assertFits, countersOf } from "./devices.js";
-import { takeOver } from "./hooks.js";
-import { type CompiledKernel, compileKernel } from "./kernels.js";
+import { load } from "./kernels.js";
 import { fillInOrder, isWaiting } from "./queue.js";
-import { withSharedKernels } from "./sharing.js";
 import { type Allocation, allocate, free } from "./storage.js";
 
-/** The values of a plan's variables, by name. */
-export type Variables = Readonly<Record<string, Scalar>>;
+/**
+ * Gives the function that is to start the launches of one run, in place of the runtime. That gets one launch for each
+ * step, empty ones too, in order and perhaps a few at a time. By then their buffers are in `slots`.
+ */
+export type Observer = (
+  executable: Executable,
+  slots: readonly Allocation[],
+  variables: Variables,
+) => (launches: readonly Launch[]) => void;
 
-/** One step of a plan, bound to its compiled kernel. */
-export class BoundStep {
-  // Holding the kernel is what keeps it from being released.
-  readonly #kernel: CompiledKernel;
-  readonly slots: readonly number[];
-  readonly frees: readonly number[];
-  readonly #names: readonly (readonly [inKernel: string, inPlan: string | number])[];
-  #fixedGeometry: Geometry | undefined;
+// Other sizes of the other operand want other tiles, but few of them at a time.
+const COPIES_KEPT = 2;
 
-  constructor(device: Device, step: Step) {
-    this.#kernel = compileKernel(device, step.kernel);
-    this.slots = this.#kernel.lowered.program.buffers.map(({ name }) => step.buffers[name]);
-    this.frees = step.frees;
-    this.#names = Object.entries(step.variables);
+/** The scalars and sizes of a step's launch, given the plan's variables. */
+export function geometryOfStep({ kernel, variables: names }: CompiledStep, variables: Variables): Geometry {
+  const values = Object.entries(names).map(([name, inPlan]) => [
+    name,
+    typeof inPlan === "string" ? variables[inPlan] : inPlan,
+  ]);
+  return geometryFor(kernel.launch, Object.fromEntries(values));
+}
+
+/** One step of a plan, whose kernel a runtime has. */
+class LoadedStep {
+  readonly #handle: unknown;
+  readonly #fixedGeometry: Geometry | undefined;
+
+  constructor(
+    device: Device,
+    readonly step: CompiledStep,
+  ) {
+    this.#handle = load(device, step.kernel);
+    const isFixed = Object.values(step.variables).every((inPlan) => typeof inPlan !== "string");
+    this.#fixedGeometry = isFixed ? geometryOfStep(step, {}) : undefined;
   }
 
   launch(slots: readonly Allocation[], variables: Variables): Launch {
-    const { scalars, locals, grid, work } = this.#geometry(variables);
-    const buffers = this.slots.map((slot) => slots[slot].buffer);
-    return { kernel: this.#kernel.handle, buffers, scalars, locals, grid, work };
-  }
-
-  #geometry(variables: Variables): Geometry {
-    if (this.#fixedGeometry) return this.#fixedGeometry;
-    const values = Object.fromEntries(this.#names.map(([inKernel, inPlan]) => [inKernel, variables[inPlan] ?? inPlan]));
-    const geometry = geometryOf(this.#kernel.lowered, values);
-    if (this.#names.every(([, inPlan]) => typeof inPlan === "number")) this.#fixedGeometry = geometry;
-    return geometry;
+    const { scalars, locals, grid, work } = this.#fixedGeometry ?? geometryOfStep(this.step, variables);
+    const buffers = this.step.slots.map((slot) => slots[slot].buffer);
+    return { kernel: this.#handle, buffers, scalars, locals, grid, work };
   }
 }
 
 /** A plan that is ready to run on a device, any number of times. */
 export class Executable {
-  #steps: readonly BoundStep[] | undefined;
-  /** Set for a recipe's executable. */
-  declare source?: Source;
+  #steps: readonly LoadedStep[] | undefined;
+  readonly #packers: readonly { readonly input: number; readonly packer: Executable }[];
 
   constructor(
     readonly device: Device,
-    readonly plan: Plan,
-  ) {}
-
-  /** Compiles its kernels, the first time. */
-  compile(): readonly BoundStep[] {
-    this.#steps ??= withSharedKernels(this.device, this.plan.steps).map((step) => new BoundStep(this.device, step));
-    return this.#steps;
+    readonly plan: CompiledPlan,
+  ) {
+    this.#packers = plan.packs.map(({ input, plan: own }) => ({ input, packer: new Executable(device, own) }));
   }
 
   /** Starts the plan on its inputs, and gives its outputs to the caller to free. If it throws, nothing has changed. */
-  run(inputs: readonly Allocation[], variables: Variables): Allocation[] {
+  run(inputs: readonly Allocation[], variables: Variables, observer?: Observer): Allocation[] {
     const { device, plan } = this;
-    const sized = plan.buffers.map(({ dtype, length }): [DType, number] => [dtype, valueOfSize(length, variables)]);
+    const sizeOf = sizesFor(plan.formulas, variables);
+    const sized = plan.buffers.map(({ dtype, length }): [DType, number] => [dtypes[dtype], sizeOf(length)]);
     for (const [dtype, length] of sized) assertFits(device, dtype, length, "realize");
     for (const { error } of inputs) if (error) throw error;
-    const steps = this.compile();
+    // Before anything runs, so that a runtime can compile them all together.
+    this.#load();
+    if (this.#packers.length === 0) return this.#start(inputs, sized, variables, observer);
 
+    const packed = this.#packers.map(({ input, packer }) => packer.#copyOf(inputs[input], observer));
+    const outputs = this.#start([...inputs, ...packed], sized, variables, observer);
+    for (const { input } of this.#packers) {
+      const { copies = [] } = inputs[input];
+      const oldest =
+        copies.length > COPIES_KEPT ? copies.findIndex(({ allocation }) => !packed.includes(allocation)) : -1;
+      if (oldest >= 0) free(copies.splice(oldest, 1)[0].allocation);
+    }
+    return outputs;
+  }
+
+  #load(): readonly LoadedStep[] {
+    if (!this.#steps) {
+      const steps = this.plan.steps.map((step) => new LoadedStep(this.device, step));
+      for (const { packer } of this.#packers) packer.#load();
+      this.#steps = steps;
+    }
+    return this.#steps;
+  }
+
+  /** What this plan makes of some memory. The copy belongs to that, and so is freed with it and made again after a write. */
+  #copyOf(original: Allocation, observer: Observer | undefined): Allocation {
+    const [{ kernel }] = this.plan.steps;
+    original.copies ??= [];
+    const known = original.copies.find(({ madeBy, allocation }) => madeBy === kernel && !allocation.error);
+    if (known) return known.allocation;
+    const [allocation] = this.run([original], {}, observer);
+    original.copies.push({ madeBy: kernel, allocation });
+    return allocation;
+  }
+
+  #start(
+    inputs: readonly Allocation[],
+    sized: readonly [DType, number][],
+    variables: Variables,
+    observer: Observer | undefined,
+  ): Allocation[] {
+    const { device, plan } = this;
     const slots = [...inputs];
     const owned = new Set<number>();
     const dead = new Set<number>();
     const launches: Launch[] = [];
-    const start = takeOver?.(this, slots, variables);
+    const start = observer?.(this, slots, variables);
     // A runtime that works within its calls can give a temporary's memory to the next. Not once an input has been
     // written, after which nothing may fail.
     let isPiecemeal = !device.runtime.finish;
@@ -111,10 +153,11 @@ export class Executable {
       }
     };
     try {
-      for (const step of steps) {
+      for (const loaded of this.#load()) {
+        const { step } = loaded;
         for (const slot of step.slots) dead.delete(slot);
         step.slots.forEach(provide);
-        launches.push(step.launch(slots, variables));
+        launches.push(loaded.launch(slots, variables));
         for (const slot of step.frees) if (owned.has(slot)) dead.add(slot);
       }
       for (let output = 0; output < plan.outputs; output++) provide(inputs.length + output);

@@ -7,9 +7,8 @@ import { hasGuards, type Suspects } from "../lazy/guards.js";
 import { possibleDonations } from "../lazy/overwrite.js";
 import { derive, isRefusal, realize } from "../lazy/realize.js";
 import { isInput, type Recipe, upstream, writeRecipe } from "../lazy/recipe.js";
-import { type Donation, donationKey, type Routine, routineFor, type Strategy } from "../lazy/routine.js";
+import { type Donation, donationKey, type Routine, routineFor } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
-import { jitStrategy } from "./strategy.js";
 
 /** The actual value for each placeholder. */
 export type Bindings = ReadonlyMap<Value, Value>;
@@ -35,7 +34,8 @@ class Part {
   readonly #recipe: Recipe;
   /** The inputs that a scatter could update in place. */
   readonly #donations: readonly Donation[];
-  readonly #strategy: Strategy;
+  /** The positions of the inputs that seldom change. */
+  readonly #constants: readonly number[];
   readonly #hasGuards: boolean;
   readonly #routines = new Map<string, Routine>();
 
@@ -47,8 +47,7 @@ class Part {
   ) {
     ({ recipe: this.#recipe, inputs: this.inputs } = writeRecipe(upstream(outputs), outputs));
     this.#donations = possibleDonations(this.inputs, outputs).filter(({ input }) => replaced.has(this.inputs[input]));
-    const fixed = this.inputs.flatMap((input, i) => (constants.has(input) || input.storage ? [i] : []));
-    this.#strategy = jitStrategy(fixed);
+    this.#constants = this.inputs.flatMap((input, i) => (constants.has(input) || input.storage ? [i] : []));
     this.#hasGuards = hasGuards(this.#recipe);
   }
 
@@ -60,7 +59,7 @@ class Part {
       const key = `${donationKey(donations)} ${suspects}`;
       const routine =
         this.#routines.get(key) ??
-        routineFor(this.device, this.#recipe, { donations, suspects, strategy: this.#strategy });
+        routineFor(this.device, this.#recipe, { donations, suspects, constants: this.#constants });
       this.#routines.set(key, routine);
       return routine(inputs, flags);
     };

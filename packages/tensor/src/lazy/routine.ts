@@ -1,14 +1,18 @@
 // Finds the plan for a recipe. A plan is first made for the recipe's own sizes and constants. When the same recipe
 // comes again with others, those that changed become parameters.
-import type { Device, Target } from "@weft/codegen";
+import type { Device } from "@weft/codegen";
+import { type Variables, valueOfSize } from "@weft/codegen/internal";
 import type { Scalar } from "@weft/dtype";
-import { type Graph, type Plan, schedule } from "@weft/schedule";
-import type { UOp } from "@weft/uop";
-import { perDevice } from "../device/devices.js";
-import { Executable, type Variables } from "../device/executable.js";
-import { substitute } from "../device/hooks.js";
+import type { Plan } from "@weft/schedule";
+import { assertFits, perDevice } from "../device/devices.js";
+import { Executable } from "../device/executable.js";
 import { RecentMap } from "../device/recent.js";
 import { Storage } from "../device/storage.js";
+import { compile } from "../plan/compile.js";
+import { kernelsOf } from "../plan/kernels.js";
+import { sources } from "../plan/sources.js";
+import { currentObserver } from "../profile/observer.js";
+import { tuned } from "../tuning/choices.js";
 import { type Errors, faultsOf } from "./faults.js";
 import { graphOf } from "./graph.js";
 import { type Suspects, withoutGuards } from "./guards.js";
@@ -31,30 +35,6 @@ export interface Donation {
 export const donationKey = (donations: readonly Donation[]): string =>
   donations.map(({ input, output }) => `${input}>${output}`).join();
 
-/** A way to turn graphs into executables. Plans are shared only by strategies of the same key. */
-export interface Strategy {
-  readonly key: string;
-  schedule(graph: Graph, target: Target): Plan;
-  /** The executable has a step for each of the plan's, in the same order. */
-  build(device: Device, plan: Plan, graph: Graph): Executable;
-}
-
-/** What an executable was made from: enough to say where its kernels came from, and to make it again with others. */
-export interface Source {
-  readonly strategy: Strategy;
-  readonly recipe: Recipe;
-  /** The graph's node for each line of the recipe. */
-  readonly nodes: readonly UOp[];
-  readonly graph: Graph;
-  readonly plan: Plan;
-}
-
-const plainly: Strategy = {
-  key: "",
-  schedule,
-  build: (device, plan) => new Executable(device, plan),
-};
-
 /** A device that has no kernels of its own, and so makes its own plans: a mesh. */
 export interface SelfPlanning extends Device {
   plan(recipe: Recipe, donations: readonly Donation[]): Pick<Executable, "run">;
@@ -69,16 +49,18 @@ interface CachedPlan {
 
 const RECIPES_KEPT = 256;
 const PLANS_KEPT_FOR_EACH = 8;
+// Packing doubles the memory of weights, which a model near its device's limit cannot afford.
+const MOST_PACKED_SHARE = 1 / 4;
 const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<string, readonly CachedPlan[]>(RECIPES_KEPT));
 
 function planFor(
   device: Device & Partial<SelfPlanning>,
   recipe: Recipe,
   donations: readonly Donation[],
-  strategy: Strategy,
+  constants: readonly number[] | undefined,
 ): [Pick<Executable, "run">, Variables] {
   if (device.plan) return [device.plan(recipe, donations), {}];
-  const key = `${recipe.key}\n${donationKey(donations)}${strategy.key}`;
+  const key = `${recipe.key}\n${donationKey(donations)} ${constants}`;
   const plans = cacheOf(device).get(key) ?? [];
   for (const { parameters, executable } of plans) {
     const variables = parameters.match(recipe.knobs);
@@ -96,14 +78,17 @@ function planFor(
   );
   const spare = donations.map(({ input }) => bare.inputs[input]);
   const graph = { ...bare, spare, inPlace: donations.map(({ output }) => output) };
-  const plan = strategy.schedule(graph, device.renderer.target);
-  const executable = strategy.build(device, plan, graph);
-  executable.source = { strategy, recipe, nodes, graph, plan };
+  sources.set(graph, { recipe, nodes });
+  const variables = parameters.match(recipe.knobs);
+  if (!variables) throw new Error("weft bug: a plan does not fit the recipe that it was made for");
+  const admit = ({ buffers }: Plan): void => {
+    for (const { dtype, length } of buffers) assertFits(device, dtype, valueOfSize(length, variables), "realize");
+  };
+  const mostPackedBytes = MOST_PACKED_SHARE * device.runtime.maxBufferBytes;
+  const executable = new Executable(device, compile(graph, kernelsOf(device), { constants, mostPackedBytes, admit }));
   // The first plan is the specialised one, and stays.
   const kept = plans.length < PLANS_KEPT_FOR_EACH ? plans : plans.toSpliced(1, 1);
   cacheOf(device).set(key, [...kept, { knobs: recipe.knobs, parameters, executable }]);
-  const variables = parameters.match(recipe.knobs);
-  if (!variables) throw new Error("weft bug: a plan does not fit the recipe that it was made for");
   return [executable, variables];
 }
 
@@ -111,18 +96,20 @@ function planFor(
 export interface RoutineOptions {
   readonly donations?: readonly Donation[];
   readonly suspects?: Suspects;
-  readonly strategy?: Strategy;
+  /** Set if it will run many times: the positions of the inputs that seldom change. */
+  readonly constants?: readonly number[];
   /** Left out, each run's checks are new ones. */
   readonly errors?: Errors;
 }
 
 /** The routine that runs a recipe on a device. */
 export function routineFor(device: Device, recipe: Recipe, options: RoutineOptions = {}): Routine {
-  const { donations = [], suspects, strategy = plainly, errors } = options;
-  const [executable, variables] = planFor(device, withoutGuards(recipe, suspects), donations, strategy);
+  const { donations = [], suspects, constants, errors } = options;
+  const [executable, variables] = planFor(device, withoutGuards(recipe, suspects), donations, constants);
   return (inputs, flags = []) => {
     const given = [...inputs, ...flags].map(({ allocation }) => allocation);
-    const outputs = (substitute?.(executable) ?? executable).run(given, variables);
+    const chosen = executable instanceof Executable ? tuned(executable) : executable;
+    const outputs = chosen.run(given, variables, currentObserver());
     const reports = outputs.splice(recipe.outputs.length);
     const faults = faultsOf(recipe, inputs, reports, errors);
     for (const { input, output } of donations) if (outputs[output] === given[input]) inputs[input].surrender();

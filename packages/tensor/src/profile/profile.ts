@@ -1,10 +1,11 @@
 // Times every kernel that a function launches.
 import type { Device } from "@weft/codegen";
 import { type Cost, costOf, type Kernel } from "@weft/codegen/internal";
+import { originalOf } from "../device/devices.js";
 import { clockOf, startTimed, type Timing } from "./clock.js";
 import { kernelsOf, type ProfiledKernel, type Sample, tableOf, traceOf } from "./report.js";
 import { opsOfStep } from "./sources.js";
-import { originalOf, type Watched, watch } from "./watch.js";
+import { type Watched, watch } from "./watch.js";
 
 /** What `profile` found. */
 export interface Profile<Result = unknown> {

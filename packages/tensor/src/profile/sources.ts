@@ -1,11 +1,13 @@
 // Which tensor ops each kernel of a plan came from. Plans do not keep that, so the graph is scheduled once more with
 // a note on each node.
 import type { Kernel } from "@weft/codegen/internal";
+import type { Graph } from "@weft/schedule";
 import { annotate, metadataOf, type UOp } from "@weft/uop";
 import type { Executable } from "../device/executable.js";
-import type { Source } from "../lazy/routine.js";
+import { provenanceOf, scheduleFor } from "../plan/compile.js";
+import { sources as recipes } from "../plan/sources.js";
 
-const known = /* @__PURE__ */ new WeakMap<Source, readonly (readonly string[])[]>();
+const known = /* @__PURE__ */ new WeakMap<Graph, readonly (readonly string[])[]>();
 
 function opsOfKernel({ name, root, ready }: Kernel): string[] {
   if (ready) return [name];
@@ -21,11 +23,13 @@ function opsOfKernel({ name, root, ready }: Kernel): string[] {
 }
 
 /** The ops whose work one step of an executable does, in order. */
-export function opsOfStep({ device, source }: Executable, position: number): readonly string[] {
+export function opsOfStep({ device, plan }: Executable, position: number): readonly string[] {
+  const { graph, options } = provenanceOf(plan);
+  const source = recipes.get(graph);
   if (!source) return [];
-  let ops = known.get(source);
+  let ops = known.get(graph);
   if (!ops) {
-    const { strategy, graph, nodes, recipe } = source;
+    const { nodes, recipe } = source;
     const { lines } = recipe;
     // A line that no op returned is a part of the op that uses it.
     const owners = lines.map(({ madeBy }) => madeBy);
@@ -35,9 +39,9 @@ export function opsOfStep({ device, source }: Executable, position: number): rea
       for (const each of sources) owners[each] ??= op;
       if (nodes[line].op !== "INPUT") annotate(nodes[line], { op });
     }
-    const { steps } = strategy.schedule(graph, device.renderer.target);
+    const { steps } = scheduleFor(graph, device.renderer.target, options);
     ops = steps.map(({ kernel }) => opsOfKernel(kernel));
-    known.set(source, ops);
+    known.set(graph, ops);
   }
   return ops[position];
 }

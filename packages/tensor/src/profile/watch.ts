@@ -2,9 +2,8 @@
 import type { Device, Launch } from "@weft/codegen";
 import type { Kernel } from "@weft/codegen/internal";
 import type { Scalar } from "@weft/dtype";
-import { resolveDevice, type Twin } from "../device/devices.js";
-import type { Executable } from "../device/executable.js";
-import { setTakeOver } from "../device/hooks.js";
+import { resolveDevice } from "../device/devices.js";
+import type { Executable, Observer } from "../device/executable.js";
 import { askInOrder } from "../device/queue.js";
 import type { Allocation } from "../device/storage.js";
 import { TraceError } from "../errors.js";
@@ -12,6 +11,8 @@ import { currentTrace } from "../jit/current.js";
 import { mapTensors } from "../jit/tree.js";
 import { realize } from "../lazy/realize.js";
 import { show } from "../ops/arguments.js";
+import { provenanceOf } from "../plan/compile.js";
+import { observing } from "./observer.js";
 
 /** A launch that is about to start. */
 export interface Watched {
@@ -28,11 +29,6 @@ export interface Watched {
   readonly variables: Readonly<Record<string, Scalar>>;
 }
 
-/** The device that a user knows: a mesh works on twins of its devices. */
-export const originalOf = (device: Device & Partial<Twin>): Device => device.original ?? device;
-
-let watcher: string | undefined;
-
 const mapValues = <From, To>(record: Readonly<Record<string, From>>, map: (from: From) => To): Record<string, To> =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
 
@@ -47,17 +43,16 @@ export async function watch<Result>(
 ): Promise<Result> {
   if (typeof fn !== "function") throw new TypeError(`${caller}: expected a function, but got ${show(fn)}`);
   if (currentTrace()) throw new TraceError(`${caller}: call it around a jitted function, and not within one`);
-  if (watcher) throw new Error(`${caller}: a call of ${watcher} is still running its function; await that first`);
   const devices = new Set([resolveDevice(undefined, caller)]);
-  watcher = caller;
-  setTakeOver((executable, slots, values) => {
-    const { device, plan, source } = executable;
+  const observer: Observer = (executable, slots, values) => {
+    const { device, plan } = executable;
+    const { scheduled, final } = provenanceOf(plan);
     devices.add(device);
     let next = 0;
     const describe = (launch: Launch): Watched => {
       const position = next++;
-      const step = plan.steps[position];
-      const { kernel } = source?.plan.steps[position] ?? step;
+      const step = final.steps[position];
+      const { kernel } = scheduled.steps[position];
       const buffers = mapValues(step.buffers, (slot) => slots[slot]);
       const variables = mapValues(step.variables, (inPlan) => values[inPlan] ?? inPlan);
       return { launch, executable, position, kernel, constants: step.kernel.constants, buffers, variables };
@@ -66,8 +61,8 @@ export async function watch<Result>(
       const watched = launches.map(describe).filter(({ launch }) => !launch.grid.includes(0));
       if (watched.length > 0) start(device, watched);
     };
-  });
-  try {
+  };
+  return observing(caller, observer, async () => {
     const result = await fn();
     const waits: Promise<unknown>[] = [];
     mapTensors(result, (tensor) => {
@@ -78,8 +73,5 @@ export async function watch<Result>(
     for (const device of devices) realize(device, []);
     for (const device of devices) await askInOrder(device, (runtime) => runtime.finish?.());
     return result;
-  } finally {
-    watcher = undefined;
-    setTakeOver(undefined);
-  }
+  });
 }

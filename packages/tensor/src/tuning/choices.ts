@@ -12,10 +12,10 @@ import {
   type Transform,
 } from "@weft/codegen/internal";
 import type { Step } from "@weft/schedule";
-import { perDevice } from "../device/devices.js";
+import { originalOf, perDevice } from "../device/devices.js";
 import { Executable } from "../device/executable.js";
-import { setSubstitute } from "../device/hooks.js";
-import { originalOf } from "../profile/watch.js";
+import { compileScheduled, provenanceOf } from "../plan/compile.js";
+import { kernelsOf } from "../plan/kernels.js";
 
 type Constants = ReadonlyMap<string, number> | undefined;
 
@@ -90,29 +90,27 @@ function tunedStep(device: Device, step: Step, constants: Constants): Step {
   }
 }
 
-function substitute(executable: Pick<Executable, "run">): Executable | undefined {
-  // A mesh's job has no kernels of its own.
-  if (!(executable instanceof Executable && executable.source)) return undefined;
-  const { source, plan } = executable;
+/** What is to run in an executable's place: itself, unless its device has choices for its kernels. */
+export function tuned(executable: Executable): Executable {
   const device = originalOf(executable.device);
   const { choices, executables } = tunedOf(device);
   if (choices.size === 0) return executable;
-  let tuned = executables.get(executable);
-  if (!tuned) {
-    const steps = source.plan.steps.map((step, i) => tunedStep(device, step, plan.steps[i].kernel.constants));
-    const isChanged = steps.some((step, i) => step !== source.plan.steps[i]);
-    tuned = isChanged ? source.strategy.build(executable.device, { ...source.plan, steps }, source.graph) : executable;
-    tuned.source = source;
-    executables.set(executable, tuned);
+  let chosen = executables.get(executable);
+  if (!chosen) {
+    const { final, ...from } = provenanceOf(executable.plan);
+    const steps = from.scheduled.steps.map((step, i) => tunedStep(device, step, final.steps[i].kernel.constants));
+    const isChanged = steps.some((step, i) => step !== from.scheduled.steps[i]);
+    const plan = isChanged && compileScheduled(from, { ...from.scheduled, steps }, kernelsOf(executable.device));
+    chosen = plan ? new Executable(executable.device, plan) : executable;
+    executables.set(executable, chosen);
   }
-  return tuned;
+  return chosen;
 }
 
 /** Has a device use a choice from now on or, with none, the planner's own. */
 export function choose(device: Device, key: string, choice: Choice | undefined): void {
-  const tuned = tunedOf(device);
-  if (choice) tuned.choices.set(key, choice);
-  else if (!tuned.choices.delete(key)) return;
-  tuned.executables = new WeakMap();
-  setSubstitute(substitute);
+  const own = tunedOf(device);
+  if (choice) own.choices.set(key, choice);
+  else if (!own.choices.delete(key)) return;
+  own.executables = new WeakMap();
 }

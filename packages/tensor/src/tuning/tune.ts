@@ -1,11 +1,13 @@
 // Finds the kernels that a function launches, and shares a budget of time among the searches for them.
 import type { Device, Launch } from "@weft/codegen";
 import type { HostArray } from "@weft/dtype";
-import { perDevice } from "../device/devices.js";
+import { originalOf, perDevice } from "../device/devices.js";
 import { inOrder } from "../device/queue.js";
 import { download } from "../device/storage.js";
 import { readOptions, realNumber, show } from "../ops/arguments.js";
-import { originalOf, type Watched, watch } from "../profile/watch.js";
+import { provenanceOf } from "../plan/compile.js";
+import { sources } from "../plan/sources.js";
+import { type Watched, watch } from "../profile/watch.js";
 import { choicesOf, choose, keyOf } from "./choices.js";
 import type { Subject } from "./rig.js";
 import { searchKernel } from "./search.js";
@@ -88,7 +90,7 @@ async function findKernels<Result>(fn: () => Result | PromiseLike<Result>): Prom
     const start = (launch: Launch): void => inOrder(device, (runtime) => runtime.run([launch]));
     for (const each of launches) {
       // A custom kernel has no loops to plan, and one that packs runs just once.
-      if (!each.kernel.ready && each.executable.source) {
+      if (!each.kernel.ready && sources.has(provenanceOf(each.executable.plan).graph)) {
         const [key, known] = [keyOf(each.kernel, each.constants), knownOn(originalOf(device))];
         const kernel = known.get(key) ?? note(originalOf(device), key, each);
         if (!known.has(key)) found.push(kernel);

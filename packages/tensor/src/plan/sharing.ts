@@ -1,38 +1,32 @@
 // Has steps whose kernels differ only in an offset or a constant launch one kernel, within a plan and across plans.
-import type { Device } from "@weft/codegen";
 import { type Kernel, KernelFamily, type Slot, templateOf } from "@weft/codegen/internal";
 import type { Step } from "@weft/schedule";
 import type { UOp } from "@weft/uop";
-import { perDevice } from "./devices.js";
-import { isCompiled } from "./kernels.js";
-import { RecentMap } from "./recent.js";
+import type { KernelCache } from "./kernels.js";
 
 interface Member {
   readonly family: KernelFamily;
   readonly slots: readonly Slot[];
 }
 
-const FAMILIES_KEPT = 2048;
-const familiesOf = /* @__PURE__ */ perDevice(() => new RecentMap<number, KernelFamily>(FAMILIES_KEPT));
-
 /** Adds a kernel to its family, unless it needs no compiling. */
-function join(device: Device, kernel: Kernel): Member | undefined {
-  if (isCompiled(device, kernel)) return undefined;
-  const { target } = device.renderer;
+function join(cache: KernelCache, kernel: Kernel): Member | undefined {
+  if (cache.has(kernel)) return undefined;
+  const { target } = cache.renderer;
   const template = templateOf(kernel.root, target);
-  const known = familiesOf(device).get(template.root.hash);
+  const known = cache.families.get(template.root.hash);
   const family = known?.template.equals(template.root) ? known : new KernelFamily(kernel.root, template, target);
-  familiesOf(device).set(template.root.hash, family);
+  cache.families.set(template.root.hash, family);
   family.add(template.slots);
   return { family, slots: template.slots };
 }
 
-/** The steps, with a shared kernel in place of each that is like another which the device has met. */
-export function withSharedKernels(device: Device, steps: readonly Step[]): Step[] {
+/** The steps, with a shared kernel in place of each that is like another which the cache has met. */
+export function withSharedKernels(cache: KernelCache, steps: readonly Step[]): Step[] {
   // All join before any kernel is chosen, so that even the first of a plan's slices needs none of its own.
   const members = new Map<UOp, Member | undefined>();
   for (const { kernel } of steps) {
-    if (!kernel.ready && !members.has(kernel.root)) members.set(kernel.root, join(device, kernel));
+    if (!kernel.ready && !members.has(kernel.root)) members.set(kernel.root, join(cache, kernel));
   }
   return steps.map((step) => {
     const member = step.kernel.ready ? undefined : members.get(step.kernel.root);

@@ -1,0 +1,91 @@
+// The one way from a tensor graph to a compiled plan, for reads, `jit`, `inspect` and `inspectPlan` alike.
+import type { Target } from "@weft/codegen";
+import { FormulaWriter } from "@weft/codegen/internal";
+import { nameOf } from "@weft/dtype/internal";
+import type { Graph, Plan } from "@weft/schedule";
+import { chooseLayouts, scheduleWith } from "@weft/schedule/internal";
+import type { CompiledPlan } from "./compiled.js";
+import type { KernelCache } from "./kernels.js";
+import { withSharedKernels } from "./sharing.js";
+import { pack, packable } from "./packing.js";
+
+/** What is known of how a plan will be used. */
+export interface CompileOptions {
+  /** Set if it will run many times, so that layouts and packing pay: the positions of the inputs that seldom change. */
+  readonly constants?: readonly number[] | undefined;
+  /** Nothing is packed if those inputs take more bytes than this. */
+  readonly mostPackedBytes?: number;
+  /** May throw, once the buffers are known, before any kernel is lowered. */
+  readonly admit?: (plan: Plan) => void;
+}
+
+/** What a compiled plan was made from, for the tools that look into one or make it again with other kernels. */
+export interface Provenance {
+  readonly graph: Graph;
+  readonly options: CompileOptions;
+  /** As the scheduler made it, before any packing or tuning. */
+  readonly scheduled: Plan;
+  /** As it was lowered. Both have a step for each of the compiled plan's, in the same order. */
+  readonly final: Plan;
+}
+
+const provenances = /* @__PURE__ */ new WeakMap<CompiledPlan, Provenance>();
+
+/** What a plan that this process compiled was made from. */
+export function provenanceOf(plan: CompiledPlan): Provenance {
+  const provenance = provenances.get(plan);
+  if (!provenance) throw new Error("weft bug: a plan that was compiled elsewhere has no graph");
+  return provenance;
+}
+
+// A GPU's threads want neighbouring elements, and not the order of one thread's loops.
+const isProcessor = ({ vectors, workgroups, writes }: Target): boolean =>
+  !!vectors && !workgroups && writes === "anywhere";
+
+/** Divides a graph into kernels, and plans their memory. */
+export function scheduleFor(graph: Graph, target: Target, { constants }: CompileOptions): Plan {
+  return scheduleWith(graph, target, (fusion, inputs) =>
+    constants && isProcessor(target) ? chooseLayouts(fusion, new Set(constants.map((input) => inputs[input]))) : fusion,
+  );
+}
+
+function render(plan: Plan, kernels: KernelCache): Omit<CompiledPlan, "packs"> {
+  const writer = new FormulaWriter();
+  const buffers = plan.buffers.map((buffer) => ({
+    ...buffer,
+    dtype: nameOf(buffer.dtype),
+    length: writer.add(buffer.length),
+  }));
+  const shared = kernels.isForShow ? plan.steps : withSharedKernels(kernels, plan.steps);
+  const steps = shared.map(({ kernel: own, buffers: slots, variables, frees }) => {
+    const kernel = kernels.compile(own);
+    return { kernel, slots: kernel.signature.buffers.map(({ name }) => slots[name]), variables, frees };
+  });
+  return { formulas: writer.formulas, buffers, outputs: plan.outputs, steps };
+}
+
+/** Compiles a graph that has been scheduled. `revised` is that plan, perhaps with other kernels for the same work. */
+export function compileScheduled(from: Omit<Provenance, "final">, revised: Plan, kernels: KernelCache): CompiledPlan {
+  const { graph, options } = from;
+  const { constants = [], mostPackedBytes = 0 } = options;
+  const { target } = kernels.renderer;
+  const lengths = packable(graph, isProcessor(target) ? constants : [], mostPackedBytes);
+  const packed = pack(revised, graph.inputs.length, target, lengths);
+  const main = render(packed.plan, kernels);
+  const packs = packed.packs.map(({ input, plan: own }) => {
+    const plan = { ...render(own, kernels), packs: [] };
+    provenances.set(plan, { graph: { inputs: [], outputs: [] }, options: {}, scheduled: own, final: own });
+    return { input, plan };
+  });
+  const plan = { ...main, packs };
+  provenances.set(plan, { ...from, final: packed.plan });
+  return plan;
+}
+
+/** The plan that computes a graph with the kernels of one renderer. */
+export function compile(graph: Graph, kernels: KernelCache, options: CompileOptions = {}): CompiledPlan {
+  const { admit, ...lasting } = options;
+  const scheduled = scheduleFor(graph, kernels.renderer.target, options);
+  admit?.(scheduled);
+  return compileScheduled({ graph, options: lasting, scheduled }, scheduled, kernels);
+}

@@ -1,0 +1,52 @@
+// A compiled plan is plain data: it survives `structuredClone`, and is the same in every process.
+import type { Rendered } from "@weft/codegen";
+import type { Formula, LaunchFormulas, SizeFormula } from "@weft/codegen/internal";
+import type { DTypeName, Scalar } from "@weft/dtype";
+
+/** A `Declaration` with its type by name. */
+export interface Declared {
+  readonly name: string;
+  readonly dtype: DTypeName;
+}
+
+/** All of a `Program` but its body: what a runtime must know to call it. */
+export interface Signature {
+  readonly name: string;
+  readonly buffers: readonly (Declared & { readonly written: boolean })[];
+  readonly scalars: readonly Declared[];
+  readonly locals: readonly (Declared & { readonly length?: number })[];
+  readonly grid: readonly (Declared & { readonly extent?: number })[];
+  readonly threads?: number;
+  readonly cluster?: number;
+}
+
+/** A rendered program, and how to launch it. */
+export interface CompiledKernel {
+  readonly code: Partial<Rendered>;
+  readonly signature: Signature;
+  readonly launch: LaunchFormulas;
+}
+
+/** One launch. Slots number a plan's inputs, then its packed copies, and then its buffers. */
+export interface CompiledStep {
+  /** Steps that run the same kernel share one object. */
+  readonly kernel: CompiledKernel;
+  /** The slot for each of the kernel's buffers, in order. */
+  readonly slots: readonly number[];
+  /** The plan's name for each of the kernel's variables, or the number that it is in this step. */
+  readonly variables: Readonly<Record<string, string | Scalar>>;
+  /** The slots of temporaries whose contents no later step needs. */
+  readonly frees: readonly number[];
+}
+
+/** The memory and the launches that compute a function on one target. */
+export interface CompiledPlan {
+  /** Copies of inputs that seldom change, in the order in which a kernel reads them. Each is the output of its plan. */
+  readonly packs: readonly { readonly input: number; readonly plan: CompiledPlan }[];
+  readonly formulas: readonly Formula[];
+  /** One for each output, in order, and then the temporaries. An output that `takes` an input lies in its memory. */
+  readonly buffers: readonly { readonly dtype: DTypeName; readonly length: SizeFormula; readonly takes?: number }[];
+  /** How many of the buffers are outputs. */
+  readonly outputs: number;
+  readonly steps: readonly CompiledStep[];
+}

@@ -1,0 +1,51 @@
+// A kernel as plain data, and back. weft's runtimes need no more than that. One that interprets a program's body, or
+// whose code holds functions, gets the originals, and so runs only what its own process has compiled.
+import type { Declaration, Program, Rendered } from "@weft/codegen";
+import type { LaunchFormulas } from "@weft/codegen/internal";
+import { type DType, type DTypeName, dtypes } from "@weft/dtype";
+import { nameOf } from "@weft/dtype/internal";
+import type { CompiledKernel, Declared } from "./compiled.js";
+
+/** What a runtime's `compile` takes. */
+export interface Unpacked {
+  readonly code: Partial<Rendered>;
+  readonly program: Program;
+}
+
+const originals = /* @__PURE__ */ new WeakMap<CompiledKernel, Unpacked>();
+
+type WithType<Each, Type> = Omit<Each, "dtype"> & { readonly dtype: Type };
+
+const named = <Each extends Declaration>(list: readonly Each[]): WithType<Each, DTypeName>[] =>
+  list.map((each) => ({ ...each, dtype: nameOf(each.dtype) }));
+
+const typed = <Each extends Declared>(list: readonly Each[]): WithType<Each, DType>[] =>
+  list.map((each) => ({ ...each, dtype: dtypes[each.dtype] }));
+
+/** A rendered program as plain data. */
+export function packageKernel(code: Partial<Rendered>, program: Program, launch: LaunchFormulas): CompiledKernel {
+  const { body: _, buffers, scalars, locals, grid, ...rest } = program;
+  const kernel = {
+    code: Object.fromEntries(Object.entries(code).filter(([, value]) => typeof value !== "function")),
+    signature: { ...rest, buffers: named(buffers), scalars: named(scalars), locals: named(locals), grid: named(grid) },
+    launch,
+  };
+  originals.set(kernel, { code, program });
+  return kernel;
+}
+
+/** A kernel's code and program. That has a body only in the process that compiled it. */
+export function unpackKernel(kernel: CompiledKernel): Unpacked {
+  const original = originals.get(kernel);
+  if (original) return original;
+  const { buffers, scalars, locals, grid, ...rest } = kernel.signature;
+  const program = {
+    ...rest,
+    buffers: typed(buffers),
+    scalars: typed(scalars),
+    locals: typed(locals),
+    grid: typed(grid),
+    body: [],
+  };
+  return { code: kernel.code, program };
+}
