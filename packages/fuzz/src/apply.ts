@@ -1,6 +1,6 @@
 import { IndexOverflow } from "@weft/dtype/internal";
 import { PatternMatcher, RewriteError, type Rule, type UOp, VerifyError, verify } from "@weft/uop";
-import { interned, interning, mapGraph } from "@weft/uop/internal";
+import { interned, interning, mapGraph, sameArg } from "@weft/uop/internal";
 import { counterexample, type Fault, type Rewrite } from "./check.js";
 
 /** What one rule makes of an input: a rewrite, a fault that needs no values to show, or nothing. */
@@ -20,6 +20,13 @@ export function applying<Context>(rule: Rule<Context>, context: Context): Apply 
         after = matcher.match(before, context)?.result;
         if (!after) return undefined;
         verify(after);
+        if (!sameArg(before.shape, after.shape)) {
+          return counterexample(
+            `whose shape is [${after.shape.join(", ")}] and not [${before.shape.join(", ")}]`,
+            before,
+            after,
+          );
+        }
         return { before, graph: before.toposort(), after, ulps: rule.ulps ?? 0 };
       } catch (error) {
         if (error instanceof VerifyError) return counterexample(`which is malformed: ${error.message}`, before, after);

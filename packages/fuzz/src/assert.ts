@@ -8,12 +8,12 @@ export class RuleError extends Error {
 }
 
 /** Why a rule that never fired fails. */
-export const NEVER_FIRED = "it never fired, so nothing was checked";
+export const neverFired = (why: string): string => `it never fired, so nothing was checked: ${why}`;
 
 /** What is wrong with a rule, if anything is. */
-export function problemOf({ fired, counterexample }: RuleReport): string | undefined {
+export function problemOf({ whyIdle, counterexample }: RuleReport): string | undefined {
   if (counterexample) return `${counterexample.message} (seed ${counterexample.seed})`;
-  return fired === 0 ? NEVER_FIRED : undefined;
+  return whyIdle && neverFired(whyIdle);
 }
 
 /** `fuzzRules` for a test: it rejects with a `RuleError` if they fail. `test("rules", () => assertRules(rules))`. */

@@ -40,6 +40,7 @@ function show(value: Scalar | readonly Scalar[]): string {
 /** Words a failure. */
 export function counterexample(fault: string, before: UOp, after?: UOp, values: Values = {}): Fault {
   const declarations = before.toposort().flatMap((node) => {
+    if (node.is("INPUT")) return `${node.arg.name}: ${node.dtype}[${node.shape.join(", ")}]`;
     if (node.is("RANGE")) return `${node} < ${node.src[0]}`;
     return node.is("VARIABLE") ? `${node}: ${node.dtype} in ${show([node.arg.min, node.arg.max])}` : [];
   });

@@ -16,6 +16,7 @@ An export named "context" is passed to the rules.
   --seed <n>      the seed (default 0)
   --runs <n>      on how many inputs each rule should fire (default 400)
   --vectors       try vectors on every rule
+  --tensors       try every rule on tensor graphs
   --samples <n>   with --prove: inputs to prove of a rule that looks at its constants (default 20)
   --effort <n>    with --prove: the steps that the solver may take on one question (default 4000000)
   --json          print the report as JSON
@@ -71,7 +72,7 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
     allowPositionals: true,
     // biome-ignore format: a row for each kind
     options: {
-      prove: flag, vectors: flag, json: flag, help: { ...flag, short: "h" },
+      prove: flag, vectors: flag, tensors: flag, json: flag, help: { ...flag, short: "h" },
       seed: text, runs: text, samples: text, effort: text,
     },
   });
@@ -89,7 +90,13 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
   const progress = (name: string, result: string): void => console.error(`[${++done}/${total}] ${name}: ${result}`);
   const print = (lines: readonly string[], report: object): void =>
     console.log(values.json ? JSON.stringify({ seed: seed ?? 0, ...report }, null, 2) : lines.join("\n"));
-  const options = (context: unknown): SearchOptions => ({ seed, runs, context, vectors: values.vectors });
+  const options = (context: unknown): SearchOptions => ({
+    seed,
+    runs,
+    context,
+    vectors: values.vectors,
+    tensors: values.tensors,
+  });
 
   if (values.prove) {
     const proofs: Proof[] = [];

@@ -17,6 +17,8 @@ export interface RuleReport {
   /** On how many inputs it fired and was checked. */
   readonly fired: number;
   readonly counterexample?: Counterexample;
+  /** Why it never fired, if it did not. */
+  readonly whyIdle?: string;
 }
 
 /** What became of a set of rules. */
@@ -29,7 +31,7 @@ export interface FuzzReport {
 
 /**
  * Tries each rule alone, on inputs built from its own pattern, and compares each node with its replacement through
- * `evaluate`. They must agree in dtype and in value: exactly, with -0 distinct from 0 and every NaN alike, or to within
+ * `evaluate`. They must agree in dtype, shape and value: exactly, with -0 distinct from 0 and every NaN alike, or to within
  * the rule's `ulps`. A rule that throws, gives a malformed node or never fires fails too, and so does a set that loops.
  */
 export async function fuzzRules<Context>(
@@ -47,7 +49,12 @@ export async function fuzzRules<Context>(
     const search = new Search(rule, settings);
     const fault = search.run();
     if (options.termination !== false && !fault) divergence ??= diverges(search);
-    const report = { name: rule.name, fired: search.fired, ...(fault && { counterexample: { ...fault, seed } }) };
+    const report = {
+      name: rule.name,
+      fired: search.fired,
+      ...(fault && { counterexample: { ...fault, seed } }),
+      ...(search.fired === 0 && { whyIdle: search.whyIdle() }),
+    };
     reports.push(report);
     options.onRule?.(report);
   }

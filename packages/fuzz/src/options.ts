@@ -1,5 +1,5 @@
 // What fuzzing and proving both take.
-import { PatternMatcher, type Rule } from "@weft/uop";
+import { PatternMatcher, type Rule, UOp } from "@weft/uop";
 
 /** Rules, in a matcher or in an array. */
 export type Rules<Context = unknown> = PatternMatcher<Context> | readonly Rule<Context>[];
@@ -14,6 +14,10 @@ export interface SearchOptions<Context = unknown> {
   readonly context?: Context;
   /** Whether to try vectors on every rule. Otherwise only a rule that fires on no scalar gets them. */
   readonly vectors?: boolean;
+  /** Whether the rules are for tensor graphs. Otherwise only one whose pattern names a tensor operation is taken to be. */
+  readonly tensors?: boolean;
+  /** Graphs of your own, for a rule whose guard random inputs seldom pass. Each rule is also tried on every node of these. */
+  readonly inputs?: readonly UOp[];
 }
 
 /** The options, with their defaults filled in. */
@@ -28,11 +32,14 @@ export function assertCount(caller: string, name: string, value: number): void {
 
 /** Checks the options. */
 export function settingsOf<Context>(caller: string, options: SearchOptions<Context>): Settings<Context> {
-  const { seed = 0, runs = 400, context, vectors = false } = options;
+  const { seed = 0, runs = 400, context, vectors = false, tensors = false, inputs = [] } = options;
   if (!Number.isInteger(seed)) throw new RangeError(`${caller}: the seed must be a whole number, but is ${seed}`);
   assertCount(caller, "runs", runs);
+  if (!Array.isArray(inputs) || !inputs.every((input) => input instanceof UOp)) {
+    throw new TypeError(`${caller}: inputs must be an array of UOps, from the same copy of @weft/uop`);
+  }
   // A cast, since the context is optional for the sake of the rules that take none.
-  return { seed, runs, vectors, context: context as Context };
+  return { seed, runs, vectors, tensors, inputs, context: context as Context };
 }
 
 /** Checks the rules, and lists them. */

@@ -8,6 +8,7 @@ import { Choices, type Random, seededRandom, shrink } from "./choices.js";
 import { drawValues } from "./generate/bindings.js";
 import { literalsOf, TIES } from "./generate/hints.js";
 import { instancesOf } from "./generate/instance.js";
+import { isTensorPattern, tensorInstancesOf } from "./generate/tensors.js";
 import type { Settings } from "./options.js";
 import { byteInputs, sweep } from "./sweep.js";
 
@@ -37,6 +38,10 @@ export class Search<Context> {
   /** The input that some choices stand for. */
   readonly instantiate: (choices: Choices) => UOp | undefined;
   readonly apply: Apply;
+  /** Whether its inputs are tensor graphs. */
+  readonly isOnTensors: boolean;
+  /** On how many inputs the pattern has matched, and the rule has then given a result. */
+  private readonly counts = { matched: 0, rewritten: 0 };
   private readonly random: Random;
   private mayUseVectors: boolean;
   private hints: readonly Scalar[] = [];
@@ -45,16 +50,41 @@ export class Search<Context> {
     private readonly rule: Rule<Context>,
     private readonly settings: Settings<Context>,
   ) {
-    const instantiate = instancesOf(rule.pattern);
+    this.isOnTensors = settings.tensors || isTensorPattern(rule.pattern);
+    const instantiate = (this.isOnTensors ? tensorInstancesOf : instancesOf)(rule.pattern);
     this.instantiate = (choices) => instantiate(choices, this.mayUseVectors);
-    this.apply = applying(rule, settings.context);
+    const rewrite: Rule<Context>["rewrite"] = (captures, context) => {
+      this.counts.matched++;
+      const result = rule.rewrite(captures, context);
+      if (result) this.counts.rewritten++;
+      return result;
+    };
+    this.apply = applying({ ...rule, rewrite }, settings.context);
     this.random = seededRandom(mix(hashArg(settings.seed), hashArg(rule.name)));
     this.mayUseVectors = settings.vectors;
   }
 
   /** The simplest fault found, if any is. */
   run(): Fault | undefined {
-    return this.tryAtRandom() ?? this.tryEveryByte() ?? this.tryHints();
+    return this.tryGiven() ?? this.tryAtRandom() ?? this.tryEveryByte() ?? this.tryHints();
+  }
+
+  /** Why the rule has not fired. */
+  whyIdle(): string {
+    const { matched, rewritten } = this.counts;
+    if (matched === 0) return "no well-formed input was found that its pattern matches";
+    if (rewritten === 0)
+      return `its pattern matched ${matched} inputs, and it declined them all; give it some as \`inputs\``;
+    return `it gave a result for ${rewritten} inputs, but each was the input itself, or had no value to compare`;
+  }
+
+  private tryGiven(): Fault | undefined {
+    for (const input of new Set(this.settings.inputs.flatMap((root) => root.toposort()))) {
+      const outcome = this.check(input, [], TRIALS_IN_SHRINKING);
+      if (outcome) this.fired++;
+      if (outcome && "fault" in outcome) return outcome.fault;
+    }
+    return undefined;
   }
 
   private tryAtRandom(): Fault | undefined {
@@ -62,7 +92,7 @@ export class Search<Context> {
     const { runs } = this.settings;
     const attempts = Math.max(runs * ATTEMPTS_PER_RUN, LEAST_ATTEMPTS);
     const seen = new Set<number>();
-    for (let attempt = 0; attempt < attempts && this.fired < runs; attempt++) {
+    for (let attempt = 0; attempt < attempts && firings.length < runs; attempt++) {
       // A rule that fires on no scalar may be meant for vectors.
       if (this.fired === 0 && attempt > LEAST_ATTEMPTS / 5) this.mayUseVectors = true;
       // A guard that seldom passes is more likely to on an input much like one on which it did.
@@ -81,6 +111,7 @@ export class Search<Context> {
   }
 
   private tryEveryByte(): Fault | undefined {
+    if (this.isOnTensors) return undefined;
     for (const { input, budget } of byteInputs(this.rule.pattern, () => new Choices([], this.random))) {
       const outcome = this.check(input, [], 1, budget);
       if (outcome) this.fired++;

@@ -75,11 +75,14 @@ test("each rule is tried alone, and gets the same inputs beside any others", asy
 });
 
 test.each([
-  ["always declines", rule("r", i.add(1), () => undefined)],
-  ["gives back its own node", rule("r", i, ({ x }) => x)],
-  ["has a pattern that no well-formed node fits", rule("r", f.shl(1), ({ x }) => x)],
-])("a rule that %s fails, as it never fires", async (_, each) => {
-  expect(await fuzzRules([each])).toEqual({ ok: false, rules: [{ name: "r", fired: 0 }] });
+  ["always declines", rule("r", i.add(1), () => undefined), /declined them all/],
+  ["gives back its own node", rule("r", i, ({ x }) => x), /the input itself/],
+  ["has a pattern that no well-formed node fits", rule("r", f.shl(1), ({ x }) => x), /no well-formed input/],
+])("a rule that %s fails, as it never fires", async (_, each, why) => {
+  expect(await fuzzRules([each])).toEqual({
+    ok: false,
+    rules: [{ name: "r", fired: 0, whyIdle: expect.stringMatching(why) }],
+  });
 });
 
 test.each([

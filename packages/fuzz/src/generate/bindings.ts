@@ -1,11 +1,11 @@
-import type { Scalar } from "@weft/dtype";
+import { convert, type DType, type Scalar } from "@weft/dtype";
 import { IndexOverflow } from "@weft/dtype/internal";
 import { EvaluateError, evaluate, type UOp } from "@weft/uop";
 import type { Choices } from "../choices.js";
 import { BUFFER_LENGTH } from "./expressions.js";
 import { drawValue, drawValueWithin } from "./values.js";
 
-/** A value for each variable and free range, and an array for each buffer. */
+/** A value for each variable and free range, and an array for each buffer and input tensor. */
 export type Values = Record<string, Scalar | Scalar[]>;
 
 /** The most turns that a loop may take in one trial. */
@@ -20,6 +20,21 @@ function extentOf(extent: UOp, values: Values): number {
   }
 }
 
+/** Elements that are all different show a wrong arrangement, small ones serve as indices, and any others find the rest. */
+function drawElements(choices: Choices, dtype: DType, length: number, related: readonly Scalar[]): Scalar[] {
+  const draw = choices.pick([
+    (position: number): Scalar => convert(dtype, position + 1),
+    (): Scalar => convert(dtype, choices.below(4)),
+    (): Scalar => drawValue(choices, dtype, related),
+  ]);
+  return Array.from({ length }, (_, position) => draw(position));
+}
+
+/** The variables in the shapes of a graph's nodes, which are no sources of theirs. */
+const sizeVariablesIn = (graph: readonly UOp[]): UOp[] => [
+  ...new Set(graph.flatMap(({ shape }) => shape.flatMap((size) => (typeof size === "number" ? [] : size.toposort())))),
+];
+
 /**
  * Values for the names in a graph, which is given in topological order. Undefined if they leave a free range with no
  * value to take, or make a loop too long to run.
@@ -28,10 +43,16 @@ export function drawValues(choices: Choices, graph: readonly UOp[]): Values | un
   const values: Values = {};
   const root = graph[graph.length - 1];
   const related = graph.flatMap(({ value }) => value ?? []);
-  for (const node of graph) {
+  for (const node of new Set([...sizeVariablesIn(graph), ...graph])) {
     const { op, arg, dtype, src } = node.cases;
     if (op === "BUFFER") {
       values[arg.name] = Array.from({ length: BUFFER_LENGTH }, () => drawValue(choices, dtype.element, related));
+    } else if (op === "INPUT") {
+      const length = arg.shape.reduce<number>(
+        (count, size) => count * (typeof size === "number" ? size : extentOf(size, values)),
+        1,
+      );
+      values[arg.name] = drawElements(choices, dtype, length, related);
     } else if (op === "VARIABLE") {
       const value = drawValueWithin(choices, dtype, arg, related);
       values[arg.name] = value;

@@ -1,5 +1,5 @@
 import { type Rule, UOp } from "@weft/uop";
-import { NEVER_FIRED, RuleError } from "../assert.js";
+import { neverFired, RuleError } from "../assert.js";
 import { type Counterexample, compare, type Fault, type Rewrite } from "../check.js";
 import type { Values } from "../generate/bindings.js";
 import { assertCount, listOf, pause, type Rules, type SearchOptions, settingsOf } from "../options.js";
@@ -130,7 +130,9 @@ async function prove<Context>(
 ): Promise<Result> {
   const fault = search.run();
   if (fault) return { outcome: "refuted", cases: 0, undecided: 0, fault };
-  if (search.fired === 0) return { outcome: "unknown", cases: 0, undecided: 0, reason: NEVER_FIRED };
+  if (search.fired === 0) return { outcome: "unknown", cases: 0, undecided: 0, reason: neverFired(search.whyIdle()) };
+  if (search.isOnTensors)
+    return { outcome: "unknown", cases: 0, undecided: 0, reason: "tensors have no encoding, so it was only fuzzed" };
   const identities = identitiesOf(rule, context);
   if (typeof identities === "string") return proveSamples(samplesOf(search), samples, judge, identities);
   const result = await proveAll(search, identities, judge);
