@@ -1,12 +1,9 @@
 // One run of a device: computes some lazy values, and gives them their memory.
 import type { Device } from "@weft/codegen";
-import { assertFits } from "../device/devices.js";
-import { onArrival } from "../device/queue.js";
-import { allocate, download, Storage } from "../device/storage.js";
-import { type Errors, type Fault, faultOfCopy } from "./faults.js";
+import type { Storage } from "../device/storage.js";
+import type { Errors, Fault } from "./faults.js";
 import { hasGuards, type Suspects } from "./guards.js";
 import { planOverwrite } from "./overwrite.js";
-import { realize } from "./realize.js";
 import { upstream, writeRecipe } from "./recipe.js";
 import { routineFor } from "./routine.js";
 import type { Value } from "./value.js";
@@ -30,27 +27,6 @@ function wantedAgain(values: readonly Value[]): Value[] {
   return [...wanted].filter((value) => value.worthKeeping);
 }
 
-function copyTo(device: Device, { allocation, fault }: Storage): Storage {
-  const { dtype, length } = allocation;
-  assertFits(device, dtype, length, "to");
-  const copy = allocate(device, dtype, length);
-  const fetched = download(allocation);
-  onArrival(copy, fetched);
-  return new Storage(copy, faultOfCopy(device, fetched, fault));
-}
-
-function move(value: Value): void {
-  const [source] = value.sources;
-  value.retain();
-  try {
-    realize(source.device, [source]);
-    // The other device's pending updates may have needed it too.
-    if (!value.storage) value.fulfil(copyTo(value.device, storageOf(source)));
-  } finally {
-    value.release();
-  }
-}
-
 /** Calls `run` with a flag in memory for each distinct fault among a guarded recipe's inputs. */
 export function withFlags<Result>(
   device: Device,
@@ -61,7 +37,8 @@ export function withFlags<Result>(
   if (faults.length === 0) return run([], []);
   const flags = faults.map((fault) => fault.flag().retain());
   try {
-    compute(device, flags);
+    const missing = flags.map(({ base }) => base).filter(({ storage }) => !storage);
+    if (missing.length > 0) computeHere(device, missing, upstream(missing), []);
     return run(
       inputs.map(({ fault }) => fault && faults.indexOf(fault)),
       flags.map(storageOf),
@@ -71,18 +48,29 @@ export function withFlags<Result>(
   }
 }
 
+/** Gives a lazy TRANSFER its memory, which takes a run of the device that it comes from. */
+export type Move = (transfer: Value) => void;
+
 /** Computes the roots. `updates` are those of them that are new values for tensors, and may take the old ones' memory. */
-export function compute(device: Device, roots: readonly Value[], updates: readonly Value[] = []): void {
+export function compute(device: Device, roots: readonly Value[], move: Move, updates: readonly Value[] = []): void {
   const missing = roots.map(({ base }) => base).filter(({ storage }) => !storage);
   if (missing.length === 0) return;
   const needed = upstream(missing);
   const arriving = needed.filter((value) => value.isLazy("TRANSFER"));
-  if (arriving.length > 0) {
+  if (arriving.length === 0) computeHere(device, missing, needed, updates);
+  else {
     for (const value of arriving) if (value.isLazy("TRANSFER") && value.isHeld) move(value);
-    compute(device, roots, updates);
-    return;
+    compute(device, roots, move, updates);
   }
+}
 
+/** Computes lazy values that need nothing from another device. `needed` is all that is upstream of them. */
+function computeHere(
+  device: Device,
+  missing: readonly Value[],
+  needed: readonly Value[],
+  updates: readonly Value[],
+): void {
   const overwrites = [...new Set(updates.map(({ base }) => base))].flatMap((update) => planOverwrite(update) ?? []);
   const extra = [
     ...overwrites.flatMap(({ saved }) => saved),

@@ -2,11 +2,12 @@
 import { CompileError, type Device, DeviceError, OutOfMemoryError } from "@weft/codegen";
 import type { DType } from "@weft/dtype";
 import { perDevice } from "../device/devices.js";
-import { compute } from "./compute.js";
+import { compute, storageOf } from "./compute.js";
 import { upstream } from "./recipe.js";
 import { deliver } from "./report.js";
 import { run, runApart, start } from "./run-steps.js";
 import type { Step } from "./step.js";
+import { copyTo } from "./transfer.js";
 import { takeUnread } from "./unread.js";
 import { type Origin, Value } from "./value.js";
 
@@ -51,10 +52,22 @@ export function enqueue(steps: readonly Step[]): void {
   devices.forEach(startIfCrowded);
 }
 
+function move(value: Value): void {
+  const [source] = value.sources;
+  value.retain();
+  try {
+    realize(source.device, [source]);
+    // The other device's pending updates may have needed it too.
+    if (!value.storage) value.fulfil(copyTo(value.device, storageOf(source)));
+  } finally {
+    value.release();
+  }
+}
+
 /** Computes values that nobody has asked for. If the device refuses, they stay lazy, and fail when they are read. */
 function computeUnasked(device: Device, values: readonly Value[]): void {
   try {
-    compute(device, values);
+    compute(device, values, move);
   } catch (error) {
     if (!isRefusal(error)) throw error;
   }
@@ -69,7 +82,7 @@ function runPending(device: Device, values: readonly Value[], willRetry: boolean
   queue.holders.clear();
   for (const step of steps) step.isTaken = true;
   try {
-    run(steps, [...kept(), ...values]);
+    run(steps, [...kept(), ...values], move);
     return undefined;
   } catch (error) {
     if (willRetry && error instanceof OutOfMemoryError) {
@@ -78,7 +91,7 @@ function runPending(device: Device, values: readonly Value[], willRetry: boolean
       for (const holder of holders) queue.holders.add(holder);
       throw error;
     }
-    const errors = runApart(steps);
+    const errors = runApart(steps, move);
     if (!isRefusal(error)) {
       for (const each of new Set(errors.values())) if (!isRefusal(each)) deliver(each);
       throw error;
@@ -101,7 +114,7 @@ export function realize(device: Device, values: readonly Value[], willRetry = fa
   try {
     if (queue.steps.length + queue.holders.size > 0) errors = runPending(device, values, willRetry);
     // They may have run with the steps, and then have given their memory to one.
-    compute(device, values);
+    compute(device, values, move);
   } catch (error) {
     // If a step failed on the way to them, they are its results, and this reports it.
     const shared = errors && isRefusal(error) ? upstream(values).findLast((value) => errors?.has(value)) : undefined;

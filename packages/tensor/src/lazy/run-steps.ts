@@ -1,7 +1,7 @@
 // Runs steps: all in one plan for each device, or else one by one, to find those that cannot be done.
 import { confirm } from "../device/queue.js";
 import { asError } from "../errors.js";
-import { compute } from "./compute.js";
+import { compute, type Move } from "./compute.js";
 import { upstream } from "./recipe.js";
 import type { Step } from "./step.js";
 import type { Value } from "./value.js";
@@ -19,12 +19,12 @@ export function start(steps: readonly Step[], updates = updatesOf(steps)): void 
 }
 
 /** Computes some steps, and some other values with them. If it throws, no step has started. */
-export function run(steps: readonly Step[], others: readonly Value[]): void {
+export function run(steps: readonly Step[], others: readonly Value[], move: Move): void {
   const updates = updatesOf(steps);
   const roots = [...updates, ...steps.flatMap(({ verdicts }) => verdicts), ...others];
   for (const device of new Set(roots.map(({ device }) => device))) {
     const isHere = (value: Value): boolean => value.device === device;
-    compute(device, roots.filter(isHere), updates.filter(isHere));
+    compute(device, roots.filter(isHere), move, updates.filter(isHere));
   }
   start(steps, updates);
 }
@@ -55,13 +55,13 @@ function groupsOf(steps: readonly Step[]): Step[][] {
  * After a run has thrown, does those of its steps that can be done, and fails the others. It gives the error for each
  * lazy value that one of those needed.
  */
-export function runApart(steps: readonly Step[]): Map<Value, Error> {
+export function runApart(steps: readonly Step[], move: Move): Map<Value, Error> {
   const errors = new Map<Value, Error>();
   // A training step is also a batch norm's and a schedule's, and one report is to do for them all.
   let ofTraining: Error | undefined;
   for (const group of groupsOf(steps)) {
     try {
-      run(group, []);
+      run(group, [], move);
     } catch (caught) {
       const isTraining = group.some(({ writes }) => writes.some(({ kind }) => kind !== "plain"));
       if (isTraining) ofTraining ??= asError(caught);
