@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { checkApi } from "../src/api.mjs";
 import { checkCatches } from "../src/catches.mjs";
 import { checkCustomBackend } from "../src/custom-backend.mjs";
+import { checkCycles } from "../src/cycles.mjs";
 import { checkEachAlone, checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
 import { checkInternals } from "../src/internals.mjs";
 import { checkLayers } from "../src/layers.mjs";
@@ -25,6 +26,7 @@ const packAll = () => (packed ??= readPackages(ROOT).map((entry) => ({ ...entry,
 const checks = {
   manifests: () => checkManifests(ROOT),
   layers: () => checkLayers(ROOT),
+  cycles: () => checkCycles(ROOT),
   internals: () => checkInternals(ROOT),
   portability: () => checkPortability(ROOT),
   catches: () => checkCatches(ROOT),
