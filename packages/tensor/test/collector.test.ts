@@ -58,7 +58,7 @@ test("no more waits on the host than a collection could make room for", async ()
 /** A clock that moves only when it is told to. It starts ahead of any earlier test's. */
 let now = 1e9;
 function stopClock() {
-  const spy = vi.spyOn(performance, "now").mockImplementation(() => now);
+  const spy = vi.spyOn(Date, "now").mockImplementation(() => now);
   onTestFinished(() => spy.mockRestore());
 }
 

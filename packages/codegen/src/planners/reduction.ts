@@ -112,13 +112,7 @@ export function planReduction(survey: Survey, draft: Draft, isStaged = false): v
     else planSerialFold(survey, draft, fold);
   });
   if (!isAcross || !across.range) {
-    planPointwise(
-      survey,
-      draft,
-      after.range,
-      after.range && (isStaged ? vectorsFor(survey, after.range, lanes) : vectorsInFlight(survey, after.range)),
-      rows,
-    );
+    planPointwise(survey, draft, after.range, after.range && vectorsFor(survey, after.range, lanes), rows);
     return;
   }
 

@@ -1,6 +1,7 @@
 import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertNoExtra,
+  centreOf,
   composite,
   flag,
   provisionally,
@@ -9,7 +10,7 @@ import {
   workingType,
 } from "@weft/tensor/extend";
 import { elementsOf, upTo } from "../shapes.js";
-import { affine, assertShapes, centreOf, channelShape, type NormOptions, standardise } from "./normalization.js";
+import { affine, assertShapes, channelShape, type NormOptions, standardise } from "./normalization.js";
 
 /** The options of `batchNorm`. */
 export interface BatchNormOptions extends NormOptions {

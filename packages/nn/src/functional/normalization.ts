@@ -3,6 +3,7 @@ import { ShapeError, type Tensor } from "@weft/tensor";
 import {
   assertKind,
   assertNoExtra,
+  centreOf,
   composite,
   deviceOf,
   operation,
@@ -22,12 +23,6 @@ export interface NormOptions {
   readonly bias?: Tensor | null;
   /** What is added to the variance: 1e-5 unless given. */
   readonly eps?: number;
-}
-
-/** The mean over the axes, which keep size 1. It is taken of offsets from one element, so that of equal ones is exact. */
-export function centreOf(x: Tensor, axes: readonly number[]): Tensor {
-  const first = x.numel() === 0 ? 0 : axes.reduce((part, axis) => part.narrow(axis, 0, 1), x.detach());
-  return x.sub(first).mean(axes, { keepdim: true }).add(first);
 }
 
 /** Scales `x` to a mean square of 1 over the axes, after shifting it to mean 0 if `isCentred`. */

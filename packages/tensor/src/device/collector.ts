@@ -31,7 +31,7 @@ let leastHeld = 0;
 let bytesCollected = 0;
 let bytesSinceYield = 0;
 let handlesSinceYield = 0;
-let timersRanAt = 0;
+let timersRanAt: number | undefined;
 let yielding: Promise<void> | undefined;
 let collecting: Promise<void> | undefined;
 let thorough: Promise<void> | undefined;
@@ -112,7 +112,7 @@ async function catchUp(areTimersDue: boolean): Promise<void> {
   if (collecting && growth > GROWTH_BEFORE_WAITING) await collecting;
   else if (growth > 1) void collect();
   await (areTimersDue ? letTimersRun() : nextTask());
-  if (areTimersDue) timersRanAt = performance.now();
+  if (areTimersDue) timersRanAt = Date.now();
   yielding = undefined;
 }
 
@@ -123,7 +123,10 @@ async function catchUp(areTimersDue: boolean): Promise<void> {
 export function yieldToCollector(): Promise<void> | undefined {
   // Loops that run side by side all wait for one yield, or the last of them would keep its task from running.
   if (yielding) return yielding;
-  const areTimersDue = performance.now() - timersRanAt >= MILLISECONDS_BETWEEN_TIMERS;
+  const now = Date.now();
+  // One read is no loop, and the first yield of a process is slow.
+  timersRanAt ??= now;
+  const areTimersDue = Math.abs(now - timersRanAt) >= MILLISECONDS_BETWEEN_TIMERS;
   const hasGrown = bytesSinceYield >= BYTES_BETWEEN_YIELDS || handlesSinceYield >= HANDLES_BETWEEN_YIELDS;
   if (areTimersDue || hasGrown) {
     bytesSinceYield = 0;

@@ -2,11 +2,13 @@
 export class RecentMap<Key, Entry> {
   readonly #entries = new Map<Key, Entry>();
 
+  #latest: Key | undefined;
+
   constructor(private readonly capacity: number) {}
 
   get(key: Key): Entry | undefined {
     const entry = this.#entries.get(key);
-    if (entry !== undefined) this.set(key, entry);
+    if (entry !== undefined && key !== this.#latest) this.set(key, entry);
     return entry;
   }
 
@@ -14,6 +16,7 @@ export class RecentMap<Key, Entry> {
     // A Map iterates in the order of insertion, so the first key is the least recently used.
     this.#entries.delete(key);
     this.#entries.set(key, entry);
+    this.#latest = key;
     if (this.#entries.size <= this.capacity) return;
     const [oldest] = this.#entries.keys();
     this.#entries.delete(oldest);

@@ -79,7 +79,10 @@ export function signatureOf(args: readonly unknown[], self: unknown): Signature 
       if (positions.has(item)) return `=${positions.get(item)}`;
       positions.set(item, positions.size);
       const { dtype, shape, device } = cell.value;
-      return `${dtype.name}[${shape}]@${identityOf(device)}/${gradientRole(cell)}`;
+      // It runs at each call, and joining an array is several times slower.
+      let sizes = "";
+      for (const size of shape) sizes += `${size},`;
+      return `${dtype.name}[${sizes}]@${identityOf(device)}/${gradientRole(cell)}`;
     }
     if (isContainer(item)) return `<${describe(item[contents](), deeper(depth))}>`;
     if (Array.isArray(item) || isPlainObject(item)) {

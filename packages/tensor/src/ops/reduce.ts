@@ -96,7 +96,7 @@ export function floatOption(name: string, x: Tensor, option: DTypeLike | undefin
 }
 
 /** The mean over the axes, which keep size 1, for centring `x`. That of equal elements is exactly their value. */
-function centreOf(x: Tensor, axes: readonly number[]): Tensor {
+export function centreOf(x: Tensor, axes: readonly number[]): Tensor {
   // A plain sum of equal elements rounds, and a norm would magnify what is left. Their offsets from one of them are 0.
   const first = x.numel() === 0 ? 0 : axes.reduce((part, axis) => part.narrow(axis, 0, 1), x.detach());
   return x.sub(first).mean(axes, { keepdim: true }).add(first);
