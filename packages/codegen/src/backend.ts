@@ -112,6 +112,8 @@ export interface Target {
    * target lacks. `withRules` of `@weft/tensor` sets them.
    */
   readonly kernelRules?: PatternMatcher;
+  /** Likewise, a user's rules on the tensor graph, which run before it is divided into kernels. */
+  readonly tensorRules?: PatternMatcher;
 }
 
 /** A rendered program. A renderer adds whatever its runtime needs, and one that writes a binary may leave out the text. */

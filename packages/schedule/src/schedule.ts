@@ -7,6 +7,7 @@ import { type Fusion, fuse } from "./fusion/fuse.js";
 import { planMemory } from "./memory.js";
 import type { Graph, Plan } from "./plan.js";
 import { prepare } from "./prepare.js";
+import { withTensorRules } from "./rules/apply.js";
 
 /** Plans the kernels that compute a tensor graph on a target, in time linear in the size of the graph. */
 export const schedule = (graph: Graph, target: Target): Plan => scheduleWith(graph, target, (fusion) => fusion);
@@ -21,7 +22,8 @@ export function scheduleWith(
     const simplify = simplifierFor(target);
     const inputs = graph.inputs.map(interned);
     traceSection("plan");
-    const outputs = traceStage("prepare", prepare(traceStage("tensor graph", graph.outputs), target));
+    const rewritten = traceStage("tensor rules", withTensorRules(traceStage("tensor graph", graph.outputs), target));
+    const outputs = traceStage("prepare", prepare(rewritten, target));
     const { groups, outputOf } = revise(fuse(outputs, target, simplify), inputs);
     const steps = groups.flatMap((group) => group.steps?.(target) ?? emit(group, outputs, target, simplify));
     const kernels = steps.map(({ kernel }) => kernel.root);

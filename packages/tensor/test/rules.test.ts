@@ -1,4 +1,4 @@
-// A user's kernel rules, on a device.
+// A user's rules, on a device.
 import { reference } from "@weft/codegen";
 import { glslRenderer } from "@weft/codegen/glsl";
 import { wasmRenderer } from "@weft/codegen/wasm";
@@ -6,7 +6,7 @@ import { wgslRenderer } from "@weft/codegen/wgsl";
 import { dtypes } from "@weft/dtype";
 import { wasm } from "@weft/runtime-wasm";
 import { arange, inspect, jit, ones, shard, tensor, withRules } from "@weft/tensor";
-import { PatternMatcher, rule, trace, UPat } from "@weft/uop";
+import { PatternMatcher, rule, trace, UOp, UPat } from "@weft/uop";
 import { describe, expect, test } from "vitest";
 
 const float = UPat.var("x", dtypes.float32);
@@ -95,4 +95,37 @@ test("so is what is not one device", () => {
   expect(() => withRules(Promise.resolve(), {})).toThrow(/await it first/);
   const { device } = shard(tensor([1, 2]), [reference(), reference()]);
   expect(() => withRules(device, {})).toThrow(/each of its devices/);
+});
+
+describe("tensor rules", () => {
+  const flip = UPat.op("FLIP", { src: [float] });
+
+  test("see the program's sizes and constants whatever ran before, and weft's rules go on from their results", async () => {
+    // Wrong on purpose, and only for one size.
+    const unflip = rule("unflip", UPat.op("FLIP", { name: "inner", src: [float] }).mul(7), ({ inner, x }) =>
+      x.shape[0] === 3 ? inner.withSources([inner]) : undefined,
+    );
+    const device = withRules(await wasm({ threads: 1 }), { tensor: [unflip] });
+    const first = (n, factor) =>
+      arange(1, n + 1, { device, dtype: "float32" })
+        .flip([0])
+        .mul(factor)
+        .slice(0);
+    const results = [];
+    for (const [n, factor] of [
+      [4, 2],
+      [5, 3],
+      [3, 7],
+      [4, 7],
+    ])
+      results.push(await first(n, factor).item());
+    expect(results).toEqual([8, 15, 1, 28]);
+  });
+
+  test("must keep the shape", async () => {
+    const device = withRules(await wasm({ threads: 1 }), {
+      tensor: [rule("to-one", flip, ({ x }) => UOp.const(x.dtype, 1))],
+    });
+    await expect(tensor([1, 2], { device }).flip([0]).data()).rejects.toThrow('"to-one" gave the shape [] for [2]');
+  });
 });

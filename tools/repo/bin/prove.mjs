@@ -8,7 +8,7 @@ import { built, ruleSets } from "../src/rule-sets.mjs";
 import { ROOT } from "../src/workspace.mjs";
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { write: { type: "boolean" } } });
-const all = await ruleSets();
+const all = (await ruleSets()).filter(({ tensors }) => !tensors);
 const names = all.map(({ name }) => name);
 const isWhole = positionals.length === 0;
 if (positionals.some((name) => !names.includes(name)) || (values.write && !isWhole)) {

@@ -8,7 +8,10 @@ import { ROOT } from "./workspace.mjs";
 export const built = (name, file = "index.js") =>
   import(pathToFileURL(join(ROOT, "packages", name, "dist", file)).href);
 
-/** The sets, as `{ name, rules }`. The rules of one set are also run together, so they must come to an end. */
+/**
+ * The sets, as `{ name, rules, tensors }`. The rules of one set are also run together, so they must come to an end.
+ * Those on tensors are only fuzzed.
+ */
 export async function ruleSets() {
   const { dtypes } = await built("dtype");
   const { isAlu } = await built("uop", "internal.js");
@@ -16,6 +19,7 @@ export async function ruleSets() {
   const { lateRules, symbolic } = await built("symbolic");
   const { roundTrips } = await built("symbolic", "internal.js");
   const { decompositions } = await built("codegen");
+  const { tensorRules } = await built("schedule", "internal.js");
 
   const everything = { dtypes: Object.values(dtypes), ops: Object.values(Ops).filter(isAlu), fusesFloats: true };
   return [
@@ -23,5 +27,6 @@ export async function ruleSets() {
     { name: "round-trips", rules: roundTrips.rules },
     { name: "late", rules: lateRules(everything).rules },
     ...Object.entries(decompositions()).map(([name, { rules }]) => ({ name, rules })),
+    { name: "tensor", rules: tensorRules.rules, tensors: true },
   ];
 }

@@ -15,7 +15,9 @@ const all = sets.flatMap(({ rules }) => rules);
 const sites = ruleSites(ROOT);
 const page = readFileSync(join(ROOT, "docs/rules.md"), "utf8");
 
-test.each(sets)("fuzzing: $name", ({ rules }) => assertRules(rules, { seed: 1, runs: effort(80, 400), vectors: true }));
+test.each(sets)("fuzzing: $name", ({ rules, tensors }) =>
+  assertRules(rules, { seed: 1, runs: effort(80, 400), vectors: true, tensors }),
+);
 
 test("every rule that a package makes is fuzzed", () => {
   expect(sitesLeftOut(sites, all), "add the sets of these rules to tools/repo/src/rule-sets.mjs").toEqual([]);
@@ -36,7 +38,7 @@ test("the tutorial prints what it says", () => {
   onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
   const steps = followTutorial(ROOT, page, dir);
   for (const { command, expected, printed } of steps) if (expected) expect(printed, command).toBe(expected);
-  expect(steps.map(({ status }) => status)).toEqual([0, 1, 0, 0, 0, 0, 0]);
+  expect(steps.map(({ status }) => status)).toEqual([0, 1, 0, 0, 0, 0, 0, 1, 0, 0]);
 });
 
 test("proofs are counted, and held to the bar", () => {

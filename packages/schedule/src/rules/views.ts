@@ -17,7 +17,7 @@ const keepsShape = (view: UOp, source: UOp): boolean => sameArg(view.shape, sour
 const eitherOf = (a: readonly number[], b: readonly number[]): number[] =>
   [...a, ...b].filter((axis) => a.includes(axis) !== b.includes(axis)).sort((p, q) => p - q);
 
-/** The rules, made when they are first needed. */
+/** The rules on views. */
 export const viewRules = (): Rule[] => [
   rule("reshape-to-same", once("RESHAPE"), ({ view, x }) => (keepsShape(view, x) ? x : undefined)),
   rule("expand-to-same", once("EXPAND"), ({ view, x }) => (keepsShape(view, x) ? x : undefined)),

@@ -66,16 +66,10 @@ function planFor(
     const variables = parameters.match(recipe.knobs);
     if (variables) return [executable, variables];
   }
-  const {
-    graph: bare,
-    parameters,
-    nodes,
-  } = graphOf(
-    recipe,
-    plans.map(({ knobs }) => knobs),
-    // A user's rules must see the program's own constants, whatever ran before.
-    device.renderer.target.kernelRules !== undefined,
-  );
+  // A user's rules must see the program's own constants whatever ran before, and on tensors its sizes too.
+  const { kernelRules, tensorRules } = device.renderer.target;
+  const others = tensorRules ? [] : plans.map(({ knobs }) => knobs);
+  const { graph: bare, parameters, nodes } = graphOf(recipe, others, !!kernelRules);
   const spare = donations.map(({ input }) => bare.inputs[input]);
   const graph = { ...bare, spare, inPlace: donations.map(({ output }) => output) };
   sources.set(graph, { recipe, nodes });

@@ -6,8 +6,8 @@ import type { Graph, Plan } from "@weft/schedule";
 import { chooseLayouts, scheduleWith } from "@weft/schedule/internal";
 import type { CompiledPlan } from "./compiled.js";
 import type { KernelCache } from "./kernels.js";
-import { withSharedKernels } from "./sharing.js";
 import { pack, packable } from "./packing.js";
+import { withSharedKernels } from "./sharing.js";
 
 /** What is known of how a plan will be used. */
 export interface CompileOptions {
