@@ -2,6 +2,7 @@ import { reference } from "@weft/codegen";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { wasm } from "@weft/runtime-wasm";
 import { jit, stats, tensor } from "@weft/tensor";
+import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 
 // Small whole numbers, so that every order of summing gives the same result.
@@ -74,4 +75,34 @@ describe.each([
     });
     expect((await counted(device, () => step(x))).launches).toBe(2);
   });
+});
+
+test("packed copies of a weight's windows are right, whatever was packed or written before", async () => {
+  const [ROWS, COLUMNS, INNER, WIDTH, BATCH] = [48, 96, 32, 40, 9];
+  const corner = fc.tuple(fc.constantFrom(0, 5, 16), fc.constantFrom(0, 1, 8, 32, 56));
+  const functions = fc.array(fc.array(corner, { minLength: 1, maxLength: 4 }), { minLength: 3, maxLength: 3 });
+  const actions = fc.array(fc.constantFrom(0, 1, 2, "write"), { minLength: 8, maxLength: 12 });
+  const history = fc.asyncProperty(functions, actions, async (windows, order) => {
+    const device = await wasm({ threads: 1 });
+    const [x, w] = [filled(device, [BATCH, INNER]), filled(device, [ROWS, COLUMNS], 2)];
+    const [left, right] = [[...(await x.data())], [...(await w.data())]];
+    const product = ([top, start]) =>
+      Array.from({ length: BATCH * WIDTH }, (_, at) => {
+        const row = left.slice(Math.floor(at / WIDTH) * INNER).slice(0, INNER);
+        return row.reduce((sum, value, k) => sum + value * right[(top + k) * COLUMNS + start + (at % WIDTH)], 0);
+      });
+    const jitted = windows.map((corners) =>
+      jit((x) => corners.map(([top, start]) => x.matmul(w.narrow(0, top, INNER).narrow(1, start, WIDTH)))),
+    );
+    for (const action of order) {
+      if (action === "write") {
+        w.add_(1);
+        for (const at of right.keys()) right[at]++;
+      } else {
+        const results = await Promise.all(jitted[action](x).map(async (y) => [...(await y.data())]));
+        expect(results).toEqual(windows[action].map(product));
+      }
+    }
+  });
+  await fc.assert(history, { seed: 1, numRuns: 12 });
 });

@@ -2,6 +2,7 @@
 import type { Device, Launch } from "@weft/codegen";
 import { type Geometry, geometryFor, sizesFor, type Variables } from "@weft/codegen/internal";
 import { type DType, dtypes } from "@weft/dtype";
+import { sameArg } from "@weft/uop/internal";
 import type { CompiledPlan, CompiledStep } from "../plan/compiled.js";
 import { assertFits, countersOf } from "./devices.js";
 import { load } from "./kernels.js";
@@ -29,6 +30,10 @@ export function geometryOfStep({ kernel, variables: names }: CompiledStep, varia
   ]);
   return geometryFor(kernel.launch, Object.fromEntries(values));
 }
+
+/** One kernel serves many offsets and constants, so the kernel alone does not say what a step makes. */
+const isSameWork = (a: CompiledStep, b: CompiledStep): boolean =>
+  a.kernel === b.kernel && sameArg(a.variables, b.variables);
 
 /** One step of a plan, whose kernel a runtime has. */
 class LoadedStep {
@@ -96,12 +101,12 @@ export class Executable {
 
   /** What this plan makes of some memory. The copy belongs to that, and so is freed with it and made again after a write. */
   #copyOf(original: Allocation, observer: Observer | undefined): Allocation {
-    const [{ kernel }] = this.plan.steps;
+    const [step] = this.plan.steps;
     original.copies ??= [];
-    const known = original.copies.find(({ madeBy, allocation }) => madeBy === kernel && !allocation.error);
+    const known = original.copies.find(({ madeBy, allocation }) => isSameWork(madeBy, step) && !allocation.error);
     if (known) return known.allocation;
     const [allocation] = this.run([original], {}, observer);
-    original.copies.push({ madeBy: kernel, allocation });
+    original.copies.push({ madeBy: step, allocation });
     return allocation;
   }
 

@@ -2,7 +2,7 @@
 import { type Device, DeviceError, OutOfMemoryError } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
 import type { Fault } from "../lazy/faults.js";
-import type { CompiledKernel } from "../plan/compiled.js";
+import type { CompiledStep } from "../plan/compiled.js";
 import { collectGarbage, finalizers, noteHeld } from "./collector.js";
 import { assertFits, bytesOf, countersOf } from "./devices.js";
 import { askAbout, fillInOrder, inOrder, isWaiting } from "./queue.js";
@@ -18,8 +18,8 @@ export interface Allocation {
   waiting?: HostArray | undefined;
   /** Set if the call that was to fill it had to wait, and then threw. */
   error?: Error;
-  /** Its elements in other orders, each with the kernel that makes it. They last as long as its contents. */
-  copies?: { readonly madeBy: CompiledKernel; readonly allocation: Allocation }[];
+  /** Its elements in other orders, each with the step that makes it. They last as long as its contents. */
+  copies?: { readonly madeBy: CompiledStep; readonly allocation: Allocation }[];
 }
 
 /** A device's last refusal, until it gives as large a buffer. `hoped` is how much a collection could yet bring back. */
