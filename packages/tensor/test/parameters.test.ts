@@ -1,6 +1,8 @@
 // Sizes and constants that change become parameters of the plan.
 import { reference } from "@weft/codegen";
+import { glslRenderer } from "@weft/codegen/glsl";
 import { wasmRenderer } from "@weft/codegen/wasm";
+import { wgslRenderer } from "@weft/codegen/wgsl";
 import { wasm } from "@weft/runtime-wasm";
 import { arange, cat, stats, tensor } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
@@ -101,4 +103,38 @@ test("a long sum of changing length is still shared out in parts", async () => {
     expect(await tensor(new Float32Array(length).fill(1), { device }).sum().item()).toBe(length);
     expect(stats(device).kernelsLaunched - before).toBe(2);
   }
+});
+
+// The parts of a long sum differ in length, which a factor that is broadcast along it does not show.
+describe.each([
+  ["Wasm", devices.Wasm],
+  ["WebGPU's target", () => reference({ renderer: wgslRenderer() })],
+  ["WebGL's target", () => reference({ renderer: glslRenderer() })],
+])("on %s, a sum of products of changing sizes is right", (_, open) => {
+  const axesOf = (mask) => [0, 1, 2].filter((axis) => mask & (1 << axis));
+  // The axes that each factor has, and those that are summed.
+  test.each([
+    [2, 0, 7],
+    [2, 4, 7],
+    [1, 4, 3],
+    [3, 4, 3],
+    [2, 4, 3],
+    [4, 1, 6],
+    [5, 2, 5],
+    [6, 0, 3],
+  ])("with the axes %i and %i, over %i", async (left, right, summed) => {
+    const device = await open();
+    for (const n of [2, 3, 9]) {
+      const shapeOf = (mask) => [0, 1, 2].map((axis) => (mask & (1 << axis) ? n : 1));
+      const factor = (mask) => filled(shapeOf(mask), device).expand([n, n, n]);
+      const expected = Array(n ** (3 - axesOf(summed).length)).fill(0);
+      for (let at = 0; at < n ** 3; at++) {
+        const place = (mask) =>
+          axesOf(mask).reduce((flat, axis) => flat * n + (Math.floor(at / n ** (2 - axis)) % n), 0);
+        expected[place(7 - summed)] += (((place(left) * 7) % 5) - 2) * (((place(right) * 7) % 5) - 2);
+      }
+      const result = await factor(left).mul(factor(right)).sum(axesOf(summed)).data();
+      expect([...result].map((value) => value + 0)).toEqual(expected);
+    }
+  });
 });

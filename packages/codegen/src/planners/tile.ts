@@ -43,10 +43,12 @@ export function findContraction({ root, folds }: Survey): Contraction | undefine
   if (term.op !== "MUL" || !root.bound.every((range) => range.arg.kind === "serial" && fold.dependsOn(range))) {
     return undefined;
   }
+  // The outputs of a tile share one pass over the fold, so they must agree on its extents.
+  const tileable = root.bound.filter((range) => !fold.bound.some((inner) => inner.dependsOn(range)));
   const [a, b] = term.src.map((value, i) => ({
     value,
     loads: value.toposort().filter(({ op }) => op === "LOAD"),
-    own: root.bound.filter((range) => !term.src[1 - i].dependsOn(range)),
+    own: tileable.filter((range) => !term.src[1 - i].dependsOn(range)),
   }));
   return a.own.length > 0 && b.own.length > 0 ? { fold, operands: [a, b] } : undefined;
 }
