@@ -219,3 +219,35 @@ test("a tensor that found no room on a device can come back", async () => {
   await expect(moved.data()).rejects.toThrow("no room");
   expect(await moved.to(x.device).sum().item()).toBe(2 ** 18);
 });
+
+describe("an update from a gradient, for which there is no memory", () => {
+  async function begin() {
+    const { device, of, causes } = await setUp();
+    const [w, other] = [of([10, 20], { requiresGrad: true }), of([1, 2])];
+    const loss = w.mul(3).sum();
+    loss.backward();
+    const update = () => {
+      noGrad(() => w.sub_(w.grad));
+      other.add_(w.grad.mul(causes["no memory"](ones([1], { device }).expand([2 ** 20]))));
+    };
+    return { w, other, loss, update };
+  }
+
+  test("fails the backward pass that was to run with it, and the other updates from that", async () => {
+    const { w, other, loss, update } = await begin();
+    update();
+    await expect(loss.item()).rejects.toThrow(DeviceError);
+    expect([await w.toArray(), await other.toArray()]).toEqual([
+      [10, 20],
+      [1, 2],
+    ]);
+  });
+
+  test("fails alone once the pass has run", async () => {
+    const { w, other, loss, update } = await begin();
+    expect(await loss.item()).toBe(90);
+    update();
+    await expect(other.data()).rejects.toThrow(DeviceError);
+    expect([await w.toArray(), await other.toArray(), await loss.item()]).toEqual([[7, 17], [1, 2], 90]);
+  });
+});

@@ -56,6 +56,8 @@ export class Model {
   #spent = new Set();
   /** One for each step that has failed. */
   #notices = [];
+  /** The backward passes that may not have run yet. */
+  #pendingPasses = [];
   /** While a jitted function is being called, what is on the tapes from before it. */
   #outside;
 
@@ -64,6 +66,7 @@ export class Model {
     const saved = this.#save();
     const spent = new Set(this.#spent);
     const notices = this.#notices.length;
+    const pendingPasses = this.#pendingPasses;
     try {
       return change();
     } catch (error) {
@@ -72,6 +75,7 @@ export class Model {
       this.#spent = spent;
       this.#outside = undefined;
       this.#notices.length = notices;
+      this.#pendingPasses = pendingPasses;
       return undefined;
     }
   }
@@ -101,6 +105,7 @@ export class Model {
     // A read runs the updates on its own device, and those on another if it needs something from there.
     this.#mayRun();
     for (const each of this.#cells) if (each.value.device === value.device) Object.assign(each, NOTHING_FAILING);
+    this.#pendingPasses = this.#pendingPasses.filter(({ device }) => device !== value.device);
     return { value, ...outcomesOfRead(value, this.#notices) };
   }
 
@@ -129,7 +134,7 @@ export class Model {
       saved.map(([, { value }]) => value),
       "failures",
     );
-    const isOwn = (failure) => failure.isRefusal && !earlier.has(failure);
+    const isOwn = (failure) => failure.isRefusal && !failure.notice && !earlier.has(failure);
     if (written.length > 0 && ![...failures].some(isOwn)) throw new Unsuitable("it is open whether the call fails");
     return this.#refuse(failures, written, returned);
   }
@@ -167,7 +172,10 @@ export class Model {
   }
 
   /** Notes that a step has failed. */
-  #fail({ failures }, isTraining = true) {
+  #fail({ failures, passes = new Set() }, isTraining = true) {
+    if ([...failures].some(({ isRefusal }) => isRefusal) && this.#pendingPasses.some((pass) => passes.has(pass))) {
+      throw new Unsuitable("it is open whether the backward pass has run, or fails with the update from it");
+    }
     const notice = new Notice(failures, isTraining);
     this.#notices.push(notice);
     return notice;
@@ -217,13 +225,17 @@ export class Model {
 
     const notice = hasFailed(root) && this.#fail(root);
     if (notice) loss.value = spoiled(root, notice.failures);
+    const pass = { device: root.device };
+    this.#pendingPasses = [...this.#pendingPasses, pass];
+    loss.value = { ...loss.value, passes: new Set([...root.passes, pass]) };
     for (const [leaf, array] of gradientsOf(root)) {
       if (leaf.grad) catchUp(leaf.grad);
       // A gradient that had no earlier value starts afresh.
       if (leaf.grad?.failedPass?.notice.state === "given") leaf.grad = null;
       if (leaf.grad?.failedPass) throw new Unsuitable("it is open whether this pass fails with the earlier one");
       const earlier = leaf.grad?.value;
-      const sum = plain(earlier ? differentiable.add(earlier, array) : array, leaf.value.device);
+      const passes = union(earlier ? [earlier, loss.value] : [loss.value], "passes");
+      const sum = { ...plain(earlier ? differentiable.add(earlier, array) : array, leaf.value.device), passes };
       leaf.grad ??= this.#newCell(sum);
       leaf.grad.value = notice ? spoiled(sum, notice.failures) : sum;
       if (notice) leaf.grad.failedPass = { notice, earlier };

@@ -1,7 +1,8 @@
-// What an op gives. A value is an array that never changes, with its device and three sets:
+// What an op gives. A value is an array that never changes, with its device and four sets:
 // - `tape`: the leaves and the ops that a gradient from it would reach;
 // - `failures`: the failures that it was computed from, so that every read of it rejects;
-// - `notices`: those of the failed steps that would have updated its tensor, for which one read rejects.
+// - `notices`: those of the failed steps that would have updated its tensor, for which one read rejects;
+// - `passes`: the backward passes whose results it was computed from.
 import { areWithin, differentiable, nondifferentiable } from "./arrays.ts";
 import { FAILED, isFailed, leafElement, Unsuitable } from "./elements.ts";
 import { Failure } from "./failures.ts";
@@ -30,6 +31,7 @@ export const plain = ({ shape, elements }, device) => ({
   tape: new Set(),
   failures: new Set(),
   notices: new Set(),
+  passes: new Set(),
 });
 
 /** A value of the same shape, all of which has failed. */
@@ -73,5 +75,11 @@ export function evaluate(op, args, sources, device) {
   if (INDEXED.includes(op) && !hasFailed(args[2]) && !areWithin(...args)) failures.add(new Failure("IndexError"));
   // Weft may or may not compute what no element needs.
   if (failures.size > 0 && !array.elements.some(isFailed)) throw new Unsuitable("the failure might be optimised away");
-  return { ...plain(array, device), tape, failures, notices: passedOn(op, args, sources) };
+  return {
+    ...plain(array, device),
+    tape,
+    failures,
+    notices: passedOn(op, args, sources),
+    passes: union(sources, "passes"),
+  };
 }
