@@ -251,3 +251,12 @@ describe("an update from a gradient, for which there is no memory", () => {
     expect([await w.toArray(), await other.toArray(), await loss.item()]).toEqual([[7, 17], [1, 2], 90]);
   });
 });
+
+test("a result of two refused updates reports one, and their tensor the other", async () => {
+  const { device, of, causes } = await setUp();
+  const [x, amount] = [of([10, 20]), causes["no memory"](ones([1], { device }).expand([2 ** 20]))];
+  const total = x.add_(amount).add_(amount).sum();
+  await expect(total.item()).rejects.toThrow(DeviceError);
+  await expect(x.data()).rejects.toThrow(DeviceError);
+  expect(await x.toArray()).toEqual([10, 20]);
+});

@@ -57,10 +57,13 @@ export function outcomesOfRead({ failures, notices }, all) {
     others.filter((cause) => causes.has(cause) || (isTraining && isRefused && cause.isRefusal));
   const related = all.filter((notice) => sharedCauses(notice).length > 0);
   // A read rejects with one error. If it has several to choose from, the others may or may not count as reported.
+  const spoilers = related.filter((notice) => notice.isOpen && failures.has(notice.failures.at(-1)));
+  // Outside a training step, each refused step has an error of its own, though they needed the same work.
+  const haveOneError = spoilers.length === 1 || spoilers.every(({ isTraining }) => isTraining);
   const isSure = (notice) => {
     if (failures.size === 0) return own.length === 1 && notice === due[0];
-    const isResult = failures.has(notice.failures.at(-1));
-    return causes.size === 1 && notice.causes.length === 1 && (isResult || !isRefused);
+    const isOwnError = haveOneError && spoilers.includes(notice);
+    return causes.size === 1 && notice.causes.length === 1 && (isOwnError || !isRefused);
   };
   const asked = related.filter((notice) => notice.isOpen && isSure(notice));
   for (const notice of related) notice.relax();
