@@ -260,3 +260,13 @@ test("a result of two refused updates reports one, and their tensor the other", 
   await expect(x.data()).rejects.toThrow(DeviceError);
   expect(await x.toArray()).toEqual([10, 20]);
 });
+
+test("a gradient that passes through a failed value rejects, though that was overwritten and the loss is good", async () => {
+  const { of, at } = await setUp();
+  const w = of([1, 2], { requiresGrad: true });
+  const y = w.mul(of([3, 4]).gather(0, at(2).add(0)));
+  const loss = y.copy_(5).sum();
+  loss.backward();
+  expect(await loss.item()).toBe(10);
+  await expect(w.grad.data()).rejects.toThrow(IndexError);
+});

@@ -14,7 +14,8 @@ let clock = 0;
 let openSteps = 0;
 /** When the latest read that rejected with each error was called. */
 const delivered = /* @__PURE__ */ new WeakMap<Error, number>();
-const unreported = /* @__PURE__ */ new WeakMap<Error, Step[]>();
+/** The failed steps that each error would report. A cached plan can keep an error, so only their tensors keep them. */
+const unreported = /* @__PURE__ */ new WeakMap<Error, WeakRef<Step>[]>();
 const outcomesOn = /* @__PURE__ */ perDevice((): { all?: Promise<unknown> } => ({}));
 let allOutcomes: Promise<unknown> | undefined;
 let allReads: Promise<unknown> | undefined;
@@ -45,19 +46,19 @@ export function awaitOutcome(devices: Iterable<Device>, outcome: Promise<unknown
 /** Notes a step's failure. A read that was called after it began, and has rejected with that error, has reported it. */
 export function noteFailure(step: Step, error: Error): void {
   if (step.began < (delivered.get(error) ?? 0)) step.report();
-  else if (unreported.has(error)) unreported.get(error)?.push(step);
-  else unreported.set(error, [step]);
+  else if (unreported.has(error)) unreported.get(error)?.push(new WeakRef(step));
+  else unreported.set(error, [new WeakRef(step)]);
 }
 
 /** Notes that a call, made at the time `asked`, is giving the user an error. */
 export function deliver(error: unknown, asked = ++clock): void {
   if (!(error instanceof Error)) return;
   delivered.set(error, Math.max(asked, delivered.get(error) ?? 0));
-  const steps = (unreported.get(error) ?? []).toSorted((a, b) => a.began - b.began);
+  const steps = (unreported.get(error) ?? []).flatMap((step) => step.deref() ?? []).sort((a, b) => a.began - b.began);
   for (const step of steps) if (step.began < asked) step.report();
   unreported.set(
     error,
-    steps.filter(({ isClosed }) => !isClosed),
+    steps.filter(({ isClosed }) => !isClosed).map((step) => new WeakRef(step)),
   );
 }
 

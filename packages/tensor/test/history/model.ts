@@ -190,7 +190,9 @@ export class Model {
     // An update starts from the value that a failed one leaves.
     const value = evaluateCall(op, args, (each, position) => (position === 0 ? each.value : operandOf(each)));
     const isRecorded = !noGrad && value.tape.size > 0;
-    if (isRecorded && (hasFailed(value) || cell.failing.length > 0)) throw new Unsuitable("the tape is left open");
+    // A gradient still passes through the ops that made an overwritten value, and so through their failures.
+    if (isRecorded && ([value, cell.value].some(hasFailed) || cell.failing.length > 0))
+      throw new Unsuitable("the tape is left open");
 
     if (hasFailed(value)) {
       const notice = this.#fail(value, !!cell.isLeaf);
