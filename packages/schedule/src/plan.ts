@@ -1,13 +1,10 @@
 // What the scheduler takes and gives.
 import type { Kernel } from "@weft/codegen/internal";
 import type { DType } from "@weft/dtype";
-import type { Size, UOp } from "@weft/uop";
+import type { Size, TensorFunction, UOp } from "@weft/uop";
 
-/** A tensor graph. A size in it may be an expression of variables, which must never come to 0. */
-export interface Graph {
-  /** Every INPUT node that the outputs use. */
-  readonly inputs: readonly UOp[];
-  readonly outputs: readonly UOp[];
+/** A function, with the inputs that it may write. A size that is an expression must never come to 0. */
+export interface Graph extends TensorFunction {
   /** Inputs whose contents are not needed afterwards, so that an output which updates one may do so in place. */
   readonly spare?: readonly UOp[];
   /** The positions of the outputs that may take a spare input's memory. If it is left out, all may. */

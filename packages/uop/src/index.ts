@@ -1,6 +1,7 @@
 export { execAlu } from "./alu.js";
 export { type Each, each } from "./each.js";
 export { EvaluateError, RewriteError, ShapeError, VerifyError } from "./errors.js";
+export type { TensorFunction } from "./function.js";
 export { buffer, fold, load, loop, range, store } from "./kernel.js";
 export { PatternMatcher } from "./matcher.js";
 export { annotate, metadataOf } from "./metadata.js";

@@ -73,6 +73,10 @@ function formatOperation(node: UOp, src: readonly Text[]): Text {
     return atom(value ? `${place} = ${value}` : place);
   }
   if (op === "CAST") return atom(`${node.dtype}(${parts.join(", ")})`);
+  if (op === "COMPOSITE") {
+    const { kind, ...attributes } = arg;
+    return atom(`${kind}(${[...parts, formatArg(attributes).slice(1, -1)].filter(Boolean).join(", ")})`);
+  }
   if (op === "BITCAST") parts.push(node.dtype.name);
   if (arg !== undefined) parts.push(formatArg(arg).replace(/^\{|\}$/g, ""));
   return atom(`${op.toLowerCase()}(${parts.join(", ")})`);

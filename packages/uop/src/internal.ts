@@ -1,4 +1,6 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
+export { bodyOf, inlineComposites } from "./composites/body.js";
+export { mapOutputs } from "./function.js";
 export { atom, formatNode, type Text } from "./infix.js";
 export { sizeNode } from "./kernel.js";
 export {
@@ -18,6 +20,7 @@ export { formatDetail, formatType } from "./outline.js";
 export { rewriter } from "./rewrite.js";
 export { addSizes, countWindows, elementsOf, multiplySizes, type Operation, shapeOf } from "./shape.js";
 export { hashArg, mix, sameArg, sameGraph } from "./structure.js";
+export { broadcast, reduced, reshaped } from "./tensors.js";
 export { isTracing, startTrace, traceNote } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";

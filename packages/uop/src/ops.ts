@@ -1,5 +1,6 @@
 // Every operation, with its sources, its argument and its meaning. `execAlu` and `evaluate` give the exact values.
 import type { Scalar } from "@weft/dtype";
+import type { Composite } from "./composites/kinds.js";
 import type { UOp } from "./uop.js";
 
 /** The operations that a node can have. */
@@ -103,6 +104,8 @@ export const Ops = {
   SCATTER: "SCATTER",
   /** Its sources, end to end along an axis. */
   CONCAT: "CONCAT",
+  /** A named operation on its sources, such as a softmax. It means its body, which is made of the nodes above. */
+  COMPOSITE: "COMPOSITE",
   /** One launch of a ready-made program on its sources, such as a custom kernel's. It has no value of its own. */
   CALL: "CALL",
   /** (call, form): the output of that number, which has the shape of `form`. */
@@ -213,6 +216,7 @@ export interface Args {
   GATHER: { readonly axis: number };
   SCATTER: { readonly axis: number; readonly mode: "set" | "add" };
   CONCAT: { readonly axis: number };
+  COMPOSITE: Composite;
   CALL: { readonly name: string; readonly id: number };
   OUTPUT: number;
   BUFFER: { readonly name: string };

@@ -1,4 +1,5 @@
 // The shape of each operation's result. It trusts its arguments: the verifier is what checks them.
+import { compositeShape } from "./composites/kinds.js";
 import type { ArgOf, Op, Shape, Size, Window } from "./ops.js";
 
 /** `a + b`, as a number when both are. */
@@ -64,6 +65,8 @@ export function shapeOf({ op, arg }: Operation, src: readonly { readonly shape: 
       return src[1].shape;
     case "CONCAT":
       return src[0].shape.with(arg.axis, src.map(({ shape }) => shape[arg.axis]).reduce(addSizes));
+    case "COMPOSITE":
+      return compositeShape(arg, src);
     case "CALL":
     case "SINK":
       return NO_DIMENSIONS;

@@ -2,7 +2,7 @@
 import { CompileError, type Target } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { PatternMatcher, type Rule, UOp } from "@weft/uop";
-import { rewriter, sameArg } from "@weft/uop/internal";
+import { inlineComposites, rewriter, sameArg } from "@weft/uop/internal";
 import { viewRules } from "./views.js";
 
 /** weft's own rules on tensor graphs. */
@@ -36,6 +36,8 @@ function matcherFor({ tensorRules: given }: Target): PatternMatcher {
   return matcher;
 }
 
-/** The outputs, once no rule applies to their graph. Call it inside `interning`. */
-export const withTensorRules = (outputs: readonly UOp[], target: Target): readonly UOp[] =>
-  rewriter(matcherFor(target))(UOp.of("SINK", dtypes.void, outputs)).src;
+/** The outputs, once no rule applies to their graph and its composites are written out. Call it inside `interning`. */
+export function withTensorRules(outputs: readonly UOp[], target: Target): readonly UOp[] {
+  const rewrite = rewriter(matcherFor(target));
+  return rewrite(inlineComposites(rewrite(UOp.of("SINK", dtypes.void, outputs)))).src;
+}

@@ -2,6 +2,7 @@
 // A node is computed when it is needed, and again only after one of its ranges has moved.
 import { convert, type Scalar } from "@weft/dtype";
 import { aluFunction } from "../alu.js";
+import { bodyOf } from "../composites/body.js";
 import { EvaluateError } from "../errors.js";
 import { type Nested, runNested } from "../nested.js";
 import { accumulatorsOf, isAlu, isComparison, type Shape } from "../ops.js";
@@ -49,6 +50,7 @@ class Evaluation {
     if (node.is("LOOP")) value = yield* this.runBody(node);
     else if (node.is("FOLD")) value = yield* this.fold(node);
     else if (node.is("STAGE")) value = yield* this.stage(node);
+    else if (node.is("COMPOSITE")) value = yield bodyOf(node);
     else {
       const src: Value[] = [];
       if (node.op !== "RANGE") for (const source of node.src) src.push(yield source);

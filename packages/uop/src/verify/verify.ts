@@ -5,6 +5,7 @@ import { VerifyError } from "../errors.js";
 import { type AluOp, arityOf, isAlu, isComparison, isKernelOp, Ops } from "../ops.js";
 import { assertNode, type UOp } from "../uop.js";
 import { need, needSources, needType } from "./check.js";
+import { verifyComposite } from "./composite.js";
 import { needCondition, verifyKernelOp } from "./kernel.js";
 import { needShape, verifyTensorOp } from "./tensor.js";
 import { isWorkgroupOp, verifyWorkgroupOp } from "./workgroup.js";
@@ -56,6 +57,7 @@ function verifyNode(node: UOp): void {
     );
     needType(node, "the result", node, from.element);
   } else if (op === "SINK") needType(node, "the node", node, dtypes.void);
+  else if (node.is("COMPOSITE")) verifyComposite(node, verify);
   else if (isKernelOp(op)) verifyKernelOp(node);
   else if (isWorkgroupOp(op)) verifyWorkgroupOp(node);
   else verifyTensorOp(node);
