@@ -16,6 +16,8 @@ export { collectsGradient, comesOnlyFrom, isLeaf } from "./ops/lineage.js";
 export { sumTo } from "./ops/sums.js";
 export { constant, iota, primitive, upload } from "./primitive.js";
 export { isMesh, meshOf } from "./shard/mesh.js";
+export { partition } from "./shard/partition.js";
 export { layoutFor } from "./shard/shard.js";
+export { stagesFor } from "./shard/stages.js";
 export { shardingRules } from "./shard/ways.js";
 export { atomically, convertInPlace } from "./update.js";

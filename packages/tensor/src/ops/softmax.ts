@@ -2,7 +2,6 @@
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra, axesOf, readOptions, wholeNumber } from "./arguments.js";
-import { alu, reduced } from "./nodes.js";
 import { computedIn, floatOption } from "./reduce.js";
 import type { CastOptions } from "./scan.js";
 import { operation } from "./scope.js";
@@ -12,13 +11,7 @@ function normalise(name: "softmax" | "logSoftmax", x: Tensor, dim: number, optio
   const axes = axesOf(name, x, wholeNumber(name, "dim", dim));
   const isLog = name === "logSoftmax";
   return computedIn(floatOption(name, x, readOptions(name, options, ["dtype"]).dtype), x, (input) => {
-    function forward(): Tensor {
-      // With the greatest element taken away, no exponential overflows. MIN changes nothing, and shows the compiler so.
-      const shifted = input.sub(reduced("max", input, axes));
-      const weights = primitive("EXP", input.dtype, [alu("MIN", shifted, 0)], "rough");
-      const total = sumOver(weights, axes);
-      return isLog ? shifted.sub(total.log()) : weights.mul(total.reciprocal());
-    }
+    const forward = (): Tensor => primitive("COMPOSITE", input.dtype, [input], { kind: "softmax", axes, isLog });
     return operation(name, [input], forward, (g, { output: y }) => [
       isLog ? g.sub(y.exp().mul(sumOver(g, axes))) : y.mul(g.sub(sumOver(g.mul(y), axes))),
     ]);

@@ -1,9 +1,8 @@
 // The rules for nodes that fold the split axis away. Each device works out a share, and every device that needs the
 // result combines all the shares, in the same order.
 import { dtypes } from "@weft/dtype";
-import type { AluOp } from "@weft/uop";
+import type { AluOp, UOp } from "@weft/uop";
 import { elementsOf, type PlainReducer } from "@weft/uop/internal";
-import type { Value } from "../lazy/value.js";
 import { workingType } from "../ops/promotion.js";
 import { isFirst, isLast, type Split, startOf } from "./layout.js";
 import { binary, choose, converted, node } from "./pieces.js";
@@ -12,11 +11,11 @@ import { isAt, type ShardingRule, type Site, type Way } from "./rules.js";
 const COMBINERS: Readonly<Record<PlainReducer, AluOp>> = { sum: "ADD", prod: "MUL", max: "MAX", min: "MIN" };
 const NO_POSITION = 2 ** 31 - 1;
 
-const folded = (op: AluOp, values: readonly Value[]): Value => values.reduce((a, b) => binary(op, a, b));
+const folded = (op: AluOp, values: readonly UOp[]): UOp => values.reduce((a, b) => binary(op, a, b));
 
 function reduceShares(site: Site, _: number, split: Split): Way | undefined {
-  if (!isAt(site, "REDUCE") || !site.origin.arg.axes.includes(split.axis)) return undefined;
-  const { reducer, axes } = site.origin.arg;
+  if (!isAt(site, "REDUCE") || !site.operation.arg.axes.includes(split.axis)) return undefined;
+  const { reducer, axes } = site.operation.arg;
   if (reducer === "argmax" || reducer === "argmin") return undefined;
   return {
     sources: [split],
@@ -28,8 +27,8 @@ function reduceShares(site: Site, _: number, split: Split): Way | undefined {
 }
 
 function positionOfExtreme(site: Site, _: number, split: Split): Way | undefined {
-  if (!isAt(site, "REDUCE") || !site.origin.arg.axes.includes(split.axis)) return undefined;
-  const { reducer, axes } = site.origin.arg;
+  if (!isAt(site, "REDUCE") || !site.operation.arg.axes.includes(split.axis)) return undefined;
+  const { reducer, axes } = site.operation.arg;
   if (reducer !== "argmax" && reducer !== "argmin") return undefined;
   const extreme = reducer === "argmax" ? "max" : "min";
   const [shape] = site.sources;
@@ -48,7 +47,7 @@ function positionOfExtreme(site: Site, _: number, split: Split): Way | undefined
     combine(shares) {
       const values = shares.map(([value]) => value);
       const best = folded(COMBINERS[extreme], values);
-      const wins = (value: Value): Value => binary("OR", binary("EQ", value, best), binary("NE", value, value));
+      const wins = (value: UOp): UOp => binary("OR", binary("EQ", value, best), binary("NE", value, value));
       const candidates = shares.map(([value, position]) => choose(wins(value), position, NO_POSITION));
       return folded("MIN", candidates);
     },
@@ -56,14 +55,14 @@ function positionOfExtreme(site: Site, _: number, split: Split): Way | undefined
 }
 
 function gatherFromOwner(site: Site, position: number, split: Split): Way | undefined {
-  if (!isAt(site, "GATHER") || position !== 0 || site.origin.arg.axis !== split.axis) return undefined;
+  if (!isAt(site, "GATHER") || position !== 0 || site.operation.arg.axis !== split.axis) return undefined;
   return {
     sources: [split, "whole"],
     result: "whole",
     // Each index has one owner, those out of range too. The others give -0, which adds nothing even to -0.
     share([source, indices], device) {
       const start = startOf(split, device);
-      let share = node("GATHER", [source, binary("SUB", indices, start)], site.origin.arg);
+      let share = node("GATHER", [source, binary("SUB", indices, start)], site.operation.arg);
       if (!isFirst(split, device)) share = choose(node("NOT", [binary("LT", indices, start)]), share, -0);
       if (!isLast(split, device)) share = choose(binary("LT", indices, start + split.sizes[device]), share, -0);
       return [share];

@@ -1,6 +1,6 @@
 // A mesh's memory: each of its buffers is a buffer on each device, and reading one gathers them.
 import { type Device, DeviceError, type Runtime } from "@weft/codegen";
-import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
+import { arrayTypeOf, type DType, dtypes, type HostArray } from "@weft/dtype";
 import { download, Storage } from "../device/storage.js";
 import { storageOf } from "../lazy/compute.js";
 import { Value } from "../lazy/value.js";
@@ -52,6 +52,10 @@ function copyColumns(
     else own.set(all.subarray(at, at + width), row * width);
   }
 }
+
+/** The device that a mesh answers for. If any lacks float64 it is such a one, so that what it cannot do is refused early. */
+export const leaderOf = (devices: readonly Device[]): Device =>
+  devices.find(({ renderer }) => !renderer.target.dtypes.includes(dtypes.float64)) ?? devices[0];
 
 /** The runtime of a mesh. It has no kernels, since its work is done by its devices. */
 export class MeshRuntime implements Runtime<object, MeshBuffer> {

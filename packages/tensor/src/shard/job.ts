@@ -1,10 +1,12 @@
 // What a mesh has in place of a compiled plan. A call only takes its turn in the mesh's queue: when that comes, the
 // inputs' layouts are known, and choose the program.
 import type { Device } from "@weft/codegen";
+import type { TensorFunction } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import { later } from "../device/queue.js";
 import { RecentMap } from "../device/recent.js";
 import { type Allocation, allocate } from "../device/storage.js";
+import { graphOf } from "../lazy/graph.js";
 import type { Line, Recipe } from "../lazy/recipe.js";
 import type { Donation } from "../lazy/routine.js";
 import { type MeshBuffer, type MeshRuntime, replaceContents } from "./buffers.js";
@@ -46,7 +48,8 @@ export class Job {
     this.#inputs = lines.flatMap(({ origin }, i) => (origin ? [] : [i]));
     const placed = new Map<number, Columns>();
     for (const { origin, sources, shape } of lines) {
-      if (origin?.op === "PLACE" && origin.arg !== "whole") placed.set(sources[0], columnsOf(shape, origin.arg));
+      const layout = origin?.op === "COMPOSITE" && origin.arg.kind === "place" ? origin.arg.layout : "whole";
+      if (layout !== "whole") placed.set(sources[0], columnsOf(shape, layout));
     }
     this.#placements = this.#inputs.map((line) => placed.get(line));
     const bases = this.#outputs.map((output) => scatteredLine(lines, output));
@@ -85,7 +88,7 @@ export class Job {
       const columns = contents.map((each) => (each?.kind === "parts" ? each.columns : undefined));
       const lines = wanted.map(({ line }) => line);
       const key = `${lines} ${columns.map((each) => each && `${each.rows}:${each.widths.join(" ")}`)}`;
-      const program = this.#programs.get(key) ?? new MeshProgram(this.mesh.runtime, this.recipe.lines, lines, columns);
+      const program = this.#programs.get(key) ?? new MeshProgram(this.mesh.runtime, this.#functionOf(lines), columns);
       this.#programs.set(key, program);
       const slots = program.bind(contents);
       // A buffer that is taken lets go of its parts, which can then be updated in place.
@@ -94,6 +97,12 @@ export class Job {
     } catch (error) {
       for (const { buffer } of wanted) fail(buffer, error);
     }
+  }
+
+  /** The function that computes some of the recipe's lines. */
+  #functionOf(lines: readonly number[]): TensorFunction {
+    const { graph, nodes } = graphOf(this.recipe);
+    return { inputs: graph.inputs, outputs: lines.map((line) => nodes[line]) };
   }
 
   /** Has the inputs on the devices. Gives the error for each line that depends on one that cannot be. */

@@ -1,4 +1,5 @@
 // How the elements of a sharded tensor lie on the devices of its mesh.
+import type { UOp } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 
 /** Consecutive parts of one axis, one for each device. A device whose size is 0 holds nothing. */
@@ -9,6 +10,9 @@ export interface Split {
 
 /** Split between the devices, or whole on each. A tensor with no elements is always whole. */
 export type Layout = Split | "whole";
+
+/** A node's shape. A function is partitioned for sizes that are all numbers. */
+export const sizesOf = ({ shape }: UOp): number[] => shape.map(Number);
 
 /** Equal for two layouts just when they are the same. */
 export const keyOf = (layout: Layout): string => (layout === "whole" ? layout : `${layout.axis}:${layout.sizes}`);

@@ -6,9 +6,8 @@ import { RecentMap } from "../device/recent.js";
 import type { Recipe } from "../lazy/recipe.js";
 import { type Donation, donationKey, type SelfPlanning } from "../lazy/routine.js";
 import { show } from "../ops/arguments.js";
-import { MeshRuntime } from "./buffers.js";
+import { leaderOf, MeshRuntime } from "./buffers.js";
 import { Job } from "./job.js";
-import { leaderOf } from "./partition.js";
 
 const JOBS_KEPT = 256;
 

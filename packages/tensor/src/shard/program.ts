@@ -1,46 +1,41 @@
-// A recipe, partitioned for one way in which its inputs lie, and one run of it on all the devices at once.
+// A function, partitioned for one way in which its inputs lie, and one run of it on all the devices at once.
 import type { HostArray } from "@weft/dtype";
 import { onOwnThread } from "@weft/runtime-wasm/internal";
+import type { TensorFunction, UOp } from "@weft/uop";
 import { download } from "../device/storage.js";
 import { storageOf } from "../lazy/compute.js";
-import type { Line } from "../lazy/recipe.js";
 import { type Donation, donationKey, type Routine, routineFor } from "../lazy/routine.js";
 import { Value } from "../lazy/value.js";
-import { type Contents, type MeshRuntime, uploadPart } from "./buffers.js";
-import { type Columns, columnsOf } from "./layout.js";
+import { type Contents, leaderOf, type MeshRuntime, uploadPart } from "./buffers.js";
+import { type Columns, columnsOf, sizesOf } from "./layout.js";
 import { partition } from "./partition.js";
+import { baseOf, lookUp } from "./pieces.js";
+import { recipeFor } from "./recipe.js";
 import { stagesFor, type Task } from "./stages.js";
 
-/** The value in memory for each value of the graphs, each held once. */
-export type Slots = Map<Value, Value>;
+/** The value in memory for each node of the graphs, each held once. */
+export type Slots = Map<UOp, Value>;
 
-function lookUp<Entry>(entries: ReadonlyMap<Value, Entry>, value: Value): Entry {
-  const entry = entries.get(value);
-  if (!entry) throw new Error("weft bug: a part was used before it was computed");
-  return entry;
-}
-
-/** The work of all of a mesh's devices for some lines of a recipe. */
+/** The work of all of a mesh's devices for one function. */
 export class MeshProgram {
-  readonly #inputs: readonly (readonly (Value | undefined)[])[];
-  readonly #outputs: readonly { columns: Columns | undefined; values: readonly (Value | undefined)[] }[];
+  readonly #inputs: readonly (readonly (UOp | undefined)[])[];
+  readonly #outputs: readonly { columns: Columns | undefined; values: readonly (UOp | undefined)[] }[];
   readonly #stages: readonly (readonly Task[])[];
   readonly #routines = new Map<Task, Map<string, Routine>>();
 
   constructor(
     private readonly mesh: MeshRuntime,
-    lines: readonly Line[],
-    outputs: readonly number[],
+    fn: TensorFunction,
     columns: readonly (Columns | undefined)[],
   ) {
-    const graphs = partition(lines, outputs, columns, mesh.devices);
+    const graphs = partition(fn, columns, mesh.devices.length, mesh.devices.indexOf(leaderOf(mesh.devices)));
     this.#inputs = graphs.inputs.map(({ values }) => values);
     this.#outputs = graphs.outputs.map(({ layout, values }, i) => ({
-      columns: layout === "whole" ? undefined : columnsOf(lines[outputs[i]].shape, layout),
-      values: values.map((value) => value?.base),
+      columns: layout === "whole" ? undefined : columnsOf(sizesOf(fn.outputs[i]), layout),
+      values: values.map((value) => value && baseOf(value)),
     }));
     const results = this.#outputs.flatMap(({ values }) => values.filter((value) => !!value));
-    this.#stages = stagesFor(results, mesh.devices);
+    this.#stages = stagesFor(results, mesh.devices.length);
   }
 
   /** The slots that a run begins with. They hold the inputs' parts, so the buffers need not. */
@@ -59,7 +54,7 @@ export class MeshProgram {
   async run(slots: Slots): Promise<Contents[]> {
     let error: unknown;
     try {
-      let mail = new Map<Value, HostArray>();
+      let mail = new Map<UOp, HostArray>();
       for (const stage of this.#stages) {
         const arrived = mail;
         const sent = await this.mesh.onEach(({ runtime }, i) =>
@@ -79,17 +74,19 @@ export class MeshProgram {
   }
 
   /** Starts a task, and resolves to what it sends. */
-  #perform(task: Task, slots: Slots, mail: ReadonlyMap<Value, HostArray>): Promise<[Value, HostArray][]> {
-    const { device, receives, inputs, outputs, sends, ends } = task;
+  #perform(task: Task, slots: Slots, mail: ReadonlyMap<UOp, HostArray>): Promise<[UOp, HostArray][]> {
+    const { receives, inputs, results: outputs, sends, ends } = task;
+    const device = this.mesh.devices[task.device];
     for (const { value, from } of receives) slots.set(value, uploadPart(device, value.dtype, lookUp(mail, from)));
     if (outputs.length > 0) {
       const given = inputs.map((input) => lookUp(slots, input));
       const donations = task.donations.filter(({ input }) => given[input].isHeldOnce);
       const results = this.#routineFor(task, donations)(given.map(storageOf));
-      for (const [i, output] of outputs.entries()) slots.set(output, Value.stored(results[i], output.shape).retain());
+      for (const [i, output] of outputs.entries())
+        slots.set(output, Value.stored(results[i], sizesOf(output)).retain());
     }
     const sent = sends.map(
-      async (value): Promise<[Value, HostArray]> => [value, await download(storageOf(lookUp(slots, value)).allocation)],
+      async (value): Promise<[UOp, HostArray]> => [value, await download(storageOf(lookUp(slots, value)).allocation)],
     );
     for (const value of ends) {
       lookUp(slots, value).release();
@@ -101,7 +98,7 @@ export class MeshProgram {
   #routineFor(task: Task, donations: readonly Donation[]): Routine {
     const routines = this.#routines.get(task) ?? new Map<string, Routine>();
     const key = donationKey(donations);
-    const routine = routines.get(key) ?? routineFor(task.device, task.recipe, { donations });
+    const routine = routines.get(key) ?? routineFor(this.mesh.devices[task.device], recipeFor(task.fn), { donations });
     this.#routines.set(task, routines.set(key, routine));
     return routine;
   }

@@ -1,19 +1,19 @@
 // How each node of the tensor graph is computed from parts of its sources. Every op, layer and gradient is made of these
 // nodes, so nothing above them knows of sharding. A node that no rule fits is computed whole on each device.
+import type { Op, UOp } from "@weft/uop";
 import { isAlu, type Operation } from "@weft/uop/internal";
-import { isOperation, type Origin, type Value } from "../lazy/value.js";
 import { columnsOf, isFirst, isLast, type Layout, type Split, splitOf, startOf } from "./layout.js";
 import { binary, node } from "./pieces.js";
 
 /** A node of a sharded graph, with the shapes that it has as one tensor. */
 export interface Site {
-  readonly origin: Origin;
+  readonly operation: Operation;
   readonly shape: readonly number[];
   readonly sources: readonly (readonly number[])[];
 }
 
 /** A site of a known operation. */
-type SiteOf<O extends Origin["op"]> = Site & { readonly origin: Extract<Origin, { op: O }> };
+type SiteOf<O extends Op> = Site & { readonly operation: Extract<Operation, { op: O }> };
 
 /** One way to compute a node. */
 export interface Way {
@@ -21,9 +21,9 @@ export interface Way {
   readonly sources: readonly Layout[];
   readonly result: Layout;
   /** A device's share of the work, if that is not simply the node itself on its parts of the sources. */
-  readonly share?: (sources: readonly Value[], device: number) => readonly Value[];
+  readonly share?: (sources: readonly UOp[], device: number) => readonly UOp[];
   /** Makes the result of the shares of all devices, if a share is not a part of it already. This is an all-reduce. */
-  readonly combine?: (shares: readonly (readonly Value[])[]) => Value;
+  readonly combine?: (shares: readonly (readonly UOp[])[]) => UOp;
 }
 
 /** What is known about one kind of node. */
@@ -36,8 +36,8 @@ export interface ShardingRule {
 }
 
 /** Whether the site has one of the operations. */
-export const isAt = <O extends Origin["op"]>(site: Site, ...ops: O[]): site is SiteOf<O> =>
-  ops.some((op) => op === site.origin.op);
+export const isAt = <O extends Op>(site: Site, ...ops: O[]): site is SiteOf<O> =>
+  ops.some((op) => op === site.operation.op);
 
 /** For an axis of the result, the axis of each source that moves with it, if each position needs no other. */
 type Follow = (site: Site, axis: number) => readonly (number | "whole")[] | false;
@@ -58,29 +58,27 @@ function along(name: string, follow: Follow, share?: (site: Site, split: Split) 
 }
 
 /** Whether an operation leaves an axis of its result as its sources have it. */
-function leavesAlone({ origin, shape, sources }: Site, axis: number): boolean {
-  switch (origin.op) {
+function leavesAlone({ operation, shape, sources }: Site, axis: number): boolean {
+  switch (operation.op) {
     case "SHRINK":
     case "PAD":
     case "EXPAND":
       return sources[0][axis] === shape[axis];
     case "FLIP":
     case "REDUCE":
-      return !origin.arg.axes.includes(axis);
+      return !operation.arg.axes.includes(axis);
     case "WINDOW":
     case "UNWINDOW":
-      return axis < sources[0].length && origin.arg.windows.every((window) => window.axis !== axis);
+      return axis < sources[0].length && operation.arg.windows.every((window) => window.axis !== axis);
     case "SCAN":
     case "GATHER":
     case "SCATTER":
     case "CONCAT":
-      return origin.arg.axis !== axis;
-    case "CHECK":
-    case "TRUST":
-    case "PLACE":
-      return true;
+      return operation.arg.axis !== axis;
+    case "COMPOSITE":
+      return operation.arg.kind === "place";
     default:
-      return isOperation(origin) && isAlu(origin.op);
+      return isAlu(operation.op);
   }
 }
 
@@ -112,7 +110,7 @@ export const localRules = (): ShardingRule[] => [
     "untouched-axis",
     (site, axis) => leavesAlone(site, axis) && site.sources.map((shape) => (shape.length > 0 ? axis : "whole")),
   ),
-  along("permuted-axis", (site, axis) => isAt(site, "PERMUTE") && [site.origin.arg.order[axis]]),
+  along("permuted-axis", (site, axis) => isAt(site, "PERMUTE") && [site.operation.arg.order[axis]]),
   along("repeated-axis", (site, axis) => isAt(site, "EXPAND") && !leavesAlone(site, axis) && ["whole"]),
   along("gather-by-own-indices", (site, axis) => isAt(site, "GATHER") && !leavesAlone(site, axis) && ["whole", axis]),
   along(
@@ -122,7 +120,7 @@ export const localRules = (): ShardingRule[] => [
     (site, split) => {
       if (!isAt(site, "SCATTER")) return undefined;
       return ([base, indices, updates], device) => [
-        node("SCATTER", [base, binary("SUB", indices, startOf(split, device)), updates], site.origin.arg),
+        node("SCATTER", [base, binary("SUB", indices, startOf(split, device)), updates], site.operation.arg),
       ];
     },
   ),
@@ -133,14 +131,14 @@ export const localRules = (): ShardingRule[] => [
     to: (site, split) =>
       isAt(site, "RESHAPE") ? reshaping(splitOf(site.sources[0], columnsOf(site.shape, split)), split) : undefined,
   },
-  resizing("slice-across-parts", "SHRINK", ({ origin, shape }, split, device) => {
+  resizing("slice-across-parts", "SHRINK", ({ operation, shape }, split, device) => {
     const { axis, sizes } = split;
-    const offset = Number(origin.arg.starts[axis]) - startOf(split, device);
+    const offset = Number(operation.arg.starts[axis]) - startOf(split, device);
     const start = Math.max(offset, 0);
     const size = Math.max(Math.min(offset + shape[axis], sizes[device]) - start, 0);
-    return { size, arg: { starts: origin.arg.starts.with(axis, start), shape: shape.with(axis, size) } };
+    return { size, arg: { starts: operation.arg.starts.with(axis, start), shape: shape.with(axis, size) } };
   }),
-  resizing("pad-outer-parts", "PAD", ({ origin: { arg } }, split, device) => {
+  resizing("pad-outer-parts", "PAD", ({ operation: { arg } }, split, device) => {
     const { axis, sizes } = split;
     const before = isFirst(split, device) ? Number(arg.before[axis]) : 0;
     const after = isLast(split, device) ? Number(arg.after[axis]) : 0;

@@ -41,7 +41,7 @@ export function shard(x: Tensor, devices: readonly Device[], options?: ShardOpti
     const moved = x.to(mesh);
     const forward = (): Tensor => {
       const source = heldBy(moved, "shard");
-      const placed = derive(mesh, source.dtype, { op: "PLACE", arg: layout }, [source]);
+      const placed = derive(mesh, source.dtype, { op: "COMPOSITE", arg: { kind: "place", layout } }, [source]);
       placed.extremes = source.extremes;
       return wrap(placed);
     };

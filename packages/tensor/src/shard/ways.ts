@@ -1,11 +1,11 @@
-// Chooses how each line of a recipe is computed on a mesh. A pass forward gives each the layout that its sources lead
+// Chooses how each node of a function is computed on a mesh. A pass forward gives each the layout that its sources lead
 // to. A pass back takes the layouts that are wanted of it down through views, so that what travels is a matmul's
 // factor, and never that factor repeated to the size of the product.
+import type { UOp } from "@weft/uop";
 import { elementsOf, isView } from "@weft/uop/internal";
-import type { Line } from "../lazy/recipe.js";
-import { isOperation } from "../lazy/value.js";
 import { allReduceRules } from "./all-reduce.js";
-import { axisAfter, columnsOf, evenSplit, keyOf, type Layout, type Split } from "./layout.js";
+import { axisAfter, columnsOf, evenSplit, keyOf, type Layout, type Split, sizesOf } from "./layout.js";
+import { lookUp } from "./pieces.js";
 import { isAt, localRules, type ShardingRule, type Site, type Way } from "./rules.js";
 
 let rules: readonly ShardingRule[] | undefined;
@@ -16,13 +16,13 @@ export function shardingRules(): readonly ShardingRule[] {
   return rules;
 }
 
-/** How one line is computed. */
+/** How one node is computed. */
 export interface Choice {
   /** The layout that it has as an output. */
   readonly natural: Layout;
   /** The layouts that its users need, by key. */
   readonly wanted: Map<string, Layout>;
-  /** None for an input, and for a line that is empty or not needed. Only a view has more than one. */
+  /** None for an input, and for a node that is empty or not needed. Only a view has more than one. */
   ways: readonly Way[];
 }
 
@@ -34,7 +34,7 @@ function wayTo(site: Site, layout: Layout): Way | undefined {
 }
 
 /** Whether it costs nothing to compute again in each layout. A slice does cost, as it may be of something far larger. */
-const isFree = ({ origin }: Site): boolean => !isOperation(origin) || (isView(origin.op) && origin.op !== "SHRINK");
+const isFree = ({ operation: { op } }: Site): boolean => op === "COMPOSITE" || (isView(op) && op !== "SHRINK");
 
 /** How a result that had to be computed whole is split again, so that the work after it is still shared. */
 function splitAgain(site: Site, lost: Split): Layout {
@@ -56,40 +56,47 @@ function cheapest(site: Site, layouts: readonly Layout[], costs: readonly number
   return [...offered, wholly(site)].reduce((best, way) => (costOf(way) < costOf(best) ? way : best));
 }
 
-/** A choice for each line. `given` has the layout of each line that is an input. */
-export function chooseWays(
-  lines: readonly Line[],
-  given: ReadonlyMap<number, Layout>,
-  outputs: readonly number[],
-): Choice[] {
-  const choices: Choice[] = [];
-  const sites = lines.map(({ origin, shape, sources }): Site | undefined =>
-    origin && !shape.includes(0) ? { origin, shape, sources: sources.map((source) => lines[source].shape) } : undefined,
-  );
-  // How many elements lie beneath each line's views.
-  const footprints: number[] = [];
+function siteOf(node: UOp): Site | undefined {
+  const shape = sizesOf(node);
+  if (node.op === "INPUT" || shape.includes(0)) return undefined;
+  return { operation: node.cases, shape, sources: node.src.map(sizesOf) };
+}
 
-  for (const [i, { shape, sources }] of lines.entries()) {
-    const site = sites[i];
-    footprints.push(site && isFree(site) ? footprints[sources[0]] : elementsOf(shape));
-    if (!site) {
-      choices.push({ natural: given.get(i) ?? "whole", wanted: new Map(), ways: [] });
-      continue;
-    }
-    const layouts = sources.map((source) => choices[source].natural);
-    const costs = sources.map((source) => footprints[source]);
-    const way = cheapest(site, layouts, costs);
-    const lost = way.result === "whole" && layouts.find((layout) => layout !== "whole");
-    const natural = isAt(site, "PLACE") ? site.origin.arg : lost ? splitAgain(site, lost) : way.result;
-    choices.push({ natural, wanted: new Map(), ways: [way] });
+/** The layout that a node's way leads to. `layouts` are its sources'. */
+function naturalLayout(site: Site, way: Way, layouts: readonly Layout[]): Layout {
+  if (isAt(site, "COMPOSITE") && site.operation.arg.kind === "place") return site.operation.arg.layout;
+  const lost = way.result === "whole" && layouts.find((layout) => layout !== "whole");
+  return lost ? splitAgain(site, lost) : way.result;
+}
+
+/** Chooses for each of the nodes, which come after their sources. `given` has the layout of each input. */
+export function chooseWays(
+  nodes: readonly UOp[],
+  given: ReadonlyMap<UOp, Layout>,
+  outputs: readonly UOp[],
+): (node: UOp) => Choice {
+  const choices = new Map<UOp, Choice & { readonly site: Site | undefined; readonly footprint: number }>();
+  const choiceOf = (node: UOp) => lookUp(choices, node);
+
+  for (const node of nodes) {
+    const site = siteOf(node);
+    // How many elements lie beneath its views.
+    const footprint = site && isFree(site) ? choiceOf(node.src[0]).footprint : elementsOf(sizesOf(node));
+    const layouts = node.src.map((source) => choiceOf(source).natural);
+    const costs = node.src.map((source) => choiceOf(source).footprint);
+    const ways = site ? [cheapest(site, layouts, costs)] : [];
+    const natural = site ? naturalLayout(site, ways[0], layouts) : (given.get(node) ?? "whole");
+    choices.set(node, { site, footprint, natural, wanted: new Map(), ways });
   }
 
-  const want = (line: number, layout: Layout): unknown => choices[line].wanted.set(keyOf(layout), layout);
-  for (const line of outputs) want(line, choices[line].natural);
-  for (let i = lines.length - 1; i >= 0; i--) {
-    const [site, choice] = [sites[i], choices[i]];
-    const [wanted, [way]] = [[...choice.wanted.values()], choice.ways];
+  const want = (node: UOp, layout: Layout): unknown => choiceOf(node).wanted.set(keyOf(layout), layout);
+  for (const output of outputs) want(output, choiceOf(output).natural);
+  for (const node of nodes.toReversed()) {
+    const choice = choiceOf(node);
+    const { site } = choice;
     if (!site) continue;
+    const wanted = [...choice.wanted.values()];
+    const [way] = choice.ways;
     if (isFree(site) || wanted.length === 0) {
       const ways = wanted.map((layout) => wayTo(site, layout) ?? wholly(site));
       choice.ways = [...new Map(ways.map((each) => [keyOf(each.result), each])).values()];
@@ -97,8 +104,7 @@ export function chooseWays(
       // No device computes more of it than it will use: a dropout mask, say, or an optimizer's zeros.
       choice.ways = [wayTo(site, wanted[0]) ?? way];
     }
-    for (const { sources } of choice.ways)
-      for (const [k, layout] of sources.entries()) want(lines[i].sources[k], layout);
+    for (const { sources } of choice.ways) for (const [k, layout] of sources.entries()) want(node.src[k], layout);
   }
-  return choices;
+  return choiceOf;
 }

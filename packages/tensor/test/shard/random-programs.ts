@@ -17,8 +17,8 @@ function placed(x, devices, { below }) {
   if (below(2)) return shard(x, devices, { dim: axis });
   const cuts = devices.slice(1).map(() => below(x.shape[axis] + 1));
   const ends = [...cuts.sort((a, b) => a - b), x.shape[axis]];
-  const arg = { axis, sizes: ends.map((end, i) => end - (ends[i - 1] ?? 0)) };
-  return wrap(derive(x.device, x.dtype, { op: "PLACE", arg }, [heldBy(x, "placed")]));
+  const layout = { axis, sizes: ends.map((end, i) => end - (ends[i - 1] ?? 0)) };
+  return wrap(derive(x.device, x.dtype, { op: "COMPOSITE", arg: { kind: "place", layout } }, [heldBy(x, "placed")]));
 }
 
 /** Compares random programs on the devices with the oracle, which knows nothing of sharding. */

@@ -6,7 +6,13 @@ import type { Definition } from "./definition.js";
 import type { Composite } from "./kinds.js";
 import { softmax } from "./softmax.js";
 
-const definitions: { readonly [Kind in Composite["kind"]]: Definition<Kind> } = { softmax };
+const identity = { operands: [1, 1], body: ([x]: readonly UOp[]) => x } as const;
+
+const definitions: { readonly [Kind in Composite["kind"]]: Definition<Kind> } = {
+  softmax,
+  place: identity,
+  send: identity,
+};
 
 /** What a kind means, if there is such a kind. */
 export function definitionOf<Kind extends Composite["kind"]>(kind: Kind): Definition<Kind> | undefined {
@@ -33,5 +39,13 @@ function inlined(node: UOp): UOp {
   return resultOf(body);
 }
 
-/** The graph with every composite written out. Inside `interning`, bodies share what they have in common. */
-export const inlineComposites = (root: UOp): UOp => mapGraph<UOp>(root, (node, src) => inlined(node.withSources(src)));
+/**
+ * The graph with every composite written out, but for those of the `kept` kind. Inside `interning`, bodies share what
+ * they have in common.
+ */
+export function inlineComposites(root: UOp, kept?: Composite["kind"]): UOp {
+  return mapGraph<UOp>(root, (node, src) => {
+    const rebuilt = node.withSources(src);
+    return node.is("COMPOSITE") && node.arg.kind === kept ? rebuilt : inlined(rebuilt);
+  });
+}
