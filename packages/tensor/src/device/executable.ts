@@ -2,8 +2,8 @@
 import type { Device, Launch } from "@weft/codegen";
 import { type Geometry, geometryFor, sizesFor, type Variables } from "@weft/codegen/internal";
 import { type DType, dtypes } from "@weft/dtype";
-import { sameArg } from "@weft/uop/internal";
 import type { CompiledPlan, CompiledStep } from "../plan/compiled.js";
+import { type Nesting, withCopies } from "./copies.js";
 import { assertFits, countersOf } from "./devices.js";
 import { load } from "./kernels.js";
 import { fillInOrder, isWaiting } from "./queue.js";
@@ -19,9 +19,6 @@ export type Observer = (
   variables: Variables,
 ) => (launches: readonly Launch[]) => void;
 
-// Other sizes of the other operand want other tiles, but few of them at a time.
-const COPIES_KEPT = 2;
-
 /** The scalars and sizes of a step's launch, given the plan's variables. */
 export function geometryOfStep({ kernel, variables: names }: CompiledStep, variables: Variables): Geometry {
   const values = Object.entries(names).map(([name, inPlan]) => [
@@ -30,10 +27,6 @@ export function geometryOfStep({ kernel, variables: names }: CompiledStep, varia
   ]);
   return geometryFor(kernel.launch, Object.fromEntries(values));
 }
-
-/** One kernel serves many offsets and constants, so the kernel alone does not say what a step makes. */
-const isSameWork = (a: CompiledStep, b: CompiledStep): boolean =>
-  a.kernel === b.kernel && sameArg(a.variables, b.variables);
 
 /** One step of a plan, whose kernel a runtime has. */
 class LoadedStep {
@@ -59,17 +52,17 @@ class LoadedStep {
 /** A plan that is ready to run on a device, any number of times. */
 export class Executable {
   #steps: readonly LoadedStep[] | undefined;
-  readonly #packers: readonly { readonly input: number; readonly packer: Executable }[];
+  readonly #packers: readonly Executable[];
 
   constructor(
     readonly device: Device,
     readonly plan: CompiledPlan,
   ) {
-    this.#packers = plan.packs.map(({ input, plan: own }) => ({ input, packer: new Executable(device, own) }));
+    this.#packers = plan.packs.map((pack) => new Executable(device, pack.plan));
   }
 
   /** Starts the plan on its inputs, and gives its outputs to the caller to free. If it throws, nothing has changed. */
-  run(inputs: readonly Allocation[], variables: Variables, observer?: Observer): Allocation[] {
+  run(inputs: readonly Allocation[], variables: Variables, observer?: Observer, nesting?: Nesting): Allocation[] {
     const { device, plan } = this;
     const sizeOf = sizesFor(plan.formulas, variables);
     const sized = plan.buffers.map(({ dtype, length }): [DType, number] => [dtypes[dtype], sizeOf(length)]);
@@ -78,36 +71,22 @@ export class Executable {
     // Before anything runs, so that a runtime can compile them all together.
     this.#load();
     if (this.#packers.length === 0) return this.#start(inputs, sized, variables, observer);
-
-    const packed = this.#packers.map(({ input, packer }) => packer.#copyOf(inputs[input], observer));
-    const outputs = this.#start([...inputs, ...packed], sized, variables, observer);
-    for (const { input } of this.#packers) {
-      const { copies = [] } = inputs[input];
-      const oldest =
-        copies.length > COPIES_KEPT ? copies.findIndex(({ allocation }) => !packed.includes(allocation)) : -1;
-      if (oldest >= 0) free(copies.splice(oldest, 1)[0].allocation);
-    }
-    return outputs;
+    return withCopies(
+      plan,
+      inputs,
+      nesting,
+      (position, sources, inner) => this.#packers[position].run(sources, {}, observer, inner),
+      (copies) => this.#start([...inputs, ...copies], sized, variables, observer),
+    );
   }
 
   #load(): readonly LoadedStep[] {
     if (!this.#steps) {
       const steps = this.plan.steps.map((step) => new LoadedStep(this.device, step));
-      for (const { packer } of this.#packers) packer.#load();
+      for (const packer of this.#packers) packer.#load();
       this.#steps = steps;
     }
     return this.#steps;
-  }
-
-  /** What this plan makes of some memory. The copy belongs to that, and so is freed with it and made again after a write. */
-  #copyOf(original: Allocation, observer: Observer | undefined): Allocation {
-    const [step] = this.plan.steps;
-    original.copies ??= [];
-    const known = original.copies.find(({ madeBy, allocation }) => isSameWork(madeBy, step) && !allocation.error);
-    if (known) return known.allocation;
-    const [allocation] = this.run([original], {}, observer);
-    original.copies.push({ madeBy: step, allocation });
-    return allocation;
   }
 
   #start(

@@ -2,7 +2,7 @@
 import { type Device, DeviceError, OutOfMemoryError } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
 import type { Fault } from "../lazy/faults.js";
-import type { CompiledStep } from "../plan/compiled.js";
+import type { CompiledPlan } from "../plan/compiled.js";
 import { collectGarbage, finalizers, noteHeld } from "./collector.js";
 import { assertFits, bytesOf, countersOf } from "./devices.js";
 import { askAbout, fillInOrder, inOrder, isWaiting } from "./queue.js";
@@ -18,8 +18,17 @@ export interface Allocation {
   waiting?: HostArray | undefined;
   /** Set if the call that was to fill it had to wait, and then threw. */
   error?: Error;
-  /** Its elements in other orders, each with the step that makes it. They last as long as its contents. */
-  copies?: { readonly madeBy: CompiledStep; readonly allocation: Allocation }[];
+  /** Set if it is the user's, who may change its contents unseen. */
+  readonly isBorrowed?: boolean;
+  /** What has been made from it, oldest first. They last no longer than its contents. */
+  copies?: readonly Copy[];
+}
+
+/** What a plan has made of some memory, and is kept for other runs. */
+export interface Copy {
+  readonly madeBy: CompiledPlan;
+  readonly sources: readonly Allocation[];
+  readonly outputs: readonly Allocation[];
 }
 
 /** A device's last refusal, until it gives as large a buffer. `hoped` is how much a collection could yet bring back. */
@@ -80,15 +89,22 @@ function allocateFor(device: Device, dtype: DType, data: HostArray, mustWait: bo
   return allocation;
 }
 
-function freeCopies({ copies }: Allocation): void {
-  for (const { allocation } of copies?.splice(0) ?? []) free(allocation);
+/** Frees a copy, unless that has been done. */
+export function discard(copy: Copy): void {
+  if (!copy.sources[0].copies?.includes(copy)) return;
+  for (const source of copy.sources) source.copies = source.copies?.filter((other) => other !== copy) ?? [];
+  for (const output of copy.outputs) free(output);
+}
+
+function freeCopies({ copies = [] }: Allocation): void {
+  for (const copy of copies) discard(copy);
 }
 
 /** Gives memory back. Work that was already started on it still finishes. */
 export function free(allocation: Allocation): void {
+  freeCopies(allocation);
   if (allocation.waiting) return;
   const { device, dtype, length, buffer } = allocation;
-  freeCopies(allocation);
   if (length > 0) inOrder(device, (runtime) => runtime.free(buffer));
   countersOf(device).liveBytes -= bytesOf(dtype, length);
 }
@@ -158,7 +174,7 @@ export class Storage {
 
   /** Memory that is the user's, and is never freed. */
   static borrow(allocation: Allocation): Storage {
-    return Object.assign(new Storage(allocation, undefined, false), { isPrivate: false });
+    return Object.assign(new Storage({ ...allocation, isBorrowed: true }, undefined, false), { isPrivate: false });
   }
 
   /** Gives up the memory without freeing it, since another storage is to own it. */

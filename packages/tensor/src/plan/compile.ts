@@ -75,7 +75,7 @@ export function compileScheduled(from: Omit<Provenance, "final">, revised: Plan,
   const packs = packed.packs.map(({ input, plan: own }) => {
     const plan = { ...render(own, kernels), packs: [] };
     provenances.set(plan, { graph: { inputs: [], outputs: [] }, options: {}, scheduled: own, final: own });
-    return { input, plan };
+    return { inputs: [input], plan };
   });
   const plan = { ...main, packs };
   provenances.set(plan, { ...from, final: packed.plan });

@@ -27,7 +27,7 @@ export interface CompiledKernel {
   readonly launch: LaunchFormulas;
 }
 
-/** One launch. Slots number a plan's inputs, then its packed copies, and then its buffers. */
+/** One launch. Slots number a plan's inputs, then the outputs of its packs, and then its buffers. */
 export interface CompiledStep {
   /** Steps that run the same kernel share one object. */
   readonly kernel: CompiledKernel;
@@ -41,8 +41,11 @@ export interface CompiledStep {
 
 /** The memory and the launches that compute a function on one target. */
 export interface CompiledPlan {
-  /** Copies of inputs that seldom change, in the order in which a kernel reads them. Each is the output of its plan. */
-  readonly packs: readonly { readonly input: number; readonly plan: CompiledPlan }[];
+  /**
+   * What is made once from inputs that seldom change: constants that are folded, and weights in the order in which a
+   * kernel reads them. Each plan takes the inputs at the given positions.
+   */
+  readonly packs: readonly { readonly inputs: readonly number[]; readonly plan: CompiledPlan }[];
   readonly formulas: readonly Formula[];
   /** One for each output, in order, and then the temporaries. An output that `takes` an input lies in its memory. */
   readonly buffers: readonly { readonly dtype: DTypeName; readonly length: SizeFormula; readonly takes?: number }[];
