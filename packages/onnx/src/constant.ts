@@ -1,10 +1,9 @@
-// Tensors whose elements the host knows: a model's weights, sizes, and whatever follows from those alone.
-
+// Tensors whose elements the host has: a model's weights and settings, and what it has worked out or read.
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes, fromStorage, type HostArray, type Scalar, toStorage } from "@weft/dtype";
-import { decode } from "@weft/dtype/internal";
 import { Tensor } from "@weft/tensor";
-import { heldBy, isUntouched, realize, upload, type Value, wrap } from "@weft/tensor/internal";
+import { knownElements, knownTensor, Snapshot, tensorFromStorage } from "@weft/tensor/extend";
+import { heldBy, realize } from "@weft/tensor/internal";
 import { elementsOf, filled } from "./shapes.js";
 
 /** What passes along an edge of a graph. An array is a sequence, and null an optional that holds nothing. */
@@ -13,17 +12,15 @@ export type Datum = Tensor | Constant | readonly Datum[] | null;
 /** The most elements that the host works on at once. It has no use for a larger constant that is on its device. */
 export const HOST_LIMIT = 2 ** 19;
 
-const origins = /* @__PURE__ */ new WeakMap<Value, Constant>();
+/** Whether a device can hold and compute a type. Every device has every type but float64. */
+export const hasType = ({ renderer }: Device, dtype: DType): boolean =>
+  dtype !== dtypes.float64 || renderer.target.dtypes.includes(dtype);
 
-/** The constant that a value on a device is a copy of, if any. */
-export const constantBehind = (value: Value): Constant | undefined => origins.get(value);
-
-/** A tensor that no input's elements affect. It takes no device memory until a kernel needs it. */
+/** A tensor on the host. It takes no device memory until an operator needs it as a tensor. */
 export class Constant {
   /** Whether it is the same in every run, as a weight is and the size of an input is not. */
   isFixed = false;
-  // A value and not a tensor, since a value belongs to no `jit` trace and so serves them all.
-  #value: Value | undefined;
+  #stored: Snapshot | undefined;
   #widened: Constant | undefined;
 
   constructor(
@@ -38,12 +35,18 @@ export class Constant {
     return new Constant(dtype, shape, toStorage(dtype, values));
   }
 
-  /** A constant for a tensor that was computed from constants on their device. Unless it is a view, its work starts now. */
+  /** A tensor on the host, if it follows from constants that have at most `limit` elements with all that lies between. */
+  static behind(tensor: Tensor, limit: number): Constant | undefined {
+    const elements = knownElements(tensor, limit);
+    return elements && Constant.of(tensor.dtype, elements, tensor.shape);
+  }
+
+  /** A constant for a tensor that was computed from constants on their device. */
   static from(tensor: Tensor): Constant {
     const constant = new Constant(tensor.dtype, tensor.shape, undefined);
     const value = heldBy(tensor, "run");
-    if (value.base.worthKeeping) realize(tensor.device, [value]);
-    constant.#value = value.retain();
+    if (value.base.worthKeeping && tensor.numel() > 1024) realize(tensor.device, [value]);
+    constant.#stored = new Snapshot(tensor);
     return constant;
   }
 
@@ -66,36 +69,36 @@ export class Constant {
 
   /** A tensor with a copy of the elements in memory. Every call gives the same memory, so it must name one device. */
   storedOn(device: Device): Tensor {
-    if (this.#value) return wrap(this.#value);
-    const tensor = this.copyTo(device);
-    this.#value = heldBy(tensor, "run").retain();
-    return tensor;
+    this.#stored ??= new Snapshot(this.#upload(device));
+    return this.#stored.tensor();
   }
 
   /** Whether a tensor from `storedOn` still holds it, and needs no gradient. A trace is made again when that changes. */
   isHeldBy(tensor: Tensor): boolean {
-    return !!this.#value && isUntouched(tensor, this.#value);
+    return !!this.#stored?.isHeldBy(tensor);
   }
 
-  /** A tensor with a new copy of the elements. The host must have them. */
-  copyTo(device: Device): Tensor {
-    if (!this.data) throw new Error("weft bug: the host does not have this constant");
-    const tensor = upload(device, this.dtype, this.shape, this.data, "run");
-    origins.set(heldBy(tensor, "run"), this);
-    return tensor;
-  }
-
-  /** The tensor that kernels are to use. */
+  /** The tensor that operators are to use. */
   on(device: Device): Tensor {
     const { data, dtype, shape } = this;
-    if (data?.length === 1) {
-      const element = decode(dtype, data[0]);
+    if (data?.length === 1 && hasType(device, dtype)) {
+      const [element] = this.elements;
       // A learned scale stays in memory, so that layers which differ in nothing else share their kernels.
       if (shape.length === 0 || Number.isInteger(Number(element))) return filled(device, dtype, shape, element);
     }
     const tensor = this.storedOn(device);
     if (elementsOf(shape) > HOST_LIMIT) this.data = undefined;
     return tensor;
+  }
+
+  #upload(device: Device): Tensor {
+    const { data, dtype, shape } = this;
+    if (!data) throw new Error("weft bug: the host does not have this constant");
+    if (data.length > HOST_LIMIT) return tensorFromStorage("run", data, { device, dtype, shape });
+    if (hasType(device, dtype)) return knownTensor("run", data, { device, dtype, shape });
+    // Exporters work out sizes in float64. The device holds the bits, and a Cast has the host do the arithmetic.
+    const bits = new BigInt64Array(data.buffer, data.byteOffset, data.length);
+    return knownTensor("run", bits, { device, dtype: dtypes.int64, shape }).bitcast(dtype);
   }
 }
 
@@ -106,3 +109,7 @@ export const integers = (values: ArrayLike<Scalar>, shape?: readonly number[]): 
 /** Whether a datum is a tensor, on the host or on a device. */
 export const isShaped = (datum: Datum | undefined): datum is Tensor | Constant =>
   datum instanceof Constant || datum instanceof Tensor;
+
+/** A tensor or a constant as a tensor on a device. */
+export const placed = (datum: Tensor | Constant, device: Device): Tensor =>
+  datum instanceof Constant ? datum.on(device) : datum;

@@ -9,6 +9,10 @@ export const upTo = (count: number): number[] => Array.from({ length: count }, (
 /** How many elements a shape has. */
 export const elementsOf = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
 
+/** The row-major strides of a shape. */
+export const stridesOf = (shape: readonly number[]): number[] =>
+  shape.map((_, axis) => elementsOf(shape.slice(axis + 1)));
+
 /** Whether two shapes are the same. */
 export const sameShape = (a: readonly number[], b: readonly number[]): boolean =>
   a.length === b.length && a.every((size, axis) => size === b[axis]);

@@ -51,6 +51,25 @@ describe("folding", () => {
     expect([y.shape, (await y.data())[2999]]).toEqual([[1, 3000], 2999n]);
   });
 
+  test("sizes and weights may be worked out in float64 on a device that lacks it", async () => {
+    const { renderer, runtime } = await wasm({ threads: 1 });
+    const target = { ...renderer.target, dtypes: renderer.target.dtypes.filter(({ name }) => name !== "float64") };
+    const device = { name: "narrow", runtime, renderer: Object.create(renderer, { target: { value: target } }) };
+    const initializers = { factors: array("float64", [0.5, 2]), one: array("float64", 1), w: array("float64", [1, 2]) };
+    const nodes = [
+      node("Shape", "x", "shape"),
+      node("Cast", "shape", "wide", { to: 11 }),
+      node("Mul", "wide factors", "scaled"),
+      node("Cast", "scaled", "wanted", { to: 7 }),
+      node("Reshape", "x wanted", "z"),
+      node("Add", "w one", "sum"),
+      node("CastLike", "sum x", "gains"),
+      node("Mul", "z gains", "y"),
+    ];
+    const loaded = await loadOnnx(model({ initializers, nodes }), { device });
+    expect(await (await loaded.run({ x: ones([2, 1], { device }) })).y.toArray()).toEqual([[2, 3]]);
+  });
+
   test("a large weight is dequantised once", async () => {
     const initializers = { q: array("int8", Array(2 ** 16).fill(3), [256, 256]), scale: floats(0.5) };
     const nodes = [node("DequantizeLinear", "q scale", "w"), node("Add", "x w", "y")];

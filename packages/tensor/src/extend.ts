@@ -3,11 +3,14 @@ import "./methods/install.js";
 export { provisionally } from "./autograd/provisional.js";
 export { type Derivative, soundGradient } from "./autograd/tape.js";
 export { assertFits, deviceArgument } from "./extend/devices.js";
+export { knownElements, knownRange, knownTensor, sourcesAmong } from "./extend/known.js";
 export { operation } from "./extend/operation.js";
 export { bordered, checkedIndices, contract, elementwise, gatherAlong, threefry } from "./extend/primitives.js";
 export { resample, type Tap } from "./extend/resample.js";
+export { Snapshot } from "./extend/snapshot.js";
 export { assertWindowsFit, patches, type Slide, unpatched } from "./extend/windows.js";
 export { guarded, isInsideJit } from "./jit/current.js";
+export { trustedJit } from "./jit/jit.js";
 export { type Container, contents, withContents } from "./jit/tree.js";
 export { uncheckedKernel } from "./kernel/custom.js";
 export {
@@ -30,3 +33,4 @@ export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, 
 export { centreOf } from "./ops/reduce.js";
 export { composite } from "./ops/scope.js";
 export { deviceOf, hostInput, isKnownWithin, tensorFromStorage } from "./primitive.js";
+export { realizeTogether } from "./read.js";

@@ -14,6 +14,7 @@ import { storageOf } from "./lazy/compute.js";
 import { realize, startUnread } from "./lazy/realize.js";
 import { reporting } from "./lazy/report.js";
 import type { Value } from "./lazy/value.js";
+import { deviceOf } from "./primitive.js";
 import type { Tensor } from "./tensor.js";
 
 /** One element as a JavaScript value: a boolean for bool, a bigint for the 64-bit integers, and else a number. */
@@ -108,6 +109,13 @@ const finished = ({ allocation }: Storage): Promise<void> =>
 
 /** Resolves to the tensor when its device has computed it. */
 export const whenRealized = (tensor: Tensor): Promise<Tensor> => wait(tensor, "realize", finished, () => tensor);
+
+/** Computes tensors of one device in one plan, so that what they share is computed once, and waits for them. */
+export async function realizeTogether(tensors: readonly Tensor[]): Promise<void> {
+  const values = tensors.map((tensor) => heldBy(tensor, "realizeTogether"));
+  if (values.length > 1 && !currentTrace()) realize(deviceOf("realizeTogether", tensors), values);
+  await Promise.all(tensors.map(whenRealized));
+}
 
 /** Resolves to the memory of the tensor as it is now, when its device has computed it. Nothing will overwrite that. */
 export const lendStorage = (tensor: Tensor, caller: string): Promise<Storage> =>

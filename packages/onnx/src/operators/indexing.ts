@@ -2,8 +2,7 @@
 import { cat, IndexError, ShapeError, type Tensor, tensor, where } from "@weft/tensor";
 import { checkedIndices, gatherAlong, show } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
-import { stridesOf } from "../run/host.js";
-import { elementsOf, positions } from "../shapes.js";
+import { elementsOf, positions, stridesOf } from "../shapes.js";
 
 function wrapped(n: Call, index: Tensor, size: number): Tensor {
   const message = `${n.node.operator} node ${JSON.stringify(n.node.name)}: an index is outside a dim of size ${size}`;

@@ -1,6 +1,7 @@
 // Arithmetic, comparisons, logic and casts.
-import { dtypes } from "@weft/dtype";
+import { type DType, dtypes } from "@weft/dtype";
 import { type Tensor, where } from "@weft/tensor";
+import { Constant, HOST_LIMIT, hasType } from "../constant.js";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
 import { widestFloat } from "./precision.js";
 
@@ -52,6 +53,14 @@ function isInfinite(n: Call): Tensor {
   const [above, below] = [n.flag("detect_positive", true), n.flag("detect_negative", true)];
   if (above !== below) return x.eq(above ? Infinity : -Infinity);
   return x.isinf().logicalAnd(above);
+}
+
+function cast(n: Call, dtype: DType): Tensor | Constant {
+  const x = n.peek(0);
+  if (x.dtype === dtype) return x;
+  const result = n.input(0).to(dtype);
+  // No kernel could compute it, but the host can if it follows from constants.
+  return (!hasType(n.device, x.dtype) && Constant.behind(result, 4 * HOST_LIMIT)) || result;
 }
 
 function bitCast(n: Call): Tensor {
@@ -122,6 +131,6 @@ export const pointwiseOperators: Table = {
   IsInf: isInfinite,
   Where: (n) => where(n.input(0), n.input(1), n.input(2)),
   BitCast: bitCast,
-  Cast: (n) => (n.peek(0).dtype === n.dtype("to") ? n.peek(0) : n.input(0).to(n.dtype("to"))),
-  CastLike: (n) => (n.peek(0).dtype === n.peek(1).dtype ? n.peek(0) : n.input(0).to(n.peek(1).dtype)),
+  Cast: (n) => cast(n, n.dtype("to")),
+  CastLike: (n) => cast(n, n.peek(1).dtype),
 };

@@ -4,8 +4,7 @@ import { ShapeError, type Tensor, tensor } from "@weft/tensor";
 import { show } from "@weft/tensor/extend";
 import { type Constant, type Datum, integers } from "../constant.js";
 import type { Call, Table } from "../run/call.js";
-import { stridesOf } from "../run/host.js";
-import { elementsOf, upTo } from "../shapes.js";
+import { elementsOf, stridesOf, upTo } from "../shapes.js";
 
 function nonzeroPositions({ elements }: Constant): number[] {
   const found: number[] = [];

@@ -3,12 +3,11 @@ import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { ShapeError, type Tensor } from "@weft/tensor";
 import { workingType } from "@weft/tensor/extend";
-import { Constant, type Datum, HOST_LIMIT, isShaped } from "../constant.js";
+import { Constant, type Datum, HOST_LIMIT, isShaped, placed } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { dtypeOf, typeName } from "../file/tensors.js";
 import { type Attribute, Graph, type Node } from "../graph.js";
 import { elementsOf } from "../shapes.js";
-import { computeOnHost, hostDevice, placed } from "./host.js";
 
 /** One node of a model, as an operator sees it. Asking for what the node lacks throws, unless a fallback is given. */
 export interface OnnxNode {
@@ -65,10 +64,15 @@ export class MustRead {
 
 /** What a call needs of the graph around it. */
 export interface Surroundings {
-  /** The tensors that have been read in this run. */
+  /** The tensors that have been read or worked out in this run. */
   readonly reads: WeakMap<Tensor, Constant>;
   runGraph(graph: Graph, args: readonly (Datum | undefined)[]): Work<Datum[]>;
 }
+
+// The most elements, with all that they come from, that the host works out for an operator that could do without.
+const WORTH_KNOWING = 2 ** 13;
+// The same for an operator that would otherwise have to wait for the device.
+const NEEDED = 8 * HOST_LIMIT;
 
 const lists = /* @__PURE__ */ new WeakMap<object, Constant>();
 
@@ -128,17 +132,22 @@ export class Call implements OnnxNode {
     return this.data.map((_, index) => this.input(index));
   }
 
-  /** An input, if the host has its elements without waiting. */
+  /** An input that needs no gradient, if the host has its elements or can work them out quickly. */
   known(index: number): Constant | undefined {
     const datum = this.data[index];
-    return datum instanceof Constant && datum.data ? datum : undefined;
+    if (!isShaped(datum)) return undefined;
+    if (datum instanceof Constant && datum.data) return datum;
+    const tensor = this.place(datum);
+    return tensor.requiresGrad ? undefined : Constant.behind(tensor, WORTH_KNOWING);
   }
 
   #recall(datum: Datum | undefined): Constant | Tensor {
     if (datum instanceof Constant && datum.data) return datum;
     const tensor = this.place(datum);
-    // A tensor that was too large to fold may still follow from constants alone.
-    return this.surroundings.reads.get(tensor) ?? computeOnHost([tensor], 256 * HOST_LIMIT)?.[0] ?? tensor;
+    const { reads } = this.surroundings;
+    const constant = reads.get(tensor) ?? Constant.behind(tensor, NEEDED);
+    if (constant) reads.set(tensor, constant);
+    return constant ?? tensor;
   }
 
   /** An input on the host, which may mean waiting. */
@@ -228,9 +237,7 @@ export class Call implements OnnxNode {
 
   tensor(name: string): Tensor {
     const constant = this.constant(name);
-    // The host keeps the elements, however many, since a later call may be folded.
-    const stored = this.device === hostDevice() ? constant.copyTo(this.device) : constant.storedOn(this.device);
-    return stored.to(workingType(constant.dtype));
+    return constant.storedOn(this.device).to(workingType(constant.dtype));
   }
 
   /** An attribute that is a graph. */

@@ -1,7 +1,7 @@
 // The interpreter. It goes through a graph once, folding what the host can and building lazy tensors for the rest.
 import type { Device } from "@weft/codegen";
 import { Tensor } from "@weft/tensor";
-import { Constant, type Datum, HOST_LIMIT, isShaped } from "../constant.js";
+import { Constant, type Datum, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, Node } from "../graph.js";
@@ -9,9 +9,8 @@ import { elementsOf } from "../shapes.js";
 import { Call, MustRead, type Surroundings, type Work } from "./call.js";
 import { foldNorm } from "./fold-norm.js";
 import { storedOutputs, workingInputs } from "./half.js";
-import { computeOnHost, hostDevice } from "./host.js";
 
-// A result that is larger than this, and than what it came from, is cheaper to compute where it is used.
+// Counters, conditions and shapes come from no more elements than this.
 const SMALL = 1024;
 
 type Inputs = readonly (Datum | undefined)[];
@@ -20,8 +19,10 @@ const sizeOf = (data: Inputs): number =>
   data.reduce((sum, each) => sum + (isShaped(each) ? elementsOf(each.shape) : 0), 0);
 const isFixed = (datum: Datum | undefined): boolean =>
   datum === undefined || (datum instanceof Constant && datum.isFixed);
-const isOnHost = (datum: Datum | undefined): boolean =>
-  datum === undefined || (datum instanceof Constant && !!datum.data);
+
+/** The datum as a constant if it is a small tensor that the host can work out, so that it stays known once computed. */
+const keptKnown = <Given extends Datum | undefined>(datum: Given): Given | Constant =>
+  (datum instanceof Tensor && !datum.requiresGrad && Constant.behind(datum, SMALL)) || datum;
 
 const blamed = /* @__PURE__ */ new WeakSet<Error>();
 
@@ -64,7 +65,7 @@ export class Frame implements Surroundings {
     const { nodes, outputs } = this.graph;
     const rest = nodes.slice(this.position).flatMap((node) => [...node.uses, ...node.outputs]);
     const needed = new Set([...rest, ...outputs]);
-    return [...this.values].filter(([name]) => needed.has(name));
+    return [...this.values].filter(([name]) => needed.has(name)).map(([name, datum]) => [name, keptKnown(datum)]);
   }
 
   /** Runs the nodes from `position` on, and gives the graph's outputs. */
@@ -88,7 +89,7 @@ export class Frame implements Surroundings {
         throw blame(error, node);
       }
     }
-    return outputs.map((name) => this.#get(name) ?? null);
+    return outputs.map((name) => keptKnown(this.#get(name) ?? null));
   }
 
   runGraph(graph: Graph, args: Inputs): Work<Datum[]> {
@@ -99,7 +100,8 @@ export class Frame implements Surroundings {
   }
 
   /** Calls the operator, and calls it again whenever it has had to wait for an input's elements. */
-  *#apply(node: Node, inputs: Inputs, device: Device): Work<readonly Datum[]> {
+  *#apply(node: Node, inputs: Inputs): Work<readonly Datum[]> {
+    const { device } = this;
     // A constant that only the device has must be one tensor throughout, for its elements to be remembered.
     const given = inputs.map((datum) => (datum instanceof Constant && !datum.data ? datum.on(device) : datum));
     const data = workingInputs(node, given, device);
@@ -122,35 +124,14 @@ export class Frame implements Surroundings {
   }
 
   *#evaluate(node: Node, inputs: Inputs): Work<readonly Datum[]> {
-    if (!node.isFoldable) return yield* this.#apply(node, inputs, this.device);
-    if (!inputs.every(isFixed)) {
-      const folded = inputs.every(isOnHost) && this.#fold(node, inputs, SMALL);
-      return folded || (yield* this.#apply(node, inputs, this.device));
-    }
+    if (!node.isFoldable || !inputs.every(isFixed)) return yield* this.#apply(node, inputs);
     if (node.folded?.inputs.every((input, i) => input === inputs[i])) return node.folded.outputs;
-    const limit = Math.max(SMALL, sizeOf(inputs));
-    const folded = inputs.every(isOnHost) && this.#fold(node, inputs, limit);
-    const outputs = folded || this.#hoisted(yield* this.#apply(node, inputs, this.device), limit);
+    const outputs = this.#hoisted(yield* this.#apply(node, inputs), Math.max(SMALL, sizeOf(inputs)));
     if (outputs.every((output) => output instanceof Constant)) {
       for (const output of outputs) output.isFixed = true;
       node.folded = { inputs, outputs };
     }
     return outputs;
-  }
-
-  /** The node's outputs as constants, unless they have over `limit` elements or would take the host too long. */
-  #fold(node: Node, inputs: Inputs, limit: number): readonly Datum[] | undefined {
-    if (sizeOf(inputs) > HOST_LIMIT) return undefined;
-    const step = this.#apply(node, inputs, hostDevice()).next();
-    // Only a long loop pauses here, and that is work for the device.
-    if (!step.done) return undefined;
-    const outputs = step.value;
-    const tensors = outputs.filter((output) => output instanceof Tensor);
-    if (outputs.some(Array.isArray) || sizeOf(tensors) > limit) return undefined;
-    const constants = computeOnHost(tensors, HOST_LIMIT);
-    return (
-      constants && outputs.map((output) => (output instanceof Tensor ? constants[tensors.indexOf(output)] : output))
-    );
   }
 
   /** Has the device compute what follows from weights alone now, and not in every run. Views stay views. */

@@ -3,14 +3,13 @@
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { Tensor } from "@weft/tensor";
-import { Constant, type Datum, isShaped } from "../constant.js";
+import { Constant, type Datum, isShaped, placed } from "../constant.js";
 import { isDType, type Node, type ValueType } from "../graph.js";
 import { controlOperators } from "../operators/control.js";
 import { sequenceOperators } from "../operators/sequence.js";
 import { shapeOperators } from "../operators/shape.js";
 import { slicingOperators } from "../operators/slicing.js";
 import { elementsOf } from "../shapes.js";
-import { placed } from "./host.js";
 
 type Inputs = readonly (Datum | undefined)[];
 

@@ -3,8 +3,7 @@
 import type { Device } from "@weft/codegen";
 import { toStorage } from "@weft/dtype";
 import { noGrad, type Tensor } from "@weft/tensor";
-import { workingType } from "@weft/tensor/extend";
-import { heldBy, realize, trustedJit, upstream } from "@weft/tensor/internal";
+import { knownRange, realizeTogether, sourcesAmong, trustedJit, workingType } from "@weft/tensor/extend";
 import { Constant, type Datum, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
@@ -32,7 +31,7 @@ class MoreSwitches {}
 async function download(tensor: Tensor): Promise<Constant> {
   const { dtype, shape } = tensor;
   // The host remembers the range of the integers that it uploads, which spares a GPU the round trip.
-  const [least, greatest] = heldBy(tensor, "run").extremes ?? [];
+  const [least, greatest] = knownRange(tensor) ?? [];
   if (elementsOf(shape) === 1 && least === greatest && Number.isSafeInteger(least))
     return Constant.of(dtype, [least ?? 0], shape);
   const elements = await tensor.data();
@@ -85,8 +84,11 @@ export class Runner {
     if (step.done) return { outputs: this.#outputs(step.value) };
     // What a classical model reads is a row of features, however few and whole they are.
     if (step.value.kind === "read" && !step.value.node.operator.startsWith("ai.onnx.ml.")) {
-      const beneath = new Set(upstream([heldBy(step.value.tensor, "run")]));
-      const causes = feeds.filter(([, tensor]) => beneath.has(heldBy(tensor, "run")));
+      const sources = sourcesAmong(
+        step.value.tensor,
+        feeds.map(([, tensor]) => tensor),
+      );
+      const causes = feeds.filter(([, tensor]) => sources.includes(tensor));
       const isSwitch = ({ dtype, shape }: Tensor): boolean =>
         dtype.kind !== "float" && elementsOf(shape) <= MAX_SWITCH_ELEMENTS;
       if (causes.length > 0 && causes.every(([, tensor]) => isSwitch(tensor))) {
@@ -104,17 +106,8 @@ export class Runner {
       if (step.done) return noGrad(() => this.#outputs(step.value));
       const pause = step.value;
       answer = pause.kind === "read" ? await download(pause.tensor) : undefined;
-      if (pause.kind === "flush") await this.#settle(pause.tensors);
+      if (pause.kind === "flush") await realizeTogether(pause.tensors);
     }
-  }
-
-  /** Computes the tensors in one plan, and waits for them. */
-  async #settle(tensors: readonly Tensor[]): Promise<void> {
-    realize(
-      this.device,
-      tensors.map((tensor) => heldBy(tensor, "run")),
-    );
-    await Promise.all(tensors.map((tensor) => tensor.realize()));
   }
 
   async #start(feeds: Feeds): Promise<Progress> {
@@ -143,7 +136,7 @@ export class Runner {
       "outputs" in progress
         ? progress.outputs
         : await this.#interpret(Object.assign(this.#frame(progress.live), { position: progress.position }).finish());
-    await this.#settle(outputs);
+    await realizeTogether(outputs);
     return outputs;
   }
 }
