@@ -3,7 +3,7 @@ import { relative } from "node:path";
 import { readSources } from "./sources.mjs";
 import { readPackages, SCOPE, splitSpecifier } from "./workspace.mjs";
 
-const LIBRARIES = ["nn", "onnx", "sparse"];
+const LIBRARIES = ["nn", "onnx", "sparse", "llm"];
 
 const isInternal = ({ specifier = "" }) =>
   specifier.startsWith(SCOPE) && splitSpecifier(specifier).subpath === "./internal";

@@ -15,7 +15,7 @@ const LAYERS = [
   ["runtime-wasm", "runtime-webgpu", "runtime-webgl", "runtime-native"],
   ["tensor"],
   ["nn"],
-  ["onnx", "sparse", "conformance", "viz"],
+  ["onnx", "sparse", "llm", "conformance", "viz"],
 ];
 
 const rowOf = (name) => LAYERS.findIndex((row) => row.includes(name));

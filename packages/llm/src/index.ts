@@ -1,0 +1,1 @@
+export { GgufError } from "./errors.js";

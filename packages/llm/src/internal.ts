@@ -1,0 +1,1 @@
+export { GGML_TYPES } from "./gguf/types.js";
