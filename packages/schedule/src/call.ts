@@ -6,10 +6,8 @@ import { UOp } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import type { Content, LooseStep } from "./emit.js";
 import type { Demands } from "./fusion/formulas.js";
+import { unreshaped } from "./fusion/traits.js";
 import { copy } from "./fusion/writes.js";
-
-/** A reshape has the memory of its source. */
-const unreshaped = (node: UOp): UOp => (node.op === "RESHAPE" ? unreshaped(node.src[0]) : node);
 
 /**
  * The argument of a CALL. The node's sources are, in the order of the kernel's lists: each input; for each output, a

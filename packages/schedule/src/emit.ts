@@ -7,7 +7,7 @@ import { elementsOf, mapGraph } from "@weft/uop/internal";
 import type { Destination, FormulaContext, Group, Use } from "./fusion/group.js";
 import { refitLoops } from "./loops.js";
 import { nameOf } from "./name.js";
-import type { PlannedBuffer, Step } from "./plan.js";
+import type { Plan, PlannedBuffer, PlannedLoop, Step } from "./plan.js";
 import { isWithin } from "./views.js";
 
 /** What a kernel's buffer holds: a node, an output of the graph, or a partial result on its way to the next kernel. */
@@ -19,6 +19,17 @@ export interface LooseStep extends Omit<Step, "buffers" | "frees"> {
   /** Set if all that it does is to copy one buffer into another, which a scatter then updates. */
   readonly copies?: { readonly from: UOp; readonly to: UOp };
 }
+
+/** A loop whose buffers have no slots yet. It knows them by their slots in the `plan` of its body. */
+export interface LooseLoop extends Omit<PlannedLoop, "first" | "end" | "loops"> {
+  readonly plan: Plan;
+  /** How many inputs the body has. */
+  readonly inputs: number;
+  readonly contents: ReadonlyMap<number, Content>;
+}
+
+/** A step or a loop. */
+export type Loose = LooseStep | LooseLoop;
 
 function plainCopy({ uses, writes: [{ destination: to }, ...others], anchor }: Group): LooseStep["copies"] {
   const isPlain =

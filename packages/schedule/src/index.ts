@@ -1,2 +1,2 @@
-export type { Graph, Plan, PlannedBuffer, Step } from "./plan.js";
+export type { Graph, Plan, PlannedBuffer, PlannedLoop, Step } from "./plan.js";
 export { schedule } from "./schedule.js";

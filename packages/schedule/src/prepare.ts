@@ -4,11 +4,12 @@ import { asOwnElements, identities } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
 import { type Op, UOp } from "@weft/uop";
 import { mapGraph } from "@weft/uop/internal";
+import { withoutParts } from "./repeat/own-element.js";
 import { isEmpty } from "./sizes.js";
 
 function withoutEmptySources(node: UOp): UOp {
   const { src, shape, dtype } = node;
-  if (isEmpty(shape) || !src.some((source) => isEmpty(source.shape))) return node;
+  if (node.op === "REPEAT" || isEmpty(shape) || !src.some((source) => isEmpty(source.shape))) return node;
   const { op, arg } = node.cases;
   if (op === "CONCAT") return node.withSources(src.filter((source) => !isEmpty(source.shape)));
   if (op === "SCATTER") return src[0];
@@ -34,5 +35,5 @@ export function prepare(outputs: readonly UOp[], target: Target): readonly UOp[]
     });
   const plain = pass(UOp.of("SINK", dtypes.void, outputs), (node) => withWideFold(withoutEmptySources(node)));
   if (target.writes === "anywhere") return plain.src;
-  return pass(pass(plain, asOwnElements), withWideFold).src;
+  return pass(pass(plain, (node) => (node.is("REPEAT") ? withoutParts(node) : asOwnElements(node))), withWideFold).src;
 }

@@ -5,7 +5,7 @@ import { interned, interning } from "@weft/uop/internal";
 import { emit } from "./emit.js";
 import { type Fusion, fuse } from "./fusion/fuse.js";
 import { planMemory } from "./memory.js";
-import type { Graph, Plan } from "./plan.js";
+import type { Body, Graph, Plan } from "./plan.js";
 import { prepare } from "./prepare.js";
 import { withTensorRules } from "./rules/apply.js";
 
@@ -14,7 +14,7 @@ export const schedule = (graph: Graph, target: Target): Plan => scheduleWith(gra
 
 /** The same, with a pass that may revise the kernels before they are written. It is given the interned inputs. */
 export function scheduleWith(
-  graph: Graph,
+  graph: Body,
   target: Target,
   revise: (fusion: Fusion, inputs: readonly UOp[]) => Fusion,
 ): Plan {
@@ -24,9 +24,11 @@ export function scheduleWith(
     traceSection("plan");
     const rewritten = traceStage("tensor rules", withTensorRules(traceStage("tensor graph", graph.outputs), target));
     const outputs = traceStage("prepare", prepare(rewritten, target));
-    const { groups, outputOf } = revise(fuse(outputs, target, simplify), inputs);
-    const steps = groups.flatMap((group) => group.steps?.(target) ?? emit(group, outputs, target, simplify));
-    const kernels = steps.map(({ kernel }) => kernel.root);
+    const { groups, outputOf } = revise(fuse(outputs, target, simplify, graph.parts), inputs);
+    const steps = groups.flatMap(
+      (group) => group.steps?.(target, (body) => schedule(body, target)) ?? emit(group, outputs, target, simplify),
+    );
+    const kernels = steps.flatMap((step) => ("kernel" in step ? step.kernel.root : []));
     traceStage("fuse", kernels);
     const isGpu = !!target.workgroups || target.writes === "own-element";
     return planMemory({ ...graph, inputs, outputs, spare: graph.spare?.map(interned) }, outputOf, steps, isGpu);

@@ -1,11 +1,11 @@
 // The whole plan for some tensors as data, from which a renderer can write a program that runs without weft.
 
-import type { LaunchPlan, Renderer } from "@weft/codegen";
+import { CompileError, type LaunchPlan, type Renderer } from "@weft/codegen";
 import { extentOf, type Kernel, sizesFor } from "@weft/codegen/internal";
 import { dtypes, type Scalar } from "@weft/dtype";
 import { elementsOf, postorder } from "@weft/uop/internal";
 import { heldBy, wrap } from "./cell.js";
-import { geometryOfStep } from "./device/executable.js";
+import { geometryOfStep } from "./device/loaded-step.js";
 import { graphOf } from "./lazy/graph.js";
 import { withoutGuards } from "./lazy/guards.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
@@ -13,8 +13,10 @@ import { Value } from "./lazy/value.js";
 import { assertNoExtra, readOptions } from "./ops/arguments.js";
 import { summaryOf } from "./ops/checks.js";
 import { compile, provenanceOf } from "./plan/compile.js";
+import type { CompiledPlan } from "./plan/compiled.js";
 import { KernelCache } from "./plan/kernels.js";
 import { unpackKernel } from "./plan/packaging.js";
+import { swap, type Walker, walk } from "./plan/walk.js";
 import type { Tensor } from "./tensor.js";
 
 /** Options for `inspectPlan`. */
@@ -67,6 +69,28 @@ function fillOf({ root }: Kernel, length: number): Scalar | undefined {
   return extentOf(range) === length && store.src[1].equals(range) ? store.src[2].value : undefined;
 }
 
+/** A plan's launches, with its loops written out. `buffers` are its inputs and then its own. */
+function launchesOf(plan: CompiledPlan, buffers: LaunchPlan["buffers"]): LaunchPlan["launches"] {
+  const { scheduled } = provenanceOf(plan);
+  const table = [...buffers.keys()];
+  const launches: LaunchPlan["launches"][number][] = [];
+  const walker: Walker = {
+    variables: {},
+    step(position) {
+      const step = plan.steps[position];
+      const geometry = geometryOfStep(step, walker.variables);
+      if (geometry.grid.includes(0)) return;
+      const slots = step.slots.map((slot) => table[slot]);
+      const fills = slots.length === 1 ? fillOf(scheduled.steps[position].kernel, buffers[slots[0]].length) : undefined;
+      const { program } = unpackKernel(step.kernel);
+      launches.push({ kernel: program, buffers: slots, ...geometry, ...(fills !== undefined && { fills }) });
+    },
+    endIteration: (loop) => swap(table, buffers.length - plan.buffers.length, loop),
+  };
+  if (walk({ first: 0, end: plan.steps.length, loops: plan.loops }, walker).next().done) return launches;
+  throw new CompileError("inspectPlan: the launches of a whileLoop depend on its data, so no list can hold them");
+}
+
 /**
  * The memory, programs and launches that would compute one tensor or several, without running them. The sizes are those
  * that the tensors have now. `mlirRenderer().renderPlan` writes the result as a host function.
@@ -88,19 +112,11 @@ export function inspectPlan(tensors: Tensor | readonly Tensor[], options: Inspec
     ...used.map(({ dtype, shape }) => ({ dtype, length: elementsOf(shape) })),
     ...plan.buffers.map(({ dtype, length }) => ({ dtype: dtypes[dtype], length: sizeOf(length) })),
   ];
-  const { scheduled } = provenanceOf(plan);
-  const launches = plan.steps.flatMap((step, i) => {
-    const { kernel, slots } = step;
-    const geometry = geometryOfStep(step, {});
-    if (geometry.grid.includes(0)) return [];
-    const fills = slots.length === 1 ? fillOf(scheduled.steps[i].kernel, buffers[slots[0]].length) : undefined;
-    return { kernel: unpackKernel(kernel).program, buffers: slots, ...geometry, ...(fills !== undefined && { fills }) };
-  });
   return {
     buffers,
     inputs: used.map((_, slot) => slot),
     outputs: Array.from({ length: plan.outputs }, (_, i) => used.length + i),
-    launches,
+    launches: launchesOf(plan, buffers),
     tensors: [...inputs.values()].map((value) => wrap(value)),
     checks: recipe.checks.map((line) => String(recipe.lines[line].origin?.arg)),
   };

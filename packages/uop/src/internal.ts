@@ -13,14 +13,18 @@ export {
   isComparison,
   isView,
   type PlainReducer,
+  type Part,
+  type Repeat,
   type Window,
 } from "./ops.js";
 export { execute } from "./oracle/evaluate.js";
 export { formatDetail, formatType } from "./outline.js";
+export { repeat, resultsOf } from "./repeat.js";
 export { rewriter } from "./rewrite.js";
 export { addSizes, countWindows, elementsOf, multiplySizes, type Operation, shapeOf } from "./shape.js";
 export { hashArg, mix, sameArg, sameGraph } from "./structure.js";
 export { broadcast, reduced, reshaped } from "./tensors.js";
 export { isTracing, startTrace, traceNote } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
+export { usesVariable } from "./variables.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";

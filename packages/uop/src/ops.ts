@@ -108,7 +108,9 @@ export const Ops = {
   COMPOSITE: "COMPOSITE",
   /** One launch of a ready-made program on its sources, such as a custom kernel's. It has no value of its own. */
   CALL: "CALL",
-  /** (call, form): the output of that number, which has the shape of `form`. */
+  /** (first carries, captures): a loop, which runs the function in its argument many times. It has no value of its own. */
+  REPEAT: "REPEAT",
+  /** (call, form) or (loop): the output of that number. A call's has the shape of `form`. */
   OUTPUT: "OUTPUT",
 
   // Kernels. LOOP, FOLD and STAGE are binders: their first `arg.ranges` sources are ranges, outermost first.
@@ -194,6 +196,25 @@ export interface Window {
   readonly dilation: number;
 }
 
+/** Where each iteration of a loop puts an output: at `starts` in a tensor of this shape. Together they must fill it. */
+export interface Part {
+  readonly starts: Shape;
+  readonly shape: Shape;
+}
+
+/** The argument of a REPEAT. Its results are the last carries, and then the tensor of each part. */
+export interface Repeat {
+  /** Takes the carries and then the captures, and gives the next carries and then the parts. It may use outer variables. */
+  readonly body: { readonly inputs: readonly UOp[]; readonly outputs: readonly UOp[] };
+  /** The most iterations, which may come to 0. */
+  readonly count: Size | undefined;
+  /** Counts the iterations from 0. The body and the starts of parts may use it, in sizes too. */
+  readonly iteration: UOp<"VARIABLE">;
+  readonly parts: readonly Part[];
+  /** The position of a carry, one bool, that must be true for an iteration to begin. */
+  readonly condition: number | undefined;
+}
+
 /** The argument of each operation that has one. */
 export interface Args {
   CONST: Scalar;
@@ -218,6 +239,7 @@ export interface Args {
   CONCAT: { readonly axis: number };
   COMPOSITE: Composite;
   CALL: { readonly name: string; readonly id: number };
+  REPEAT: Repeat;
   OUTPUT: number;
   BUFFER: { readonly name: string };
   RANGE: { readonly name: string; readonly kind: RangeKind };

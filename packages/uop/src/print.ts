@@ -1,8 +1,9 @@
 // Whole graphs as text. A value that needs a name gets a line of its own, in the outermost loop that its ranges allow.
+import { dtypes } from "@weft/dtype";
 import { atom, formatArg, formatNode, type Text } from "./infix.js";
 import { type Nested, runNested } from "./nested.js";
-import { accumulatorsOf } from "./ops.js";
-import { assertNode, internGraph, type UOp } from "./uop.js";
+import { accumulatorsOf, type Repeat } from "./ops.js";
+import { assertNode, internGraph, UOp } from "./uop.js";
 
 /** The body of a binder, or the whole listing. */
 interface Block {
@@ -22,17 +23,29 @@ class Listing {
   private readonly blockOfRange = new Map<string, Block | undefined>();
   private current = this.top;
   private blocks = 0;
-  private names = 0;
 
-  constructor(private readonly root: UOp) {
+  /** The body of a REPEAT goes on with the `names` of the listing around it. */
+  constructor(
+    private readonly root: UOp,
+    private readonly names = { count: 0 },
+  ) {
     for (const { src } of root.toposort()) for (const node of src) this.uses.set(node, (this.uses.get(node) ?? 0) + 1);
   }
 
-  known(node: UOp): Text | undefined {
+  /** Writes the lines that a node needs, and gives what stands for it. */
+  textOf(root: UOp): Text {
+    return runNested<UOp, Text>(
+      root,
+      (node) => this.known(node),
+      (node) => this.write(node),
+    );
+  }
+
+  private known(node: UOp): Text | undefined {
     return node.is("RANGE") ? atom(node.arg.name) : this.homeOf(node).values.get(node);
   }
 
-  *write(node: UOp): Nested<UOp, Text> {
+  private *write(node: UOp): Nested<UOp, Text> {
     const { op, arg } = node.cases;
     const home = op === "LOOP" || op === "STORE" ? this.current : this.homeOf(node);
     let text: Text;
@@ -66,11 +79,31 @@ class Listing {
       home.lines.push(node.op === "STORE" ? inline.text : `${inline.text}: ${type} = input`);
       return node.op === "STORE" ? atom("") : inline;
     }
+    if (node.is("REPEAT")) return this.placeRepeat(node.arg, inline, home);
     const isTensor = node.shape.length > 0;
     const width = (this.uses.get(node) ?? 0) > 1 ? SHARED_WIDTH : INLINE_WIDTH;
     if (!isTensor && (node === this.root || src.length === 0 || inline.text.length <= width)) return inline;
-    const name = `$${this.names++}`;
+    const name = `$${this.names.count++}`;
     home.lines.push(`${name}${isTensor ? `: ${type}` : ""} = ${inline.text}`);
+    return atom(name);
+  }
+
+  private placeRepeat({ body, count, iteration, parts, condition }: Repeat, call: Text, home: Block): Text {
+    const name = `$${this.names.count++}`;
+    const { inputs, outputs } = body;
+    const root = internGraph(UOp.of("SINK", dtypes.void, [...inputs, ...outputs]));
+    const inner = new Listing(root, this.names);
+    const results = root.src.map((node) => inner.textOf(node).text).slice(inputs.length);
+    const carried = outputs.length - parts.length;
+    const ends = results.map((text, i) => {
+      if (i < carried) return `next ${inputs[i]} = ${text}`;
+      const { starts, shape } = parts[i - carried];
+      return `part ${text} at ${formatArg(starts)} of ${formatArg(shape)}`;
+    });
+    const limit = count === undefined ? "" : ` < ${count}`;
+    const test = condition === undefined ? "" : ` while ${inputs[condition]}`;
+    home.lines.push(`${name} = ${call.text} for ${iteration}${limit}${test}:`);
+    for (const line of [...inner.top.lines, ...ends]) home.lines.push(`  ${line}`);
     return atom(name);
   }
 
@@ -97,7 +130,7 @@ class Listing {
       this.current.lines.push(`${reducer}(${body.splice(0, accumulatorsOf(reducer)).join(", ")})`);
     }
 
-    const name = own.op === "STAGE" ? own.arg.name : own.op === "FOLD" ? `$${this.names++}` : "";
+    const name = own.op === "STAGE" ? own.arg.name : own.op === "FOLD" ? `$${this.names.count++}` : "";
     const title = own.op === "STAGE" ? `${name}: ${node.dtype.element}[${own.arg.length}] = stage:` : `${name} = fold:`;
     for (let i = loops.length - 1; i >= 0; i--) {
       const { header, block } = loops[i];
@@ -119,11 +152,7 @@ export function print(node: UOp): string {
   assertNode(node, "print");
   const root = internGraph(node);
   const listing = new Listing(root);
-  const { text } = runNested<UOp, Text>(
-    root,
-    (each) => listing.known(each),
-    (each) => listing.write(each),
-  );
+  const { text } = listing.textOf(root);
   // The last line of a tensor graph is its result already.
   return (text === "" || root.shape.length > 0 ? listing.top.lines : [...listing.top.lines, text]).join("\n");
 }

@@ -1,6 +1,6 @@
 // The shape of each operation's result. It trusts its arguments: the verifier is what checks them.
 import { compositeShape } from "./composites/kinds.js";
-import type { ArgOf, Op, Shape, Size, Window } from "./ops.js";
+import type { ArgOf, Op, Repeat, Shape, Size, Window } from "./ops.js";
 
 /** `a + b`, as a number when both are. */
 export function addSizes(a: Size, b: Size): Size {
@@ -39,8 +39,18 @@ export type Operation = { [O in Op]: { readonly op: O; readonly arg: ArgOf<O> } 
 
 const NO_DIMENSIONS: Shape = [];
 
+/** What `shapeOf` needs of a source. Only a loop's argument is looked at. */
+type Source = { readonly shape: Shape; readonly arg?: unknown };
+
+function shapeOfResult({ body, parts }: Repeat, position: number): Shape {
+  const carried = body.outputs.length - parts.length;
+  return (position < carried ? body.inputs[position] : parts[position - carried])?.shape ?? NO_DIMENSIONS;
+}
+
+const isRepeat = (arg: unknown): arg is Repeat => typeof arg === "object" && arg !== null && "iteration" in arg;
+
 /** The shape of an operation's result. Whatever is not a tensor has no dimensions. */
-export function shapeOf({ op, arg }: Operation, src: readonly { readonly shape: Shape }[]): Shape {
+export function shapeOf({ op, arg }: Operation, src: readonly Source[]): Shape {
   switch (op) {
     case "INPUT":
     case "RESHAPE":
@@ -67,7 +77,10 @@ export function shapeOf({ op, arg }: Operation, src: readonly { readonly shape: 
       return src[0].shape.with(arg.axis, src.map(({ shape }) => shape[arg.axis]).reduce(addSizes));
     case "COMPOSITE":
       return compositeShape(arg, src);
+    case "OUTPUT":
+      return isRepeat(src[0]?.arg) ? shapeOfResult(src[0].arg, arg) : (src[1]?.shape ?? NO_DIMENSIONS);
     case "CALL":
+    case "REPEAT":
     case "SINK":
       return NO_DIMENSIONS;
     default:

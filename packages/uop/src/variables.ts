@@ -1,5 +1,6 @@
 // The variables of a graph. A tensor's sizes are in its argument, so these walks go through arguments too.
-import { convert, type Scalar } from "@weft/dtype";
+import { convert, dtypes, type Scalar } from "@weft/dtype";
+import type { Repeat, Size } from "./ops.js";
 import { evaluate } from "./oracle/evaluate.js";
 import { postorder } from "./traverse.js";
 import { assertNode, UOp } from "./uop.js";
@@ -16,7 +17,29 @@ function mapSizes(arg: unknown, map: (size: UOp) => unknown): unknown {
   return Object.fromEntries(Object.entries(arg).map(([key, value]) => [key, mapSizes(value, map)]));
 }
 
-const nodesAndSizes = (root: UOp): UOp[] => postorder([root], ({ src, arg }) => [...src, ...sizesIn(arg)]);
+const variablesOfLoops = /* @__PURE__ */ new WeakMap<Repeat, UOp[]>();
+
+/** The variables that a loop takes from outside. It binds that of its iteration. */
+function outerVariables(loop: Repeat): UOp[] {
+  let variables = variablesOfLoops.get(loop);
+  if (!variables) {
+    const { iteration, ...rest } = loop;
+    const all = freeVariables(UOp.of("SINK", dtypes.void, sizesIn(rest)));
+    variables = all.filter(({ arg }) => arg.name !== iteration.arg.name);
+    variablesOfLoops.set(loop, variables);
+  }
+  return variables;
+}
+
+const sizesOf = (node: UOp): UOp[] => (node.is("REPEAT") ? outerVariables(node.arg) : sizesIn(node.arg));
+
+const nodesAndSizes = (root: UOp): UOp[] => postorder([root], (node) => [...node.src, ...sizesOf(node)]);
+
+/** Whether a node is the variable of that name, or has it in its argument. Its sources are not looked at. */
+export const usesVariable = (node: UOp, name: string): boolean =>
+  postorder(node.is("VARIABLE") ? [node] : sizesOf(node), ({ src }) => src).some(
+    (each) => each.is("VARIABLE") && each.arg.name === name,
+  );
 
 /** The variables that a graph uses, in its sizes too: one for each name, in order of first use. */
 export function freeVariables(root: UOp): UOp<"VARIABLE">[] {
@@ -40,6 +63,22 @@ function constantFor({ dtype, arg: { name, min, max } }: UOp<"VARIABLE">, given:
   throw new RangeError(`bindVariables: ${name} is ${dtype} from ${min} to ${max}, and cannot be ${String(given)}`);
 }
 
+function boundLoop(loop: Repeat, values: Readonly<Record<string, Scalar | boolean>>): Repeat {
+  const { [loop.iteration.arg.name]: _, ...outer } = values;
+  const bindSize = (size: Size): Size => {
+    const bound = typeof size === "number" ? size : bindVariables(size, outer);
+    return typeof bound === "number" || freeVariables(bound).length > 0 ? bound : Number(evaluate(bound));
+  };
+  const { inputs, outputs } = loop.body;
+  const { src } = bindVariables(UOp.of("SINK", dtypes.void, [...inputs, ...outputs]), outer);
+  return {
+    ...loop,
+    body: { inputs: src.slice(0, inputs.length), outputs: src.slice(inputs.length) },
+    count: loop.count === undefined ? undefined : bindSize(loop.count),
+    parts: loop.parts.map(({ starts, shape }) => ({ starts: starts.map(bindSize), shape: shape.map(bindSize) })),
+  };
+}
+
 /**
  * The graph with a constant for each variable that `values` names. A size with no variable left becomes a number;
  * nothing else is folded. Throws a `RangeError` for a value outside its variable's limits.
@@ -53,9 +92,9 @@ export function bindVariables(root: UOp, values: Readonly<Record<string, Scalar 
   for (const node of nodesAndSizes(root)) {
     if (node.is("VARIABLE") && Object.hasOwn(values, node.arg.name)) {
       results.set(node, constantFor(node, values[node.arg.name]));
-    } else if (sizesIn(node.arg).some((size) => resultOf(size) !== size)) {
+    } else if (sizesOf(node).some((size) => resultOf(size) !== size)) {
       // A cast, since only sizes change, and a size may be a number.
-      const arg = mapSizes(node.arg, boundSize) as UOp["arg"];
+      const arg = node.is("REPEAT") ? boundLoop(node.arg, values) : (mapSizes(node.arg, boundSize) as UOp["arg"]);
       results.set(node, node.replace({ src: node.src.map(resultOf), arg }));
     } else results.set(node, node.withSources(node.src.map(resultOf)));
   }

@@ -3,14 +3,16 @@
 import type { Target } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { type Shape, UOp } from "@weft/uop";
+import type { Part } from "@weft/uop/internal";
 import type { Call } from "../call.js";
+import { isLastCarry, scheduleRepeat } from "../repeat/place.js";
 import { isEmpty } from "../sizes.js";
 import type { Coordinates } from "../views.js";
 import { type Demands, formulaFor } from "./formulas.js";
 import { Group, type Use } from "./group.js";
-import { Policy } from "./policy.js";
+import { Policy, type Uses } from "./policy.js";
 import { Survey } from "./traits.js";
-import { copy, write, writeSpecially } from "./writes.js";
+import { copy, isSpecial, type Placed, placed, write, writeSpecially } from "./writes.js";
 
 /** A graph divided into kernels. */
 export interface Fusion {
@@ -20,16 +22,21 @@ export interface Fusion {
   readonly outputOf: ReadonlyMap<UOp, number>;
 }
 
+// One node's sources and its own buffer may take four.
+const LEAST_BUFFERS_FOR_PARTS = 5;
+
 class Fuser implements Demands {
   readonly groups: Group[] = [];
   readonly outputOf = new Map<UOp, number>();
   readonly #uses = new Map<UOp, Map<Group, Use[]>>();
   readonly #neededInMemory = new Set<UOp>();
+  readonly #parts = new Map<UOp, Placed>();
+  readonly #usedResults = new Set<UOp>();
   readonly #policy: Policy;
 
   constructor(
     private readonly survey: Survey,
-    target: Target,
+    private readonly target: Target,
     readonly simplify: (node: UOp) => UOp,
   ) {
     this.#policy = new Policy(survey, target);
@@ -68,19 +75,31 @@ class Fuser implements Demands {
   addOutput(node: UOp, number: number): void {
     if (isEmpty(node.shape)) return;
     // A node that is not stored in its own right, or is already for another output, needs a kernel that copies it.
-    if (this.#isStorable(node) && !this.outputOf.has(node)) this.outputOf.set(node, number);
+    if (this.#isStorable(node) && !this.outputOf.has(node) && !isLastCarry(node)) this.outputOf.set(node, number);
     else copy(node, number, this);
+  }
+
+  /** Has a part stored by the kernel that computes it, if that can be, and else by one that copies it. */
+  addPart(part: Placed): void {
+    const { node } = part;
+    const hasRoom = this.target.maxBuffers >= LEAST_BUFFERS_FOR_PARTS && !this.#parts.has(node);
+    if (hasRoom && this.#isStorable(node) && !isSpecial(node)) this.#parts.set(node, part);
+    else part.write(this.#useAlone(node));
   }
 
   /** Settles a node, once all that use it are settled. */
   decide(node: UOp): void {
     // A cast, since the node's type knows only the fields that tell one call from another.
     if (node.op === "CALL") (node.arg as Call).schedule(node, this);
+    if (node.is("REPEAT")) scheduleRepeat(node, (result) => this.#usedResults.has(result), this);
     const uses = new Map(this.#uses.get(node));
     const isInMemory = this.#neededInMemory.has(node);
     const mustStore = isInMemory || this.outputOf.has(node);
-    if (uses.size === 0 && !mustStore) return;
-    if (node.op !== "INPUT" && node.op !== "OUTPUT" && !writeSpecially(node, this)) {
+    const part = this.#parts.get(node);
+    if (uses.size === 0 && !mustStore && !part) return;
+    if (node.op === "OUTPUT") this.#usedResults.add(node);
+    if (part) this.#storePart(part, uses, mustStore);
+    else if (node.op !== "INPUT" && node.op !== "OUTPUT" && !writeSpecially(node, this)) {
       if (!this.#isStorable(node) || (!mustStore && this.#policy.inlinesEverywhere(node, uses))) {
         for (const [group, own] of uses) this.#inline(node, group, own);
         if (mustStore) this.#storeAlone(node);
@@ -114,6 +133,22 @@ class Fuser implements Demands {
     this.#inline(host.node, host.group, uses);
   }
 
+  #useAlone(node: UOp): Use {
+    const group = this.group(node.shape);
+    return this.use(node, group, group.coordinates, false);
+  }
+
+  /** Computes a part once. It also gets a buffer of its own if another kernel needs it. */
+  #storePart({ node, write: writePart }: Placed, uses: Uses, mustStore: boolean): void {
+    const isShared = mustStore || uses.size > 1;
+    const host = this.#neededInMemory.has(node) ? undefined : this.#policy.hostFor(node, uses, isShared ? 2 : 1);
+    const use = host ?? this.#useAlone(node);
+    if (host) host.group.putOutermost(host.group.rowOf(host));
+    if (isShared || (!host && uses.size > 0)) write(use, node);
+    writePart(use);
+    this.#inline(node, use.group, (host && uses.get(host.group)) ?? [use]);
+  }
+
   #storeAlone(node: UOp): void {
     const use = copy(node, node, this);
     this.#inline(node, use.group, [use]);
@@ -121,12 +156,21 @@ class Fuser implements Demands {
 }
 
 /** The kernels for some outputs. Call it inside `interning`; `simplify` is a `simplifier` of that scope. */
-export function fuse(outputs: readonly UOp[], target: Target, simplify: (node: UOp) => UOp): Fusion {
+export function fuse(
+  outputs: readonly UOp[],
+  target: Target,
+  simplify: (node: UOp) => UOp,
+  parts: readonly (Part | undefined)[] = [],
+): Fusion {
   // A scatter comes as late as it can, after all that reads what it may overwrite.
   const roots = outputs.toSorted((a, b) => Number(a.op === "SCATTER") - Number(b.op === "SCATTER"));
   const nodes = UOp.of("SINK", dtypes.void, roots).toposort();
   const fuser = new Fuser(new Survey(nodes), target, simplify);
-  for (const [number, output] of outputs.entries()) fuser.addOutput(output, number);
+  for (const [number, output] of outputs.entries()) {
+    const part = parts[number];
+    if (part) fuser.addPart(placed(output, number, part));
+    else fuser.addOutput(output, number);
+  }
   for (const node of nodes.toReversed()) fuser.decide(node);
   return { groups: fuser.groups.toReversed(), outputOf: fuser.outputOf };
 }

@@ -3,7 +3,8 @@ import type { Target } from "@weft/codegen";
 import { extentOf } from "@weft/codegen/internal";
 import { type Range, type RangeKind, range, type Shape, type Size, type UOp } from "@weft/uop";
 import { sizeNode } from "@weft/uop/internal";
-import type { LooseStep } from "../emit.js";
+import type { Loose } from "../emit.js";
+import type { Body, Plan } from "../plan.js";
 import { estimateElements } from "../sizes.js";
 import type { Coordinates } from "../views.js";
 
@@ -62,8 +63,8 @@ export class Group {
   waste = 0;
   /** What its folds are. Loops with an order of their own take none. */
   anchor: "contraction" | "reduction" | "ordered" | undefined;
-  /** Set for a call, whose program is ready-made. */
-  steps?: (target: Target) => LooseStep[];
+  /** Set for a call, whose program is ready-made, and for a loop, whose body `schedule` plans. */
+  steps?: (target: Target, schedule: (body: Body) => Plan) => Loose[];
   /** For each range of a fold, all the ranges that are running wherever it is. */
   readonly #enclosing = new Map<Range, readonly Range[]>();
   /** Sets of ranges that must be outermost, for the sake of a fold that is done once for all the others. */

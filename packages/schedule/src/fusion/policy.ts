@@ -37,11 +37,11 @@ export class Policy {
     return [...uses].every(([group, own]) => this.#fits(node, group, own, 0));
   }
 
-  /** The use at which a node that has to be stored can be, by the first kernel to need it, as one more output. */
-  hostFor(node: UOp, uses: Uses): Use | undefined {
+  /** The use at which a node that has to be stored can be, by the first kernel to need it, as more `outputs`. */
+  hostFor(node: UOp, uses: Uses, outputs = 1): Use | undefined {
     if (this.target.writes === "own-element" || uses.size === 0) return undefined;
     const [group, own] = [...uses].reduce((first, next) => (next[0].rank > first[0].rank ? next : first));
-    if (group.anchor === "ordered" || !this.#fits(node, group, own, 1)) return undefined;
+    if (group.anchor === "ordered" || !this.#fits(node, group, own, outputs)) return undefined;
     return own.find((use) => !use.isGuarded && !group.isFolded(use) && visitsEachElementOnce(use));
   }
 

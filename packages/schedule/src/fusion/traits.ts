@@ -51,6 +51,9 @@ export function viewed(node: UOp): UOp {
   return base;
 }
 
+/** The node beneath any reshapes, whose memory it has. */
+export const unreshaped = (node: UOp): UOp => (node.op === "RESHAPE" ? unreshaped(node.src[0]) : node);
+
 /** The traits of a graph's nodes. */
 export class Survey {
   readonly #traits = new Map<UOp, Traits>();

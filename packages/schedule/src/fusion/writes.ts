@@ -1,10 +1,11 @@
 // How a stored node gets into its buffer.
 import { combine, flatIndex } from "@weft/codegen/internal";
 import { load, type Size, store, UOp } from "@weft/uop";
-import { addSizes, sizeNode } from "@weft/uop/internal";
+import { addSizes, type Part, sameArg, sizeNode } from "@weft/uop/internal";
 import { positionFrom } from "../views.js";
 import type { Demands } from "./formulas.js";
 import type { Destination, Use } from "./group.js";
+import { unreshaped } from "./traits.js";
 
 const MAX_OWN_OFFSETS = 4;
 
@@ -32,6 +33,31 @@ export function copy(
   write(use, destination, whole, coordinates);
   return use;
 }
+
+/** An output of a loop's body that is a part of a tensor. */
+export interface Placed {
+  readonly node: UOp;
+  /** Has a use of that node stored in its place. */
+  write(use: Use): void;
+}
+
+/** The node to store for a part, and how. A part that lies in one piece can be stored in any shape. */
+export function placed(value: UOp, output: number, { starts, shape }: Part): Placed {
+  const isInOnePiece = sameArg(value.shape.slice(1), shape.slice(1));
+  const node = isInOnePiece ? unreshaped(value) : value;
+  const start = flatIndex(starts.map(sizeNode), shape);
+  const write = (use: Use): void => {
+    const address = flatIndex(use.coordinates, isInOnePiece ? node.shape : shape).add(start);
+    use.group.writes.push({
+      destination: output,
+      statement: (memory, { scalarOf }) => store(memory, address, scalarOf(use)),
+    });
+  };
+  return { node, write };
+}
+
+/** Whether a node writes its buffer in a way of its own, or is in memory without being written. */
+export const isSpecial = ({ op }: UOp): boolean => ["INPUT", "OUTPUT", "SCAN", "SCATTER", "CONCAT"].includes(op);
 
 /** The buffer as the earlier turns of a group's ordered loop have left it. */
 const sofar = (memory: UOp, turn: UOp): UOp => UOp.of("AFTER", memory.dtype, [memory, turn]);

@@ -30,12 +30,27 @@ export function compile(graph, { renderer, runtime }, planner?, plan = schedule(
       ...graph.inputs.map(({ dtype, arg }) => upload(dtype, bindings[arg.name])),
       ...plan.buffers.map(fresh),
     ];
-    for (const { lowered, handle, buffers, variables } of steps) {
-      const values = Object.fromEntries(Object.entries(variables).map(([own, name]) => [own, bindings[name] ?? name]));
+    const offset = graph.inputs.length;
+    const launch = ({ lowered, handle, buffers, variables }, known) => {
+      const values = Object.fromEntries(Object.entries(variables).map(([own, name]) => [own, known[name] ?? name]));
       const geometry = geometryOf(lowered, values);
       const memory = lowered.program.buffers.map(({ name }) => slots[buffers[name]]);
       if (!geometry.grid.includes(0)) runtime.run([{ kernel: handle, buffers: memory, ...geometry }]);
+    };
+    const holds = async (condition) => condition === undefined || (await runtime.read(slots[offset + condition]))[0];
+    async function runSteps({ first, end, loops }, known) {
+      let next = first;
+      for (const loop of loops) {
+        for (const step of steps.slice(next, loop.first)) launch(step, known);
+        for (let i = 0; i < valueOfSize(loop.count ?? Infinity, known) && (await holds(loop.condition)); i++) {
+          await runSteps(loop, { ...known, [loop.iteration]: i });
+          for (const [a, b] of loop.swaps) [slots[offset + a], slots[offset + b]] = [slots[offset + b], slots[offset + a]];
+        }
+        next = loop.end;
+      }
+      for (const step of steps.slice(next, end)) launch(step, known);
     }
+    await runSteps({ first: 0, end: steps.length, loops: plan.loops }, bindings);
     const outputs = await Promise.all(
       graph.outputs.map(async ({ dtype }, i) => {
         const memory = slots[graph.inputs.length + i];

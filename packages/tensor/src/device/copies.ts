@@ -34,6 +34,7 @@ const isSameWork = (a: CompiledPlan, b: CompiledPlan): boolean =>
   (a.outputs === b.outputs &&
     areAlike(a.steps, b.steps, isSameStep) &&
     sameArg(a.buffers, b.buffers) &&
+    sameArg(a.loops, b.loops) &&
     areAlike(a.packs, b.packs, (p, q) => sameArg(p.inputs, q.inputs) && isSameWork(p.plan, q.plan)));
 
 const find = (plan: CompiledPlan, sources: readonly Allocation[]): Copy | undefined =>

@@ -29,6 +29,22 @@ export function later(device: Device, step: (runtime: Runtime) => unknown): void
   queue.tail = tail;
 }
 
+/**
+ * For a step of the queue whose turn it is: runs `work` as if nothing were waiting behind that step. If `work` itself
+ * adds steps, it gives the promise that they are done.
+ */
+export function inTurn(device: Device, work: () => void): Promise<void> | undefined {
+  const queue = queueOf(device);
+  const { tail } = queue;
+  queue.tail = undefined;
+  try {
+    work();
+    return queue.tail;
+  } finally {
+    queue.tail = tail;
+  }
+}
+
 /** Whether a call on the device would have to wait. */
 export const isWaiting = (device: Device): boolean => queueOf(device).tail !== undefined;
 

@@ -2,9 +2,9 @@
 import type { Target } from "@weft/codegen";
 import { FormulaWriter } from "@weft/codegen/internal";
 import { nameOf } from "@weft/dtype/internal";
-import type { Graph, Plan } from "@weft/schedule";
+import type { Graph, Plan, PlannedLoop } from "@weft/schedule";
 import { chooseLayouts, scheduleWith } from "@weft/schedule/internal";
-import type { CompiledPlan } from "./compiled.js";
+import type { CompiledLoop, CompiledPlan } from "./compiled.js";
 import type { KernelCache } from "./kernels.js";
 import { pack, packable } from "./packing.js";
 import { withSharedKernels } from "./sharing.js";
@@ -49,6 +49,12 @@ export function scheduleFor(graph: Graph, target: Target, { constants }: Compile
   );
 }
 
+function compileLoop(loop: PlannedLoop): CompiledLoop {
+  const writer = new FormulaWriter();
+  const count = loop.count === undefined ? undefined : writer.add(loop.count);
+  return { ...loop, loops: loop.loops.map(compileLoop), count, formulas: writer.formulas };
+}
+
 function render(plan: Plan, kernels: KernelCache): Omit<CompiledPlan, "packs"> {
   const writer = new FormulaWriter();
   const buffers = plan.buffers.map((buffer) => ({
@@ -61,7 +67,7 @@ function render(plan: Plan, kernels: KernelCache): Omit<CompiledPlan, "packs"> {
     const kernel = kernels.compile(own);
     return { kernel, slots: kernel.signature.buffers.map(({ name }) => slots[name]), variables, frees };
   });
-  return { formulas: writer.formulas, buffers, outputs: plan.outputs, steps };
+  return { formulas: writer.formulas, buffers, outputs: plan.outputs, steps, loops: plan.loops.map(compileLoop) };
 }
 
 /** Compiles a graph that has been scheduled. `revised` is that plan, perhaps with other kernels for the same work. */

@@ -39,6 +39,23 @@ export interface CompiledStep {
   readonly frees: readonly number[];
 }
 
+/** Steps that run many times. A temporary that any of them `frees` is needed until the outermost loop has ended. */
+export interface CompiledLoop {
+  /** The steps from `first` up to but without `end`, and the loops among those. */
+  readonly first: number;
+  readonly end: number;
+  readonly loops: readonly CompiledLoop[];
+  /** The most iterations, in formulas of its own, since it may depend on the loops around it. */
+  readonly count: SizeFormula | undefined;
+  readonly formulas: readonly Formula[];
+  /** The name of the variable that counts them from 0. */
+  readonly iteration: string;
+  /** Temporaries that exchange their memory after each iteration, by their positions in the plan's `buffers`. */
+  readonly swaps: readonly (readonly [number, number])[];
+  /** The position there of one bool, which must be true for an iteration to begin. */
+  readonly condition: number | undefined;
+}
+
 /** The memory and the launches that compute a function on one target. */
 export interface CompiledPlan {
   /**
@@ -52,4 +69,6 @@ export interface CompiledPlan {
   /** How many of the buffers are outputs. */
   readonly outputs: number;
   readonly steps: readonly CompiledStep[];
+  /** The outermost loops, in order. */
+  readonly loops: readonly CompiledLoop[];
 }

@@ -12,7 +12,7 @@ export interface Packed {
 
 function planOfPack({ kernel, dtype, length }: Pack): Plan {
   const step = { kernel, buffers: { in0: 0, out0: 1 }, variables: {}, frees: [] };
-  return { buffers: [{ dtype, length }], outputs: 1, steps: [step] };
+  return { buffers: [{ dtype, length }], outputs: 1, steps: [step], loops: [] };
 }
 
 /** The lengths of those inputs that may be packed, by position. There are none if they take over `mostBytes`. */

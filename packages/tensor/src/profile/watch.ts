@@ -44,20 +44,19 @@ export async function watch<Result>(
   if (typeof fn !== "function") throw new TypeError(`${caller}: expected a function, but got ${show(fn)}`);
   if (currentTrace()) throw new TraceError(`${caller}: call it around a jitted function, and not within one`);
   const devices = new Set([resolveDevice(undefined, caller)]);
-  const observer: Observer = (executable, slots, values) => {
+  const observer: Observer = (executable) => {
     const { device, plan } = executable;
     const { scheduled, final } = provenanceOf(plan);
     devices.add(device);
-    let next = 0;
-    const describe = (launch: Launch): Watched => {
-      const position = next++;
-      const step = final.steps[position];
-      const { kernel } = scheduled.steps[position];
-      const buffers = mapValues(step.buffers, (slot) => slots[slot]);
-      const variables = mapValues(step.variables, (inPlan) => values[inPlan] ?? inPlan);
-      return { launch, executable, position, kernel, constants: step.kernel.constants, buffers, variables };
-    };
-    return (launches) => {
+    return (launches, first, slots, values) => {
+      const describe = (launch: Launch, i: number): Watched => {
+        const position = first + i;
+        const step = final.steps[position];
+        const { kernel } = scheduled.steps[position];
+        const buffers = mapValues(step.buffers, (slot) => slots[slot]);
+        const variables = mapValues(step.variables, (inPlan) => values[inPlan] ?? inPlan);
+        return { launch, executable, position, kernel, constants: step.kernel.constants, buffers, variables };
+      };
       const watched = launches.map(describe).filter(({ launch }) => !launch.grid.includes(0));
       if (watched.length > 0) start(device, watched);
     };

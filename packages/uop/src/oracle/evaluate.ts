@@ -10,9 +10,10 @@ import { assertNode, type Range, type UOp } from "../uop.js";
 import { Accumulator } from "./accumulator.js";
 import { type Bindings, boundValue, boundValues, lookUp } from "./bindings.js";
 import { at, countOf, type Grid, pointwise, single, spread } from "./grid.js";
+import { evaluateRepeat } from "./repeat.js";
 import { evaluateTensorOp } from "./tensor.js";
 
-/** A buffer is a grid whose data is the memory itself. A fold has `results` and no data. */
+/** A buffer is a grid whose data is the memory itself. A fold and a REPEAT have `results` and no data. */
 type Value = Grid & { readonly results?: readonly Grid[] };
 type Work<Result = Value> = Generator<UOp, Result, Value>;
 
@@ -62,7 +63,7 @@ class Evaluation {
     return value;
   }
 
-  private sizes(shape: Shape): number[] {
+  sizes(shape: Shape): number[] {
     return shape.map((size) => (typeof size === "number" ? size : Number(this.valueOf(size).data[0])));
   }
 
@@ -99,6 +100,9 @@ class Evaluation {
         return NOTHING;
       case "AFTER":
         return src[0];
+      case "REPEAT":
+        return { ...NOTHING, results: evaluateRepeat(arg, src, (own) => new Evaluation({ ...bindings, ...own })) };
+      case "OUTPUT":
       case "RESULT": {
         const result = src[0].results?.[arg];
         if (!result) throw new EvaluateError(`evaluate: ${node.src[0]} has no result ${arg}`);

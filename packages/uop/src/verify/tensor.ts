@@ -49,9 +49,16 @@ export function verifyTensorOp(node: UOp): void {
     return;
   }
   need(node, isScalarType(dtype), () => `a tensor cannot hold ${dtype}`);
+  if (op === "OUTPUT" && src[0]?.is("REPEAT")) {
+    needSources(node, 1);
+    const output = src[0].arg.body.outputs[arg];
+    need(node, output !== undefined, () => `its loop has no result ${arg}`);
+    needType(node, "the result", node, output.dtype);
+    return;
+  }
   if (op === "OUTPUT") {
     needSources(node, 2);
-    need(node, src[0].op === "CALL", "its first source must be a CALL");
+    need(node, src[0].op === "CALL", "its first source must be a CALL or a REPEAT");
     return;
   }
   if (op === "INPUT" || op === "IOTA") needSources(node, 0);

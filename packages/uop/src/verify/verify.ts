@@ -7,6 +7,7 @@ import { assertNode, type UOp } from "../uop.js";
 import { need, needSources, needType } from "./check.js";
 import { verifyComposite } from "./composite.js";
 import { needCondition, verifyKernelOp } from "./kernel.js";
+import { verifyRepeat } from "./repeat.js";
 import { needShape, verifyTensorOp } from "./tensor.js";
 import { isWorkgroupOp, verifyWorkgroupOp } from "./workgroup.js";
 
@@ -58,6 +59,7 @@ function verifyNode(node: UOp): void {
     needType(node, "the result", node, from.element);
   } else if (op === "SINK") needType(node, "the node", node, dtypes.void);
   else if (node.is("COMPOSITE")) verifyComposite(node, verify);
+  else if (node.is("REPEAT")) verifyRepeat(node, verify);
   else if (isKernelOp(op)) verifyKernelOp(node);
   else if (isWorkgroupOp(op)) verifyWorkgroupOp(node);
   else verifyTensorOp(node);
