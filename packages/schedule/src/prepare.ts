@@ -35,5 +35,8 @@ export function prepare(outputs: readonly UOp[], target: Target): readonly UOp[]
     });
   const plain = pass(UOp.of("SINK", dtypes.void, outputs), (node) => withWideFold(withoutEmptySources(node)));
   if (target.writes === "anywhere") return plain.src;
-  return pass(pass(plain, (node) => (node.is("REPEAT") ? withoutParts(node) : asOwnElements(node))), withWideFold).src;
+  return pass(
+    pass(plain, (node) => (node.is("REPEAT") ? withoutParts(node) : asOwnElements(node))),
+    withWideFold,
+  ).src;
 }

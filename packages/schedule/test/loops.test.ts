@@ -30,7 +30,10 @@ test.each([
     forEachProgram(
       (choices) => {
         const program = programOf(randomLoops(choices, choices.pick([1, 2])).computations);
-        return checkRuns(program, compile(program.graph, device, undefined, planFor(program.graph, device.renderer.target)));
+        return checkRuns(
+          program,
+          compile(program.graph, device, undefined, planFor(program.graph, device.renderer.target)),
+        );
       },
       { seed, numRuns },
     ),
@@ -55,7 +58,9 @@ test(
           }
           const results = resultsOf(repeat(loop)).slice(0, carries.length);
           expect(results.map((result) => evaluate(result, bindings))).toEqual(state);
-          expect(results.map((result) => evaluate(bindVariables(result, sizes), computations[0].inputs))).toEqual(state);
+          expect(results.map((result) => evaluate(bindVariables(result, sizes), computations[0].inputs))).toEqual(
+            state,
+          );
         }
       },
       { seed, numRuns },

@@ -12,8 +12,8 @@ export {
   isCommutative,
   isComparison,
   isView,
-  type PlainReducer,
   type Part,
+  type PlainReducer,
   type Repeat,
   type Window,
 } from "./ops.js";
@@ -26,5 +26,5 @@ export { hashArg, mix, sameArg, sameGraph } from "./structure.js";
 export { broadcast, reduced, reshaped } from "./tensors.js";
 export { isTracing, startTrace, traceNote } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
-export { usesVariable } from "./variables.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";
+export { usesVariable } from "./variables.js";

@@ -31,7 +31,10 @@ export function randomLoops(choices, runs) {
     // It can be updated in place, unless something still reads it.
     const row = input.shape.with(0, 1);
     const where = broadcast(iteration.cast(dtypes.int32), row);
-    return UOp.of("SCATTER", input.dtype, [input, where, fitted(pick(pool), row, input.dtype)], { axis: 0, mode: "set" });
+    return UOp.of("SCATTER", input.dtype, [input, where, fitted(pick(pool), row, input.dtype)], {
+      axis: 0,
+      mode: "set",
+    });
   }
 
   function partOf(value, count, iteration) {
@@ -39,7 +42,8 @@ export function randomLoops(choices, runs) {
     const length = value.shape[axis];
     const starts = value.shape.map((_, each) => (each === axis ? multiplySizes(iteration, length) : 0));
     const whole = multiplySizes(count, length);
-    if (below(3) > 0 || typeof length !== "number" || length < 2) return { value, starts, shape: value.shape.with(axis, whole) };
+    if (below(3) > 0 || typeof length !== "number" || length < 2)
+      return { value, starts, shape: value.shape.with(axis, whole) };
     // The last part is shorter.
     const own = sizeNode(addSizes(whole, -1)).sub(starts[axis]).minimum(length);
     const cut = g.shrink(value, Array(starts.length).fill(0), value.shape.with(axis, own));
@@ -57,7 +61,8 @@ export function randomLoops(choices, runs) {
     const zeros = rest.map(() => 0);
     // One row, or all those so far.
     const seen = g.shrink(xs, [rows === 1 ? iteration : 0, ...zeros], [rows, ...rest]);
-    const x = rows === 1 ? seen : g.reduce(UOp.of("SCAN", xs.dtype, [small(seen)], { reducer: "max", axis: 0 }), "max", [0]);
+    const x =
+      rows === 1 ? seen : g.reduce(UOp.of("SCAN", xs.dtype, [small(seen)], { reducer: "max", axis: 0 }), "max", [0]);
     const pool = [x, ...inputs, pick(around)];
     for (let i = 0; i < 2; i++) pool.push(last(small(pick(pool)).cast(pick(types))));
     if (depth > 0 && below(3) === 0) pool.push(...loop(pool, depth - 1).filter((node) => !node.shape.includes(0)));
@@ -72,8 +77,13 @@ export function randomLoops(choices, runs) {
       const next = g.reshape(fitted(pick(pool), [1], dtypes.int32), []).lt(2);
       own.condition = carries.push({ input: fresh([], dtypes.bool), first, next }) - 1;
     } else {
-      const values = upTo(below(3) + Number(inputs.length === 0), () => pick([...pool, ...carries.map(({ next }) => next)]));
-      own.parts = values.filter((value) => count !== 0 || value.shape.every((each) => typeof each === "number")).map((value) => partOf(value, count === 0 ? 0 : count, iteration)).filter((part) => !part.shape.includes(-1));
+      const values = upTo(below(3) + Number(inputs.length === 0), () =>
+        pick([...pool, ...carries.map(({ next }) => next)]),
+      );
+      own.parts = values
+        .filter((value) => count !== 0 || value.shape.every((each) => typeof each === "number"))
+        .map((value) => partOf(value, count === 0 ? 0 : count, iteration))
+        .filter((part) => !part.shape.includes(-1));
     }
     open.push(own);
     return resultsOf(repeat(own)).filter((result) => result.shape.length > 0);
@@ -81,7 +91,10 @@ export function randomLoops(choices, runs) {
 
   const made = [last(fresh(shape(), pick(types)))];
   for (let i = 1 + below(2); i > 0; i--) {
-    const results = loop(made.filter((node) => !node.shape.includes(0)), 1);
+    const results = loop(
+      made.filter((node) => !node.shape.includes(0)),
+      1,
+    );
     made.push(...results, ...results.filter((node) => below(2) && !node.shape.includes(0)).map(last));
   }
   return { computations: finish([made.at(-1), ...made.filter(() => below(2))]), open };

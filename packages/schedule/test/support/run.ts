@@ -44,7 +44,8 @@ export function compile(graph, { renderer, runtime }, planner?, plan = schedule(
         for (const step of steps.slice(next, loop.first)) launch(step, known);
         for (let i = 0; i < valueOfSize(loop.count ?? Infinity, known) && (await holds(loop.condition)); i++) {
           await runSteps(loop, { ...known, [loop.iteration]: i });
-          for (const [a, b] of loop.swaps) [slots[offset + a], slots[offset + b]] = [slots[offset + b], slots[offset + a]];
+          for (const [a, b] of loop.swaps)
+            [slots[offset + a], slots[offset + b]] = [slots[offset + b], slots[offset + a]];
         }
         next = loop.end;
       }

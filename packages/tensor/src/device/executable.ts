@@ -33,7 +33,8 @@ export class Executable {
     for (const { error } of inputs) if (error) throw error;
     // Before anything runs, so that a runtime can compile them all together.
     const sized = { device, plan, steps: this.#load(), buffers };
-    const start = (all: readonly Allocation[]): Allocation[] => new Run(sized, all, variables, observer?.(this)).start();
+    const start = (all: readonly Allocation[]): Allocation[] =>
+      new Run(sized, all, variables, observer?.(this)).start();
     if (this.#packers.length === 0) return start(inputs);
     return withCopies(
       plan,

@@ -14,7 +14,11 @@ export function verifyRepeat(node: UOp<"REPEAT">, verify: (root: UOp) => void): 
   needType(node, "the node", node, dtypes.void);
   needSources(node, inputs.length);
   need(node, carried >= 0 && carried <= inputs.length, "its body needs an output for each carry and each part");
-  need(node, iteration.op === "VARIABLE" && iteration.dtype === dtypes.index, "its iteration must be an index variable");
+  need(
+    node,
+    iteration.op === "VARIABLE" && iteration.dtype === dtypes.index,
+    "its iteration must be an index variable",
+  );
   const { name, min, max } = iteration.arg;
   need(node, min <= 0 && (typeof count !== "number" || max >= count - 1), () => `${name} cannot count its iterations`);
   const needSteady = (role: string, shape: Shape): void => {
@@ -31,7 +35,8 @@ export function verifyRepeat(node: UOp<"REPEAT">, verify: (root: UOp) => void): 
   const areInputs = names.every((each, i) => each !== undefined && names.indexOf(each) === i);
   need(node, areInputs, "the inputs of its body must be INPUT nodes with names of their own");
   for (const each of root.toposort()) {
-    if (each.is("INPUT")) need(node, !!inputs[names.indexOf(each.arg.name)]?.equals(each), `its body is open at ${each}`);
+    if (each.is("INPUT"))
+      need(node, !!inputs[names.indexOf(each.arg.name)]?.equals(each), `its body is open at ${each}`);
   }
   for (const [i, { dtype, shape }] of inputs.entries()) {
     needType(node, `source ${i}`, node.src[i], dtype);
