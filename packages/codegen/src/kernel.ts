@@ -1,6 +1,8 @@
 // The second level: a pure graph under loops. These are the ways to find and rebuild its binders: LOOP, FOLD and STAGE.
+
 import { dtypes } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
+import { linearForm } from "@weft/symbolic/internal";
 import { fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
 import { mapGraph, sizeNode } from "@weft/uop/internal";
 import type { Lowered } from "./linearize/linearize.js";
@@ -31,6 +33,14 @@ export function extentBounds(range: Range): { min: number; max: number } {
   return { min: Number(min), max: Number(max) };
 }
 
+const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
+
+/** The greatest number that is known to divide a range's extent, whatever its variables are. */
+export function extentDivisor({ src: [extent] }: Range): number {
+  const { terms, constant } = linearForm(extent);
+  return terms.reduce((divisor, { factor }) => gcd(divisor, Math.abs(factor)), Math.abs(constant));
+}
+
 const TYPICAL_VARIABLE = 512;
 const typicalSizes = /* @__PURE__ */ new WeakMap<UOp, number>();
 
@@ -55,6 +65,17 @@ export function extentLimit(range: Range): Size {
   const { max } = extentBounds(range);
   // A range of at most one turn is a condition, which may be on data.
   return range.src[0].ranges.length > 0 || max <= 1 ? max : extentOf(range);
+}
+
+/** A size, known at launch, that the range's extent has on average. Where it depends on data, that is its limit. */
+export function expectedExtent(range: Range): Size {
+  const [extent] = range.src;
+  const nodes = extent.toposort();
+  const isOfSizes = nodes.every(({ dtype }) => dtype === dtypes.index || dtype === dtypes.bool);
+  if (extent.ranges.length === 0 || !isOfSizes || !nodes.some(({ op }) => op === "VARIABLE")) return extentLimit(range);
+  const halfway = (node: UOp, src: UOp[]): UOp =>
+    node.is("RANGE") ? src[0].sub(1).floorDiv(2) : node.withSources(src);
+  return mapGraph(extent, halfway).maximum(0);
 }
 
 /** Reduces terms over ranges, of which there may be none. */

@@ -2,7 +2,7 @@
 // when every access is known by its coordinates, so a new order changes addresses and nothing else.
 import { flatIndex } from "@weft/codegen/internal";
 import { UOp } from "@weft/uop";
-import { isView } from "@weft/uop/internal";
+import { isView, sizeNode } from "@weft/uop/internal";
 import type { Fusion } from "./fusion/fuse.js";
 import { type Group, turnsOf, type Use } from "./fusion/group.js";
 import { viewed } from "./fusion/traits.js";
@@ -37,15 +37,20 @@ function movableValues(groups: readonly Group[]): Map<UOp, Use[]> {
 }
 
 /** If a kernel only copies a value to an output with its axes in another order: that value, and the order. */
-function transposedBy({ uses, writes, ranges }: Group): { node: UOp; order: Order; output: number } | undefined {
-  const [{ destination: output } = { destination: undefined }] = writes;
+function transposedBy({
+  uses,
+  writes,
+  ranges,
+  simplify,
+}: Group): { node: UOp; order: Order; output: number } | undefined {
+  const output = writes[0]?.destination;
   const { node, coordinates, formula } = uses.at(-1) ?? {};
   if (!node || !coordinates || formula || typeof output !== "number" || writes.length > 1) return undefined;
   if (!uses.every((use) => use.node === node || isView(use.node.op))) return undefined;
   const loops: readonly UOp[] = ranges;
   const rankOf = (axis: number): number => loops.indexOf(coordinates[axis]);
   const moving = axesOf(node).filter((axis) => node.shape[axis] !== 1);
-  const isWhole = (axis: number): boolean => ranges[rankOf(axis)]?.src[0].value === node.shape[axis];
+  const isWhole = (axis: number): boolean => ranges[rankOf(axis)]?.src[0] === simplify(sizeNode(node.shape[axis]));
   // A diagonal has one loop for two axes.
   const ranks = new Set(moving.map(rankOf));
   if (moving.length !== ranges.length || ranks.size < ranges.length || !moving.every(isWhole)) return undefined;

@@ -2,7 +2,7 @@
 // together become one, and a loop that an index divides becomes two.
 import { applyTransform, extentOf, mapBinders, rebind, substituteRanges } from "@weft/codegen/internal";
 import { bounds } from "@weft/symbolic";
-import { isLinear, linearForm } from "@weft/symbolic/internal";
+import { fromLinear, isLinear, linearForm } from "@weft/symbolic/internal";
 import { type Range, range, type UOp } from "@weft/uop";
 import { multiplySizes, sizeNode } from "@weft/uop/internal";
 
@@ -11,12 +11,29 @@ const constantExtent = (candidate: UOp): number =>
     ? Number(extentOf(candidate))
     : NaN;
 
+/** Whether an index depends on two ranges only through their row-major position. */
 function movesAsOne(index: UOp, outer: Range, inner: Range): boolean {
   const { terms } = linearForm(index);
+  const moving = terms.filter(({ atom }) => atom.dependsOn(outer) || atom.dependsOn(inner));
   const factorOf = (wanted: Range): number => terms.find(({ atom }) => atom === wanted)?.factor ?? 0;
-  const isInProduct = terms.some(({ atom }) => isLinear(atom) && (atom.dependsOn(outer) || atom.dependsOn(inner)));
-  return !isInProduct && factorOf(outer) === factorOf(inner) * constantExtent(inner);
+  if (inner.src[0].op === "CONST" && !moving.some(({ atom }) => isLinear(atom))) {
+    return factorOf(outer) === factorOf(inner) * constantExtent(inner);
+  }
+  // Where a stride varies, the index is a polynomial. What is not linear in it has indices of its own.
+  const polynomial = fromLinear({
+    terms: moving.filter(({ atom }) => atom.is("RANGE") || isLinear(atom)),
+    constant: 0,
+  });
+  const [merged] = substituteRanges([polynomial], mergedAs(outer, inner, outer.mul(inner.src[0]).add(inner)));
+  const difference = linearForm(polynomial.sub(merged));
+  return difference.terms.length === 0 && difference.constant === 0;
 }
+
+const mergedAs = (outer: Range, inner: Range, position: UOp): Map<string, UOp> =>
+  new Map([
+    [outer.arg.name, sizeNode(0)],
+    [inner.arg.name, position],
+  ]);
 
 function mergeOnce(root: UOp): UOp | undefined {
   const nodes = root.toposort();
@@ -26,16 +43,12 @@ function mergeOnce(root: UOp): UOp | undefined {
   for (const { bound } of nodes) {
     for (let position = 0; position + 1 < bound.length; position++) {
       const [outer, inner] = bound.slice(position);
-      if (outer.arg.kind !== "serial" || Number.isNaN(constantExtent(inner))) continue;
-      const extent = multiplySizes(extentOf(outer), constantExtent(inner));
+      if (outer.arg.kind !== "serial" || inner.arg.kind !== "serial" || inner.src[0].ranges.length > 0) continue;
+      const extent = multiplySizes(extentOf(outer), extentOf(inner));
       // A counter past 2^31 would make all the kernel's indices 64 bits wide.
       if (bounds(sizeNode(extent)).max >= 2 ** 31 || !indices.every((index) => movesAsOne(index, outer, inner)))
         continue;
-      const merged = range(inner.arg.name, extent);
-      const values = new Map<string, UOp>([
-        [outer.arg.name, sizeNode(0)],
-        [inner.arg.name, merged],
-      ]);
+      const values = mergedAs(outer, inner, range(inner.arg.name, extent));
       return mapBinders(
         root,
         (candidate) => candidate.arg.name === outer.arg.name,

@@ -14,6 +14,7 @@ const seed = Number(process.env.WEFT_SEED ?? 1);
 const everyTransform = [
   "split mask",
   "split peel",
+  "split trim",
   "reorder",
   "split-reduction",
   "bind unrolled",

@@ -2,6 +2,7 @@ import type { Range, UOp } from "@weft/uop";
 import type { Target } from "../backend.js";
 import { extentOf, mapBinders } from "../kernel.js";
 import { spread } from "./spread.js";
+import { withFullTiles } from "./trimmed.js";
 
 /**
  * The kernel with no lane or unrolled ranges left: vectors and copies take their place. Lanes go first, so that a
@@ -14,7 +15,7 @@ export function expand(root: UOp, { vectors }: Target): UOp {
     range.arg.kind === "unrolled" ||
     (range.arg.kind === "serial" && extentOf(range) === 1);
 
-  let kernel = root;
+  let kernel = withFullTiles(root);
   for (const pick of [isLane, isUnrolled]) {
     // One pass takes a range from each binder: its last, so that copies lie in the order of the loops.
     while (kernel.toposort().some(({ bound }) => bound.some(pick))) {

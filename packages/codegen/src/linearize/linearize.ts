@@ -5,7 +5,7 @@ import { type Range, type Size, UOp } from "@weft/uop";
 import { addSizes, multiplySizes, postorder } from "@weft/uop/internal";
 import type { Rendered, Target } from "../backend.js";
 import { decompose } from "../decompose/index.js";
-import { bodyOf, extentLimit, extentOf } from "../kernel.js";
+import { bodyOf, expectedExtent, extentOf } from "../kernel.js";
 import type { Declaration, Expression, Program, Statement } from "../program.js";
 import { combine, groupsOf, identities } from "../reducers.js";
 import type { Linearizing } from "./matrices.js";
@@ -120,7 +120,7 @@ class Linearizer {
     // What would be hoisted out of a loop that never runs may lie outside its buffer.
     if (extentOf(range) === 0) return;
     const extent = this.#atom(outer, this.#value(range.src[0], outer));
-    const scope = new Scope(outer, [range], multiplySizes(outer.trips, extentLimit(range)));
+    const scope = new Scope(outer, [range], multiplySizes(outer.trips, expectedExtent(range)));
     const name = this.#fresh(range.arg.name);
     scope.values.set(range, named(name, this.indexType));
     this.#loops(inner, scope, fill);

@@ -14,7 +14,7 @@ export class Scope {
     readonly parent: Scope | undefined,
     /** The ranges that this block is the body of. */
     private readonly ranges: readonly Range[],
-    /** How often the block runs in one launch, at most. */
+    /** How often the block runs in one launch, about. */
     readonly trips: Size,
   ) {
     this.depth = parent ? parent.depth + 1 : 0;

@@ -52,12 +52,13 @@ export function planContraction(
     bytesFor(columns.extent) <= target.maxLocalBytes;
 
   const panelBytes = (turnsOf(depth) * columns.extent * wide.value.dtype.bits) / 8;
-  const fitting = Math.min(BLOCK_BYTES / panelBytes, target.maxLocalBytes / bytesFor(2 * columns.extent), panels.least);
+  const fitting = Math.min(BLOCK_BYTES / panelBytes, target.maxLocalBytes / bytesFor(2 * columns.extent));
   const walksFar = stepOf(tall, innermost) >= FAR && unrolledRows.length > 0;
   // An operand that is read across its rows wants many panels for each copy, even at the price of packing twice.
   const wanted = Math.max((turnsOf(batch) * panels.extent) / GRID_POINTS, walksFar ? 2 * LEAST_REUSE : 2);
   const blockSize = evenBlock(panels.extent, Math.min(fitting, wanted));
-  const [blocks, block] = blockSize > 1 ? draft.split(panels, blockSize) : [panels];
+  const [blocks, block] =
+    blockSize > 1 ? draft.split(panels, blockSize, panels.isConstant ? undefined : "trim") : [panels];
   const inBlock = block ? [block] : [];
 
   for (const axis of [...batch, blocks]) draft.bind(axis, "grid");

@@ -1,6 +1,6 @@
 // A list of transforms being written, and what a planner needs to know of the ranges that they make.
 import type { Range, UOp } from "@weft/uop";
-import { extentBounds, extentOf, typicalSize } from "../kernel.js";
+import { extentBounds, extentDivisor, extentOf, typicalSize } from "../kernel.js";
 import { splitNames } from "../transforms/split.js";
 import { stagedName } from "../transforms/stage.js";
 import type { Bind, Stage, Tail, Transform } from "../transforms/transform.js";
@@ -14,21 +14,39 @@ export interface Axis {
   readonly least: number;
   readonly most: number;
   readonly isConstant: boolean;
+  /** A number that always divides its extent. */
+  readonly divisor: number;
 }
 
-const axisWithin = (name: string, extent: number, least = extent, most = extent, isConstant = true): Axis => ({
+const constantAxis = (name: string, extent: number): Axis => ({
   name,
   extent,
+  least: extent,
+  most: extent,
+  isConstant: true,
+  divisor: extent,
+});
+
+/** The axis for a part of a tile, whose length varies. */
+const partialAxis = (name: string, least: number, most: number): Axis => ({
+  name,
+  extent: most,
   least,
   most,
-  isConstant,
+  isConstant: false,
+  divisor: 1,
 });
 
 /** The axis for a range of the kernel. */
 export function axisOf(range: Range): Axis {
-  const { min, max } = extentBounds(range);
-  return axisWithin(range.arg.name, typicalSize(extentOf(range)), min, max, range.src[0].op === "CONST");
+  const { min: least, max: most } = extentBounds(range);
+  const extent = typicalSize(extentOf(range));
+  const isConstant = range.src[0].op === "CONST";
+  return { name: range.arg.name, extent, least, most, isConstant, divisor: extentDivisor(range) };
 }
+
+/** Whether an axis varies, and may be shorter than a tile, so that its last tile has nowhere to shift to. */
+export const mayBeShort = (axis: Axis, tile: number): boolean => !axis.isConstant && axis.least < tile;
 
 /** How many turns some axes make together. */
 export const turnsOf = (axes: readonly Axis[]): number => axes.reduce((turns, { extent }) => turns * extent, 1);
@@ -43,9 +61,6 @@ export function evenBlock(extent: number, most: number): number {
   while (Math.ceil(extent / block) * block > extent * 1.02) block--;
   return block;
 }
-
-// A variable axis may turn out shorter than a block, whose surplus turns then repeat the last one.
-const MAX_VARIABLE_BLOCK = 32;
 
 const namesOf = (axes: readonly Axis[]): string[] => axes.map(({ name }) => name);
 
@@ -67,16 +82,29 @@ export class Draft {
 
   /** Splits an axis. The tail that is left out is the cheapest that a loop outside a fold allows. */
   split(axis: Axis, factor: number, tail?: Tail): [outer: Axis, inner: Axis, rest: Axis | undefined] {
-    const chosen = tail ?? (this.mayRepeat ? "shift" : "mask");
+    const chosen = tail ?? (!this.mayRepeat ? "mask" : mayBeShort(axis, factor) ? "trim" : "shift");
     this.transforms.push({ kind: "split", range: axis.name, factor, tail: chosen });
     const [outer, inner, rest] = splitNames(axis.name);
     const round = chosen === "peel" ? Math.floor : Math.ceil;
     const [extent, least, most] = [axis.extent, axis.least, axis.most].map((size) => round(size / factor));
-    const left = axis.isConstant
-      ? axisWithin(rest, axis.extent % factor)
-      : axisWithin(rest, factor - 1, 0, factor - 1, false);
-    const tiles = axisWithin(outer, extent, least, most, axis.isConstant);
-    return [tiles, axisWithin(inner, factor), chosen === "peel" && left.most > 0 ? left : undefined];
+    const divides = axis.divisor % factor === 0;
+    const tiles = axis.isConstant
+      ? constantAxis(outer, extent)
+      : { name: outer, extent, least, most, isConstant: false, divisor: divides ? axis.divisor / factor : 1 };
+    const tile = chosen === "trim" && !divides ? partialAxis(inner, 1, factor) : constantAxis(inner, factor);
+    const left = axis.isConstant ? constantAxis(rest, axis.extent % factor) : partialAxis(rest, 0, factor - 1);
+    return [tiles, tile, chosen === "peel" && !divides ? left : undefined];
+  }
+
+  /**
+   * Puts an axis of any length in lanes, `vectors` vectors at a time. What is left over goes a vector at a time, the
+   * last under a mask. The ranges inside the axis can no longer be moved out of it. Gives the axis that counts tiles.
+   */
+  peelIntoLanes(axis: Axis, lanes: number, vectors: number): Axis {
+    const [tiles, tile, rest] = this.split(axis, lanes * vectors, "peel");
+    this.vectorize(tile, lanes);
+    if (rest) this.bind(this.split(rest, lanes, "mask")[1], "lane");
+    return tiles;
   }
 
   /** Makes a constant axis into whole vectors, unrolled, and gives the axes that it became. */
@@ -122,10 +150,9 @@ export class Draft {
         continue;
       }
       if (block * 2 > axis.extent && axis.isConstant) break;
-      const [outer, inner] = this.split(
-        axis,
-        axis.isConstant ? evenBlock(axis.extent, block * 2) : Math.min(block, MAX_VARIABLE_BLOCK),
-      );
+      const [outer, inner] = axis.isConstant
+        ? this.split(axis, evenBlock(axis.extent, block * 2))
+        : this.split(axis, block, "trim");
       grid.push(this.bind(outer, "grid"));
       inside[0] = inner;
       break;

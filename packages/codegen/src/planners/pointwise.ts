@@ -4,7 +4,7 @@ import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../access.js";
 import { hasVectorForm } from "../expand/spread.js";
 import { splitNames } from "../transforms/split.js";
-import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
+import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
 import { bodySize, SHORT_BODY, type Survey } from "./survey.js";
 
 const GRID_POINTS = 256;
@@ -22,7 +22,7 @@ const STAGED_BLOCK = [72, 512];
 /** How many vectors a turn should take of a long chain of arithmetic, so that its steps need not wait for each other. */
 export function vectorsInFlight(survey: Survey, range: Range): number {
   const size = bodySize(survey, range);
-  const isWorthCompiling = Math.max(...survey.nodes.map(tripsOf)) >= LARGE && axisOf(range).least >= 64;
+  const isWorthCompiling = Math.max(...survey.nodes.map(tripsOf)) >= LARGE && axisOf(range).extent >= 64;
   return size > SHORT_BODY && isWorthCompiling ? Math.max(1, Math.min(3, Math.floor(96 / size))) : 1;
 }
 
@@ -54,7 +54,7 @@ export function bestLane(survey: Survey, ranges: readonly Range[]): { range?: Ra
 /** An access that takes long strides along the lanes, as in a transpose, and a range along which it is dense. */
 function crossingOf({ nodes }: Survey, ranges: readonly Range[], lane: Range): [UOp, Range] | undefined {
   const far = nodes.filter((node) => isAccess(node) && Math.abs(strideOf(node.src[1], lane)) >= CACHE_LINE);
-  const isLong = (range: Range): boolean => axisOf(range).least >= 2 * CACHE_LINE;
+  const isLong = (range: Range): boolean => axisOf(range).extent >= 2 * CACHE_LINE;
   for (const range of isLong(lane) ? ranges.filter(isLong) : []) {
     const access = far.find(({ src }) => strideOf(src[1], range) === 1);
     if (access) return [access, range];
@@ -78,10 +78,12 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
   const [memory] = far?.src ?? [];
   // Each load of that buffer gets a block of its own.
   const bytes = 2 ** 19 * nodes.filter(({ src }) => src[0] === memory).length;
+  const isLarge = [lane, crossing].every((range) => range && axisOf(range).least >= 2 * CACHE_LINE);
   const source =
-    far?.op === "LOAD" && memory.is("BUFFER") && tripsOf(far) >= 4 * LARGE && target.maxLocalBytes >= bytes
+    far?.op === "LOAD" && memory.is("BUFFER") && isLarge && tripsOf(far) >= 4 * LARGE && target.maxLocalBytes >= bytes
       ? memory.arg.name
       : undefined;
+  const work = nodes.reduce((sum, node) => sum + tripsOf(node), 0) / (lane ? lanes : 1);
 
   const outer = new Map(root.bound.map((range) => [range, axisOf(range)]));
   const tile: Axis[] = [];
@@ -95,8 +97,19 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
     outer.set(across, rest);
     tile.push(rows ? draft.bind(inner, "unrolled") : inner);
   }
-  if (lane) {
-    const width = crossing ? blockOf(lane, STAGED_BLOCK[1]) : lanes * vectors;
+  const width = lane && crossing ? blockOf(lane, STAGED_BLOCK[1]) : lanes * vectors;
+  // The part of an axis that may be shorter than a tile which one grid point has. It is peeled once it is in its place.
+  let run: Axis | undefined;
+  if (lane && mayBeShort(axisOf(lane), width)) {
+    run = axisOf(lane);
+    if (isShared(lane)) {
+      const tiles = crossing ? 1 : Math.ceil((LEAST_WORK * turnsOf(shared.map(axisOf))) / work / width);
+      const [runs, inner] = draft.split(run, tiles * width, "trim");
+      outer.set(lane, runs);
+      run = inner;
+    }
+    if (crossing) tile.push(run);
+  } else if (lane) {
     // A row that may be shorter than a vector is best peeled, if other rows can fill the grid in its place.
     const peels = axisOf(lane).least < width && lane === root.bound.at(-1) && (!isShared(lane) || shared.length > 1);
     const [rest, inner] = peels ? draft.split(axisOf(lane), width, "peel") : draft.splitForLanes(axisOf(lane), width);
@@ -118,11 +131,12 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
   }
 
   const candidates = shared.flatMap((range) => outer.get(range) ?? []);
-  const work = nodes.reduce((sum, node) => sum + tripsOf(node), 0) / (lane ? lanes : 1);
   const { grid, inside } = draft.distribute(candidates, GRID_POINTS, (LEAST_WORK * turnsOf(candidates)) / work);
   const placed = [...outer].flatMap(([range, axis]) => {
     if (!isShared(range)) return [axis];
-    return inside.filter(({ name }) => name === axis.name || name === splitNames(axis.name)[1]);
+    const own = inside.filter(({ name }) => name === axis.name || name === splitNames(axis.name)[1]);
+    return range === lane && run && !crossing ? [...own, run] : own;
   });
   draft.reorder([...grid, ...placed, ...tile]);
+  if (run) draft.peelIntoLanes(run, lanes, width / lanes);
 }

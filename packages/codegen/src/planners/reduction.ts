@@ -3,7 +3,7 @@
 import type { Range, UOp } from "@weft/uop";
 import { bodyOf, substituteRanges } from "../kernel.js";
 import { applyTransform } from "../transforms/transform.js";
-import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
+import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
 import { bestLane, planPointwise, rowRanges, vectorsInFlight } from "./pointwise.js";
 import { bodySize, SHORT_BODY, type Survey, surveyOf } from "./survey.js";
 
@@ -48,6 +48,11 @@ function planAlong(survey: Survey, draft: Draft, fold: UOp<"FOLD">, lane: Range,
   const lanes = survey.target.vectors?.lanes ?? 1;
   const others = fold.bound.filter((range) => range !== lane).map(axisOf);
   draft.reorder([...others, axisOf(lane)]);
+  // One masked vector is quicker than a few scalars only if each takes many steps.
+  if (!axisOf(lane).isConstant && bodySize(survey, lane) > SHORT_BODY) {
+    blockSum(draft, fold, [...others, draft.peelIntoLanes(axisOf(lane), lanes, vectors)], 256);
+    return;
+  }
   const [outer, inner, rest] = draft.split(axisOf(lane), lanes * vectors, "peel");
   draft.vectorize(inner, lanes);
   if (rest && rest.extent >= lanes) draft.bind(draft.split(rest, lanes, "peel")[1], "lane");
@@ -63,12 +68,14 @@ function keepTerm(survey: Survey, draft: Draft, lanes: number): UOp | undefined 
     const isAgain = (range: Range): boolean =>
       range.src[0] === own.src[0] && nodes.includes(substituteRanges([term], new Map([[axis.name, range]]))[0]);
     const fits =
-      others.length === 0 && axis.least >= lanes && (axis.most * term.dtype.bits) / 8 <= target.maxLocalBytes;
+      others.length === 0 && axis.extent >= lanes && (axis.most * term.dtype.bits) / 8 <= target.maxLocalBytes;
     const again = fits && bodySize(survey, own) > SHORT_BODY && root.bound.find(isAgain);
     if (!again) continue;
     const [copy] = draft.stage("terms", [axis, axisOf(again)], "term");
     const staged = draft.transforms.reduce(applyTransform, root);
-    draft.vectorize(draft.split(copy, lanes * vectorsInFlight(survey, own))[1], lanes);
+    const vectors = vectorsInFlight(survey, own);
+    if (mayBeShort(copy, lanes * vectors)) draft.peelIntoLanes(copy, lanes, vectors);
+    else draft.vectorize(draft.split(copy, lanes * vectors)[1], lanes);
     return staged;
   }
   return undefined;

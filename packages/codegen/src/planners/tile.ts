@@ -2,11 +2,16 @@
 import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../access.js";
 import { bodyOf } from "../kernel.js";
-import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "./draft.js";
+import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
 import type { Survey } from "./survey.js";
 
 /** From this stride on, each turn of a loop starts a new cache line. */
 export const FAR = 16;
+
+// How much longer a contraction takes, over the sizes that it may meet, for tiling an axis that varies. The rows that
+// a tile lacks cost nothing, but the lanes that it lacks cost as much as the others.
+const TRIMMED_ROWS = 1.1;
+const MASKED_LANES = 1.4;
 
 /** One factor of a contraction. */
 export interface Operand {
@@ -103,8 +108,11 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
   const mostVectors = target.workgroups ? 1 : 3;
   const registers = target.workgroups ? (outputs >= 2 ** 20 ? 17 : 9) : (unit?.registers ?? 14);
   const epilogue = nodes.filter((node) => isAccess(node) && !fold.bound.some((range) => node.dependsOn(range)));
-  const tilesAlong = (range: Range, size: number): number =>
-    Math.ceil(axisOf(range).extent / size) / axisOf(range).extent;
+  // An axis that varies is often short, and then its tiles are seldom full.
+  const tilesAlong = (range: Range, size: number, waste: number): number => {
+    const axis = axisOf(range);
+    return mayBeShort(axis, size) ? waste / size : Math.ceil(axis.extent / size) / axis.extent;
+  };
 
   let best: Tile | undefined;
   for (const [wide, tall] of [operands, operands.toReversed()]) {
@@ -119,8 +127,8 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
         // Each accumulator and each loaded operand takes a register.
         for (const rows of rowChoices(tall.own, Math.floor((registers - vectors) / (vectors + 1)))) {
           const height = [...rows.values()].reduce((a, b) => a * b);
-          const share = [...rows].reduce((all, [range, size]) => all * tilesAlong(range, size), 1);
-          const tiles = outputs * share * tilesAlong(lane, vectors * lanes);
+          const share = [...rows].reduce((all, [range, size]) => all * tilesAlong(range, size, TRIMMED_ROWS), 1);
+          const tiles = outputs * share * tilesAlong(lane, vectors * lanes, MASKED_LANES);
           // A turn is bound by its instructions, or else by the latency of an addition.
           const instructions = 2 * vectors * height + vectors + height + 4;
           // Rows that lie apart, on a walk that does too, each take a new cache line at every turn.

@@ -55,7 +55,7 @@ export function readTransforms(data: unknown): Transform[] {
       case "split": {
         const factor = Number.isInteger(fields.factor) ? Number(fields.factor) : 0;
         if (factor < 1 || factor > MOST_FACTOR) refuse("factor");
-        return { kind, range: name("range"), factor, tail: oneOf("tail", "mask", "shift", "peel") };
+        return { kind, range: name("range"), factor, tail: oneOf("tail", "mask", "shift", "peel", "trim") };
       }
       case "bind":
         return {

@@ -3,16 +3,18 @@ import { type Range, range, type UOp } from "@weft/uop";
 import { bodyOf, mapBinders, rebind, substituteRanges } from "../kernel.js";
 import type { Bind, Reorder, SplitReduction } from "./transform.js";
 
+/** A binder's ranges, with those that are named in the order of the names. */
+export function reordered(ranges: readonly Range[], names: readonly string[]): Range[] {
+  const rank = ({ arg }: Range): number => names.indexOf(arg.name);
+  const sorted = ranges.filter((each) => rank(each) >= 0).sort((a, b) => rank(a) - rank(b));
+  let next = 0;
+  return ranges.map((each) => (rank(each) >= 0 ? sorted[next++] : each));
+}
+
 /** Applies a reorder. */
 export function reorder(root: UOp, { ranges: names }: Reorder): UOp {
-  const rank = ({ arg }: Range): number => names.indexOf(arg.name);
-  const isNamed = (candidate: Range): boolean => rank(candidate) >= 0;
-  return mapBinders(root, isNamed, (binder) => {
-    const sorted = binder.bound.filter(isNamed).sort((a, b) => rank(a) - rank(b));
-    let next = 0;
-    const ranges = binder.bound.map((candidate) => (isNamed(candidate) ? sorted[next++] : candidate));
-    return rebind(binder, ranges, bodyOf(binder));
-  });
+  const isNamed = ({ arg }: Range): boolean => names.includes(arg.name);
+  return mapBinders(root, isNamed, (binder) => rebind(binder, reordered(binder.bound, names), bodyOf(binder)));
 }
 
 /** Applies a bind. */

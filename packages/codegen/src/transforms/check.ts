@@ -1,7 +1,9 @@
 // When a transform applies. The transforms themselves take that for granted.
+
 import type { Range, UOp } from "@weft/uop";
 import { CompileError } from "../errors.js";
 import { extentBounds } from "../kernel.js";
+import { reordered } from "./arrange.js";
 import type { Transform } from "./transform.js";
 
 /** One of the ranges that a transform names, in one of the binders that have it. */
@@ -11,6 +13,9 @@ interface Site {
   readonly binder: UOp;
   readonly range: Range;
 }
+
+// The longest tile whose extent may vary, if it is to become straight code.
+const MOST_TRIMMED = 16;
 
 function objection(transform: Transform, { root, nodes, binder, range }: Site): string | false {
   const { kind } = range.arg;
@@ -27,7 +32,10 @@ function objection(transform: Transform, { root, nodes, binder, range }: Site): 
     }
     case "bind": {
       const { to } = transform;
-      if (to !== "grid") return to !== "serial" && extent.op !== "CONST" && `cannot be ${to}, since its extent varies`;
+      const { min, max } = extentBounds(range);
+      const isTrimmed = (to === "unrolled" || to === "lane") && min >= 1 && max <= MOST_TRIMMED;
+      if (to === "serial" || isTrimmed) return false;
+      if (to !== "grid") return extent.op !== "CONST" && `cannot be ${to}, since its extent varies`;
       const isOutermost = root.bound.includes(range) && extent.ranges.length === 0;
       return !isOutermost && "cannot be the grid: it is not in the outermost loop, or its extent uses another range";
     }
@@ -35,17 +43,17 @@ function objection(transform: Transform, { root, nodes, binder, range }: Site): 
       const isUsed = nodes.some((node) => node.is("RANGE") && node !== range && node.dependsOn(range));
       return isUsed && "cannot be copied, since the extent of another range uses it";
     }
-    case "reorder":
+    case "reorder": {
+      const order = reordered(binder.bound, transform.ranges);
+      const isEarly = (each: Range, position: number): boolean =>
+        order.slice(position + 1).some((later) => each.dependsOn(later) && (each === range || later === range));
+      return order.some(isEarly) && "must keep its place, for the sake of an extent";
+    }
     case "split-reduction": {
-      if (transform.kind !== "reorder" && binder.op !== "FOLD") return "is not a range of a fold";
-      const rank = ({ arg }: Range): number => transform.ranges.indexOf(arg.name);
-      const crosses = (other: Range): boolean => (transform.kind === "reorder" ? true : rank(other) < 0);
-      const isTied = (other: Range): boolean =>
-        other !== range && (range.dependsOn(other) || (transform.kind === "reorder" && other.dependsOn(range)));
-      return (
-        binder.bound.some((other) => crosses(other) && isTied(other)) &&
-        "must keep its place, for the sake of an extent"
-      );
+      if (binder.op !== "FOLD") return "is not a range of a fold";
+      const isInner = ({ arg }: Range): boolean => !transform.ranges.includes(arg.name);
+      const isTied = binder.bound.some((other) => isInner(other) && range.dependsOn(other));
+      return isTied && "must keep its place, for the sake of an extent";
     }
   }
 }

@@ -1,7 +1,7 @@
 import { isNonNegative, linearForm } from "@weft/symbolic/internal";
 import { load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
 import { addSizes, multiplySizes } from "@weft/uop/internal";
-import { extentBounds, extentOf, mapBinders, rebind, substituteRanges } from "../kernel.js";
+import { extentBounds, extentDivisor, extentOf, mapBinders, rebind, substituteRanges } from "../kernel.js";
 import { combine, identities } from "../reducers.js";
 import type { Split } from "./transform.js";
 
@@ -37,7 +37,8 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split): UOp[] 
   };
   const rebuild = ([ranges, body]: [UOp[], UOp[]]): UOp[] => rebind(binder, [...before, ...ranges], body);
 
-  const divides = typeof extent === "number" && extent % factor === 0;
+  // A peeled tail keeps its name for later transforms, even if it turns out always to be empty.
+  const divides = extentDivisor(whole) % factor === 0 && (typeof extent === "number" || tail !== "peel");
   const tiles = quotient(tail === "peel" ? extent : addSizes(extent, factor - 1), factor);
   const [outer, inner] = [range(outerName, tiles), range(innerName, factor)];
   const start = outer.mul(factor);
@@ -58,6 +59,11 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split): UOp[] 
       const [ranges, body] = nest([outer, inner], start.add(inner), (node) => guard(node, valid));
       if (!binder.is("FOLD")) return rebuild([ranges, body]);
       return rebuild([ranges, identities(binder.arg.reducers, body).map((idle, i) => valid.where(body[i], idle))]);
+    }
+    case "trim": {
+      // No tile is empty, and saying so lets work leave its loop.
+      const trimmed = range(innerName, whole.src[0].sub(start).minimum(factor).maximum(1));
+      return rebuild(nest([outer, trimmed], start.add(trimmed)));
     }
     case "peel": {
       const rest = range(tailName, addSizes(extent, multiplySizes(tiles, -factor)));

@@ -9,9 +9,10 @@ import { pickers } from "./staged-values.js";
 
 /**
  * What to do with the last tile when the factor does not divide the extent: `mask` its surplus turns, `shift` it
- * inward so that it repeats some turns, or `peel` it into a loop of its own.
+ * inward so that it repeats some turns, `peel` it into a loop of its own, or `trim` it, which makes the inner range's
+ * extent depend on the outer range.
  */
-export type Tail = "mask" | "shift" | "peel";
+export type Tail = "mask" | "shift" | "peel" | "trim";
 
 /** Splits a range in two, with `factor` turns in the inner one. `splitNames` names the new ranges. */
 export interface Split {
@@ -27,7 +28,7 @@ export interface Reorder {
   readonly ranges: readonly string[];
 }
 
-/** Says how a range's turns are carried out. */
+/** Says how a range's turns are carried out. A short range whose extent varies is unrolled, or in lanes, when it is full. */
 export interface Bind {
   readonly kind: "bind";
   readonly range: string;

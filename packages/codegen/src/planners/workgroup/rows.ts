@@ -20,7 +20,7 @@ function withLanes(survey: Survey, draft: Draft, ranges: readonly Range[]): Axis
   const axes = ranges.map(axisOf);
   const lanes = survey.target.vectors?.lanes ?? 1;
   const last = axes.at(-1);
-  if (!last?.isConstant || last.extent % lanes !== 0 || laneGain(survey, ranges[axes.length - 1]) <= 0) return axes;
+  if (!last || last.divisor % lanes !== 0 || laneGain(survey, ranges[axes.length - 1]) <= 0) return axes;
   const [vectors, inVector] = draft.split(last, lanes);
   draft.bind(inVector, "lane");
   return axes.with(-1, vectors);
