@@ -14,6 +14,9 @@ importers:
       '@dagrejs/dagre':
         specifier: ^3.1.5
         version: 3.1.5
+      '@huggingface/jinja':
+        specifier: ^0.5.13
+        version: 0.5.13
       '@webgpu/types':
         specifier: ^0.1.74
         version: 0.1.74
@@ -499,6 +502,9 @@ importers:
       '@weft/schedule':
         specifier: workspace:*
         version: link:../schedule
+      '@weft/symbolic':
+        specifier: workspace:*
+        version: link:../symbolic
       '@weft/uop':
         specifier: workspace:*
         version: link:../uop

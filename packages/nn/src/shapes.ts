@@ -1,5 +1,5 @@
 // Shapes, and positions along their axes.
-import { arange, type Tensor } from "@weft/tensor";
+import { arange, type Tensor, type Sizes } from "@weft/tensor";
 
 /** 0, 1, 2 and so on, up to but without `count`. */
 export const upTo = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
@@ -8,9 +8,9 @@ export const upTo = (count: number): number[] => Array.from({ length: count }, (
 export const elementsOf = (shape: readonly number[]): number => shape.reduce((count, size) => count * size, 1);
 
 /** Whether two shapes are the same. */
-export const sameShape = (a: readonly number[], b: readonly number[]): boolean =>
+export const sameShape = (a: Sizes, b: Sizes): boolean =>
   a.length === b.length && a.every((size, axis) => size === b[axis]);
 
 /** The int32 positions along one axis of a shape, with size 1 on every other axis. */
-export const positions = (device: Tensor["device"], shape: readonly number[], axis: number): Tensor =>
+export const positions = (device: Tensor["device"], shape: Sizes, axis: number): Tensor =>
   arange(shape[axis], { dtype: "int32", device }).reshape(shape.map((size, other) => (other === axis ? size : 1)));

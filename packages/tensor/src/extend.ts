@@ -2,11 +2,13 @@ import "./methods/install.js";
 
 export { provisionally } from "./autograd/provisional.js";
 export { type Derivative, soundGradient } from "./autograd/tape.js";
+export { compareSizes, leastOf, mostOf, type SizeRelation, sizeAdd, sizeCeilDiv, sizeFloorDiv, sizeMax, sizeMin, sizeMod, sizeMul, sizeProduct, sizeSub } from "./dim/arithmetic.js";
+export { guardedRelation, guardedSize, requireShape, requireSizes } from "./dim/conditions.js";
 export { assertFits, deviceArgument } from "./extend/devices.js";
 export { knownElements, knownRange, knownTensor, sourcesAmong } from "./extend/known.js";
 export { operation } from "./extend/operation.js";
 export { bordered, checkedIndices, contract, elementwise, gatherAlong, threefry } from "./extend/primitives.js";
-export { resample, type Tap } from "./extend/resample.js";
+export { type DynamicTaps, resample, type Tap } from "./extend/resample.js";
 export { Snapshot } from "./extend/snapshot.js";
 export { assertWindowsFit, patches, type Slide, unpatched } from "./extend/windows.js";
 export { guarded, isInsideJit } from "./jit/current.js";
@@ -24,6 +26,9 @@ export {
   realNumber,
   shapeOf,
   show,
+  sizeArgument,
+  sizeArguments,
+  sizesOf,
   wholeNumber,
   wholeNumbers,
 } from "./ops/arguments.js";

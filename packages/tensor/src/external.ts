@@ -1,4 +1,5 @@
 // Tensors on memory that the user's own code shares, with no copy.
+import { fixedShapeArgument } from "./ops/arguments.js";
 import type { Device } from "@weft/codegen";
 import { DeviceError } from "@weft/codegen";
 import type { DType, DTypeName } from "@weft/dtype";
@@ -8,7 +9,6 @@ import { heldBy, wrap } from "./cell.js";
 import { assertFits, resolveDevice } from "./device/devices.js";
 import { Storage } from "./device/storage.js";
 import { Value } from "./lazy/value.js";
-import { shapeArgument } from "./ops/arguments.js";
 import { lendStorage } from "./read.js";
 import type { Tensor } from "./tensor.js";
 
@@ -27,7 +27,7 @@ export interface FromBufferOptions {
 export function fromBuffer(buffer: unknown, options: FromBufferOptions): Tensor {
   const device = resolveDevice(options?.device, "fromBuffer");
   const dtype = resolveDType(options?.dtype ?? "float32", "fromBuffer");
-  const shape = shapeArgument("fromBuffer", options?.shape);
+  const shape = fixedShapeArgument("fromBuffer", options?.shape);
   const length = elementsOf(shape);
   if (!device.runtime.wrap) throw new DeviceError(`fromBuffer: the ${device.name} device cannot use others' buffers`);
   assertFits(device, dtype, length, "fromBuffer");

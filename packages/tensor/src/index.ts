@@ -17,12 +17,15 @@ export { type CustomOp, customOp, type OpContext } from "./autograd/custom.js";
 export { type GradOptions, grad } from "./autograd/grad.js";
 export { enableGrad, noGrad } from "./autograd/mode.js";
 export { type Stats, setDefaultDevice, stats } from "./device/devices.js";
+export { type DimLimits, dim } from "./dim/declare.js";
+export { Dim, type SizeLike, type Sizes } from "./dim/dim.js";
 export { DisposedError, GradientError, IndexError, TraceError } from "./errors.js";
 export { bufferOf, type FromBufferOptions, fromBuffer } from "./external.js";
 export { type FormatOptions, format, print } from "./format.js";
 export { type InspectedKernel, inspect } from "./inspect.js";
 export { type InspectedPlan, type InspectPlanOptions, inspectPlan } from "./inspect-plan.js";
-export { jit } from "./jit/jit.js";
+export type { Dynamic } from "./jit/dynamic.js";
+export { type JitOptions, jit } from "./jit/jit.js";
 export { type CustomKernel, customKernel, type KernelContext, type WithTensors } from "./kernel/custom.js";
 export { bitcast, clone, detach } from "./ops/convert.js";
 export {

@@ -1,7 +1,12 @@
 // The ways in which ops make and change tensors. None of them checks shapes or records a gradient.
 
+import { currentBinding, usable } from "./dim/conditions.js";
+import { Binding } from "./dim/binding.js";
+import { shapeWith } from "./dim/shape.js";
+import { mostOf } from "./dim/arithmetic.js";
+import { type SizeLike, graphSize, Dim } from "./dim/dim.js";
 import { type Device, DeviceError } from "@weft/codegen";
-import { arrayTypeOf, convert, type DType, dtypes, type HostArray, isInteger, type Scalar } from "@weft/dtype";
+import { arrayTypeOf, convert, type DType, dtypes, type HostArray, isInteger, limits, type Scalar } from "@weft/dtype";
 import type { Op } from "@weft/uop";
 import { ShapeError } from "@weft/uop";
 import { type ArgOf, elementsOf, isView } from "@weft/uop/internal";
@@ -45,13 +50,19 @@ export function primitive<O extends Op>(op: O, dtype: DType, sources: readonly T
 }
 
 /** A constant of no dimensions, which takes no memory. Arithmetic joins it to a tensor of any shape. */
-export const constant = (device: Device, dtype: DType, value: Scalar | boolean): Tensor =>
-  build(device, dtype, { op: "CONST", arg: convert(dtype, value) }, []);
+export function constant(device: Device, dtype: DType, given: Scalar | boolean | Dim): Tensor {
+  const value = given instanceof Dim ? usable("constant", given) : given;
+  if (!(value instanceof Dim)) return build(device, dtype, { op: "CONST", arg: convert(dtype, value) }, []);
+  const tensor = build(device, dtype, { op: "SIZE", arg: value }, []);
+  const { min, max } = limits(dtype);
+  if (isInteger(dtype) && value.min >= min && value.max <= max) heldBy(tensor, "constant").extremes = [value.min, value.max];
+  return tensor;
+}
 
 /** 0, 1, 2 and so on, which take no memory. */
-export function iota(device: Device, dtype: DType, size: number): Tensor {
-  const tensor = build(device, dtype, { op: "IOTA", arg: { size } }, []);
-  if (dtype === dtypes.int32) heldBy(tensor, "iota").extremes = [0, size - 1];
+export function iota(device: Device, dtype: DType, size: SizeLike): Tensor {
+  const tensor = build(device, dtype, { op: "IOTA", arg: { size: graphSize(size) } }, []);
+  if (dtype === dtypes.int32) heldBy(tensor, "iota").extremes = [0, mostOf(size) - 1];
   return tensor;
 }
 
@@ -103,18 +114,30 @@ export function tensorFromStorage(
 
 /**
  * A vector of data from the host, as `tensorFromStorage` takes it. Inside `jit`, `supply` is called anew for each call
- * of the jitted function.
+ * of the jitted function, and is handed a function that gives the number for a dynamic size in that call.
  */
-export function hostInput(device: Device, dtype: DType, length: number, supply: () => HostArray): Tensor {
-  function next(): Tensor {
-    const data = supply();
-    assertStorage("hostInput", data, dtype, [length]);
+export function hostInput(
+  device: Device,
+  dtype: DType,
+  length: SizeLike,
+  supply: (numberOf: (size: SizeLike) => number) => HostArray,
+): Tensor {
+  const size = usable("hostInput", length);
+  function next({ numberOf }: Binding): Tensor {
+    const data = supply(numberOf);
+    const shape = [numberOf(size)];
+    assertStorage("hostInput", data, dtype, shape);
     // It is made in the middle of a step, which must fail as a whole and so cannot be interrupted.
-    return wrap(Value.stored(Storage.upload(device, dtype, data, "hostInput", true), [length]));
+    return wrap(Value.stored(Storage.upload(device, dtype, data, "hostInput", true), shape));
   }
   const trace = currentTrace();
-  if (!trace) return next();
-  const placeholder = Value.placeholder({ device, dtype, shape: [length] });
+  if (!trace) {
+    // A gradient through a jitted call is built outside any trace, for that one call but in terms of its Dims.
+    const tensor = next(currentBinding());
+    if (typeof size === "number") return tensor;
+    return primitive("RESHAPE", dtype, [tensor], { shape: [size.node] });
+  }
+  const placeholder = Value.placeholder({ device, dtype, shape: shapeWith([size]) });
   trace.actions.push({ kind: "supply", placeholder, supply: next });
   return wrap(placeholder);
 }

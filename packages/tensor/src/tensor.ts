@@ -1,6 +1,8 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 // The handle that users hold. Ops make tensors, so this file cannot import them: `methods/install.ts` puts the methods
 // that call them on the prototype.
+import { sizesIn } from "./dim/shape.js";
+import { type Sizes } from "./dim/dim.js";
 import type { Device } from "@weft/codegen";
 import type { DType } from "@weft/dtype";
 import type { Cell } from "./cell.js";
@@ -25,6 +27,7 @@ export interface Tensor
 export class Tensor {
   /** @internal */
   declare readonly cell: Cell;
+  /** The size of each dimension. Inside `jit`, reading one that is dynamic throws: `size` gives those. */
   readonly shape: readonly number[];
   readonly dtype: DType;
   readonly device: Device;
@@ -37,6 +40,11 @@ export class Tensor {
     this.dtype = dtype;
     this.device = device;
     noteMade(this);
+  }
+
+  /** @internal */
+  get sizes(): Sizes {
+    return sizesIn(this.shape);
   }
 
   /** Ends this handle now, where dropping it would do so later. Tensors made from it stay valid. */
@@ -52,12 +60,12 @@ export class Tensor {
 
   /** Says the type and shape, and computes nothing. */
   toString(): string {
-    return `${this.dtype} tensor of shape [${this.shape.join(", ")}]`;
+    return `${this.dtype} tensor of shape [${this.sizes.join(", ")}]`;
   }
 
   /** @internal */
   [Symbol.for("nodejs.util.inspect.custom")](): string {
-    return `Tensor(${this.dtype}, [${this.shape.join(", ")}], ${this.device.name})`;
+    return `Tensor(${this.dtype}, [${this.sizes.join(", ")}], ${this.device.name})`;
   }
 
   /** @internal */

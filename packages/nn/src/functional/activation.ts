@@ -1,16 +1,6 @@
 // The activations that `torch` itself does not have.
 import { ShapeError, type Tensor, where } from "@weft/tensor";
-import {
-  assertKind,
-  assertNoExtra,
-  choice,
-  composite,
-  elementwise,
-  type Pointwise,
-  readOptions,
-  realNumber,
-  show,
-} from "@weft/tensor/extend";
+import { assertKind, assertNoExtra, choice, composite, elementwise, type Pointwise, readOptions, realNumber, show, sizeMul, sizeFloorDiv, requireSizes } from "@weft/tensor/extend";
 
 function activate(
   name: string,
@@ -200,7 +190,8 @@ export function glu(x: Tensor, options?: { readonly dim?: number }): Tensor {
   assertNoExtra("glu", arguments, 2);
   const { dim = -1 } = readOptions("glu", options, ["dim"]);
   assertKind("glu", "the input", x, "float");
-  const half = Number(x.shape.at(dim)) / 2;
-  if (!Number.isInteger(half)) throw new ShapeError(`glu: a ${x} has no dim ${show(dim)} of even size`);
+  const size = x.size().at(dim) ?? 1;
+  const half = sizeFloorDiv(size, 2);
+  requireSizes(sizeMul(half, 2), "==", size, () => new ShapeError(`glu: a ${x} has no dim ${show(dim)} of even size`));
   return composite(() => x.narrow(dim, 0, half).mul(x.narrow(dim, half, half).sigmoid()));
 }

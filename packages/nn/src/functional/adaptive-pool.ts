@@ -1,22 +1,22 @@
 // Pools that are told the size of their result.
-import { ShapeError, type Tensor } from "@weft/tensor";
-import { assertKind, assertNoExtra, composite, workingType } from "@weft/tensor/extend";
+import { ShapeError, type Tensor, type SizeLike } from "@weft/tensor";
+import { assertKind, assertNoExtra, composite, workingType, requireSizes, sizeArgument } from "@weft/tensor/extend";
 import { averageInto } from "./average.js";
-import { perDimension, spatialSizes } from "./windows.js";
+import { itemsPerDimension, spatialSizes } from "./windows.js";
 
 /** One size for every spatial dimension, or one for each. Null keeps the input's. */
-export type OutputSize = number | readonly (number | null)[];
+export type OutputSize = SizeLike | readonly (SizeLike | null)[];
 
 function adaptiveAvgPool(count: number, x: Tensor, outputSize: OutputSize): Tensor {
   const name = `adaptiveAvgPool${count}d`;
   assertKind(name, "the input", x, "float");
   const lengths = spatialSizes(name, x, count);
-  if (lengths.includes(0)) throw new ShapeError(`${name}: a ${x} has nothing to average`);
-  const given = typeof outputSize === "object" ? outputSize?.map((size, i) => size ?? lengths[i]) : outputSize;
-  const sizes = perDimension(name, "outputSize", given, count, 0);
+  for (const length of lengths) requireSizes(0, "<", length, () => new ShapeError(`${name}: a ${x} has nothing to average`));
+  const given = Array.isArray(outputSize) ? outputSize.map((size, i) => size ?? lengths[i]) : outputSize;
+  const sizes = itemsPerDimension(name, "outputSize", given, count).map((size) => sizeArgument(name, "outputSize", size, 0));
   const first = x.shape.length - count;
   return composite(() =>
-    sizes.reduce((pooled, size, i) => averageInto(pooled, first + i, size), x.to(workingType(x.dtype))).to(x.dtype),
+    sizes.reduce<Tensor>((pooled, size, i) => averageInto(pooled, first + i, size), x.to(workingType(x.dtype))).to(x.dtype),
   );
 }
 

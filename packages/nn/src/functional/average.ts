@@ -1,15 +1,21 @@
 // What adaptive pools and area interpolation share.
-import type { Tensor } from "@weft/tensor";
-import { resample, type Tap } from "@weft/tensor/extend";
+import { type Tensor, type SizeLike } from "@weft/tensor";
+import { resample, type Tap, sizeAdd, sizeMul, sizeFloorDiv } from "@weft/tensor/extend";
+
+function binsOf(length: number, size: number): Tap[][] {
+  return Array.from({ length: size }, (_, i) => {
+    const start = Math.floor((i * length) / size);
+    const end = Math.ceil(((i + 1) * length) / size);
+    return Array.from({ length: end - start }, (_, j) => [start + j, 1 / (end - start)]);
+  });
+}
 
 /** Resizes an axis of `x` to the means of `size` bins that cover it, and overlap where they do not divide it. */
-export function averageInto(x: Tensor, axis: number, size: number): Tensor {
-  const length = x.shape[axis];
+export function averageInto(x: Tensor, axis: number, size: SizeLike): Tensor {
+  const length = x.size(axis);
   if (size === 0) return x.narrow(axis, 0, 0);
-  if (length % size === 0) return x.reshape(x.shape.toSpliced(axis, 1, size, length / size)).mean(axis + 1);
-  const bin = (_: unknown, i: number): Tap[] => {
-    const [start, end] = [Math.floor((i * length) / size), Math.ceil(((i + 1) * length) / size)];
-    return Array.from({ length: end - start }, (_, j) => [start + j, 1 / (end - start)]);
-  };
-  return resample(x, axis, Array.from({ length: size }, bin));
+  const each = sizeFloorDiv(length, size);
+  if (sizeMul(each, size) === length) return x.reshape(x.size().toSpliced(axis, 1, size, each)).mean(axis + 1);
+  if (typeof length === "number" && typeof size === "number") return resample(x, axis, binsOf(length, size));
+  return resample(x, axis, { size, width: sizeAdd(each, 2), list: (numberOf) => binsOf(numberOf(length), numberOf(size)) });
 }

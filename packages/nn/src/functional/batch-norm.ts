@@ -1,15 +1,6 @@
-import { ShapeError, type Tensor } from "@weft/tensor";
-import {
-  assertNoExtra,
-  centreOf,
-  composite,
-  flag,
-  provisionally,
-  readOptions,
-  realNumber,
-  workingType,
-} from "@weft/tensor/extend";
-import { elementsOf, upTo } from "../shapes.js";
+import { full, ShapeError, type Tensor } from "@weft/tensor";
+import { assertNoExtra, centreOf, composite, flag, provisionally, readOptions, realNumber, workingType, leastOf, sizeProduct, requireSizes } from "@weft/tensor/extend";
+import { upTo } from "../shapes.js";
 import { affine, assertShapes, channelShape, type NormOptions, standardise } from "./normalization.js";
 
 /** The options of `batchNorm`. */
@@ -21,13 +12,16 @@ export interface BatchNormOptions extends NormOptions {
 }
 
 function track(x: Tensor, axes: readonly number[], running: readonly Tensor[], momentum: number | Tensor): void {
-  const count = elementsOf(axes.map((axis) => x.shape[axis]));
+  const count = sizeProduct(axes.map((axis) => x.size(axis)));
   // The same nodes as in `standardise`, so that they are computed once.
   const mean = centreOf(x, axes);
   const variance = x.sub(mean).square().mean(axes, { keepdim: true });
+  const unbiased = typeof count === "number" ? variance.mul(count / (count - 1)) : variance.mul(count).div(count.sub(1));
   const kept = typeof momentum === "number" ? 1 - momentum : momentum.neg().add(1);
-  for (const [i, seen] of [mean, variance.mul(count / (count - 1))].entries()) {
-    running[i].copy_(running[i].to(x.dtype).mul(kept).add(seen.flatten().mul(momentum)));
+  for (const [i, seen] of [mean, unbiased].entries()) {
+    const moved = running[i].to(x.dtype).mul(kept).add(seen.flatten().mul(momentum));
+    // An empty batch leaves them alone.
+    running[i].copy_(leastOf(count) > 0 ? moved : moved.where(full([], count, { device: x.device }).gt(0), running[i]));
   }
 }
 
@@ -55,10 +49,9 @@ export function batchNorm(
     throw new TypeError(`${name}: give both runningMean and runningVar; only in training may both be null`);
   }
   const axes = upTo(x.shape.length).toSpliced(1, 1);
-  const count = elementsOf(x.shape.toSpliced(1, 1));
-  if (isTraining && count === 1) {
-    throw new ShapeError(`${name}: training needs more than one value for each channel, but the input is a ${x}`);
-  }
+  const count = sizeProduct(x.size().toSpliced(1, 1));
+  const refusal = (): Error => new ShapeError(`${name}: training needs more than one value for each channel, but the input is a ${x}`);
+  if (isTraining) requireSizes(count, "!=", 1, refusal);
   return composite(() => {
     const input = x.to(workingType(x.dtype));
     if (isTraining) {

@@ -1,19 +1,6 @@
 // The convolutions, and the checks on their arguments.
-import { ShapeError, type Tensor } from "@weft/tensor";
-import {
-  assertKind,
-  assertNoExtra,
-  assertSameType,
-  assertWindowsFit,
-  choice,
-  composite,
-  deviceOf,
-  readOptions,
-  type Slide,
-  show,
-  wholeNumber,
-  workingType,
-} from "@weft/tensor/extend";
+import { ShapeError, type Tensor, type Sizes } from "@weft/tensor";
+import { assertKind, assertNoExtra, assertSameType, assertWindowsFit, choice, composite, deviceOf, readOptions, type Slide, show, wholeNumber, workingType, sizeAdd, sizeSub, sizeMul, requireSizes } from "@weft/tensor/extend";
 import { optionalBefore } from "../options.js";
 import { sameShape } from "../shapes.js";
 import { convolve, convolveTransposed, type Geometry } from "./convolve.js";
@@ -83,13 +70,13 @@ export function transposedGeometryOf(name: string, kernel: readonly number[], op
 }
 
 /** The shape of the input as a batch, and the kernel's sizes. Throws unless the tensors are of one kind and rank. */
-function shapesOf(name: string, count: number, x: Tensor, weight: Tensor, bias?: Tensor): (readonly number[])[] {
+function shapesOf(name: string, count: number, x: Tensor, weight: Tensor, bias?: Tensor): [Sizes, number[]] {
   deviceOf(name, [x, weight]);
   assertSameType(name, x, weight, bias);
   assertKind(name, "the input", x, "numeric");
   const isBatched = x.shape.length - spatialSizes(name, x, count).length === 2;
   const kernel = weight.shape.slice(2);
-  if (kernel.length === count && !kernel.includes(0)) return [isBatched ? x.shape : [1, ...x.shape], kernel];
+  if (kernel.length === count && !kernel.includes(0)) return [isBatched ? x.size() : [1, ...x.size()], kernel];
   throw new ShapeError(
     `${name}: the weight ${show(weight.shape)} is not two channel dims and then a kernel of ${count} dims`,
   );
@@ -152,13 +139,10 @@ function transposed(count: number, x: Tensor, weight: Tensor, bias?: Tensor, opt
   const outputs = weight.shape[1] * groups;
   assertChannels(name, x, weight, bias, { groups, inputs: weight.shape[0], outputs });
   const sizes = slides.map(
-    (slide) => (shape[slide.axis] - 1) * slide.stride + spanOf(slide) - slide.before - slide.after,
+    (slide) => sizeAdd(sizeMul(sizeSub(shape[slide.axis], 1), slide.stride), spanOf(slide) - slide.before - slide.after),
   );
-  if ([...sizes, ...shape.slice(2)].some((size) => size < 1)) {
-    throw new ShapeError(
-      `${name}: the input ${show(x.shape)} would give the sizes ${show(sizes)}, and neither may be empty`,
-    );
-  }
+  const refusal = (): Error => new ShapeError(`${name}: the input ${show(x.shape)} would give the sizes ${show(sizes)}, and neither may be empty`);
+  for (const size of [...sizes, ...shape.slice(2)]) requireSizes(0, "<", size, refusal);
   return biased(x, weight, bias, (batch, filters) =>
     convolveTransposed(batch, filters, [shape[0], outputs, ...sizes], geometry),
   );

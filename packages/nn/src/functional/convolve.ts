@@ -1,6 +1,6 @@
 // Convolution, as a contraction of the input's windows with the weight. The axes of the product are batch, group,
 // output channel, the output's positions, input channel and the kernel's positions.
-import type { Tensor } from "@weft/tensor";
+import { type Tensor, type Sizes } from "@weft/tensor";
 import { contract, operation, patches, type Slide, unpatched } from "@weft/tensor/extend";
 import { upTo } from "../shapes.js";
 import { spanOf } from "./windows.js";
@@ -17,7 +17,7 @@ const axesFrom = (first: number, count: number): number[] => upTo(count).map((i)
 /** The input's windows on the axes of the product. */
 function inputFactor(x: Tensor, { slides, groups }: Geometry): Tensor {
   const [windows, count] = [patches(x, slides), slides.length];
-  const grouped = windows.reshape(windows.shape.toSpliced(1, 1, groups, 1, x.shape[1] / groups));
+  const grouped = windows.reshape(windows.size().toSpliced(1, 1, groups, 1, x.shape[1] / groups));
   return grouped.permute([0, 1, 2, ...axesFrom(4, count), 3, ...axesFrom(4 + count, count)]);
 }
 
@@ -29,11 +29,12 @@ function weightFactor(weight: Tensor, geometry: Geometry): Tensor {
 
 /** The result's gradient on the axes of the product. */
 function gradientFactor(grad: Tensor, geometry: Geometry): Tensor {
-  const [batch, outputs, ...sizes] = grad.shape;
+  const [batch, , ...sizes] = grad.size();
+  const outputs = grad.shape[1];
   return grad.reshape([batch, geometry.groups, outputs / geometry.groups, ...sizes, 1, ...ones(geometry)]);
 }
 
-function spread(grad: Tensor, weight: Tensor, shape: readonly number[], geometry: Geometry): Tensor {
+function spread(grad: Tensor, weight: Tensor, shape: Sizes, geometry: Geometry): Tensor {
   const { slides, groups } = geometry;
   const [outputs, inputs, ...kernel] = weight.shape;
   const count = slides.length;
@@ -51,7 +52,7 @@ function spread(grad: Tensor, weight: Tensor, shape: readonly number[], geometry
   }
   const product = contract(gradientFactor(grad, geometry), weightFactor(weight, geometry), [2]);
   const windows = product.permute([0, 1, 2, 3 + count, ...axesFrom(3, count), ...axesFrom(4 + count, count)]);
-  return unpatched(windows.reshape([shape[0], shape[1], ...grad.shape.slice(2), ...kernel]), slides, shape);
+  return unpatched(windows.reshape([shape[0], shape[1], ...grad.size().slice(2), ...kernel]), slides, shape);
 }
 
 /** Convolves a batch with a weight of shape [out, in / groups, ...kernel]. */
@@ -59,16 +60,16 @@ export function convolve(x: Tensor, weight: Tensor, geometry: Geometry): Tensor 
   const count = geometry.slides.length;
   const forward = (): Tensor => {
     const product = contract(inputFactor(x, geometry), weightFactor(weight, geometry), axesFrom(3 + count, count + 1));
-    return product.reshape([x.shape[0], weight.shape[0], ...product.shape.slice(3, 3 + count)]);
+    return product.reshape([x.size(0), weight.shape[0], ...product.size().slice(3, 3 + count)]);
   };
   return operation("conv", [x, weight], forward, (g, { inputs: [input, kernel], needs }) => [
-    needs[0] ? convolveTransposed(g, kernel, input.shape, geometry) : undefined,
+    needs[0] ? convolveTransposed(g, kernel, input.size(), geometry) : undefined,
     needs[1] ? weightGradient(g, input, kernel.shape, geometry) : undefined,
   ]);
 }
 
 /** The adjoint of `convolve`, which gives a batch of the given shape. */
-export function convolveTransposed(x: Tensor, weight: Tensor, shape: readonly number[], geometry: Geometry): Tensor {
+export function convolveTransposed(x: Tensor, weight: Tensor, shape: Sizes, geometry: Geometry): Tensor {
   const forward = (): Tensor => spread(x, weight, shape, geometry);
   return operation("convTranspose", [x, weight], forward, (g, { inputs: [input, kernel], needs }) => [
     needs[0] ? convolve(g, kernel, geometry) : undefined,
@@ -76,7 +77,7 @@ export function convolveTransposed(x: Tensor, weight: Tensor, shape: readonly nu
   ]);
 }
 
-function weightGradient(grad: Tensor, x: Tensor, shape: readonly number[], geometry: Geometry): Tensor {
+function weightGradient(grad: Tensor, x: Tensor, shape: Sizes, geometry: Geometry): Tensor {
   const summed = [0, ...axesFrom(3, geometry.slides.length)];
   return contract(gradientFactor(grad, geometry), inputFactor(x, geometry), summed).reshape(shape);
 }

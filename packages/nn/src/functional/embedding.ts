@@ -1,21 +1,7 @@
 // Ops that turn whole numbers into vectors.
-import { noGrad, ones, ShapeError, type Tensor, TraceError, where, zeros } from "@weft/tensor";
-import {
-  assertKind,
-  assertNoExtra,
-  checkedIndices,
-  composite,
-  deviceOf,
-  flag,
-  gatherAlong,
-  isInsideJit,
-  operation,
-  readOptions,
-  realNumber,
-  wholeNumber,
-  workingType,
-} from "@weft/tensor/extend";
-import { elementsOf, positions } from "../shapes.js";
+import { noGrad, ones, ShapeError, type Tensor, TraceError, where, zeros, type SizeLike } from "@weft/tensor";
+import { assertKind, assertNoExtra, checkedIndices, composite, deviceOf, flag, gatherAlong, isInsideJit, operation, readOptions, realNumber, wholeNumber, workingType, sizeProduct, sizeArgument } from "@weft/tensor/extend";
+import { positions } from "../shapes.js";
 
 /** The options of `embedding`. */
 export interface EmbeddingOptions {
@@ -42,7 +28,7 @@ export function paddingRow(name: string, paddingIdx: number | undefined, rows: n
 /** How often a column of indices names each row, as a column. */
 function frequencies(at: Tensor, table: Tensor): Tensor {
   const like = { device: table.device, dtype: workingType(table.dtype) };
-  return zeros([table.shape[0], 1], like).scatterAdd(0, at, ones(at.shape, like));
+  return zeros([table.size(0), 1], like).scatterAdd(0, at, ones(at.shape, like));
 }
 
 function limitNorms(table: Tensor, at: Tensor, maxNorm: number, p: number): void {
@@ -59,8 +45,8 @@ export function embedding(indices: Tensor, weight: Tensor, options?: EmbeddingOp
   deviceOf(name, [indices, weight]);
   assertKind(name, "the indices", indices, "integer");
   if (weight.shape.length !== 2) throw new ShapeError(`${name}: the weight must be [rows, width], but is a ${weight}`);
-  const [[rows, width], count] = [weight.shape, elementsOf(indices.shape)];
-  const [padding, isScaled] = [paddingRow(name, paddingIdx, rows), flag(name, "scaleGradByFreq", scaleGradByFreq)];
+  const [[rows, width], count] = [weight.size(), sizeProduct(indices.size())];
+  const [padding, isScaled] = [paddingIdx === undefined ? undefined : paddingRow(name, paddingIdx, weight.shape[0]), flag(name, "scaleGradByFreq", scaleGradByFreq)];
   const message = `${name}: an index is out of range; it must be at least 0 and below the ${rows} rows`;
   return composite(() => {
     const at = checkedIndices(indices, rows, message).reshape([count, 1]);
@@ -75,13 +61,13 @@ export function embedding(indices: Tensor, weight: Tensor, options?: EmbeddingOp
       : weight;
     const found = gatherAlong(table, 0, at.expand([count, width]));
     return (padding === undefined ? found : where(at.eq(padding), found.detach(), found)).reshape([
-      ...indices.shape,
+      ...indices.size(),
       width,
     ]);
   });
 }
 
-function encode(classes: Tensor, count: number): Tensor {
+function encode(classes: Tensor, count: SizeLike): Tensor {
   const message = `oneHot: a class is out of range; it must be at least 0 and below ${count}`;
   return composite(() =>
     checkedIndices(classes, count, message)
@@ -95,13 +81,13 @@ function encode(classes: Tensor, count: number): Tensor {
  * A 1 at each class and 0 elsewhere, along a new last dimension. Without `numClasses` that dimension reaches to the
  * greatest class, so the shape depends on the data and the result is a promise.
  */
-export function oneHot(classes: Tensor, options: { readonly numClasses: number }): Tensor;
+export function oneHot(classes: Tensor, options: { readonly numClasses: SizeLike }): Tensor;
 export function oneHot(classes: Tensor): Promise<Tensor>;
-export function oneHot(classes: Tensor, options?: { readonly numClasses?: number }): Tensor | Promise<Tensor> {
+export function oneHot(classes: Tensor, options?: { readonly numClasses?: SizeLike }): Tensor | Promise<Tensor> {
   assertNoExtra("oneHot", arguments, 2);
   const { numClasses = -1 } = readOptions("oneHot", options, ["numClasses"]);
   assertKind("oneHot", "the classes", classes, "integer");
-  if (numClasses !== -1) return encode(classes, wholeNumber("oneHot", "numClasses", numClasses, 1));
+  if (numClasses !== -1) return encode(classes, sizeArgument("oneHot", "numClasses", numClasses, 1));
   if (isInsideJit()) throw new TraceError("oneHot: under jit the classes cannot be counted; give numClasses");
   if (classes.numel() === 0) throw new ShapeError(`oneHot: a ${classes} has no classes to count; give numClasses`);
   const [asOfNow, greatest] = [classes.clone(), classes.max()];

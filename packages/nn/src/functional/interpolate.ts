@@ -1,21 +1,8 @@
-import { ShapeError, type Tensor } from "@weft/tensor";
-import {
-  assertKind,
-  assertNoExtra,
-  choice,
-  composite,
-  flag,
-  readOptions,
-  realNumber,
-  resample,
-  shapeOf,
-  show,
-  type Tap,
-  workingType,
-} from "@weft/tensor/extend";
+import { ShapeError, type Tensor, type SizeLike, type Sizes, TraceError } from "@weft/tensor";
+import { assertKind, assertNoExtra, choice, composite, flag, readOptions, realNumber, resample, show, type Tap, workingType, sizeAdd, sizeSub, sizeMul, sizeFloorDiv, sizeCeilDiv, sizeMax, requireSizes, sizeArgument, sizesOf } from "@weft/tensor/extend";
 import { upTo } from "../shapes.js";
 import { averageInto } from "./average.js";
-import { perDimension, type Spatial } from "./windows.js";
+import { itemsPerDimension, type Spatial } from "./windows.js";
 
 const MODES = ["nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "bicubic"] as const;
 type Mode = (typeof MODES)[number];
@@ -23,7 +10,7 @@ type Mode = (typeof MODES)[number];
 /** The options of `interpolate`, which needs one of `size` and `scaleFactor`. */
 export interface InterpolateOptions {
   /** The sizes of the result. */
-  readonly size?: Spatial | null;
+  readonly size?: SizeLike | Sizes | null;
   /** Multiplies the input's sizes, which are then rounded down. */
   readonly scaleFactor?: Spatial | null;
   /** "nearest" unless given. */
@@ -97,8 +84,32 @@ function tapsOf(axis: Resizing, mode: Mode, { alignCorners, antialias }: Interpo
   return mode === "bicubic" ? cubicTaps(axis, centre) : linearTaps(axis, centre, i);
 }
 
-function resizingsOf(lengths: readonly number[], options: InterpolateOptions): Resizing[] {
-  const { size: wanted, scaleFactor, alignCorners } = options;
+/** One axis as the options ask for it, whose sizes may be dynamic. */
+interface Request {
+  readonly length: SizeLike;
+  readonly size: SizeLike;
+  /** The scale factor, if that is what to sample by. */
+  readonly factor: number | undefined;
+}
+
+const MAX_DENOMINATOR = 1024;
+const MAX_LENGTHS_TRIED = 2 ** 20;
+
+/** `length * factor`, rounded down. For a dynamic length the factor must act as a fraction does, for all its rounding. */
+function scaled(length: SizeLike, factor: number): SizeLike {
+  if (typeof length === "number") return Math.floor(length * factor);
+  const below = upTo(MAX_DENOMINATOR + 1).find((count) => count > 0 && Number.isSafeInteger(count * factor)) ?? 0;
+  const above = below * factor;
+  const agrees = (each: number): boolean => Math.floor(each * factor) === Math.floor((each * above) / below);
+  const isExact = Number.isInteger(factor * MAX_DENOMINATOR);
+  if (isExact || (below > 0 && length.max <= MAX_LENGTHS_TRIED && upTo(length.max + 1).every(agrees))) {
+    return sizeFloorDiv(sizeMul(length, above), below);
+  }
+  throw new TraceError(`${NAME}: the dynamic size ${length} times ${factor} does not round as a fraction does; give size instead`);
+}
+
+function requestsOf(lengths: Sizes, options: InterpolateOptions): Request[] {
+  const { size: wanted, scaleFactor } = options;
   if ((wanted === undefined) === (scaleFactor === undefined))
     throw new TypeError(`${NAME}: give one of size and scaleFactor`);
   const isRecomputed = flag(NAME, "recomputeScaleFactor", options.recomputeScaleFactor);
@@ -107,17 +118,46 @@ function resizingsOf(lengths: readonly number[], options: InterpolateOptions): R
     if (!Array.isArray(given) || given.length === lengths.length) continue;
     throw new ShapeError(`${NAME}: ${label} must be one number or ${lengths.length}, but is ${show(given)}`);
   }
-  const sizes = wanted === undefined || wanted === null ? [] : perDimension(NAME, "size", wanted, lengths.length, 1);
+  const sizes = wanted === undefined || wanted === null ? [] : itemsPerDimension(NAME, "size", wanted, lengths.length);
   return lengths.map((length, i) => {
     const given = Array.isArray(scaleFactor) ? scaleFactor[i] : scaleFactor;
     const factor = given === undefined ? undefined : realNumber(NAME, "scaleFactor", given, 0);
-    const size = factor === undefined ? sizes[i] : Math.floor(length * factor);
-    if (length === 0 || size === 0) throw new ShapeError(`${NAME}: cannot resize ${length} elements to ${size}`);
-    if (alignCorners) return { length, size, step: size > 1 ? (length - 1) / (size - 1) : 0 };
-    // For images, PyTorch's "nearest" takes a size that stays or doubles to be exact, whatever the factor was.
-    const isExact =
-      (options.mode ?? "nearest") === "nearest" && lengths.length === 2 && (size === length || size === 2 * length);
-    return { length, size, step: factor === undefined || isRecomputed || isExact ? length / size : 1 / factor };
+    const size = factor === undefined ? sizeArgument(NAME, "size", sizes[i], 1) : scaled(length, factor);
+    const refusal = (): Error => new ShapeError(`${NAME}: cannot resize ${length} elements to ${size}`);
+    for (const each of [length, size]) requireSizes(0, "<", each, refusal);
+    return { length, size, factor: isRecomputed ? undefined : factor };
+  });
+}
+
+/** The taps of each new element of one of `count` axes. */
+function listTaps(length: number, size: number, factor: number | undefined, count: number, options: InterpolateOptions): Tap[][] {
+  const mode = options.mode ?? "nearest";
+  // For images, PyTorch's "nearest" takes a size that stays or doubles to be exact, whatever the factor was.
+  const isExact = mode === "nearest" && count === 2 && (size === length || size === 2 * length);
+  const betweenCorners = size > 1 ? (length - 1) / (size - 1) : 0;
+  const step = options.alignCorners ? betweenCorners : factor === undefined || isExact ? length / size : 1 / factor;
+  return upTo(size).map((i) => tapsOf({ length, size, step }, mode, options, i));
+}
+
+function resize(x: Tensor, axis: number, { length, size, factor }: Request, options: InterpolateOptions): Tensor {
+  const mode = options.mode ?? "nearest";
+  const count = x.shape.length - 2;
+  if (mode === "area") return averageInto(x, axis, size);
+  if (typeof length === "number" && typeof size === "number") {
+    return resample(x, axis, listTaps(length, size, factor, count, options));
+  }
+  // With a power of two nothing is rounded, so each element just repeats, and the host need list no taps.
+  const repeats = [1, 2, 4, 8].find((each) => sizeMul(length, each) === size && (factor ?? each) === each);
+  if (repeats && !blendedDimensions[mode]) {
+    const apart = x.unsqueeze(axis + 1);
+    return apart.expand(apart.size().with(axis + 1, repeats)).flatten(axis, axis + 1);
+  }
+  const taps = mode === "bicubic" ? 4 : blendedDimensions[mode] ? 2 : 1;
+  const longestStep = sizeCeilDiv(length, sizeMax(sizeSub(size, 1), 1));
+  return resample(x, axis, {
+    size,
+    width: options.antialias ? sizeAdd(sizeMul(longestStep, taps), 1) : taps,
+    list: (numberOf) => listTaps(numberOf(length), numberOf(size), factor, count, options),
   });
 }
 
@@ -133,7 +173,7 @@ export function interpolate(x: Tensor, options: InterpolateOptions): Tensor {
     "antialias",
   ]);
   const mode = choice(NAME, "mode", read.mode ?? "nearest", MODES);
-  const [lengths, blended] = [shapeOf(NAME, x).slice(2), blendedDimensions[mode]];
+  const [lengths, blended] = [sizesOf(NAME, x).slice(2), blendedDimensions[mode]];
   if (blended ? lengths.length !== blended : lengths.length < 1 || lengths.length > 3) {
     throw new ShapeError(
       `${NAME}: mode "${mode}" needs a batch, channels and ${blended ?? "1 to 3"} more dims, not a ${x}`,
@@ -144,14 +184,8 @@ export function interpolate(x: Tensor, options: InterpolateOptions): Tensor {
   if (flag(NAME, "antialias", read.antialias) && blended !== 2)
     throw new TypeError(`${NAME}: mode "${mode}" takes no antialias`);
   if (!mode.startsWith("nearest")) assertKind(NAME, "the input", x, "float");
-  const axes = resizingsOf(lengths, read);
-  const resize = (input: Tensor, axis: Resizing, i: number): Tensor =>
-    mode === "area"
-      ? averageInto(input, 2 + i, axis.size)
-      : resample(
-          input,
-          2 + i,
-          upTo(axis.size).map((position) => tapsOf(axis, mode, read, position)),
-        );
-  return composite(() => axes.reduceRight(resize, x.to(workingType(x.dtype))).to(x.dtype));
+  const requests = requestsOf(lengths, read);
+  return composite(() =>
+    requests.reduceRight((input, request, i) => resize(input, 2 + i, request, read), x.to(workingType(x.dtype))).to(x.dtype),
+  );
 }

@@ -1,21 +1,6 @@
 // Losses over classes, which lie along dimension 1, or along 0 for a single sample.
-import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
-import {
-  assertKind,
-  assertNoExtra,
-  assertSameType,
-  checkedIndices,
-  choice,
-  composite,
-  deviceOf,
-  gatherAlong,
-  readOptions,
-  realNumber,
-  show,
-  wholeNumber,
-  workingType,
-} from "@weft/tensor/extend";
-import { sameShape } from "../shapes.js";
+import { DTypeError, full, ShapeError, type Tensor, where, type SizeLike } from "@weft/tensor";
+import { assertKind, assertNoExtra, assertSameType, checkedIndices, choice, composite, deviceOf, gatherAlong, readOptions, realNumber, show, wholeNumber, workingType, sizeProduct, requireShape } from "@weft/tensor/extend";
 
 /** The options of every loss. */
 export interface LossOptions {
@@ -45,7 +30,7 @@ export function combine(
   totalWeight?: Tensor,
 ): Tensor {
   if (choice(name, "reduction", reduction, ["none", "mean", "sum"]) === "none") return losses;
-  return reduction === "sum" ? losses.sum() : losses.sum().div(totalWeight ?? losses.numel());
+  return reduction === "sum" ? losses.sum() : losses.sum().div(totalWeight ?? sizeProduct(losses.size()));
 }
 
 /** The axis of the classes. Throws unless the tensors are usable, and the weight has an element for each class. */
@@ -55,15 +40,19 @@ function classAxis(name: string, x: Tensor, target: Tensor, weight: Tensor | und
   assertSameType(name, x, weight);
   if (x.shape.length === 0) throw new ShapeError(`${name}: the input needs a dim of classes, but is a ${x}`);
   const axis = x.shape.length === 1 ? 0 : 1;
-  if (!weight || sameShape(weight.shape, [x.shape[axis]])) return axis;
-  throw new ShapeError(
-    `${name}: ${x.shape[axis]} classes need as many weights, but the weight is ${show(weight.shape)}`,
-  );
+  const classes = x.size(axis);
+  const refusal = (): Error => new ShapeError(`${name}: ${classes} classes need as many weights, but the weight is ${show(weight?.shape)}`);
+  if (weight) requireShape(weight.size(), [classes], refusal);
+  return axis;
 }
 
 function weighted(scores: Tensor, axis: number, weight: Tensor | null | undefined): Tensor {
-  return weight ? scores.mul(weight.reshape(scores.shape.map((size, other) => (other === axis ? size : 1)))) : scores;
+  return weight ? scores.mul(weight.reshape(scores.size().map((size, other) => (other === axis ? size : 1)))) : scores;
 }
+
+/** `amount / count`. For a dynamic count it is a tensor of no dimensions, with the dtype and device of another. */
+const shareOf = (amount: number, count: SizeLike, { dtype, device }: Tensor): number | Tensor =>
+  typeof count === "number" ? amount / count : full([], amount, { dtype, device }).div(count);
 
 function classLoss(
   name: string,
@@ -73,14 +62,11 @@ function classLoss(
   options: CrossEntropyOptions,
 ): Tensor {
   const { weight, ignoreIndex = -100, labelSmoothing = 0 } = options;
-  const { shape } = logProbabilities;
+  const shape = logProbabilities.size();
   const [classes, samples] = [shape[axis], shape.toSpliced(axis, 1)];
   assertKind(name, "the target", target, "integer");
-  if (!sameShape(target.shape, samples)) {
-    throw new ShapeError(
-      `${name}: the input ${show(shape)} needs a target of shape ${show(samples)}, not ${show(target.shape)}`,
-    );
-  }
+  const refusal = (): Error => new ShapeError(`${name}: the input ${show(shape)} needs a target of shape ${show(samples)}, not ${show(target.shape)}`);
+  requireShape(target.size(), samples, refusal);
   const counts = target.ne(wholeNumber(name, "ignoreIndex", ignoreIndex));
   const message = `${name}: a target is out of range; it must be at least 0 and below ${classes}, or be ${ignoreIndex}`;
   const labels = checkedIndices(target, classes, message, counts);
@@ -89,7 +75,7 @@ function classLoss(
   let likelihood = weights ? picked.mul(weights) : picked;
   if (labelSmoothing > 0) {
     const everyClass = weighted(logProbabilities, axis, weight).sum(axis);
-    likelihood = likelihood.mul(1 - labelSmoothing).add(everyClass, { alpha: labelSmoothing / classes });
+    likelihood = likelihood.mul(1 - labelSmoothing).add(everyClass.mul(shareOf(labelSmoothing, classes, everyClass)));
   }
   return combine(
     name,
@@ -101,16 +87,13 @@ function classLoss(
 
 function probabilityLoss(logProbabilities: Tensor, axis: number, target: Tensor, options: CrossEntropyOptions): Tensor {
   const { weight, ignoreIndex = -100, labelSmoothing = 0 } = options;
-  const { shape, dtype } = logProbabilities;
-  if (!sameShape(target.shape, shape)) {
-    throw new DTypeError(
-      `crossEntropy: the target is a ${target}, but must be integer classes, or probabilities of shape ${show(shape)}`,
-    );
-  }
+  const shape = logProbabilities.size();
+  const refusal = (): Error => new DTypeError(`crossEntropy: the target is a ${target}, but must be integer classes, or probabilities of shape ${show(shape)}`);
+  requireShape(target.size(), shape, refusal);
   if (ignoreIndex >= 0)
     throw new RangeError(`crossEntropy: ignoreIndex ${ignoreIndex} needs classes, not probabilities`);
-  const given = target.to(dtype);
-  const wanted = labelSmoothing > 0 ? given.mul(1 - labelSmoothing).add(labelSmoothing / shape[axis]) : given;
+  const given = target.to(logProbabilities.dtype);
+  const wanted = labelSmoothing > 0 ? given.mul(1 - labelSmoothing).add(shareOf(labelSmoothing, shape[axis], given)) : given;
   return combine("crossEntropy", weighted(logProbabilities.mul(wanted), axis, weight).sum(axis).neg(), options);
 }
 

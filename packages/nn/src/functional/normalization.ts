@@ -1,20 +1,6 @@
 import { dtypes } from "@weft/dtype";
-import { ShapeError, type Tensor } from "@weft/tensor";
-import {
-  assertKind,
-  assertNoExtra,
-  centreOf,
-  composite,
-  deviceOf,
-  operation,
-  readOptions,
-  realNumber,
-  show,
-  wholeNumber,
-  wholeNumbers,
-  workingType,
-} from "@weft/tensor/extend";
-import { elementsOf, sameShape } from "../shapes.js";
+import { ShapeError, type Tensor, type Sizes } from "@weft/tensor";
+import { assertKind, assertNoExtra, centreOf, composite, deviceOf, operation, readOptions, realNumber, show, wholeNumber, workingType, sizeProduct, requireShape, sizeArguments } from "@weft/tensor/extend";
 
 /** The options of `layerNorm` and `groupNorm`. */
 export interface NormOptions {
@@ -43,21 +29,20 @@ export function standardise(name: string, x: Tensor, axes: readonly number[], ep
 export function assertShapes(
   name: string,
   x: Tensor,
-  shape: readonly number[],
+  shape: Sizes,
   tensors: Record<string, Tensor | null | undefined>,
 ): void {
   for (const [label, given] of Object.entries(tensors)) {
     if (given === undefined || given === null) continue;
     deviceOf(name, [x, given]);
     assertKind(name, `the ${label}`, given, "float");
-    if (!sameShape(given.shape, shape)) {
-      throw new ShapeError(`${name}: the ${label} must have shape ${show(shape)}, but has ${show(given.shape)}`);
-    }
+    const refusal = (): Error => new ShapeError(`${name}: the ${label} must have shape ${show(shape)}, but has ${show(given.shape)}`);
+    requireShape(given.size(), shape, refusal);
   }
 }
 
 /** Scales and shifts by tensors that are first given the shape. */
-export function affine(normal: Tensor, shape: readonly number[], { weight, bias }: NormOptions): Tensor {
+export function affine(normal: Tensor, shape: Sizes, { weight, bias }: NormOptions): Tensor {
   const scaled = weight ? normal.mul(weight.reshape(shape)) : normal;
   return bias ? scaled.add(bias.reshape(shape)) : scaled;
 }
@@ -66,13 +51,13 @@ export function affine(normal: Tensor, shape: readonly number[], { weight, bias 
 export function channelShape(name: string, x: Tensor): number[] {
   assertKind(name, "the input", x, "float");
   if (x.shape.length < 2) throw new ShapeError(`${name}: the input must be [batch, channels, ...], but is a ${x}`);
-  return x.shape.slice(1).fill(1, 1);
+  return [x.shape[1], ...Array<number>(x.shape.length - 2).fill(1)];
 }
 
 function overLastDimensions(
   name: "layerNorm" | "rmsNorm",
   x: Tensor,
-  sizes: readonly number[],
+  sizes: Sizes,
   options: NormOptions,
 ): Tensor {
   const { weight, bias } = options;
@@ -80,10 +65,10 @@ function overLastDimensions(
   const working = workingType(x.dtype);
   const ulp = working === dtypes.float64 ? 2 ** -52 : 2 ** -23;
   const eps = realNumber(name, "eps", options.eps ?? (name === "rmsNorm" ? ulp : 1e-5), 0);
-  const shape = wholeNumbers(name, "the normalised shape", sizes);
-  if (shape.length === 0 || !sameShape(x.shape.slice(-shape.length), shape)) {
-    throw new ShapeError(`${name}: ${show(shape)} is not the last sizes of the input ${show(x.shape)}`);
-  }
+  const shape = sizeArguments(name, "the normalised shape", sizes);
+  const refusal = (): Error => new ShapeError(`${name}: ${show(shape)} is not the last sizes of the input ${show(x.shape)}`);
+  if (shape.length === 0) throw refusal();
+  requireShape(x.size().slice(-shape.length), shape, refusal);
   assertShapes(name, x, shape, { weight, bias });
   const axes = shape.map((_, i) => i - shape.length);
   return composite(() =>
@@ -92,7 +77,7 @@ function overLastDimensions(
 }
 
 /** Shifts and scales `x` to mean 0 and variance 1 over its last dimensions, whose sizes are `normalizedShape`. */
-export function layerNorm(x: Tensor, normalizedShape: readonly number[], options?: NormOptions): Tensor {
+export function layerNorm(x: Tensor, normalizedShape: Sizes, options?: NormOptions): Tensor {
   assertNoExtra("layerNorm", arguments, 3);
   return overLastDimensions(
     "layerNorm",
@@ -103,7 +88,7 @@ export function layerNorm(x: Tensor, normalizedShape: readonly number[], options
 }
 
 /** Scales `x` to a mean square of 1 over its last dimensions. Unless given, `eps` is the gap from 1 to the next float. */
-export function rmsNorm(x: Tensor, normalizedShape: readonly number[], options?: Omit<NormOptions, "bias">): Tensor {
+export function rmsNorm(x: Tensor, normalizedShape: Sizes, options?: Omit<NormOptions, "bias">): Tensor {
   assertNoExtra("rmsNorm", arguments, 3);
   return overLastDimensions("rmsNorm", x, normalizedShape, readOptions("rmsNorm", options, ["weight", "eps"]));
 }
@@ -114,14 +99,15 @@ export function groupNorm(x: Tensor, numGroups: number, options?: NormOptions): 
   const name = "groupNorm";
   const { weight, bias, eps = 1e-5 } = readOptions(name, options, ["weight", "bias", "eps"]);
   const shape = channelShape(name, x);
-  const [batch, channels, ...rest] = x.shape;
+  const [batch, , ...rest] = x.size();
+  const [channels] = shape;
   realNumber(name, "eps", eps, 0);
   if (channels % wholeNumber(name, "numGroups", numGroups, 1) !== 0) {
     throw new ShapeError(`${name}: the ${channels} channels of a ${x} do not divide into ${numGroups} groups`);
   }
   assertShapes(name, x, [channels], { weight, bias });
   return composite(() => {
-    const grouped = x.to(workingType(x.dtype)).reshape([batch, numGroups, elementsOf(rest) * (channels / numGroups)]);
+    const grouped = x.to(workingType(x.dtype)).reshape([batch, numGroups, sizeProduct([...rest, channels / numGroups])]);
     return affine(standardise(name, grouped, [2], eps).reshape(x.shape), shape, { weight, bias }).to(x.dtype);
   });
 }

@@ -1,22 +1,6 @@
 // Losses that compare each element with its own target.
 import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
-import {
-  assertBroadcastsTo,
-  assertNoExtra,
-  broadcastShape,
-  composite,
-  deviceOf,
-  elementwise,
-  flag,
-  type Pointwise,
-  readOptions,
-  realNumber,
-  rejectIf,
-  resultType,
-  show,
-  workingType,
-} from "@weft/tensor/extend";
-import { sameShape } from "../shapes.js";
+import { assertBroadcastsTo, assertNoExtra, broadcastShape, composite, deviceOf, elementwise, flag, type Pointwise, readOptions, realNumber, rejectIf, resultType, show, workingType, requireShape } from "@weft/tensor/extend";
 import { logsigmoid } from "./activation.js";
 import { combine, type LossOptions } from "./loss.js";
 
@@ -28,7 +12,7 @@ function compare(
   loss: (x: Tensor, target: Tensor) => Tensor,
 ): Tensor {
   deviceOf(name, [x, target]);
-  broadcastShape(name, [x.shape, target.shape]);
+  broadcastShape(name, [x.size(), target.size()]);
   const dtype = resultType(name, [x, target]);
   if (dtype.kind !== "float") throw new DTypeError(`${name}: neither a ${x} nor a ${target} is float`);
   const working = workingType(dtype);
@@ -99,9 +83,8 @@ function binaryLoss(
 ): Tensor {
   const { weight, posWeight } = options;
   deviceOf(name, [x, target, ...[weight, posWeight].filter((given) => !!given)]);
-  if (!sameShape(x.shape, target.shape)) {
-    throw new ShapeError(`${name}: the target ${show(target.shape)} must have the input's shape ${show(x.shape)}`);
-  }
+  const refusal = (): Error => new ShapeError(`${name}: the target ${show(target.shape)} must have the input's shape ${show(x.shape)}`);
+  requireShape(x.size(), target.size(), refusal);
   if (weight) assertBroadcastsTo(name, "the weight", weight, x.shape);
   if (posWeight) assertBroadcastsTo(name, "posWeight", posWeight, x.shape);
   return compare(name, x, target, options, (a, b) => (weight ? loss(a, b).mul(weight) : loss(a, b)));
@@ -171,6 +154,6 @@ export function klDiv(x: Tensor, target: Tensor, options?: KlDivOptions): Tensor
   const [isLogarithm, isPerSample] = [flag("klDiv", "logTarget", logTarget), reduction === "batchmean"];
   return compare("klDiv", x, target, { reduction: reduction === "batchmean" ? "sum" : reduction }, (a, b) => {
     const terms = isLogarithm ? b.exp().mul(b.sub(a)) : b.mul(where(b.eq(0), 1, b).log().sub(a));
-    return isPerSample ? terms.div(x.shape[0] ?? 1) : terms;
+    return isPerSample ? terms.div(x.size()[0] ?? 1) : terms;
   });
 }

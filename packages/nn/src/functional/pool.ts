@@ -1,22 +1,9 @@
 // Pooling, as a reduction over windows.
 
 import { dtypes, limits } from "@weft/dtype";
-import { ones, type Tensor, type ValuesAndIndices, where } from "@weft/tensor";
-import {
-  assertKind,
-  assertNoExtra,
-  assertWindowsFit,
-  composite,
-  flag,
-  operation,
-  patches,
-  readOptions,
-  type Slide,
-  unpatched,
-  wholeNumber,
-  workingType,
-} from "@weft/tensor/extend";
-import { elementsOf, positions } from "../shapes.js";
+import { ones, type Tensor, type ValuesAndIndices, where, type Sizes } from "@weft/tensor";
+import { assertKind, assertNoExtra, assertWindowsFit, composite, flag, operation, patches, readOptions, type Slide, unpatched, wholeNumber, workingType, sizeAdd, sizeProduct } from "@weft/tensor/extend";
+import { positions } from "../shapes.js";
 import { perDimension, type Spatial, spanOf, spatialSizes } from "./windows.js";
 
 /** The options of every pool. */
@@ -56,16 +43,18 @@ function slidesOf(name: string, count: number, x: Tensor, kernelSize: Spatial, r
   const strides = perDimension(name, "stride", read.stride ?? sizes, count, 1);
   const paddings = perDimension(name, "padding", read.padding ?? 0, count, 0);
   const dilations = perDimension(name, "dilation", read.dilation ?? 1, count, 1);
-  const round = flag(name, "ceilMode", read.ceilMode) ? Math.ceil : Math.floor;
+  const roundsUp = flag(name, "ceilMode", read.ceilMode);
+  const round = roundsUp ? Math.ceil : Math.floor;
   const slides = lengths.map((length, i) => {
     const [size, stride, dilation, before] = [sizes[i], strides[i], dilations[i], paddings[i]];
     if (2 * before > size)
       throw new RangeError(`${name}: a padding of ${before} is over half the kernel's size of ${size}`);
     const span = spanOf({ size, dilation });
-    // No window starts in the padding after the end.
+    const slide = { axis: x.shape.length - count + i, size, stride, dilation, before };
+    // No window starts in the padding after the end. A dynamic length gets all the padding that some window may reach.
+    if (typeof length !== "number") return { ...slide, after: roundsUp ? Math.min(before + stride, span) - 1 : before };
     const steps = Math.min(round((length + 2 * before - span) / stride), Math.ceil((length + before) / stride) - 1);
-    const after = steps < 0 ? before : Math.max(steps * stride + span - before - length, 0);
-    return { axis: x.shape.length - count + i, size, stride, dilation, before, after };
+    return { ...slide, after: steps < 0 ? before : Math.max(steps * stride + span - before - length, 0) };
   });
   assertWindowsFit(name, x.shape, slides);
   return slides;
@@ -77,14 +66,15 @@ function maxPool(count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoo
   const returnsIndices = flag(name, "returnIndices", read.returnIndices);
   assertKind(name, "the input", x, "numeric");
   const slides = slidesOf(name, count, x, kernelSize, read);
-  const { device, dtype, shape } = x;
+  const { device, dtype } = x;
+  const shape = x.size();
   const lowest = dtype.kind === "float" ? -Infinity : limits(dtype).min;
   const [within, kernel] = [slides.map((_, i) => shape.length + i), slides.map(({ size }) => size)];
   const plane = shape.map((size, axis) => (axis < slides[0].axis ? 1 : size));
-  const numbered = (sizes: readonly number[]): Tensor => positions(device, [elementsOf(sizes)], 0).reshape(sizes);
+  const numbered = (sizes: Sizes): Tensor => positions(device, [sizeProduct(sizes)], 0).reshape(sizes);
   const greatest = (windows: Tensor): Tensor => windows.amax(within, { keepdim: true });
   const placeOfGreatest = (windows: Tensor): Tensor =>
-    windows.flatten(shape.length).argmax(-1).reshape(windows.shape.slice().fill(1, shape.length));
+    windows.flatten(shape.length).argmax(-1).reshape(windows.size().slice().fill(1, shape.length));
 
   /** Whether each element of each window is the one that wins it. */
   function winners(input: Tensor, output: Tensor): Tensor {
@@ -102,7 +92,7 @@ function maxPool(count: number, x: Tensor, kernelSize: Spatial, options?: MaxPoo
 
   const forward = (): Tensor => patches(x, slides, lowest).amax(within);
   const values = operation(name, [x], forward, (g, { inputs: [input], output }) => {
-    const shared = g.reshape([...g.shape, ...kernel.map(() => 1)]);
+    const shared = g.reshape([...g.size(), ...kernel.map(() => 1)]);
     return [unpatched(where(winners(input.detach(), output.detach()), shared, 0), slides, shape)];
   });
   if (!returnsIndices) return values;
@@ -129,10 +119,10 @@ function avgPool(count: number, x: Tensor, kernelSize: Spatial, options?: AvgPoo
       // What a last window reaches beyond the padding never counts.
       const margin = countsPadding ? before : 0;
       if (Math.max(before, after) <= margin) return size;
-      const start = positions(x.device, sums.shape, axis).mul(stride).sub(before);
+      const start = positions(x.device, sums.size(), axis).mul(stride).sub(before);
       return start
         .add(size)
-        .clamp(null, x.shape[axis] + margin)
+        .clamp(null, sizeAdd(x.size(axis), margin))
         .sub(start.clamp(0 - margin));
     });
     const divisor = counts.reduce((a, b) =>

@@ -27,7 +27,7 @@ export function clipGradNorm_(
   for (const [label, value] of Object.entries({ maxNorm, normType: p }))
     if (value !== Infinity) realNumber(name, label, value, 0);
   if (p === 0) throw new RangeError(`${name}: normType must be above 0`);
-  const gradients = gradientsOf(name, parameters).filter((grad) => grad.numel() > 0);
+  const gradients = gradientsOf(name, parameters).filter((grad) => !grad.size().includes(0));
   if (gradients.length === 0) return tensor(0);
   return noGrad(() =>
     composite(() => {

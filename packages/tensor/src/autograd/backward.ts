@@ -1,6 +1,8 @@
 // The backward pass: walks the tape from a result to the leaves, and builds their gradients as lazy tensors.
+import { requireSizes } from "../dim/conditions.js";
+import { sizeProduct } from "../dim/arithmetic.js";
 import { ShapeError } from "@weft/uop";
-import { elementsOf, postorder, sameArg } from "@weft/uop/internal";
+import { postorder } from "@weft/uop/internal";
 import { type Cell, cellOf, wrap } from "../cell.js";
 import { perDevice } from "../device/devices.js";
 import { GradientError } from "../errors.js";
@@ -8,6 +10,7 @@ import { realize } from "../lazy/realize.js";
 import type { Step } from "../lazy/step.js";
 import { scoped, unscoped } from "../lifetime.js";
 import { readOptions } from "../ops/arguments.js";
+import { conformed } from "../ops/movement.js";
 import { filled } from "../ops/nodes.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -79,17 +82,18 @@ export function gradients(
 
 /** The node that a pass begins at, and its gradient. `caller` names the function in an error. */
 export function seedFor(caller: string, root: Tensor, gradient?: Tensor | null): [GradNode, Tensor] {
-  const [{ node }, { device, dtype, shape }] = [cellOf(root, caller), root];
+  const [{ node }, { device, dtype, sizes }] = [cellOf(root, caller), root];
   if (!node) {
     throw new GradientError(`${caller}: no input of this tensor requires a gradient, or it was made in noGrad()`);
   }
   if (gradient === undefined || gradient === null) {
-    if (elementsOf(shape) === 1) return [node, filled(device, dtype, shape, 1)];
-    throw new GradientError(`${caller}: the ${root} has more than one element, so it needs a gradient`);
+    const refusal = (): Error => new GradientError(`${caller}: the ${root} has more than one element, so it needs a gradient`);
+    requireSizes(sizeProduct(sizes), "==", 1, refusal);
+    return [node, filled(device, dtype, sizes, 1)];
   }
   deviceOf(caller, [root, gradient]);
-  if (!sameArg(gradient.shape, shape)) throw new ShapeError(`${caller}: the gradient of a ${root} is a ${gradient}`);
-  return [node, gradient.to(dtype)];
+  const refusal = (): Error => new ShapeError(`${caller}: the gradient of a ${root} is a ${gradient}`);
+  return [node, conformed(gradient, sizes, refusal).to(dtype)];
 }
 
 // The last backward pass on each device.

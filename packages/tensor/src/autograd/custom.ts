@@ -1,4 +1,5 @@
 // Ops that the user defines, with a backward of their own.
+import { requireSizes } from "../dim/conditions.js";
 import { ShapeError } from "@weft/uop";
 import { cellOf, heldBy, isTensor, wrap } from "../cell.js";
 import { GradientError } from "../errors.js";
@@ -39,11 +40,11 @@ export interface CustomOp<Args extends unknown[], Result extends Tensor | readon
 function fitted(name: string, grad: Tensor, input: Tensor, position: number): Tensor {
   deviceOf(`${name}.backward`, [input, grad]);
   const extra = grad.shape.length - input.shape.length;
-  if (extra < 0 || input.shape.some((size, axis) => size !== 1 && size !== grad.shape[axis + extra])) {
-    throw new ShapeError(`${name}.backward: argument ${position} is a ${input}, but its gradient is a ${grad}`);
-  }
+  const refusal = (): Error => new ShapeError(`${name}.backward: argument ${position} is a ${input}, but its gradient is a ${grad}`);
+  if (extra < 0) throw refusal();
+  for (const [axis, size] of input.sizes.entries()) if (size !== 1) requireSizes(size, "==", grad.sizes[axis + extra], refusal);
   // A clone, since the user may update the tensor before the pass is over.
-  return sumTo(grad.clone(), input.shape).to(input.dtype);
+  return sumTo(grad.clone(), input.sizes).to(input.dtype);
 }
 
 function apply<Args extends unknown[]>(
@@ -77,7 +78,7 @@ function apply<Args extends unknown[]>(
   const kept = saved.map((tensor) => ({ value: heldBy(tensor, "saveForBackward"), node: undefined }));
   const [positions, forms] = [
     places.map(({ position }) => position),
-    results.map(({ device, dtype, shape }) => ({ device, dtype, shape })),
+    results.map(({ device, dtype, sizes }) => ({ device, dtype, sizes })),
   ];
   saved = [];
 
@@ -87,7 +88,7 @@ function apply<Args extends unknown[]>(
     // The user's code may keep what it is given, so it gets handles that the pass does not dispose.
     const given = unscoped(() => {
       const grads = forms.map(
-        ({ device, dtype, shape }, i) => arrived.get(i)?.clone() ?? filled(device, dtype, shape, 0),
+        ({ device, dtype, sizes }, i) => arrived.get(i)?.clone() ?? filled(device, dtype, sizes, 0),
       );
       arrived.clear();
       context.savedTensors = origins.map(({ input, output }, i) =>

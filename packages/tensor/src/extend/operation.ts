@@ -1,10 +1,10 @@
 // `operation` for authors outside this package, whose derivatives are checked.
 import { ShapeError } from "@weft/uop";
-import { sameArg } from "@weft/uop/internal";
 import type { Derivative } from "../autograd/tape.js";
 import { heldBy } from "../cell.js";
 import { GradientError } from "../errors.js";
 import { show } from "../ops/arguments.js";
+import { conformed } from "../ops/movement.js";
 import { operation as uncheckedOperation } from "../ops/scope.js";
 import type { Tensor } from "../tensor.js";
 
@@ -19,8 +19,9 @@ const checking =
     return saved.inputs.map((input, i) => {
       const part: Tensor | undefined = parts[i];
       if (!part || !saved.needs[i]) return undefined;
-      if (sameArg(heldBy(part, name).shape, input.shape)) return part.to(input.dtype);
-      throw new ShapeError(`${name}: input ${i} is a ${input}, but its gradient is a ${part}`);
+      heldBy(part, name);
+      const refusal = (): Error => new ShapeError(`${name}: input ${i} is a ${input}, but its gradient is a ${part}`);
+      return conformed(part, input.sizes, refusal).to(input.dtype);
     });
   };
 

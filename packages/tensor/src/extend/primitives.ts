@@ -1,24 +1,18 @@
 // Building blocks that this package's own ops call with arguments that they trust. Here they check them first.
+import { requireSizes } from "../dim/conditions.js";
+import { sizeAdd } from "../dim/arithmetic.js";
+import { type SizeLike, type Sizes } from "../dim/dim.js";
 import { DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
-import {
-  assertKind,
-  assertSameType,
-  axesOf,
-  type DTypeLike,
-  dtypeArgument,
-  existingAxis,
-  shapeOf,
-  show,
-  wholeNumber,
-  wholeNumbers,
-} from "../ops/arguments.js";
+import { assertKind, assertSameType, axesOf, type DTypeLike, dtypeArgument, existingAxis, show, sizeArgument, sizeArguments, sizesOf } from "../ops/arguments.js";
 import { type Pointwise, elementwise as trustingElementwise } from "../ops/elementwise.js";
 import { checkedIndices as trustingCheckedIndices, gatherAlong as trustingGatherAlong } from "../ops/indexing.js";
 import { contract as trustingContract } from "../ops/linalg.js";
 import { assertBroadcastsTo, broadcastShape, isScalar, type Operand, type ScalarLike } from "../ops/promotion.js";
 import { bordered as trustingBordered } from "../ops/regions.js";
+import { composite } from "../ops/scope.js";
+import { conformed } from "../ops/movement.js";
 import { threefry as trustingThreefry, type Words } from "../ops/threefry.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -33,9 +27,9 @@ export function elementwise(name: string, rule: Pointwise, dtype: DTypeLike, ope
   const result = trustingElementwise(name, rule, dtypeArgument(name, dtype), operands);
   const shape = broadcastShape(
     name,
-    operands.map((operand) => (isScalar(operand) ? [] : operand.shape)),
+    operands.map((operand) => (isScalar(operand) ? [] : operand.sizes)),
   );
-  if (sameArg(result.shape, shape)) return result;
+  if (sameArg(result.sizes, shape)) return result;
   throw new ShapeError(`${name}: the value must have the operands' shape ${show(shape)}, but is a ${result}`);
 }
 
@@ -43,11 +37,11 @@ export function elementwise(name: string, rule: Pointwise, dtype: DTypeLike, ope
  * The indices as int32. If one is outside 0 to `size - 1`, reading anything computed from them rejects with the
  * message and that index. Where `counted` is given, only the indices for which it is true are checked.
  */
-export function checkedIndices(index: Tensor, size: number, message: string, counted?: Tensor): Tensor {
+export function checkedIndices(index: Tensor, size: SizeLike, message: string, counted?: Tensor): Tensor {
   const name = "checkedIndices";
   assertKind(name, "the index", index, "integer");
-  if (counted) assertBroadcastsTo(name, "counted", counted, index.shape);
-  return trustingCheckedIndices(index, wholeNumber(name, "the size", size, 0), message, counted);
+  if (counted) assertBroadcastsTo(name, "counted", counted, index.sizes);
+  return trustingCheckedIndices(index, sizeArgument(name, "the size", size, 0), message, counted);
 }
 
 /** Picks along `dim` by int32 indices whose other sizes are those of `x`. Unlike `gather`, it gives 0 out of range. */
@@ -56,12 +50,9 @@ export function gatherAlong(x: Tensor, dim: number, index: Tensor): Tensor {
   deviceOf(name, [x, index]);
   const axis = existingAxis(name, x, dim);
   if (index.dtype !== dtypes.int32) throw new DTypeError(`${name}: the index must be int32, but is a ${index}`);
-  if (!sameArg(index.shape, x.shape.with(axis, index.shape[axis]))) {
-    throw new ShapeError(
-      `${name}: the index ${show(index.shape)} may differ from ${show(x.shape)} only in dim ${axis}`,
-    );
-  }
-  return trustingGatherAlong(x, axis, index);
+  const refusal = (): Error => new ShapeError(`${name}: the index ${show(index.shape)} may differ from ${show(x.shape)} only in dim ${axis}`);
+  const sizes = x.sizes.with(axis, index.sizes[axis] ?? 0);
+  return composite(() => trustingGatherAlong(x, axis, conformed(index, sizes, refusal)));
 }
 
 /**
@@ -77,15 +68,14 @@ export function contract(a: Tensor, b: Tensor, dims: readonly number[]): Tensor 
 }
 
 /** `x` with a border of `fill`. `before` and `after` have a width for each axis, and a negative one cuts instead. */
-export function bordered(x: Tensor, before: readonly number[], after: readonly number[], fill: ScalarLike = 0): Tensor {
+export function bordered(x: Tensor, before: Sizes, after: Sizes, fill: ScalarLike = 0): Tensor {
   const name = "bordered";
-  const shape = shapeOf(name, x);
-  const first = wholeNumbers(name, "before", before);
-  const last = wholeNumbers(name, "after", after);
-  const isEnough = (size: number, axis: number): boolean => size + first[axis] + last[axis] >= 0;
-  if (first.length !== shape.length || last.length !== shape.length || !shape.every(isEnough)) {
-    throw new ShapeError(`${name}: the widths ${show(before)} and ${show(after)} do not suit a ${x}`);
-  }
+  const shape = sizesOf(name, x);
+  const first = sizeArguments(name, "before", before);
+  const last = sizeArguments(name, "after", after);
+  const refusal = (): Error => new ShapeError(`${name}: the widths ${show(before)} and ${show(after)} do not suit a ${x}`);
+  if (first.length !== shape.length || last.length !== shape.length) throw refusal();
+  for (const [axis, size] of shape.entries()) requireSizes(0, "<=", sizeAdd(size, sizeAdd(first[axis], last[axis])), refusal);
   return trustingBordered(x, first, last, fill);
 }
 
@@ -98,7 +88,7 @@ export function threefry(key: Words, counter: Words): Words {
   deviceOf("threefry", words);
   const odd = words.find(({ dtype }) => dtype !== dtypes.uint32);
   if (odd) throw new DTypeError(`threefry: each word must be uint32, but one is a ${odd}`);
-  const shapes = words.map(({ shape }) => shape).filter((shape) => shape.length > 0);
+  const shapes = words.map(({ sizes }) => sizes).filter((shape) => shape.length > 0);
   if (words.length !== 4 || shapes.some((shape) => !sameArg(shape, shapes[0]))) {
     throw new ShapeError(`threefry: expected two pairs of one shape, but got ${words.join(", ")}`);
   }

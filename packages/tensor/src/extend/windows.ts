@@ -1,30 +1,38 @@
 // Windows that slide over a padded tensor, from which convolutions and pools are made.
+import { requireSizes, requireShape } from "../dim/conditions.js";
+import { sizesIn } from "../dim/shape.js";
+import { sizeAdd, sizeSub, sizeMul, sizeFloorDiv, leastOf } from "../dim/arithmetic.js";
+import { type SizeLike, type Sizes } from "../dim/dim.js";
 import { ShapeError } from "@weft/uop";
-import { sameArg, type Window } from "@weft/uop/internal";
-import { shapeOf, show, wholeNumber, wholeNumbers } from "../ops/arguments.js";
+import { type Window } from "@weft/uop/internal";
+import { show, wholeNumber, sizeArgument, sizeArguments, sizesOf } from "../ops/arguments.js";
 import { bordered, unwindowed, windowed } from "../ops/regions.js";
 import type { Tensor } from "../tensor.js";
 
 /** How a window slides along one axis, and the padding at each end of it. A negative padding cuts. */
-export interface Slide extends Window {
-  readonly before: number;
-  readonly after: number;
+export interface Slide<Width extends SizeLike = number> extends Window {
+  readonly before: Width;
+  readonly after: Width;
 }
 
-const spanOf = ({ size, dilation }: Slide): number => (size - 1) * dilation + 1;
+const spanOf = ({ size, dilation }: Window): number => (size - 1) * dilation + 1;
 
 /** Throws unless at least one window fits along each axis of the padded shape. */
-export function assertWindowsFit(name: string, shape: readonly number[], slides: readonly Slide[]): void {
-  const padded = slides.map(({ axis, before, after }) => before + shape[axis] + after);
+export function assertWindowsFit(name: string, shape: Sizes, slides: readonly Slide<SizeLike>[]): void {
+  const sizes = sizesIn(shape);
+  const padded = slides.map(({ axis, before, after }) => sizeAdd(sizes[axis], sizeAdd(before, after)));
   const spans = slides.map(spanOf);
-  if (slides.every(({ axis }, i) => shape[axis] > 0 && spans[i] <= padded[i])) return;
-  throw new ShapeError(
+  const refusal = (): Error => new ShapeError(
     `${name}: a kernel that spans ${show(spans)} does not fit the input ${show(shape)}, padded to ${show(padded)}`,
   );
+  for (const [i, { axis }] of slides.entries()) {
+    requireSizes(0, "<", sizes[axis], refusal);
+    requireSizes(spans[i], "<=", padded[i], refusal);
+  }
 }
 
 /** The shape that `patches` gives. Throws, naming the op, unless the slides are sound and suit the shape. */
-function shapeOfPatches(name: string, shape: readonly number[], slides: readonly Slide[]): number[] {
+function shapeOfPatches(name: string, shape: Sizes, slides: readonly Slide<SizeLike>[]): SizeLike[] {
   const counts = [...shape];
   for (const [i, slide] of slides.entries()) {
     for (const key of ["size", "stride", "dilation"] as const) wholeNumber(name, key, slide[key], 1);
@@ -32,33 +40,35 @@ function shapeOfPatches(name: string, shape: readonly number[], slides: readonly
     if (shape[axis] === undefined || slides.findIndex((other) => other.axis === axis) < i) {
       throw new ShapeError(`${name}: each slide needs an axis of its own in ${show(shape)}, but one has ${show(axis)}`);
     }
-    const length = wholeNumber(name, "before", slide.before) + shape[axis] + wholeNumber(name, "after", slide.after);
-    if (length < spanOf(slide)) assertWindowsFit(name, shape, [slide]);
-    counts[axis] = Math.floor((length - spanOf(slide)) / stride) + 1;
+    const margins = sizeAdd(sizeArgument(name, "before", slide.before), sizeArgument(name, "after", slide.after));
+    const room = sizeSub(sizeAdd(shape[axis], margins), spanOf(slide));
+    if (leastOf(room) < 0) assertWindowsFit(name, shape, [slide]);
+    counts[axis] = sizeAdd(sizeFloorDiv(room, stride), 1);
   }
   return [...counts, ...slides.map(({ size }) => size)];
 }
 
-const widths = (shape: readonly number[], slides: readonly Slide[], end: "before" | "after", sign: number): number[] =>
-  shape.map((_, axis) => sign * (slides.find((slide) => slide.axis === axis)?.[end] ?? 0) + 0);
+const widths = (shape: Sizes, slides: readonly Slide<SizeLike>[], end: "before" | "after", sign: number): SizeLike[] =>
+  shape.map((_, axis) => sizeMul(sign, slides.find((slide) => slide.axis === axis)?.[end] ?? 0));
 
-const windowsOf = (slides: readonly Slide[]): Window[] =>
+const windowsOf = (slides: readonly Slide<SizeLike>[]): Window[] =>
   slides.map(({ axis, size, stride, dilation }) => ({ axis, size, stride, dilation }));
 
 /** Every window of the padded tensor. Each slide's axis now counts windows, and one more counts within them, at the end. */
-export function patches(x: Tensor, slides: readonly Slide[], fill: number | bigint = 0): Tensor {
-  shapeOfPatches("patches", shapeOf("patches", x), slides);
-  const padded = bordered(x, widths(x.shape, slides, "before", 1), widths(x.shape, slides, "after", 1), fill);
+export function patches(x: Tensor, slides: readonly Slide<SizeLike>[], fill: number | bigint = 0): Tensor {
+  shapeOfPatches("patches", sizesOf("patches", x), slides);
+  const padded = bordered(x, widths(x.sizes, slides, "before", 1), widths(x.sizes, slides, "after", 1), fill);
   return windowed(padded, windowsOf(slides));
 }
 
 /** The adjoint of `patches`: adds each element back where it came from, in a tensor of the given shape. */
-export function unpatched(windows: Tensor, slides: readonly Slide[], shape: readonly number[]): Tensor {
-  const expected = shapeOfPatches("unpatched", wholeNumbers("unpatched", "the shape", shape), slides);
-  if (!sameArg(shapeOf("unpatched", windows), expected)) {
-    throw new ShapeError(`unpatched: the windows must have the shape ${show(expected)}, but are a ${windows}`);
-  }
-  const [before, after] = [widths(shape, slides, "before", -1), widths(shape, slides, "after", -1)];
-  const padded = shape.map((size, axis) => size - before[axis] - after[axis]);
+export function unpatched(windows: Tensor, slides: readonly Slide<SizeLike>[], shape: Sizes): Tensor {
+  const sizes = sizeArguments("unpatched", "the shape", shape);
+  const expected = shapeOfPatches("unpatched", sizes, slides);
+  const refusal = (): Error => new ShapeError(`unpatched: the windows must have the shape ${show(expected)}, but are a ${windows}`);
+  requireShape(sizesOf("unpatched", windows), expected, refusal);
+  const before = widths(sizes, slides, "before", -1);
+  const after = widths(sizes, slides, "after", -1);
+  const padded = sizes.map((size, axis) => sizeSub(size, sizeAdd(before[axis], after[axis])));
   return bordered(unwindowed(windows, windowsOf(slides), padded), before, after);
 }

@@ -1,12 +1,14 @@
 // The way back through a jitted call, for gradients.
 
+import { Conditions, gathering } from "../dim/conditions.js";
+import { Binding } from "../dim/binding.js";
 import { postorder } from "@weft/uop/internal";
 import { gradients, tapeOf } from "../autograd/backward.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import { type Derivative, type GradNode, isSpent, record } from "../autograd/tape.js";
 import { cellOf, heldBy, wrap } from "../cell.js";
 import { Value } from "../lazy/value.js";
-import { splice } from "./function.js";
+import { type Inputs, splice, TracedFunction } from "./function.js";
 
 /** A value, and where its gradient goes. */
 export interface Differentiable {
@@ -61,10 +63,11 @@ export function recordCall(
   ends: readonly Differentiable[],
   actuals: readonly Differentiable[],
   reached: ReadonlySet<GradNode | undefined>,
+  binding: Binding,
 ): GradNode | undefined {
   // Only the inputs that a gradient can reach, or a backward pass would free the graphs of the others too.
   const inputs = actuals.map(({ value, node }, i) => ({ value, node: reached.has(ends[i].node) ? node : undefined }));
-  return record("jit", inputs, value, derivativeOf(traced, ends));
+  return record("jit", inputs, value, derivativeOf(traced, ends, binding));
 }
 
 /**
@@ -74,16 +77,17 @@ export function recordCall(
 function derivativeOf(
   traced: Differentiable & { readonly node: GradNode },
   ends: readonly Differentiable[],
+  binding: Binding,
 ): Derivative {
   return (grad, { inputs, output, needs }) => {
-    const seed = wrap(Value.placeholder(grad));
+    const seed = wrap(Value.placeholder({ device: grad.device, dtype: grad.dtype, shape: traced.value.shape }));
     seed.requiresGrad = grad.requiresGrad;
     const stops = new Set(ends.map(({ node }) => node));
     const tape = tapeOf("backward", [traced.node], stops).filter((node) => !stops.has(node));
-    const arrived = gradients(tape, new Map([[traced.node, seed]]), {
-      createGraph: isGradEnabled(),
-      retainGraph: true,
-    });
+    const conditions = new Conditions(binding);
+    const options = { createGraph: isGradEnabled(), retainGraph: true };
+    const arrived = gathering(conditions, () => gradients(tape, new Map([[traced.node, seed]]), options));
+    conditions.check(binding);
     const given = [cellOf(seed, "jit"), ...ends, traced].map(({ value, node }) => ({ value, node }));
     const actuals = [grad, ...inputs, output].map((tensor) => cellOf(tensor, "jit"));
     const found = ends.map(({ node }, i) => {
@@ -92,16 +96,31 @@ function derivativeOf(
       if (node && tensor) arrived.delete(node);
       return tensor;
     });
-    const spliced = splice(
-      found.flatMap((tensor) => (tensor ? [heldBy(tensor, "jit")] : [])),
-      new Map(given.map(({ value }, i) => [value, actuals[i].value] as const).toReversed()),
-    );
-    let next = 0;
-    return found.map((tensor) => {
-      if (!tensor) return undefined;
-      const [value, node] = [spliced[next++], isGradEnabled() ? tensor.cell.node : undefined];
-      const own = node && { value: heldBy(tensor, "jit"), node };
-      return wrap(value, own && recordCall(own, value, given, actuals, reachedFrom(own.node, given)));
+    const outputs = found.flatMap((tensor) => (tensor ? [heldBy(tensor, "jit")] : []));
+    const values = new Map(given.map(({ value }, i) => [value, actuals[i].value] as const).toReversed());
+    // As a leaf it waits to be computed with the next run, which a placeholder cannot be.
+    if (!binding.isEmpty) seed.dispose();
+    return forCall(outputs, values, binding, (results) => {
+      let next = 0;
+      return found.map((tensor) => {
+        if (!tensor) return undefined;
+        const value = results[next++];
+        const node = isGradEnabled() ? tensor.cell.node : undefined;
+        const own = node && { value: outputs[next - 1], node };
+        return wrap(value, own && recordCall(own, value, given, actuals, reachedFrom(own.node, given), binding));
+      });
     });
   };
+}
+
+/**
+ * Hands `finish` one call's values for some traced ones. With dynamic sizes they are computed now, by one plan for all
+ * sizes. Otherwise they are lazy, and so join the rest of the backward pass.
+ */
+function forCall<Result>(outputs: readonly Value[], inputs: Inputs, binding: Binding, finish: (results: Value[]) => Result): Result {
+  if (binding.isEmpty) return finish(splice(outputs, inputs));
+  const cuts = [...inputs].map(([traced, actual]) => ({ traced, actual, placeholder: Value.placeholder(traced) }));
+  const roots = splice(outputs, new Map(cuts.map(({ traced, placeholder }) => [traced, placeholder])));
+  const given = new Map(cuts.map(({ placeholder, actual }) => [placeholder, actual]));
+  return new TracedFunction(roots, [], []).call(given, binding, (actual) => finish(roots.map(actual)));
 }

@@ -1,4 +1,6 @@
 // Says whether two traces of a function came to the same thing. If not, it depends on something that no trace can see.
+import { sizesIn } from "../dim/shape.js";
+import { Dim } from "../dim/dim.js";
 import type { HostArray } from "@weft/dtype";
 import { postorder } from "@weft/uop/internal";
 import { isTensor } from "../cell.js";
@@ -37,10 +39,11 @@ export type Fingerprint = Readonly<Record<string, string>>;
 /** A tree's structure and plain values. An instance may be new in each trace, so all count as one. */
 function describe(item: unknown, enclosing: readonly unknown[] = []): string {
   if (isTensor(item, "jit") || enclosing.includes(item)) return "*";
+  if (item instanceof Dim) return item.key;
   const inner = (child: unknown): string => describe(child, [...enclosing, item]);
   if (isContainer(item)) return inner(item[contents]());
   if (Array.isArray(item) || isPlainObject(item))
-    return `{${Object.entries(item).map(([key, child]) => `${key}:${inner(child)}`)}}`;
+    return `{${Object.entries(Array.isArray(item) ? sizesIn<unknown>(item) : item).map(([key, child]) => `${key}:${inner(child)}`)}}`;
   return isObject(item) || typeof item === "function" ? "#" : `${typeof item} ${String(item)}`;
 }
 

@@ -1,6 +1,11 @@
 // The pure part of a trace: a function from values to values, which can be run, or spliced into a lazy graph.
+import { bindOrigin, bindRecipe } from "../lazy/bind.js";
+import { Binding, NO_DIMS } from "../dim/binding.js";
+import { sizesIn } from "../dim/shape.js";
+import { Dim } from "../dim/dim.js";
 import type { Device } from "@weft/codegen";
 import { postorder } from "@weft/uop/internal";
+import { RecentMap } from "../device/recent.js";
 import type { Storage } from "../device/storage.js";
 import { storageOf, withFlags } from "../lazy/compute.js";
 import { hasGuards, type Suspects } from "../lazy/guards.js";
@@ -11,19 +16,21 @@ import { type Donation, donationKey, type Routine, routineFor } from "../lazy/ro
 import { Value } from "../lazy/value.js";
 
 /** The actual value for each placeholder. */
-export type Bindings = ReadonlyMap<Value, Value>;
+export type Inputs = ReadonlyMap<Value, Value>;
+
+const ROUTINES_KEPT = 64;
 
 const everythingBeneath = (roots: readonly Value[]): Value[] => postorder(roots, ({ sources }) => sources);
 
-/** Traced values as lazy values of the actual inputs. */
-export function splice(roots: readonly Value[], bindings: Bindings): Value[] {
-  const copies = new Map(bindings);
+/** Traced values as lazy values of the actual inputs. Without a binding, dynamic sizes stay so. */
+export function splice(roots: readonly Value[], inputs: Inputs, binding = NO_DIMS): Value[] {
+  const copies = new Map(inputs);
   const copyOf = (value: Value): Value => copies.get(value) ?? value;
-  for (const value of postorder(roots, (each) => (bindings.has(each) ? [] : each.sources))) {
+  for (const value of postorder(roots, (each) => (inputs.has(each) ? [] : each.sources))) {
     const { device, dtype, origin, sources } = value;
-    if (!value.traced || !origin || bindings.has(value)) continue;
+    if (!value.traced || !origin || inputs.has(value)) continue;
     // Each call's checks are its own.
-    copies.set(value, derive(device, dtype, origin.op === "CHECK" ? { ...origin } : origin, sources.map(copyOf)));
+    copies.set(value, derive(device, dtype, bindOrigin(origin.op === "CHECK" ? { ...origin } : origin, dtype, binding), sources.map(copyOf)));
   }
   return roots.map(copyOf);
 }
@@ -37,7 +44,9 @@ class Part {
   /** The positions of the inputs that seldom change. */
   readonly #constants: readonly number[];
   readonly #hasGuards: boolean;
-  readonly #routines = new Map<string, Routine>();
+  /** The dynamic sizes that can be 0. */
+  readonly #mayBeZero: readonly Dim[];
+  readonly #routines = new RecentMap<string, Routine>(ROUTINES_KEPT);
 
   constructor(
     readonly device: Device,
@@ -49,22 +58,29 @@ class Part {
     this.#donations = possibleDonations(this.inputs, outputs).filter(({ input }) => replaced.has(this.inputs[input]));
     this.#constants = this.inputs.flatMap((input, i) => (constants.has(input) || input.storage ? [i] : []));
     this.#hasGuards = hasGuards(this.#recipe);
+    const sizes = new Set(this.#recipe.lines.flatMap(({ shape }) => sizesIn(shape)));
+    this.#mayBeZero = [...sizes].filter((size): size is Dim => typeof size !== "number" && size.min < 1);
   }
 
-  run(given: readonly Value[]): Value[] {
+  run(given: readonly Value[], binding: Binding): Value[] {
     realize(this.device, given);
     const inputs = given.map(storageOf);
     const donations = this.#donations.filter(({ input }) => given[input].isHeldOnce && inputs[input].mayBeOverwritten);
+    // No kernel is written for an empty tensor, and a mesh splits its tensors by their actual sizes.
+    const needsNumbers =
+      !binding.isEmpty && ("plan" in this.device || this.#mayBeZero.some((size) => binding.numberOf(size) === 0));
     const run = (suspects: Suspects, flags: readonly Storage[]): Storage[] => {
-      const key = `${donationKey(donations)} ${suspects}`;
-      const routine =
-        this.#routines.get(key) ??
-        routineFor(this.device, this.#recipe, { donations, suspects, constants: this.#constants });
-      this.#routines.set(key, routine);
-      return routine(inputs, flags);
+      const key = `${donationKey(donations)} ${suspects} ${needsNumbers ? Object.values(binding.variables) : ""}`;
+      let routine = this.#routines.get(key);
+      if (!routine) {
+        const recipe = needsNumbers ? bindRecipe(this.#recipe, binding) : this.#recipe;
+        routine = routineFor(this.device, recipe, { donations, suspects, constants: this.#constants, binding });
+        this.#routines.set(key, routine);
+      }
+      return routine(inputs, flags, binding);
     };
     const results = this.#hasGuards ? withFlags(this.device, inputs, run) : run([], []);
-    return results.map((storage, i) => Value.stored(storage, this.outputs[i].shape));
+    return results.map((storage, i) => Value.stored(storage, binding.shapeOf(this.outputs[i].shape)));
   }
 }
 
@@ -112,20 +128,20 @@ export class TracedFunction {
    * Starts the work, and hands `finish` a function that finds the actual value for each of the outputs. If a device
    * refuses the work, those are lazy, as the plain function's would be, and whoever reads them finds out.
    */
-  call<Result>(bindings: Bindings, finish: (actual: (output: Value) => Value, hasRun: boolean) => Result): Result {
+  call<Result>(inputs: Inputs, binding: Binding, finish: (actual: (output: Value) => Value, hasRun: boolean) => Result): Result {
     const results = new Map<Value, Value>();
     const keep = (value: Value, result: Value): Value => {
       results.set(value, result.retain());
       return result;
     };
     const actual = (value: Value): Value => {
-      const known = results.get(value) ?? bindings.get(value);
+      const known = results.get(value) ?? inputs.get(value);
       const { device, dtype, origin, sources } = value;
       // A constant is its own actual value, also when an update has taken its memory and left it lazy.
       if (known || !origin || value.storage || origin.op === "TRUST") return known ?? value;
       // What else no part computes is a reshape, a move between devices, or another output with one more way to fail.
       const from = origin.op === "RESHAPE" ? [actual(value.base)] : sources.map(actual);
-      return keep(value, origin.op === "DEPEND" && !from[1].isSuspect ? from[0] : derive(device, dtype, origin, from));
+      return keep(value, origin.op === "DEPEND" && !from[1].isSuspect ? from[0] : derive(device, dtype, bindOrigin(origin, dtype, binding), from));
     };
     const releaseAll = (): void => {
       for (const value of results.values()) value.release();
@@ -135,13 +151,13 @@ export class TracedFunction {
     try {
       try {
         for (const part of this.#parts) {
-          for (const [i, value] of part.run(part.inputs.map(actual)).entries()) keep(part.outputs[i], value);
+          for (const [i, value] of part.run(part.inputs.map(actual), binding).entries()) keep(part.outputs[i], value);
         }
       } catch (error) {
         if (!isRefusal(error)) throw error;
         hasRun = false;
         releaseAll();
-        for (const [i, value] of splice(this.#outputs, bindings).entries()) keep(this.#outputs[i], value);
+        for (const [i, value] of splice(this.#outputs, inputs, binding).entries()) keep(this.#outputs[i], value);
       }
       return finish(actual, hasRun);
     } finally {

@@ -1,12 +1,17 @@
+import { usable, aliasing } from "../dim/conditions.js";
+import { type Dynamic, declarationsOf, DynamicArguments } from "./dynamic.js";
+import { NO_DIMS } from "../dim/binding.js";
+import { type SizeLike, Dim } from "../dim/dim.js";
+import { sizeNode } from "@weft/uop/internal";
 import { assertSynchronous } from "../autograd/mode.js";
 import { RecentMap } from "../device/recent.js";
 import { TraceError } from "../errors.js";
-import { assertNoExtra } from "../ops/arguments.js";
+import { assertNoExtra, readOptions } from "../ops/arguments.js";
 import { currentTrace } from "./current.js";
 import { differenceOf, type Fingerprint } from "./fingerprint.js";
 import { type Call, Recording, treeOf } from "./recording.js";
 import { Replay } from "./replay.js";
-import { signatureOf } from "./tree.js";
+import { mapTensors, signatureOf } from "./tree.js";
 import type { Place } from "./watch.js";
 
 const SIGNATURES_KEPT = 128;
@@ -30,27 +35,54 @@ interface Entry<Result> {
   misses: number;
 }
 
+/** The options of `jit`. */
+export interface JitOptions {
+  /** The sizes that change from call to call, with an entry for each argument. One trace and its kernels serve them all. */
+  readonly dynamic?: readonly Dynamic[];
+}
+
+/** A tree with `Size` in the place of each Dim. Instances stay as they are. */
+type WithSizes<Tree, Size> = Tree extends Dim
+  ? Size
+  : Tree extends readonly unknown[] | Record<string, unknown>
+    ? { [Key in keyof Tree]: WithSizes<Tree[Key], Size> }
+    : Tree;
+
+/** A function's arguments as its caller has them: a number for each Dim, or inside another trace that one's Dim. */
+type Given<Args extends unknown[]> = { [Position in keyof Args]: WithSizes<Args[Position], SizeLike> };
+
+/** A function's result as its caller has it: a number for each Dim. */
+type Returned<Result> = WithSizes<Result, number>;
+
 /**
  * Makes a synchronous function of tensors quick to call again. For each signature it is traced in the first two calls,
  * which must agree, and then replayed. Writes to tensors, to `grad` and to the fields of arguments and modules replay,
- * and closed-over tensors are read at each call. Every plain value is part of the signature: pass a changing number as
- * a tensor of no dimensions.
+ * and closed-over tensors are read at each call. Every plain value is part of the signature, and so is every size:
+ * declare those that change as `dynamic`, and pass any other changing number as a tensor of no dimensions.
  */
-export function jit<Args extends unknown[], Result>(fn: (...args: Args) => Result): (...args: Args) => Result {
+export function jit<Args extends unknown[], Result>(fn: (...args: Args) => Result): (...args: Args) => Result;
+export function jit<Args extends unknown[], Result>(
+  fn: (...args: Args) => Result,
+  options?: JitOptions,
+): (...args: Given<Args>) => Returned<Result>;
+export function jit(fn: (...args: unknown[]) => unknown, options?: JitOptions): (...args: unknown[]) => unknown {
   if (typeof fn !== "function") throw new TypeError(`jit: expected a function, but got ${String(fn)}`);
-  assertNoExtra("jit", arguments, 1);
-  return jitted(fn, true);
+  assertNoExtra("jit", arguments, 2);
+  return jitted(fn, true, options);
 }
 
 /** `jit` for a library's own function, whose closure holds nothing that changes. It is traced once for each signature. */
 export const trustedJit = <Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
-): ((...args: Args) => Result) => jitted(fn, false);
+  options?: JitOptions,
+): ((...args: Args) => Result) => jitted(fn, false, options);
 
 function jitted<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
   verifies: boolean,
+  options: JitOptions | undefined,
 ): (...args: Args) => Result {
+  const declarations = declarationsOf(readOptions("jit", options, ["dynamic"]).dynamic ?? []);
   const name = fn.name || "a function";
   const entries = new RecentMap<string, Entry<Result>>(SIGNATURES_KEPT);
   const tracesOfForm = new RecentMap<string, number>(SIGNATURES_KEPT);
@@ -68,7 +100,7 @@ function jitted<Args extends unknown[], Result>(
     if (numbers === "") return entry;
     const count = (tracesOfForm.get(form) ?? 0) + 1;
     tracesOfForm.set(form, count);
-    warnOfTraces(count, "a number among its arguments changes; pass it as a tensor of no dimensions");
+    warnOfTraces(count, "a number among its arguments changes; pass it as a tensor of no dimensions, or declare it dynamic");
     return entry;
   }
 
@@ -82,7 +114,7 @@ function jitted<Args extends unknown[], Result>(
   const record = (call: Call): Recording<Result> => new Recording(call, (args) => invoke(call.self, args));
 
   function addVariant(entry: Entry<Result>, call: Call, signature: string): Variant<Result> {
-    const obstacle = entry.variants[0]?.replay.obstacleTo(call.tensors) ?? "what it reads or writes";
+    const obstacle = entry.variants[0]?.replay.obstacleTo(call) ?? "what it reads or writes";
     warnOfTraces(
       ++entry.misses,
       `${obstacle} changes from call to call; keep that in a tensor, and update it in place`,
@@ -114,16 +146,33 @@ function jitted<Args extends unknown[], Result>(
     variant.fingerprint = undefined;
   }
 
+  /** Runs the function as a part of another's trace, with the sizes that it has there. */
+  function inline(self: unknown, args: readonly unknown[]): Result {
+    if (declarations.length === 0) return invoke(self, args);
+    const { sizes, numbers } = new DynamicArguments(declarations, args);
+    // A function that is written for a Dim may call its methods, so a number comes as a Dim that never changes.
+    const copies = new Map<object, object>();
+    const given = [...numbers.keys()].some((holder) => holder !== args) ? mapTensors(args, (tensor) => tensor, copies) : [...args];
+    for (const [holder, dims] of numbers) {
+      for (const key of Object.keys(dims)) {
+        const size: SizeLike = Reflect.get(holder, key);
+        if (typeof size === "number") Reflect.set(copies.get(holder) ?? given, key, Dim.of(sizeNode(size)));
+      }
+    }
+    return aliasing(sizes, () => mapTensors(invoke(self, given), (tensor) => tensor, undefined, (size) => usable("jit", size)));
+  }
+
   return function (this: unknown, ...args) {
-    if (currentTrace()) return invoke(this, args);
-    const own = signatureOf(args, this);
+    if (currentTrace()) return inline(this, args);
+    const standIns = declarations.length > 0 ? new DynamicArguments(declarations, args) : undefined;
+    const own = signatureOf(args, this, standIns);
     const entry = entries.get(own.form + own.numbers) ?? newEntry(own.form, own.numbers);
     const { carried } = entry;
-    const { tensors, form, numbers } = carried.length > 0 ? signatureOf(treeOf({ args, carried }), this) : own;
+    const { tensors, form, numbers } = carried.length > 0 ? signatureOf([args, treeOf({ args: [], carried })], this, standIns) : own;
     const signature = carried.length > 0 ? form + numbers : "";
-    const call = { self: this, args, carried, tensors };
+    const call = { self: this, args, carried, tensors, standIns, binding: standIns?.binding() ?? NO_DIMS };
     const known = entry.variants.find(
-      (variant) => variant.signature === signature && !variant.replay.obstacleTo(tensors),
+      (variant) => variant.signature === signature && !variant.replay.obstacleTo(call),
     );
     if (known) {
       verify(known, call);

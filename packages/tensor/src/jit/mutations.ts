@@ -1,4 +1,7 @@
 // Repeats what a trace wrote to fields, arrays and maps, with each call's own tensors in place of the trace's.
+import { Binding } from "../dim/binding.js";
+import { sizesIn } from "../dim/shape.js";
+import { Dim } from "../dim/dim.js";
 import { isTensor } from "../cell.js";
 import { TraceError } from "../errors.js";
 import type { Tensor } from "../tensor.js";
@@ -11,6 +14,7 @@ import type { Mutation, Place } from "./watch.js";
 export interface Actuals {
   /** The arrays and objects among the arguments, in the order of the trace's copies. */
   readonly containers: readonly object[];
+  readonly binding: Binding;
   tensor(traced: Tensor): Tensor;
 }
 
@@ -23,11 +27,11 @@ const valuesOf = (mutation: Mutation): readonly unknown[] =>
 const nameOf = (mutation: Mutation): string =>
   mutation.kind === "refill" ? "an array, map or set" : `the field ${String(mutation.key)}`;
 
-/** Whether any tensor that can be reached from a value passes a test. It does not look into what `stopsAt`. */
-function holdsTensor(value: unknown, test: (tensor: Tensor) => boolean, stopsAt: (object: object) => boolean): boolean {
+/** Whether any object that can be reached from a value passes a test. It does not look into what `stopsAt`. */
+function reaches(value: unknown, test: (object: object) => boolean, stopsAt: (object: object) => boolean): boolean {
   const found = new Set([value]);
   for (const each of found) {
-    if (isObject(each) && isAnyTensor(each) && test(each)) return true;
+    if (isObject(each) && test(each)) return true;
     if (!isObject(each) || isOpaque(each) || ArrayBuffer.isView(each) || stopsAt(each)) continue;
     for (const child of Array.from(itemsOf(each) ?? Object.values(each))) if (isObject(child)) found.add(child);
   }
@@ -80,7 +84,7 @@ export class Mutations {
       });
       if (mutation.kind !== "set" || !mutation.wasRead || this.#copies.has(mutation.holder)) continue;
       const isInstance = (object: object): boolean => !Array.isArray(object) && !isPlainObject(object);
-      if (this.#isTraced(mutation.value) && holdsTensor(mutation.earlier, () => true, isInstance))
+      if (this.#isTraced(mutation.value) && reaches(mutation.earlier, isAnyTensor, isInstance))
         this.carried.push(mutation);
     }
   }
@@ -121,9 +125,13 @@ export class Mutations {
   /** Whether a value is the trace's, or is new and holds something that is. */
   #isTraced(value: unknown): boolean {
     const { known } = this.#trace.watch;
-    const isOwn = ({ cell }: Tensor): boolean => cell.trace === this.#trace;
+    const { dims } = this.#trace.conditions.binding;
+    const isOwn = (object: object): boolean =>
+      object instanceof Dim
+        ? [...object.declared].every(([name, dim]) => dims.get(name) === dim)
+        : isAnyTensor(object) && object.cell.trace === this.#trace;
     return (
-      this.#copies.has(value) || holdsTensor(value, isOwn, (object) => known.has(object) && !this.#copies.has(object))
+      this.#copies.has(value) || reaches(value, isOwn, (object) => known.has(object) && !this.#copies.has(object))
     );
   }
 
@@ -142,6 +150,7 @@ export class Mutations {
           "make it before the first call, or return its tensors",
       );
     };
+    if (value instanceof Dim) return ({ binding }) => binding.numberOf(value);
     if (isTensor(value, "jit")) {
       if (value.cell.node?.kind === "leaf" && !this.#trace.outsiderOf(value.cell)) refuse("a new parameter");
       if (!value.cell.value) return () => value;
@@ -150,12 +159,12 @@ export class Mutations {
     }
     if (isContainer(value)) {
       mapTensors(value, (tensor) => this.tensors.add(tensor) && tensor);
-      return (actuals) => mapTensors(value, (tensor) => actuals.tensor(tensor));
+      return (actuals) => mapTensors(value, (tensor) => actuals.tensor(tensor), undefined, actuals.binding.numberOf);
     }
     if (depth > 64) refuse("something that contains itself");
     const child = (each: unknown): Maker => this.#makerOf(each, mutation, depth + 1);
     if (Array.isArray(value)) {
-      const makers = value.map(child);
+      const makers = sizesIn<unknown>(value).map(child);
       return (actuals) => makers.map((make) => make(actuals));
     }
     if (!isPlainObject(value)) return refuse(`a new ${value?.constructor?.name ?? "object"} that holds tensors`);

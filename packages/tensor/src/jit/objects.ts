@@ -1,5 +1,7 @@
 // What kind of thing a JavaScript object is. Objects from another realm, such as a frame's, count as this one's do.
 
+import { sizesIn } from "../dim/shape.js";
+import { Dim } from "../dim/dim.js";
 import type { Tensor } from "../tensor.js";
 
 /** Whether it is an object, and no function. */
@@ -26,11 +28,12 @@ export const isTypedArray = (value: object): value is Uint8Array => ArrayBuffer.
 
 /** Whether it is one of weft's own, whose fields are no state of the user's. */
 export const isOpaque = (value: object): boolean =>
-  isAnyTensor(value) || ("runtime" in value && isObject(value.runtime) && "maxBufferBytes" in value.runtime);
+  isAnyTensor(value) || value instanceof Dim || ("runtime" in value && isObject(value.runtime) && "maxBufferBytes" in value.runtime);
 
 /** The elements of an array, a typed array or a set, a map's keys and values in turn, or a date's time. It may be no copy. */
 export function itemsOf(value: object): ArrayLike<unknown> | undefined {
-  if (Array.isArray(value) || isTypedArray(value)) return value;
+  if (Array.isArray(value)) return sizesIn<unknown>(value);
+  if (isTypedArray(value)) return value;
   if (isMap(value)) return [...value].flat();
   if (value instanceof Date) return [value.getTime()];
   return isSet(value) ? [...value] : undefined;

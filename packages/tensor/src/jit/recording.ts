@@ -1,4 +1,7 @@
 // Runs a function in a trace, and gathers what it did: its results, and its writes to tensors and to objects.
+import { type StandIns } from "./dynamic.js";
+import { Conditions, usable } from "../dim/conditions.js";
+import { Binding } from "../dim/binding.js";
 import type { GradNode } from "../autograd/tape.js";
 import { type Cell, cellOf } from "../cell.js";
 import type { Step } from "../lazy/step.js";
@@ -19,6 +22,9 @@ export interface Call {
   readonly carried: readonly Place[];
   /** The distinct tensors among both. */
   readonly tensors: readonly Tensor[];
+  /** What the trace sees of the sizes that are dynamic, and what those are in this call. */
+  readonly standIns: StandIns | undefined;
+  readonly binding: Binding;
 }
 
 /** The arguments of a call, and the values that count as such. */
@@ -63,7 +69,7 @@ function effectOn({ cell, placeholder, grad }: Outsider, position: number): Effe
 
 /** What one trace of a function did. */
 export class Recording<Result = unknown> {
-  readonly trace = new Trace();
+  readonly trace: Trace;
   readonly result: Result;
   /** How many of the trace's outsiders are arguments. They come first. */
   readonly argumentCount: number;
@@ -78,16 +84,17 @@ export class Recording<Result = unknown> {
 
   /** Traces `body`. No tensor outside changes. */
   constructor(call: Call, body: (args: unknown[]) => Result) {
-    const { trace } = this;
+    const trace = new Trace(new Conditions(call.binding));
+    this.trace = trace;
     this.argumentCount = call.tensors.length;
-    [this.result, this.mutations, this.effects] = trace.run(call.tensors, (standIns) => {
+    [this.result, this.mutations, this.effects] = trace.run(call.tensors, call.standIns?.tensors, (standIns) => {
       const [result, mutations] = this.#watch(call, standIns, body);
       const keep = (tensor: Tensor): Tensor => {
         const { value, node } = cellOf(tensor, "jit");
         this.outcomes.set(tensor, { value: value.retain(), node });
         return tensor;
       };
-      const kept = mapTensors(result, keep);
+      const kept = mapTensors(result, keep, undefined, (size) => usable("jit", size));
       mutations.prepare();
       mutations.assertApart(treeOf(call), call.tensors);
       for (const tensor of mutations.tensors) if (!trace.outsiderOf(tensor.cell)) keep(tensor);
@@ -131,6 +138,7 @@ export class Recording<Result = unknown> {
     const positions = new Map(call.tensors.map((tensor, i) => [tensor, i]));
     const copies = new Map<object, object>();
     const tree = treeOf(call).map((item) => mapTensors(item, (tensor) => standIns[positions.get(tensor) ?? 0], copies));
+    for (const [holder, dims] of call.standIns?.numbers ?? []) Object.assign(copies.get(holder) ?? tree, dims);
     const stop = (): Mutations => {
       const mutations = trace.watch.stop((value) => trace.closesOver(value));
       return new Mutations(trace, mutations, [...copies.values()]);

@@ -1,4 +1,5 @@
 // Repeats what a trace recorded: its results, its writes, and the way back for gradients.
+import { Binding } from "../dim/binding.js";
 import { type GradNode, isSpent } from "../autograd/tape.js";
 import { type Cell, cellOf, type LiveCell, wrap } from "../cell.js";
 import { enqueue } from "../lazy/realize.js";
@@ -75,8 +76,9 @@ export class Replay<Result> {
   }
 
   /** What would make a call with the traced signature do other than the traced one did, if anything. */
-  obstacleTo(args: readonly Tensor[]): string | undefined {
+  obstacleTo({ tensors: args, binding }: Call): string | undefined {
     const { trace, effects } = this.#recording;
+    if (!trace.conditions.covers(binding)) return "a size that it depends on";
     // A write to a view is refused, which tracing again will do.
     const writesView = ({ position, update }: Effect): boolean =>
       !!update && trace.outsiders[position].locate(args).cell.isAlias;
@@ -88,6 +90,7 @@ export class Replay<Result> {
   /** Does what the function did, on a call's tensors and on what the tensors that it closes over hold now. */
   call(call: Call): Result {
     const { trace, steps: traced, mutations } = this.#recording;
+    trace.conditions.check(call.binding);
     if (!mutations.isEmpty) mutations.assertApart(treeOf(call), call.tensors);
     const cells = trace.outsiders.map(({ locate }) => cellOf(locate(call.tensors), "jit"));
     const steps = new Map<Step, Step>();
@@ -95,18 +98,18 @@ export class Replay<Result> {
     const held: Value[] = [];
     try {
       for (const action of trace.actions) {
-        if (action.kind === "supply") supplied.push(action.supply());
+        if (action.kind === "supply") supplied.push(action.supply(call.binding));
         else if (action.kind === "begin") action.begin(stepFor(steps, action.step));
         else if (traced.has(action.step)) steps.set(action.step, new Step());
       }
       for (const tensor of supplied) cells.push(cellOf(tensor, "jit"));
-      const bindings = new Map<Value, Value>();
+      const inputs = new Map<Value, Value>();
       for (const [i, { value, settledValue = value }] of cells.entries()) {
         // The call starts the pending steps, and then their tensors let go of what they showed until then.
         if (value !== settledValue && !this.#updated.has(i)) held.push(value.retain());
-        bindings.set(this.#placeholders[i], this.#updated.has(i) ? settledValue : value);
+        inputs.set(this.#placeholders[i], this.#updated.has(i) ? settledValue : value);
       }
-      return this.#function.call(bindings, (actual, hasRun) => this.#apply(call, cells, steps, actual, hasRun));
+      return this.#function.call(inputs, call.binding, (actual, hasRun) => this.#apply(call, cells, steps, actual, hasRun));
     } catch (error) {
       for (const step of steps.values()) if (!step.isTaken && step.writes.length === 0) step.abandon(error);
       throw error;
@@ -122,7 +125,7 @@ export class Replay<Result> {
 
   #apply(call: Call, cells: readonly LiveCell[], steps: Steps, actual: Actual, hasRun: boolean): Result {
     const { result: tree, outcomes, trace } = this.#recording;
-    const nodeOf = this.#recordExits(cells, actual);
+    const nodeOf = this.#recordExits(cells, actual, call.binding);
     const results: Tensor[] = [];
     const make = (traced: Tensor): Tensor => {
       // A cast, since the recording has an outcome for each tensor that a call gives out.
@@ -136,18 +139,18 @@ export class Replay<Result> {
     const result = mapTensors(
       tree,
       (traced) => (!trace.outsiderOf(traced.cell) && stored?.get(traced)) || make(traced),
-    );
+ undefined, call.binding.numberOf,   );
     this.#writeTensors(cells, steps, actual, nodeOf);
     if (steps.size > 0) this.#start(steps, actual, hasRun ? [] : results);
     return result;
   }
 
   /** Puts the call on the tape, and gives the node for each traced tensor that it gives out. */
-  #recordExits(cells: readonly LiveCell[], actual: Actual): NodeOf {
+  #recordExits(cells: readonly LiveCell[], actual: Actual, binding: Binding): NodeOf {
     const nodes = new Map<GradNode | undefined, GradNode | undefined>();
     for (const exit of this.#exits) {
       const earlier = exit.earlier.map(({ value, node }) => ({ value: actual(value), node: nodes.get(node) }));
-      nodes.set(exit.node, recordCall(exit, actual(exit.value), exit.ends, [...cells, ...earlier], exit.reached));
+      nodes.set(exit.node, recordCall(exit, actual(exit.value), exit.ends, [...cells, ...earlier], exit.reached, binding));
     }
     return ({ node }) => (node && isSpent(node) ? node : nodes.get(node));
   }
@@ -164,7 +167,7 @@ export class Replay<Result> {
     );
     const containers = new Map<object, object>();
     for (const item of treeOf(call)) mapTensors(item, (tensor) => tensor, containers);
-    mutations.apply({ containers: [...containers.keys()], tensor: (traced) => tensors.get(traced) ?? traced });
+    mutations.apply({ containers: [...containers.keys()], binding: call.binding, tensor: (traced) => tensors.get(traced) ?? traced });
     return tensors;
   }
 

@@ -1,5 +1,9 @@
 // One run of a jitted function. Tensors from outside are never touched: each gets a stand-in cell that holds a
 // placeholder, and what happens to that cell is what a replay repeats.
+import { Conditions, gathering } from "../dim/conditions.js";
+import { Binding } from "../dim/binding.js";
+import { areFixed, isDynamic, shapeWith } from "../dim/shape.js";
+import { type Sizes } from "../dim/dim.js";
 import { sameArg } from "@weft/uop/internal";
 import { type Cell, wrap } from "../cell.js";
 import { TraceError } from "../errors.js";
@@ -31,7 +35,7 @@ export interface Outsider {
 /** Something that the host does at the start of each call. */
 export type Action =
   /** Makes an input. */
-  | { readonly kind: "supply"; readonly placeholder: Value; readonly supply: () => Tensor }
+  | { readonly kind: "supply"; readonly placeholder: Value; readonly supply: (binding: Binding) => Tensor }
   /** Makes a step like a traced one. */
   | { readonly kind: "step"; readonly step: Step }
   /** Hands that step to the state on the host that goes with it. */
@@ -52,13 +56,16 @@ export class Trace {
   readonly #closedOver = new Set<Tensor>();
   #args: readonly Tensor[] = [];
 
-  /** Calls `body` inside the trace, with a stand-in for each of the distinct tensors in `args`. */
-  run<Result>(args: readonly Tensor[], body: (standIns: Tensor[]) => Result): Result {
+  /** `conditions` gathers what it assumes of its dynamic sizes. */
+  constructor(readonly conditions: Conditions) {}
+
+  /** Calls `body` inside the trace, with a stand-in for each of the distinct tensors in `args`, some with `dynamic` sizes. */
+  run<Result>(args: readonly Tensor[], dynamic: ReadonlyMap<Tensor, Sizes> | undefined, body: (standIns: Tensor[]) => Result): Result {
     setCurrentTrace(this);
     this.#args = args;
     try {
-      const outsiders = args.map((tensor, i) => this.#admit(tensor, (given) => given[i]));
-      return body(outsiders.map(({ cell, placeholder }) => new Tensor(cell, placeholder)));
+      const outsiders = args.map((tensor, i) => this.#admit(tensor, (given) => given[i], dynamic?.get(tensor)));
+      return gathering(this.conditions, () => body(outsiders.map(({ cell, placeholder }) => new Tensor(cell, placeholder))));
     } finally {
       setCurrentTrace(undefined);
       // The trace outlives this call, and must not keep its batch alive.
@@ -75,7 +82,11 @@ export class Trace {
       const position = this.#args.indexOf(tensor);
       this.guards.push((args) => args.indexOf(tensor) === position);
     }
-    return (this.#byTensor.get(tensor) ?? this.#admitUnsigned(tensor, () => tensor)).cell;
+    const { cell, placeholder } = this.#byTensor.get(tensor) ?? this.#admitUnsigned(tensor, () => tensor);
+    if (!isDynamic(placeholder.shape)) return cell;
+    throw new TraceError(
+      `jit: the function is given a ${tensor} with a dynamic size, and also reaches it in another way; use only the argument`,
+    );
   }
 
   /** Whether the function has reached the tensor without being given it. */
@@ -98,7 +109,7 @@ export class Trace {
     this.guards.push((args) => Boolean(current(args)) === hadGrad);
     if (grad) {
       // A cast, since the guard above comes first.
-      const known = this.#byTensor.get(grad) ?? this.#admitUnsigned(grad, (args) => current(args) as Tensor);
+      const known = this.#byTensor.get(grad) ?? this.#admitUnsigned(grad, (args) => current(args) as Tensor, outsider.placeholder.sizes);
       this.guards.push((args) => current(args) === known.locate(args));
       cell.setGrad(new Tensor(known.cell, known.placeholder), true);
     }
@@ -130,8 +141,9 @@ export class Trace {
     if (this.#byCell.has(cell)) throw new TraceError(`${caller}: jit cannot replay this on a tensor from outside it`);
   }
 
-  #admit(original: Tensor, locate: Locator): Outsider {
-    const placeholder = Value.placeholder(original);
+  #admit(original: Tensor, locate: Locator, sizes = original.sizes): Outsider {
+    const { device, dtype } = original;
+    const placeholder = Value.placeholder({ device, dtype, shape: shapeWith(sizes) });
     const { cell } = wrap(placeholder);
     cell.isAlias = original.cell.isAlias;
     if (original.cell.node) cell.node = { kind: "leaf", cell };
@@ -142,17 +154,19 @@ export class Trace {
     return outsider;
   }
 
-  // The signature covers only the arguments, so any other tensor needs a guard.
-  #admitUnsigned(original: Tensor, locate: Locator): Outsider {
-    const { dtype, device, shape } = original;
+  // The signature covers only the arguments, so any other tensor needs a guard. Only a gradient has dynamic sizes,
+  // which are those of its tensor in every call.
+  #admitUnsigned(original: Tensor, locate: Locator, sizes = original.sizes): Outsider {
+    const { dtype, device } = original;
+    const isFixed = areFixed(sizes);
     const role = gradientRole(original.cell);
     this.guards.push((args) => {
       const { cell } = locate(args);
       const { value } = cell;
       return (
-        value?.dtype === dtype && value.device === device && sameArg(value.shape, shape) && gradientRole(cell) === role
+        value?.dtype === dtype && value.device === device && (!isFixed || sameArg(value.shape, sizes)) && gradientRole(cell) === role
       );
     });
-    return this.#admit(original, locate);
+    return this.#admit(original, locate, sizes);
   }
 }

@@ -1,5 +1,8 @@
 // The arguments and results of a jitted function: tensors and plain values, in nested arrays and objects.
 
+import { type StandIns } from "./dynamic.js";
+import { sizesIn } from "../dim/shape.js";
+import { type SizeLike, Dim } from "../dim/dim.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import { cellOf, isTensor } from "../cell.js";
 import { TraceError } from "../errors.js";
@@ -29,16 +32,25 @@ function deeper(depth: number): number {
   throw new TraceError(`jit: arguments and results may nest ${MAX_NESTING} deep; does one contain itself?`);
 }
 
-/** A copy of a tree in which each tensor is replaced. `copies`, if given, gets the one copy of each array and object. */
-export function mapTensors<Tree>(tree: Tree, replace: (tensor: Tensor) => Tensor, copies?: Map<object, object>): Tree {
+/**
+ * A copy of a tree in which each tensor is replaced, and with `resolve` each Dim. `copies`, if given, gets the one copy
+ * of each array and object.
+ */
+export function mapTensors<Tree>(
+  tree: Tree,
+  replace: (tensor: Tensor) => Tensor,
+  copies?: Map<object, object>,
+  resolve?: (size: Dim) => SizeLike,
+): Tree {
   const copy = (item: unknown, depth: number): unknown => {
     if (isTensor(item, "jit")) return replace(item);
-    if (isContainer(item)) return item[withContents](mapTensors(item[contents](), replace));
+    if (resolve && item instanceof Dim) return resolve(item);
+    if (isContainer(item)) return item[withContents](mapTensors(item[contents](), replace, undefined, resolve));
     if (!Array.isArray(item) && !isPlainObject(item)) return item;
     const made =
       copies?.get(item) ??
       (Array.isArray(item)
-        ? item.map((child) => copy(child, deeper(depth)))
+        ? sizesIn<unknown>(item).map((child) => copy(child, deeper(depth)))
         : Object.fromEntries(Object.entries(item).map(([key, child]) => [key, copy(child, deeper(depth))])));
     copies?.set(item, made);
     return made;
@@ -68,7 +80,7 @@ export interface Signature {
 const hasIdentity = (value: unknown): value is object => isObject(value) || typeof value === "function";
 
 /** Two calls with the same form and numbers can share a trace. Instances, functions and `self` count by identity. */
-export function signatureOf(args: readonly unknown[], self: unknown): Signature {
+export function signatureOf(args: readonly unknown[], self: unknown, standIns?: StandIns): Signature {
   const positions = new Map<Tensor, number>();
   const containers = new Map<object, number>();
   let numbers = "";
@@ -78,19 +90,20 @@ export function signatureOf(args: readonly unknown[], self: unknown): Signature 
       const cell = cellOf(item, "jit");
       if (positions.has(item)) return `=${positions.get(item)}`;
       positions.set(item, positions.size);
-      const { dtype, shape, device } = cell.value;
+      const { dtype, device } = cell.value;
       // It runs at each call, and joining an array is several times slower.
       let sizes = "";
-      for (const size of shape) sizes += `${size},`;
+      for (const size of standIns?.tensors.get(item) ?? cell.value.sizes) sizes += typeof size === "number" ? `${size},` : `#${identityOf(size)},`;
       return `${dtype.name}[${sizes}]@${identityOf(device)}/${gradientRole(cell)}`;
     }
     if (isContainer(item)) return `<${describe(item[contents](), deeper(depth))}>`;
     if (Array.isArray(item) || isPlainObject(item)) {
       // A write to one that is given twice shows in both places.
       if (containers.has(item)) return `^${containers.get(item)}`;
+      const dims = standIns?.numbers.get(item);
       const text = Array.isArray(item)
-        ? `[${item.map((child) => describe(child, deeper(depth)))}]`
-        : `{${Object.keys(item).map((key) => `${JSON.stringify(key)}:${describe(item[key], deeper(depth))}`)}}`;
+        ? `[${sizesIn<unknown>(item).map((child, i) => describe(dims?.[i] ?? child, deeper(depth)))}]`
+        : `{${Object.keys(item).map((key) => `${JSON.stringify(key)}:${describe(dims?.[key] ?? item[key], deeper(depth))}`)}}`;
       containers.set(item, containers.size);
       return text;
     }

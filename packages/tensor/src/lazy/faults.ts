@@ -1,5 +1,7 @@
 // Carries a failed check to every result that was computed from it, and to no other. The host learns of a failure only
 // later, so until then a flag on the device tells the updates that follow.
+import { bindCheck } from "./bind.js";
+import { NO_DIMS } from "../dim/binding.js";
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { onArrival } from "../device/queue.js";
@@ -128,12 +130,13 @@ export function faultsOf(
   inputs: readonly Storage[],
   reports: readonly Allocation[],
   errors?: Errors,
+  binding = NO_DIMS,
 ): (Fault | undefined)[] {
   if (reports.length === 0 && inputs.every(({ fault }) => !fault)) return [];
   const { lines, checks, outputs } = recipe;
   const own = checks.map((line, i) => {
     const { origin, sources } = lines[line];
-    return origin?.op === "CHECK" ? faultOfCheck(origin, reports[i], lines[sources[1]].shape, errors) : undefined;
+    return origin?.op === "CHECK" ? faultOfCheck(bindCheck(origin, binding), reports[i], binding.shapeOf(lines[sources[1]].shape), errors) : undefined;
   });
   const causes = causesOf(recipe);
   const open = new OpenCauses(causes, [...inputs.map(({ fault }) => fault), ...own], logic);

@@ -1,7 +1,9 @@
 // A recipe as a tensor graph.
-import type { Scalar } from "@weft/dtype";
+import { sizesIn } from "../dim/shape.js";
+import { type SizeLike } from "../dim/dim.js";
+import { dtypes, type Scalar } from "@weft/dtype";
 import type { Graph } from "@weft/schedule";
-import { type Shape, UOp } from "@weft/uop";
+import { type Shape, type Size, UOp } from "@weft/uop";
 import { interning, traceNote } from "@weft/uop/internal";
 import { Parameters } from "./parameters.js";
 import type { Line, Recipe } from "./recipe.js";
@@ -14,8 +16,13 @@ const argumentKnobs = ({ origin, shape }: Line): number =>
 function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Parameters, name: string): UOp {
   const { origin, dtype } = line;
   const rank = line.shape.length;
-  const sizes = (): Shape => line.shape.map((_, axis) => parameters.size(first + argumentKnobs(line) + axis));
-  const margins = (start: number): Shape => line.shape.map((_, axis) => parameters.offset(start + axis));
+  const sizes = (): Shape =>
+    sizesIn(line.shape).map((size, axis) =>
+      typeof size === "number" ? parameters.size(first + argumentKnobs(line) + axis) : size.node,
+    );
+  const offset = (given: Size, knob: number, limit?: number): Size =>
+    typeof given === "number" ? parameters.offset(knob, limit) : given;
+  const margins = (given: Shape, start: number): Shape => given.map((width, axis) => offset(width, start + axis));
   if (!origin || origin.op === "TRANSFER") return UOp.of("INPUT", dtype, [], { name, shape: sizes() });
   switch (origin.op) {
     case "CHECK":
@@ -28,6 +35,10 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
       throw new Error(`weft bug: a plan was asked for a recipe with a ${origin.op} in it`);
     case "CONST":
       return parameters.scalar(first, dtype);
+    case "SIZE": {
+      const { node, min, max } = origin.arg;
+      return node.cast(Math.max(-min, max) < 2 ** 31 ? dtypes.int32 : dtypes.int64).cast(dtype);
+    }
     case "IOTA":
       return UOp.of("IOTA", dtype, [], { size: sizes()[0] });
     case "RESHAPE":
@@ -36,12 +47,13 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
     case "UNWINDOW":
       return UOp.of("UNWINDOW", dtype, src, { windows: origin.arg.windows, shape: sizes() });
     case "PAD":
-      return UOp.of("PAD", dtype, src, { before: margins(first), after: margins(first + rank) });
+      return UOp.of("PAD", dtype, src, { before: margins(origin.arg.before, first), after: margins(origin.arg.after, first + rank) });
     case "SHRINK": {
       const shape = sizes();
       const starts = shape.map((size, axis) => {
         const whole = src[0].shape[axis];
-        return parameters.offset(
+        return offset(
+ origin.arg.starts[axis],
           first + axis,
           typeof whole === "number" && typeof size === "number" ? whole - size : undefined,
         );
@@ -51,6 +63,13 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
     default:
       return UOp.of(origin.op, dtype, src, origin.arg);
   }
+}
+
+/** The size to go on with, for one that a line has and that its node has worked out from its sources. */
+function settled(size: SizeLike, found: Size, knob: number, parameters: Parameters): Size {
+  if (typeof size !== "number") return size.node;
+  // Dynamic sizes can cancel, as in `n + (8 - n)`.
+  return parameters.settle(knob, parameters.determines(found) ? found : parameters.size(knob));
 }
 
 /** The tensor graph for a recipe, with a variable wherever its knobs differ from those of `others`, and each line's node. */
@@ -65,7 +84,7 @@ export function graphOf(
     count += argumentKnobs(line) + line.shape.length;
     return count - argumentKnobs(line) - line.shape.length;
   });
-  const sizeKnobs = lines.map((line, i) => line.shape.map((_, axis) => firsts[i] + argumentKnobs(line) + axis));
+  const sizeKnobs = lines.map((line, i) => sizesIn(line.shape).map((_, axis) => firsts[i] + argumentKnobs(line) + axis));
   const parameters = new Parameters([knobs, ...others], sizeKnobs.flat(), keepsConstants);
 
   const nodes: UOp[] = [];
@@ -76,7 +95,7 @@ export function graphOf(
       const node = nodeFor(line, firsts[i], src, parameters, `input${inputs.length}`);
       if (!line.origin) inputs.push(node);
       else if (line.madeBy) traceNote(node, { op: line.madeBy });
-      const shape = sizeKnobs[i].map((knob, axis) => parameters.settle(knob, node.shape[axis]));
+      const shape = sizesIn(line.shape).map((size, axis) => settled(size, node.shape[axis], sizeKnobs[i][axis], parameters));
       nodes.push(
         shape.every((size, axis) => size === node.shape[axis])
           ? node

@@ -3,7 +3,7 @@
 // later recipe is checked against the guess in full, and a wrong one costs a compilation, never a wrong result.
 import { type Variables, valueOfSize } from "@weft/codegen/internal";
 import { type DType, dtypes, limits, type Scalar } from "@weft/dtype";
-import { type Size, UOp } from "@weft/uop";
+import { freeVariables, type Size, UOp } from "@weft/uop";
 import { multiplySizes } from "@weft/uop/internal";
 
 /** The values of one size in each sample. */
@@ -70,6 +70,11 @@ export class Parameters {
     return this.#remember(this.#column(knob), size);
   }
 
+  /** Whether a size depends on no variable but these parameters, and so can be checked against a knob. */
+  determines(size: Size): boolean {
+    return typeof size === "number" || freeVariables(size).every(({ arg }) => arg.name.startsWith("#"));
+  }
+
   /** The variables with which the plan computes the recipe that has these knobs, or nothing if it cannot. */
   match(knobs: readonly Scalar[]): Variables | undefined {
     const variables: Record<string, Scalar> = {};
@@ -104,7 +109,7 @@ export class Parameters {
   }
 
   #variable(knob: number, min: Scalar, max: Scalar, dtype?: DType): UOp {
-    const node = UOp.variable(`knob${knob}`, min, max, dtype);
+    const node = UOp.variable(`#${knob}`, min, max, dtype);
     this.#variables.push({ node, knob });
     return node;
   }

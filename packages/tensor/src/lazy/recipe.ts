@@ -1,5 +1,8 @@
 // A graph of values written down without the values, so that it can be cached and run again on others.
+import { sizesIn } from "../dim/shape.js";
+import { Dim } from "../dim/dim.js";
 import type { DType, Scalar } from "@weft/dtype";
+import type { Shape } from "@weft/uop";
 import { postorder, sameArg } from "@weft/uop/internal";
 import type { Origin, Value } from "./value.js";
 
@@ -19,7 +22,7 @@ export interface Recipe {
   readonly outputs: readonly number[];
   /** The lines that are checks. Their reports are computed too, after the outputs. */
   readonly checks: readonly number[];
-  /** The numbers that can become parameters. Each line has its constant, starts or margins, and then its sizes. */
+  /** The numbers that can become parameters. Each line has its constant, starts or margins, and then its sizes. A dynamic size is in the key, and its knob is 0. */
   readonly knobs: readonly Scalar[];
   /** The same for two recipes just when they differ in nothing but their knobs, and in no size of 0 or 1. */
   readonly key: string;
@@ -32,18 +35,28 @@ export const isInput = ({ storage, origin }: Value): boolean => !!storage || !or
 export const upstream = (roots: Iterable<Value>): Value[] =>
   postorder(roots, (value) => (isInput(value) ? [] : value.sources));
 
+/** Adds a knob for each offset, and gives those that are dynamic as text. */
+function describeOffsets(offsets: Shape, knobs: Scalar[]): string {
+  let text = "";
+  for (const [i, offset] of offsets.entries()) {
+    knobs.push(typeof offset === "number" ? offset : 0);
+    if (typeof offset !== "number") text += `${i}${Dim.of(offset).key}`;
+  }
+  return text;
+}
+
 /** Adds the knobs in an origin's argument, and gives the rest of the argument as text. */
 function describe(origin: Origin, knobs: Scalar[]): string {
   switch (origin.op) {
     case "CONST":
       knobs.push(origin.arg);
       return "";
+    case "SIZE":
+      return origin.arg.key;
     case "SHRINK":
-      knobs.push(...origin.arg.starts.map(Number));
-      return "";
+      return describeOffsets(origin.arg.starts, knobs);
     case "PAD":
-      knobs.push(...origin.arg.before.map(Number), ...origin.arg.after.map(Number));
-      return "";
+      return describeOffsets([...origin.arg.before, ...origin.arg.after], knobs);
     case "UNWINDOW":
       return JSON.stringify(origin.arg.windows);
     case "IOTA":
@@ -61,9 +74,9 @@ export function recipeOf(lines: readonly Line[], outputs: readonly number[], che
   const knobs: Scalar[] = [];
   const key = lines.map(({ origin, dtype, shape, sources }) => {
     let text = `${origin?.op} ${dtype.name} ${sources} ${origin ? describe(origin, knobs) : ""} `;
-    for (const size of shape) {
-      knobs.push(size);
-      text += size < 2 ? size : "n";
+    for (const size of sizesIn(shape)) {
+      knobs.push(typeof size === "number" ? size : 0);
+      text += typeof size !== "number" ? size.key : size < 2 ? size : "n";
     }
     return text;
   });
@@ -84,7 +97,7 @@ export function writeRecipe(values: readonly Value[], outputs: readonly Value[])
     const { dtype, shape, madeBy } = value;
     const origin = isInput(value) ? undefined : value.origin;
     if (origin?.op === "FAILED") throw origin.arg;
-    if (origin?.op === "RESHAPE" && sameArg(value.sources[0].shape, shape)) {
+    if (origin?.op === "RESHAPE" && sameArg(value.sources[0].sizes, value.sizes)) {
       numbers.set(value, numberOf(value.sources[0]));
       continue;
     }

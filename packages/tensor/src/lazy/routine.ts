@@ -1,5 +1,6 @@
 // Finds the plan for a recipe. A plan is first made for the recipe's own sizes and constants. When the same recipe
 // comes again with others, those that changed become parameters.
+import { Binding, NO_DIMS } from "../dim/binding.js";
 import type { Device } from "@weft/codegen";
 import { type Variables, valueOfSize } from "@weft/codegen/internal";
 import type { Scalar } from "@weft/dtype";
@@ -23,7 +24,7 @@ import type { Recipe } from "./recipe.js";
  * Computes a recipe's outputs from its inputs, and from a flag for each distinct suspect among them. An input that it
  * may overwrite can come back as an output's memory.
  */
-export type Routine = (inputs: readonly Storage[], flags?: readonly Storage[]) => Storage[];
+export type Routine = (inputs: readonly Storage[], flags?: readonly Storage[], binding?: Binding) => Storage[];
 
 /** Lets one output of a recipe be computed in the memory of one input. Both are positions. */
 export interface Donation {
@@ -56,8 +57,7 @@ const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<string, readonly C
 function planFor(
   device: Device & Partial<SelfPlanning>,
   recipe: Recipe,
-  donations: readonly Donation[],
-  constants: readonly number[] | undefined,
+  { donations = [], constants, binding = NO_DIMS }: RoutineOptions,
 ): [Pick<Executable, "run">, Variables] {
   if (device.plan) return [device.plan(recipe, donations), {}];
   const key = `${recipe.key}\n${donationKey(donations)} ${constants}`;
@@ -76,7 +76,7 @@ function planFor(
   const variables = parameters.match(recipe.knobs);
   if (!variables) throw new Error("weft bug: a plan does not fit the recipe that it was made for");
   const admit = ({ buffers }: Plan): void => {
-    for (const { dtype, length } of buffers) assertFits(device, dtype, valueOfSize(length, variables), "realize");
+    for (const { dtype, length } of buffers) assertFits(device, dtype, valueOfSize(length, { ...variables, ...binding.variables }), "realize");
   };
   const mostPackedBytes = MOST_PACKED_SHARE * device.runtime.maxBufferBytes;
   const executable = new Executable(device, compile(graph, kernelsOf(device), { constants, mostPackedBytes, admit }));
@@ -94,18 +94,21 @@ export interface RoutineOptions {
   readonly constants?: readonly number[];
   /** Left out, each run's checks are new ones. */
   readonly errors?: Errors;
+  /** The dynamic sizes of its first run, if the recipe has any. */
+  readonly binding?: Binding;
 }
 
 /** The routine that runs a recipe on a device. */
 export function routineFor(device: Device, recipe: Recipe, options: RoutineOptions = {}): Routine {
-  const { donations = [], suspects, constants, errors } = options;
-  const [executable, variables] = planFor(device, withoutGuards(recipe, suspects), donations, constants);
-  return (inputs, flags = []) => {
+  const { donations = [], suspects, errors } = options;
+  const [executable, parameters] = planFor(device, withoutGuards(recipe, suspects), options);
+  return (inputs, flags = [], binding = NO_DIMS) => {
+    const variables = binding.isEmpty ? parameters : { ...parameters, ...binding.variables };
     const given = [...inputs, ...flags].map(({ allocation }) => allocation);
     const chosen = executable instanceof Executable ? tuned(executable) : executable;
     const outputs = chosen.run(given, variables, currentObserver());
     const reports = outputs.splice(recipe.outputs.length);
-    const faults = faultsOf(recipe, inputs, reports, errors);
+    const faults = faultsOf(recipe, inputs, reports, errors, binding);
     for (const { input, output } of donations) if (outputs[output] === given[input]) inputs[input].surrender();
     return outputs.map((allocation, i) => new Storage(allocation, faults[i]));
   };

@@ -1,9 +1,12 @@
 // What a tensor holds at one moment. A value is a node of the tensor graph until it is computed; then it swaps its
 // sources for storage. Immutable nodes could not let go of their history like that, so values become UOps only when
 // a plan is made.
+import { areFixed, sizesIn, isDynamic, shapeFromGraph, graphShape, mostElementsOf } from "../dim/shape.js";
+import { type Sizes, Dim } from "../dim/dim.js";
 import type { Device } from "@weft/codegen";
 import type { DType, HostArray } from "@weft/dtype";
-import { elementsOf, isView, type Operation, shapeOf } from "@weft/uop/internal";
+import { UOp } from "@weft/uop";
+import { isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
 import type { Layout } from "../shard/layout.js";
 import type { Notice } from "./report.js";
@@ -11,6 +14,8 @@ import type { Notice } from "./report.js";
 /** How a value comes about. */
 export type Origin =
   | Operation
+  /** A dynamic size, as an element. It has no sources and no dimensions. */
+  | { readonly op: "SIZE"; readonly arg: Dim }
   /**
    * Its first source, unless the first element of its second, the report, is not 0: then reading it fails with this
    * message. A function in the message's place is handed the report, before anything can be read, and gives the error
@@ -35,6 +40,7 @@ export type Origin =
   | { readonly op: "TRANSFER"; readonly arg: undefined };
 
 const NO_OPERATIONS: ReadonlySet<Origin["op"]> = /* @__PURE__ */ new Set([
+  "SIZE",
   "CHECK",
   "DEPEND",
   "FALLBACK",
@@ -44,7 +50,7 @@ const NO_OPERATIONS: ReadonlySet<Origin["op"]> = /* @__PURE__ */ new Set([
   "TRANSFER",
 ]);
 
-/** Whether an origin is a node of the tensor graph. The others have the shape of their first source. */
+/** Whether an origin is a node of the tensor graph. The others have the shape of their first source, if any. */
 export const isOperation = (origin: Origin): origin is Operation => !NO_OPERATIONS.has(origin.op);
 
 /** A value that is still to be computed by the given operation. */
@@ -52,13 +58,26 @@ export type Lazy<O extends Origin["op"]> = Value & { readonly origin: Extract<Or
 
 const NO_SOURCES: readonly Value[] = [];
 
+/** Whether an origin has a dynamic size that its result's shape may not show. */
+function hasDynamicArgument({ op, arg }: Origin): boolean {
+  if (op === "SHRINK") return !areFixed(arg.starts);
+  if (op === "PAD") return !areFixed(arg.before) || !areFixed(arg.after);
+  return op === "SIZE" || (op === "COMPOSITE" && Object.values(arg).some((attribute) => attribute instanceof UOp));
+}
+
+function shapeFor(origin: Origin, sources: readonly Value[]): readonly number[] {
+  if (!isOperation(origin)) return sources[0]?.shape ?? [];
+  const isFixed = sources.every(({ shape }) => !isDynamic(shape));
+  return shapeFromGraph(shapeOf(origin, isFixed ? sources : sources.map(({ shape }) => ({ shape: graphShape(shape) }))));
+}
+
 // A pointwise chain on repeated elements that is longer than this is taken to be meant at its full size.
 const MAX_INFLATED_RUN = 8;
 
 /** An immutable array of elements on a device, which may not have been computed yet. */
 export class Value {
   storage: Storage | undefined;
-  /** Whether it depends on an input of a `jit` trace, so that it can never be computed itself. */
+  /** Whether it depends on an input or a dynamic size of a `jit` trace, so that it can never be computed itself. */
   readonly traced: boolean;
   /** Whether some plan has computed it on the way to something else, without keeping it. */
   seen = false;
@@ -93,7 +112,7 @@ export class Value {
     storage?: Storage,
   ) {
     this.storage = storage;
-    this.traced = origin ? sources.some(({ traced }) => traced) : !storage;
+    this.traced = origin ? sources.some(({ traced }) => traced) || isDynamic(shape) || hasDynamicArgument(origin) : !storage;
     this.#inflatedRun = this.#countInflated();
     this.#isSuspect = this.#mayFailCheck();
     for (const source of sources) source.retain();
@@ -102,9 +121,7 @@ export class Value {
 
   /** A value still to be computed. */
   static lazy(device: Device, dtype: DType, origin: Origin, sources: readonly Value[]): Value {
-    // A cast, since sizes that are all numbers give sizes that are all numbers.
-    const shape = isOperation(origin) ? (shapeOf(origin, sources) as readonly number[]) : sources[0].shape;
-    return new Value(device, dtype, shape, origin, sources);
+    return new Value(device, dtype, shapeFor(origin, sources), origin, sources);
   }
 
   /** A value that is in memory already. */
@@ -125,9 +142,14 @@ export class Value {
     return value;
   }
 
-  /** The bytes of its elements. */
+  /** Its shape, with a Dim for each size that is dynamic. */
+  get sizes(): Sizes {
+    return sizesIn(this.shape);
+  }
+
+  /** The bytes of its elements, at most. */
   get bytes(): number {
-    return (elementsOf(this.shape) * this.dtype.bits) / 8;
+    return (mostElementsOf(this.shape) * this.dtype.bits) / 8;
   }
 
   /** Whether weft may compute and keep it unasked. */
@@ -218,7 +240,7 @@ export class Value {
   #countInflated(): number {
     if (!this.origin || !isOperation(this.origin) || this.origin.op === "REDUCE") return 0;
     const { op } = this.origin;
-    if (op === "EXPAND" || op === "WINDOW") return elementsOf(this.shape) > elementsOf(this.sources[0].shape) ? 1 : 0;
+    if (op === "EXPAND" || op === "WINDOW") return mostElementsOf(this.shape) > mostElementsOf(this.sources[0].shape) ? 1 : 0;
     const runs = this.sources.filter(({ shape }) => shape.length > 0).map((s) => (s.storage ? 0 : s.#inflatedRun));
     const shortest = runs.reduce((a, b) => Math.min(a, b), runs[0] ?? 0);
     return shortest === 0 || isView(op) ? shortest : shortest + 1;

@@ -1,4 +1,5 @@
-import { assertNoExtra, type Dims, type DTypeLike } from "../ops/arguments.js";
+import { type SizeLike, type Sizes } from "../dim/dim.js";
+import { assertNoExtra, type Dims, type DTypeLike, existingAxis } from "../ops/arguments.js";
 import { bitcast, contiguous } from "../ops/convert.js";
 import { amax, amin, argmax, argmin, max, min, type ValuesAndIndices } from "../ops/extrema.js";
 import { gather, indexCopyInPlace, indexSelect, scatter, scatterAdd, scatterInPlace } from "../ops/indexing.js";
@@ -44,6 +45,14 @@ import type { Tensor } from "../tensor.js";
 
 /** The methods of `Tensor` that work along dimensions. */
 export abstract class DimensionalMethods {
+  /** The size of one dimension, or of all. Inside `jit`, one that is dynamic is a `Dim`. */
+  size(this: Tensor): Sizes;
+  size(this: Tensor, dim: number): SizeLike;
+  size(this: Tensor, dim?: number | null): Sizes | SizeLike {
+    assertNoExtra("size", arguments, 1, this);
+    return dim === undefined || dim === null ? this.sizes : this.sizes[existingAxis("size", this, dim)];
+  }
+
   /** How many elements it has. */
   numel(this: Tensor): number {
     assertNoExtra("numel", arguments, 0, this);
@@ -51,7 +60,7 @@ export abstract class DimensionalMethods {
   }
 
   /** The same elements in another shape. One size may be -1, for whatever is left. */
-  reshape(this: Tensor, shape: readonly number[]): Tensor {
+  reshape(this: Tensor, shape: Sizes): Tensor {
     // Sizes that are given one by one get the error that says to put them in an array.
     if (Array.isArray(shape)) assertNoExtra("reshape", arguments, 1, this);
     return reshape(this, shape);
@@ -88,7 +97,7 @@ export abstract class DimensionalMethods {
   }
 
   /** Repeats dimensions of size 1, and adds leading ones, without copying. A size of -1 stays as it is. */
-  expand(this: Tensor, shape: readonly number[]): Tensor {
+  expand(this: Tensor, shape: Sizes): Tensor {
     assertNoExtra("expand", arguments, 1, this);
     return expand(this, shape);
   }
@@ -100,13 +109,13 @@ export abstract class DimensionalMethods {
   }
 
   /** Tiles it `repeats[i]` times along dimension `i`. Extra leading counts add dimensions. */
-  repeat(this: Tensor, repeats: readonly number[]): Tensor {
+  repeat(this: Tensor, repeats: Sizes): Tensor {
     assertNoExtra("repeat", arguments, 1, this);
     return repeat(this, repeats);
   }
 
   /** Moves the elements along dimensions. Those that pass the end come back at the start. */
-  roll(this: Tensor, shifts: Dims, options?: RollOptions): Tensor {
+  roll(this: Tensor, shifts: SizeLike | Sizes, options?: RollOptions): Tensor {
     assertNoExtra("roll", arguments, 2, this);
     return roll(this, shifts, options);
   }
@@ -130,13 +139,13 @@ export abstract class DimensionalMethods {
   }
 
   /** `length` positions along a dimension, from `start` on. */
-  narrow(this: Tensor, dim: number, start: number, length: number): Tensor {
+  narrow(this: Tensor, dim: number, start: SizeLike, length: SizeLike): Tensor {
     assertNoExtra("narrow", arguments, 3, this);
     return narrow(this, dim, start, length);
   }
 
   /** One position along a dimension, which the result lacks. */
-  select(this: Tensor, dim: number, index: number): Tensor {
+  select(this: Tensor, dim: number, index: SizeLike): Tensor {
     assertNoExtra("select", arguments, 2, this);
     return select(this, dim, index);
   }
@@ -147,7 +156,7 @@ export abstract class DimensionalMethods {
   }
 
   /** Cuts a dimension into parts of the given sizes, or of one size with a shorter last part. */
-  split(this: Tensor, sizes: number | readonly number[], options?: DimOptions): Tensor[] {
+  split(this: Tensor, sizes: SizeLike | Sizes, options?: DimOptions): Tensor[] {
     assertNoExtra("split", arguments, 2, this);
     return split(this, sizes, options);
   }
@@ -159,13 +168,13 @@ export abstract class DimensionalMethods {
   }
 
   /** Zeroes what is above a diagonal of the last two dimensions. */
-  tril(this: Tensor, diagonal?: number | null): Tensor {
+  tril(this: Tensor, diagonal?: SizeLike | null): Tensor {
     assertNoExtra("tril", arguments, 1, this);
     return tril(this, diagonal);
   }
 
   /** Zeroes what is below a diagonal of the last two dimensions. */
-  triu(this: Tensor, diagonal?: number | null): Tensor {
+  triu(this: Tensor, diagonal?: SizeLike | null): Tensor {
     assertNoExtra("triu", arguments, 1, this);
     return triu(this, diagonal);
   }
@@ -231,7 +240,7 @@ export abstract class DimensionalMethods {
   }
 
   /** The `k` greatest elements along a dimension, in order, with their positions. */
-  topk(this: Tensor, k: number, options?: TopkOptions): ValuesAndIndices {
+  topk(this: Tensor, k: SizeLike, options?: TopkOptions): ValuesAndIndices {
     assertNoExtra("topk", arguments, 2, this);
     return topk(this, k, options);
   }

@@ -45,7 +45,7 @@ export abstract class GradientMethods {
     if (grad !== null) {
       deviceOf("grad", [tensor, grad]);
       const mismatch = `grad: the gradient of a ${tensor} cannot be a ${grad}`;
-      if (!sameArg(grad.shape, tensor.shape)) throw new ShapeError(mismatch);
+      if (!sameArg(grad.sizes, tensor.sizes)) throw new ShapeError(mismatch);
       if (grad.dtype !== tensor.dtype) throw new DTypeError(mismatch);
     }
     cellOf(tensor, "grad").setGrad(grad, true);

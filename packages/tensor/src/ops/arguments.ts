@@ -1,4 +1,9 @@
 // Checks on what a user passes to an op. Each takes the op's name first, for its error.
+import { TraceError } from "../errors.js";
+import { requireSizes, usable } from "../dim/conditions.js";
+import { sizesIn } from "../dim/shape.js";
+import { leastOf } from "../dim/arithmetic.js";
+import { type SizeLike, type Sizes, Dim } from "../dim/dim.js";
 import { type DType, DTypeError, type DTypeName, isInteger } from "@weft/dtype";
 import { resolveDType } from "@weft/dtype/internal";
 import { ShapeError } from "@weft/uop";
@@ -24,7 +29,7 @@ export const listOf = <Item>(items: Item | readonly Item[]): readonly Item[] =>
 /** A value as an error message shows it. */
 export function show(value: unknown): string {
   if (Array.isArray(value)) {
-    const items = value.slice(0, 12).map((item) => (Array.isArray(item) ? "[...]" : show(item)));
+    const items = sizesIn<unknown>(value).slice(0, 12).map((item) => (Array.isArray(item) ? "[...]" : show(item)));
     return `[${items.join(", ")}${value.length > items.length ? ", ..." : ""}]`;
   }
   if (typeof value === "string") return `"${value}"`;
@@ -85,9 +90,17 @@ export function assertNoExtra(name: string, args: ArrayLike<unknown>, count: num
   }
 }
 
+/** Throws for a Dim, where an op can take only a number. */
+function assertFixed(name: string, label: string, value: unknown): void {
+  if (value instanceof Dim) throw new TraceError(`${name}: ${label} must be a fixed number, but is the dynamic size ${value}`);
+}
+
 /** The value, which must be a number from `min` to `max`. */
 export function realNumber(name: string, label: string, value: unknown, min = -Infinity, max = Infinity): number {
-  if (typeof value !== "number") throw new TypeError(`${name}: ${label} must be a number, but is ${show(value)}`);
+  if (typeof value !== "number") {
+    assertFixed(name, label, value);
+    throw new TypeError(`${name}: ${label} must be a number, but is ${show(value)}`);
+  }
   if (value >= min && value <= max && Number.isFinite(value)) return value;
   const range = max < Infinity ? `from ${min} to ${max}` : min > -Infinity ? `finite and at least ${min}` : "finite";
   throw new RangeError(`${name}: ${label} must be ${range}, but is ${show(value)}`);
@@ -96,6 +109,7 @@ export function realNumber(name: string, label: string, value: unknown, min = -I
 /** The value, which must be a whole number of at least `min`. */
 export function wholeNumber(name: string, label: string, value: unknown, min = -Infinity): number {
   if (typeof value !== "number" || !Number.isInteger(value)) {
+    assertFixed(name, label, value);
     throw new TypeError(`${name}: ${label} must be a whole number, but is ${show(value)}`);
   }
   if (value < min) throw new RangeError(`${name}: ${label} must be at least ${min}, but is ${show(value)}`);
@@ -106,6 +120,24 @@ export function wholeNumber(name: string, label: string, value: unknown, min = -
 export function wholeNumbers(name: string, label: string, value: unknown): number[] {
   const copy = Array.isArray(value) ? [...value] : undefined;
   if (copy?.every(Number.isInteger)) return copy.map((item) => item + 0);
+  for (const item of copy ?? []) assertFixed(name, `each of ${label}`, item);
+  throw new TypeError(`${name}: ${label} must be an array of whole numbers, but is ${show(value)}`);
+}
+
+/** The value, which must be a whole number or a Dim, and at least `min`. */
+export function sizeArgument(name: string, label: string, value: unknown, min = -Infinity): SizeLike {
+  if (!(value instanceof Dim)) return wholeNumber(name, label, value, min);
+  const size = usable(name, value);
+  requireSizes(min, "<=", size, () => new RangeError(`${name}: ${label} must be at least ${min}, but is ${size}`));
+  return size;
+}
+
+/** A copy of the value, which must be an array of whole numbers and Dims, or a tensor's shape. */
+export function sizeArguments(name: string, label: string, value: unknown): SizeLike[] {
+  const items = Array.isArray(value) ? [...sizesIn<unknown>(value)] : undefined;
+  if (items?.every((item): item is SizeLike => Number.isInteger(item) || item instanceof Dim)) {
+    return items.map((item) => (typeof item === "number" ? item + 0 : usable(name, item)));
+  }
   throw new TypeError(`${name}: ${label} must be an array of whole numbers, but is ${show(value)}`);
 }
 
@@ -122,14 +154,19 @@ export function flag(name: string, label: string, value: unknown = false): boole
 }
 
 /** A copy of the value, which must be a shape. */
-export function shapeArgument(name: string, value: unknown): number[] {
-  const shape = wholeNumbers(name, "the shape", value);
-  if (shape.some((size) => size < 0)) throw new ShapeError(`${name}: the shape ${show(shape)} has a negative size`);
-  if (!Number.isSafeInteger(elementsOf(shape))) {
+export function shapeArgument(name: string, value: unknown): SizeLike[] {
+  const shape = sizeArguments(name, "the shape", value);
+  const refusal = (): Error => new ShapeError(`${name}: the shape ${show(shape)} has a negative size`);
+  for (const size of shape) requireSizes(0, "<=", size, refusal);
+  if (!Number.isSafeInteger(elementsOf(shape.map((size) => Math.max(leastOf(size), 0))))) {
     throw new ShapeError(`${name}: the shape ${show(shape)} has more than 2^53 elements`);
   }
   return shape;
 }
+
+/** `shapeArgument` for data that is there already, whose sizes cannot be dynamic. */
+export const fixedShapeArgument = (name: string, value: unknown): number[] =>
+  wholeNumbers(name, "the shape", shapeArgument(name, value));
 
 /** The dtype, which must be one that a tensor can have. */
 export function dtypeArgument(name: string, value: DTypeLike): DType {
@@ -140,6 +177,9 @@ export function dtypeArgument(name: string, value: DTypeLike): DType {
 
 /** The shape of a tensor, which must be usable. */
 export const shapeOf = (name: string, tensor: Tensor): readonly number[] => heldBy(tensor, name).shape;
+
+/** The sizes of a tensor, which must be usable. Unlike its shape, they may be dynamic. */
+export const sizesOf = (name: string, tensor: Tensor): Sizes => heldBy(tensor, name).sizes;
 
 /** A dimension of a usable tensor, counted from the start. As in PyTorch, a tensor with none takes 0 and -1. */
 export function axisOf(name: string, tensor: Tensor, dim: unknown, rank = shapeOf(name, tensor).length): number {

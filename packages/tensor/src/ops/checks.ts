@@ -64,7 +64,7 @@ export function rejectIf(result: Tensor, report: Tensor, failure: Omit<Failure, 
   if (typeof failure !== "function" && typeof failure?.type !== "function") {
     throw new TypeError(`rejectIf: expected { type, message } or a function, but got ${show(failure)}`);
   }
-  if (typeof failure !== "function" && report.numel() !== 1) {
+  if (typeof failure !== "function" && report.sizes.some((size) => size !== 1)) {
     throw new ShapeError(`rejectIf: the report must have one element, but is a ${report}; reduce it with any()`);
   }
   const explain = typeof failure === "function" ? fromThisCall(failure) : explaining(failure);

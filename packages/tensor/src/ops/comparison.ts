@@ -1,4 +1,5 @@
 // Comparisons of integers are exact: neither side is first wrapped to the other's dtype, or rounded to float32.
+import { Dim } from "../dim/dim.js";
 import { type DType, dtypes, isInteger } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
@@ -18,6 +19,10 @@ function compareWithNumber(name: string, rule: Pointwise, x: Tensor, number: Sca
   const apply = (dtype: DType, a: Tensor, b: ScalarLike): Tensor =>
     elementwise(name, rule, dtype, isFirst ? [b, a] : [a, b]);
   if (typeof number === "boolean" || Number.isNaN(number)) return apply(resultType(name, [x, number]), x, number);
+  if (number instanceof Dim) {
+    const isHeld = [number.min, number.max].every((limit) => holds(totalType(x.dtype), limit));
+    return apply(isHeld || x.dtype.bits === 64 ? totalType(x.dtype) : dtypes.int64, x, number);
+  }
   const dtype = isInteger(x.dtype) ? x.dtype : totalType(x.dtype);
   if (holds(dtype, number)) return apply(dtype, x, number);
   return composite(() => apply(dtypes.int32, sideOf(x.to(dtype), number), 0));

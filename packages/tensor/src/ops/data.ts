@@ -1,13 +1,15 @@
 // Makes a tensor from JavaScript's own data.
-import { arrayTypeOf, type DType, dtypes, type HostArray, isInteger, toStorage } from "@weft/dtype";
+import { Dim } from "../dim/dim.js";
+import { arrayTypeOf, type DType, dtypes, type HostArray, isInteger, type Scalar, toStorage } from "@weft/dtype";
 import { dtypeOfArray, isBigInt } from "@weft/dtype/internal";
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import { isTensor } from "../cell.js";
-import { upload } from "../primitive.js";
+import { constant, iota, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertNoExtra, readOptions, shapeArgument, show } from "./arguments.js";
+import { assertNoExtra, readOptions, show, fixedShapeArgument } from "./arguments.js";
 import { CREATION_KEYS, type CreationOptions, create } from "./creation.js";
+import { alu, reshaped, select } from "./nodes.js";
 import { elementFor, isScalar, type ScalarLike } from "./promotion.js";
 
 /** One element, a typed array, or arrays of these nested to one depth. */
@@ -61,7 +63,7 @@ function flattenNested(data: unknown): Flat {
   }
 
   visit(data, 0);
-  const has = (type: string): boolean => values.some((value) => typeof value === type);
+  const has = (type: string): boolean => values.some((value) => (value instanceof Dim ? "number" : typeof value) === type);
   const plain = values.length === 0 || has("number") ? dtypes.float32 : has("bigint") ? dtypes.int64 : dtypes.bool;
   return { values, shape, dtype: (rowTypes.size === 1 ? [...rowTypes][0] : undefined) ?? plain };
 }
@@ -71,7 +73,10 @@ function flattenData(data: TensorData): Flat {
   return dtype && ArrayBuffer.isView(data) ? { values: data, shape: [data.length], dtype } : flattenNested(data);
 }
 
-function stored(dtype: DType, values: ArrayLike<ScalarLike>): HostArray {
+const hasNoDim = (values: ArrayLike<ScalarLike>): values is ArrayLike<Scalar | boolean> =>
+  !Array.isArray(values) || !values.some((value) => value instanceof Dim);
+
+function stored(dtype: DType, values: ArrayLike<Scalar | boolean>): HostArray {
   const from = dtypeOfArray(values);
   // The device copies it. It gets a plain view, since the `slice` of a Node Buffer makes no copy.
   if (from === dtype && ArrayBuffer.isView(values)) {
@@ -92,13 +97,19 @@ export function tensor(data: TensorData, options?: TensorOptions): Tensor {
   assertNoExtra("tensor", arguments, 2);
   const read = readOptions("tensor", options, ["shape", ...CREATION_KEYS]);
   const { values, shape: found, dtype: natural } = flattenData(data);
-  const shape = read.shape === undefined ? found : shapeArgument("tensor", read.shape);
+  const shape = read.shape === undefined ? found : fixedShapeArgument("tensor", read.shape);
   if (read.shape && (found.length > 1 || values.length !== elementsOf(shape))) {
     throw new ShapeError(
       `tensor: the shape ${show(shape)} needs ${elementsOf(shape)} elements in a flat array, but the data is ${show(found)}`,
     );
   }
-  return create("tensor", shape, natural, read, (device, dtype) =>
-    upload(device, dtype, shape, stored(dtype, values), "tensor"),
-  );
+  return create("tensor", shape, natural, read, (device, dtype) => {
+    if (hasNoDim(values)) return upload(device, dtype, shape, stored(dtype, values), "tensor");
+    const items = Array.from(values);
+    const fixed = stored(dtype, items.map((item) => (item instanceof Dim ? 0 : item)));
+    const places = iota(device, dtypes.int32, items.length);
+    const withSize = (rest: Tensor, item: ScalarLike, i: number): Tensor =>
+      item instanceof Dim ? select(alu("EQ", places, i), constant(device, dtype, elementFor("tensor", dtype, item)), rest) : rest;
+    return reshaped(items.reduce(withSize, upload(device, dtype, [items.length], fixed, "tensor")), shape);
+  });
 }

@@ -1,4 +1,7 @@
 // Einstein summation, as a series of contractions of two tensors each.
+import { requireSizes } from "../dim/conditions.js";
+import { mostOf, sizeProduct } from "../dim/arithmetic.js";
+import { type SizeLike } from "../dim/dim.js";
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import { deviceOf } from "../primitive.js";
@@ -7,7 +10,7 @@ import { isOptions, optional, show } from "./arguments.js";
 import { exactTotal } from "./integers.js";
 import { contract } from "./linalg.js";
 import { upTo } from "./nodes.js";
-import { commonType, totalType, workingType } from "./promotion.js";
+import { broadcastSize, commonType, totalType, workingType } from "./promotion.js";
 import { composite } from "./scope.js";
 import { sumOver } from "./sums.js";
 
@@ -49,16 +52,15 @@ function parse(equation: string, operands: readonly Tensor[]): { inputs: Label[]
 
 /** Throws unless each label has one size. Between operands, but not within one, a size of 1 broadcasts. */
 function assertSizes(inputs: readonly Label[][], operands: readonly Tensor[]): void {
-  const sizes = new Map<Label, number>();
+  const sizes = new Map<Label, SizeLike>();
   operands.forEach((x, i) => {
     inputs[i].forEach((label, axis) => {
-      const [size, own] = [x.shape[axis], x.shape[inputs[i].indexOf(label)]];
+      const [size, own] = [x.sizes[axis], x.sizes[inputs[i].indexOf(label)]];
       const known = sizes.get(label) ?? size;
-      if (size !== own || (size !== known && size !== 1 && known !== 1)) {
-        const [name, other] = [typeof label === "string" ? label : "...", size === own ? known : own];
-        throw new ShapeError(`einsum: "${name}" has size ${other}, but ${size} in dim ${axis} of operand ${i}, a ${x}`);
-      }
-      sizes.set(label, size === 1 ? known : size);
+      const name = typeof label === "string" ? label : "...";
+      const message = (other: SizeLike): string => `einsum: "${name}" has size ${other}, but ${size} in dim ${axis} of operand ${i}, a ${x}`;
+      requireSizes(size, "==", own, () => new ShapeError(message(own)));
+      sizes.set(label, broadcastSize(known, size, () => message(known)));
     });
   });
 }
@@ -73,20 +75,20 @@ function aligned(x: Tensor, given: readonly Label[], order: readonly Label[]): T
     labels = [...labels.filter((_, axis) => axis !== dim1 && axis !== dim2), label];
   }
   const axes = order.map((label) => labels.indexOf(label));
-  return result.permute(axes.filter((axis) => axis >= 0)).reshape(axes.map((axis) => result.shape[axis] ?? 1));
+  return result.permute(axes.filter((axis) => axis >= 0)).reshape(axes.map((axis) => result.sizes[axis] ?? 1));
 }
 
 /** Multiplies aligned factors, and sums over the axes from `kept` on, each as soon as no other factor has it. */
 function multiplied(given: readonly Tensor[], kept: number): Tensor {
   const summed = upTo(given[0].shape.length).slice(kept);
   const absentFrom = (others: readonly Tensor[]): number[] =>
-    summed.filter((axis) => others.every(({ shape }) => shape[axis] === 1));
+    summed.filter((axis) => others.every(({ sizes }) => sizes[axis] === 1));
   let factors = given.map((x, i) => sumOver(x, absentFrom(given.toSpliced(i, 1))));
   while (factors.length > 1) {
     const pairs = factors.flatMap((a, i) =>
       factors.slice(i + 1).map((b) => {
-        const work = elementsOf(a.shape.map((size, axis) => Math.max(size, b.shape[axis])));
-        const shares = a.shape.some((size, axis) => size !== 1 && b.shape[axis] !== 1);
+        const work = elementsOf(a.sizes.map((size, axis) => Math.max(mostOf(size), mostOf(b.sizes[axis]))));
+        const shares = a.sizes.some((size, axis) => size !== 1 && b.sizes[axis] !== 1);
         return { a, b, work, shares };
       }),
     );
@@ -121,10 +123,10 @@ export function einsum(equation: string, ...rest: (Tensor | readonly Tensor[])[]
   return composite(() => {
     const working = dtype.kind === "bool" ? "int32" : workingType(dtype);
     const factors = operands.map((x, i) => aligned(x.to(working), inputs[i], order));
-    const count = elementsOf(factors[0].shape.slice(output.length));
+    const count = sizeProduct(factors[0].sizes.slice(output.length));
     const product = isSum
       ? exactTotal("einsum", "sum", factors[0], count, (_, x) => multiplied([x], output.length))
       : multiplied(factors, output.length);
-    return product.reshape(product.shape.slice(0, output.length)).to(dtype);
+    return product.reshape(product.sizes.slice(0, output.length)).to(dtype);
   });
 }

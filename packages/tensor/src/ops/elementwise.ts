@@ -1,10 +1,13 @@
 // Applies a rule to each element: everything that pointwise ops share, from promotion to the gradient's shape.
+import { usable } from "../dim/conditions.js";
+import { TraceError } from "../errors.js";
+import { Dim } from "../dim/dim.js";
 import { type DType, DTypeError, dtypes, isInteger, type Scalar } from "@weft/dtype";
 import { constant, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { narrowed } from "./integers.js";
 import { broadcast, cast } from "./nodes.js";
-import { broadcastShape, holds, isScalar, type Operand, workingType } from "./promotion.js";
+import { broadcastShape, holds, isScalar, type Operand, requireHeld, workingType } from "./promotion.js";
 import { composite, operation } from "./scope.js";
 import { sumTo } from "./sums.js";
 
@@ -30,8 +33,13 @@ export interface Pointwise {
  * -1 can be added to a uint8; for any other op the result must be the true one.
  */
 function withWideNumber(name: string, rule: Pointwise, dtype: DType, operands: readonly Operand[]): Tensor | undefined {
+  for (const operand of operands) {
+    if (!(operand instanceof Dim)) continue;
+    const refusal = (): Error => new TraceError(`${name}: ${dtype} cannot hold the dynamic size ${operand}; cast the tensor with to()`);
+    requireHeld(rule.wraps && dtype.bits < 64 ? dtypes.int32 : dtype, usable(name, operand), refusal);
+  }
   const wide = operands.filter(
-    (each): each is Scalar => isScalar(each) && typeof each !== "boolean" && !holds(dtype, each),
+    (each): each is Scalar => (typeof each === "number" || typeof each === "bigint") && !holds(dtype, each),
   );
   if (wide.length === 0) return undefined;
   const refusal = (number: Scalar): string => `${name}: ${dtype} cannot hold ${number}; cast the tensor with to()`;
@@ -50,7 +58,7 @@ export function elementwise(name: string, rule: Pointwise, dtype: DType, operand
   const device = deviceOf(name, tensors);
   const shape = broadcastShape(
     name,
-    tensors.map((tensor) => tensor.shape),
+    tensors.map((tensor) => tensor.sizes),
   );
   const widened = isInteger(dtype) && withWideNumber(name, rule, dtype, operands);
   if (widened) return widened;
@@ -64,7 +72,7 @@ export function elementwise(name: string, rule: Pointwise, dtype: DType, operand
   }
 
   return composite(() => {
-    const inputs = operands.map((operand) => (isScalar(operand) ? constant(device, working, operand) : operand));
+    const inputs = operands.map((operand) => (isScalar(operand) ? constant(device, working, operand instanceof Dim ? usable(name, operand) : operand) : operand));
     const forward = (): Tensor => {
       const result = rule.value(...inputs.map(prepare));
       return result.dtype === working ? cast(result, dtype) : result;
@@ -74,7 +82,7 @@ export function elementwise(name: string, rule: Pointwise, dtype: DType, operand
       return saved.inputs.map((input, position) => {
         const partial = saved.needs[position] ? rule.partials?.[position] : undefined;
         return (
-          partial && sumTo(partial(grad.to(working), given, saved.output.to(working)), input.shape).to(input.dtype)
+          partial && sumTo(partial(grad.to(working), given, saved.output.to(working)), input.sizes).to(input.dtype)
         );
       });
     });

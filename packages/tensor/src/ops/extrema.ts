@@ -36,7 +36,7 @@ function valueOfExtreme(name: string, extreme: Extreme, x: Tensor, reduction: Re
   return operation(name, [x], forward, (grad, { inputs: [input], output }) => {
     const g = grad.reshape(kept);
     if (name === extreme && dim !== undefined && axes.length > 0) {
-      return [where(positions(input.device, input.shape, axes[0]).eq(positionOf(extreme, input, reduction)), g, 0)];
+      return [where(positions(input.device, input.sizes, axes[0]).eq(positionOf(extreme, input, reduction)), g, 0)];
     }
     const isEqual = input.eq(output.reshape(kept));
     // In PyTorch max and min give the gradient to the NaNs, where amax and amin give NaN to all.

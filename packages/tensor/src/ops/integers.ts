@@ -1,5 +1,7 @@
 // Keeps integers from wrapping where PyTorch's would not. PyTorch totals them in int64, which is slow on a GPU, so weft
 // keeps 32 bits and checks the result, unless the bounds of the input show that it fits.
+import { mostOf } from "../dim/arithmetic.js";
+import { type SizeLike } from "../dim/dim.js";
 import { type DType, DTypeError, dtypes, isInteger, limits } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { failingIf } from "./checks.js";
@@ -39,12 +41,12 @@ export function exactTotal(
   name: string,
   kind: TotalKind,
   x: Tensor,
-  count: number,
+  count: SizeLike,
   total: (kind: TotalKind, x: Tensor) => Tensor,
 ): Tensor {
   const { dtype } = x;
-  if (!isInteger(dtype) || dtype.bits === 64 || count <= 1 || x.numel() === 0) return total(kind, x);
-  const bounds = boundsOfTotal(kind, x, count);
+  if (!isInteger(dtype) || dtype.bits === 64 || mostOf(count) <= 1 || x.sizes.includes(0)) return total(kind, x);
+  const bounds = boundsOfTotal(kind, x, mostOf(count));
   if (bounds.every((bound) => holds(dtype, bound))) return noteBounds(total(kind, x), bounds);
   const message = `${name}: a result does not fit ${dtype}; give { dtype: "int64" }, or cast the input to that`;
   return narrowed(total(kind, cast(x, dtypes.int64)), dtype, message, kind === "prod" ? isVast(x, total) : undefined);

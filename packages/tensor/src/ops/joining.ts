@@ -1,4 +1,6 @@
 // Ops that make one tensor of several.
+import { requireShape } from "../dim/conditions.js";
+import { type Sizes } from "../dim/dim.js";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
 import { deviceOf, primitive } from "../primitive.js";
@@ -16,9 +18,9 @@ function assertList(name: string, tensors: readonly Tensor[]): void {
 }
 
 function join(name: string, parts: readonly Tensor[], axis: number): Tensor {
-  const sizes = parts.map(({ shape }) => shape[axis]);
+  const sizes = parts.map((part) => part.sizes[axis]);
   const forward = (): Tensor => {
-    const sources = parts.filter((_, i) => sizes[i] > 0);
+    const sources = parts.filter((_, i) => sizes[i] !== 0);
     return sources.length > 1 ? primitive("CONCAT", parts[0].dtype, sources, { axis }) : (sources[0] ?? parts[0]);
   };
   return operation(name, parts, forward, (g) => g.split(sizes, { dim: axis }));
@@ -29,17 +31,18 @@ export function cat(tensors: readonly Tensor[], options?: DimOptions): Tensor {
   assertNoExtra("cat", arguments, 2);
   const { dim = 0 } = readOptions("cat", options, ["dim"]);
   assertList("cat", tensors);
-  const isSkipped = ({ shape }: Tensor): boolean => sameArg(shape, [0]);
+  const isSkipped = ({ sizes }: Tensor): boolean => sameArg(sizes, [0]);
   const first = tensors.find((tensor) => !isSkipped(tensor)) ?? tensors[0];
   if (first.shape.length === 0) throw new ShapeError(`cat: a ${first} has no dim to join along; use stack()`);
   const axis = axisOf("cat", first, dim);
-  const fits = ({ shape }: Tensor): boolean =>
-    shape.length === first.shape.length && shape.every((size, other) => other === axis || size === first.shape[other]);
-  const odd = tensors.find((x) => !fits(x) && !isSkipped(x));
-  if (odd) throw new ShapeError(`cat: cannot join ${show(first.shape)} and ${show(odd.shape)} along dim ${axis}`);
+  const sizesFor = (x: Tensor): Sizes => first.sizes.with(axis, isSkipped(x) ? 0 : (x.sizes[axis] ?? 0));
+  for (const x of tensors.filter((tensor) => !isSkipped(tensor))) {
+    const refusal = (): Error => new ShapeError(`cat: cannot join ${show(first.shape)} and ${show(x.shape)} along dim ${axis}`);
+    requireShape(x.sizes, sizesFor(x), refusal);
+  }
   const dtype = commonType("cat", tensors);
   return composite(() => {
-    const parts = tensors.map((x) => (isSkipped(x) ? x.reshape(first.shape.with(axis, 0)) : x).to(dtype));
+    const parts = tensors.map((x) => (sameArg(x.sizes, sizesFor(x)) ? x : x.reshape(sizesFor(x))).to(dtype));
     return join("cat", parts, axis);
   });
 }
@@ -51,11 +54,12 @@ export function stack(tensors: readonly Tensor[], options?: DimOptions): Tensor 
   assertList("stack", tensors);
   const [first] = tensors;
   const axis = axisOf("stack", first, dim, first.shape.length + 1);
-  const odd = tensors.find(({ shape }) => !sameArg(shape, first.shape));
-  if (odd) throw new ShapeError(`stack: the shapes ${show(first.shape)} and ${show(odd.shape)} differ`);
+  for (const { sizes } of tensors) {
+    requireShape(sizes, first.sizes, () => new ShapeError(`stack: the shapes ${show(first.shape)} and ${show(sizes)} differ`));
+  }
   const dtype = commonType("stack", tensors);
   return composite(() => {
-    const parts = tensors.map((x) => x.to(dtype).unsqueeze(axis));
+    const parts = tensors.map((x) => x.to(dtype).reshape(first.sizes.toSpliced(axis, 0, 1)));
     return join("stack", parts, axis);
   });
 }

@@ -1,21 +1,15 @@
 // Products of matrices, and their triangles and diagonals.
+import { requireSizes } from "../dim/conditions.js";
+import { sizeAdd, sizeSub, sizeMul, mostOf, sizeMin, sizeMax } from "../dim/arithmetic.js";
+import { type SizeLike } from "../dim/dim.js";
 import { ShapeError } from "@weft/uop";
 import { asAlias } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import {
-  assertKind,
-  assertNoExtra,
-  assertSameType,
-  axesOf,
-  optional,
-  readOptions,
-  shapeOf,
-  show,
-  wholeNumber,
-} from "./arguments.js";
-import { alu, broadcast, positions, reduced, upTo, withRank } from "./nodes.js";
+import { assertKind, assertNoExtra, assertSameType, axesOf, optional, readOptions, shapeOf, show, wholeNumber, sizeArgument, sizesOf } from "./arguments.js";
+import { alu, broadcast, onAxis, positions, reduced, upTo, withRank } from "./nodes.js";
 import { broadcastShape } from "./promotion.js";
 import { computedIn } from "./reduce.js";
+import { along, padded } from "./regions.js";
 import { composite, operation } from "./scope.js";
 
 /**
@@ -23,13 +17,13 @@ import { composite, operation } from "./scope.js";
  * This is the one form that the scheduler takes for a contraction, and its derivatives have that form again.
  */
 export function contract(a: Tensor, b: Tensor, axes: readonly number[]): Tensor {
-  const shape = broadcastShape("contract", [a.shape, b.shape]);
+  const shape = broadcastShape("contract", [a.sizes, b.sizes]);
   const forward = (): Tensor => reduced("sum", alu("MUL", broadcast(a, shape), broadcast(b, shape)), axes);
   return operation("contract", [a, b], forward, (g, { inputs, needs }) =>
     inputs.map((input, i) => {
       if (!needs[i]) return undefined;
-      const repeated = upTo(shape.length).filter((axis) => input.shape[axis] !== shape[axis]);
-      return contract(g, inputs[1 - i], repeated).expand(input.shape);
+      const repeated = upTo(shape.length).filter((axis) => input.sizes[axis] === 1 && shape[axis] !== 1);
+      return contract(g, inputs[1 - i], repeated).expand(input.sizes);
     }),
   );
 }
@@ -39,12 +33,12 @@ export function matmul(a: Tensor, b: Tensor): Tensor {
   assertNoExtra("matmul", arguments, 2);
   for (const x of [a, b]) assertKind("matmul", "the input", x, "numeric");
   assertSameType("matmul", a, b);
-  const refusal = (): string => `matmul: cannot multiply ${show(a.shape)} by ${show(b.shape)}`;
+  const refusal = (): string => `matmul: cannot multiply ${show(a.sizes)} by ${show(b.sizes)}`;
   if (a.shape.length === 0 || b.shape.length === 0) throw new ShapeError(`${refusal()}: each needs a dim; use mul()`);
-  const [rows, columns] = [a.shape.slice(-2, -1), b.shape.length > 1 ? b.shape.slice(-1) : []];
-  const [inner, other] = [a.shape[a.shape.length - 1], b.shape.at(-1 - columns.length)];
-  if (inner !== other) throw new ShapeError(`${refusal()}: the inner sizes ${inner} and ${other} differ`);
-  const [leftBatch, rightBatch] = [a.shape.slice(0, -2), b.shape.slice(0, -2)];
+  const [rows, columns] = [a.sizes.slice(-2, -1), b.shape.length > 1 ? b.sizes.slice(-1) : []];
+  const [inner, other] = [a.sizes[a.shape.length - 1], b.sizes[b.shape.length - 1 - columns.length]];
+  requireSizes(inner, "==", other, () => new ShapeError(`${refusal()}: the inner sizes ${inner} and ${other} differ`));
+  const [leftBatch, rightBatch] = [a.sizes.slice(0, -2), b.sizes.slice(0, -2)];
   const batch = broadcastShape(refusal(), [leftBatch, rightBatch]);
   return computedIn(a.dtype, a, (input) => {
     // The axes of the product are batch, rows, columns and inner.
@@ -78,28 +72,31 @@ export function diagonal(x: Tensor, options?: DiagonalOptions): Tensor {
   const { offset = 0, dim1 = 0, dim2 = 1 } = readOptions("diagonal", options, ["offset", "dim1", "dim2"]);
   const axes = axesOf("diagonal", x, [dim1, dim2]);
   const [row, column] = [Math.max(-wholeNumber("diagonal", "offset", offset), 0), Math.max(offset, 0)];
-  const columns = x.shape[axes[1]];
-  const length = Math.max(Math.min(x.shape[axes[0]] - row, columns - column), 0);
-  const start = row * columns + column;
+  const columns = x.sizes[axes[1]];
+  const length = sizeMax(sizeMin(sizeSub(x.sizes[axes[0]], row), sizeSub(columns, column)), 0);
+  const start = sizeAdd(sizeMul(row, columns), column);
   const rest = upTo(x.shape.length).filter((axis) => !axes.includes(axis));
   // In a flattened matrix, the next element of a diagonal is one more than a row further on.
-  const range = [start, start + length * (columns + 1), columns + 1] as const;
-  return asAlias(
-    composite(() =>
-      x
-        .permute([...rest, ...axes])
-        .flatten(-2)
-        .slice(...rest.map(() => null), range),
-    ),
-  );
+  const step = sizeAdd(columns, 1);
+  const span = sizeMul(length, step);
+  function forward(): Tensor {
+    const flat = x.permute([...rest, ...axes]).flatten(-2);
+    if (typeof step === "number") return flat.slice(...rest.map(() => null), [start, sizeAdd(start, span), step]);
+    // A slice has no dynamic step, but rows of that length begin with the same elements.
+    const last = rest.length;
+    const longer = padded(flat, onAxis(flat.sizes, last, 0), onAxis(flat.sizes, last, step));
+    const rows = along(longer, last, sizeMin(start, flat.sizes[last]), span);
+    return rows.reshape([...flat.sizes.slice(0, last), length, step]).select(-1, 0);
+  }
+  return asAlias(composite(forward));
 }
 
-function triangle(name: "tril" | "triu", x: Tensor, diagonal: number | null | undefined): Tensor {
-  const matrix = shapeOf(name, x).slice(-2);
+function triangle(name: "tril" | "triu", x: Tensor, diagonal: SizeLike | null | undefined): Tensor {
+  const matrix = sizesOf(name, x).slice(-2);
   if (matrix.length < 2) throw new ShapeError(`${name}: the input needs at least 2 dims, but is a ${x}`);
-  const given = wholeNumber(name, "the diagonal", optional(name, diagonal) ?? 0);
+  const given = sizeArgument(name, "the diagonal", optional(name, diagonal) ?? 0);
   // Every diagonal past a corner cuts alike, and a far one would not fit int32.
-  const limit = Math.min(Math.max(given, -matrix[0]), matrix[1]);
+  const limit = sizeMin(sizeMax(given, -mostOf(matrix[0])), mostOf(matrix[1]));
   return composite(() => {
     const offset = positions(x.device, matrix, 1).sub(positions(x.device, matrix, 0));
     return x.maskedFill(name === "tril" ? offset.gt(limit) : offset.lt(limit), 0);
@@ -107,13 +104,13 @@ function triangle(name: "tril" | "triu", x: Tensor, diagonal: number | null | un
 }
 
 /** Zeroes what is above a diagonal of the last two dimensions. The main one is 0, and those above it are positive. */
-export function tril(x: Tensor, diagonal?: number | null): Tensor {
+export function tril(x: Tensor, diagonal?: SizeLike | null): Tensor {
   assertNoExtra("tril", arguments, 2);
   return triangle("tril", x, diagonal);
 }
 
 /** Zeroes what is below a diagonal of the last two dimensions. The main one is 0, and those above it are positive. */
-export function triu(x: Tensor, diagonal?: number | null): Tensor {
+export function triu(x: Tensor, diagonal?: SizeLike | null): Tensor {
   assertNoExtra("triu", arguments, 2);
   return triangle("triu", x, diagonal);
 }

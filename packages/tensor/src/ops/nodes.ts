@@ -1,5 +1,7 @@
 // Nodes of the tensor graph, for the forward half of an op. Nothing here checks its arguments or records a gradient,
 // and a step with nothing to do gives back the tensor that it was given.
+import { graphShape } from "../dim/shape.js";
+import { type SizeLike, type Sizes, Dim } from "../dim/dim.js";
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes, isInteger, limits, type Scalar } from "@weft/dtype";
 import type { AluOp, Reducer } from "@weft/uop";
@@ -7,13 +9,13 @@ import { isComparison, sameArg } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
 import { constant, iota, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { holds } from "./promotion.js";
+import { holds, type ScalarLike } from "./promotion.js";
 
-const lift = (operand: Tensor | Scalar, { device, dtype }: Tensor): Tensor =>
-  typeof operand === "object" ? operand : constant(device, dtype, operand);
+const lift = (operand: Tensor | Scalar | Dim, { device, dtype }: Tensor): Tensor =>
+  typeof operand === "object" && !(operand instanceof Dim) ? operand : constant(device, dtype, operand);
 
 /** Arithmetic on tensors of one dtype, and of one shape or no dimensions. A number takes the dtype of `first`. */
-export function alu(op: AluOp, first: Tensor, ...rest: readonly (Tensor | Scalar)[]): Tensor {
+export function alu(op: AluOp, first: Tensor, ...rest: readonly (Tensor | Scalar | Dim)[]): Tensor {
   const sources = [first, ...rest.map((operand) => lift(operand, first))];
   return primitive(op, isComparison(op) ? dtypes.bool : first.dtype, sources);
 }
@@ -23,7 +25,7 @@ export const select = (condition: Tensor, then: Tensor, otherwise: Tensor | Scal
   primitive("WHERE", then.dtype, [condition, then, lift(otherwise, then)]);
 
 /** A constant of no dimensions, with a tensor's dtype and device. */
-export const scalarLike = (x: Tensor, value: Scalar): Tensor => lift(value, x);
+export const scalarLike = (x: Tensor, value: Scalar | Dim): Tensor => lift(value, x);
 
 /** The least and the greatest value that an element of an integer or bool tensor can have, for all that the host knows. */
 export function boundsOf(x: Tensor): readonly [number, number] {
@@ -49,42 +51,45 @@ export function cast(x: Tensor, dtype: DType): Tensor {
 }
 
 /** The elements in another shape. */
-export const reshaped = (x: Tensor, shape: readonly number[]): Tensor =>
-  sameArg(x.shape, shape) ? x : primitive("RESHAPE", x.dtype, [x], { shape });
+export const reshaped = (x: Tensor, shape: Sizes): Tensor =>
+  sameArg(x.sizes, shape) ? x : primitive("RESHAPE", x.dtype, [x], { shape: graphShape(shape) });
 
 /** The shape with leading sizes of 1, up to a rank. */
-export const withRank = (shape: readonly number[], rank: number): number[] => [
+export const withRank = (shape: Sizes, rank: number): SizeLike[] => [
   ...Array<number>(rank - shape.length).fill(1),
   ...shape,
 ];
 
 /** The elements repeated to a shape that they broadcast to. */
-export function broadcast(x: Tensor, shape: readonly number[]): Tensor {
-  const aligned = x.shape.length === shape.length ? x : reshaped(x, withRank(x.shape, shape.length));
-  return sameArg(aligned.shape, shape) ? aligned : primitive("EXPAND", x.dtype, [aligned], { shape });
+export function broadcast(x: Tensor, shape: Sizes): Tensor {
+  if (sameArg(x.sizes, shape)) return x;
+  // A dynamic size may equal its counterpart in value and not in form, so it takes that form first.
+  const own = withRank(x.sizes, shape.length).map((size, axis) => (size === 1 ? 1 : shape[axis]));
+  const aligned = reshaped(x, own);
+  return sameArg(own, shape) ? aligned : primitive("EXPAND", x.dtype, [aligned], { shape: graphShape(shape) });
 }
 
 /** One value in a whole shape, which takes no memory. */
-export const filled = (device: Device, dtype: DType, shape: readonly number[], value: Scalar | boolean): Tensor =>
+export const filled = (device: Device, dtype: DType, shape: Sizes, value: ScalarLike): Tensor =>
   broadcast(constant(device, dtype, value), shape);
 
 /** Zeros with the shape, dtype and device of a tensor. */
-export const zerosOf = ({ device, dtype, shape }: Tensor): Tensor => filled(device, dtype, shape, 0);
+export const zerosOf = ({ device, dtype, sizes }: Tensor): Tensor => filled(device, dtype, sizes, 0);
 
 /** The axes reduced to size 1. argmax and argmin need at least one axis. */
 export function reduced(reducer: Reducer, x: Tensor, axes: readonly number[]): Tensor {
   const isPosition = reducer === "argmax" || reducer === "argmin";
-  const needed = axes.filter((axis) => isPosition || x.shape[axis] !== 1).sort((a, b) => a - b);
+  const needed = axes.filter((axis) => isPosition || x.sizes[axis] !== 1).sort((a, b) => a - b);
   if (needed.length === 0) return x;
   return primitive("REDUCE", isPosition ? dtypes.int32 : x.dtype, [x], { reducer, axes: needed });
 }
 
-/** A number for each axis of a shape: `value` for the given one, and `others` for the rest. */
-export const onAxis = (shape: readonly number[], axis: number, value: number, others = 0): number[] =>
+/** A size for each axis of a shape: `value` for the given one, and `others` for the rest. */
+export const onAxis = (shape: Sizes, axis: number, value: SizeLike, others = 0): SizeLike[] =>
   shape.map((_, other) => (other === axis ? value : others));
 
 /** The int32 positions along one axis of a shape, with size 1 on every other axis. */
-export const positions = (device: Device, shape: readonly number[], axis: number): Tensor =>
+export const positions = (device: Device, shape: Sizes, axis: number): Tensor =>
   reshaped(iota(device, dtypes.int32, shape[axis]), onAxis(shape, axis, shape[axis], 1));
 
 /** 0, 1, 2 and so on, up to but without `count`. */

@@ -1,5 +1,7 @@
 // Powers. The common exponents are products and roots, which are quicker than the general formula.
 
+import { requireSizes } from "../dim/conditions.js";
+import { Dim } from "../dim/dim.js";
 import { DTypeError, dtypes } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra } from "./arguments.js";
@@ -39,8 +41,11 @@ const common = (exponent: number): Pointwise => ({
 export function pow(base: Operand, exponent: Operand): Tensor {
   assertNoExtra("pow", arguments, 2);
   const dtype = resultType("pow", [base, exponent]);
-  if (dtype === dtypes.bool || (dtype.kind !== "float" && isScalar(exponent) && Number(exponent) < 0)) {
-    throw new DTypeError(`pow: ${dtype} cannot be raised to the power of ${exponent}; cast it to a float with to()`);
+  const refusal = (): Error =>
+    new DTypeError(`pow: ${dtype} cannot be raised to the power of ${exponent}; cast it to a float with to()`);
+  if (dtype === dtypes.bool) throw refusal();
+  if (dtype.kind !== "float" && isScalar(exponent)) {
+    requireSizes(0, "<=", exponent instanceof Dim ? exponent : Number(exponent), refusal);
   }
   for (const operand of [base, exponent]) if (isScalar(operand)) elementFor("pow", dtype, operand);
   const known = [1, 2, 3, 0.5, -0.5, -1, -2].find((each) => each === exponent);

@@ -1,7 +1,7 @@
 // The gradients of `prod` and `cumprod`. Dividing by each element is quick, but its special case for zeros cannot be
 // differentiated again. So a pass that records its work takes a form that only multiplies and adds.
+import { mostOf, sizeProduct } from "../dim/arithmetic.js";
 import { dtypes } from "@weft/dtype";
-import { elementsOf } from "@weft/uop/internal";
 import type { Derivative } from "../autograd/tape.js";
 import type { Tensor } from "../tensor.js";
 import { onAxis, upTo } from "./nodes.js";
@@ -26,7 +26,7 @@ export const dividingDerivative =
 
 /** The elements moved along an axis, towards its end if `distance` is positive, with `fill` where they leave a gap. */
 const shifted = (x: Tensor, axis: number, distance: number, fill: number): Tensor =>
-  x.numel() === 0 ? x : bordered(x, onAxis(x.shape, axis, distance), onAxis(x.shape, axis, -distance), fill);
+  x.sizes.includes(0) ? x : bordered(x, onAxis(x.sizes, axis, distance), onAxis(x.sizes, axis, -distance), fill);
 
 /** For each element, the product of the others along the axes: those before it times those after it. */
 export function productOfOthers(x: Tensor, axes: readonly number[]): Tensor {
@@ -34,12 +34,12 @@ export function productOfOthers(x: Tensor, axes: readonly number[]): Tensor {
   const order = [...kept, ...axes];
   const turned = x.permute(order);
   const lines = turned.reshape(
-    [turned.shape.slice(0, kept.length), turned.shape.slice(kept.length)].map((sizes) => elementsOf(sizes)),
+    [turned.sizes.slice(0, kept.length), turned.sizes.slice(kept.length)].map(sizeProduct),
   );
   const earlier = (input: Tensor): Tensor => shifted(input, 1, 1, 1).cumprod(1);
   return earlier(lines)
     .mul(earlier(lines.flip([1])).flip([1]))
-    .reshape(turned.shape)
+    .reshape(turned.sizes)
     .permute(order.map((_, axis) => order.indexOf(axis)));
 }
 
@@ -51,7 +51,7 @@ export function cumprodGradient(g: Tensor, x: Tensor, products: Tensor, axis: nu
   if (x.shape.length === 0) return g;
   let later = g;
   let factors = shifted(x, axis, -1, 0);
-  for (let reach = 1; reach < x.shape[axis]; reach *= 2) {
+  for (let reach = 1; reach < mostOf(x.sizes[axis]); reach *= 2) {
     later = later.add(factors.mul(shifted(later, axis, -reach, 0)));
     factors = factors.mul(shifted(factors, axis, -reach, 0));
   }

@@ -1,4 +1,7 @@
 // The dtype and the shape in which the operands of an op meet.
+import { requireSizes, requireUnrepeated, usable } from "../dim/conditions.js";
+import { sizesIn } from "../dim/shape.js";
+import { type SizeLike, type Sizes, Dim } from "../dim/dim.js";
 import { type DType, DTypeError, dtypes, isInteger, limits, promote, type Scalar } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
@@ -6,19 +9,20 @@ import { heldBy } from "../cell.js";
 import type { Tensor } from "../tensor.js";
 import { show } from "./arguments.js";
 
-/** A JavaScript value that stands for one element. A whole number counts as an integer. */
-export type ScalarLike = Scalar | boolean;
+/** A JavaScript value that stands for one element. A whole number counts as an integer, and so does a Dim. */
+export type ScalarLike = Scalar | boolean | Dim;
 
 /** A tensor, or a scalar in its place. */
 export type Operand = Tensor | ScalarLike;
 
-/** Whether the value is a number, a bigint or a boolean. */
+/** Whether the value is a number, a bigint, a boolean or a Dim. */
 export const isScalar = (value: unknown): value is ScalarLike =>
-  typeof value === "number" || typeof value === "bigint" || typeof value === "boolean";
+  typeof value === "number" || typeof value === "bigint" || typeof value === "boolean" || value instanceof Dim;
 
 function typeOfScalar(value: ScalarLike): DType {
   if (typeof value === "boolean") return dtypes.bool;
   if (typeof value === "bigint") return dtypes.int64;
+  if (value instanceof Dim) return dtypes.int32;
   if (!Number.isInteger(value) || Math.abs(value) >= 2 ** 63) return dtypes.float32;
   return (value | 0) === value ? dtypes.int32 : dtypes.int64;
 }
@@ -68,30 +72,57 @@ export function holds(dtype: DType, value: Scalar): boolean {
   return value >= min && value <= max && (typeof value === "bigint" || Number.isInteger(value));
 }
 
-/** The value, which must be a scalar that the dtype holds without wrapping. */
-export function elementFor(name: string, dtype: DType, value: unknown): ScalarLike {
-  if (!isScalar(value)) throw new TypeError(`${name}: expected a number, bigint or boolean, but got ${show(value)}`);
-  if (!isInteger(dtype) || typeof value === "boolean") return value;
-  if (holds(dtype, typeof value === "number" ? Math.trunc(value) : value)) return value;
-  throw new DTypeError(`${name}: ${dtype} cannot hold ${value}`);
+/** Requires an integer dtype to hold a size, in each call. */
+export function requireHeld(dtype: DType, size: SizeLike, refusal: () => Error): void {
+  const { min, max } = limits(dtype);
+  requireSizes(Number(min), "<=", size, refusal);
+  requireSizes(size, "<=", Number(max), refusal);
 }
 
+/** The value, which must be a scalar that the dtype holds without wrapping. */
+export function elementFor<Given>(name: string, dtype: DType, value: Given): Given & ScalarLike {
+  if (!isScalar(value)) throw new TypeError(`${name}: expected a number, bigint or boolean, but got ${show(value)}`);
+  if (!isInteger(dtype) || typeof value === "boolean") return value;
+  const scalar: Scalar | Dim = value;
+  const refusal = (): Error => new DTypeError(`${name}: ${dtype} cannot hold ${scalar}`);
+  if (scalar instanceof Dim) requireHeld(dtype, usable(name, scalar), refusal);
+  else if (!holds(dtype, typeof scalar === "number" ? Math.trunc(scalar) : scalar)) throw refusal();
+  return value;
+}
+
+/** The size that two sizes broadcast to. Only the number 1 repeats: a Dim must equal the other size in each call. */
+export function broadcastSize(a: SizeLike, b: SizeLike, message: () => string): SizeLike {
+  if (a === b || b === 1) return a;
+  if (a === 1) return b;
+  requireUnrepeated(a, b, [a, b], message);
+  // Of two forms of one size, the simpler makes the better kernel.
+  return complexityOf(b) < complexityOf(a) ? b : a;
+}
+
+const complexityOf = (size: SizeLike): number => (typeof size === "number" ? 0 : size.key.length);
+
 /** The shape that all the shapes broadcast to. */
-export function broadcastShape(name: string, shapes: readonly (readonly number[])[]): readonly number[] {
+export function broadcastShape(name: string, shapes: readonly (readonly number[])[]): readonly number[];
+export function broadcastShape(name: string, shapes: readonly Sizes[]): Sizes;
+export function broadcastShape(name: string, shapes: readonly Sizes[]): Sizes {
   return shapes.reduce((a, b) => {
     if (b.length === 0 || sameArg(a, b)) return a;
     const [long, short] = a.length >= b.length ? [a, b] : [b, a];
     return long.map((size, axis) => {
       const other = short[axis - long.length + short.length] ?? 1;
-      if (size === other || other === 1 || size === 1) return size === 1 ? other : size;
-      throw new ShapeError(`${name}: cannot broadcast ${show(a)} with ${show(b)}: sizes ${size} and ${other} differ`);
+      return broadcastSize(size, other, () => `${name}: cannot broadcast ${show(a)} with ${show(b)}: sizes ${size} and ${other} differ`);
     });
   });
 }
 
 /** Throws unless the tensor is usable and broadcasts to the shape. */
-export function assertBroadcastsTo(name: string, label: string, tensor: Tensor, shape: readonly number[]): void {
-  const extra = shape.length - heldBy(tensor, name).shape.length;
-  if (extra >= 0 && tensor.shape.every((size, axis) => size === 1 || size === shape[axis + extra])) return;
-  throw new ShapeError(`${name}: ${label} has shape ${show(tensor.shape)}, which does not broadcast to ${show(shape)}`);
+export function assertBroadcastsTo(name: string, label: string, tensor: Tensor, shape: Sizes): void {
+  const { sizes } = heldBy(tensor, name);
+  const wanted = sizesIn(shape);
+  const extra = wanted.length - sizes.length;
+  const message = (): string => `${name}: ${label} has shape ${show(sizes)}, which does not broadcast to ${show(wanted)}`;
+  if (extra < 0) throw new ShapeError(message());
+  sizes.forEach((size, axis) => {
+    if (size !== 1 && size !== wanted[axis + extra]) requireUnrepeated(size, wanted[axis + extra], [size], message);
+  });
 }

@@ -1,8 +1,9 @@
 // Random tensors. The host holds only a key and a count of draws, and passes them as data: so a new draw compiles
 // nothing, and a jitted function draws on each call just what it would without `jit`.
+import { sizeProduct } from "../dim/arithmetic.js";
+import { type SizeLike, type Sizes } from "../dim/dim.js";
 import type { Device } from "@weft/codegen";
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
-import { elementsOf } from "@weft/uop/internal";
 import { TraceError } from "../errors.js";
 import { currentTrace } from "../jit/current.js";
 import { hostInput, iota } from "../primitive.js";
@@ -29,7 +30,7 @@ function nextDraw(): Uint32Array {
 }
 
 /** Two random words for each of `length` elements: one draw from the generator. */
-export function randomWords(device: Device, length: number): Words {
+export function randomWords(device: Device, length: SizeLike): Words {
   const state = hostInput(device, dtypes.uint32, 3, nextDraw);
   const [low, high, draw] = [0, 1, 2].map((i) => state.slice(i));
   return threefry([low, high], [cast(iota(device, dtypes.int32, length), dtypes.uint32), draw]);
@@ -75,25 +76,25 @@ function normal([word]: Words, dtype: DType): Tensor {
 
 function draw(
   name: string,
-  sizes: readonly number[],
+  sizes: Sizes,
   options: CreationOptions | undefined,
   from: typeof uniform,
 ): Tensor {
   const shape = shapeArgument(name, sizes);
   return create(name, shape, dtypes.float32, readOptions(name, options, CREATION_KEYS), (device, dtype) => {
     if (dtype.kind !== "float") throw new DTypeError(`${name}: the dtype must be float, but is ${dtype}`);
-    return reshaped(from(randomWords(device, elementsOf(shape)), dtype), shape);
+    return reshaped(from(randomWords(device, sizeProduct(shape)), dtype), shape);
   });
 }
 
 /** Uniform random floats from 0 up to but without 1. A seed gives the same ones on every device. */
-export function rand(shape: readonly number[], options?: CreationOptions): Tensor {
+export function rand(shape: Sizes, options?: CreationOptions): Tensor {
   assertNoExtra("rand", arguments, 2);
   return draw("rand", shape, options, uniform);
 }
 
 /** Normal random floats with mean 0 and variance 1. Each is one of 2^24 quantiles, which reach ±5.4. */
-export function randn(shape: readonly number[], options?: CreationOptions): Tensor {
+export function randn(shape: Sizes, options?: CreationOptions): Tensor {
   assertNoExtra("randn", arguments, 2);
   return draw("randn", shape, options, normal);
 }

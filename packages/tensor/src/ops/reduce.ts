@@ -1,7 +1,10 @@
 // Sums, products, moments, norms and logical reductions.
+import { requireSizes } from "../dim/conditions.js";
+import { leastOf, sizeProduct } from "../dim/arithmetic.js";
+import { type SizeLike, type Sizes } from "../dim/dim.js";
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
-import { elementsOf, sameArg } from "@weft/uop/internal";
+import { sameArg } from "@weft/uop/internal";
 import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
 import type { Tensor } from "../tensor.js";
@@ -19,9 +22,10 @@ import {
   show,
 } from "./arguments.js";
 import { exactTotal, type TotalKind } from "./integers.js";
-import { reduced, upTo } from "./nodes.js";
+import { onAxis, reduced, scalarLike, upTo } from "./nodes.js";
 import { dividingDerivative, productOfOthers } from "./products.js";
 import { floatType, totalType, workingType } from "./promotion.js";
+import { padded } from "./regions.js";
 import { composite, operation } from "./scope.js";
 import { sumOver } from "./sums.js";
 import { where } from "./where.js";
@@ -51,7 +55,7 @@ export interface NormOptions extends SumOptions {
 }
 
 /** The dimensions to reduce, or all if they are null or left out; and the options. */
-export type ReduceArguments<Options, Dim = Dims> = [dim?: Dim | null, options?: Options] | [options: Options];
+export type ReduceArguments<Options, Named = Dims> = [dim?: Named | null, options?: Options] | [options: Options];
 
 /** What a reduction does to a shape. */
 export interface Reduction {
@@ -59,10 +63,10 @@ export interface Reduction {
   readonly dim: Dims | undefined;
   readonly axes: readonly number[];
   /** How many elements go into each of the result. */
-  readonly count: number;
+  readonly count: SizeLike;
   /** The input's shape with size 1 on the reduced axes. */
-  readonly kept: readonly number[];
-  readonly shape: readonly number[];
+  readonly kept: Sizes;
+  readonly shape: Sizes;
 }
 
 type AnyOptions = NormOptions & VarianceOptions;
@@ -79,9 +83,9 @@ export function reductionOf(
   const options = readOptions(name, given, ["keepdim", ...keys]);
   const named = axesOf(name, x, dim ?? []);
   const axes = named.length > 0 ? named : upTo(x.shape.length);
-  const kept = x.shape.map((size, axis) => (axes.includes(axis) ? 1 : size));
-  const shape = flag(name, "keepdim", options.keepdim) ? kept : x.shape.filter((_, axis) => !axes.includes(axis));
-  return { ...options, dim, axes, count: elementsOf(axes.map((axis) => x.shape[axis])), kept, shape };
+  const kept = x.sizes.map((size, axis) => (axes.includes(axis) ? 1 : size));
+  const shape = flag(name, "keepdim", options.keepdim) ? kept : x.sizes.filter((_, axis) => !axes.includes(axis));
+  return { ...options, dim, axes, count: sizeProduct(axes.map((axis) => x.sizes[axis])), kept, shape };
 }
 
 /** Casts `x` to a dtype, has `body` compute with it in the working dtype, and casts the result back. */
@@ -95,10 +99,17 @@ export function floatOption(name: string, x: Tensor, option: DTypeLike | undefin
   throw new DTypeError(`${name}: cannot compute in ${dtype}; give { dtype: "float32" }`);
 }
 
+/** The first position along an axis, or zeros in a call in which a dynamic axis has none. */
+function firstAlong(x: Tensor, axis: number): Tensor {
+  const none = onAxis(x.sizes, 0, 0);
+  const mayBeEmpty = leastOf(x.sizes.at(axis) ?? 1) < 1;
+  return (mayBeEmpty ? padded(x, none, none.with(axis, 1)) : x).narrow(axis, 0, 1);
+}
+
 /** The mean over the axes, which keep size 1, for centring `x`. That of equal elements is exactly their value. */
 export function centreOf(x: Tensor, axes: readonly number[]): Tensor {
   // A plain sum of equal elements rounds, and a norm would magnify what is left. Their offsets from one of them are 0.
-  const first = x.numel() === 0 ? 0 : axes.reduce((part, axis) => part.narrow(axis, 0, 1), x.detach());
+  const first = x.sizes.includes(0) ? 0 : axes.reduce(firstAlong, x.detach());
   return x.sub(first).mean(axes, { keepdim: true }).add(first);
 }
 
@@ -146,8 +157,9 @@ const root = (x: Tensor, degree: number): Tensor => where(x.eq(0), 0, x).pow(1 /
 function spread(name: "var" | "std", x: Tensor, args: ReduceArguments<VarianceOptions>): Tensor {
   const { axes, count, shape, correction = 1 } = reductionOf(name, x, args, "correction");
   assertKind(name, "the input", x, "float");
-  const freedom = Math.max(count - realNumber(name, "correction", correction), 0);
+  realNumber(name, "correction", correction);
   return computedIn(x.dtype, x, (input) => {
+    const freedom = typeof count === "number" ? Math.max(count - correction, 0) : scalarLike(input, count).sub(correction).clamp(0);
     // Centring first keeps the digits that the mean of squares would cancel.
     const variance = sumOver(input.sub(centreOf(input, axes)).square(), axes).div(freedom);
     return (name === "std" ? root(variance, 2) : variance).reshape(shape);
@@ -162,7 +174,7 @@ export const std = (x: Tensor, ...args: ReduceArguments<VarianceOptions>): Tenso
 
 /** Throws if the reduction, which has no value for no elements, is of none. */
 export function assertFilled(name: string, x: Tensor, { count, axes }: Reduction): void {
-  if (count === 0) throw new ShapeError(`${name}: a ${x} has no elements along dims ${show(axes)}`);
+  requireSizes(0, "<", count, () => new ShapeError(`${name}: a ${x} has no elements along dims ${show(axes)}`));
 }
 
 /** The `p`-norm of floats, with all the reduced dimensions as one vector. Its gradient at 0 is 0. */
@@ -199,7 +211,7 @@ export function logsumexp(x: Tensor, ...args: ReduceArguments<ReduceOptions>): T
 function quantify(name: "all" | "any", x: Tensor, args: ReduceArguments<ReduceOptions>): Tensor {
   const reduction = reductionOf(name, x, args);
   // Two of PyTorch's habits: here an empty list names no dimension instead of all, and uint8 stays uint8.
-  const { axes, shape } = sameArg(reduction.dim, []) ? { axes: [], shape: x.shape } : reduction;
+  const { axes, shape } = sameArg(reduction.dim, []) ? { axes: [], shape: x.sizes } : reduction;
   const dtype = x.dtype === dtypes.uint8 ? x.dtype : dtypes.bool;
   return composite(() =>
     reduced(name === "all" ? "min" : "max", x.to(dtypes.bool), axes)

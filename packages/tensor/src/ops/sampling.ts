@@ -1,20 +1,14 @@
 // Random integers, permutations and draws from given weights.
+import { requireSizes } from "../dim/conditions.js";
+import { sizeSub, mostOf, sizeProduct } from "../dim/arithmetic.js";
+import { type SizeLike, type Sizes } from "../dim/dim.js";
 import type { Device } from "@weft/codegen";
 import { convert, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
-import { elementsOf } from "@weft/uop/internal";
 import { IndexError } from "../errors.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import {
-  assertKind,
-  assertNoExtra,
-  flag,
-  optionalBefore,
-  readOptions,
-  shapeArgument,
-  wholeNumber,
-} from "./arguments.js";
+import { assertKind, assertNoExtra, flag, optionalBefore, readOptions, shapeArgument, wholeNumber, sizeArgument } from "./arguments.js";
 import { failingIf } from "./checks.js";
 import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./creation.js";
 import { gatherAlong } from "./indexing.js";
@@ -26,7 +20,7 @@ import { where } from "./where.js";
 
 type Bound = number | bigint;
 
-function randomUint64(device: Device, length: number): Tensor {
+function randomUint64(device: Device, length: SizeLike): Tensor {
   const [high, low] = randomWords(device, length).map((word) => cast(word, dtypes.uint64));
   return alu("OR", alu("SHL", high, 32), low);
 }
@@ -50,7 +44,7 @@ function integers(
       if (rounded < low || rounded >= high) throw new DTypeError(`${name}: ${dtype} cannot hold ${end}`);
     }
     // A remainder of 64 bits favours no value of a 32-bit range by more than one part in 2^32.
-    const bits = randomUint64(device, elementsOf(shape));
+    const bits = randomUint64(device, sizeProduct(shape));
     const offset = high - low === 2n ** 64n ? bits : alu("MOD", bits, high - low);
     const drawn = cast(alu("ADD", cast(offset, dtypes.int64), low), dtype);
     return reshaped(noteBounds(drawn, [Number(low), Number(high - 1n)]), shape);
@@ -61,8 +55,8 @@ function integers(
  * Uniform random integers from `low`, or 0, up to but without `high`, in int32 unless a dtype is given. A seed gives
  * the same ones on every device.
  */
-export function randint(high: Bound, shape: readonly number[], options?: CreationOptions): Tensor;
-export function randint(low: Bound, high: Bound, shape: readonly number[], options?: CreationOptions): Tensor;
+export function randint(high: Bound, shape: Sizes, options?: CreationOptions): Tensor;
+export function randint(low: Bound, high: Bound, shape: Sizes, options?: CreationOptions): Tensor;
 export function randint(...args: unknown[]): Tensor {
   const [low, high, shape, options, ...extra] = Array.isArray(args[1]) ? [0, ...args] : args;
   assertNoExtra("randint", extra, 0);
@@ -82,20 +76,21 @@ export function randintLike(
   assertNoExtra("randintLike", arguments, 4);
   const [high, given] = optionalBefore<Bound, CreationOptions>(second, third);
   const options = optionsLike("randintLike", x, given);
-  return integers("randintLike", high === undefined ? 0 : first, high ?? first, x.shape, options);
+  return integers("randintLike", high === undefined ? 0 : first, high ?? first, x.sizes, options);
 }
 
 /** The integers from 0 up to but without `n` in a random order, in int32 unless a dtype is given. */
-export function randperm(n: number, options?: CreationOptions): Tensor {
+export function randperm(n: SizeLike, options?: CreationOptions): Tensor {
   assertNoExtra("randperm", arguments, 2);
-  const shape = [wholeNumber("randperm", "n", n, 0)];
-  return create("randperm", shape, dtypes.int32, readOptions("randperm", options, CREATION_KEYS), (device, dtype) => {
+  const size = sizeArgument("randperm", "n", n, 0);
+  const most = mostOf(size);
+  return create("randperm", [size], dtypes.int32, readOptions("randperm", options, CREATION_KEYS), (device, dtype) => {
     if (dtype === dtypes.bool) throw new DTypeError("randperm: cannot count in bool");
-    elementFor("randperm", dtype, Math.max(n - 1, 0));
-    if ([n - 2, n - 1].some((last) => last > 0 && Number(convert(dtype, last)) !== last)) {
-      throw new DTypeError(`randperm: ${dtype} cannot hold every whole number below ${n}`);
+    elementFor("randperm", dtype, Math.max(most - 1, 0));
+    if ([most - 2, most - 1].some((last) => last > 0 && Number(convert(dtype, last)) !== last)) {
+      throw new DTypeError(`randperm: ${dtype} cannot hold every whole number below ${most}`);
     }
-    return noteBounds(cast(randomUint64(device, n).argsort(), dtype), [0, n - 1]);
+    return noteBounds(cast(randomUint64(device, size).argsort(), dtype), [0, most - 1]);
   });
 }
 
@@ -106,10 +101,10 @@ export interface MultinomialOptions {
 }
 
 /** Looks each of some random fractions of a row's total up among its running totals, by bisection. */
-function withReplacement(weights: Tensor, count: number): Tensor {
+function withReplacement(weights: Tensor, count: SizeLike): Tensor {
   const { device, dtype } = weights;
   const axis = weights.shape.length - 1;
-  const [size, shape] = [weights.shape[axis], weights.shape.with(axis, count)];
+  const [size, shape] = [weights.sizes[axis], weights.sizes.with(axis, count)];
   // Sums in blocks may round unevenly, which must neither make the totals fall nor give a weight of 0 a share.
   const sums = where(weights.gt(0), weights.cumsum(axis), 0);
   const totals = primitive("SCAN", dtype, [sums], { reducer: "max", axis });
@@ -118,16 +113,16 @@ function withReplacement(weights: Tensor, count: number): Tensor {
     .add(1)
     .mul(totals.narrow(axis, -1, 1));
   let below = filled(device, dtypes.int32, shape, 0);
-  for (let step = 2 ** Math.floor(Math.log2(size)); step >= 1; step /= 2) {
-    const next = below.add(step).clamp(null, size - 1);
+  for (let step = 2 ** Math.floor(Math.log2(mostOf(size))); step >= 1; step /= 2) {
+    const next = below.add(step).clamp(null, sizeSub(size, 1));
     below = where(gatherAlong(totals, axis, next.sub(1)).lt(targets), next, below);
   }
   return below;
 }
 
 /** Each position waits a random time at the rate of its weight, and the first to finish are drawn. */
-function withoutReplacement(weights: Tensor, count: number): Tensor {
-  const { device, dtype, shape } = weights;
+function withoutReplacement(weights: Tensor, count: SizeLike): Tensor {
+  const { device, dtype, sizes: shape } = weights;
   // A draw of 0 would wait for ever, as only a weight of 0 may.
   const waits = rand(shape, { device, dtype }).clamp(1e-30).log().neg();
   const haste = weights.log().sub(waits.log());
@@ -142,13 +137,13 @@ export function multinomial(weights: Tensor, numSamples: number, options?: Multi
   assertNoExtra("multinomial", arguments, 3);
   const replaces = flag("multinomial", "replacement", readOptions("multinomial", options, ["replacement"]).replacement);
   assertKind("multinomial", "the input", weights, "float");
-  const size = weights.shape.at(-1);
-  if (!size || weights.shape.length > 2) {
-    throw new ShapeError(`multinomial: the input must be a vector or a matrix with columns, but is a ${weights}`);
-  }
-  if (wholeNumber("multinomial", "numSamples", numSamples, 1) > size && !replaces) {
-    throw new ShapeError(`multinomial: cannot draw ${numSamples} of ${size} positions without { replacement: true }`);
-  }
+  const size = weights.sizes.at(-1) ?? 0;
+  const refusal = (): Error => new ShapeError(`multinomial: the input must be a vector or a matrix with columns, but is a ${weights}`);
+  if (weights.shape.length > 2) throw refusal();
+  requireSizes(0, "<", size, refusal);
+  wholeNumber("multinomial", "numSamples", numSamples, 1);
+  const tooMany = (): Error => new ShapeError(`multinomial: cannot draw ${numSamples} of ${size} positions without { replacement: true }`);
+  if (!replaces) requireSizes(numSamples, "<=", size, tooMany);
   return composite(() => {
     const given = weights.detach().to(workingType(weights.dtype));
     const greatest = given.amax(-1, { keepdim: true });

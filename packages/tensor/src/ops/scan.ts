@@ -1,5 +1,7 @@
 // Running sums and products.
 
+import { sizeSub, sizeMul, sizeCeilDiv, mostOf } from "../dim/arithmetic.js";
+import { type SizeLike } from "../dim/dim.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
 import { primitive } from "../primitive.js";
@@ -21,22 +23,22 @@ export interface CastOptions {
 
 const BLOCK = 128;
 
-const extended = (x: Tensor, axis: number, before: number, after: number): Tensor =>
-  padded(x, onAxis(x.shape, axis, before), onAxis(x.shape, axis, after));
+const extended = (x: Tensor, axis: number, before: SizeLike, after: SizeLike): Tensor =>
+  padded(x, onAxis(x.sizes, axis, before), onAxis(x.sizes, axis, after));
 
 /** Long runs of floats are summed in blocks, and then the blocks' totals, so that rounding errors do not pile up. */
 function running(reducer: TotalKind, x: Tensor, axis: number): Tensor {
-  const length = x.shape[axis] ?? 1;
-  if (length <= 1) return x;
-  if (reducer === "prod" || x.dtype.kind !== "float" || length <= 2 * BLOCK) {
+  const length = x.sizes[axis] ?? 1;
+  if (mostOf(length) <= 1) return x;
+  if (reducer === "prod" || x.dtype.kind !== "float" || mostOf(length) <= 2 * BLOCK) {
     return primitive("SCAN", x.dtype, [x], { reducer, axis });
   }
-  const blocks = Math.ceil(length / BLOCK);
-  const whole = extended(x, axis, 0, blocks * BLOCK - length);
-  const within = running(reducer, whole.reshape(x.shape.toSpliced(axis, 1, blocks, BLOCK)), axis + 1);
+  const blocks = sizeCeilDiv(length, BLOCK);
+  const whole = extended(x, axis, 0, sizeSub(sizeMul(blocks, BLOCK), length));
+  const within = running(reducer, whole.reshape(x.sizes.toSpliced(axis, 1, blocks, BLOCK)), axis + 1);
   const totals = running(reducer, along(within, axis + 1, BLOCK - 1, 1), axis);
   const earlier = along(extended(totals, axis, 1, 0), axis, 0, blocks);
-  return along(within.add(earlier).reshape(whole.shape), axis, 0, length);
+  return along(within.add(earlier).reshape(whole.sizes), axis, 0, length);
 }
 
 function differentiable(kind: TotalKind, x: Tensor, axis: number): Tensor {
@@ -60,7 +62,7 @@ function scan(kind: TotalKind, x: Tensor, dim: number, options: CastOptions | un
   const over = (each: TotalKind, input: Tensor): Tensor => differentiable(each, input, axis);
   // A dtype that is asked for wraps, as in PyTorch.
   return computedIn(dtypeArgument(name, dtype ?? totalType(x.dtype)), x, (input) =>
-    dtype ? over(kind, input) : exactTotal(name, kind, input, x.shape[axis] ?? 1, over),
+    dtype ? over(kind, input) : exactTotal(name, kind, input, x.sizes[axis] ?? 1, over),
   );
 }
 

@@ -1,4 +1,5 @@
 // Ops whose shape depends on the elements. The host has to see those, so these wait, and `jit` cannot trace them.
+import { shapeWith } from "../dim/shape.js";
 import { dtypes } from "@weft/dtype";
 import { elementsOf } from "@weft/uop/internal";
 import { scoped } from "../lifetime.js";
@@ -6,7 +7,7 @@ import { deviceOf, upload } from "../primitive.js";
 import { read } from "../read.js";
 import type { Tensor } from "../tensor.js";
 import { assertKind, assertNoExtra, flag, readOptions } from "./arguments.js";
-import { sizesOf } from "./indexing.js";
+import { indexedSizes } from "./indexing.js";
 import { upTo } from "./nodes.js";
 import { broadcastShape } from "./promotion.js";
 import { composite } from "./scope.js";
@@ -29,7 +30,7 @@ export function nonzero(x: Tensor, options?: NonzeroOptions): Promise<Tensor | T
   assertNoExtra("nonzero", arguments, 2);
   const device = deviceOf("nonzero", [x]);
   const asTuple = flag("nonzero", "asTuple", readOptions("nonzero", options, ["asTuple"]).asTuple);
-  const sizes = asTuple ? sizesOf(x) : x.shape;
+  const sizes = asTuple ? shapeWith(indexedSizes(x)) : x.shape;
   const strides = sizes.map((_, axis) => elementsOf(sizes.slice(axis + 1)));
   return find("nonzero", x, (found) => {
     const coordinates = found.flatMap((i) => sizes.map((size, axis) => Math.floor(i / strides[axis]) % size));

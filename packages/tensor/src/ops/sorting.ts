@@ -1,11 +1,14 @@
 // Sorting, as a bitonic network over the elements' positions: the same steps for any data, so it runs on every device.
+import { requireSizes } from "../dim/conditions.js";
+import { sizeAdd, sizeMul, sizeFloorDiv, sizeMod, mostOf, sizeMin } from "../dim/arithmetic.js";
+import { type SizeLike } from "../dim/dim.js";
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { primitive, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertNoExtra, axisOf, flag, optionalBefore, readOptions, wholeNumber } from "./arguments.js";
+import { assertNoExtra, axisOf, flag, optionalBefore, readOptions, sizeArgument } from "./arguments.js";
 import type { ValuesAndIndices } from "./extrema.js";
-import { gatherAlong, sizesOf, withDimension } from "./indexing.js";
+import { gatherAlong, indexedSizes, withDimension } from "./indexing.js";
 import { alu, positions, select } from "./nodes.js";
 import { along } from "./regions.js";
 import { composite } from "./scope.js";
@@ -33,9 +36,13 @@ export interface TopkOptions {
 /** Whether `a` sorts above `b`. NaN is above every number. */
 const isAbove = (a: Tensor, b: Tensor): Tensor => b.eq(b).gt(a.le(b));
 
+/** How many of so many places are in the lower run of their pair. */
+const halved = (length: SizeLike, run: number): SizeLike =>
+  sizeAdd(sizeMul(sizeFloorDiv(length, 2 * run), run), sizeMin(sizeMod(length, 2 * run), run));
+
 /** The positions of the first `count` elements of each line, once it is sorted. */
-function ranking(keys: Tensor, axis: number, count: number, descending: boolean): Tensor {
-  const { device, shape } = keys;
+function ranking(keys: Tensor, axis: number, count: SizeLike, descending: boolean): Tensor {
+  const { device, sizes: shape } = keys;
   const pick = (from: Tensor, at: Tensor): Tensor => primitive("GATHER", from.dtype, [from, at], { axis });
   let length = shape[axis];
   let place = positions(device, shape, axis).expand(shape);
@@ -51,21 +58,23 @@ function ranking(keys: Tensor, axis: number, count: number, descending: boolean)
   }
 
   // Each turn merges pairs of sorted runs. Once a run is as long as is wanted, the upper half of each pair is dropped.
-  for (let run = 1; run < length; ) {
+  // A dynamic length gets the steps of its greatest, which leave a shorter line sorted.
+  for (let run = 1, most = mostOf(length); run < most; ) {
     exchange(2 * run - 1);
-    if (run >= count) {
-      length = Math.floor(length / (2 * run)) * run + Math.min(length % (2 * run), run);
+    if (run >= mostOf(count)) {
+      length = halved(length, run);
+      most = mostOf(halved(most, run));
       place = along(place, axis, 0, length);
       order = pick(order, place.add(alu("AND", place, -run)));
     }
     for (let mask = run >> 1; mask > 0; mask >>= 1) exchange(mask);
-    if (run < count) run *= 2;
+    if (run < mostOf(count)) run *= 2;
   }
   return along(order, axis, 0, count);
 }
 
-function first(x: Tensor, axis: number, count: number, descending: boolean): ValuesAndIndices {
-  const shape = x.shape.map((size, other) => (other === axis ? count : size));
+function first(x: Tensor, axis: number, count: SizeLike, descending: boolean): ValuesAndIndices {
+  const shape = x.sizes.map((size, other) => (other === axis ? count : size));
   const indices = composite(() => ranking(withDimension(x), axis, count, descending).reshape(shape));
   const values = composite(() => gatherAlong(withDimension(x), axis, withDimension(indices)).reshape(shape));
   return { values, indices };
@@ -77,7 +86,7 @@ function sorted(name: string, x: Tensor, args: SortArguments): ValuesAndIndices 
   const { descending, stable } = readOptions(name, given, ["descending", "stable"]);
   const axis = axisOf(name, x, dim ?? -1);
   flag(name, "stable", stable);
-  return first(x, axis, sizesOf(x)[axis], flag(name, "descending", descending));
+  return first(x, axis, indexedSizes(x)[axis], flag(name, "descending", descending));
 }
 
 /** The elements in order along a dimension, with their int32 positions. It is stable, and NaN counts as greatest. */
@@ -91,14 +100,13 @@ export function argsort(x: Tensor, ...args: SortArguments): Tensor {
 }
 
 /** The `k` greatest elements along a dimension, in order, with their int32 positions. It costs n log² k. */
-export function topk(x: Tensor, k: number, options?: TopkOptions): ValuesAndIndices {
+export function topk(x: Tensor, k: SizeLike, options?: TopkOptions): ValuesAndIndices {
   assertNoExtra("topk", arguments, 3);
   const { dim = -1, largest = true, sorted } = readOptions("topk", options, ["dim", "largest", "sorted"]);
   const axis = axisOf("topk", x, dim);
   flag("topk", "sorted", sorted);
-  if (wholeNumber("topk", "k", k, 0) > sizesOf(x)[axis]) {
-    throw new ShapeError(`topk: ${k} positions do not fit dim ${axis} of a ${x}`);
-  }
+  const count = sizeArgument("topk", "k", k, 0);
+  requireSizes(count, "<=", indexedSizes(x)[axis], () => new ShapeError(`topk: ${k} positions do not fit dim ${axis} of a ${x}`));
   // As in PyTorch, a tensor of no dimensions gives its element even for a `k` of 0.
-  return first(x, axis, x.shape.length > 0 ? k : 1, flag("topk", "largest", largest));
+  return first(x, axis, x.shape.length > 0 ? count : 1, flag("topk", "largest", largest));
 }

@@ -1,7 +1,7 @@
 // Choosing between tensors by a condition.
 import { ShapeError } from "@weft/uop";
 import type { Tensor } from "../tensor.js";
-import { assertKind, assertNoExtra, shapeOf } from "./arguments.js";
+import { assertKind, assertNoExtra, shapeOf, sizesOf } from "./arguments.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
 import { select } from "./nodes.js";
 import { assertBroadcastsTo, elementFor, isScalar, type Operand, resultType } from "./promotion.js";
@@ -34,6 +34,6 @@ export function fillValue(name: string, x: Tensor, value: Operand): Operand {
 export function maskedFill(x: Tensor, mask: Tensor, value: Operand): Tensor {
   assertNoExtra("maskedFill", arguments, 3);
   assertKind("maskedFill", "the mask", mask, "bool");
-  assertBroadcastsTo("maskedFill", "the mask", mask, shapeOf("maskedFill", x));
+  assertBroadcastsTo("maskedFill", "the mask", mask, sizesOf("maskedFill", x));
   return elementwise("maskedFill", selection, x.dtype, [mask, fillValue("maskedFill", x, value), x]);
 }

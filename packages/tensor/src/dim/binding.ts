@@ -1,0 +1,41 @@
+// What the Dims are in one call.
+import type { Dim, SizeLike } from "./dim.js";
+import { isDynamic, sizesIn } from "./shape.js";
+
+/** The values of the declared Dims in one call, and so of all that are worked out from them. */
+export class Binding {
+  readonly #values = new Map<Dim, number>();
+
+  /** Both are by name. */
+  constructor(
+    readonly dims: ReadonlyMap<string, Dim>,
+    readonly variables: Readonly<Record<string, number>>,
+  ) {}
+
+  /** Whether the call has no dynamic size. */
+  get isEmpty(): boolean {
+    return this.dims.size === 0;
+  }
+
+  /** The number that a size is. */
+  readonly numberOf = (size: SizeLike): number => {
+    if (typeof size === "number") return size;
+    const value = this.#values.get(size) ?? size.valueFor(this.variables);
+    this.#values.set(size, value);
+    return value;
+  };
+
+  /** A shape, with a number for each dynamic size. */
+  shapeOf(shape: readonly number[]): readonly number[] {
+    return isDynamic(shape) ? sizesIn(shape).map(this.numberOf) : shape;
+  }
+
+  /** A message that may name Dims, with their values. */
+  explain(message: string): string {
+    const values = Object.entries(this.variables).map(([name, value]) => `${name} is ${value}`);
+    return `${message} (in this call ${values.join(", ")})`;
+  }
+}
+
+/** The binding of a call that has no dynamic size. */
+export const NO_DIMS: Binding = /* @__PURE__ */ new Binding(/* @__PURE__ */ new Map(), {});

@@ -1,0 +1,53 @@
+// A `shape` is always an array of numbers. Where a size is dynamic, reading that entry throws, so code that was written
+// for numbers fails and is never wrong. The array still carries its sizes, so it can be passed on whole.
+import type { Shape } from "@weft/uop";
+import { TraceError } from "../errors.js";
+import { mostOf } from "./arithmetic.js";
+import { graphSize, type Sizes, sizeFor } from "./dim.js";
+
+const SIZES = /* @__PURE__ */ Symbol("sizes");
+
+const isNumber = (size: unknown): size is number => typeof size === "number";
+
+/** Whether all the sizes are numbers. */
+export const areFixed = (sizes: readonly unknown[]): sizes is readonly number[] => sizes.every(isNumber);
+
+/** The sizes that a shape stands for. Any other array stands for itself. */
+export const sizesIn = <Item>(shape: readonly Item[] & { readonly [SIZES]?: Sizes }): readonly Item[] | Sizes =>
+  shape[SIZES] ?? shape;
+
+/** Whether a shape has an entry that cannot be read. */
+export const isDynamic = (shape: readonly number[]): boolean => sizesIn(shape) !== shape;
+
+/** The shape for some sizes. */
+export function shapeWith(sizes: Sizes): readonly number[] {
+  if (areFixed(sizes)) return sizes;
+  const shape = sizes.map((size) => (isNumber(size) ? size : 0));
+  for (const [axis, size] of sizes.entries()) {
+    if (isNumber(size)) continue;
+    const get = (): never => {
+      throw new TraceError(
+        `jit: shape[${axis}] of [${sizes.join(", ")}] is dynamic, and so is no number; use size(${axis}), which gives a Dim`,
+      );
+    };
+    Object.defineProperty(shape, axis, { get, enumerable: true });
+  }
+  return Object.defineProperty(shape, SIZES, { value: Object.freeze([...sizes]) });
+}
+
+/** The shape for the sizes of a node of the tensor graph. */
+export const shapeFromGraph = (shape: Shape): readonly number[] =>
+  areFixed(shape) ? shape : shapeWith(shape.map(sizeFor));
+
+/** Sizes, or a shape, as the tensor graph has them. */
+export function graphShape(shape: Sizes): Shape {
+  const sizes = sizesIn(shape);
+  return areFixed(sizes) ? sizes : sizes.map(graphSize);
+}
+
+/** The most elements that a shape can have. */
+export function mostElementsOf(shape: Sizes): number {
+  let count = 1;
+  for (const size of sizesIn(shape)) count *= mostOf(size);
+  return count;
+}
