@@ -1,5 +1,5 @@
 // Shapes, and positions along their axes.
-import { arange, type Tensor, type Sizes } from "@weft/tensor";
+import { arange, type Sizes, type Tensor } from "@weft/tensor";
 
 /** 0, 1, 2 and so on, up to but without `count`. */
 export const upTo = (count: number): number[] => Array.from({ length: count }, (_, i) => i);

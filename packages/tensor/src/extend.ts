@@ -2,7 +2,21 @@ import "./methods/install.js";
 
 export { provisionally } from "./autograd/provisional.js";
 export { type Derivative, soundGradient } from "./autograd/tape.js";
-export { compareSizes, leastOf, mostOf, type SizeRelation, sizeAdd, sizeCeilDiv, sizeFloorDiv, sizeMax, sizeMin, sizeMod, sizeMul, sizeProduct, sizeSub } from "./dim/arithmetic.js";
+export {
+  compareSizes,
+  leastOf,
+  mostOf,
+  type SizeRelation,
+  sizeAdd,
+  sizeCeilDiv,
+  sizeFloorDiv,
+  sizeMax,
+  sizeMin,
+  sizeMod,
+  sizeMul,
+  sizeProduct,
+  sizeSub,
+} from "./dim/arithmetic.js";
 export { guardedRelation, guardedSize, requireShape, requireSizes } from "./dim/conditions.js";
 export { assertFits, deviceArgument } from "./extend/devices.js";
 export { knownElements, knownRange, knownTensor, sourcesAmong } from "./extend/known.js";

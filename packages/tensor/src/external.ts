@@ -1,5 +1,5 @@
 // Tensors on memory that the user's own code shares, with no copy.
-import { fixedShapeArgument } from "./ops/arguments.js";
+
 import type { Device } from "@weft/codegen";
 import { DeviceError } from "@weft/codegen";
 import type { DType, DTypeName } from "@weft/dtype";
@@ -9,6 +9,7 @@ import { heldBy, wrap } from "./cell.js";
 import { assertFits, resolveDevice } from "./device/devices.js";
 import { Storage } from "./device/storage.js";
 import { Value } from "./lazy/value.js";
+import { fixedShapeArgument } from "./ops/arguments.js";
 import { lendStorage } from "./read.js";
 import type { Tensor } from "./tensor.js";
 

@@ -1,10 +1,5 @@
 // The ways in which ops make and change tensors. None of them checks shapes or records a gradient.
 
-import { currentBinding, usable } from "./dim/conditions.js";
-import { Binding } from "./dim/binding.js";
-import { shapeWith } from "./dim/shape.js";
-import { mostOf } from "./dim/arithmetic.js";
-import { type SizeLike, graphSize, Dim } from "./dim/dim.js";
 import { type Device, DeviceError } from "@weft/codegen";
 import { arrayTypeOf, convert, type DType, dtypes, type HostArray, isInteger, limits, type Scalar } from "@weft/dtype";
 import type { Op } from "@weft/uop";
@@ -12,6 +7,11 @@ import { ShapeError } from "@weft/uop";
 import { type ArgOf, elementsOf, isView } from "@weft/uop/internal";
 import { heldBy, wrap } from "./cell.js";
 import { Storage } from "./device/storage.js";
+import { mostOf } from "./dim/arithmetic.js";
+import type { Binding } from "./dim/binding.js";
+import { currentBinding, usable } from "./dim/conditions.js";
+import { Dim, graphSize, type SizeLike } from "./dim/dim.js";
+import { shapeWith } from "./dim/shape.js";
 import { currentTrace } from "./jit/current.js";
 import { noteContents } from "./jit/fingerprint.js";
 import { derive, startIfOverdue } from "./lazy/realize.js";
@@ -55,7 +55,8 @@ export function constant(device: Device, dtype: DType, given: Scalar | boolean |
   if (!(value instanceof Dim)) return build(device, dtype, { op: "CONST", arg: convert(dtype, value) }, []);
   const tensor = build(device, dtype, { op: "SIZE", arg: value }, []);
   const { min, max } = limits(dtype);
-  if (isInteger(dtype) && value.min >= min && value.max <= max) heldBy(tensor, "constant").extremes = [value.min, value.max];
+  if (isInteger(dtype) && value.min >= min && value.max <= max)
+    heldBy(tensor, "constant").extremes = [value.min, value.max];
   return tensor;
 }
 

@@ -1,11 +1,12 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 // The handle that users hold. Ops make tensors, so this file cannot import them: `methods/install.ts` puts the methods
 // that call them on the prototype.
-import { sizesIn } from "./dim/shape.js";
-import { type Sizes } from "./dim/dim.js";
+
 import type { Device } from "@weft/codegen";
 import type { DType } from "@weft/dtype";
 import type { Cell } from "./cell.js";
+import type { Sizes } from "./dim/dim.js";
+import { sizesIn } from "./dim/shape.js";
 import { currentTrace } from "./jit/current.js";
 import type { Value } from "./lazy/value.js";
 import { noteMade } from "./lifetime.js";

@@ -1,6 +1,19 @@
 // The activations that `torch` itself does not have.
 import { ShapeError, type Tensor, where } from "@weft/tensor";
-import { assertKind, assertNoExtra, choice, composite, elementwise, type Pointwise, readOptions, realNumber, show, sizeMul, sizeFloorDiv, requireSizes } from "@weft/tensor/extend";
+import {
+  assertKind,
+  assertNoExtra,
+  choice,
+  composite,
+  elementwise,
+  type Pointwise,
+  readOptions,
+  realNumber,
+  requireSizes,
+  show,
+  sizeFloorDiv,
+  sizeMul,
+} from "@weft/tensor/extend";
 
 function activate(
   name: string,

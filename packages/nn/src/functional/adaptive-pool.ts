@@ -1,6 +1,6 @@
 // Pools that are told the size of their result.
-import { ShapeError, type Tensor, type SizeLike } from "@weft/tensor";
-import { assertKind, assertNoExtra, composite, workingType, requireSizes, sizeArgument } from "@weft/tensor/extend";
+import { ShapeError, type SizeLike, type Tensor } from "@weft/tensor";
+import { assertKind, assertNoExtra, composite, requireSizes, sizeArgument, workingType } from "@weft/tensor/extend";
 import { averageInto } from "./average.js";
 import { itemsPerDimension, spatialSizes } from "./windows.js";
 
@@ -11,12 +11,17 @@ function adaptiveAvgPool(count: number, x: Tensor, outputSize: OutputSize): Tens
   const name = `adaptiveAvgPool${count}d`;
   assertKind(name, "the input", x, "float");
   const lengths = spatialSizes(name, x, count);
-  for (const length of lengths) requireSizes(0, "<", length, () => new ShapeError(`${name}: a ${x} has nothing to average`));
+  for (const length of lengths)
+    requireSizes(0, "<", length, () => new ShapeError(`${name}: a ${x} has nothing to average`));
   const given = Array.isArray(outputSize) ? outputSize.map((size, i) => size ?? lengths[i]) : outputSize;
-  const sizes = itemsPerDimension(name, "outputSize", given, count).map((size) => sizeArgument(name, "outputSize", size, 0));
+  const sizes = itemsPerDimension(name, "outputSize", given, count).map((size) =>
+    sizeArgument(name, "outputSize", size, 0),
+  );
   const first = x.shape.length - count;
   return composite(() =>
-    sizes.reduce<Tensor>((pooled, size, i) => averageInto(pooled, first + i, size), x.to(workingType(x.dtype))).to(x.dtype),
+    sizes
+      .reduce<Tensor>((pooled, size, i) => averageInto(pooled, first + i, size), x.to(workingType(x.dtype)))
+      .to(x.dtype),
   );
 }
 

@@ -1,6 +1,6 @@
 // What adaptive pools and area interpolation share.
-import { type Tensor, type SizeLike } from "@weft/tensor";
-import { resample, type Tap, sizeAdd, sizeMul, sizeFloorDiv } from "@weft/tensor/extend";
+import type { SizeLike, Tensor } from "@weft/tensor";
+import { resample, sizeAdd, sizeFloorDiv, sizeMul, type Tap } from "@weft/tensor/extend";
 
 function binsOf(length: number, size: number): Tap[][] {
   return Array.from({ length: size }, (_, i) => {
@@ -17,5 +17,9 @@ export function averageInto(x: Tensor, axis: number, size: SizeLike): Tensor {
   const each = sizeFloorDiv(length, size);
   if (sizeMul(each, size) === length) return x.reshape(x.size().toSpliced(axis, 1, size, each)).mean(axis + 1);
   if (typeof length === "number" && typeof size === "number") return resample(x, axis, binsOf(length, size));
-  return resample(x, axis, { size, width: sizeAdd(each, 2), list: (numberOf) => binsOf(numberOf(length), numberOf(size)) });
+  return resample(x, axis, {
+    size,
+    width: sizeAdd(each, 2),
+    list: (numberOf) => binsOf(numberOf(length), numberOf(size)),
+  });
 }

@@ -1,5 +1,17 @@
 import { full, ShapeError, type Tensor } from "@weft/tensor";
-import { assertNoExtra, centreOf, composite, flag, provisionally, readOptions, realNumber, workingType, leastOf, sizeProduct, requireSizes } from "@weft/tensor/extend";
+import {
+  assertNoExtra,
+  centreOf,
+  composite,
+  flag,
+  leastOf,
+  provisionally,
+  readOptions,
+  realNumber,
+  requireSizes,
+  sizeProduct,
+  workingType,
+} from "@weft/tensor/extend";
 import { upTo } from "../shapes.js";
 import { affine, assertShapes, channelShape, type NormOptions, standardise } from "./normalization.js";
 
@@ -16,7 +28,8 @@ function track(x: Tensor, axes: readonly number[], running: readonly Tensor[], m
   // The same nodes as in `standardise`, so that they are computed once.
   const mean = centreOf(x, axes);
   const variance = x.sub(mean).square().mean(axes, { keepdim: true });
-  const unbiased = typeof count === "number" ? variance.mul(count / (count - 1)) : variance.mul(count).div(count.sub(1));
+  const unbiased =
+    typeof count === "number" ? variance.mul(count / (count - 1)) : variance.mul(count).div(count.sub(1));
   const kept = typeof momentum === "number" ? 1 - momentum : momentum.neg().add(1);
   for (const [i, seen] of [mean, unbiased].entries()) {
     const moved = running[i].to(x.dtype).mul(kept).add(seen.flatten().mul(momentum));
@@ -50,7 +63,8 @@ export function batchNorm(
   }
   const axes = upTo(x.shape.length).toSpliced(1, 1);
   const count = sizeProduct(x.size().toSpliced(1, 1));
-  const refusal = (): Error => new ShapeError(`${name}: training needs more than one value for each channel, but the input is a ${x}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: training needs more than one value for each channel, but the input is a ${x}`);
   if (isTraining) requireSizes(count, "!=", 1, refusal);
   return composite(() => {
     const input = x.to(workingType(x.dtype));

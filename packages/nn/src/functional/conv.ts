@@ -1,6 +1,23 @@
 // The convolutions, and the checks on their arguments.
-import { ShapeError, type Tensor, type Sizes } from "@weft/tensor";
-import { assertKind, assertNoExtra, assertSameType, assertWindowsFit, choice, composite, deviceOf, readOptions, type Slide, show, wholeNumber, workingType, sizeAdd, sizeSub, sizeMul, requireSizes } from "@weft/tensor/extend";
+import { ShapeError, type Sizes, type Tensor } from "@weft/tensor";
+import {
+  assertKind,
+  assertNoExtra,
+  assertSameType,
+  assertWindowsFit,
+  choice,
+  composite,
+  deviceOf,
+  readOptions,
+  requireSizes,
+  type Slide,
+  show,
+  sizeAdd,
+  sizeMul,
+  sizeSub,
+  wholeNumber,
+  workingType,
+} from "@weft/tensor/extend";
 import { optionalBefore } from "../options.js";
 import { sameShape } from "../shapes.js";
 import { convolve, convolveTransposed, type Geometry } from "./convolve.js";
@@ -138,10 +155,11 @@ function transposed(count: number, x: Tensor, weight: Tensor, bias?: Tensor, opt
   const { groups, slides } = geometry;
   const outputs = weight.shape[1] * groups;
   assertChannels(name, x, weight, bias, { groups, inputs: weight.shape[0], outputs });
-  const sizes = slides.map(
-    (slide) => sizeAdd(sizeMul(sizeSub(shape[slide.axis], 1), slide.stride), spanOf(slide) - slide.before - slide.after),
+  const sizes = slides.map((slide) =>
+    sizeAdd(sizeMul(sizeSub(shape[slide.axis], 1), slide.stride), spanOf(slide) - slide.before - slide.after),
   );
-  const refusal = (): Error => new ShapeError(`${name}: the input ${show(x.shape)} would give the sizes ${show(sizes)}, and neither may be empty`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: the input ${show(x.shape)} would give the sizes ${show(sizes)}, and neither may be empty`);
   for (const size of [...sizes, ...shape.slice(2)]) requireSizes(0, "<", size, refusal);
   return biased(x, weight, bias, (batch, filters) =>
     convolveTransposed(batch, filters, [shape[0], outputs, ...sizes], geometry),

@@ -1,6 +1,6 @@
 // Convolution, as a contraction of the input's windows with the weight. The axes of the product are batch, group,
 // output channel, the output's positions, input channel and the kernel's positions.
-import { type Tensor, type Sizes } from "@weft/tensor";
+import type { Sizes, Tensor } from "@weft/tensor";
 import { contract, operation, patches, type Slide, unpatched } from "@weft/tensor/extend";
 import { upTo } from "../shapes.js";
 import { spanOf } from "./windows.js";

@@ -1,6 +1,22 @@
 // Ops that turn whole numbers into vectors.
-import { noGrad, ones, ShapeError, type Tensor, TraceError, where, zeros, type SizeLike } from "@weft/tensor";
-import { assertKind, assertNoExtra, checkedIndices, composite, deviceOf, flag, gatherAlong, isInsideJit, operation, readOptions, realNumber, wholeNumber, workingType, sizeProduct, sizeArgument } from "@weft/tensor/extend";
+import { noGrad, ones, ShapeError, type SizeLike, type Tensor, TraceError, where, zeros } from "@weft/tensor";
+import {
+  assertKind,
+  assertNoExtra,
+  checkedIndices,
+  composite,
+  deviceOf,
+  flag,
+  gatherAlong,
+  isInsideJit,
+  operation,
+  readOptions,
+  realNumber,
+  sizeArgument,
+  sizeProduct,
+  wholeNumber,
+  workingType,
+} from "@weft/tensor/extend";
 import { positions } from "../shapes.js";
 
 /** The options of `embedding`. */
@@ -46,7 +62,10 @@ export function embedding(indices: Tensor, weight: Tensor, options?: EmbeddingOp
   assertKind(name, "the indices", indices, "integer");
   if (weight.shape.length !== 2) throw new ShapeError(`${name}: the weight must be [rows, width], but is a ${weight}`);
   const [[rows, width], count] = [weight.size(), sizeProduct(indices.size())];
-  const [padding, isScaled] = [paddingIdx === undefined ? undefined : paddingRow(name, paddingIdx, weight.shape[0]), flag(name, "scaleGradByFreq", scaleGradByFreq)];
+  const [padding, isScaled] = [
+    paddingIdx === undefined ? undefined : paddingRow(name, paddingIdx, weight.shape[0]),
+    flag(name, "scaleGradByFreq", scaleGradByFreq),
+  ];
   const message = `${name}: an index is out of range; it must be at least 0 and below the ${rows} rows`;
   return composite(() => {
     const at = checkedIndices(indices, rows, message).reshape([count, 1]);

@@ -1,5 +1,26 @@
-import { ShapeError, type Tensor, type SizeLike, type Sizes, TraceError } from "@weft/tensor";
-import { assertKind, assertNoExtra, choice, composite, flag, readOptions, realNumber, resample, show, type Tap, workingType, sizeAdd, sizeSub, sizeMul, sizeFloorDiv, sizeCeilDiv, sizeMax, requireSizes, sizeArgument, sizesOf } from "@weft/tensor/extend";
+import { ShapeError, type SizeLike, type Sizes, type Tensor, TraceError } from "@weft/tensor";
+import {
+  assertKind,
+  assertNoExtra,
+  choice,
+  composite,
+  flag,
+  readOptions,
+  realNumber,
+  requireSizes,
+  resample,
+  show,
+  sizeAdd,
+  sizeArgument,
+  sizeCeilDiv,
+  sizeFloorDiv,
+  sizeMax,
+  sizeMul,
+  sizeSub,
+  sizesOf,
+  type Tap,
+  workingType,
+} from "@weft/tensor/extend";
 import { upTo } from "../shapes.js";
 import { averageInto } from "./average.js";
 import { itemsPerDimension, type Spatial } from "./windows.js";
@@ -105,7 +126,9 @@ function scaled(length: SizeLike, factor: number): SizeLike {
   if (isExact || (below > 0 && length.max <= MAX_LENGTHS_TRIED && upTo(length.max + 1).every(agrees))) {
     return sizeFloorDiv(sizeMul(length, above), below);
   }
-  throw new TraceError(`${NAME}: the dynamic size ${length} times ${factor} does not round as a fraction does; give size instead`);
+  throw new TraceError(
+    `${NAME}: the dynamic size ${length} times ${factor} does not round as a fraction does; give size instead`,
+  );
 }
 
 function requestsOf(lengths: Sizes, options: InterpolateOptions): Request[] {
@@ -130,7 +153,13 @@ function requestsOf(lengths: Sizes, options: InterpolateOptions): Request[] {
 }
 
 /** The taps of each new element of one of `count` axes. */
-function listTaps(length: number, size: number, factor: number | undefined, count: number, options: InterpolateOptions): Tap[][] {
+function listTaps(
+  length: number,
+  size: number,
+  factor: number | undefined,
+  count: number,
+  options: InterpolateOptions,
+): Tap[][] {
   const mode = options.mode ?? "nearest";
   // For images, PyTorch's "nearest" takes a size that stays or doubles to be exact, whatever the factor was.
   const isExact = mode === "nearest" && count === 2 && (size === length || size === 2 * length);
@@ -186,6 +215,8 @@ export function interpolate(x: Tensor, options: InterpolateOptions): Tensor {
   if (!mode.startsWith("nearest")) assertKind(NAME, "the input", x, "float");
   const requests = requestsOf(lengths, read);
   return composite(() =>
-    requests.reduceRight((input, request, i) => resize(input, 2 + i, request, read), x.to(workingType(x.dtype))).to(x.dtype),
+    requests
+      .reduceRight((input, request, i) => resize(input, 2 + i, request, read), x.to(workingType(x.dtype)))
+      .to(x.dtype),
   );
 }

@@ -1,6 +1,22 @@
 // Losses over classes, which lie along dimension 1, or along 0 for a single sample.
-import { DTypeError, full, ShapeError, type Tensor, where, type SizeLike } from "@weft/tensor";
-import { assertKind, assertNoExtra, assertSameType, checkedIndices, choice, composite, deviceOf, gatherAlong, readOptions, realNumber, show, wholeNumber, workingType, sizeProduct, requireShape } from "@weft/tensor/extend";
+import { DTypeError, full, ShapeError, type SizeLike, type Tensor, where } from "@weft/tensor";
+import {
+  assertKind,
+  assertNoExtra,
+  assertSameType,
+  checkedIndices,
+  choice,
+  composite,
+  deviceOf,
+  gatherAlong,
+  readOptions,
+  realNumber,
+  requireShape,
+  show,
+  sizeProduct,
+  wholeNumber,
+  workingType,
+} from "@weft/tensor/extend";
 
 /** The options of every loss. */
 export interface LossOptions {
@@ -41,7 +57,8 @@ function classAxis(name: string, x: Tensor, target: Tensor, weight: Tensor | und
   if (x.shape.length === 0) throw new ShapeError(`${name}: the input needs a dim of classes, but is a ${x}`);
   const axis = x.shape.length === 1 ? 0 : 1;
   const classes = x.size(axis);
-  const refusal = (): Error => new ShapeError(`${name}: ${classes} classes need as many weights, but the weight is ${show(weight?.shape)}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: ${classes} classes need as many weights, but the weight is ${show(weight?.shape)}`);
   if (weight) requireShape(weight.size(), [classes], refusal);
   return axis;
 }
@@ -65,7 +82,10 @@ function classLoss(
   const shape = logProbabilities.size();
   const [classes, samples] = [shape[axis], shape.toSpliced(axis, 1)];
   assertKind(name, "the target", target, "integer");
-  const refusal = (): Error => new ShapeError(`${name}: the input ${show(shape)} needs a target of shape ${show(samples)}, not ${show(target.shape)}`);
+  const refusal = (): Error =>
+    new ShapeError(
+      `${name}: the input ${show(shape)} needs a target of shape ${show(samples)}, not ${show(target.shape)}`,
+    );
   requireShape(target.size(), samples, refusal);
   const counts = target.ne(wholeNumber(name, "ignoreIndex", ignoreIndex));
   const message = `${name}: a target is out of range; it must be at least 0 and below ${classes}, or be ${ignoreIndex}`;
@@ -88,12 +108,16 @@ function classLoss(
 function probabilityLoss(logProbabilities: Tensor, axis: number, target: Tensor, options: CrossEntropyOptions): Tensor {
   const { weight, ignoreIndex = -100, labelSmoothing = 0 } = options;
   const shape = logProbabilities.size();
-  const refusal = (): Error => new DTypeError(`crossEntropy: the target is a ${target}, but must be integer classes, or probabilities of shape ${show(shape)}`);
+  const refusal = (): Error =>
+    new DTypeError(
+      `crossEntropy: the target is a ${target}, but must be integer classes, or probabilities of shape ${show(shape)}`,
+    );
   requireShape(target.size(), shape, refusal);
   if (ignoreIndex >= 0)
     throw new RangeError(`crossEntropy: ignoreIndex ${ignoreIndex} needs classes, not probabilities`);
   const given = target.to(logProbabilities.dtype);
-  const wanted = labelSmoothing > 0 ? given.mul(1 - labelSmoothing).add(shareOf(labelSmoothing, shape[axis], given)) : given;
+  const wanted =
+    labelSmoothing > 0 ? given.mul(1 - labelSmoothing).add(shareOf(labelSmoothing, shape[axis], given)) : given;
   return combine("crossEntropy", weighted(logProbabilities.mul(wanted), axis, weight).sum(axis).neg(), options);
 }
 

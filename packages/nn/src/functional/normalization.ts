@@ -1,6 +1,21 @@
 import { dtypes } from "@weft/dtype";
-import { ShapeError, type Tensor, type Sizes } from "@weft/tensor";
-import { assertKind, assertNoExtra, centreOf, composite, deviceOf, operation, readOptions, realNumber, show, wholeNumber, workingType, sizeProduct, requireShape, sizeArguments } from "@weft/tensor/extend";
+import { ShapeError, type Sizes, type Tensor } from "@weft/tensor";
+import {
+  assertKind,
+  assertNoExtra,
+  centreOf,
+  composite,
+  deviceOf,
+  operation,
+  readOptions,
+  realNumber,
+  requireShape,
+  show,
+  sizeArguments,
+  sizeProduct,
+  wholeNumber,
+  workingType,
+} from "@weft/tensor/extend";
 
 /** The options of `layerNorm` and `groupNorm`. */
 export interface NormOptions {
@@ -36,7 +51,8 @@ export function assertShapes(
     if (given === undefined || given === null) continue;
     deviceOf(name, [x, given]);
     assertKind(name, `the ${label}`, given, "float");
-    const refusal = (): Error => new ShapeError(`${name}: the ${label} must have shape ${show(shape)}, but has ${show(given.shape)}`);
+    const refusal = (): Error =>
+      new ShapeError(`${name}: the ${label} must have shape ${show(shape)}, but has ${show(given.shape)}`);
     requireShape(given.size(), shape, refusal);
   }
 }
@@ -54,19 +70,15 @@ export function channelShape(name: string, x: Tensor): number[] {
   return [x.shape[1], ...Array<number>(x.shape.length - 2).fill(1)];
 }
 
-function overLastDimensions(
-  name: "layerNorm" | "rmsNorm",
-  x: Tensor,
-  sizes: Sizes,
-  options: NormOptions,
-): Tensor {
+function overLastDimensions(name: "layerNorm" | "rmsNorm", x: Tensor, sizes: Sizes, options: NormOptions): Tensor {
   const { weight, bias } = options;
   assertKind(name, "the input", x, "float");
   const working = workingType(x.dtype);
   const ulp = working === dtypes.float64 ? 2 ** -52 : 2 ** -23;
   const eps = realNumber(name, "eps", options.eps ?? (name === "rmsNorm" ? ulp : 1e-5), 0);
   const shape = sizeArguments(name, "the normalised shape", sizes);
-  const refusal = (): Error => new ShapeError(`${name}: ${show(shape)} is not the last sizes of the input ${show(x.shape)}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: ${show(shape)} is not the last sizes of the input ${show(x.shape)}`);
   if (shape.length === 0) throw refusal();
   requireShape(x.size().slice(-shape.length), shape, refusal);
   assertShapes(name, x, shape, { weight, bias });
@@ -107,7 +119,9 @@ export function groupNorm(x: Tensor, numGroups: number, options?: NormOptions): 
   }
   assertShapes(name, x, [channels], { weight, bias });
   return composite(() => {
-    const grouped = x.to(workingType(x.dtype)).reshape([batch, numGroups, sizeProduct([...rest, channels / numGroups])]);
+    const grouped = x
+      .to(workingType(x.dtype))
+      .reshape([batch, numGroups, sizeProduct([...rest, channels / numGroups])]);
     return affine(standardise(name, grouped, [2], eps).reshape(x.shape), shape, { weight, bias }).to(x.dtype);
   });
 }

@@ -1,5 +1,22 @@
-import { cat, ShapeError, type Tensor, type SizeLike, type Sizes } from "@weft/tensor";
-import { assertNoExtra, bordered, choice, composite, elementFor, readOptions, show, sizeAdd, sizeSub, sizeMul, mostOf, sizeMin, sizeMax, requireSizes, sizeArguments, sizesOf } from "@weft/tensor/extend";
+import { cat, ShapeError, type SizeLike, type Sizes, type Tensor } from "@weft/tensor";
+import {
+  assertNoExtra,
+  bordered,
+  choice,
+  composite,
+  elementFor,
+  mostOf,
+  readOptions,
+  requireSizes,
+  show,
+  sizeAdd,
+  sizeArguments,
+  sizeMax,
+  sizeMin,
+  sizeMul,
+  sizeSub,
+  sizesOf,
+} from "@weft/tensor/extend";
 
 /** The options of `pad`. */
 export interface PadOptions {
@@ -19,7 +36,8 @@ interface Border {
 const borders = {
   reflect: {
     limit: (size) => sizeSub(size, 1),
-    of: (x, axis, width, isAfter) => x.narrow(axis, isAfter ? sizeSub(sizeSub(x.size(axis), 1), width) : 1, width).flip([axis]),
+    of: (x, axis, width, isAfter) =>
+      x.narrow(axis, isAfter ? sizeSub(sizeSub(x.size(axis), 1), width) : 1, width).flip([axis]),
   },
   replicate: {
     limit: (size) => sizeMul(sizeMin(size, 1), 2 ** 31),
@@ -36,8 +54,14 @@ function extend(x: Tensor, mode: keyof typeof borders, before: Sizes, after: Siz
   return x.size().reduce<Tensor>((grown, size, axis) => {
     const widest = sizeMax(before[axis], after[axis]);
     if (mostOf(widest) <= 0) return grown;
-    requireSizes(widest, "<=", limit(size), () => new ShapeError(`pad: dim ${axis} of a ${x} is too short to ${mode} ${widest} elements`));
-    const border = (width: SizeLike, isAfter: boolean): Tensor[] => (mostOf(width) > 0 ? [of(grown, axis, sizeMax(width, 0), isAfter)] : []);
+    requireSizes(
+      widest,
+      "<=",
+      limit(size),
+      () => new ShapeError(`pad: dim ${axis} of a ${x} is too short to ${mode} ${widest} elements`),
+    );
+    const border = (width: SizeLike, isAfter: boolean): Tensor[] =>
+      mostOf(width) > 0 ? [of(grown, axis, sizeMax(width, 0), isAfter)] : [];
     return cat([...border(before[axis], false), grown, ...border(after[axis], true)], { dim: axis });
   }, x);
 }
@@ -54,7 +78,8 @@ export function pad(x: Tensor, widths: Sizes, options?: PadOptions): Tensor {
   const [before, after] = [0, 1].map((end) => shape.map((_, axis) => given[2 * (shape.length - 1 - axis) + end] ?? 0));
   const [cutBefore, cutAfter] = [before, after].map((side) => side.map((width) => sizeMin(width, 0)));
   const refusal = (): Error => new ShapeError(`pad: the widths ${show(given)} cut more than there is of a ${x}`);
-  for (const [axis, size] of shape.entries()) requireSizes(0, "<=", sizeAdd(size, sizeAdd(cutBefore[axis], cutAfter[axis])), refusal);
+  for (const [axis, size] of shape.entries())
+    requireSizes(0, "<=", sizeAdd(size, sizeAdd(cutBefore[axis], cutAfter[axis])), refusal);
   if (mode !== "constant" && value !== 0)
     throw new RangeError(`pad: mode "${mode}" takes no value, but got ${show(value)}`);
   return composite(() => {

@@ -1,6 +1,22 @@
 // Losses that compare each element with its own target.
 import { DTypeError, ShapeError, type Tensor, where } from "@weft/tensor";
-import { assertBroadcastsTo, assertNoExtra, broadcastShape, composite, deviceOf, elementwise, flag, type Pointwise, readOptions, realNumber, rejectIf, resultType, show, workingType, requireShape } from "@weft/tensor/extend";
+import {
+  assertBroadcastsTo,
+  assertNoExtra,
+  broadcastShape,
+  composite,
+  deviceOf,
+  elementwise,
+  flag,
+  type Pointwise,
+  readOptions,
+  realNumber,
+  rejectIf,
+  requireShape,
+  resultType,
+  show,
+  workingType,
+} from "@weft/tensor/extend";
 import { logsigmoid } from "./activation.js";
 import { combine, type LossOptions } from "./loss.js";
 
@@ -83,7 +99,8 @@ function binaryLoss(
 ): Tensor {
   const { weight, posWeight } = options;
   deviceOf(name, [x, target, ...[weight, posWeight].filter((given) => !!given)]);
-  const refusal = (): Error => new ShapeError(`${name}: the target ${show(target.shape)} must have the input's shape ${show(x.shape)}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: the target ${show(target.shape)} must have the input's shape ${show(x.shape)}`);
   requireShape(x.size(), target.size(), refusal);
   if (weight) assertBroadcastsTo(name, "the weight", weight, x.shape);
   if (posWeight) assertBroadcastsTo(name, "posWeight", posWeight, x.shape);

@@ -1,8 +1,23 @@
 // Pooling, as a reduction over windows.
 
 import { dtypes, limits } from "@weft/dtype";
-import { ones, type Tensor, type ValuesAndIndices, where, type Sizes } from "@weft/tensor";
-import { assertKind, assertNoExtra, assertWindowsFit, composite, flag, operation, patches, readOptions, type Slide, unpatched, wholeNumber, workingType, sizeAdd, sizeProduct } from "@weft/tensor/extend";
+import { ones, type Sizes, type Tensor, type ValuesAndIndices, where } from "@weft/tensor";
+import {
+  assertKind,
+  assertNoExtra,
+  assertWindowsFit,
+  composite,
+  flag,
+  operation,
+  patches,
+  readOptions,
+  type Slide,
+  sizeAdd,
+  sizeProduct,
+  unpatched,
+  wholeNumber,
+  workingType,
+} from "@weft/tensor/extend";
 import { positions } from "../shapes.js";
 import { perDimension, type Spatial, spanOf, spatialSizes } from "./windows.js";
 

@@ -1,6 +1,6 @@
 // What convolutions and pools share: windows that slide over the last dimensions of a padded tensor.
 
-import { ShapeError, type Tensor, type Sizes } from "@weft/tensor";
+import { ShapeError, type Sizes, type Tensor } from "@weft/tensor";
 import { type Slide, shapeOf, show, wholeNumber } from "@weft/tensor/extend";
 
 /** One number for every spatial dimension, or one for each. */

@@ -1,10 +1,11 @@
 // The backward pass: walks the tape from a result to the leaves, and builds their gradients as lazy tensors.
-import { requireSizes } from "../dim/conditions.js";
-import { sizeProduct } from "../dim/arithmetic.js";
+
 import { ShapeError } from "@weft/uop";
 import { postorder } from "@weft/uop/internal";
 import { type Cell, cellOf, wrap } from "../cell.js";
 import { perDevice } from "../device/devices.js";
+import { sizeProduct } from "../dim/arithmetic.js";
+import { requireSizes } from "../dim/conditions.js";
 import { GradientError } from "../errors.js";
 import { realize } from "../lazy/realize.js";
 import type { Step } from "../lazy/step.js";
@@ -87,7 +88,8 @@ export function seedFor(caller: string, root: Tensor, gradient?: Tensor | null):
     throw new GradientError(`${caller}: no input of this tensor requires a gradient, or it was made in noGrad()`);
   }
   if (gradient === undefined || gradient === null) {
-    const refusal = (): Error => new GradientError(`${caller}: the ${root} has more than one element, so it needs a gradient`);
+    const refusal = (): Error =>
+      new GradientError(`${caller}: the ${root} has more than one element, so it needs a gradient`);
     requireSizes(sizeProduct(sizes), "==", 1, refusal);
     return [node, filled(device, dtype, sizes, 1)];
   }

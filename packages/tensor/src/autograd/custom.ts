@@ -1,7 +1,8 @@
 // Ops that the user defines, with a backward of their own.
-import { requireSizes } from "../dim/conditions.js";
+
 import { ShapeError } from "@weft/uop";
 import { cellOf, heldBy, isTensor, wrap } from "../cell.js";
+import { requireSizes } from "../dim/conditions.js";
 import { GradientError } from "../errors.js";
 import { unscoped } from "../lifetime.js";
 import { listOf, show } from "../ops/arguments.js";
@@ -40,9 +41,11 @@ export interface CustomOp<Args extends unknown[], Result extends Tensor | readon
 function fitted(name: string, grad: Tensor, input: Tensor, position: number): Tensor {
   deviceOf(`${name}.backward`, [input, grad]);
   const extra = grad.shape.length - input.shape.length;
-  const refusal = (): Error => new ShapeError(`${name}.backward: argument ${position} is a ${input}, but its gradient is a ${grad}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}.backward: argument ${position} is a ${input}, but its gradient is a ${grad}`);
   if (extra < 0) throw refusal();
-  for (const [axis, size] of input.sizes.entries()) if (size !== 1) requireSizes(size, "==", grad.sizes[axis + extra], refusal);
+  for (const [axis, size] of input.sizes.entries())
+    if (size !== 1) requireSizes(size, "==", grad.sizes[axis + extra], refusal);
   // A clone, since the user may update the tensor before the pass is over.
   return sumTo(grad.clone(), input.sizes).to(input.dtype);
 }

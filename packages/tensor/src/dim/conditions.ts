@@ -128,7 +128,8 @@ function refusingToBroadcast(repeated: Sizes, message: string): (binding: Bindin
 
 /** Requires two sizes that meet in a broadcast to be equal. `repeated` are those that would pass if they were 1. */
 export function requireUnrepeated(a: SizeLike, b: SizeLike, repeated: Sizes, message: () => string): void {
-  if (isOpen(a, "==", b, () => new ShapeError(message()))) addCheck(a, "==", b, refusingToBroadcast(repeated, message()));
+  if (isOpen(a, "==", b, () => new ShapeError(message())))
+    addCheck(a, "==", b, refusingToBroadcast(repeated, message()));
 }
 
 /** Whether two sizes are so related in this call. A jitted function is traced again for a call in which that differs. */

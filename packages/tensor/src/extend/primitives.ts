@@ -1,18 +1,30 @@
 // Building blocks that this package's own ops call with arguments that they trust. Here they check them first.
-import { requireSizes } from "../dim/conditions.js";
-import { sizeAdd } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+
 import { DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
-import { assertKind, assertSameType, axesOf, type DTypeLike, dtypeArgument, existingAxis, show, sizeArgument, sizeArguments, sizesOf } from "../ops/arguments.js";
+import { sizeAdd } from "../dim/arithmetic.js";
+import { requireSizes } from "../dim/conditions.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
+import {
+  assertKind,
+  assertSameType,
+  axesOf,
+  type DTypeLike,
+  dtypeArgument,
+  existingAxis,
+  show,
+  sizeArgument,
+  sizeArguments,
+  sizesOf,
+} from "../ops/arguments.js";
 import { type Pointwise, elementwise as trustingElementwise } from "../ops/elementwise.js";
 import { checkedIndices as trustingCheckedIndices, gatherAlong as trustingGatherAlong } from "../ops/indexing.js";
 import { contract as trustingContract } from "../ops/linalg.js";
+import { conformed } from "../ops/movement.js";
 import { assertBroadcastsTo, broadcastShape, isScalar, type Operand, type ScalarLike } from "../ops/promotion.js";
 import { bordered as trustingBordered } from "../ops/regions.js";
 import { composite } from "../ops/scope.js";
-import { conformed } from "../ops/movement.js";
 import { threefry as trustingThreefry, type Words } from "../ops/threefry.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -50,7 +62,8 @@ export function gatherAlong(x: Tensor, dim: number, index: Tensor): Tensor {
   deviceOf(name, [x, index]);
   const axis = existingAxis(name, x, dim);
   if (index.dtype !== dtypes.int32) throw new DTypeError(`${name}: the index must be int32, but is a ${index}`);
-  const refusal = (): Error => new ShapeError(`${name}: the index ${show(index.shape)} may differ from ${show(x.shape)} only in dim ${axis}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: the index ${show(index.shape)} may differ from ${show(x.shape)} only in dim ${axis}`);
   const sizes = x.sizes.with(axis, index.sizes[axis] ?? 0);
   return composite(() => trustingGatherAlong(x, axis, conformed(index, sizes, refusal)));
 }
@@ -73,9 +86,11 @@ export function bordered(x: Tensor, before: Sizes, after: Sizes, fill: ScalarLik
   const shape = sizesOf(name, x);
   const first = sizeArguments(name, "before", before);
   const last = sizeArguments(name, "after", after);
-  const refusal = (): Error => new ShapeError(`${name}: the widths ${show(before)} and ${show(after)} do not suit a ${x}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: the widths ${show(before)} and ${show(after)} do not suit a ${x}`);
   if (first.length !== shape.length || last.length !== shape.length) throw refusal();
-  for (const [axis, size] of shape.entries()) requireSizes(0, "<=", sizeAdd(size, sizeAdd(first[axis], last[axis])), refusal);
+  for (const [axis, size] of shape.entries())
+    requireSizes(0, "<=", sizeAdd(size, sizeAdd(first[axis], last[axis])), refusal);
   return trustingBordered(x, first, last, fill);
 }
 

@@ -1,13 +1,13 @@
 // Resizing along one axis. Each new element is a weighted sum of a few old ones, which the host lists.
 
-import { sizeMul } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
 import { dtypes, toStorage } from "@weft/dtype";
-import { onAxis } from "../ops/nodes.js";
-import { hostInput } from "../primitive.js";
+import { sizeMul } from "../dim/arithmetic.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
 import { existingAxis, sizeArgument } from "../ops/arguments.js";
 import { tensor } from "../ops/data.js";
 import { gatherAlong } from "../ops/indexing.js";
+import { onAxis } from "../ops/nodes.js";
+import { hostInput } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 
 /** An old element's position, and its weight in a new one. */
@@ -33,13 +33,21 @@ const positionsIn = (table: readonly Tap[]): Int32Array => Int32Array.from(table
 const weightsIn = (table: readonly Tap[]): Float64Array => Float64Array.from(table, ([, weight]) => weight);
 
 /** The elements at some positions along an axis. With weights, each `width` of them are weighted and summed. */
-function combined(x: Tensor, axis: number, at: Tensor, weighting?: { weights: Tensor; size: SizeLike; width: SizeLike }): Tensor {
+function combined(
+  x: Tensor,
+  axis: number,
+  at: Tensor,
+  weighting?: { weights: Tensor; size: SizeLike; width: SizeLike },
+): Tensor {
   const [count] = at.sizes;
   const line = onAxis(x.sizes, axis, count, 1);
   const picked = gatherAlong(x, axis, at.reshape(line).expand(x.sizes.with(axis, count)));
   if (!weighting) return picked;
   const { weights, size, width } = weighting;
-  return picked.mul(weights.reshape(line)).reshape(x.sizes.toSpliced(axis, 1, size, width)).sum(axis + 1);
+  return picked
+    .mul(weights.reshape(line))
+    .reshape(x.sizes.toSpliced(axis, 1, size, width))
+    .sum(axis + 1);
 }
 
 function resampleDynamic(x: Tensor, axis: number, taps: DynamicTaps): Tensor {
@@ -51,7 +59,9 @@ function resampleDynamic(x: Tensor, axis: number, taps: DynamicTaps): Tensor {
   const at = hostInput(device, dtypes.int32, count, (numberOf) => positionsIn(tableFor(numberOf)));
   const weights = hostInput(device, dtype, count, (numberOf) => toStorage(dtype, weightsIn(tableFor(numberOf))));
   // A sum would turn -0 into 0, and widen an integer.
-  return width === 1 ? combined(x, axis, at).mul(weights.reshape(onAxis(x.sizes, axis, count, 1))) : combined(x, axis, at, { weights, size, width });
+  return width === 1
+    ? combined(x, axis, at).mul(weights.reshape(onAxis(x.sizes, axis, count, 1)))
+    : combined(x, axis, at, { weights, size, width });
 }
 
 /** Resizes a dimension of `x` to one element for each list of taps. A position that is out of range counts as 0. */
@@ -70,5 +80,10 @@ export function resample(x: Tensor, dim: number, taps: readonly (readonly Tap[])
   }
   const table = tableOf(taps, width);
   const at = tensor(positionsIn(table), { device });
-  return combined(x, axis, at, onlyPicks ? undefined : { weights: tensor(weightsIn(table), { device, dtype }), size, width });
+  return combined(
+    x,
+    axis,
+    at,
+    onlyPicks ? undefined : { weights: tensor(weightsIn(table), { device, dtype }), size, width },
+  );
 }

@@ -1,11 +1,12 @@
 // Windows that slide over a padded tensor, from which convolutions and pools are made.
-import { requireSizes, requireShape } from "../dim/conditions.js";
-import { sizesIn } from "../dim/shape.js";
-import { sizeAdd, sizeSub, sizeMul, sizeFloorDiv, leastOf } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+
 import { ShapeError } from "@weft/uop";
-import { type Window } from "@weft/uop/internal";
-import { show, wholeNumber, sizeArgument, sizeArguments, sizesOf } from "../ops/arguments.js";
+import type { Window } from "@weft/uop/internal";
+import { leastOf, sizeAdd, sizeFloorDiv, sizeMul, sizeSub } from "../dim/arithmetic.js";
+import { requireShape, requireSizes } from "../dim/conditions.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
+import { show, sizeArgument, sizeArguments, sizesOf, wholeNumber } from "../ops/arguments.js";
 import { bordered, unwindowed, windowed } from "../ops/regions.js";
 import type { Tensor } from "../tensor.js";
 
@@ -22,9 +23,10 @@ export function assertWindowsFit(name: string, shape: Sizes, slides: readonly Sl
   const sizes = sizesIn(shape);
   const padded = slides.map(({ axis, before, after }) => sizeAdd(sizes[axis], sizeAdd(before, after)));
   const spans = slides.map(spanOf);
-  const refusal = (): Error => new ShapeError(
-    `${name}: a kernel that spans ${show(spans)} does not fit the input ${show(shape)}, padded to ${show(padded)}`,
-  );
+  const refusal = (): Error =>
+    new ShapeError(
+      `${name}: a kernel that spans ${show(spans)} does not fit the input ${show(shape)}, padded to ${show(padded)}`,
+    );
   for (const [i, { axis }] of slides.entries()) {
     requireSizes(0, "<", sizes[axis], refusal);
     requireSizes(spans[i], "<=", padded[i], refusal);
@@ -65,7 +67,8 @@ export function patches(x: Tensor, slides: readonly Slide<SizeLike>[], fill: num
 export function unpatched(windows: Tensor, slides: readonly Slide<SizeLike>[], shape: Sizes): Tensor {
   const sizes = sizeArguments("unpatched", "the shape", shape);
   const expected = shapeOfPatches("unpatched", sizes, slides);
-  const refusal = (): Error => new ShapeError(`unpatched: the windows must have the shape ${show(expected)}, but are a ${windows}`);
+  const refusal = (): Error =>
+    new ShapeError(`unpatched: the windows must have the shape ${show(expected)}, but are a ${windows}`);
   requireShape(sizesOf("unpatched", windows), expected, refusal);
   const before = widths(sizes, slides, "before", -1);
   const after = widths(sizes, slides, "after", -1);

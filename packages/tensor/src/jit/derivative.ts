@@ -1,12 +1,12 @@
 // The way back through a jitted call, for gradients.
 
-import { Conditions, gathering } from "../dim/conditions.js";
-import { Binding } from "../dim/binding.js";
 import { postorder } from "@weft/uop/internal";
 import { gradients, tapeOf } from "../autograd/backward.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import { type Derivative, type GradNode, isSpent, record } from "../autograd/tape.js";
 import { cellOf, heldBy, wrap } from "../cell.js";
+import type { Binding } from "../dim/binding.js";
+import { Conditions, gathering } from "../dim/conditions.js";
 import { Value } from "../lazy/value.js";
 import { type Inputs, splice, TracedFunction } from "./function.js";
 
@@ -117,7 +117,12 @@ function derivativeOf(
  * Hands `finish` one call's values for some traced ones. With dynamic sizes they are computed now, by one plan for all
  * sizes. Otherwise they are lazy, and so join the rest of the backward pass.
  */
-function forCall<Result>(outputs: readonly Value[], inputs: Inputs, binding: Binding, finish: (results: Value[]) => Result): Result {
+function forCall<Result>(
+  outputs: readonly Value[],
+  inputs: Inputs,
+  binding: Binding,
+  finish: (results: Value[]) => Result,
+): Result {
   if (binding.isEmpty) return finish(splice(outputs, inputs));
   const cuts = [...inputs].map(([traced, actual]) => ({ traced, actual, placeholder: Value.placeholder(traced) }));
   const roots = splice(outputs, new Map(cuts.map(({ traced, placeholder }) => [traced, placeholder])));

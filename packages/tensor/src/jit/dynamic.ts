@@ -35,7 +35,9 @@ export function declarationsOf(dynamic: unknown): Declaration[] {
     if (Array.isArray(entry) || isPlainObject(entry)) {
       return Object.entries(entry).flatMap(([key, child]) => within(child, [...path, key]));
     }
-    throw new TypeError(`jit: dynamic[${path.join("][")}] must be a Dim, null, or axes with Dims, but is ${show(entry)}`);
+    throw new TypeError(
+      `jit: dynamic[${path.join("][")}] must be a Dim, null, or axes with Dims, but is ${show(entry)}`,
+    );
   }
   const found = within(dynamic, []);
   const dims = new Map<string, Dim>();
@@ -135,7 +137,9 @@ export class DynamicArguments implements StandIns {
       this.#firstGiven.set(each, given);
     }
     requireSizes(this.#sizeOf(dim), "==", given.size, () => {
-      const others = [...declared].map(([name, each]) => `${name} is ${this.sizes.get(each)} by ${this.#firstGiven.get(each)?.place()}`);
+      const others = [...declared].map(
+        ([name, each]) => `${name} is ${this.sizes.get(each)} by ${this.#firstGiven.get(each)?.place()}`,
+      );
       return new ShapeError(`jit: ${given.place()} is ${given.size}, but must be ${dim}, and ${others.join(" and ")}`);
     });
   }

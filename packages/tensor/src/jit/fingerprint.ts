@@ -1,9 +1,10 @@
 // Says whether two traces of a function came to the same thing. If not, it depends on something that no trace can see.
-import { sizesIn } from "../dim/shape.js";
-import { Dim } from "../dim/dim.js";
+
 import type { HostArray } from "@weft/dtype";
 import { postorder } from "@weft/uop/internal";
 import { isTensor } from "../cell.js";
+import { Dim } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
 import { recipeOf } from "../lazy/recipe.js";
 import type { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";

@@ -1,12 +1,13 @@
 // The pure part of a trace: a function from values to values, which can be run, or spliced into a lazy graph.
-import { bindOrigin, bindRecipe } from "../lazy/bind.js";
-import { Binding, NO_DIMS } from "../dim/binding.js";
-import { sizesIn } from "../dim/shape.js";
-import { Dim } from "../dim/dim.js";
+
 import type { Device } from "@weft/codegen";
 import { postorder } from "@weft/uop/internal";
 import { RecentMap } from "../device/recent.js";
 import type { Storage } from "../device/storage.js";
+import { type Binding, NO_DIMS } from "../dim/binding.js";
+import type { Dim } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
+import { bindOrigin, bindRecipe } from "../lazy/bind.js";
 import { storageOf, withFlags } from "../lazy/compute.js";
 import { hasGuards, type Suspects } from "../lazy/guards.js";
 import { possibleDonations } from "../lazy/overwrite.js";
@@ -30,7 +31,15 @@ export function splice(roots: readonly Value[], inputs: Inputs, binding = NO_DIM
     const { device, dtype, origin, sources } = value;
     if (!value.traced || !origin || inputs.has(value)) continue;
     // Each call's checks are its own.
-    copies.set(value, derive(device, dtype, bindOrigin(origin.op === "CHECK" ? { ...origin } : origin, dtype, binding), sources.map(copyOf)));
+    copies.set(
+      value,
+      derive(
+        device,
+        dtype,
+        bindOrigin(origin.op === "CHECK" ? { ...origin } : origin, dtype, binding),
+        sources.map(copyOf),
+      ),
+    );
   }
   return roots.map(copyOf);
 }
@@ -128,7 +137,11 @@ export class TracedFunction {
    * Starts the work, and hands `finish` a function that finds the actual value for each of the outputs. If a device
    * refuses the work, those are lazy, as the plain function's would be, and whoever reads them finds out.
    */
-  call<Result>(inputs: Inputs, binding: Binding, finish: (actual: (output: Value) => Value, hasRun: boolean) => Result): Result {
+  call<Result>(
+    inputs: Inputs,
+    binding: Binding,
+    finish: (actual: (output: Value) => Value, hasRun: boolean) => Result,
+  ): Result {
     const results = new Map<Value, Value>();
     const keep = (value: Value, result: Value): Value => {
       results.set(value, result.retain());
@@ -141,7 +154,12 @@ export class TracedFunction {
       if (known || !origin || value.storage || origin.op === "TRUST") return known ?? value;
       // What else no part computes is a reshape, a move between devices, or another output with one more way to fail.
       const from = origin.op === "RESHAPE" ? [actual(value.base)] : sources.map(actual);
-      return keep(value, origin.op === "DEPEND" && !from[1].isSuspect ? from[0] : derive(device, dtype, bindOrigin(origin, dtype, binding), from));
+      return keep(
+        value,
+        origin.op === "DEPEND" && !from[1].isSuspect
+          ? from[0]
+          : derive(device, dtype, bindOrigin(origin, dtype, binding), from),
+      );
     };
     const releaseAll = (): void => {
       for (const value of results.values()) value.release();

@@ -1,13 +1,13 @@
-import { usable, aliasing } from "../dim/conditions.js";
-import { type Dynamic, declarationsOf, DynamicArguments } from "./dynamic.js";
-import { NO_DIMS } from "../dim/binding.js";
-import { type SizeLike, Dim } from "../dim/dim.js";
 import { sizeNode } from "@weft/uop/internal";
 import { assertSynchronous } from "../autograd/mode.js";
 import { RecentMap } from "../device/recent.js";
+import { NO_DIMS } from "../dim/binding.js";
+import { aliasing, usable } from "../dim/conditions.js";
+import { Dim, type SizeLike } from "../dim/dim.js";
 import { TraceError } from "../errors.js";
 import { assertNoExtra, readOptions } from "../ops/arguments.js";
 import { currentTrace } from "./current.js";
+import { type Dynamic, DynamicArguments, declarationsOf } from "./dynamic.js";
 import { differenceOf, type Fingerprint } from "./fingerprint.js";
 import { type Call, Recording, treeOf } from "./recording.js";
 import { Replay } from "./replay.js";
@@ -100,7 +100,10 @@ function jitted<Args extends unknown[], Result>(
     if (numbers === "") return entry;
     const count = (tracesOfForm.get(form) ?? 0) + 1;
     tracesOfForm.set(form, count);
-    warnOfTraces(count, "a number among its arguments changes; pass it as a tensor of no dimensions, or declare it dynamic");
+    warnOfTraces(
+      count,
+      "a number among its arguments changes; pass it as a tensor of no dimensions, or declare it dynamic",
+    );
     return entry;
   }
 
@@ -152,14 +155,23 @@ function jitted<Args extends unknown[], Result>(
     const { sizes, numbers } = new DynamicArguments(declarations, args);
     // A function that is written for a Dim may call its methods, so a number comes as a Dim that never changes.
     const copies = new Map<object, object>();
-    const given = [...numbers.keys()].some((holder) => holder !== args) ? mapTensors(args, (tensor) => tensor, copies) : [...args];
+    const given = [...numbers.keys()].some((holder) => holder !== args)
+      ? mapTensors(args, (tensor) => tensor, copies)
+      : [...args];
     for (const [holder, dims] of numbers) {
       for (const key of Object.keys(dims)) {
         const size: SizeLike = Reflect.get(holder, key);
         if (typeof size === "number") Reflect.set(copies.get(holder) ?? given, key, Dim.of(sizeNode(size)));
       }
     }
-    return aliasing(sizes, () => mapTensors(invoke(self, given), (tensor) => tensor, undefined, (size) => usable("jit", size)));
+    return aliasing(sizes, () =>
+      mapTensors(
+        invoke(self, given),
+        (tensor) => tensor,
+        undefined,
+        (size) => usable("jit", size),
+      ),
+    );
   }
 
   return function (this: unknown, ...args) {
@@ -168,12 +180,11 @@ function jitted<Args extends unknown[], Result>(
     const own = signatureOf(args, this, standIns);
     const entry = entries.get(own.form + own.numbers) ?? newEntry(own.form, own.numbers);
     const { carried } = entry;
-    const { tensors, form, numbers } = carried.length > 0 ? signatureOf([args, treeOf({ args: [], carried })], this, standIns) : own;
+    const { tensors, form, numbers } =
+      carried.length > 0 ? signatureOf([args, treeOf({ args: [], carried })], this, standIns) : own;
     const signature = carried.length > 0 ? form + numbers : "";
     const call = { self: this, args, carried, tensors, standIns, binding: standIns?.binding() ?? NO_DIMS };
-    const known = entry.variants.find(
-      (variant) => variant.signature === signature && !variant.replay.obstacleTo(call),
-    );
+    const known = entry.variants.find((variant) => variant.signature === signature && !variant.replay.obstacleTo(call));
     if (known) {
       verify(known, call);
       entry.misses = 0;

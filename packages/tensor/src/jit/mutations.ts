@@ -1,8 +1,9 @@
 // Repeats what a trace wrote to fields, arrays and maps, with each call's own tensors in place of the trace's.
-import { Binding } from "../dim/binding.js";
-import { sizesIn } from "../dim/shape.js";
-import { Dim } from "../dim/dim.js";
+
 import { isTensor } from "../cell.js";
+import type { Binding } from "../dim/binding.js";
+import { Dim } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
 import { TraceError } from "../errors.js";
 import type { Tensor } from "../tensor.js";
 import { isAnyTensor, isObject, isOpaque, isPlainObject, itemsOf, refill } from "./objects.js";
@@ -130,9 +131,7 @@ export class Mutations {
       object instanceof Dim
         ? [...object.declared].every(([name, dim]) => dims.get(name) === dim)
         : isAnyTensor(object) && object.cell.trace === this.#trace;
-    return (
-      this.#copies.has(value) || reaches(value, isOwn, (object) => known.has(object) && !this.#copies.has(object))
-    );
+    return this.#copies.has(value) || reaches(value, isOwn, (object) => known.has(object) && !this.#copies.has(object));
   }
 
   #makerOf(value: unknown, mutation: Mutation, depth = 0): Maker {

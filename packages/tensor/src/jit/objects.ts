@@ -1,7 +1,7 @@
 // What kind of thing a JavaScript object is. Objects from another realm, such as a frame's, count as this one's do.
 
-import { sizesIn } from "../dim/shape.js";
 import { Dim } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
 import type { Tensor } from "../tensor.js";
 
 /** Whether it is an object, and no function. */
@@ -28,7 +28,9 @@ export const isTypedArray = (value: object): value is Uint8Array => ArrayBuffer.
 
 /** Whether it is one of weft's own, whose fields are no state of the user's. */
 export const isOpaque = (value: object): boolean =>
-  isAnyTensor(value) || value instanceof Dim || ("runtime" in value && isObject(value.runtime) && "maxBufferBytes" in value.runtime);
+  isAnyTensor(value) ||
+  value instanceof Dim ||
+  ("runtime" in value && isObject(value.runtime) && "maxBufferBytes" in value.runtime);
 
 /** The elements of an array, a typed array or a set, a map's keys and values in turn, or a date's time. It may be no copy. */
 export function itemsOf(value: object): ArrayLike<unknown> | undefined {

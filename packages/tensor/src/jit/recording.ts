@@ -1,13 +1,14 @@
 // Runs a function in a trace, and gathers what it did: its results, and its writes to tensors and to objects.
-import { type StandIns } from "./dynamic.js";
-import { Conditions, usable } from "../dim/conditions.js";
-import { Binding } from "../dim/binding.js";
+
 import type { GradNode } from "../autograd/tape.js";
 import { type Cell, cellOf } from "../cell.js";
+import type { Binding } from "../dim/binding.js";
+import { Conditions, usable } from "../dim/conditions.js";
 import type { Step } from "../lazy/step.js";
 import type { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
 import type { Differentiable } from "./derivative.js";
+import type { StandIns } from "./dynamic.js";
 import { type Fingerprint, fingerprintOf } from "./fingerprint.js";
 import { Mutations } from "./mutations.js";
 import { type Outsider, Trace } from "./trace.js";

@@ -1,7 +1,8 @@
 // Repeats what a trace recorded: its results, its writes, and the way back for gradients.
-import { Binding } from "../dim/binding.js";
+
 import { type GradNode, isSpent } from "../autograd/tape.js";
 import { type Cell, cellOf, type LiveCell, wrap } from "../cell.js";
+import type { Binding } from "../dim/binding.js";
 import { enqueue } from "../lazy/realize.js";
 import { Step, standIn, type WriteKind } from "../lazy/step.js";
 import type { Value } from "../lazy/value.js";
@@ -109,7 +110,9 @@ export class Replay<Result> {
         if (value !== settledValue && !this.#updated.has(i)) held.push(value.retain());
         inputs.set(this.#placeholders[i], this.#updated.has(i) ? settledValue : value);
       }
-      return this.#function.call(inputs, call.binding, (actual, hasRun) => this.#apply(call, cells, steps, actual, hasRun));
+      return this.#function.call(inputs, call.binding, (actual, hasRun) =>
+        this.#apply(call, cells, steps, actual, hasRun),
+      );
     } catch (error) {
       for (const step of steps.values()) if (!step.isTaken && step.writes.length === 0) step.abandon(error);
       throw error;
@@ -139,7 +142,9 @@ export class Replay<Result> {
     const result = mapTensors(
       tree,
       (traced) => (!trace.outsiderOf(traced.cell) && stored?.get(traced)) || make(traced),
- undefined, call.binding.numberOf,   );
+      undefined,
+      call.binding.numberOf,
+    );
     this.#writeTensors(cells, steps, actual, nodeOf);
     if (steps.size > 0) this.#start(steps, actual, hasRun ? [] : results);
     return result;
@@ -150,7 +155,10 @@ export class Replay<Result> {
     const nodes = new Map<GradNode | undefined, GradNode | undefined>();
     for (const exit of this.#exits) {
       const earlier = exit.earlier.map(({ value, node }) => ({ value: actual(value), node: nodes.get(node) }));
-      nodes.set(exit.node, recordCall(exit, actual(exit.value), exit.ends, [...cells, ...earlier], exit.reached, binding));
+      nodes.set(
+        exit.node,
+        recordCall(exit, actual(exit.value), exit.ends, [...cells, ...earlier], exit.reached, binding),
+      );
     }
     return ({ node }) => (node && isSpent(node) ? node : nodes.get(node));
   }
@@ -167,7 +175,11 @@ export class Replay<Result> {
     );
     const containers = new Map<object, object>();
     for (const item of treeOf(call)) mapTensors(item, (tensor) => tensor, containers);
-    mutations.apply({ containers: [...containers.keys()], binding: call.binding, tensor: (traced) => tensors.get(traced) ?? traced });
+    mutations.apply({
+      containers: [...containers.keys()],
+      binding: call.binding,
+      tensor: (traced) => tensors.get(traced) ?? traced,
+    });
     return tensors;
   }
 

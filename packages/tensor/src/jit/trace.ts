@@ -1,11 +1,12 @@
 // One run of a jitted function. Tensors from outside are never touched: each gets a stand-in cell that holds a
 // placeholder, and what happens to that cell is what a replay repeats.
-import { Conditions, gathering } from "../dim/conditions.js";
-import { Binding } from "../dim/binding.js";
-import { areFixed, isDynamic, shapeWith } from "../dim/shape.js";
-import { type Sizes } from "../dim/dim.js";
+
 import { sameArg } from "@weft/uop/internal";
 import { type Cell, wrap } from "../cell.js";
+import type { Binding } from "../dim/binding.js";
+import { type Conditions, gathering } from "../dim/conditions.js";
+import type { Sizes } from "../dim/dim.js";
+import { areFixed, isDynamic, shapeWith } from "../dim/shape.js";
 import { TraceError } from "../errors.js";
 import type { Step } from "../lazy/step.js";
 import { Value } from "../lazy/value.js";
@@ -60,12 +61,18 @@ export class Trace {
   constructor(readonly conditions: Conditions) {}
 
   /** Calls `body` inside the trace, with a stand-in for each of the distinct tensors in `args`, some with `dynamic` sizes. */
-  run<Result>(args: readonly Tensor[], dynamic: ReadonlyMap<Tensor, Sizes> | undefined, body: (standIns: Tensor[]) => Result): Result {
+  run<Result>(
+    args: readonly Tensor[],
+    dynamic: ReadonlyMap<Tensor, Sizes> | undefined,
+    body: (standIns: Tensor[]) => Result,
+  ): Result {
     setCurrentTrace(this);
     this.#args = args;
     try {
       const outsiders = args.map((tensor, i) => this.#admit(tensor, (given) => given[i], dynamic?.get(tensor)));
-      return gathering(this.conditions, () => body(outsiders.map(({ cell, placeholder }) => new Tensor(cell, placeholder))));
+      return gathering(this.conditions, () =>
+        body(outsiders.map(({ cell, placeholder }) => new Tensor(cell, placeholder))),
+      );
     } finally {
       setCurrentTrace(undefined);
       // The trace outlives this call, and must not keep its batch alive.
@@ -109,7 +116,9 @@ export class Trace {
     this.guards.push((args) => Boolean(current(args)) === hadGrad);
     if (grad) {
       // A cast, since the guard above comes first.
-      const known = this.#byTensor.get(grad) ?? this.#admitUnsigned(grad, (args) => current(args) as Tensor, outsider.placeholder.sizes);
+      const known =
+        this.#byTensor.get(grad) ??
+        this.#admitUnsigned(grad, (args) => current(args) as Tensor, outsider.placeholder.sizes);
       this.guards.push((args) => current(args) === known.locate(args));
       cell.setGrad(new Tensor(known.cell, known.placeholder), true);
     }
@@ -164,7 +173,10 @@ export class Trace {
       const { cell } = locate(args);
       const { value } = cell;
       return (
-        value?.dtype === dtype && value.device === device && (!isFixed || sameArg(value.shape, sizes)) && gradientRole(cell) === role
+        value?.dtype === dtype &&
+        value.device === device &&
+        (!isFixed || sameArg(value.shape, sizes)) &&
+        gradientRole(cell) === role
       );
     });
     return this.#admit(original, locate, sizes);

@@ -1,12 +1,12 @@
 // The arguments and results of a jitted function: tensors and plain values, in nested arrays and objects.
 
-import { type StandIns } from "./dynamic.js";
-import { sizesIn } from "../dim/shape.js";
-import { type SizeLike, Dim } from "../dim/dim.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import { cellOf, isTensor } from "../cell.js";
+import { Dim, type SizeLike } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
 import { TraceError } from "../errors.js";
 import type { Tensor } from "../tensor.js";
+import type { StandIns } from "./dynamic.js";
 import { isObject, isPlainObject } from "./objects.js";
 import { gradientRole } from "./trace.js";
 
@@ -93,7 +93,8 @@ export function signatureOf(args: readonly unknown[], self: unknown, standIns?: 
       const { dtype, device } = cell.value;
       // It runs at each call, and joining an array is several times slower.
       let sizes = "";
-      for (const size of standIns?.tensors.get(item) ?? cell.value.sizes) sizes += typeof size === "number" ? `${size},` : `#${identityOf(size)},`;
+      for (const size of standIns?.tensors.get(item) ?? cell.value.sizes)
+        sizes += typeof size === "number" ? `${size},` : `#${identityOf(size)},`;
       return `${dtype.name}[${sizes}]@${identityOf(device)}/${gradientRole(cell)}`;
     }
     if (isContainer(item)) return `<${describe(item[contents](), deeper(depth))}>`;

@@ -1,12 +1,13 @@
 // Kernels that the user writes, as tensor ops.
-import { isDynamic } from "../dim/shape.js";
-import { Dim } from "../dim/dim.js";
+
 import type { KernelBuffer, KernelBuilder } from "@weft/codegen/internal";
 import { customOp, type Gradient } from "../autograd/custom.js";
 import { assertSynchronous } from "../autograd/mode.js";
 import { heldBy, isTensor, wrap } from "../cell.js";
 import { resolveDevice } from "../device/devices.js";
 import { RecentMap } from "../device/recent.js";
+import { Dim } from "../dim/dim.js";
+import { isDynamic } from "../dim/shape.js";
 import { GradientError, TraceError } from "../errors.js";
 import { currentTrace } from "../jit/current.js";
 import { signatureOf } from "../jit/tree.js";
@@ -67,7 +68,9 @@ function kernelOp<Args extends unknown[], Result extends Outputs>(
     const device = tensors.length > 0 ? deviceOf(name, tensors) : resolveDevice(undefined, name);
     const dynamic = tensors.find(({ shape }) => isDynamic(shape)) ?? plain.find((arg) => arg instanceof Dim);
     if (dynamic) {
-      throw new TraceError(`${name}: a custom kernel is written for fixed sizes, but is given ${dynamic}; leave that out of jit's dynamic`);
+      throw new TraceError(
+        `${name}: a custom kernel is written for fixed sizes, but is given ${dynamic}; leave that out of jit's dynamic`,
+      );
     }
     const inputs = tensors.map(({ dtype, shape }) => ({ dtype, shape }));
     if (plain.some(ArrayBuffer.isView)) throw new TypeError(`${name}: an argument is a typed array; pass a tensor`);

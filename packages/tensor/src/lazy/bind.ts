@@ -23,7 +23,8 @@ export function bindCheck(check: Check, binding: Binding): Check {
   const explain: Check["arg"] = (report) => {
     const error = typeof arg === "function" ? arg(report) : report[0] ? new IndexError(arg) : undefined;
     const words = new Set(error?.message.split(/[\s,[\]()]+/));
-    if (error && [...binding.dims.keys()].some((name) => words.has(name))) error.message = binding.explain(error.message);
+    if (error && [...binding.dims.keys()].some((name) => words.has(name)))
+      error.message = binding.explain(error.message);
     return error;
   };
   return { ...check, arg: explain };

@@ -1,12 +1,13 @@
 // Carries a failed check to every result that was computed from it, and to no other. The host learns of a failure only
 // later, so until then a flag on the device tells the updates that follow.
-import { bindCheck } from "./bind.js";
-import { NO_DIMS } from "../dim/binding.js";
+
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { onArrival } from "../device/queue.js";
 import { type Allocation, allocate, download, Storage } from "../device/storage.js";
+import { NO_DIMS } from "../dim/binding.js";
 import { IndexError } from "../errors.js";
+import { bindCheck } from "./bind.js";
 import { causesOf, type Logic, OpenCauses } from "./causes.js";
 import type { Recipe } from "./recipe.js";
 import { type Origin, Value } from "./value.js";
@@ -136,7 +137,9 @@ export function faultsOf(
   const { lines, checks, outputs } = recipe;
   const own = checks.map((line, i) => {
     const { origin, sources } = lines[line];
-    return origin?.op === "CHECK" ? faultOfCheck(bindCheck(origin, binding), reports[i], binding.shapeOf(lines[sources[1]].shape), errors) : undefined;
+    return origin?.op === "CHECK"
+      ? faultOfCheck(bindCheck(origin, binding), reports[i], binding.shapeOf(lines[sources[1]].shape), errors)
+      : undefined;
   });
   const causes = causesOf(recipe);
   const open = new OpenCauses(causes, [...inputs.map(({ fault }) => fault), ...own], logic);

@@ -1,10 +1,11 @@
 // A recipe as a tensor graph.
-import { sizesIn } from "../dim/shape.js";
-import { type SizeLike } from "../dim/dim.js";
+
 import { dtypes, type Scalar } from "@weft/dtype";
 import type { Graph } from "@weft/schedule";
 import { type Shape, type Size, UOp } from "@weft/uop";
 import { interning, traceNote } from "@weft/uop/internal";
+import type { SizeLike } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
 import { Parameters } from "./parameters.js";
 import type { Line, Recipe } from "./recipe.js";
 
@@ -47,13 +48,16 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
     case "UNWINDOW":
       return UOp.of("UNWINDOW", dtype, src, { windows: origin.arg.windows, shape: sizes() });
     case "PAD":
-      return UOp.of("PAD", dtype, src, { before: margins(origin.arg.before, first), after: margins(origin.arg.after, first + rank) });
+      return UOp.of("PAD", dtype, src, {
+        before: margins(origin.arg.before, first),
+        after: margins(origin.arg.after, first + rank),
+      });
     case "SHRINK": {
       const shape = sizes();
       const starts = shape.map((size, axis) => {
         const whole = src[0].shape[axis];
         return offset(
- origin.arg.starts[axis],
+          origin.arg.starts[axis],
           first + axis,
           typeof whole === "number" && typeof size === "number" ? whole - size : undefined,
         );
@@ -84,7 +88,9 @@ export function graphOf(
     count += argumentKnobs(line) + line.shape.length;
     return count - argumentKnobs(line) - line.shape.length;
   });
-  const sizeKnobs = lines.map((line, i) => sizesIn(line.shape).map((_, axis) => firsts[i] + argumentKnobs(line) + axis));
+  const sizeKnobs = lines.map((line, i) =>
+    sizesIn(line.shape).map((_, axis) => firsts[i] + argumentKnobs(line) + axis),
+  );
   const parameters = new Parameters([knobs, ...others], sizeKnobs.flat(), keepsConstants);
 
   const nodes: UOp[] = [];
@@ -95,7 +101,9 @@ export function graphOf(
       const node = nodeFor(line, firsts[i], src, parameters, `input${inputs.length}`);
       if (!line.origin) inputs.push(node);
       else if (line.madeBy) traceNote(node, { op: line.madeBy });
-      const shape = sizesIn(line.shape).map((size, axis) => settled(size, node.shape[axis], sizeKnobs[i][axis], parameters));
+      const shape = sizesIn(line.shape).map((size, axis) =>
+        settled(size, node.shape[axis], sizeKnobs[i][axis], parameters),
+      );
       nodes.push(
         shape.every((size, axis) => size === node.shape[axis])
           ? node

@@ -1,9 +1,10 @@
 // A graph of values written down without the values, so that it can be cached and run again on others.
-import { sizesIn } from "../dim/shape.js";
-import { Dim } from "../dim/dim.js";
+
 import type { DType, Scalar } from "@weft/dtype";
 import type { Shape } from "@weft/uop";
 import { postorder, sameArg } from "@weft/uop/internal";
+import { Dim } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
 import type { Origin, Value } from "./value.js";
 
 /** One value of a recipe. It is an input if it has no origin. */

@@ -1,6 +1,6 @@
 // Finds the plan for a recipe. A plan is first made for the recipe's own sizes and constants. When the same recipe
 // comes again with others, those that changed become parameters.
-import { Binding, NO_DIMS } from "../dim/binding.js";
+
 import type { Device } from "@weft/codegen";
 import { type Variables, valueOfSize } from "@weft/codegen/internal";
 import type { Scalar } from "@weft/dtype";
@@ -9,6 +9,7 @@ import { assertFits, perDevice } from "../device/devices.js";
 import { Executable } from "../device/executable.js";
 import { RecentMap } from "../device/recent.js";
 import { Storage } from "../device/storage.js";
+import { type Binding, NO_DIMS } from "../dim/binding.js";
 import { compile } from "../plan/compile.js";
 import { kernelsOf } from "../plan/kernels.js";
 import { sources } from "../plan/sources.js";
@@ -76,7 +77,8 @@ function planFor(
   const variables = parameters.match(recipe.knobs);
   if (!variables) throw new Error("weft bug: a plan does not fit the recipe that it was made for");
   const admit = ({ buffers }: Plan): void => {
-    for (const { dtype, length } of buffers) assertFits(device, dtype, valueOfSize(length, { ...variables, ...binding.variables }), "realize");
+    for (const { dtype, length } of buffers)
+      assertFits(device, dtype, valueOfSize(length, { ...variables, ...binding.variables }), "realize");
   };
   const mostPackedBytes = MOST_PACKED_SHARE * device.runtime.maxBufferBytes;
   const executable = new Executable(device, compile(graph, kernelsOf(device), { constants, mostPackedBytes, admit }));

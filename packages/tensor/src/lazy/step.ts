@@ -1,9 +1,10 @@
 // A step is a set of updates that take effect together or not at all: an op in place, a backward pass, an optimizer's
 // step. A failed check is dealt with on the device, by the guards in the new values. Any other failure is dealt with
 // here, by going back to the values from before.
-import { graphShape } from "../dim/shape.js";
+
 import type { Device } from "@weft/codegen";
 import type { Cell } from "../cell.js";
+import { graphShape } from "../dim/shape.js";
 import { asError } from "../errors.js";
 import { awaitOutcome, closeStep, type Notice, noteFailure, openStep, pruned } from "./report.js";
 import { Value } from "./value.js";
@@ -45,7 +46,9 @@ export interface Write {
 export function standIn(source: Value): Value {
   const { device, dtype, shape, base } = source;
   // Only `base` is kept if it is in memory, or stand-ins would pile up from step to step.
-  const value = Value.lazy(device, dtype, { op: "RESHAPE", arg: { shape: graphShape(shape) } }, [base.storage ? base : source]);
+  const value = Value.lazy(device, dtype, { op: "RESHAPE", arg: { shape: graphShape(shape) } }, [
+    base.storage ? base : source,
+  ]);
   return Object.assign(value, { depth: source.depth, age: source.age, epoch: source.epoch, extremes: source.extremes });
 }
 

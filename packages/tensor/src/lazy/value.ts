@@ -1,13 +1,14 @@
 // What a tensor holds at one moment. A value is a node of the tensor graph until it is computed; then it swaps its
 // sources for storage. Immutable nodes could not let go of their history like that, so values become UOps only when
 // a plan is made.
-import { areFixed, sizesIn, isDynamic, shapeFromGraph, graphShape, mostElementsOf } from "../dim/shape.js";
-import { type Sizes, Dim } from "../dim/dim.js";
+
 import type { Device } from "@weft/codegen";
 import type { DType, HostArray } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
+import type { Dim, Sizes } from "../dim/dim.js";
+import { areFixed, graphShape, isDynamic, mostElementsOf, shapeFromGraph, sizesIn } from "../dim/shape.js";
 import type { Layout } from "../shard/layout.js";
 import type { Notice } from "./report.js";
 
@@ -68,7 +69,9 @@ function hasDynamicArgument({ op, arg }: Origin): boolean {
 function shapeFor(origin: Origin, sources: readonly Value[]): readonly number[] {
   if (!isOperation(origin)) return sources[0]?.shape ?? [];
   const isFixed = sources.every(({ shape }) => !isDynamic(shape));
-  return shapeFromGraph(shapeOf(origin, isFixed ? sources : sources.map(({ shape }) => ({ shape: graphShape(shape) }))));
+  return shapeFromGraph(
+    shapeOf(origin, isFixed ? sources : sources.map(({ shape }) => ({ shape: graphShape(shape) }))),
+  );
 }
 
 // A pointwise chain on repeated elements that is longer than this is taken to be meant at its full size.
@@ -112,7 +115,9 @@ export class Value {
     storage?: Storage,
   ) {
     this.storage = storage;
-    this.traced = origin ? sources.some(({ traced }) => traced) || isDynamic(shape) || hasDynamicArgument(origin) : !storage;
+    this.traced = origin
+      ? sources.some(({ traced }) => traced) || isDynamic(shape) || hasDynamicArgument(origin)
+      : !storage;
     this.#inflatedRun = this.#countInflated();
     this.#isSuspect = this.#mayFailCheck();
     for (const source of sources) source.retain();
@@ -240,7 +245,8 @@ export class Value {
   #countInflated(): number {
     if (!this.origin || !isOperation(this.origin) || this.origin.op === "REDUCE") return 0;
     const { op } = this.origin;
-    if (op === "EXPAND" || op === "WINDOW") return mostElementsOf(this.shape) > mostElementsOf(this.sources[0].shape) ? 1 : 0;
+    if (op === "EXPAND" || op === "WINDOW")
+      return mostElementsOf(this.shape) > mostElementsOf(this.sources[0].shape) ? 1 : 0;
     const runs = this.sources.filter(({ shape }) => shape.length > 0).map((s) => (s.storage ? 0 : s.#inflatedRun));
     const shortest = runs.reduce((a, b) => Math.min(a, b), runs[0] ?? 0);
     return shortest === 0 || isView(op) ? shortest : shortest + 1;

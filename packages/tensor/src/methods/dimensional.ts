@@ -1,4 +1,4 @@
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
 import { assertNoExtra, type Dims, type DTypeLike, existingAxis } from "../ops/arguments.js";
 import { bitcast, contiguous } from "../ops/convert.js";
 import { amax, amin, argmax, argmin, max, min, type ValuesAndIndices } from "../ops/extrema.js";

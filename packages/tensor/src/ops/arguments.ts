@@ -1,14 +1,15 @@
 // Checks on what a user passes to an op. Each takes the op's name first, for its error.
-import { TraceError } from "../errors.js";
-import { requireSizes, usable } from "../dim/conditions.js";
-import { sizesIn } from "../dim/shape.js";
-import { leastOf } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes, Dim } from "../dim/dim.js";
+
 import { type DType, DTypeError, type DTypeName, isInteger } from "@weft/dtype";
 import { resolveDType } from "@weft/dtype/internal";
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
+import { leastOf } from "../dim/arithmetic.js";
+import { requireSizes, usable } from "../dim/conditions.js";
+import { Dim, type SizeLike, type Sizes } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
+import { TraceError } from "../errors.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 
@@ -29,7 +30,9 @@ export const listOf = <Item>(items: Item | readonly Item[]): readonly Item[] =>
 /** A value as an error message shows it. */
 export function show(value: unknown): string {
   if (Array.isArray(value)) {
-    const items = sizesIn<unknown>(value).slice(0, 12).map((item) => (Array.isArray(item) ? "[...]" : show(item)));
+    const items = sizesIn<unknown>(value)
+      .slice(0, 12)
+      .map((item) => (Array.isArray(item) ? "[...]" : show(item)));
     return `[${items.join(", ")}${value.length > items.length ? ", ..." : ""}]`;
   }
   if (typeof value === "string") return `"${value}"`;
@@ -92,7 +95,8 @@ export function assertNoExtra(name: string, args: ArrayLike<unknown>, count: num
 
 /** Throws for a Dim, where an op can take only a number. */
 function assertFixed(name: string, label: string, value: unknown): void {
-  if (value instanceof Dim) throw new TraceError(`${name}: ${label} must be a fixed number, but is the dynamic size ${value}`);
+  if (value instanceof Dim)
+    throw new TraceError(`${name}: ${label} must be a fixed number, but is the dynamic size ${value}`);
 }
 
 /** The value, which must be a number from `min` to `max`. */

@@ -1,6 +1,7 @@
 // Comparisons of integers are exact: neither side is first wrapped to the other's dtype, or rounded to float32.
-import { Dim } from "../dim/dim.js";
+
 import { type DType, dtypes, isInteger } from "@weft/dtype";
+import { Dim } from "../dim/dim.js";
 import type { Tensor } from "../tensor.js";
 import { elementwise, type Pointwise } from "./elementwise.js";
 import { commonType, holds, isScalar, type Operand, resultType, type ScalarLike, totalType } from "./promotion.js";

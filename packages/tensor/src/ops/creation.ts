@@ -1,8 +1,5 @@
 // Ops that make a tensor from a description of its elements.
-import { TraceError } from "../errors.js";
-import { requireSizes, usable } from "../dim/conditions.js";
-import { sizeAdd, sizeSub, sizeMul, sizeCeilDiv, leastOf, mostOf, sizeMax } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes, Dim } from "../dim/dim.js";
+
 import type { Device } from "@weft/codegen";
 import { type DType, DTypeError, dtypes, type HostArray, isInteger, toStorage } from "@weft/dtype";
 import { isBigInt } from "@weft/dtype/internal";
@@ -10,9 +7,23 @@ import { elementsOf } from "@weft/uop/internal";
 import { setRequiresGrad } from "../autograd/tape.js";
 import { heldBy } from "../cell.js";
 import { assertFits, resolveDevice } from "../device/devices.js";
+import { leastOf, mostOf, sizeAdd, sizeCeilDiv, sizeMax, sizeMul, sizeSub } from "../dim/arithmetic.js";
+import { requireSizes, usable } from "../dim/conditions.js";
+import { Dim, type SizeLike, type Sizes } from "../dim/dim.js";
+import { TraceError } from "../errors.js";
 import { hostInput, iota, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertNoExtra, type DTypeLike, dtypeArgument, flag, optionalBefore, readOptions, realNumber, shapeArgument, sizeArgument } from "./arguments.js";
+import {
+  assertNoExtra,
+  type DTypeLike,
+  dtypeArgument,
+  flag,
+  optionalBefore,
+  readOptions,
+  realNumber,
+  shapeArgument,
+  sizeArgument,
+} from "./arguments.js";
 import { alu, cast, filled, noteBounds, positions } from "./nodes.js";
 import { elementFor, type ScalarLike } from "./promotion.js";
 import { composite } from "./scope.js";
@@ -89,7 +100,9 @@ function progression(device: Device, start: SizeLike, step: number, length: Size
 /** `arange` with a dynamic end, or two. */
 function dynamicRange(start: SizeLike, end: SizeLike, step: number, options: CreationOptions): Tensor {
   if (![leastOf(start), leastOf(end), step].every((value) => (value | 0) === value)) {
-    throw new TraceError(`arange: with a dynamic size, ${start}, ${end} and the step ${step} must all be int32; scale the result instead`);
+    throw new TraceError(
+      `arange: with a dynamic size, ${start}, ${end} and the step ${step} must all be int32; scale the result instead`,
+    );
   }
   const refusal = (): Error => new RangeError(`arange: a step of ${step} does not lead from ${start} to ${end}`);
   if (step === 0) throw refusal();
@@ -112,7 +125,8 @@ export function arange(first: SizeLike, second?: SizeLike | ArangeOptions, third
   assertNoExtra("arange", arguments, 3);
   const [stop, given] = optionalBefore<SizeLike, ArangeOptions>(second, third);
   const options = readOptions("arange", given, ["step", ...CREATION_KEYS]);
-  const bound = (label: string, value: SizeLike): SizeLike => value instanceof Dim ? usable("arange", value) : realNumber("arange", label, value);
+  const bound = (label: string, value: SizeLike): SizeLike =>
+    value instanceof Dim ? usable("arange", value) : realNumber("arange", label, value);
   const start = bound("start", stop === undefined ? 0 : first);
   const end = bound("end", stop ?? first);
   const step = realNumber("arange", "step", options.step ?? 1);
@@ -159,7 +173,10 @@ export function eye(n: SizeLike, options?: EyeOptions): Tensor {
 function evenlySpaced(dtype: DType, from: number, to: number, length: number): HostArray {
   const step = (to - from) / Math.max(length - 1, 1);
   const at = (i: number): number => (i === 0 || i < length >> 1 ? from + i * step : to - (length - 1 - i) * step);
-  return toStorage(dtype, Float64Array.from({ length }, (_, i) => at(i)));
+  return toStorage(
+    dtype,
+    Float64Array.from({ length }, (_, i) => at(i)),
+  );
 }
 
 /** `steps` evenly spaced numbers from `start` to `end`, both included, in float32 unless a dtype is given. */
@@ -179,7 +196,8 @@ export function linspace(start: number, end: number, steps: SizeLike, options?: 
         elementFor("linspace", dtype, value);
         return isInteger(dtype) ? Math.trunc(value) : value;
       });
-      if (typeof length === "number") return upload(device, dtype, [length], evenlySpaced(dtype, from, to, length), "linspace");
+      if (typeof length === "number")
+        return upload(device, dtype, [length], evenlySpaced(dtype, from, to, length), "linspace");
       return hostInput(device, dtype, length, (numberOf) => evenlySpaced(dtype, from, to, numberOf(length)));
     },
   );

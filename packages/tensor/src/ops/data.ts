@@ -1,13 +1,14 @@
 // Makes a tensor from JavaScript's own data.
-import { Dim } from "../dim/dim.js";
+
 import { arrayTypeOf, type DType, dtypes, type HostArray, isInteger, type Scalar, toStorage } from "@weft/dtype";
 import { dtypeOfArray, isBigInt } from "@weft/dtype/internal";
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import { isTensor } from "../cell.js";
+import { Dim } from "../dim/dim.js";
 import { constant, iota, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertNoExtra, readOptions, show, fixedShapeArgument } from "./arguments.js";
+import { assertNoExtra, fixedShapeArgument, readOptions, show } from "./arguments.js";
 import { CREATION_KEYS, type CreationOptions, create } from "./creation.js";
 import { alu, reshaped, select } from "./nodes.js";
 import { elementFor, isScalar, type ScalarLike } from "./promotion.js";
@@ -63,7 +64,8 @@ function flattenNested(data: unknown): Flat {
   }
 
   visit(data, 0);
-  const has = (type: string): boolean => values.some((value) => (value instanceof Dim ? "number" : typeof value) === type);
+  const has = (type: string): boolean =>
+    values.some((value) => (value instanceof Dim ? "number" : typeof value) === type);
   const plain = values.length === 0 || has("number") ? dtypes.float32 : has("bigint") ? dtypes.int64 : dtypes.bool;
   return { values, shape, dtype: (rowTypes.size === 1 ? [...rowTypes][0] : undefined) ?? plain };
 }
@@ -106,10 +108,15 @@ export function tensor(data: TensorData, options?: TensorOptions): Tensor {
   return create("tensor", shape, natural, read, (device, dtype) => {
     if (hasNoDim(values)) return upload(device, dtype, shape, stored(dtype, values), "tensor");
     const items = Array.from(values);
-    const fixed = stored(dtype, items.map((item) => (item instanceof Dim ? 0 : item)));
+    const fixed = stored(
+      dtype,
+      items.map((item) => (item instanceof Dim ? 0 : item)),
+    );
     const places = iota(device, dtypes.int32, items.length);
     const withSize = (rest: Tensor, item: ScalarLike, i: number): Tensor =>
-      item instanceof Dim ? select(alu("EQ", places, i), constant(device, dtype, elementFor("tensor", dtype, item)), rest) : rest;
+      item instanceof Dim
+        ? select(alu("EQ", places, i), constant(device, dtype, elementFor("tensor", dtype, item)), rest)
+        : rest;
     return reshaped(items.reduce(withSize, upload(device, dtype, [items.length], fixed, "tensor")), shape);
   });
 }

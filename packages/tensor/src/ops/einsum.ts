@@ -1,9 +1,10 @@
 // Einstein summation, as a series of contractions of two tensors each.
-import { requireSizes } from "../dim/conditions.js";
-import { mostOf, sizeProduct } from "../dim/arithmetic.js";
-import { type SizeLike } from "../dim/dim.js";
+
 import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
+import { mostOf, sizeProduct } from "../dim/arithmetic.js";
+import { requireSizes } from "../dim/conditions.js";
+import type { SizeLike } from "../dim/dim.js";
 import { deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { isOptions, optional, show } from "./arguments.js";
@@ -58,9 +59,13 @@ function assertSizes(inputs: readonly Label[][], operands: readonly Tensor[]): v
       const [size, own] = [x.sizes[axis], x.sizes[inputs[i].indexOf(label)]];
       const known = sizes.get(label) ?? size;
       const name = typeof label === "string" ? label : "...";
-      const message = (other: SizeLike): string => `einsum: "${name}" has size ${other}, but ${size} in dim ${axis} of operand ${i}, a ${x}`;
+      const message = (other: SizeLike): string =>
+        `einsum: "${name}" has size ${other}, but ${size} in dim ${axis} of operand ${i}, a ${x}`;
       requireSizes(size, "==", own, () => new ShapeError(message(own)));
-      sizes.set(label, broadcastSize(known, size, () => message(known)));
+      sizes.set(
+        label,
+        broadcastSize(known, size, () => message(known)),
+      );
     });
   });
 }

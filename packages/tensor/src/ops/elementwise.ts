@@ -1,8 +1,9 @@
 // Applies a rule to each element: everything that pointwise ops share, from promotion to the gradient's shape.
-import { usable } from "../dim/conditions.js";
-import { TraceError } from "../errors.js";
-import { Dim } from "../dim/dim.js";
+
 import { type DType, DTypeError, dtypes, isInteger, type Scalar } from "@weft/dtype";
+import { usable } from "../dim/conditions.js";
+import { Dim } from "../dim/dim.js";
+import { TraceError } from "../errors.js";
 import { constant, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { narrowed } from "./integers.js";
@@ -35,7 +36,8 @@ export interface Pointwise {
 function withWideNumber(name: string, rule: Pointwise, dtype: DType, operands: readonly Operand[]): Tensor | undefined {
   for (const operand of operands) {
     if (!(operand instanceof Dim)) continue;
-    const refusal = (): Error => new TraceError(`${name}: ${dtype} cannot hold the dynamic size ${operand}; cast the tensor with to()`);
+    const refusal = (): Error =>
+      new TraceError(`${name}: ${dtype} cannot hold the dynamic size ${operand}; cast the tensor with to()`);
     requireHeld(rule.wraps && dtype.bits < 64 ? dtypes.int32 : dtype, usable(name, operand), refusal);
   }
   const wide = operands.filter(
@@ -72,7 +74,9 @@ export function elementwise(name: string, rule: Pointwise, dtype: DType, operand
   }
 
   return composite(() => {
-    const inputs = operands.map((operand) => (isScalar(operand) ? constant(device, working, operand instanceof Dim ? usable(name, operand) : operand) : operand));
+    const inputs = operands.map((operand) =>
+      isScalar(operand) ? constant(device, working, operand instanceof Dim ? usable(name, operand) : operand) : operand,
+    );
     const forward = (): Tensor => {
       const result = rule.value(...inputs.map(prepare));
       return result.dtype === working ? cast(result, dtype) : result;

@@ -1,9 +1,10 @@
 // Ops that read or write at positions that another tensor holds.
-import { requireSizes, requireShape } from "../dim/conditions.js";
-import { sizeSub, leastOf } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
+import { leastOf, sizeSub } from "../dim/arithmetic.js";
+import { requireShape, requireSizes } from "../dim/conditions.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
 import { IndexError } from "../errors.js";
 import { deviceOf, isKnownWithin, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -70,13 +71,16 @@ function readAxis(name: string, x: Tensor, dim: number, index: Tensor): number {
 }
 
 function indicesInto(name: string, x: Tensor, axis: number, index: Tensor): Tensor {
-  return withDimension(checkedIndices(index, indexedSizes(x)[axis], `${name}: an index is outside dim ${axis} of a ${x}`));
+  return withDimension(
+    checkedIndices(index, indexedSizes(x)[axis], `${name}: an index is outside dim ${axis} of a ${x}`),
+  );
 }
 
 /** Throws unless the index has the rank of `x`, and is no larger on any axis but `free`. */
 function assertWithin(name: string, index: Tensor, label: string, x: Tensor, free?: number): void {
   const [sizes, room] = [indexedSizes(index), indexedSizes(x)];
-  const refusal = (): Error => new ShapeError(`${name}: the index ${show(index.shape)} does not fit the dims of ${label} ${show(x.shape)}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: the index ${show(index.shape)} does not fit the dims of ${label} ${show(x.shape)}`);
   if (sizes.length !== room.length) throw refusal();
   for (const [axis, size] of sizes.entries()) if (axis !== free) requireSizes(size, "<=", room[axis], refusal);
 }
@@ -118,7 +122,8 @@ function copySlices(name: string, x: Tensor, dim: number, index: Tensor, source:
   const axis = readAxis(name, x, dim, index);
   assertSameType(name, source, x);
   const at = forEachLine(name, x, axis, index);
-  const refusal = (): Error => new ShapeError(`${name}: the source must be ${show(at.shape)}, but is ${show(source.shape)}`);
+  const refusal = (): Error =>
+    new ShapeError(`${name}: the source must be ${show(at.shape)}, but is ${show(source.shape)}`);
   requireShape(indexedSizes(source), at.sizes, refusal);
   return scatterAlong("set", withDimension(x), axis, at, source.reshape(at.sizes)).reshape(x.sizes);
 }

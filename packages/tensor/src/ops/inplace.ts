@@ -1,10 +1,11 @@
 // Ops that give a tensor a new value. They change that tensor alone: one made from it earlier keeps the earlier value.
-import { sizesOf } from "./arguments.js";
+
 import { DTypeError } from "@weft/dtype";
 import { sameArg } from "@weft/uop/internal";
 import { constant, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assign } from "../update.js";
+import { sizesOf } from "./arguments.js";
 import { zerosOf } from "./nodes.js";
 import { assertBroadcastsTo, categoryOf, elementFor, isScalar, type Operand } from "./promotion.js";
 import { composite, operation } from "./scope.js";

@@ -1,8 +1,9 @@
 // Keeps integers from wrapping where PyTorch's would not. PyTorch totals them in int64, which is slow on a GPU, so weft
 // keeps 32 bits and checks the result, unless the bounds of the input show that it fits.
-import { mostOf } from "../dim/arithmetic.js";
-import { type SizeLike } from "../dim/dim.js";
+
 import { type DType, DTypeError, dtypes, isInteger, limits } from "@weft/dtype";
+import { mostOf } from "../dim/arithmetic.js";
+import type { SizeLike } from "../dim/dim.js";
 import type { Tensor } from "../tensor.js";
 import { failingIf } from "./checks.js";
 import { boundsOf, cast, noteBounds } from "./nodes.js";

@@ -1,8 +1,9 @@
 // Ops that make one tensor of several.
-import { requireShape } from "../dim/conditions.js";
-import { type Sizes } from "../dim/dim.js";
+
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
+import { requireShape } from "../dim/conditions.js";
+import type { Sizes } from "../dim/dim.js";
 import { deviceOf, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra, axisOf, readOptions, show } from "./arguments.js";
@@ -37,7 +38,8 @@ export function cat(tensors: readonly Tensor[], options?: DimOptions): Tensor {
   const axis = axisOf("cat", first, dim);
   const sizesFor = (x: Tensor): Sizes => first.sizes.with(axis, isSkipped(x) ? 0 : (x.sizes[axis] ?? 0));
   for (const x of tensors.filter((tensor) => !isSkipped(tensor))) {
-    const refusal = (): Error => new ShapeError(`cat: cannot join ${show(first.shape)} and ${show(x.shape)} along dim ${axis}`);
+    const refusal = (): Error =>
+      new ShapeError(`cat: cannot join ${show(first.shape)} and ${show(x.shape)} along dim ${axis}`);
     requireShape(x.sizes, sizesFor(x), refusal);
   }
   const dtype = commonType("cat", tensors);
@@ -55,7 +57,11 @@ export function stack(tensors: readonly Tensor[], options?: DimOptions): Tensor 
   const [first] = tensors;
   const axis = axisOf("stack", first, dim, first.shape.length + 1);
   for (const { sizes } of tensors) {
-    requireShape(sizes, first.sizes, () => new ShapeError(`stack: the shapes ${show(first.shape)} and ${show(sizes)} differ`));
+    requireShape(
+      sizes,
+      first.sizes,
+      () => new ShapeError(`stack: the shapes ${show(first.shape)} and ${show(sizes)} differ`),
+    );
   }
   const dtype = commonType("stack", tensors);
   return composite(() => {

@@ -1,11 +1,24 @@
 // Products of matrices, and their triangles and diagonals.
-import { requireSizes } from "../dim/conditions.js";
-import { sizeAdd, sizeSub, sizeMul, mostOf, sizeMin, sizeMax } from "../dim/arithmetic.js";
-import { type SizeLike } from "../dim/dim.js";
+
 import { ShapeError } from "@weft/uop";
+import { mostOf, sizeAdd, sizeMax, sizeMin, sizeMul, sizeSub } from "../dim/arithmetic.js";
+import { requireSizes } from "../dim/conditions.js";
+import type { SizeLike } from "../dim/dim.js";
 import { asAlias } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, assertNoExtra, assertSameType, axesOf, optional, readOptions, shapeOf, show, wholeNumber, sizeArgument, sizesOf } from "./arguments.js";
+import {
+  assertKind,
+  assertNoExtra,
+  assertSameType,
+  axesOf,
+  optional,
+  readOptions,
+  shapeOf,
+  show,
+  sizeArgument,
+  sizesOf,
+  wholeNumber,
+} from "./arguments.js";
 import { alu, broadcast, onAxis, positions, reduced, upTo, withRank } from "./nodes.js";
 import { broadcastShape } from "./promotion.js";
 import { computedIn } from "./reduce.js";

@@ -1,13 +1,29 @@
 // Ops that change the shape of a tensor, or the order of its elements.
-import { TraceError } from "../errors.js";
-import { requireSizes, requireShape } from "../dim/conditions.js";
-import { sizeSub, sizeMul, sizeFloorDiv, sizeMod, mostOf, sizeProduct } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+
 import { ShapeError } from "@weft/uop";
 import { elementsOf, sameArg } from "@weft/uop/internal";
+import { mostOf, sizeFloorDiv, sizeMod, sizeMul, sizeProduct, sizeSub } from "../dim/arithmetic.js";
+import { requireShape, requireSizes } from "../dim/conditions.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
+import { TraceError } from "../errors.js";
 import { asAlias, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertNoExtra, axesOf, axisOf, type Dims, existingAxis, listOf, optional, readOptions, shapeArgument, shapeOf, show, wholeNumbers, sizeArguments, sizesOf } from "./arguments.js";
+import {
+  assertNoExtra,
+  axesOf,
+  axisOf,
+  type Dims,
+  existingAxis,
+  listOf,
+  optional,
+  readOptions,
+  shapeArgument,
+  shapeOf,
+  show,
+  sizeArguments,
+  sizesOf,
+  wholeNumbers,
+} from "./arguments.js";
 import { broadcast, onAxis, reshaped, upTo, withRank } from "./nodes.js";
 import { assertBroadcastsTo } from "./promotion.js";
 import { along } from "./regions.js";

@@ -1,12 +1,13 @@
 // Nodes of the tensor graph, for the forward half of an op. Nothing here checks its arguments or records a gradient,
 // and a step with nothing to do gives back the tensor that it was given.
-import { graphShape } from "../dim/shape.js";
-import { type SizeLike, type Sizes, Dim } from "../dim/dim.js";
+
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes, isInteger, limits, type Scalar } from "@weft/dtype";
 import type { AluOp, Reducer } from "@weft/uop";
 import { isComparison, sameArg } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
+import { Dim, type SizeLike, type Sizes } from "../dim/dim.js";
+import { graphShape } from "../dim/shape.js";
 import { constant, iota, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { holds, type ScalarLike } from "./promotion.js";

@@ -1,8 +1,8 @@
 // Powers. The common exponents are products and roots, which are quicker than the general formula.
 
+import { DTypeError, dtypes } from "@weft/dtype";
 import { requireSizes } from "../dim/conditions.js";
 import { Dim } from "../dim/dim.js";
-import { DTypeError, dtypes } from "@weft/dtype";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra } from "./arguments.js";
 import { elementwise, type Pointwise } from "./elementwise.js";

@@ -1,8 +1,9 @@
 // The gradients of `prod` and `cumprod`. Dividing by each element is quick, but its special case for zeros cannot be
 // differentiated again. So a pass that records its work takes a form that only multiplies and adds.
-import { mostOf, sizeProduct } from "../dim/arithmetic.js";
+
 import { dtypes } from "@weft/dtype";
 import type { Derivative } from "../autograd/tape.js";
+import { mostOf, sizeProduct } from "../dim/arithmetic.js";
 import type { Tensor } from "../tensor.js";
 import { onAxis, upTo } from "./nodes.js";
 import { bordered } from "./regions.js";
@@ -33,9 +34,7 @@ export function productOfOthers(x: Tensor, axes: readonly number[]): Tensor {
   const kept = upTo(x.shape.length).filter((axis) => !axes.includes(axis));
   const order = [...kept, ...axes];
   const turned = x.permute(order);
-  const lines = turned.reshape(
-    [turned.sizes.slice(0, kept.length), turned.sizes.slice(kept.length)].map(sizeProduct),
-  );
+  const lines = turned.reshape([turned.sizes.slice(0, kept.length), turned.sizes.slice(kept.length)].map(sizeProduct));
   const earlier = (input: Tensor): Tensor => shifted(input, 1, 1, 1).cumprod(1);
   return earlier(lines)
     .mul(earlier(lines.flip([1])).flip([1]))

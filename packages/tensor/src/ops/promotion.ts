@@ -1,11 +1,12 @@
 // The dtype and the shape in which the operands of an op meet.
-import { requireSizes, requireUnrepeated, usable } from "../dim/conditions.js";
-import { sizesIn } from "../dim/shape.js";
-import { type SizeLike, type Sizes, Dim } from "../dim/dim.js";
+
 import { type DType, DTypeError, dtypes, isInteger, limits, promote, type Scalar } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
+import { requireSizes, requireUnrepeated, usable } from "../dim/conditions.js";
+import { Dim, type SizeLike, type Sizes } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
 import type { Tensor } from "../tensor.js";
 import { show } from "./arguments.js";
 
@@ -110,7 +111,11 @@ export function broadcastShape(name: string, shapes: readonly Sizes[]): Sizes {
     const [long, short] = a.length >= b.length ? [a, b] : [b, a];
     return long.map((size, axis) => {
       const other = short[axis - long.length + short.length] ?? 1;
-      return broadcastSize(size, other, () => `${name}: cannot broadcast ${show(a)} with ${show(b)}: sizes ${size} and ${other} differ`);
+      return broadcastSize(
+        size,
+        other,
+        () => `${name}: cannot broadcast ${show(a)} with ${show(b)}: sizes ${size} and ${other} differ`,
+      );
     });
   });
 }
@@ -120,7 +125,8 @@ export function assertBroadcastsTo(name: string, label: string, tensor: Tensor, 
   const { sizes } = heldBy(tensor, name);
   const wanted = sizesIn(shape);
   const extra = wanted.length - sizes.length;
-  const message = (): string => `${name}: ${label} has shape ${show(sizes)}, which does not broadcast to ${show(wanted)}`;
+  const message = (): string =>
+    `${name}: ${label} has shape ${show(sizes)}, which does not broadcast to ${show(wanted)}`;
   if (extra < 0) throw new ShapeError(message());
   sizes.forEach((size, axis) => {
     if (size !== 1 && size !== wanted[axis + extra]) requireUnrepeated(size, wanted[axis + extra], [size], message);

@@ -1,9 +1,10 @@
 // Random tensors. The host holds only a key and a count of draws, and passes them as data: so a new draw compiles
 // nothing, and a jitted function draws on each call just what it would without `jit`.
-import { sizeProduct } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+
 import type { Device } from "@weft/codegen";
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
+import { sizeProduct } from "../dim/arithmetic.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
 import { TraceError } from "../errors.js";
 import { currentTrace } from "../jit/current.js";
 import { hostInput, iota } from "../primitive.js";
@@ -74,12 +75,7 @@ function normal([word]: Words, dtype: DType): Tensor {
   return cast(alu("MUL", alu("MUL", select(alu("LT", w, 5), centre, tail), u), Math.SQRT2), dtype);
 }
 
-function draw(
-  name: string,
-  sizes: Sizes,
-  options: CreationOptions | undefined,
-  from: typeof uniform,
-): Tensor {
+function draw(name: string, sizes: Sizes, options: CreationOptions | undefined, from: typeof uniform): Tensor {
   const shape = shapeArgument(name, sizes);
   return create(name, shape, dtypes.float32, readOptions(name, options, CREATION_KEYS), (device, dtype) => {
     if (dtype.kind !== "float") throw new DTypeError(`${name}: the dtype must be float, but is ${dtype}`);

@@ -1,12 +1,13 @@
 // Sums, products, moments, norms and logical reductions.
-import { requireSizes } from "../dim/conditions.js";
-import { leastOf, sizeProduct } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
 import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
+import { leastOf, sizeProduct } from "../dim/arithmetic.js";
+import { requireSizes } from "../dim/conditions.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
 import type { Tensor } from "../tensor.js";
 import {
   assertKind,
@@ -159,7 +160,8 @@ function spread(name: "var" | "std", x: Tensor, args: ReduceArguments<VarianceOp
   assertKind(name, "the input", x, "float");
   realNumber(name, "correction", correction);
   return computedIn(x.dtype, x, (input) => {
-    const freedom = typeof count === "number" ? Math.max(count - correction, 0) : scalarLike(input, count).sub(correction).clamp(0);
+    const freedom =
+      typeof count === "number" ? Math.max(count - correction, 0) : scalarLike(input, count).sub(correction).clamp(0);
     // Centring first keeps the digits that the mean of squares would cancel.
     const variance = sumOver(input.sub(centreOf(input, axes)).square(), axes).div(freedom);
     return (name === "std" ? root(variance, 2) : variance).reshape(shape);

@@ -1,9 +1,10 @@
 // Boxes, borders and windows: what slices, convolutions and pools are made of. They come in pairs, each the
 // derivative of the other, and trust their arguments.
-import { graphShape } from "../dim/shape.js";
-import { sizeAdd, sizeSub, leastOf, sizeMax } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+
 import { sameArg, type Window } from "@weft/uop/internal";
+import { leastOf, sizeAdd, sizeMax, sizeSub } from "../dim/arithmetic.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
+import { graphShape } from "../dim/shape.js";
 import { constant, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { onAxis } from "./nodes.js";
@@ -13,7 +14,10 @@ import { operation } from "./scope.js";
 /** The box of the given shape that begins at `starts`. */
 export function box(x: Tensor, starts: Sizes, shape: Sizes): Tensor {
   const after = x.sizes.map((size, axis) => sizeSub(sizeSub(size, starts[axis]), shape[axis]));
-  const forward = (): Tensor => (sameArg(shape, x.sizes) ? x : primitive("SHRINK", x.dtype, [x], { starts: graphShape(starts), shape: graphShape(shape) }));
+  const forward = (): Tensor =>
+    sameArg(shape, x.sizes)
+      ? x
+      : primitive("SHRINK", x.dtype, [x], { starts: graphShape(starts), shape: graphShape(shape) });
   return operation("slice", [x], forward, (g) => [padded(g, starts, after)]);
 }
 
@@ -25,7 +29,12 @@ export const along = (x: Tensor, axis: number, start: SizeLike, length: SizeLike
 export function padded(x: Tensor, before: Sizes, after: Sizes, fill: ScalarLike = 0): Tensor {
   const isBare = [...before, ...after].every((width) => width === 0);
   const forward = (): Tensor =>
-    isBare ? x : primitive("PAD", x.dtype, [x, constant(x.device, x.dtype, fill)], { before: graphShape(before), after: graphShape(after) });
+    isBare
+      ? x
+      : primitive("PAD", x.dtype, [x, constant(x.device, x.dtype, fill)], {
+          before: graphShape(before),
+          after: graphShape(after),
+        });
   return operation("pad", [x], forward, (g, { inputs }) => [box(g, before, inputs[0].sizes)]);
 }
 
@@ -46,6 +55,7 @@ export function windowed(x: Tensor, windows: readonly Window[]): Tensor {
 
 /** Adds every element of every window back into a tensor of the given shape, where it came from. */
 export function unwindowed(x: Tensor, windows: readonly Window[], shape: Sizes): Tensor {
-  const forward = (): Tensor => (windows.length === 0 ? x : primitive("UNWINDOW", x.dtype, [x], { windows, shape: graphShape(shape) }));
+  const forward = (): Tensor =>
+    windows.length === 0 ? x : primitive("UNWINDOW", x.dtype, [x], { windows, shape: graphShape(shape) });
   return operation("unwindow", [x], forward, (g) => [windowed(g, windows)]);
 }

@@ -1,14 +1,24 @@
 // Random integers, permutations and draws from given weights.
-import { requireSizes } from "../dim/conditions.js";
-import { sizeSub, mostOf, sizeProduct } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+
 import type { Device } from "@weft/codegen";
 import { convert, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
+import { mostOf, sizeProduct, sizeSub } from "../dim/arithmetic.js";
+import { requireSizes } from "../dim/conditions.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
 import { IndexError } from "../errors.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertKind, assertNoExtra, flag, optionalBefore, readOptions, shapeArgument, wholeNumber, sizeArgument } from "./arguments.js";
+import {
+  assertKind,
+  assertNoExtra,
+  flag,
+  optionalBefore,
+  readOptions,
+  shapeArgument,
+  sizeArgument,
+  wholeNumber,
+} from "./arguments.js";
 import { failingIf } from "./checks.js";
 import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./creation.js";
 import { gatherAlong } from "./indexing.js";
@@ -138,11 +148,13 @@ export function multinomial(weights: Tensor, numSamples: number, options?: Multi
   const replaces = flag("multinomial", "replacement", readOptions("multinomial", options, ["replacement"]).replacement);
   assertKind("multinomial", "the input", weights, "float");
   const size = weights.sizes.at(-1) ?? 0;
-  const refusal = (): Error => new ShapeError(`multinomial: the input must be a vector or a matrix with columns, but is a ${weights}`);
+  const refusal = (): Error =>
+    new ShapeError(`multinomial: the input must be a vector or a matrix with columns, but is a ${weights}`);
   if (weights.shape.length > 2) throw refusal();
   requireSizes(0, "<", size, refusal);
   wholeNumber("multinomial", "numSamples", numSamples, 1);
-  const tooMany = (): Error => new ShapeError(`multinomial: cannot draw ${numSamples} of ${size} positions without { replacement: true }`);
+  const tooMany = (): Error =>
+    new ShapeError(`multinomial: cannot draw ${numSamples} of ${size} positions without { replacement: true }`);
   if (!replaces) requireSizes(numSamples, "<=", size, tooMany);
   return composite(() => {
     const given = weights.detach().to(workingType(weights.dtype));

@@ -1,9 +1,9 @@
 // Running sums and products.
 
-import { sizeSub, sizeMul, sizeCeilDiv, mostOf } from "../dim/arithmetic.js";
-import { type SizeLike } from "../dim/dim.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
+import { mostOf, sizeCeilDiv, sizeMul, sizeSub } from "../dim/arithmetic.js";
+import type { SizeLike } from "../dim/dim.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra, axisOf, type DTypeLike, dtypeArgument, readOptions } from "./arguments.js";

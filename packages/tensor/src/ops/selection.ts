@@ -1,7 +1,8 @@
 // Ops whose shape depends on the elements. The host has to see those, so these wait, and `jit` cannot trace them.
-import { shapeWith } from "../dim/shape.js";
+
 import { dtypes } from "@weft/dtype";
 import { elementsOf } from "@weft/uop/internal";
+import { shapeWith } from "../dim/shape.js";
 import { scoped } from "../lifetime.js";
 import { deviceOf, upload } from "../primitive.js";
 import { read } from "../read.js";

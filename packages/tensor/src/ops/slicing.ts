@@ -1,17 +1,40 @@
 // Ops that take parts of a tensor, at positions that the host knows.
-import { requireSizes } from "../dim/conditions.js";
-import { sizeAdd, sizeSub, sizeMul, sizeCeilDiv, leastOf, mostOf, sizeMin, sizeMax, fromStart } from "../dim/arithmetic.js";
-import { type SizeLike, type Sizes, Dim } from "../dim/dim.js";
+
 import { ShapeError } from "@weft/uop";
+import {
+  fromStart,
+  leastOf,
+  mostOf,
+  sizeAdd,
+  sizeCeilDiv,
+  sizeMax,
+  sizeMin,
+  sizeMul,
+  sizeSub,
+} from "../dim/arithmetic.js";
+import { requireSizes } from "../dim/conditions.js";
+import { Dim, type SizeLike, type Sizes } from "../dim/dim.js";
 import { IndexError, TraceError } from "../errors.js";
 import { asAlias } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
-import { assertNoExtra, existingAxis, isOptions, optional, readOptions, shapeOf, show, wholeNumber, sizeArgument, sizeArguments } from "./arguments.js";
+import {
+  assertNoExtra,
+  existingAxis,
+  isOptions,
+  optional,
+  readOptions,
+  shapeOf,
+  show,
+  sizeArgument,
+  sizeArguments,
+  wholeNumber,
+} from "./arguments.js";
 import { along, box, windowed } from "./regions.js";
 import { composite } from "./scope.js";
 
 /** What `slice` takes from one dimension: one position, null for all, or Python's `start:stop:step`. */
-export type SliceIndex = SizeLike | null | readonly [start?: SizeLike | null, stop?: SizeLike | null, step?: number | null];
+export type SliceIndex =
+  SizeLike | null | readonly [start?: SizeLike | null, stop?: SizeLike | null, step?: number | null];
 
 /** The options of ops that work along one dimension. */
 export interface DimOptions {
@@ -25,7 +48,8 @@ export function narrow(x: Tensor, dim: number, start: SizeLike, length: SizeLike
   const axis = existingAxis("narrow", x, dim);
   const first = fromStart(sizeArgument("narrow", "start", start), x.sizes[axis]);
   const count = sizeArgument("narrow", "length", length, 0);
-  const refusal = (): Error => new IndexError(`narrow: from ${start} on, ${length} positions do not fit dim ${axis} of a ${x}`);
+  const refusal = (): Error =>
+    new IndexError(`narrow: from ${start} on, ${length} positions do not fit dim ${axis} of a ${x}`);
   requireSizes(0, "<=", first, refusal);
   requireSizes(sizeAdd(first, count), "<=", x.sizes[axis], refusal);
   return asAlias(along(x, axis, first, count));
@@ -129,7 +153,8 @@ export function chunk(x: Tensor, chunks: number, options?: DimOptions): Tensor[]
   const size = sizeCeilDiv(total, wholeNumber("chunk", "chunks", chunks, 1));
   if (typeof total === "number") return evenParts(x, axis, size, Math.ceil(total / leastOf(size)) || chunks);
   // The trace cannot give another number of parts. An empty tensor gives them all.
-  const refusal = (): Error => new TraceError(`chunk: dim ${axis} of a ${x} gives fewer than ${chunks} parts; use split with a list of sizes`);
+  const refusal = (): Error =>
+    new TraceError(`chunk: dim ${axis} of a ${x} gives fewer than ${chunks} parts; use split with a list of sizes`);
   requireSizes(sizeMul(size, chunks - 1), "<", sizeMax(total, 1), refusal);
   return evenParts(x, axis, size, chunks);
 }

@@ -1,9 +1,10 @@
 // Sorting, as a bitonic network over the elements' positions: the same steps for any data, so it runs on every device.
-import { requireSizes } from "../dim/conditions.js";
-import { sizeAdd, sizeMul, sizeFloorDiv, sizeMod, mostOf, sizeMin } from "../dim/arithmetic.js";
-import { type SizeLike } from "../dim/dim.js";
+
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
+import { mostOf, sizeAdd, sizeFloorDiv, sizeMin, sizeMod, sizeMul } from "../dim/arithmetic.js";
+import { requireSizes } from "../dim/conditions.js";
+import type { SizeLike } from "../dim/dim.js";
 import { primitive, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra, axisOf, flag, optionalBefore, readOptions, sizeArgument } from "./arguments.js";
@@ -106,7 +107,12 @@ export function topk(x: Tensor, k: SizeLike, options?: TopkOptions): ValuesAndIn
   const axis = axisOf("topk", x, dim);
   flag("topk", "sorted", sorted);
   const count = sizeArgument("topk", "k", k, 0);
-  requireSizes(count, "<=", indexedSizes(x)[axis], () => new ShapeError(`topk: ${k} positions do not fit dim ${axis} of a ${x}`));
+  requireSizes(
+    count,
+    "<=",
+    indexedSizes(x)[axis],
+    () => new ShapeError(`topk: ${k} positions do not fit dim ${axis} of a ${x}`),
+  );
   // As in PyTorch, a tensor of no dimensions gives its element even for a `k` of 0.
   return first(x, axis, x.shape.length > 0 ? count : 1, flag("topk", "largest", largest));
 }

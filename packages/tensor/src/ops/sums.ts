@@ -1,6 +1,7 @@
 // Sums with no arguments to check: the one under every reduction, and the one that undoes a broadcast in a gradient.
-import { type Sizes } from "../dim/dim.js";
+
 import { sameArg } from "@weft/uop/internal";
+import type { Sizes } from "../dim/dim.js";
 import type { Tensor } from "../tensor.js";
 import { reduced, withRank } from "./nodes.js";
 import { operation } from "./scope.js";
