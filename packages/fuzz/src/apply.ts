@@ -27,7 +27,7 @@ export function applying<Context>(rule: Rule<Context>, context: Context): Apply 
             after,
           );
         }
-        return { before, graph: before.toposort(), after, ulps: rule.ulps ?? 0 };
+        return { before, graph: before.toposort(), after, ulps: rule.ulps ?? 0, tolerance: rule.tolerance ?? 0 };
       } catch (error) {
         if (error instanceof VerifyError) return counterexample(`which is malformed: ${error.message}`, before, after);
         if (!(error instanceof RewriteError)) throw error;

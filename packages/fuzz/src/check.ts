@@ -30,6 +30,7 @@ export interface Rewrite {
   readonly graph: readonly UOp[];
   readonly after: UOp;
   readonly ulps: number;
+  readonly tolerance: number;
 }
 
 function show(value: Scalar | readonly Scalar[]): string {
@@ -69,6 +70,13 @@ export function agree(dtype: DType, expected: Scalar, actual: Scalar, ulps: numb
   return distance <= ulps && distance >= -ulps;
 }
 
+/** Whether each finite element is met to within a share of the largest, or of 1. */
+function areClose(expected: readonly Scalar[], actual: readonly Scalar[], tolerance: number): boolean {
+  const finite = expected.map(Number).filter(Number.isFinite);
+  const margin = tolerance * finite.reduce((most, x) => Math.max(most, Math.abs(x)), 1);
+  return expected.every((x, i) => !Number.isFinite(Number(x)) || Math.abs(Number(x) - Number(actual[i])) <= margin);
+}
+
 /** All that can be seen of a node: its value, a fold's results, or every buffer after a statement has run. */
 function observe(node: UOp, values: Values): Scalar[] {
   if (node.is("FOLD")) {
@@ -85,16 +93,19 @@ function observe(node: UOp, values: Values): Scalar[] {
  * Compares the two sides on some values. There is nothing to compare where the original has no value, nor where an
  * index passes 2^53 on either side, since algebra on indices may assume that none does.
  */
-export function compare({ before, after, ulps }: Rewrite, values: Values): Fault | "agrees" | "undefined" {
+export function compare({ before, after, ulps, tolerance }: Rewrite, values: Values): Fault | "agrees" | "undefined" {
   let expected: Scalar[] | undefined;
   try {
     expected = observe(before, values);
     const actual = observe(after, values);
     const { element } = before.dtype;
-    const isSame = actual.length === expected.length && expected.every((x, i) => agree(element, x, actual[i], ulps));
-    if (isSame) return "agrees";
+    const isNear =
+      tolerance > 0 && element.kind === "float"
+        ? areClose(expected, actual, tolerance)
+        : expected.every((x, i) => agree(element, x, actual[i], ulps));
+    if (isNear && actual.length === expected.length) return "agrees";
     const [wanted, got] = [expected, actual].map((list) => show(list.length === 1 ? list[0] : list));
-    const margin = ulps > 0 ? ` to within ${ulps} ulps` : "";
+    const margin = tolerance > 0 ? ` to within ${tolerance}` : ulps > 0 ? ` to within ${ulps} ulps` : "";
     return counterexample(`which gives ${got} and not ${wanted}${margin}`, before, after, values);
   } catch (error) {
     if (error instanceof IndexOverflow || (!expected && error instanceof EvaluateError)) return "undefined";

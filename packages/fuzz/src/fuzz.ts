@@ -32,7 +32,7 @@ export interface FuzzReport {
 /**
  * Tries each rule alone, on inputs built from its own pattern, and compares each node with its replacement through
  * `evaluate`. They must agree in dtype, shape and value: exactly, with -0 distinct from 0 and every NaN alike, or to within
- * the rule's `ulps`. A rule that throws, gives a malformed node or never fires fails too, and so does a set that loops.
+ * the rule's `ulps` or `tolerance`. A rule that throws, gives a malformed node or never fires fails too, and so does a set that loops.
  */
 export async function fuzzRules<Context>(
   rules: Rules<Context>,

@@ -50,7 +50,7 @@ export class Search<Context> {
     private readonly rule: Rule<Context>,
     private readonly settings: Settings<Context>,
   ) {
-    this.isOnTensors = settings.tensors || isTensorPattern(rule.pattern);
+    this.isOnTensors = settings.tensors || !!rule.tolerance || isTensorPattern(rule.pattern);
     const instantiate = (this.isOnTensors ? tensorInstancesOf : instancesOf)(rule.pattern);
     this.instantiate = (choices) => instantiate(choices, this.mayUseVectors);
     const rewrite: Rule<Context>["rewrite"] = (captures, context) => {
@@ -159,7 +159,7 @@ export class Search<Context> {
     let agreed: ReturnType<typeof drawValues>;
     for (let i = 0; i < trials; i++) {
       const choices = new Choices(i === 0 ? first : [], this.random, this.hints);
-      const values = drawValues(choices, rewrite.graph);
+      const values = drawValues(choices, rewrite.graph, rewrite.tolerance > 0);
       const result = values && compare(rewrite, values);
       if (typeof result === "object") return { fault: result, rewrite, values: choices.made };
       if (result === "agrees") agreed = values;
@@ -184,7 +184,7 @@ export class Search<Context> {
     let simplest = best.fault;
     if (!rewrite) return simplest;
     shrink(best.values, (choices) => {
-      const values = drawValues(new Choices(choices, undefined, this.hints), rewrite.graph);
+      const values = drawValues(new Choices(choices, undefined, this.hints), rewrite.graph, rewrite.tolerance > 0);
       const result = values && compare(rewrite, values);
       if (typeof result === "object") simplest = result;
       return typeof result === "object";

@@ -1,4 +1,6 @@
 export { Call } from "./call.js";
+export { splitConstants } from "./constants.js";
 export { chooseLayouts } from "./layout.js";
-export { tensorRules } from "./rules/apply.js";
+export { type FoldedPlan, scheduleForReuse } from "./reuse.js";
+export { algorithmRules, tensorRules } from "./rules/apply.js";
 export { scheduleWith } from "./schedule.js";

@@ -1,15 +1,12 @@
 // Every set of rules in the repository. The tests fuzz each, `pnpm prove` proves each, and a test fails if a package
 // makes a rule that is in none of them.
-import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import { ROOT } from "./workspace.mjs";
+import { built } from "./built.mjs";
+import { batchNorms, surroundings } from "./rule-inputs.mjs";
 
-/** Imports a module of a built package, whether or not the package exports it. */
-export const built = (name, file = "index.js") =>
-  import(pathToFileURL(join(ROOT, "packages", name, "dist", file)).href);
+export { built };
 
 /**
- * The sets, as `{ name, rules, tensors }`. The rules of one set are also run together, so they must come to an end.
+ * The sets, as `{ name, rules }` and any options for the fuzzer. The rules of one set are also run together, so they must come to an end.
  * Those on tensors are only fuzzed.
  */
 export async function ruleSets() {
@@ -19,7 +16,7 @@ export async function ruleSets() {
   const { lateRules, symbolic } = await built("symbolic");
   const { roundTrips } = await built("symbolic", "internal.js");
   const { decompositions } = await built("codegen");
-  const { tensorRules } = await built("schedule", "internal.js");
+  const { algorithmRules, tensorRules } = await built("schedule", "internal.js");
 
   const everything = { dtypes: Object.values(dtypes), ops: Object.values(Ops).filter(isAlu), fusesFloats: true };
   return [
@@ -28,5 +25,6 @@ export async function ruleSets() {
     { name: "late", rules: lateRules(everything).rules },
     ...Object.entries(decompositions()).map(([name, { rules }]) => ({ name, rules })),
     { name: "tensor", rules: tensorRules.rules, tensors: true },
+    { name: "algorithms", rules: algorithmRules.rules, tensors: true, context: surroundings, inputs: batchNorms() },
   ];
 }

@@ -15,8 +15,8 @@ const all = sets.flatMap(({ rules }) => rules);
 const sites = ruleSites(ROOT);
 const page = readFileSync(join(ROOT, "docs/rules.md"), "utf8");
 
-test.each(sets)("fuzzing: $name", ({ rules, tensors }) =>
-  assertRules(rules, { seed: 1, runs: effort(80, 400), vectors: true, tensors }),
+test.each(sets)("fuzzing: $name", ({ name, rules, ...options }) =>
+  assertRules(rules, { seed: 1, runs: effort(80, 400), vectors: true, ...options }),
 );
 
 test("every rule that a package makes is fuzzed", () => {

@@ -30,6 +30,10 @@ function drawElements(choices: Choices, dtype: DType, length: number, related: r
   return Array.from({ length }, (_, position) => draw(position));
 }
 
+/** Floats of size 1/4 to 2, on which two ways to group a formula stay close. */
+const drawModerate = (choices: Choices, dtype: DType, length: number): Scalar[] =>
+  Array.from({ length }, () => convert(dtype, choices.pick([1, -1]) * (0.25 + (1.75 * choices.below(1024)) / 1024)));
+
 /** The variables in the shapes of a graph's nodes, which are no sources of theirs. */
 const sizeVariablesIn = (graph: readonly UOp[]): UOp[] => [
   ...new Set(graph.flatMap(({ shape }) => shape.flatMap((size) => (typeof size === "number" ? [] : size.toposort())))),
@@ -37,9 +41,9 @@ const sizeVariablesIn = (graph: readonly UOp[]): UOp[] => [
 
 /**
  * Values for the names in a graph, which is given in topological order. Undefined if they leave a free range with no
- * value to take, or make a loop too long to run.
+ * value to take, or make a loop too long to run. With `isModerate`, tensors of floats get no extreme values.
  */
-export function drawValues(choices: Choices, graph: readonly UOp[]): Values | undefined {
+export function drawValues(choices: Choices, graph: readonly UOp[], isModerate = false): Values | undefined {
   const values: Values = {};
   const root = graph[graph.length - 1];
   const related = graph.flatMap(({ value }) => value ?? []);
@@ -52,7 +56,10 @@ export function drawValues(choices: Choices, graph: readonly UOp[]): Values | un
         (count, size) => count * (typeof size === "number" ? size : extentOf(size, values)),
         1,
       );
-      values[arg.name] = drawElements(choices, dtype, length, related);
+      values[arg.name] =
+        isModerate && dtype.kind === "float"
+          ? drawModerate(choices, dtype, length)
+          : drawElements(choices, dtype, length, related);
     } else if (op === "VARIABLE") {
       const value = drawValueWithin(choices, dtype, arg, related);
       values[arg.name] = value;

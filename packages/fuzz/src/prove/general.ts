@@ -68,7 +68,7 @@ function identitiesAt<Context>(rule: Rule<Context>, context: Context, lanes: num
       if (aliases.size === 0) general = after;
       if (!after || (aliases.size > 0 && general?.substitute(aliases).equals(after))) continue;
       const constants = form.constants.map((hole) => aliases.get(hole) ?? hole);
-      identities.push({ before, graph: before.toposort(), after, ulps: rule.ulps ?? 0, constants });
+      identities.push({ before, graph: before.toposort(), after, ulps: rule.ulps ?? 0, tolerance: 0, constants });
     }
     if (identities.length > MAX_IDENTITIES) throw new NotGeneral("its pattern has too many forms");
   }

@@ -1,12 +1,23 @@
 // Rewrites a tensor graph, by weft's own rules and a user's.
 import { CompileError, type Target } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
-import { PatternMatcher, type Rule, UOp } from "@weft/uop";
-import { inlineComposites, rewriter, sameArg } from "@weft/uop/internal";
+import { graphRewrite, PatternMatcher, type Rule, UOp } from "@weft/uop";
+import { inlineComposites, isTracing, rewriter, sameArg } from "@weft/uop/internal";
+import { batchNormRules } from "./batch-norm.js";
+import { fillRules } from "./fills.js";
+import { type Surroundings, surroundingsOf } from "./surroundings.js";
 import { viewRules } from "./views.js";
 
-/** weft's own rules on tensor graphs. */
-export const tensorRules: PatternMatcher = /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ viewRules());
+/** weft's own rules on tensor graphs that change no value. They run together with a user's. */
+export const tensorRules: PatternMatcher = /* @__PURE__ */ new PatternMatcher([
+  /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ viewRules()),
+  /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ fillRules()),
+]);
+
+/** Those that choose another algorithm, and so may round differently. They see the composites that were recognised. */
+export const algorithmRules: PatternMatcher<Surroundings> = /* @__PURE__ */ new PatternMatcher(
+  /* @__PURE__ */ batchNormRules(),
+);
 
 /** A rule that is written for scalars may well give one for a tensor, and every index after that would be wrong. */
 function keepingShapes(rule: Rule): Rule {
@@ -36,8 +47,25 @@ function matcherFor({ tensorRules: given }: Target): PatternMatcher {
   return matcher;
 }
 
-/** The outputs, once no rule applies to their graph and its composites are written out. Call it inside `interning`. */
-export function withTensorRules(outputs: readonly UOp[], target: Target): readonly UOp[] {
+/** Rewrites from the outputs down, so that a rule meets the very nodes whose surroundings are known. */
+function inSurroundings(root: UOp, matcher: PatternMatcher<Surroundings>, constants: ReadonlySet<UOp>): UOp {
+  const nodes = root.toposort();
+  const context = surroundingsOf(nodes, constants);
+  // In most graphs nothing matches, and finding that out takes far less than a rewrite.
+  const mayMatch = isTracing() || nodes.some((node) => matcher.match(node, context));
+  return mayMatch ? graphRewrite(root, matcher, { direction: "top-down", context }) : root;
+}
+
+/**
+ * The outputs, once no rule applies to their graph and its composites are written out. `constants` are the inputs that
+ * seldom change. Call it inside `interning`.
+ */
+export function withTensorRules(
+  outputs: readonly UOp[],
+  target: Target,
+  constants: ReadonlySet<UOp> = new Set(),
+): readonly UOp[] {
   const rewrite = rewriter(matcherFor(target));
-  return rewrite(inlineComposites(rewrite(UOp.of("SINK", dtypes.void, outputs)))).src;
+  const plain = rewrite(UOp.of("SINK", dtypes.void, outputs));
+  return rewrite(inlineComposites(inSurroundings(plain, algorithmRules, constants))).src;
 }

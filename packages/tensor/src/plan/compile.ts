@@ -2,18 +2,19 @@
 import type { Target } from "@weft/codegen";
 import { FormulaWriter } from "@weft/codegen/internal";
 import { nameOf } from "@weft/dtype/internal";
-import type { Graph, Plan, PlannedLoop } from "@weft/schedule";
-import { chooseLayouts, scheduleWith } from "@weft/schedule/internal";
+import { type Graph, type Plan, type PlannedLoop, schedule } from "@weft/schedule";
+import { type FoldedPlan, scheduleForReuse } from "@weft/schedule/internal";
 import type { CompiledLoop, CompiledPlan } from "./compiled.js";
 import type { KernelCache } from "./kernels.js";
-import { pack, packable } from "./packing.js";
+import { packable } from "./packing.js";
+import { withPacks } from "./packs.js";
 import { withSharedKernels } from "./sharing.js";
 
 /** What is known of how a plan will be used. */
 export interface CompileOptions {
-  /** Set if it will run many times, so that layouts and packing pay: the positions of the inputs that seldom change. */
+  /** Set if it will run many times, so that folding, layouts and packing pay: the positions of the inputs that seldom change. */
   readonly constants?: readonly number[] | undefined;
-  /** Nothing is packed if those inputs take more bytes than this. */
+  /** Nothing is folded or packed if those inputs take more bytes than this. */
   readonly mostPackedBytes?: number;
   /** May throw, once the buffers are known, before any kernel is lowered. */
   readonly admit?: (plan: Plan) => void;
@@ -24,7 +25,7 @@ export interface Provenance {
   readonly graph: Graph;
   readonly options: CompileOptions;
   /** As the scheduler made it, before any packing or tuning. */
-  readonly scheduled: Plan;
+  readonly scheduled: FoldedPlan;
   /** As it was lowered. Both have a step for each of the compiled plan's, in the same order. */
   readonly final: Plan;
 }
@@ -43,10 +44,11 @@ const isProcessor = ({ vectors, workgroups, writes }: Target): boolean =>
   !!vectors && !workgroups && writes === "anywhere";
 
 /** Divides a graph into kernels, and plans their memory. */
-export function scheduleFor(graph: Graph, target: Target, { constants }: CompileOptions): Plan {
-  return scheduleWith(graph, target, (fusion, inputs) =>
-    constants && isProcessor(target) ? chooseLayouts(fusion, new Set(constants.map((input) => inputs[input]))) : fusion,
-  );
+export function scheduleFor(graph: Graph, target: Target, options: CompileOptions): FoldedPlan {
+  const { constants, mostPackedBytes = 0 } = options;
+  if (!constants) return { ...schedule(graph, target), folds: [] };
+  const mostBytes = packable(graph, constants, mostPackedBytes).size > 0 ? mostPackedBytes : 0;
+  return scheduleForReuse(graph, target, { constants, mostBytes, choosesLayouts: isProcessor(target) });
 }
 
 function compileLoop(loop: PlannedLoop): CompiledLoop {
@@ -70,22 +72,38 @@ function render(plan: Plan, kernels: KernelCache): Omit<CompiledPlan, "packs"> {
   return { formulas: writer.formulas, buffers, outputs: plan.outputs, steps, loops: plan.loops.map(compileLoop) };
 }
 
-/** Compiles a graph that has been scheduled. `revised` is that plan, perhaps with other kernels for the same work. */
-export function compileScheduled(from: Omit<Provenance, "final">, revised: Plan, kernels: KernelCache): CompiledPlan {
-  const { graph, options } = from;
-  const { constants = [], mostPackedBytes = 0 } = options;
-  const { target } = kernels.renderer;
-  const lengths = packable(graph, isProcessor(target) ? constants : [], mostPackedBytes);
-  const packed = pack(revised, graph.inputs.length, target, lengths);
+/** Compiles a plan with its packs. `lengths` has those of the inputs that may be packed, by position. */
+function compileWithPacks(
+  from: Omit<Provenance, "final">,
+  revised: FoldedPlan,
+  inputCount: number,
+  lengths: ReadonlyMap<number, number>,
+  kernels: KernelCache,
+): CompiledPlan {
+  const packed = withPacks(revised, inputCount, kernels.renderer.target, lengths);
   const main = render(packed.plan, kernels);
-  const packs = packed.packs.map(({ input, plan: own }) => {
-    const plan = { ...render(own, kernels), packs: [] };
-    provenances.set(plan, { graph: { inputs: [], outputs: [] }, options: {}, scheduled: own, final: own });
-    return { inputs: [input], plan };
+  const packs = packed.packs.map(({ inputs, plan: own }) => {
+    // A fold packs its weights too, so that it is no slower than before if another of its inputs changes at each call.
+    const inner = new Map(lengths.size > 0 ? inputs.map((input, i) => [i, Number(lengths.get(input))]) : []);
+    const scheduled = { ...own, folds: [] };
+    const origin = { graph: { inputs: [], outputs: [] }, options: {}, scheduled };
+    return { inputs, plan: compileWithPacks(origin, scheduled, inputs.length, inner, kernels) };
   });
   const plan = { ...main, packs };
   provenances.set(plan, { ...from, final: packed.plan });
   return plan;
+}
+
+/** Compiles a graph that has been scheduled. `revised` is that plan, perhaps with other kernels for the same work. */
+export function compileScheduled(
+  from: Omit<Provenance, "final">,
+  revised: FoldedPlan,
+  kernels: KernelCache,
+): CompiledPlan {
+  const { graph, options } = from;
+  const { constants = [], mostPackedBytes = 0 } = options;
+  const lengths = packable(graph, isProcessor(kernels.renderer.target) ? constants : [], mostPackedBytes);
+  return compileWithPacks(from, revised, graph.inputs.length, lengths, kernels);
 }
 
 /** The plan that computes a graph with the kernels of one renderer. */

@@ -14,6 +14,8 @@ import { show } from "../ops/arguments.js";
 import { provenanceOf } from "../plan/compile.js";
 import { observing } from "./observer.js";
 
+type Form = Pick<Allocation, "dtype" | "length">;
+
 /** A launch that is about to start. */
 export interface Watched {
   readonly launch: Launch;
@@ -24,13 +26,24 @@ export interface Watched {
   readonly kernel: Kernel;
   /** The lengths of the buffers that it may read from packed copies, by name, if it reads any so. */
   readonly constants: ReadonlyMap<string, number> | undefined;
-  /** The kernel's buffers and variables, by its own names. */
-  readonly buffers: Readonly<Record<string, Allocation>>;
+  /** The kernel's buffers and variables, by its own names. A folded constant that is kept only packed has just a form. */
+  readonly buffers: Readonly<Record<string, Allocation | Form>>;
   readonly variables: Readonly<Record<string, Scalar>>;
 }
 
 const mapValues = <From, To>(record: Readonly<Record<string, From>>, map: (from: From) => To): Record<string, To> =>
   Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
+
+/** The form of each buffer that a kernel may read from a packed copy. */
+function formsOf({ root }: Kernel, lengths: Watched["constants"]): Record<string, Form> {
+  const forms: Record<string, Form> = {};
+  for (const node of lengths ? root.toposort() : []) {
+    if (!node.is("BUFFER")) continue;
+    const length = lengths?.get(node.arg.name);
+    if (length !== undefined) forms[node.arg.name] = { dtype: node.dtype.element, length };
+  }
+  return forms;
+}
 
 /**
  * Calls `fn`, computes the tensors that it returns and the updates that it leaves pending, and waits for the devices.
@@ -53,7 +66,7 @@ export async function watch<Result>(
         const position = first + i;
         const step = final.steps[position];
         const { kernel } = scheduled.steps[position];
-        const buffers = mapValues(step.buffers, (slot) => slots[slot]);
+        const buffers = { ...formsOf(kernel, step.kernel.constants), ...mapValues(step.buffers, (slot) => slots[slot]) };
         const variables = mapValues(step.variables, (inPlan) => values[inPlan] ?? inPlan);
         return { launch, executable, position, kernel, constants: step.kernel.constants, buffers, variables };
       };

@@ -73,9 +73,11 @@ function note(device: Device, key: string, { kernel, constants, variables, buffe
   ];
   const loaded = namesIn(nodes.flatMap(({ op, src }) => (op === "LOAD" ? [src[0], ...src[0].src] : [])));
   const integers = Promise.all(
-    loaded
-      .filter((name) => all[name].dtype.kind !== "float")
-      .map(async (name): Promise<[string, HostArray]> => [name, await download(all[name])]),
+    loaded.flatMap((name) => {
+      const buffer = all[name];
+      if (buffer.dtype.kind === "float" || !("device" in buffer)) return [];
+      return download(buffer).then((data): [string, HostArray] => [name, data]);
+    }),
   );
   // Nobody awaits them if the budget ends first.
   integers.catch(() => {});
@@ -89,7 +91,7 @@ async function findKernels<Result>(fn: () => Result | PromiseLike<Result>): Prom
   const result = await watch("tune", fn, (device, launches) => {
     const start = (launch: Launch): void => inOrder(device, (runtime) => runtime.run([launch]));
     for (const each of launches) {
-      // A custom kernel has no loops to plan, and one that packs runs just once.
+      // A custom kernel has no loops to plan, and one that folds or packs runs just once.
       if (!each.kernel.ready && sources.has(provenanceOf(each.executable.plan).graph)) {
         const [key, known] = [keyOf(each.kernel, each.constants), knownOn(originalOf(device))];
         const kernel = known.get(key) ?? note(originalOf(device), key, each);
