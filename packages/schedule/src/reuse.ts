@@ -1,12 +1,12 @@
 // Schedules a function that will run many times, and some of whose inputs will seldom change.
 import type { Target } from "@weft/codegen";
-import type { UOp } from "@weft/uop";
-import { interned, interning } from "@weft/uop/internal";
+import { traceSection, type UOp } from "@weft/uop";
+import { interning } from "@weft/uop/internal";
 import { splitConstants } from "./constants.js";
 import { chooseLayouts } from "./layout.js";
 import type { Graph, Plan } from "./plan.js";
-import { withTensorRules } from "./rules/apply.js";
-import { scheduleWith } from "./schedule.js";
+import { planKernels, rewritten } from "./schedule.js";
+import { planForAnyLength } from "./vectors.js";
 
 /** A plan whose slots number the graph's inputs, then the outputs of each of its folds, and then its buffers. */
 export interface FoldedPlan extends Plan {
@@ -26,18 +26,17 @@ export interface Reuse {
 /** Plans the kernels of a graph, with the work on its constants apart from the rest. */
 export function scheduleForReuse(graph: Graph, target: Target, reuse: Reuse): FoldedPlan {
   const planOf = (part: Graph, constants: readonly UOp[]): Plan =>
-    scheduleWith(part, target, (fusion) => (reuse.choosesLayouts ? chooseLayouts(fusion, new Set(constants)) : fusion));
+    planKernels(part, target, (fusion) => (reuse.choosesLayouts ? chooseLayouts(fusion, new Set(constants)) : fusion));
   return interning(() => {
-    const inputs = graph.inputs.map(interned);
-    const constants = reuse.constants.map((input) => inputs[input]);
-    const outputs = withTensorRules(graph.outputs, target, new Set(constants));
-    const { folds, rest } = splitConstants({ ...graph, inputs, outputs }, new Set(constants), reuse.mostBytes);
-    return {
-      ...planOf(rest, [...constants, ...rest.inputs.slice(inputs.length)]),
-      folds: folds.map((fold) => ({
-        inputs: fold.inputs.map((input) => inputs.indexOf(input)),
-        plan: planOf(fold, fold.inputs),
-      })),
-    };
+    const whole = rewritten(graph, target, reuse.constants);
+    const constants = reuse.constants.map((input) => whole.inputs[input]);
+    const split = splitConstants(whole, new Set(constants), reuse.mostBytes);
+    const plan = planOf(split.rest, [...constants, ...split.rest.inputs.slice(whole.inputs.length)]);
+    const folds = split.folds.map((fold) => {
+      traceSection("folded constants");
+      const inputs = fold.inputs.map((input) => whole.inputs.indexOf(input));
+      return { inputs, plan: planForAnyLength(fold, (fn) => planOf(fn, fn.inputs)) };
+    });
+    return { ...plan, folds };
   });
 }

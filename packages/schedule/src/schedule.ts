@@ -12,25 +12,32 @@ import { withTensorRules } from "./rules/apply.js";
 /** Plans the kernels that compute a tensor graph on a target, in time linear in the size of the graph. */
 export const schedule = (graph: Graph, target: Target): Plan => scheduleWith(graph, target, (fusion) => fusion);
 
-/** The same, with a pass that may revise the kernels before they are written. It is given the interned inputs. */
-export function scheduleWith(
-  graph: Body,
-  target: Target,
-  revise: (fusion: Fusion, inputs: readonly UOp[]) => Fusion,
-): Plan {
-  return interning(() => {
-    const simplify = simplifierFor(target);
-    const inputs = graph.inputs.map(interned);
-    traceSection("plan");
-    const rewritten = traceStage("tensor rules", withTensorRules(traceStage("tensor graph", graph.outputs), target));
-    const outputs = traceStage("prepare", prepare(rewritten, target));
-    const { groups, outputOf } = revise(fuse(outputs, target, simplify, graph.parts), inputs);
-    const steps = groups.flatMap(
-      (group) => group.steps?.(target, (body) => schedule(body, target)) ?? emit(group, outputs, target, simplify),
-    );
-    const kernels = steps.flatMap((step) => ("kernel" in step ? step.kernel.root : []));
-    traceStage("fuse", kernels);
-    const isGpu = !!target.workgroups || target.writes === "own-element";
-    return planMemory({ ...graph, inputs, outputs, spare: graph.spare?.map(interned) }, outputOf, steps, isGpu);
-  });
+/** A pass that may revise the kernels before they are written. It is given the interned inputs. */
+type Revise = (fusion: Fusion, inputs: readonly UOp[]) => Fusion;
+
+/** The same, with such a pass. */
+export const scheduleWith = (graph: Body, target: Target, revise: Revise): Plan =>
+  interning(() => planKernels(rewritten(graph, target), target, revise));
+
+/** The graph after the tensor rules. `constants` are the positions of the inputs that seldom change. Call it inside `interning`. */
+export function rewritten<Fn extends Graph>(graph: Fn, target: Target, constants: readonly number[] = []): Fn {
+  const inputs = graph.inputs.map(interned);
+  traceSection("plan");
+  const given = traceStage("tensor graph", graph.outputs);
+  const outputs = withTensorRules(given, target, new Set(constants.map((input) => inputs[input])));
+  return { ...graph, inputs, outputs: traceStage("tensor rules", outputs), spare: graph.spare?.map(interned) };
+}
+
+/** The plan of a graph that has been `rewritten` in this `interning` scope. */
+export function planKernels(graph: Body, target: Target, revise: Revise): Plan {
+  const simplify = simplifierFor(target);
+  const outputs = traceStage("prepare", prepare(graph.outputs, target));
+  const { groups, outputOf } = revise(fuse(outputs, target, simplify, graph.parts), graph.inputs);
+  const steps = groups.flatMap(
+    (group) => group.steps?.(target, (body) => schedule(body, target)) ?? emit(group, outputs, target, simplify),
+  );
+  const kernels = steps.flatMap((step) => ("kernel" in step ? step.kernel.root : []));
+  traceStage("fuse", kernels);
+  const isGpu = !!target.workgroups || target.writes === "own-element";
+  return planMemory({ ...graph, outputs }, outputOf, steps, isGpu);
 }

@@ -19,7 +19,7 @@ const filled = (device, shape, seed = 1) =>
     { shape, device },
   );
 
-const namesOf = async (work) => (await profile(work)).kernels.map(({ name }) => name.replace(/_[\dx]+$/, "")).sort();
+const namesOf = async (work) => (await profile(work)).kernels.map(({ name }) => name.replace(/_[\dnx]+$/, "")).sort();
 
 const [BATCH, INNER, WIDTH] = [9, 37, 45];
 const WEIGHT_BYTES = 4 * INNER * WIDTH;

@@ -66,7 +66,10 @@ export async function watch<Result>(
         const position = first + i;
         const step = final.steps[position];
         const { kernel } = scheduled.steps[position];
-        const buffers = { ...formsOf(kernel, step.kernel.constants), ...mapValues(step.buffers, (slot) => slots[slot]) };
+        const buffers = {
+          ...formsOf(kernel, step.kernel.constants),
+          ...mapValues(step.buffers, (slot) => slots[slot]),
+        };
         const variables = mapValues(step.variables, (inPlan) => values[inPlan] ?? inPlan);
         return { launch, executable, position, kernel, constants: step.kernel.constants, buffers, variables };
       };
