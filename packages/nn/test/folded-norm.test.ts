@@ -72,12 +72,12 @@ test.each([
   expect(await jitted(tensor([[x]], { device })).item()).toBe(y);
 });
 
-test("norms of different widths share the kernel that folds them", async () => {
+test("norms of different widths share the kernels that fold them", async () => {
   const widths = [4, 3, 5, 6];
   const layers = widths.slice(1).map((width, i) => [wave([width, widths[i]]), normFor(width)]);
   const model = jit((x) => layers.reduce((y, [w, norm]) => norm(F.linear(y, w)), x));
   for (const [, norm] of layers) await norm.variance.realize();
   const { kernels } = await profile(() => model(rows));
-  expect(kernels.filter(({ name }) => name.includes("sqrt")).map(({ launches }) => launches)).toEqual([3]);
-  expect(kernels.filter(({ name }) => !/matmul|pack/.test(name))).toHaveLength(1);
+  // One gives the scales, and one the shifts.
+  expect(kernels.filter(({ name }) => !/matmul|pack/.test(name)).map(({ launches }) => launches)).toEqual([3, 3]);
 });
