@@ -1,4 +1,5 @@
 // What one launch of a kernel has to do, whatever its loop transforms: the numerators of GFLOP/s and GB/s.
+
 import type { Scalar } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { execAlu, type Range, UOp } from "@weft/uop";
@@ -7,6 +8,7 @@ import { isAccess } from "./access.js";
 import { geometryOf } from "./geometry.js";
 import { bodyOf, type Kernel, substituteRanges } from "./kernel.js";
 import type { Lowered } from "./linearize/linearize.js";
+import { combiningSteps } from "./planners/survey.js";
 import type { Statement } from "./program.js";
 
 /** The least work that a launch takes. */
@@ -44,6 +46,15 @@ function meanExtent({ src: [extent] }: Range): number {
   return sum / Math.max(1, samples);
 }
 
+/** The operations in each iteration. A fold that only compares counts one for each float that it takes. */
+function flopsOfFold(fold: UOp<"FOLD">): number {
+  const floats = bodyOf(fold).filter(({ dtype }) => dtype.kind === "float").length;
+  return Math.max(
+    floats,
+    combiningSteps(fold).reduce((sum, step) => sum + flopsOf(step), 0),
+  );
+}
+
 function costOfGraph(graph: UOp, variables: Variables, memoryOf: (name: string) => Memory): Cost {
   const root = mapGraph<UOp>(graph, (node, src) =>
     node.is("VARIABLE") && node.dtype.kind === "index"
@@ -58,7 +69,7 @@ function costOfGraph(graph: UOp, variables: Variables, memoryOf: (name: string) 
   let flops = 0;
   const touched = new Map<string, { memory: Memory; count: number; first: number; last: number }>();
   for (const node of nodes) {
-    const own = node.op === "FOLD" ? bodyOf(node).filter(({ dtype }) => dtype.kind === "float").length : flopsOf(node);
+    const own = node.is("FOLD") ? flopsOfFold(node) : flopsOf(node);
     if (own > 0) flops += own * turnsOf(node.ranges) * turnsOf(node.bound);
     if (!isAccess(node)) continue;
     const buffer = node.src[0].op === "AFTER" ? node.src[0].src[0] : node.src[0];

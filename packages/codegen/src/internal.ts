@@ -36,7 +36,6 @@ export type { Lowered } from "./linearize/linearize.js";
 export { lower, lowerFor, type Planner } from "./lower.js";
 export { type Pack, packConstants } from "./pack.js";
 export { splitAcrossKernels } from "./planners/plan.js";
-export { combine, identities } from "./reducers.js";
 export { admit, readTransforms } from "./search/admit.js";
 export { planVariant, type Settings } from "./search/variants.js";
 export { simplifierFor } from "./simplifier.js";

@@ -3,7 +3,7 @@
 import { dtypes } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { linearForm } from "@weft/symbolic/internal";
-import { fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
+import { type Combiner, fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
 import { mapGraph, sizeNode } from "@weft/uop/internal";
 import type { Lowered } from "./linearize/linearize.js";
 import type { Planner } from "./lower.js";
@@ -79,8 +79,14 @@ export function expectedExtent(range: Range): Size {
 }
 
 /** Reduces terms over ranges, of which there may be none. */
-export const foldOver = (ranges: readonly Range[], reducers: readonly Reducer[], terms: readonly UOp[]): UOp[] =>
-  ranges.length === 0 ? [...terms] : fold(ranges, reducers, terms);
+export const foldOver = (
+  ranges: readonly Range[],
+  reducers: readonly (Reducer | Combiner)[],
+  terms: readonly UOp[],
+): UOp[] => (ranges.length === 0 ? [...terms] : fold(ranges, reducers, terms));
+
+/** Whether a fold is one plain sum. */
+export const isSum = ({ arg: { reducers } }: UOp<"FOLD">): boolean => reducers.length === 1 && reducers[0] === "sum";
 
 /** A binder like the given one, with other ranges and another body. For a fold it gives the results. */
 export function rebind(binder: UOp, ranges: readonly UOp[], body: readonly UOp[]): UOp[] {

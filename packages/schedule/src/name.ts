@@ -12,6 +12,7 @@ function isRelu({ op, src: [condition, then, otherwise] }: UOp): boolean {
 
 function wordFor(node: UOp, group: Group): string | undefined {
   const isContraction = group.anchor === "contraction";
+  if (node.is("COMBINE")) return node.arg.combiner.name;
   if (node.is("REDUCE")) {
     if (!isContraction) return node.arg.reducer;
     return group.uses.some((use) => use.node.op === "WINDOW") ? "conv" : "matmul";

@@ -1,19 +1,27 @@
 // Restates the parts of a tensor graph that no kernel should meet: empty tensors, and folds in 16-bit floats.
 import type { Target } from "@weft/codegen";
-import { asOwnElements, identities } from "@weft/codegen/internal";
+import { asOwnElements } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
 import { type Op, UOp } from "@weft/uop";
-import { mapGraph } from "@weft/uop/internal";
+import { identities, mapGraph } from "@weft/uop/internal";
 import { withoutParts } from "./repeat/own-element.js";
 import { isEmpty } from "./sizes.js";
+
+/** What an operation gives where its source has no elements. */
+function fillOf(node: UOp): UOp {
+  const { op, arg, src } = node.cases;
+  if (op === "PAD") return src[1];
+  if (op === "COMBINE") return identities([arg.combiner], src)[arg.result];
+  return identities([op === "REDUCE" ? arg.reducer : "sum"], [node]).reverse()[0];
+}
 
 function withoutEmptySources(node: UOp): UOp {
   const { src, shape, dtype } = node;
   if (node.op === "REPEAT" || isEmpty(shape) || !src.some((source) => isEmpty(source.shape))) return node;
-  const { op, arg } = node.cases;
+  const { op } = node;
   if (op === "CONCAT") return node.withSources(src.filter((source) => !isEmpty(source.shape)));
   if (op === "SCATTER") return src[0];
-  const fill = op === "PAD" ? src[1] : identities([op === "REDUCE" ? arg.reducer : "sum"], [node, node]).reverse()[0];
+  const fill = fillOf(node);
   return UOp.of("EXPAND", dtype, [UOp.of("RESHAPE", dtype, [fill], { shape: shape.map(() => 1) })], { shape });
 }
 

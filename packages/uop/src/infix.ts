@@ -38,6 +38,8 @@ function formatConstant(dtype: DType, value: Scalar): string {
 export function formatArg(arg: unknown): string {
   if (Array.isArray(arg)) return `[${arg.map(formatArg).join(", ")}]`;
   if (!isRecord(arg) || "hash" in arg) return String(arg);
+  // A listing spells a combiner out once, above its uses.
+  if ("combine" in arg) return String(arg.name);
   return `{${Object.entries(arg)
     .map(([key, value]) => `${key}: ${formatArg(value)}`)
     .join(", ")}}`;

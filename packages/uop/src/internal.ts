@@ -1,16 +1,17 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
+export { combine, combineAll, identities, type Reduction, reductionsOf, stepsOf } from "./combiner.js";
 export { bodyOf, inlineComposites } from "./composites/body.js";
 export { mapOutputs } from "./function.js";
 export { atom, formatNode, type Text } from "./infix.js";
 export { sizeNode } from "./kernel.js";
 export {
   type ArgOf,
-  accumulatorsOf,
   aluOps,
   arityOf,
   isAlu,
   isCommutative,
   isComparison,
+  isPlainReducer,
   isView,
   type Part,
   type PlainReducer,
@@ -19,6 +20,7 @@ export {
 } from "./ops.js";
 export { execute } from "./oracle/evaluate.js";
 export { formatDetail, formatType } from "./outline.js";
+export { printCombiner } from "./print.js";
 export { repeat, resultsOf } from "./repeat.js";
 export { rewriter } from "./rewrite.js";
 export { addSizes, countWindows, elementsOf, multiplySizes, type Operation, shapeOf } from "./shape.js";

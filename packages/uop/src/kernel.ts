@@ -1,6 +1,6 @@
 // Constructors for the nodes of a kernel.
 import { type DType, dtypes, pointerTo, vectorOf } from "@weft/dtype";
-import type { RangeKind, Reducer, Size } from "./ops.js";
+import type { Combiner, RangeKind, Reducer, Size } from "./ops.js";
 import { type Range, UOp } from "./uop.js";
 
 /** A size as an `index` node. */
@@ -27,7 +27,11 @@ export const loop = (ranges: readonly Range[], body: readonly UOp[]): UOp<"LOOP"
   UOp.of("LOOP", dtypes.void, [...ranges, ...body], { ranges: ranges.length });
 
 /** Reduces terms over ranges in one loop, and gives a result for each term. The reducers take the terms in order. */
-export function fold(ranges: readonly Range[], reducers: readonly Reducer[], terms: readonly UOp[]): UOp[] {
+export function fold(
+  ranges: readonly Range[],
+  reducers: readonly (Reducer | Combiner)[],
+  terms: readonly UOp[],
+): UOp[] {
   const node = UOp.of("FOLD", dtypes.void, [...ranges, ...terms], { ranges: ranges.length, reducers });
   return terms.map(({ dtype }, position) => UOp.of("RESULT", dtype, [node], position));
 }

@@ -96,6 +96,11 @@ export const Ops = {
   UNWINDOW: "UNWINDOW",
   /** Reduces axes to size 1. argmax and argmin give the int32 position among the reduced axes, row-major. */
   REDUCE: "REDUCE",
+  /**
+   * (terms): folds axes to size 1 with a combiner, which takes a term for each accumulator, and gives the accumulator
+   * `result`. The terms after the first have its shape or no dimensions. Nodes that differ only in `result` share a loop.
+   */
+  COMBINE: "COMBINE",
   /** The running reduction along an axis, which includes each element itself. */
   SCAN: "SCAN",
   /** (source, indices): takes the position along an axis from `indices`. The other sizes agree. Out of range is 0. */
@@ -126,7 +131,7 @@ export const Ops = {
   AFTER: "AFTER",
   /** (ranges, stores and loops): runs its body for every value of its ranges. */
   LOOP: "LOOP",
-  /** (ranges, terms): reduces its terms over its ranges, into one accumulator each. RESULT reads them. */
+  /** (ranges, terms): combines its terms over its ranges, into one accumulator each. RESULT reads them. */
   FOLD: "FOLD",
   /** (fold): one accumulator of a finished fold. */
   RESULT: "RESULT",
@@ -169,7 +174,20 @@ export type Shape = readonly Size[];
 export type PlainReducer = "sum" | "prod" | "max" | "min";
 
 /**
- * How values combine. Each is associative and commutative up to rounding, so partial results combine the same way.
+ * How a fold starts and goes on, as graphs. A fold's terms are themselves partial results, so any parts of it can be
+ * folded apart and then combined. `combiner` makes one.
+ */
+export interface Combiner {
+  /** For listings and the names of kernels. */
+  readonly name: string;
+  /** The result of folding nothing: a scalar constant for each accumulator. */
+  readonly start: readonly UOp[];
+  /** Two partial results as one, in terms of the scalar inputs `a0`, `a1`, ... and `b0`, `b1`, ... */
+  readonly combine: readonly UOp[];
+}
+
+/**
+ * The name of a common combiner, on whatever type its terms have.
  * In a fold, argmax and argmin take two terms, a value and its int32 position. NaN wins, and then the first position.
  */
 export type Reducer = PlainReducer | "argmax" | "argmin";
@@ -233,6 +251,7 @@ export interface Args {
   WINDOW: { readonly windows: readonly Window[] };
   UNWINDOW: { readonly windows: readonly Window[]; readonly shape: Shape };
   REDUCE: { readonly reducer: Reducer; readonly axes: readonly number[] };
+  COMBINE: { readonly combiner: Combiner; readonly axes: readonly number[]; readonly result: number };
   SCAN: { readonly reducer: PlainReducer; readonly axis: number };
   GATHER: { readonly axis: number };
   SCATTER: { readonly axis: number; readonly mode: "set" | "add" };
@@ -244,7 +263,7 @@ export interface Args {
   BUFFER: { readonly name: string };
   RANGE: { readonly name: string; readonly kind: RangeKind };
   LOOP: { readonly ranges: number };
-  FOLD: { readonly ranges: number; readonly reducers: readonly Reducer[] };
+  FOLD: { readonly ranges: number; readonly reducers: readonly (Reducer | Combiner)[] };
   RESULT: number;
   ID: IdKind;
   ATOMIC: "add" | "min" | "max" | "and" | "or" | "xor" | "exchange" | "compare-exchange" | "load";
@@ -294,8 +313,9 @@ export const isCommutative = (op: Op): boolean =>
 export const isView = (op: Op): boolean =>
   op === "RESHAPE" || op === "PERMUTE" || op === "EXPAND" || op === "SHRINK" || op === "FLIP" || op === "WINDOW";
 
-/** How many accumulators a reducer keeps in a fold. */
-export const accumulatorsOf = (reducer: Reducer): number => (reducer === "argmax" || reducer === "argmin" ? 2 : 1);
+/** Whether a reducer is one operation on one accumulator, as a processor or a workgroup may have built in. */
+export const isPlainReducer = (reducer: Reducer | Combiner): reducer is PlainReducer =>
+  reducer === "sum" || reducer === "prod" || reducer === "max" || reducer === "min";
 
 /** Whether the name is that of a reducer. */
 export const isReducer = (name: string): name is Reducer => /^(sum|prod|(arg)?(max|min))$/.test(name);

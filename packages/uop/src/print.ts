@@ -1,8 +1,10 @@
 // Whole graphs as text. A value that needs a name gets a line of its own, in the outermost loop that its ranges allow.
+
 import { dtypes } from "@weft/dtype";
+import { reductionsOf } from "./combiner.js";
 import { atom, formatArg, formatNode, type Text } from "./infix.js";
 import { type Nested, runNested } from "./nested.js";
-import { accumulatorsOf, type Repeat } from "./ops.js";
+import type { Combiner, Repeat } from "./ops.js";
 import { assertNode, internGraph, UOp } from "./uop.js";
 
 /** The body of a binder, or the whole listing. */
@@ -126,8 +128,9 @@ class Listing {
     }
     const body: string[] = [];
     for (const source of node.src.slice(node.bound.length)) body.push((yield source).text);
-    for (const reducer of own.op === "FOLD" ? own.arg.reducers : []) {
-      this.current.lines.push(`${reducer}(${body.splice(0, accumulatorsOf(reducer)).join(", ")})`);
+    const reductions = own.op === "FOLD" ? reductionsOf(own.arg.reducers, node.src.slice(node.bound.length)) : [];
+    for (const { combiner, from, to } of reductions) {
+      this.current.lines.push(`${combiner.name}(${body.slice(from, to).join(", ")})`);
     }
 
     const name = own.op === "STAGE" ? own.arg.name : own.op === "FOLD" ? `$${this.names.count++}` : "";
@@ -144,15 +147,40 @@ class Listing {
   }
 }
 
+function linesOf(node: UOp): string[] {
+  const root = internGraph(node);
+  const listing = new Listing(root);
+  const { text } = listing.textOf(root);
+  // The last line of a tensor graph is its result already.
+  return text === "" || root.shape.length > 0 ? listing.top.lines : [...listing.top.lines, text];
+}
+
+const combinerTexts = /* @__PURE__ */ new WeakMap<Combiner, string>();
+
+/** A combiner as text: its start, and then its results in terms of `a0`, `b0` and so on. */
+export function printCombiner(combiner: Combiner): string {
+  let text = combinerTexts.get(combiner);
+  if (text === undefined) {
+    const start = combiner.start.map((node) => `${node.dtype} ${node}`).join(", ");
+    const lines = linesOf(UOp.of("SINK", dtypes.void, combiner.combine)).filter((line) => !line.endsWith("= input"));
+    const body = lines.map((line) => `  ${line.replace(/^sink/, "")}`);
+    text = [`combiner ${combiner.name} from (${start}):`, ...body].join("\n");
+    combinerTexts.set(combiner, text);
+  }
+  return text;
+}
+
+function combinersIn({ cases: { op, arg } }: UOp): readonly Combiner[] {
+  if (op === "COMBINE") return [arg.combiner];
+  return op === "FOLD" ? arg.reducers.filter((reducer) => typeof reducer !== "string") : [];
+}
+
 /**
  * A graph as text: infix for an expression, a line for each tensor, and indented loops for a kernel. A long value that
  * is shared is named once. Equal graphs give the same text.
  */
 export function print(node: UOp): string {
   assertNode(node, "print");
-  const root = internGraph(node);
-  const listing = new Listing(root);
-  const { text } = listing.textOf(root);
-  // The last line of a tensor graph is its result already.
-  return (text === "" || root.shape.length > 0 ? listing.top.lines : [...listing.top.lines, text]).join("\n");
+  const combiners = new Set(node.toposort().flatMap(combinersIn).map(printCombiner));
+  return [...combiners, ...linesOf(node)].join("\n");
 }

@@ -70,6 +70,7 @@ export function shapeOf({ op, arg }: Operation, src: readonly Source[]): Shape {
       return shape;
     }
     case "REDUCE":
+    case "COMBINE":
       return src[0].shape.map((size, axis) => (arg.axes.includes(axis) ? 1 : size));
     case "GATHER":
       return src[1].shape;

@@ -2,8 +2,7 @@
 import { dtypes } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { type Reducer, type Shape, type Size, UOp } from "@weft/uop";
-import { sizeNode } from "@weft/uop/internal";
-import { combine, identities } from "../reducers.js";
+import { combine, identities, sizeNode } from "@weft/uop/internal";
 
 const reshape = (node: UOp, shape: Shape): UOp => UOp.of("RESHAPE", node.dtype, [node], { shape });
 const expand = (node: UOp, shape: Shape): UOp => UOp.of("EXPAND", node.dtype, [node], { shape });

@@ -2,12 +2,11 @@
 // a vector. Inner loops are not copied but shared, which is how unrolling through a fold makes a register tile.
 import { type DType, dtypes, limits, vectorOf } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
-import { load, loop, type Range, type Reducer, store, UOp } from "@weft/uop";
-import { isAlu, isComparison, postorder, sizeNode } from "@weft/uop/internal";
+import { type Combiner, load, loop, type Range, type Reducer, store, UOp } from "@weft/uop";
+import { combineAll, isAlu, isComparison, postorder, reductionsOf, sizeNode } from "@weft/uop/internal";
 import { strideOf } from "../access.js";
 import type { Target } from "../backend.js";
 import { bodyOf, extentOf, foldOver, rebind, substituteRanges } from "../kernel.js";
-import { combineAll, groupsOf } from "../reducers.js";
 
 type Vectors = Target["vectors"];
 
@@ -54,9 +53,13 @@ class Spread {
   }
 
   /** Folds terms over other ranges, for every turn in one loop. Each result is a vector, or a copy for each turn. */
-  fold(ranges: readonly Range[], reducers: readonly Reducer[], terms: readonly UOp[]): (readonly UOp[] | UOp)[] {
-    const groups = groupsOf(reducers).map(({ reducer, start, end }) => {
-      const own = terms.slice(start, end);
+  fold(
+    ranges: readonly Range[],
+    reducers: readonly (Reducer | Combiner)[],
+    terms: readonly UOp[],
+  ): (readonly UOp[] | UOp)[] {
+    const groups = reductionsOf(reducers, terms).map(({ reducer, from, to }) => {
+      const own = terms.slice(from, to);
       const isVector = own.every(({ dtype }) => this.#holds(dtype));
       const rows = isVector ? [own.map((term) => this.#vector(term))] : this.byTurn(own);
       return { reducer, own, isVector, rows };

@@ -1,12 +1,11 @@
 // Gives thread ranges to the threads of a workgroup. Every binder that has some takes its coordinates from one flat
 // range, so the same threads fill a stage, share a fold and compute the outputs, each in an arrangement of its own.
 import { dtypes, vectorOf } from "@weft/dtype";
-import { type Range, type Reducer, range, store, UOp } from "@weft/uop";
-import { elementsOf, mapGraph, type PlainReducer } from "@weft/uop/internal";
+import { buffer, type Combiner, fold, load, type Range, type Reducer, range, store, UOp } from "@weft/uop";
+import { elementsOf, identities, isPlainReducer, mapGraph, type PlainReducer, reductionsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { CompileError } from "../errors.js";
-import { bodyOf, extentOf, foldOver, mapBinders, rebind, substituteRanges } from "../kernel.js";
-import { groupsOf, identities } from "../reducers.js";
+import { bodyOf, extentOf, flatIndex, foldOver, mapBinders, rebind, substituteRanges } from "../kernel.js";
 
 const THREAD = "thread";
 const isThread = ({ arg }: Range): boolean => arg.kind === "thread" && arg.name !== THREAD;
@@ -52,10 +51,45 @@ function overWorkgroup(reducer: PlainReducer, value: UOp): UOp {
   );
 }
 
-function combineThreads(reducer: Reducer, [value, position]: readonly UOp[], [, nowhere]: readonly UOp[]): UOp[] {
-  if (reducer !== "argmax" && reducer !== "argmin") return [overWorkgroup(reducer, value)];
-  const best = overWorkgroup(reducer === "argmax" ? "max" : "min", value);
-  return [best, overWorkgroup("min", value.eq(best).or(value.ne(value)).where(position, nowhere))];
+/** How many threads combine the shares of `count`, before every thread combines their results. */
+const middleOf = (count: number): number => 2 ** Math.floor(Math.log2(count) / 2);
+
+/** The elements of workgroup memory that each accumulator takes, when `count` threads share a fold that is not plain. */
+export const exchangeLength = (count: number): number => count + middleOf(count);
+
+/**
+ * Combines the shares of some threads through workgroup memory, in two rounds. All the threads do the second alike, so
+ * they agree on the result to the last bit. `stem` begins the names of the stages.
+ */
+function throughMemory(
+  reducer: Reducer | Combiner,
+  shares: readonly UOp[],
+  own: readonly Range[],
+  stem: string,
+): UOp[] {
+  const exchanged = (name: string, threads: readonly Range[], values: readonly UOp[]): ((at: UOp) => UOp[]) => {
+    const stages = values.map((value, i) => {
+      const { element, lanes } = value.dtype;
+      const local = buffer(`${name}${i}`, element);
+      const fill = store(local, flatIndex(threads, threads.map(extentOf)).mul(lanes), value);
+      const arg = { ranges: threads.length, name: local.arg.name, length: countOf(threads) * lanes };
+      return UOp.of("STAGE", local.dtype, [...threads, fill], arg);
+    });
+    return (at) => values.map(({ dtype: { lanes } }, i) => load(stages[i], at.mul(lanes), undefined, lanes));
+  };
+  const count = countOf(own);
+  const middle = middleOf(count);
+  const helper = range(`${stem}_thread`, middle, "thread");
+  const step = range(`${stem}_step`, Math.ceil(count / middle));
+  const place = step.mul(middle).add(helper);
+  const idle = identities([reducer], shares);
+  const terms = exchanged(
+    `${stem}_share`,
+    own,
+    shares,
+  )(place.minimum(count - 1)).map((term, i) => inEachLane(place.lt(count), term).where(term, idle[i]));
+  const part = range(`${stem}_part`, middle);
+  return fold([part], [reducer], exchanged(`${stem}_total`, [helper], fold([step], [reducer], terms))(part));
 }
 
 /** A fold's results, where each thread folds its own share and the workgroup then combines them. */
@@ -65,14 +99,13 @@ function shareFold(binder: UOp<"FOLD">, thread: Range): UOp[] {
   const others = binder.bound.filter((each) => !own.includes(each));
   const folded = foldOver(others, reducers, bodyOf(binder));
   if (own.length === 0) return folded;
-  const idle = identities(reducers, folded);
-  const isActive = thread.lt(countOf(own));
-  const shares = substituteRanges(folded, coordinatesOf(own, thread)).map((share, i) =>
-    inEachLane(isActive, share).where(share, idle[i]),
-  );
-  return groupsOf(reducers).flatMap(({ reducer, start, end }) =>
-    combineThreads(reducer, shares.slice(start, end), idle.slice(start, end)),
-  );
+  return reductionsOf(reducers, folded).flatMap(({ reducer, from, to }) => {
+    const shares = folded.slice(from, to);
+    if (!isPlainReducer(reducer)) return throughMemory(reducer, shares, own, `${own[0].arg.name}_${from}`);
+    const [share] = substituteRanges(shares, coordinatesOf(own, thread));
+    const [idle] = identities([reducer], shares);
+    return [overWorkgroup(reducer, inEachLane(thread.lt(countOf(own)), share).where(share, idle))];
+  });
 }
 
 /**

@@ -1,16 +1,16 @@
 // Turns a kernel into a program. Each value goes to the outermost block that its ranges allow, and gets a name unless
 // it is used just once, in that block.
+
 import { type DType, dtypes, limits } from "@weft/dtype";
 import { type Range, type Size, UOp } from "@weft/uop";
-import { addSizes, multiplySizes, postorder } from "@weft/uop/internal";
+import { addSizes, identities, multiplySizes, postorder, reductionsOf } from "@weft/uop/internal";
 import type { Rendered, Target } from "../backend.js";
-import { decompose } from "../decompose/index.js";
 import { bodyOf, expectedExtent, extentOf } from "../kernel.js";
 import type { Declaration, Expression, Program, Statement } from "../program.js";
-import { combine, groupsOf, identities } from "../reducers.js";
 import type { Linearizing } from "./matrices.js";
 import { Scope } from "./scope.js";
 import { writeSharedStage } from "./shared-stage.js";
+import { writeUpdate } from "./update.js";
 
 /** A program, with the sizes that a launch of it needs, in terms of its scalars. */
 export interface Lowered {
@@ -232,23 +232,10 @@ class Linearizer {
     const terms = bodyOf(node);
     const accumulators = identities(reducers, terms).map((start) => this.#declare(home, "acc", start, true));
     this.#loops(node.bound, home, (scope) => {
-      for (const { reducer, start, end } of groupsOf(reducers)) {
-        const own = accumulators.slice(start, end);
-        const values = terms.slice(start, end).map((term) => this.#value(term, scope));
-        const [{ op, dtype, src }] = values;
-        const lower = (update: Expression): Expression => decompose(update, this.target);
-        let updates: Expression[];
-        if (reducer === "sum" && op === "MUL" && dtype.kind === "float")
-          updates = [lower(src[0].mulAdd(src[1], own[0]))];
-        else if (own.length === 1) updates = combine([reducer], own, values).map(lower);
-        else {
-          // Each new value reads both old ones, so none is assigned until all are known.
-          const atoms = values.map((value) => this.#atom(scope, value));
-          updates = combine([reducer], own, atoms).map((update) => this.#atom(scope, lower(update)));
-        }
-        for (const [i, value] of updates.entries())
-          scope.statements.push({ kind: "assign", name: own[i].arg.name, value });
-        scope.cost += own.length;
+      for (const reduction of reductionsOf(reducers, terms)) {
+        const { from, to } = reduction;
+        const values = terms.slice(from, to).map((term) => this.#value(term, scope));
+        writeUpdate(reduction, accumulators.slice(from, to), values, scope, this.#lend());
       }
     });
     for (const [i, accumulator] of accumulators.entries()) {

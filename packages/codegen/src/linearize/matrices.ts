@@ -8,12 +8,12 @@ import type { MatrixConfiguration, Target } from "../backend.js";
 import { matrixConfiguration, matrixTypesOf } from "../collectives/statements.js";
 import { decompose } from "../decompose/index.js";
 import { CompileError } from "../errors.js";
-import { bodyOf, extentOf } from "../kernel.js";
+import { bodyOf, extentOf, isSum } from "../kernel.js";
 import type { Expression, MatrixType, Statement } from "../program.js";
 import { narrowed } from "../transforms/staged-values.js";
 import type { Scope } from "./scope.js";
 
-/** What the linearizer lends to the writing of a product. */
+/** What the linearizer lends to the writing of a product, or of a fold's update. */
 export interface Linearizing {
   readonly target: Target;
   readonly threads: number;
@@ -41,7 +41,7 @@ function productOf(stage: UOp<"STAGE">, target: Target): Product {
   const [[row, column], [store]] = [stage.bound, bodyOf(stage)];
   const fold = store.src[2]?.src[0];
   const depth = fold?.bound.find(isMatrixRange);
-  if (column && depth && fold.is("FOLD") && fold.arg.reducers.join() === "sum" && bodyOf(fold)[0].op === "MUL") {
+  if (column && depth && fold.is("FOLD") && isSum(fold) && bodyOf(fold)[0].op === "MUL") {
     const factors = bodyOf(fold)[0].src.map(narrowed);
     const [left, right] = factors[0].dependsOn(row) ? factors : factors.reverse();
     const unit = matrixConfiguration(target, left.dtype, stage.dtype.element);

@@ -1,11 +1,13 @@
 // Plans the loops over a kernel's outputs: one axis in lanes, the outer ones on the grid. It is the whole plan for a
 // kernel with no fold, and the outside of one with folds.
+
 import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../access.js";
 import { hasVectorForm } from "../expand/spread.js";
+import { bodyOf } from "../kernel.js";
 import { splitNames } from "../transforms/split.js";
 import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
-import { bodySize, SHORT_BODY, type Survey } from "./survey.js";
+import { bodySize, extraSteps, SHORT_BODY, type Survey } from "./survey.js";
 
 const GRID_POINTS = 256;
 // In instructions: enough that finding a grid point's coordinates costs little beside it.
@@ -27,7 +29,7 @@ export function vectorsInFlight(survey: Survey, range: Range): number {
 }
 
 /** About how many instructions putting a range in lanes saves, which may be negative. */
-export function laneGain({ nodes, target: { vectors } }: Survey, range: Range): number {
+export function laneGain({ nodes, folds, target: { vectors } }: Survey, range: Range): number {
   const { extent } = axisOf(range);
   if (!vectors || range.arg.kind !== "serial" || extent < vectors.lanes) return 0;
   const share = Math.ceil(extent / vectors.lanes) / extent;
@@ -39,6 +41,11 @@ export function laneGain({ nodes, target: { vectors } }: Survey, range: Range): 
       const isDense = strideOf(node.src[1], range) === 1 && vectors.dtypes.includes(node.src[0].dtype.element);
       gain += tripsOf(node) * (isDense ? 2 - 2 * share : stride < CACHE_LINE ? -0.25 : -1);
     } else if (hasVectorForm(vectors, node) || node.op === "RESULT") gain += tripsOf(node) * (1 - share);
+  }
+  for (const fold of folds) {
+    const isInLanes = fold.dependsOn(range) || fold.bound.includes(range);
+    if (!isInLanes || !bodyOf(fold).every(({ dtype }) => vectors.dtypes.includes(dtype))) continue;
+    gain += tripsOf(fold) * turnsOf(fold.bound.map(axisOf)) * extraSteps(fold) * (1 - share);
   }
   return gain;
 }

@@ -5,7 +5,7 @@ import { bodyOf, substituteRanges } from "../kernel.js";
 import { applyTransform } from "../transforms/transform.js";
 import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
 import { bestLane, planPointwise, rowRanges, vectorsInFlight } from "./pointwise.js";
-import { bodySize, SHORT_BODY, type Survey, surveyOf } from "./survey.js";
+import { bodySize, combiningSteps, extraSteps, SHORT_BODY, type Survey, surveyOf } from "./survey.js";
 
 // A fold of this many turns, as over a pooling window, becomes straight code.
 const MAX_UNROLLED_TURNS = 9;
@@ -16,7 +16,7 @@ const HORIZONTAL_COST = 12;
 
 /** Keeps any one accumulator of a float sum from taking many more than `limit` terms, whose rounding errors add up. */
 export function blockSum(draft: Draft, fold: UOp<"FOLD">, serial: readonly Axis[], limit: number): void {
-  const isFloatSum = fold.arg.reducers.includes("sum") && bodyOf(fold).some(({ dtype }) => dtype.kind === "float");
+  const isFloatSum = combiningSteps(fold).some(({ op, dtype }) => op === "ADD" && dtype.kind === "float");
   const isLong = serial.reduce((turns, { most }) => turns * most, 1) > 2 * limit;
   if (!isFloatSum || !isLong) return;
   const block = Math.max(limit, Math.ceil(Math.sqrt(turnsOf(serial))));
@@ -96,7 +96,7 @@ export function planReduction(survey: Survey, draft: Draft, isStaged = false): v
     // A fold that holds another leaves the lanes to it.
     const holdsAnother = folds.some((inner) => fold.bound.some((range) => inner.dependsOn(range)));
     const { range, gain } = bestLane(survey, holdsAnother ? [] : fold.bound);
-    const net = gain - HORIZONTAL_COST * tripsOf(fold);
+    const net = gain - (HORIZONTAL_COST + (lanes - 1) * extraSteps(fold)) * tripsOf(fold);
     return net > 0 ? { range, gain: net } : { range: undefined, gain: 0 };
   });
 

@@ -1,6 +1,9 @@
 // What the planners know of a kernel.
+
 import type { Range, UOp } from "@weft/uop";
+import { isAlu, reductionsOf, stepsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
+import { bodyOf } from "../kernel.js";
 
 /** A kernel, taken apart for a target. */
 export interface Survey {
@@ -21,6 +24,18 @@ export function surveyOf(root: UOp, target: Target, packed: readonly UOp[] = [])
 /** The most values of a loop's body that is cheap to repeat. */
 export const SHORT_BODY = 16;
 
+/** The arithmetic with which a fold combines its terms. */
+export const combiningSteps = (fold: UOp<"FOLD">): UOp[] =>
+  reductionsOf(fold.arg.reducers, bodyOf(fold))
+    .flatMap(({ combiner }) => stepsOf(combiner))
+    .filter(({ op }) => isAlu(op));
+
+/** How many more steps a fold takes to combine its terms than the one each that a sum takes. */
+export const extraSteps = (fold: UOp<"FOLD">): number => Math.max(0, combiningSteps(fold).length - bodyOf(fold).length);
+
 /** How many values each turn of a range computes. */
-export const bodySize = ({ nodes }: Survey, range: Range): number =>
-  nodes.filter((node) => node.dependsOn(range) && node.dtype.kind !== "index").length;
+export function bodySize({ nodes, folds }: Survey, range: Range): number {
+  const values = nodes.filter((node) => node.dependsOn(range) && node.dtype.kind !== "index").length;
+  const inside = folds.filter((fold) => fold.dependsOn(range) || fold.bound.includes(range));
+  return inside.reduce((size, fold) => size + extraSteps(fold), values);
+}

@@ -1,7 +1,7 @@
 // Chooses the register tile of a contraction, by estimating the cycles that each candidate would take.
 import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../access.js";
-import { bodyOf } from "../kernel.js";
+import { bodyOf, isSum } from "../kernel.js";
 import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
 import type { Survey } from "./survey.js";
 
@@ -43,7 +43,7 @@ export interface Tile {
 /** The kernel's contraction, if its only fold is one. */
 export function findContraction({ root, folds }: Survey): Contraction | undefined {
   const [fold] = folds;
-  if (folds.length !== 1 || fold.arg.reducers.join() !== "sum") return undefined;
+  if (folds.length !== 1 || !isSum(fold)) return undefined;
   const [term] = bodyOf(fold);
   if (term.op !== "MUL" || !root.bound.every((range) => range.arg.kind === "serial" && fold.dependsOn(range))) {
     return undefined;

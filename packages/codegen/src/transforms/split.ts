@@ -1,8 +1,7 @@
 import { isNonNegative, linearForm } from "@weft/symbolic/internal";
 import { load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
-import { addSizes, multiplySizes } from "@weft/uop/internal";
+import { addSizes, combine, identities, multiplySizes } from "@weft/uop/internal";
 import { extentBounds, extentDivisor, extentOf, mapBinders, rebind, substituteRanges } from "../kernel.js";
-import { combine, identities } from "../reducers.js";
 import type { Split } from "./transform.js";
 
 /** The names of the ranges that a split makes. Only peeling makes the last. */

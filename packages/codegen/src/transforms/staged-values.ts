@@ -1,6 +1,6 @@
 // What a stage can copy in place of loads, for the sake of subgroup matrices.
 import type { UOp } from "@weft/uop";
-import { bodyOf } from "../kernel.js";
+import { bodyOf, isSum } from "../kernel.js";
 import type { Picker } from "./stage.js";
 
 /** A value as it was before a cast to a wider float. */
@@ -15,7 +15,7 @@ export function narrowed(value: UOp): UOp {
 function mapFactors(sum: UOp<"FOLD">, change: (factor: UOp) => UOp): UOp {
   const [term] = bodyOf(sum);
   const [valid, product] = term.op === "WHERE" && term.src[2].value === 0 ? term.src : [undefined, term];
-  if (sum.arg.reducers.join() !== "sum" || product.op !== "MUL") return sum;
+  if (!isSum(sum) || product.op !== "MUL") return sum;
   const factors = product.src.map(narrowed).map((factor) => change(valid?.where(factor, 0) ?? factor).cast(term.dtype));
   return sum.withSources([...sum.bound, product.withSources(factors)]);
 }

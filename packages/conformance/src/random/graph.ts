@@ -1,5 +1,6 @@
 // Random tensor graphs. Every sum is of small whole numbers, which no order of adding rounds, so results must equal the
 // oracle's exactly.
+
 import type { Target } from "@weft/codegen";
 import { convert, type DType, dtypes, type Scalar } from "@weft/dtype";
 import { type Shape, type Size, UOp } from "@weft/uop";
@@ -8,6 +9,7 @@ import * as g from "../build/graph.js";
 import { upTo } from "../case.js";
 import type { Computation } from "../cases/graph.js";
 import type { Choices } from "./choices.js";
+import { randomFold } from "./combiners.js";
 import { Sizes } from "./sizes.js";
 
 const SIZES = [1, 2, 3, 3, 4, 5, 5, 6, 7, 8, 9, 11, 12, 13, 17];
@@ -141,6 +143,13 @@ export function graphBuilder(choices: Choices, { types, runs, maxElements }: Gra
       return g.reduce(small(x), pick(["max", "min", "argmax", "argmin"] as const), axes);
     },
     (x) => g.reduce(wide(x), "sum", someAxes(x)),
+    (x) => {
+      const results = randomFold(choices, wide(x), like(x), someAxes(x));
+      // The results are used in one place, or apart: by a later step, by another output, or repeated along the axes.
+      pool.push(...results);
+      const [first, second] = shuffle(results).map((result) => small(result).cast(x.dtype));
+      return pick([first, first.add(second), small(x).mul(g.expand(first, x.shape)).sub(g.expand(second, x.shape))]);
+    },
     (x, axis) => small(x).sub(small(g.expand(g.reduce(small(x), pick(["sum", "max"] as const), [axis]), x.shape))),
     (x, axis) => g.reduce(small(x).cast(dtypes.int32), "prod", [axis]),
     (x, axis) => UOp.of("SCAN", x.dtype, [small(x)], { reducer: pick(["sum", "max", "min"] as const), axis }),

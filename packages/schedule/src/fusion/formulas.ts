@@ -2,7 +2,7 @@
 import { flatIndex, foldOver } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
 import { type Op, type Range, type Shape, UOp } from "@weft/uop";
-import { isView } from "@weft/uop/internal";
+import { isPlainReducer, isView } from "@weft/uop/internal";
 import {
   type Coordinates,
   type Provenance,
@@ -19,6 +19,8 @@ import { viewed } from "./traits.js";
 export interface Demands {
   simplify(node: UOp): UOp;
   isProduct(node: UOp): boolean;
+  /** The nodes that are results of the same fold as this one, which is among them. */
+  resultsOf(node: UOp): readonly UOp[];
   /** Asks for an element, which the group will compute or load. */
   use(node: UOp, group: Group, coordinates: Coordinates, isGuarded: boolean): Use;
   /** Asks for a node to be in memory, since its coordinates will be data. */
@@ -55,18 +57,21 @@ export function formulaFor(use: Use, demands: Demands): Formula {
       const [tap, valid] = masked(throughUnwindow(node, coordinates, taps));
       return ({ scalarOf }) => foldOver(rangesIn(taps), ["sum"], [valid.where(scalarOf(tap), 0)])[0];
     }
-    case "REDUCE": {
-      const { reducer } = node.arg;
+    case "REDUCE":
+    case "COMBINE": {
       const axes = node.arg.axes.toSorted((a, b) => a - b);
       const sizes = axes.map((axis) => source.shape[axis]);
-      const folded = group.openFold(use, sizes);
-      const element = at(
-        source,
-        coordinates.map((coordinate, axis) => folded[axes.indexOf(axis)] ?? coordinate),
-      );
-      const position =
-        reducer === "argmax" || reducer === "argmin" ? [flatIndex(folded, sizes).cast(dtypes.int32)] : [];
-      return ({ scalarOf }) => foldOver(rangesIn(folded), [reducer], [scalarOf(element), ...position])[position.length];
+      const folded = group.openFold(use, sizes, demands.resultsOf(node)[0]);
+      const within = coordinates.map((coordinate, axis) => folded[axes.indexOf(axis)] ?? coordinate);
+      const terms = node.src.map((term) => at(term, term.shape.length === 0 ? [] : within));
+      if (node.op === "COMBINE") {
+        const { combiner, result } = node.arg;
+        return ({ scalarOf }) => foldOver(rangesIn(folded), [combiner], terms.map(scalarOf))[result];
+      }
+      const { reducer } = node.arg;
+      const position = isPlainReducer(reducer) ? [] : [flatIndex(folded, sizes).cast(dtypes.int32)];
+      return ({ scalarOf }) =>
+        foldOver(rangesIn(folded), [reducer], [...terms.map(scalarOf), ...position])[position.length];
     }
     case "GATHER": {
       const index = at(node.src[1], coordinates);

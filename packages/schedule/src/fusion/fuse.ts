@@ -1,5 +1,6 @@
 // Divides a tensor graph into kernels. It goes from the outputs back, so that when it comes to a node it knows every
 // element of it that every kernel needs, and can either compute it there or store it.
+
 import type { Target } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { type Shape, UOp } from "@weft/uop";
@@ -9,8 +10,9 @@ import { isLastCarry, scheduleRepeat } from "../repeat/place.js";
 import { isEmpty } from "../sizes.js";
 import type { Coordinates } from "../views.js";
 import { type Demands, formulaFor } from "./formulas.js";
-import { Group, type Use } from "./group.js";
+import { Group, isSameElement, type Use } from "./group.js";
 import { Policy, type Uses } from "./policy.js";
+import { resultsByNode } from "./results.js";
 import { Survey } from "./traits.js";
 import { copy, isSpecial, type Placed, placed, write, writeSpecially } from "./writes.js";
 
@@ -36,6 +38,7 @@ class Fuser implements Demands {
 
   constructor(
     private readonly survey: Survey,
+    private readonly results: ReadonlyMap<UOp, readonly UOp[]>,
     private readonly target: Target,
     readonly simplify: (node: UOp) => UOp,
   ) {
@@ -44,6 +47,10 @@ class Fuser implements Demands {
 
   isProduct(node: UOp): boolean {
     return this.survey.isProduct(node);
+  }
+
+  resultsOf(node: UOp): readonly UOp[] {
+    return this.results.get(node) ?? [node];
   }
 
   group(shape: Shape, orderedAxis?: number): Group {
@@ -87,14 +94,52 @@ class Fuser implements Demands {
     else part.write(this.#useAlone(node));
   }
 
-  /** Settles a node, once all that use it are settled. */
-  decide(node: UOp): void {
+  /** Settles a node, once all that use it are settled. The results of one fold wait for the first of them. */
+  settle(node: UOp): void {
+    const results = this.resultsOf(node);
+    if (results[0] !== node) return;
+    const needed = results.filter((each) => this.#uses.has(each) || this.#mustStore(each));
+    const canStoreTogether = this.target.writes === "anywhere" && !results.some((each) => this.#parts.has(each));
+    if (needed.length > 1 && canStoreTogether && !this.#shareLoop(needed)) this.#storeTogether(needed);
+    else for (const each of results) this.#decide(each);
+  }
+
+  #mustStore(node: UOp): boolean {
+    return this.#neededInMemory.has(node) || this.outputOf.has(node);
+  }
+
+  /** Whether one kernel alone uses the results, at one place, and can compute them there. */
+  #shareLoop(results: readonly UOp[]): boolean {
+    const usesOf = (node: UOp): Uses => this.#uses.get(node) ?? new Map();
+    const uses = results.flatMap((node) => [...usesOf(node).values()].flat());
+    return (
+      uses.every((use) => isSameElement(use, uses[0])) &&
+      results.every((node) => !this.#mustStore(node) && this.#policy.inlinesEverywhere(node, usesOf(node)))
+    );
+  }
+
+  /** Stores the results of one fold from as few kernels as the limit on buffers allows. */
+  #storeTogether(results: readonly UOp[]): void {
+    const read = new Set(results[0].src.flatMap((source) => this.survey.of(source).bases));
+    const room = Math.max(1, this.target.maxBuffers - read.size);
+    for (const node of results) this.#leaveToLoad(node, new Map(this.#uses.get(node)));
+    for (let first = 0; first < results.length; first += room) {
+      const group = this.group(results[0].shape);
+      for (const node of results.slice(first, first + room)) {
+        const use = this.use(node, group, group.coordinates, false);
+        write(use, node);
+        this.#inline(node, group, [use]);
+      }
+    }
+  }
+
+  #decide(node: UOp): void {
     // A cast, since the node's type knows only the fields that tell one call from another.
     if (node.op === "CALL") (node.arg as Call).schedule(node, this);
     if (node.is("REPEAT")) scheduleRepeat(node, (result) => this.#usedResults.has(result), this);
     const uses = new Map(this.#uses.get(node));
     const isInMemory = this.#neededInMemory.has(node);
-    const mustStore = isInMemory || this.outputOf.has(node);
+    const mustStore = this.#mustStore(node);
     const part = this.#parts.get(node);
     if (uses.size === 0 && !mustStore && !part) return;
     if (node.op === "OUTPUT") this.#usedResults.add(node);
@@ -109,7 +154,11 @@ class Fuser implements Demands {
         else this.#storeAlone(node);
       }
     }
-    // What is left to load has no sources, so it may as well come last.
+    this.#leaveToLoad(node, uses);
+  }
+
+  // What is left to load has no sources, so it may as well come last.
+  #leaveToLoad(node: UOp, uses: Uses): void {
     for (const [group, own] of uses) for (const use of own) if (!use.formula) group.uses.push(use);
     this.#uses.delete(node);
   }
@@ -165,12 +214,12 @@ export function fuse(
   // A scatter comes as late as it can, after all that reads what it may overwrite.
   const roots = outputs.toSorted((a, b) => Number(a.op === "SCATTER") - Number(b.op === "SCATTER"));
   const nodes = UOp.of("SINK", dtypes.void, roots).toposort();
-  const fuser = new Fuser(new Survey(nodes), target, simplify);
+  const fuser = new Fuser(new Survey(nodes), resultsByNode(nodes), target, simplify);
   for (const [number, output] of outputs.entries()) {
     const part = parts[number];
     if (part) fuser.addPart(placed(output, number, part));
     else fuser.addOutput(output, number);
   }
-  for (const node of nodes.toReversed()) fuser.decide(node);
+  for (const node of nodes.toReversed()) fuser.settle(node);
   return { groups: fuser.groups.toReversed(), outputOf: fuser.outputOf };
 }

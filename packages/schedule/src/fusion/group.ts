@@ -48,6 +48,10 @@ export const turnsOf = (ranges: readonly Range[]): number => estimateElements(ra
 const includesAll = (ranges: readonly Range[], others: readonly Range[]): boolean =>
   others.every((other) => ranges.includes(other));
 
+/** Whether two uses, of nodes of one shape, are at the same place in the same kernel. */
+export const isSameElement = (a: Use, b: Use): boolean =>
+  a.group === b.group && a.isGuarded === b.isGuarded && a.coordinates.every((each, i) => each === b.coordinates[i]);
+
 /** The work that will be one kernel. */
 export class Group {
   /** The element that each turn of its loops is for. */
@@ -67,6 +71,7 @@ export class Group {
   steps?: (target: Target, schedule: (body: Body) => Plan) => Loose[];
   /** For each range of a fold, all the ranges that are running wherever it is. */
   readonly #enclosing = new Map<Range, readonly Range[]>();
+  readonly #folds: { readonly fold: UOp; readonly use: Use; readonly coordinates: Coordinates }[] = [];
   /** Sets of ranges that must be outermost, for the sake of a fold that is done once for all the others. */
   readonly #rows: (readonly Range[])[] = [];
 
@@ -87,8 +92,10 @@ export class Group {
     if (orderedAxis !== undefined) this.anchor = "ordered";
   }
 
-  /** The coordinates that a new fold for a use runs through. */
-  openFold(use: Use, sizes: readonly Size[]): Coordinates {
+  /** The coordinates that a fold for a use runs through. Uses of one element of one `fold` share them, and so a loop. */
+  openFold(use: Use, sizes: readonly Size[], fold = use.node): Coordinates {
+    const known = this.#folds.find((each) => each.fold === fold && isSameElement(each.use, use));
+    if (known) return known.coordinates;
     let count = this.#enclosing.size;
     const coordinates = sizes.map((size) =>
       size === 1 ? sizeNode(0) : range(`k${count++}`, this.simplify(sizeNode(size))),
@@ -96,6 +103,7 @@ export class Group {
     const own = coordinates.filter((coordinate) => coordinate.is("RANGE"));
     const all = [...this.rangesAround(use), ...own];
     for (const each of own) this.#enclosing.set(each, all);
+    this.#folds.push({ fold, use, coordinates });
     return coordinates;
   }
 

@@ -21,7 +21,7 @@ export const isLeaf = ({ op }: UOp): boolean => op === "CONST" || op === "VARIAB
 
 /** Whether a node's elements each come from a loop. */
 export const isFold = (node: UOp): boolean =>
-  node.op === "REDUCE" || (node.is("UNWINDOW") && tapsOf(node).some((taps) => taps !== 1));
+  node.op === "REDUCE" || node.op === "COMBINE" || (node.is("UNWINDOW") && tapsOf(node).some((taps) => taps !== 1));
 
 const COSTS: Readonly<Record<string, number>> = {
   EXP: 16,

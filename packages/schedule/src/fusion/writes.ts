@@ -1,7 +1,7 @@
 // How a stored node gets into its buffer.
-import { combine, flatIndex } from "@weft/codegen/internal";
+import { flatIndex } from "@weft/codegen/internal";
 import { load, type Size, store, UOp } from "@weft/uop";
-import { addSizes, type Part, sameArg, sizeNode } from "@weft/uop/internal";
+import { addSizes, combine, type Part, sameArg, sizeNode } from "@weft/uop/internal";
 import { positionFrom } from "../views.js";
 import type { Demands } from "./formulas.js";
 import type { Destination, Use } from "./group.js";

@@ -1,39 +1,64 @@
-import { convert, type DType, dtypes, limits, type Scalar } from "@weft/dtype";
-import { aluFunction } from "../alu.js";
-import type { Reducer } from "../ops.js";
+// A fold in progress, by its combiner's own graphs. Floats are combined in double precision, and round once, at the end.
+import { convert, type DType, dtypes, type Scalar } from "@weft/dtype";
+import { type AluFunction, aluFunction } from "../alu.js";
+import { combinerOf, operandsOf, stepsOf } from "../combiner.js";
+import { type Combiner, isAlu, isComparison, type Reducer } from "../ops.js";
+import type { UOp } from "../uop.js";
 
-/** A reduction in progress. It starts at the reducer's identity. */
+type Combine = (a: readonly Scalar[], b: readonly Scalar[]) => Scalar[];
+
+const wide = (dtype: DType): DType => (dtype.kind === "float" ? dtypes.float64 : dtype);
+
+/** Runs a combiner's graphs on an array that holds both operands, and then the value of each node. */
+function interpret(own: Combiner): Combine {
+  const operands = operandsOf(own.start).flat();
+  const values: Scalar[] = operands.map(() => 0);
+  const places = new Map<UOp, number>();
+  const placeOf = (node: UOp): number => places.get(node) ?? 0;
+  const steps: { readonly apply: AluFunction; readonly from: number[]; readonly to: number }[] = [];
+  for (const node of stepsOf(own)) {
+    const { op, dtype, src, value = 0 } = node;
+    places.set(node, op === "INPUT" ? operands.findIndex((each) => each.equals(node)) : values.push(value) - 1);
+    if (!isAlu(op)) continue;
+    const converts = op === "CAST" || op === "BITCAST";
+    const type = converts ? dtype : wide(isComparison(op) ? src[0].dtype : dtype);
+    steps.push({ apply: aluFunction(op, type, src[0].dtype), from: src.map(placeOf), to: placeOf(node) });
+  }
+  const results = own.combine.map(placeOf);
+  return (a, b) => {
+    for (let i = 0; i < a.length; i++) {
+      values[i] = a[i];
+      values[a.length + i] = b[i];
+    }
+    for (const { apply, from, to } of steps) values[to] = apply(values[from[0]], values[from[1]], values[from[2]]);
+    return results.map((place) => values[place]);
+  };
+}
+
+const interpreted = /* @__PURE__ */ new WeakMap<Combiner, Combine>();
+
+/** The partial results of one fold. */
 export class Accumulator {
-  /** Where argmax or argmin found its value. With nothing found, it is a position that loses every tie. */
-  position = 2 ** 31 - 1;
-  private total: Scalar;
+  private readonly start: readonly UOp[];
+  private readonly combine: Combine;
+  private totals: readonly Scalar[];
 
-  constructor(
-    private readonly reducer: Reducer,
-    private readonly dtype: DType,
-  ) {
-    const { min, max } = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
-    this.total = convert(dtype, { sum: 0, prod: 1, max: min, argmax: min, min: max, argmin: max }[reducer]);
+  /** `dtype` is that of the values which a named reducer takes. */
+  constructor(reducer: Reducer | Combiner, dtype: DType) {
+    const own = combinerOf(reducer, dtype);
+    this.start = own.start;
+    this.combine = interpreted.get(own) ?? interpret(own);
+    interpreted.set(own, this.combine);
+    this.totals = own.start.map(({ value = 0 }) => value);
   }
 
-  /** The result so far. Floats accumulate in double precision, and only this rounds them. */
-  get value(): Scalar {
-    return convert(this.dtype, this.total);
+  /** The results so far. */
+  get results(): Scalar[] {
+    return this.totals.map((total, i) => convert(this.start[i].dtype, total));
   }
 
-  /** Takes in one more term. */
-  add(term: Scalar, position = 0): void {
-    const { reducer, total, dtype } = this;
-    if (reducer !== "argmax" && reducer !== "argmin") {
-      const op = ({ sum: "ADD", prod: "MUL", max: "MAX", min: "MIN" } as const)[reducer];
-      this.total = aluFunction(op, dtype.kind === "float" ? dtypes.float64 : dtype)(total, term);
-      return;
-    }
-    const beats = (a: Scalar, b: Scalar): boolean =>
-      (Number.isNaN(a) && !Number.isNaN(b)) || (reducer === "argmax" ? a > b : a < b);
-    if (beats(term, total) || (!beats(total, term) && position < this.position)) {
-      this.total = term;
-      this.position = position;
-    }
+  /** Takes in one more term for each result. */
+  add(terms: readonly Scalar[]): void {
+    this.totals = this.combine(this.totals, terms);
   }
 }

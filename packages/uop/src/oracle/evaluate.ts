@@ -1,11 +1,14 @@
-// The oracle: the value of a graph, by the plain definition of each node. It shares only `execAlu` with the compiler.
+// The oracle: the value of a graph, by the plain definition of each node. It shares only `execAlu` and the graphs of
+// the named reducers with the compiler.
 // A node is computed when it is needed, and again only after one of its ranges has moved.
+
 import { convert, type Scalar } from "@weft/dtype";
 import { aluFunction } from "../alu.js";
+import { reductionsOf } from "../combiner.js";
 import { bodyOf } from "../composites/body.js";
 import { EvaluateError } from "../errors.js";
 import { type Nested, runNested } from "../nested.js";
-import { accumulatorsOf, isAlu, isComparison, type Shape } from "../ops.js";
+import { isAlu, isComparison, type Shape } from "../ops.js";
 import { assertNode, type Range, type UOp } from "../uop.js";
 import { Accumulator } from "./accumulator.js";
 import { type Bindings, boundValue, boundValues, lookUp } from "./bindings.js";
@@ -163,22 +166,21 @@ class Evaluation {
 
   private *fold(node: UOp<"FOLD">): Work {
     const terms = node.src.slice(node.arg.ranges);
-    const groups = node.arg.reducers.map((reducer) => {
-      const [term, position] = terms.splice(0, accumulatorsOf(reducer));
-      const lanes = Array.from({ length: term.dtype.lanes }, () => new Accumulator(reducer, term.dtype.element));
-      return { term, position, lanes };
+    const groups = reductionsOf(node.arg.reducers, terms).map(({ combiner, from, to }) => {
+      const { dtype } = terms[from];
+      const lanes = Array.from({ length: dtype.lanes }, () => new Accumulator(combiner, dtype));
+      return { own: terms.slice(from, to), lanes };
     });
     yield* this.forEachTurn(node.bound, function* () {
-      for (const { term, position, lanes } of groups) {
-        const values = yield term;
-        const positions = position ? yield position : single(0);
-        for (const [i, lane] of lanes.entries()) lane.add(spread(values, i), Number(spread(positions, i)));
+      for (const { own, lanes } of groups) {
+        const values: Value[] = [];
+        for (const term of own) values.push(yield term);
+        for (const [i, lane] of lanes.entries()) lane.add(values.map((value) => spread(value, i)));
       }
     });
-    const results = groups.flatMap(({ position, lanes }) => {
-      const values = lanesOf(lanes.map((lane) => lane.value));
-      return position ? [values, lanesOf(lanes.map((lane) => lane.position))] : [values];
-    });
+    const results = groups.flatMap(({ own, lanes }) =>
+      own.map((_, i) => lanesOf(lanes.map((lane) => lane.results[i]))),
+    );
     return { ...NOTHING, results };
   }
 }

@@ -73,22 +73,25 @@ export function evaluateTensorOp(node: AnyUOp, src: readonly Grid[], sizes: (sha
       const shape = sizes(arg.shape);
       const sums = accumulators(shape, () => new Accumulator("sum", dtype));
       for (const point of pointsOf(source.shape)) {
-        sums[offsetOf(shape, beforeWindows(point, arg.windows))].add(at(source, point));
+        sums[offsetOf(shape, beforeWindows(point, arg.windows))].add([at(source, point)]);
       }
-      return { shape, data: sums.map(({ value }) => value) };
+      return { shape, data: sums.map(({ results }) => results[0]) };
     }
-    case "REDUCE": {
+    case "REDUCE":
+    case "COMBINE": {
       const isReduced = (axis: number): boolean => arg.axes.includes(axis);
       const shape = source.shape.map((size, axis) => (isReduced(axis) ? 1 : size));
       const reduced = source.shape.map((size, axis) => (isReduced(axis) ? size : 1));
       return tabulate(shape, (kept) => {
-        const accumulator = new Accumulator(arg.reducer, node.src[0].dtype);
+        const accumulator = new Accumulator(op === "REDUCE" ? arg.reducer : arg.combiner, node.src[0].dtype);
         let position = 0;
         for (const within of pointsOf(reduced)) {
           const point = kept.map((i, axis) => i + within[axis]);
-          accumulator.add(at(source, point), position++);
+          const terms = src.map((term) => at(term, term.shape.length > 0 ? point : []));
+          accumulator.add(op === "REDUCE" ? [...terms, position++] : terms);
         }
-        return arg.reducer === "argmax" || arg.reducer === "argmin" ? accumulator.position : accumulator.value;
+        const { results } = accumulator;
+        return results[op === "REDUCE" ? results.length - 1 : arg.result];
       });
     }
     case "SCAN": {
@@ -96,8 +99,8 @@ export function evaluateTensorOp(node: AnyUOp, src: readonly Grid[], sizes: (sha
       const running = accumulators(lines, () => new Accumulator(arg.reducer, dtype));
       return tabulate(source.shape, (point) => {
         const accumulator = running[offsetOf(lines, point.with(arg.axis, 0))];
-        accumulator.add(at(source, point));
-        return accumulator.value;
+        accumulator.add([at(source, point)]);
+        return accumulator.results[0];
       });
     }
     case "GATHER":

@@ -1,9 +1,11 @@
 // Checks of memory access, ranges and binders.
+
 import { type DType, dtypes, isInteger, vectorOf } from "@weft/dtype";
-import { accumulatorsOf, isReducer } from "../ops.js";
+import { reductionsOf } from "../combiner.js";
+import { isReducer } from "../ops.js";
 import type { UOp } from "../uop.js";
 import { isScalarType, need, needSources, needType } from "./check.js";
-import { needSizes } from "./tensor.js";
+import { needCombiner, needSizes } from "./tensor.js";
 
 /** Checks that a condition is one bool, or has a bool for each lane of `dtype`. */
 export function needCondition(node: UOp, role: string, condition: UOp | undefined, dtype: DType): void {
@@ -55,14 +57,20 @@ function needStatements(node: UOp, body: readonly UOp[]): void {
 
 function needTerms(node: UOp<"FOLD">, terms: readonly UOp[]): void {
   const { reducers } = node.arg;
-  const count = reducers.reduce((sum, reducer) => sum + accumulatorsOf(reducer), 0);
-  need(node, count === terms.length, () => `its reducers take ${count} terms, but it has ${terms.length}`);
-  let next = 0;
   for (const reducer of reducers) {
-    const { dtype } = terms[next++];
-    need(node, isReducer(reducer), () => `${reducer} is not a reducer`);
+    if (typeof reducer === "string") need(node, isReducer(reducer), () => `${reducer} is not a reducer`);
+    else needCombiner(node, reducer);
+  }
+  for (const { dtype } of terms) {
     need(node, dtype.kind !== "void" && dtype.kind !== "pointer", () => `a term cannot be ${dtype}`);
-    if (accumulatorsOf(reducer) === 2) needType(node, "a position", terms[next++], vectorOf(dtypes.int32, dtype.lanes));
+  }
+  const reductions = reductionsOf(reducers, terms);
+  const count = reductions.at(-1)?.to ?? 0;
+  need(node, count === terms.length, () => `its reducers take ${count} terms, but it has ${terms.length}`);
+  for (const { combiner, from } of reductions) {
+    for (const [i, { dtype }] of combiner.start.entries()) {
+      needType(node, `term ${i} of ${combiner.name}`, terms[from + i], vectorOf(dtype, terms[from].dtype.lanes));
+    }
   }
 }
 

@@ -1,7 +1,9 @@
 // Checks of the tensor operations. Sizes that are expressions are trusted to fit: only numbers can show a fault.
+
 import { dtypes, isInteger } from "@weft/dtype";
+import { faultOfCombiner } from "../combiner.js";
 import { formatArg } from "../infix.js";
-import { accumulatorsOf, isReducer, type Shape, type Size, type Window } from "../ops.js";
+import { type Combiner, isPlainReducer, isReducer, type Shape, type Size, type Window } from "../ops.js";
 import { addSizes, elementsOf, mayBeSameShape, shapeOf } from "../shape.js";
 import { UOp } from "../uop.js";
 import { isScalarType, need, needSources, needType } from "./check.js";
@@ -41,6 +43,25 @@ function needIndices(node: UOp, axis: number): void {
   needShape(node, "the shape of the indices", indices.shape, source.shape.with(axis, indices.shape[axis] ?? 1));
 }
 
+/** Checks that a combiner is well formed. */
+export function needCombiner(node: UOp, combiner: Combiner): void {
+  const fault = faultOfCombiner(combiner);
+  need(node, fault === undefined, () => `${combiner.name}: ${fault}`);
+}
+
+function verifyCombine(node: UOp<"COMBINE">): void {
+  const { combiner, axes, result } = node.arg;
+  needCombiner(node, combiner);
+  needSources(node, combiner.start.length);
+  need(node, combiner.start[result] !== undefined, () => `${combiner.name} has no result ${result}`);
+  needType(node, "the result", node, combiner.start[result].dtype);
+  for (const [i, term] of node.src.entries()) {
+    needType(node, `term ${i} of ${combiner.name}`, term, combiner.start[i].dtype);
+    if (term.shape.length > 0) needShape(node, "the shape of a term", term.shape, node.src[0].shape);
+  }
+  needAxes(node, axes);
+}
+
 /** Checks a node of the tensor graph, other than arithmetic. */
 export function verifyTensorOp(node: UOp): void {
   const { op, arg, dtype, src } = node.cases;
@@ -56,6 +77,10 @@ export function verifyTensorOp(node: UOp): void {
     needType(node, "the result", node, output.dtype);
     return;
   }
+  if (node.is("COMBINE")) {
+    verifyCombine(node);
+    return;
+  }
   if (op === "OUTPUT") {
     needSources(node, 2);
     need(node, src[0].op === "CALL", "its first source must be a CALL or a REPEAT");
@@ -64,7 +89,7 @@ export function verifyTensorOp(node: UOp): void {
   if (op === "INPUT" || op === "IOTA") needSources(node, 0);
   else if (op === "CONCAT") needSources(node, 1, Infinity);
   else needSources(node, op === "SCATTER" ? 3 : op === "PAD" || op === "GATHER" ? 2 : 1);
-  const givesPosition = op === "REDUCE" && accumulatorsOf(arg.reducer) === 2;
+  const givesPosition = op === "REDUCE" && isReducer(arg.reducer) && !isPlainReducer(arg.reducer);
   if (src.length > 0) needType(node, "the result", node, givesPosition ? dtypes.int32 : src[0].dtype);
   const from = src[0]?.shape ?? [];
   switch (op) {
@@ -119,7 +144,7 @@ export function verifyTensorOp(node: UOp): void {
       needAxes(node, arg.axes);
       break;
     case "SCAN":
-      need(node, isReducer(arg.reducer) && accumulatorsOf(arg.reducer) === 1, () => `cannot scan with ${arg.reducer}`);
+      need(node, isPlainReducer(arg.reducer), () => `cannot scan with ${arg.reducer}`);
       needAxes(node, [arg.axis]);
       break;
     case "GATHER":

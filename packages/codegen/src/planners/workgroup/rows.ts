@@ -1,7 +1,11 @@
 // Plans pointwise work and reductions for a target with workgroups. Either each thread has outputs of its own, or a
 // workgroup has one row: its threads share the row's folds, and then the outputs that follow from them.
+
 import type { Range, UOp } from "@weft/uop";
+import { isPlainReducer, reductionsOf } from "@weft/uop/internal";
 import { isAccess, strideOf } from "../../access.js";
+import { exchangeLength } from "../../expand/threads.js";
+import { bodyOf } from "../../kernel.js";
 import { type Axis, axisOf, type Draft, tripsOf, turnsOf } from "../draft.js";
 import { laneGain, rowRanges } from "../pointwise.js";
 import { blockSum, planSerialFold } from "../reduction.js";
@@ -31,6 +35,12 @@ const isDenseIn = ({ nodes }: Survey, range: Range): boolean =>
 
 const lengthOf = (fold: UOp): number => turnsOf(fold.bound.map(axisOf));
 
+/** The bytes of workgroup memory through which one thread passes on its share of a fold. */
+function exchangedBytes(fold: UOp<"FOLD">): number {
+  const own = reductionsOf(fold.arg.reducers, bodyOf(fold)).filter(({ reducer }) => !isPlainReducer(reducer));
+  return own.flatMap(({ combiner }) => combiner.start).reduce((sum, { dtype }) => sum + Math.max(4, dtype.bits / 8), 0);
+}
+
 function shareFold(survey: Survey, draft: Draft, fold: UOp<"FOLD">, count: number): void {
   // Neighbouring threads take neighbouring elements.
   const ranges = fold.bound.toSorted((a, b) => Number(isDenseIn(survey, a)) - Number(isDenseIn(survey, b)));
@@ -57,7 +67,10 @@ export function planWorkgroupRows(survey: Survey, draft: Draft): void {
     return;
   }
   const wanted = 2 ** Math.ceil(Math.log2(Math.max(...shared.map(lengthOf)) / TURNS_FOR_EACH_THREAD));
-  const count = Math.min(draft.maxThreads, Math.max(LEAST_THREADS, wanted));
+  let count = Math.min(draft.maxThreads, Math.max(LEAST_THREADS, wanted));
+  const bytes = shared.reduce((sum, fold) => sum + exchangedBytes(fold), 0);
+  // The other half of the workgroup's memory is for the plain reductions.
+  while (count > 1 && 2 * bytes * exchangeLength(count) > survey.target.maxLocalBytes) count = Math.floor(count / 2);
   for (const fold of shared) shareFold(survey, draft, fold, count);
   for (const range of rows) draft.bind(axisOf(range), "grid");
   const within = root.bound.filter((range) => !rows.includes(range));

@@ -1,7 +1,7 @@
 // The solver has no loops, so a short fold is written out turn by turn.
-import { dtypes, limits, type Scalar } from "@weft/dtype";
-import { type AluOp, type Range, UOp } from "@weft/uop";
-import { mapGraph } from "@weft/uop/internal";
+import { dtypes } from "@weft/dtype";
+import { type Range, UOp } from "@weft/uop";
+import { combine, identities, mapGraph, reductionsOf } from "@weft/uop/internal";
 import { Unsupported } from "./theory.js";
 
 const MAX_TURNS = 64;
@@ -13,29 +13,24 @@ function turnsOf({ src: [extent] }: Range): number {
 }
 
 function unrolled(fold: UOp<"FOLD">, position: number): UOp {
-  const { ranges, reducers } = fold.arg;
-  const term = fold.src[ranges + position];
+  const all = fold.src.slice(fold.arg.ranges);
+  const [{ reducer, from, to }] = reductionsOf(fold.arg.reducers, all).filter((each) => position < each.to);
+  const terms = all.slice(from, to);
   // A fold of floats may be summed in any order, and so has no one value to prove anything of.
-  if (term.dtype.kind === "float") throw new Unsupported("a fold of floats");
-  if (reducers.some((reducer) => reducer.startsWith("arg"))) throw new Unsupported("a fold that finds a position");
-  const { min, max } = limits(term.dtype);
-  const steps: Record<string, [AluOp, Scalar]> = {
-    sum: ["ADD", 0],
-    prod: ["MUL", 1],
-    max: ["MAX", min],
-    min: ["MIN", max],
-  };
-  const [op, identity] = steps[reducers[position]];
-  return fold.bound.reduceRight((body, range) => {
-    const namesakes = body.toposort().filter((node) => node.is("RANGE") && node.arg.name === range.arg.name);
-    let total: UOp = UOp.const(term.dtype, identity);
+  if (terms.some(({ dtype }) => dtype.kind === "float")) throw new Unsupported("a fold of floats");
+  const results = fold.bound.reduceRight((body, range) => {
+    const nodes = body.flatMap((term) => term.toposort());
+    const namesakes = nodes.filter((node) => node.is("RANGE") && node.arg.name === range.arg.name);
+    let totals = identities([reducer], terms);
     for (let turn = 0; turn < turnsOf(range); turn++) {
       const at = UOp.const(dtypes.index, turn);
-      const value = body.substitute(new Map(namesakes.map((node) => [node, at])));
-      total = at.lt(range.src[0]).where(total.alu(op, value), total);
+      const values = body.map((term) => term.substitute(new Map(namesakes.map((node) => [node, at]))));
+      const next = combine([reducer], totals, values);
+      totals = totals.map((total, i) => at.lt(range.src[0]).where(next[i], total));
     }
-    return total;
-  }, term);
+    return totals;
+  }, terms);
+  return results[position - from];
 }
 
 /** The graph with arithmetic in the place of each fold. */

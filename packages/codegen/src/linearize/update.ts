@@ -1,0 +1,57 @@
+// One iteration of a fold: the statements that combine its terms into its accumulators.
+
+import { dtypes } from "@weft/dtype";
+import { simplify } from "@weft/symbolic";
+import { UOp } from "@weft/uop";
+import { combine, isPlainReducer, mapGraph, type Reduction } from "@weft/uop/internal";
+import { decompose } from "../decompose/index.js";
+import { laneByLane } from "../expand/lane-by-lane.js";
+import type { Expression } from "../program.js";
+import type { Linearizing } from "./matrices.js";
+import type { Scope } from "./scope.js";
+
+const isLeaf = ({ op }: Expression): boolean => op === "CONST" || op === "VARIABLE";
+
+/** The accumulators' next values, as names. Each may read all the old ones, so none is assigned until all are known. */
+function combined(
+  { reducer }: Reduction,
+  accumulators: readonly Expression[],
+  terms: readonly Expression[],
+  scope: Scope,
+  { target, declare }: Linearizing,
+): readonly Expression[] {
+  const named = (value: Expression): Expression => (isLeaf(value) ? value : declare(scope, "v", value));
+  // A term that is a constant, such as a count of 1, makes much of a combiner's work needless.
+  const plain = simplify(UOp.of("SINK", dtypes.void, combine([reducer], accumulators, terms.map(named))));
+  const updates = laneByLane(decompose(plain, target), target);
+  const uses = new Map<Expression, number>();
+  for (const { src } of updates.toposort()) for (const node of src) uses.set(node, (uses.get(node) ?? 0) + 1);
+  scope.cost += uses.size;
+  const { src } = mapGraph<Expression>(updates, (node, sources) =>
+    uses.get(node) === 1 || node === updates ? node.withSources(sources) : named(node.withSources(sources)),
+  );
+  const isOld = (value: Expression): boolean => accumulators.some((accumulator) => accumulator.equals(value));
+  return src.map((value) => (isOld(value) ? declare(scope, "v", value) : named(value)));
+}
+
+/** Writes the update of one reducer's accumulators by its terms. */
+export function writeUpdate(
+  reduction: Reduction,
+  accumulators: readonly UOp<"VARIABLE">[],
+  terms: readonly Expression[],
+  scope: Scope,
+  host: Linearizing,
+): void {
+  const { reducer } = reduction;
+  const [{ op, dtype, src }] = terms;
+  let updates: readonly Expression[];
+  if (reducer === "sum" && op === "MUL" && dtype.kind === "float") {
+    updates = [decompose(src[0].mulAdd(src[1], accumulators[0]), host.target)];
+  } else if (isPlainReducer(reducer)) {
+    updates = combine([reducer], accumulators, terms).map((update) => decompose(update, host.target));
+  } else updates = combined(reduction, accumulators, terms, scope, host);
+  for (const [i, value] of updates.entries()) {
+    scope.statements.push({ kind: "assign", name: accumulators[i].arg.name, value });
+  }
+  scope.cost += updates.length;
+}
