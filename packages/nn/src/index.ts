@@ -1,3 +1,5 @@
+export type { Folder } from "./files/folder.js";
+export { FileError, type FileSource, type Progress, type ReadOptions } from "./files/source.js";
 /** The functions of `torch.nn.functional`. */
 export * as F from "./functional/index.js";
 export { type AttendOptions, MultiheadAttention, type MultiheadAttentionOptions } from "./layers/attention.js";
@@ -44,7 +46,7 @@ export type { Optimizer } from "./optim/optimizer.js";
 export { CosineAnnealingLR, LambdaLR, type LRScheduler, type ScheduleState, StepLR } from "./optim/schedule.js";
 export { SGD, type SGDOptions } from "./optim/sgd.js";
 export { SafetensorsError } from "./safetensors/header.js";
-export { loadSafetensors, type Safetensors } from "./safetensors/load.js";
+export { type LoadSafetensorsOptions, loadSafetensors, type Safetensors } from "./safetensors/load.js";
 export { saveSafetensors } from "./safetensors/save.js";
 export { type ShardModuleOptions, shardModule } from "./shard.js";
 export type { StateDict } from "./state.js";

@@ -1,6 +1,8 @@
 import { loadSafetensors, SafetensorsError, saveSafetensors } from "@weft/nn";
+import { readSafetensors } from "@weft/nn/files";
 import { tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
+import { download, SOURCES, sparseBlob } from "./support/downloads.ts";
 
 /** A file with this header, as JSON, text or bytes, and these bytes of data. */
 function file(header, data = [], length = undefined) {
@@ -99,7 +101,9 @@ test.each([
   ["__metadata__ must be an object", file({ __metadata__: "text" })],
   ['the metadata "k" must be a string', file({ __metadata__: { k: 1 } })],
   ['tensor "a" must be an object', file({ a: null })],
-  ['the dtype "F8_E4M3"', file({ a: { ...bytes(0, 1), dtype: "F8_E4M3" } }, [0])],
+  ['the dtype "F4"', file({ a: { ...bytes(0, 1), dtype: "F4" } }, [0])],
+  ["an HTML page", Buffer.from("<!DOCTYPE html><html></html>")],
+  ["a Git LFS pointer", Buffer.from("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n")],
   ["the dtype undefined", file({ a: { ...bytes(0, 1), dtype: undefined } }, [0])],
   ["the shape of", file({ a: { ...bytes(0, 1), shape: [-1, -1] } }, [0])],
   ["the data_offsets of", file({ a: { ...bytes(0, 1), data_offsets: [1, 0] } }, [0])],
@@ -109,13 +113,103 @@ test.each([
   ['tensors "a" and "b" overlap', file({ a: bytes(0, 2), b: bytes(1, 3) }, [0, 0, 0])],
   ['a gap of 1 bytes before tensor "b"', file({ a: bytes(0, 1), b: bytes(2, 3) }, [0, 0, 0])],
   ["the last 1 bytes of the file belong to no tensor", file({ a: bytes(0, 1) }, [0, 0])],
-])("a refusal says: %s", (cause, broken) => {
+])("a refusal says: %s", async (cause, broken) => {
   expect(() => loadSafetensors(broken)).toThrow(SafetensorsError);
   expect(() => loadSafetensors(broken)).toThrow(cause);
+  await expect(loadSafetensors(new Blob([broken]))).rejects.toThrow(cause);
+  await expect(loadSafetensors(download(broken, { tellsLength: true }))).rejects.toThrow(cause);
+});
+
+test("a download of unknown length is refused where it ends too soon or too late", async () => {
+  const whole = file({ a: bytes(0, 2), b: bytes(2, 5) }, [1, 2, 3, 4, 5]);
+  for (let length = 0; length < whole.length; length++)
+    await expect(loadSafetensors(download(whole.subarray(0, length)))).rejects.toThrow("cut short");
+  await expect(loadSafetensors(download(Buffer.concat([whole, Buffer.of(0)])))).rejects.toThrow("belong to no tensor");
 });
 
 test("wrong arguments are refused", async () => {
   expect(() => loadSafetensors("model.safetensors")).toThrow("expected the file's bytes");
   await expect(saveSafetensors({ a: [1] })).rejects.toThrow("saveSafetensors: a: expected a tensor");
   await expect(saveSafetensors({}, { metadata: { step: 1 } })).rejects.toThrow('"step" must be a string');
+});
+
+const read = async ({ tensors }) =>
+  Object.fromEntries(await Promise.all(Object.entries(tensors).map(async ([name, t]) => [name, await t.toArray()])));
+
+test.each(Object.keys(SOURCES))("%s loads with progress, and a signal stops it", async (kind) => {
+  const given = { short: tensor([1, 2]), flag: tensor([true]), long: tensor([3, 4, 5]), again: tensor([6, 7]) };
+  const saved = await saveSafetensors(given, { metadata: { a: "b" } });
+  const reports = [];
+  const loaded = await loadSafetensors(SOURCES[kind](saved), { onProgress: (progress) => reports.push(progress) });
+  expect(Object.entries(await read(loaded))).toEqual(Object.entries(await read({ tensors: given })));
+  expect([loaded.metadata, reports.at(-1)]).toEqual([{ a: "b" }, { loaded: saved.length, total: saved.length }]);
+
+  const controller = new AbortController();
+  const options = { signal: controller.signal, onProgress: () => controller.abort(new Error("enough")) };
+  await expect(async () => loadSafetensors(SOURCES[kind](saved), options)).rejects.toThrow("enough");
+});
+
+test("a download is read no further than the tensor in hand, and is cancelled when the reader leaves", async () => {
+  const saved = file({ a: bytes(0, 1000), b: bytes(1000, 2000) }, new Array(2000).fill(1));
+  const response = download(saved, { chunk: 10 });
+  for await (const { name } of readSafetensors(response)) {
+    expect([name, saved.length - response.seen.sent > 990]).toEqual(["a", true]);
+    break;
+  }
+  expect(response.seen.isCancelled).toBe(true);
+});
+
+test("a file of over 4 GiB is checked against the device before any tensor is read", async () => {
+  const header = file({ a: bytes(0, 2 ** 33), b: bytes(2 ** 33, 2 ** 33 + 1) });
+  await expect(loadSafetensors(sparseBlob(header.length + 2 ** 33 + 1, [[0, header]]))).rejects.toThrow(
+    /loadSafetensors: a: .*GiB/,
+  );
+});
+
+// biome-ignore format: a format a line
+test.each([
+  ["F8_E4M3", [0x01, 0x08, 0x38, 0x78, 0x7e, 0x7f, 0x80, 0xc4, 0xff], [2 ** -9, 2 ** -6, 1, 256, 448, NaN, -0, -3, NaN]],
+  ["F8_E5M2", [0x01, 0x3c, 0x7b, 0x7c, 0x7d, 0x80, 0xc2, 0xfc], [2 ** -16, 1, 57344, Infinity, NaN, -0, -3, -Infinity]],
+  ["F8_E4M3FNUZ", [0x01, 0x40, 0x7f, 0x80, 0xff], [2 ** -10, 1, 240, NaN, -240]],
+  ["F8_E5M2FNUZ", [0x01, 0x40, 0x7f, 0x80, 0xff], [2 ** -17, 1, 57344, NaN, -57344]],
+  ["F8_E8M0", [0x00, 0x7f, 0xfe, 0xff], [2 ** -127, 1, 2 ** 127, NaN]],
+])("%s widens to float32", async (dtype, data, values) => {
+  const { tensors } = loadSafetensors(file({ x: { ...bytes(0, data.length), dtype } }, data));
+  expect([tensors.x.dtype.name, await tensors.x.toArray()]).toEqual(["float32", values]);
+});
+
+const INDEX = "model.safetensors.index.json";
+const shards = {
+  "1.safetensors": file({ a: bytes(0, 1), b: bytes(1, 2) }, [1, 2]),
+  "2.safetensors": file({ c: bytes(0, 1) }, [3]),
+};
+const places = { c: "2.safetensors", a: "1.safetensors", b: "1.safetensors" };
+const indexed = (map) => ({
+  ...shards,
+  [INDEX]: Buffer.from(JSON.stringify({ metadata: { total_size: 3 }, weight_map: map })),
+});
+
+test("a folder has one file, or an index and its shards", async () => {
+  expect(await read(await loadSafetensors({ "model.safetensors": shards["2.safetensors"] }))).toEqual({ c: [3] });
+  const reports = [];
+  const folder = async (name) => download(indexed(places)[name], { tellsLength: true });
+  const loaded = await loadSafetensors(folder, { onProgress: (progress) => reports.push(progress) });
+  expect(await read(loaded)).toEqual({ a: [1], b: [2], c: [3] });
+  const total = shards["1.safetensors"].length + shards["2.safetensors"].length;
+  expect(reports.at(-1)).toEqual({ loaded: total, total });
+});
+
+test.each([
+  ["the folder has no model.safetensors", {}],
+  ["the folder has no 3.safetensors", indexed({ ...places, d: "3.safetensors" })],
+  ['puts tensor "d" in 2.safetensors, which lacks it', indexed({ ...places, d: "2.safetensors" })],
+  ['1.safetensors has tensor "b", which', indexed({ ...places, b: undefined })],
+  ["not the name of a file beside it", indexed({ ...places, c: "../2.safetensors" })],
+  ["weight_map", indexed([])],
+  [
+    "2.safetensors: the file is cut short",
+    { ...indexed(places), "2.safetensors": shards["2.safetensors"].subarray(0, -1) },
+  ],
+])("a folder's refusal says: %s", async (cause, folder) => {
+  await expect(loadSafetensors(folder)).rejects.toThrow(cause);
 });

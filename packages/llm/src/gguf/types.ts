@@ -33,6 +33,9 @@ const TYPES = {
   TQ1_0: [34, 256, 54],
   TQ2_0: [35, 256, 66],
   MXFP4: [39, 32, 17],
+  NVFP4: [40, 64, 36],
+  Q1_0: [41, 128, 18],
+  Q2_0: [42, 64, 18],
 } as const;
 
 /** ggml's name for the way that a tensor's elements are stored, such as `"F16"` or `"Q4_K"`. */

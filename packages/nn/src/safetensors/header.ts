@@ -1,8 +1,10 @@
 // The header of a safetensors file: 8 bytes of length, then JSON that says where each tensor's bytes are.
 import { type DType, dtypes } from "@weft/dtype";
 import { show } from "@weft/tensor/extend";
+import { impostorOf } from "../files/source.js";
 import { isOptions } from "../options.js";
 import { elementsOf } from "../shapes.js";
+import { FLOAT8, type Float8 } from "./float8.js";
 
 /** Bytes that are not a valid safetensors file, or tensors that cannot be written as one. */
 export class SafetensorsError extends Error {
@@ -41,20 +43,22 @@ export const MAX_HEADER = 100_000_000;
 export interface Entry {
   readonly name: string;
   readonly dtype: DType;
+  /** How the file stores the elements, if they widen to `dtype` on loading. */
+  readonly float8: Float8 | undefined;
   readonly shape: readonly number[];
   readonly begin: number;
   readonly end: number;
 }
 
-function refuse(cause: string, options?: ErrorOptions): never {
+export function refuse(cause: string, options?: ErrorOptions): never {
   throw new SafetensorsError(`loadSafetensors: ${cause}`, options);
 }
 
 /** A value from the file as a message shows it, which is briefly. */
-const quote = (value: unknown): string =>
+export const quote = (value: unknown): string =>
   typeof value === "string" && value.length > 200 ? `"${value.slice(0, 200)}..."` : show(value).slice(0, 300);
 
-const isObject = (value: unknown): value is Record<string, unknown> => isOptions(value);
+export const isObject = (value: unknown): value is Record<string, unknown> => isOptions(value);
 const isSizes = (value: unknown): value is number[] =>
   Array.isArray(value) && value.every((size) => Number.isSafeInteger(size) && size >= 0);
 
@@ -95,16 +99,23 @@ function entryOf(name: string, info: unknown): Entry {
   const tensor = `tensor ${quote(name)}`;
   if (!isObject(info)) refuse(`${tensor} must be an object with dtype, shape and data_offsets, but is ${quote(info)}`);
   const { dtype: code, shape, data_offsets: offsets } = info;
-  const dtype = Object.values(dtypes).find((type) => typeof code === "string" && codeOf(type) === code);
-  if (!dtype) refuse(`${tensor} has the dtype ${quote(code)}, but weft has only ${Object.values(CODES).join(", ")}`);
+  const float8 = FLOAT8.find((format) => format.code === code);
+  const dtype = float8
+    ? dtypes.float32
+    : Object.values(dtypes).find((type) => typeof code === "string" && codeOf(type) === code);
+  if (!dtype) {
+    const known = [...Object.values(CODES), ...FLOAT8.map((format) => format.code)];
+    refuse(`${tensor} has the dtype ${quote(code)}, but weft reads only ${known.join(", ")}`);
+  }
   if (!isSizes(shape)) refuse(`the shape of ${tensor} must be whole numbers from 0 to 2^53, but is ${quote(shape)}`);
   if (!isSizes(offsets) || offsets.length !== 2 || offsets[0] > offsets[1]) {
     refuse(`the data_offsets of ${tensor} must be a beginning and an end, but are ${quote(offsets)}`);
   }
-  const [[begin, end], needed] = [offsets, (elementsOf(shape) * dtype.bits) / 8];
+  const [begin, end] = offsets;
+  const needed = elementsOf(shape) * (float8 ? 1 : dtype.bits / 8);
   if (end - begin !== needed)
     refuse(`${tensor}, ${code} of shape ${show(shape)}, needs ${needed} bytes, but its range has ${end - begin}`);
-  return { name, dtype, shape, begin, end };
+  return { name, dtype, float8, shape, begin, end };
 }
 
 function metadataOf(given: unknown): Record<string, string> {
@@ -117,33 +128,64 @@ function metadataOf(given: unknown): Record<string, string> {
   );
 }
 
-/** Throws unless the entries cover the data with no gap or overlap. */
-function assertCover(entries: readonly Entry[], length: number): void {
+/** The entries in the order of their bytes. */
+export const inFileOrder = (entries: readonly Entry[]): Entry[] =>
+  entries.toSorted((a, b) => a.begin - b.begin || a.end - b.end);
+
+/** Throws unless the data, which has this length, holds all of a tensor. */
+export function assertWithin({ name, end }: Entry, length: number): void {
+  if (end > length)
+    refuse(`the file is cut short: tensor ${quote(name)} ends at byte ${end} of the data, which has ${length}`);
+}
+
+/** Throws unless the entries cover the data with no gap or overlap. The length of a download may be unknown. */
+function assertCover(entries: readonly Entry[], length: number | undefined): void {
   let last = { name: "", end: 0 };
-  for (const entry of entries.toSorted((a, b) => a.begin - b.begin || a.end - b.end)) {
+  for (const entry of inFileOrder(entries)) {
     if (entry.begin < last.end) refuse(`tensors ${quote(last.name)} and ${quote(entry.name)} overlap`);
     if (entry.begin > last.end)
       refuse(`there is a gap of ${entry.begin - last.end} bytes before tensor ${quote(entry.name)}`);
-    if (entry.end > length)
-      refuse(
-        `the file is cut short: tensor ${quote(entry.name)} ends at byte ${entry.end} of the data, which has ${length}`,
-      );
+    assertWithin(entry, length ?? Infinity);
     last = entry;
   }
-  if (last.end < length) refuse(`the last ${length - last.end} bytes of the file belong to no tensor`);
+  if (length !== undefined && last.end < length)
+    refuse(`the last ${length - last.end} bytes of the file belong to no tensor`);
 }
 
-/** Checks a whole file, without touching its data, and says what is in it. */
-export function readHeader(file: Uint8Array): { entries: Entry[]; metadata: Record<string, string>; data: Uint8Array } {
-  if (file.length < PREFIX) refuse(`the file is cut short: its ${file.length} bytes do not hold the header's length`);
-  const length = new DataView(file.buffer, file.byteOffset).getBigUint64(0, true);
-  if (length > MAX_HEADER)
+/** How many of a file's first bytes `headerLength` wants. */
+export const START = 256;
+
+/** Throws unless a file of this size holds all of its header. */
+export function assertHeaderWithin(length: number, size: number): void {
+  if (PREFIX + length > size)
+    refuse(`the file is cut short: the header ends at byte ${PREFIX + length}, but the file has ${size}`);
+}
+
+/** The length of the header's JSON, from the file's first bytes. */
+export function headerLength(start: Uint8Array, size = Infinity): number {
+  if (start.length < PREFIX) refuse(`the file is cut short: its ${start.length} bytes do not hold the header's length`);
+  const length = new DataView(start.buffer, start.byteOffset, PREFIX).getBigUint64(0, true);
+  if (length > MAX_HEADER) {
+    const impostor = impostorOf(start);
+    if (impostor) refuse(`the file is ${impostor}`);
     refuse(`the header is too large, at ${length} bytes where the limit is ${MAX_HEADER}; is this a safetensors file?`);
-  const end = PREFIX + Number(length);
-  if (end > file.length)
-    refuse(`the file is cut short: the header ends at byte ${end}, but the file has ${file.length}`);
-  const header = parse(file.subarray(PREFIX, end));
+  }
+  assertHeaderWithin(Number(length), size);
+  return Number(length);
+}
+
+/** What a file holds, and where its data begins. */
+export interface Header {
+  readonly entries: readonly Entry[];
+  readonly metadata: Record<string, string>;
+  readonly dataOffset: number;
+}
+
+/** Checks the header's JSON, against the file's size too if that is known. */
+export function readHeader(json: Uint8Array, size: number | undefined): Header {
+  const header = parse(json);
+  const dataOffset = PREFIX + json.length;
   const entries = Object.keys(header).flatMap((name) => (name === METADATA ? [] : [entryOf(name, header[name])]));
-  assertCover(entries, file.length - end);
-  return { entries, metadata: metadataOf(header[METADATA] ?? {}), data: file.subarray(end) };
+  assertCover(entries, size === undefined ? undefined : size - dataOffset);
+  return { entries, metadata: metadataOf(header[METADATA] ?? {}), dataOffset };
 }
