@@ -1,10 +1,10 @@
 // Tensors whose elements the host has: a model's weights and settings, and what it has worked out or read.
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes, fromStorage, type HostArray, type Scalar, toStorage } from "@weft/dtype";
-import { Tensor } from "@weft/tensor";
+import { type Dim, Tensor, type Sizes } from "@weft/tensor";
 import { knownElements, knownTensor, Snapshot, tensorFromStorage } from "@weft/tensor/extend";
 import { heldBy, realize } from "@weft/tensor/internal";
-import { elementsOf, filled } from "./shapes.js";
+import { elementsOf, filled, listed } from "./shapes.js";
 
 /** What passes along an edge of a graph. An array is a sequence, and null an optional that holds nothing. */
 export type Datum = Tensor | Constant | readonly Datum[] | null;
@@ -15,6 +15,10 @@ export const HOST_LIMIT = 2 ** 19;
 /** Whether a device can hold and compute a type. Every device has every type but float64. */
 export const hasType = ({ renderer }: Device, dtype: DType): boolean =>
   dtype !== dtypes.float64 || renderer.target.dtypes.includes(dtype);
+
+/** Whether none of the elements is a dynamic size. */
+export const areNumbers = <Element extends Scalar>(elements: readonly (Element | Dim)[]): elements is readonly Element[] =>
+  elements.every((element) => typeof element !== "object");
 
 /** A tensor on the host. It takes no device memory until an operator needs it as a tensor. */
 export class Constant {
@@ -38,7 +42,7 @@ export class Constant {
   /** A tensor on the host, if it follows from constants that have at most `limit` elements with all that lies between. */
   static behind(tensor: Tensor, limit: number): Constant | undefined {
     const elements = knownElements(tensor, limit);
-    return elements && Constant.of(tensor.dtype, elements, tensor.shape);
+    return elements && areNumbers(elements) ? Constant.of(tensor.dtype, elements, tensor.shape) : undefined;
   }
 
   /** A constant for a tensor that was computed from constants on their device. */
@@ -110,6 +114,37 @@ export const integers = (values: ArrayLike<Scalar>, shape?: readonly number[]): 
 export const isShaped = (datum: Datum | undefined): datum is Tensor | Constant =>
   datum instanceof Constant || datum instanceof Tensor;
 
+/** The sizes of a tensor or a constant. Unlike those of its `shape`, they can be read where they are dynamic. */
+export const sizesOf = (datum: Tensor | Constant): Sizes => (datum instanceof Constant ? datum.shape : datum.size());
+
 /** A tensor or a constant as a tensor on a device. */
 export const placed = (datum: Tensor | Constant, device: Device): Tensor =>
   datum instanceof Constant ? datum.on(device) : datum;
+
+/** The most elements of a tensor that is taken for a list of sizes, a counter or a condition. */
+const FEW = 16;
+// Such a tensor comes from no more elements than this in all.
+const FEW_UPSTREAM = 1024;
+
+/** Whether a datum is a tensor of a few elements in every call. */
+export function isSmall(datum: Datum | undefined): datum is Tensor | Constant {
+  const sizes = isShaped(datum) && sizesOf(datum);
+  return sizes && areNumbers(sizes) && elementsOf(sizes) <= FEW;
+}
+
+/** The elements of a small tensor that needs no gradient, if they follow from constants and sizes. */
+export const smallElements = (datum: Datum | undefined): readonly (Scalar | Dim)[] | undefined =>
+  datum instanceof Tensor && isSmall(datum) && !datum.requiresGrad ? knownElements(datum, FEW_UPSTREAM) : undefined;
+
+/** Elements that the host has worked out, as a constant unless one is a dynamic size. */
+export const fromElements = (
+  device: Device,
+  { dtype, shape }: Pick<Tensor, "dtype" | "shape">,
+  elements: readonly (Scalar | Dim)[],
+): Tensor | Constant => (areNumbers(elements) ? Constant.of(dtype, elements, shape) : listed(device, dtype, shape, elements));
+
+/** The datum, without the work that led to it if it is a small tensor that the host can work out. */
+export function workedOut<Given extends Datum>(datum: Given): Given | Tensor | Constant {
+  const elements = smallElements(datum);
+  return elements && datum instanceof Tensor ? fromElements(datum.device, datum, elements) : datum;
+}

@@ -1,11 +1,12 @@
 // A loaded model, and the checks on what it is given.
 import type { Device } from "@weft/codegen";
 import { DTypeError, noGrad, ShapeError, Tensor, TraceError } from "@weft/tensor";
-import { isInsideJit, show } from "@weft/tensor/extend";
+import { isInsideJit, show, requireShape } from "@weft/tensor/extend";
 import { OnnxError } from "./errors.js";
 import type { Reader } from "./file/reader.js";
 import { type Graph, isMaps, type MapsType, type ValueInfo, type ValueType } from "./graph.js";
-import { type Feeds, Runner } from "./run/runner.js";
+import { Runner } from "./run/runner.js";
+import type { Feeds } from "./run/sizing.js";
 import { Weights } from "./run/weights.js";
 import { upTo } from "./shapes.js";
 import { type NestedStrings, StringConstant, Vocabulary } from "./strings.js";
@@ -27,12 +28,9 @@ function assertMatches(caller: string, info: ValueInfo, given: unknown): asserts
   if (!(given instanceof Tensor)) throw new TypeError(`${refusal()}, in a tensor, but is ${show(given)}`);
   if (given.dtype !== dtype) throw new DTypeError(`${refusal()}, but is ${given.dtype}; cast it with to("${dtype}")`);
   if (!shape) return;
-  if (
-    shape.length !== given.shape.length ||
-    shape.some((size, axis) => typeof size === "number" && size !== given.shape[axis])
-  ) {
-    throw new ShapeError(`${refusal()}, but has the shape ${show(given.shape)}`);
-  }
+  const sizes = given.size();
+  const wanted = shape.map((size, axis) => (typeof size === "number" ? size : sizes[axis]));
+  requireShape(sizes, wanted, () => new ShapeError(`${refusal()}, but has the shape ${show(sizes)}`));
 }
 
 /** An object for each row of the scores. */

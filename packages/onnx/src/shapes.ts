@@ -1,7 +1,7 @@
 // Shapes, and the tensors that follow from a shape alone.
 import type { DType, Scalar } from "@weft/dtype";
-import { arange, full, type Tensor } from "@weft/tensor";
-import { composite } from "@weft/tensor/extend";
+import { arange, full, type Tensor, cat, type Dim, type SizeLike, type Sizes } from "@weft/tensor";
+import { composite, sizeProduct, guardedRelation } from "@weft/tensor/extend";
 
 /** 0, 1, 2 and so on, up to but without `count`. */
 export const upTo = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
@@ -17,14 +17,36 @@ export const stridesOf = (shape: readonly number[]): number[] =>
 export const sameShape = (a: readonly number[], b: readonly number[]): boolean =>
   a.length === b.length && a.every((size, axis) => size === b[axis]);
 
+/** Whether `a < b`. Where that depends on a dynamic size, each answer gets a trace of its own; likewise below. */
+export const isBelow = (a: SizeLike, b: SizeLike): boolean => guardedRelation(a, "<", b);
+
+/** Whether two sizes are equal. */
+export const areEqual = (a: SizeLike, b: SizeLike): boolean => guardedRelation(a, "==", b);
+
+/** The lesser of two sizes. Unlike `sizeMin` it is one of the two, which keeps later sizes simple. */
+export const lesser = (a: SizeLike, b: SizeLike): SizeLike => (isBelow(b, a) ? b : a);
+
+/** The greater of two sizes. */
+export const greater = (a: SizeLike, b: SizeLike): SizeLike => (isBelow(a, b) ? b : a);
+
+/** Whether a tensor has no elements. */
+export const isEmpty = (x: Tensor): boolean => x.size().some((size) => areEqual(size, 0));
+
+/** Whether a tensor has exactly one element. */
+export const isSingle = (x: Tensor): boolean => areEqual(sizeProduct(x.size()), 1);
+
 /** The int32 positions along one axis of a shape, with size 1 on every other axis. */
-export const positions = (device: Tensor["device"], shape: readonly number[], axis: number): Tensor =>
+export const positions = (device: Tensor["device"], shape: Sizes, axis: number): Tensor =>
   arange(shape[axis], { dtype: "int32", device }).reshape(shape.map((size, other) => (other === axis ? size : 1)));
 
 /** One value in a whole shape. Unlike `full`, it may be larger than a buffer, as long as it is never stored. */
-export const filled = (
+export const filled = (device: Tensor["device"], dtype: DType, shape: Sizes, value: Scalar | boolean | Dim): Tensor =>
+  composite(() => full([], value, { dtype, device }).expand(shape));
+
+/** A tensor of a few elements, some of which are dynamic sizes. */
+export const listed = (
   device: Tensor["device"],
   dtype: DType,
   shape: readonly number[],
-  value: Scalar | boolean,
-): Tensor => composite(() => full([], value, { dtype, device }).expand(shape));
+  elements: readonly (Scalar | Dim)[],
+): Tensor => composite(() => cat(elements.map((element) => full([1], element, { dtype, device }))).reshape(shape));

@@ -1,8 +1,8 @@
 // What the host can tell of a tensor, against what the device computes.
 import { dtypes } from "@weft/dtype";
-import { cat, full, jit, stats, TraceError, tensor, where } from "@weft/tensor";
-import { knownElements, knownTensor, realizeTogether, Snapshot, sourcesAmong } from "@weft/tensor/extend";
-import { expect, test } from "vitest";
+import { cat, full, jit, stats, TraceError, tensor, where, dim } from "@weft/tensor";
+import { knownElements, knownTensor, realizeTogether, Snapshot, sourcesAmong, trustedJit } from "@weft/tensor/extend";
+import { expect, test, describe } from "vitest";
 
 const { device } = tensor(0);
 const known = (values: number[]) =>
@@ -62,4 +62,63 @@ test("realizeTogether computes what tensors share once", async () => {
   expect(await launches(realizeTogether)).toBeLessThan(
     await launches((all) => Promise.all(all.map((t) => t.realize()))),
   );
+});
+
+describe("with dynamic sizes", () => {
+  const dynamic = [dim("a", { min: 0, max: 5000 }), dim("b", { max: 100 })];
+  const types = ["int64", "int32", "float32", "uint8", "float16"] as const;
+  const steps = [
+    (x, y) => x.add(y),
+    (x, y) => x.sub(y),
+    (x, y) => x.mul(y),
+    (x, y) => x.div(y, { roundingMode: x.dtype.kind === "float" ? null : "trunc" }),
+    (x, y) => (x.dtype.kind === "float" ? x.div(7).floor() : x.div(y, { roundingMode: "floor" })),
+    (x, y) => (x.dtype.kind === "float" ? x.mul(0.75).ceil() : x.remainder(y)),
+    (x) => (x.dtype.kind === "float" ? x.div(3).to("int32").to(x.dtype) : x.fmod(3)),
+    (x, y) => x.minimum(y),
+    (x, y) => x.maximum(y),
+    (x, y) => where(x.lt(y), x.neg(), y),
+    (x, y) => x.eq(y).to(x.dtype),
+    (x, y) => cat([x, y]).flip([0]).narrow(0, 1, 3),
+    (x) => x.gather(0, known([2, 2, 0])),
+    (x) => x.sum(0, { keepdim: true, dtype: x.dtype }).expand([3]),
+  ];
+
+  test("knownElements gives the plain function's elements or none, in every call", () => {
+    let state = 1;
+    const below = (count: number): number => {
+      state = (state * 48271) % (2 ** 31 - 1);
+      return state % count;
+    };
+    let sizesFound = 0;
+    for (let program = 0; program < 150; program++) {
+      const choices = Array.from({ length: 1 + below(3) }, () => [below(steps.length), below(2) && below(5), below(9)]);
+      function elementsFor(a, b) {
+        const values = [cat([a, b, 4].map((size) => full([1], size, { dtype: "int64" }))), known([3, -2, 100])];
+        for (const [step, type, other] of choices) {
+          const [x, y] = [values.at(-1 - Number(values.length === 2)), values[other % values.length].flip([0])];
+          values.push(steps[step](x.to(types[type]), y.to(types[type])));
+        }
+        const elements = knownElements(values.at(-1), 10_000);
+        if (elements?.some((element) => typeof element === "object")) sizesFound++;
+        return elements;
+      }
+      const traced = trustedJit(elementsFor, { dynamic });
+      for (let call = 0; call < 5; call++) {
+        const [a, b] = [[0, 1, below(20), below(5001)][below(4)], 1 + below(100)];
+        const plain = (elements) => elements.map((element) => Number(element) + 0);
+        const got = traced(a, b);
+        if (got) expect(plain(got), `${JSON.stringify(choices)} at ${a}, ${b}`).toEqual(plain(elementsFor(a, b)));
+      }
+    }
+    expect(sizesFound).toBeGreaterThan(75);
+  });
+
+  test("a position or a shape that is dynamic is not known", () => {
+    const f = trustedJit(
+      (a, b) => [known([1, 2, 3]).narrow(0, b, 1), full([b], 1)].map((each) => knownElements(each.add(a), 1000)),
+      { dynamic },
+    );
+    expect(f(1, 2)).toEqual([undefined, undefined]);
+  });
 });

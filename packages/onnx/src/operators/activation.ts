@@ -78,6 +78,6 @@ export const activationOperators: Table = {
     const [x, slope] = [n.input(0), n.input(1)];
     // Before opset 7 a vector of slopes has one for each channel.
     const isPerChannel = n.opset < 7 && slope.shape.length === 1 && x.shape.length > 2;
-    return where(x.lt(0), x.mul(isPerChannel ? slope.reshape([-1, ...x.shape.slice(2).fill(1)]) : slope), x);
+    return where(x.lt(0), x.mul(isPerChannel ? slope.reshape([-1, ...x.size().slice(2).fill(1)]) : slope), x);
   },
 };

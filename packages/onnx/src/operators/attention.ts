@@ -1,16 +1,16 @@
 // Attention, and the rotations that give it positions. Heads are [batch, heads, length, width] throughout.
 import { attend, wouldFuse } from "@weft/nn/internal";
-import { cat, ShapeError, stack, type Tensor, where } from "@weft/tensor";
-import { bordered, show } from "@weft/tensor/extend";
+import { cat, ShapeError, stack, type Tensor, where, type SizeLike } from "@weft/tensor";
+import { bordered, show, sizeAdd, sizeSub, sizeMul } from "@weft/tensor/extend";
 import type { Call, Table, Work } from "../run/call.js";
-import { filled, positions } from "../shapes.js";
+import { filled, positions, isBelow } from "../shapes.js";
 import { indicesInto, take } from "./indexing.js";
 import { iterate } from "./iterate.js";
 import { widened } from "./precision.js";
 
 /** [batch, length, heads * width] as heads. */
 export function splitHeads(x: Tensor, heads: number): Tensor {
-  const [batch, length, hidden] = x.shape;
+  const [[batch, length], hidden] = [x.size(), x.shape[2]];
   if (x.shape.length !== 3 || hidden % heads !== 0) throw new ShapeError(`a ${x} does not divide into ${heads} heads`);
   return x.reshape([batch, length, heads, hidden / heads]).transpose(1, 2);
 }
@@ -23,13 +23,14 @@ export const appended = (past: Tensor | undefined, x: Tensor): Tensor => (past ?
 
 /** Multiplies each head of `a` by the head of `b` that its group shares. */
 function groupedProduct(a: Tensor, b: Tensor): Tensor {
-  const [[batch, heads, length, width], groups] = [a.shape, b.shape[1]];
+  const [batch, , length, width] = a.size();
+  const [heads, groups] = [a.shape[1], b.shape[1]];
   if (a.shape.length !== 4 || heads % groups !== 0)
     throw new ShapeError(`the heads of ${show(b.shape)} do not divide those of ${show(a.shape)}`);
   const product = widened(a)
-    .reshape([batch, groups, (heads / groups) * length, width])
+    .reshape([batch, groups, sizeMul(heads / groups, length), width])
     .matmul(widened(b));
-  return product.reshape([batch, heads, length, b.shape[3]]);
+  return product.reshape([batch, heads, length, b.size(3)]);
 }
 
 const scaleOf = (n: Call, query: Tensor): number => n.number("scale", 0) || query.shape[3] ** -0.5;
@@ -55,17 +56,17 @@ export function fused(
   n: Call,
   [query, key, value]: readonly Tensor[],
   mask?: Tensor,
-  lead?: number,
+  lead?: SizeLike,
 ): Tensor | undefined {
-  if (n.number("softcap", 0) > 0 || (lead ?? 0) < 0) return undefined;
-  const settings = { mask, lead, scale: scaleOf(n, query), isGrouped: true };
+  if (n.number("softcap", 0) > 0 || isBelow(lead ?? 0, 0)) return undefined;
+  const settings = { mask, lead: lead === undefined ? lead : Number(lead), scale: scaleOf(n, query), isGrouped: true };
   return wouldFuse(query, key, value, settings) ? attend(query, key, value, settings) : undefined;
 }
 
 /** How far each key lies after each query, the first of which is at the position `offset`. */
-export const distances = ({ device, shape }: Tensor, offset: Tensor | number): Tensor =>
-  positions(device, shape, 3)
-    .sub(positions(device, shape, 2))
+export const distances = (scores: Tensor, offset: Tensor | SizeLike): Tensor =>
+  positions(scores.device, scores.size(), 3)
+    .sub(positions(scores.device, scores.size(), 2))
     .sub(offset);
 
 /** A number for each row of a batch, lined up with the scores. */
@@ -80,20 +81,20 @@ function biasOf(n: Call, scores: Tensor, omitsRight = false): Tensor | undefined
   const zero = filled(n.device, scores.dtype, [], 0);
   let bias = mask && (mask.dtype.kind === "bool" ? where(mask, zero, -Infinity) : mask.to(scores.dtype));
   // A mask that is too short hides the remaining keys.
-  const missing = scores.shape[3] - (bias?.shape.at(-1) ?? scores.shape[3]);
-  if (bias && missing > 0)
+  const missing = sizeSub(scores.size(3), bias?.size().at(-1) ?? scores.size(3));
+  if (bias && isBelow(0, missing))
     bias = bordered(
       bias,
-      bias.shape.map(() => 0),
-      bias.shape.map(() => 0).with(-1, missing),
+      bias.size().map((): SizeLike => 0),
+      bias.size().map((): SizeLike => 0).with(-1, missing),
       -Infinity,
     );
-  const ahead = distances(scores, n.has(4) ? n.peek(4).shape[2] : (lengths?.sub(scores.shape[2]) ?? 0));
+  const ahead = distances(scores, n.has(4) ? n.shapeOf(4)[2] : (lengths?.sub(scores.size(2)) ?? 0));
   const [left, right] = [n.number("left_window_size", -1), omitsRight ? -1 : rightWindow(n)];
   const conditions = [
     left >= 0 && ahead.ge(-left),
     right >= 0 && ahead.le(right),
-    lengths?.gt(positions(n.device, scores.shape, 3)),
+    lengths?.gt(positions(n.device, scores.size(), 3)),
   ];
   for (const isSeen of conditions) if (isSeen) bias = where(isSeen, bias ?? zero, -Infinity);
   return bias;
@@ -107,7 +108,7 @@ function attention(n: Call): Tensor[] {
   const [key, value] = [1, 2].map((index) => appended(n.optional(index + 3), heads(index, "kv_num_heads")));
   const raw = scoresOf(n, query, key);
   if (n.outputCount < 4) {
-    const lead = rightWindow(n) >= 0 && !n.has(6) ? rightWindow(n) + (n.has(4) ? n.peek(4).shape[2] : 0) : undefined;
+    const lead = rightWindow(n) >= 0 && !n.has(6) ? sizeAdd(rightWindow(n), n.has(4) ? n.shapeOf(4)[2] : 0) : undefined;
     const output = fused(n, [query, key, value], biasOf(n, raw, lead !== undefined), lead);
     if (output) return [isPacked ? joinHeads(output) : output, key, value];
   }

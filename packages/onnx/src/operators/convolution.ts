@@ -1,10 +1,11 @@
 // Convolutions, in any number of dimensions and with any padding.
+import { areNumbers } from "../constant.js";
 import { silu } from "@weft/nn/functional";
 import { convolve, convolveTransposed } from "@weft/nn/internal";
-import { cat, ShapeError, type Tensor } from "@weft/tensor";
-import { assertSameType, show, unpatched } from "@weft/tensor/extend";
+import { cat, ShapeError, type Tensor, type SizeLike } from "@weft/tensor";
+import { assertSameType, show, unpatched, sizeAdd, sizeSub, sizeMul, sizeFloorDiv, sizeCeilDiv, type Slide, bordered } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
-import { elementsOf, filled, upTo } from "../shapes.js";
+import { elementsOf, filled, upTo, greater, isBelow } from "../shapes.js";
 import { countAlong, paddingOf, perAxis, slidesOver, spanOf, statedSlides } from "./slides.js";
 
 /** A vector in the shape that lines it up with the channels of a batch of the given rank. */
@@ -21,12 +22,17 @@ function refuseChannels(x: Tensor, weight: Tensor, groups: number): never {
   );
 }
 
+const hasFixedPadding = (slide: Slide<SizeLike>): slide is Slide => areNumbers([slide.before, slide.after]);
+
 /** The convolution that the node's attributes describe, with no bias. */
 export function convolution(n: Call, x: Tensor, weight: Tensor): Tensor {
   assertSameType("convolution", x, weight);
   const groups = n.number("group", 1);
   if (x.shape[1] !== weight.shape[1] * groups || weight.shape[0] % groups !== 0) refuseChannels(x, weight, groups);
-  return convolve(x, weight, { slides: slidesOver(n, x.shape, weight.shape.slice(2)), groups });
+  const slides = slidesOver(n, x.size(), weight.shape.slice(2));
+  if (slides.every(hasFixedPadding)) return convolve(x, weight, { slides, groups });
+  const padded = bordered(x, [0, 0, ...slides.map(({ before }) => before)], [0, 0, ...slides.map(({ after }) => after)]);
+  return convolve(padded, weight, { slides: slides.map((slide) => ({ ...slide, before: 0, after: 0 })), groups });
 }
 
 /** The operator `Conv`. */
@@ -42,26 +48,27 @@ function convTranspose(n: Call): Tensor {
     perAxis(n, "output_padding", kernel.length, 0),
     n.numbers("output_shape", []).slice(-kernel.length),
   ];
-  const shape = [x.shape[0], weight.shape[1] * groups];
+  const shape = [x.size(0), weight.shape[1] * groups];
   const slides = statedSlides(n, kernel).map((slide, i) => {
-    const whole = (x.shape[slide.axis] - 1) * slide.stride + spanOf(slide);
+    const stretched = sizeMul(x.size(slide.axis), slide.stride);
+    const whole = sizeAdd(stretched, spanOf(slide) - slide.stride);
     const isStated = padding === "stated" && wanted.length === 0;
-    const natural = whole + extras[i] - (isStated ? slide.before + slide.after : 0);
-    const size =
-      wanted[i] ?? (padding === "upper" || padding === "lower" ? x.shape[slide.axis] * slide.stride : natural);
-    const cut = Math.max(natural - size, 0);
-    const before = isStated ? slide.before : padding === "upper" ? Math.floor(cut / 2) : Math.ceil(cut / 2);
+    const natural = sizeAdd(whole, extras[i] - (isStated ? slide.before + slide.after : 0));
+    const size = wanted[i] ?? (padding === "upper" || padding === "lower" ? stretched : natural);
+    const cut = greater(sizeSub(natural, size), 0);
+    const before = isStated ? slide.before : padding === "upper" ? sizeFloorDiv(cut, 2) : sizeCeilDiv(cut, 2);
     shape.push(size);
-    return { ...slide, before, after: whole - before - size };
+    // A dynamic length cancels in these, unless "output_shape" is given.
+    return { ...slide, before: Number(before), after: Number(sizeSub(sizeSub(whole, before), size)) };
   });
-  if (shape.slice(2).some((size) => size < 1))
+  if (shape.slice(2).some((size) => isBelow(size, 1)))
     throw new ShapeError(`the input ${show(x.shape)} would give ${show(shape)}`);
   return biased(convolveTransposed(x, weight, shape, { slides, groups }), n.optional(2));
 }
 
 function col2Im(n: Call): Tensor {
-  const [x, image, block] = [n.input(0), n.values(1), n.values(2)];
-  const shape = [x.shape[0], x.shape[1] / elementsOf(block), ...image];
+  const [x, image, block] = [n.input(0), n.sizes(1), n.values(2)];
+  const shape = [x.size(0), x.shape[1] / elementsOf(block), ...image];
   const slides = slidesOver(n, shape, block);
   const counts = slides.map((slide) => countAlong(slide, shape[slide.axis]));
   const within = upTo(block.length).map((i) => 2 + i);
@@ -73,7 +80,7 @@ function col2Im(n: Call): Tensor {
 
 function causalConvWithState(n: Call): Tensor[] {
   const [x, weight] = [n.input(0), n.input(1)];
-  const [[batch, channels, length], size] = [x.shape, weight.shape[2]];
+  const [[batch, , length], channels, size] = [x.size(), x.shape[1], weight.shape[2]];
   if (weight.shape[0] !== channels || weight.shape[1] !== 1) refuseChannels(x, weight, channels);
   const whole = cat([n.optional(3) ?? filled(n.device, x.dtype, [batch, channels, size - 1], 0), x], { dim: 2 });
   const slides = [{ axis: 2, size, stride: 1, dilation: 1, before: 0, after: 0 }];

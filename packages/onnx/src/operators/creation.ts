@@ -1,11 +1,11 @@
 // Operators that make a tensor from a description of it.
 import { type DType, dtypes, type Scalar } from "@weft/dtype";
-import { type Tensor, where } from "@weft/tensor";
-import { assertFits, wholeNumbers } from "@weft/tensor/extend";
-import { Constant, integers } from "../constant.js";
+import { type Tensor, where, type SizeLike } from "@weft/tensor";
+import { assertFits, sizeArguments, sizeSub, sizeCeilDiv, sizeProduct, show } from "@weft/tensor/extend";
+import { Constant, areNumbers, fromElements } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import type { Call, Table } from "../run/call.js";
-import { elementsOf, filled, positions } from "../shapes.js";
+import { filled, positions, greater, isBelow } from "../shapes.js";
 
 function literal(n: Call): Constant {
   const name = ["value", "sparse_value", "value_int", "value_ints", "value_float", "value_floats"].find((each) =>
@@ -16,8 +16,8 @@ function literal(n: Call): Constant {
 }
 
 function constantOfShape(n: Call): Tensor {
-  const shape = wholeNumbers("ConstantOfShape", "the shape", n.values(0));
-  if (shape.some((size) => size < 0)) throw new OnnxError(`the shape [${shape.join(", ")}] has a negative size`);
+  const shape = sizeArguments("ConstantOfShape", "the shape", n.sizes(0));
+  if (shape.some((size) => isBelow(size, 0))) throw new OnnxError(`the shape ${show(shape)} has a negative size`);
   const { dtype, elements } = n.has("value") ? n.constant("value") : Constant.of(dtypes.float32, [0]);
   return filled(n.device, dtype, shape, elements[0]);
 }
@@ -31,8 +31,22 @@ function stepsOf(dtype: DType, start: Scalar, limit: Scalar, delta: Scalar): num
   return Math.ceil(dtype === dtypes.float32 ? Math.fround(steps) : steps);
 }
 
+/** A range of whole numbers with a dynamic end, or two. */
+function dynamicRange(n: Call, start: SizeLike, limit: SizeLike, delta: number): Tensor {
+  const distance = delta > 0 ? sizeSub(limit, start) : sizeSub(start, limit);
+  const count = sizeCeilDiv(greater(distance, 0), Math.abs(delta));
+  return positions(n.device, [count], 0).to(n.peek(0).dtype).mul(delta).add(start);
+}
+
+const isWhole = (size: SizeLike): boolean => typeof size !== "number" || (size | 0) === size;
+
 function range(n: Call): Tensor {
   const { dtype } = n.peek(0);
+  const ends = [n.sizes(0)[0], n.sizes(1)[0]];
+  if (!areNumbers(ends)) {
+    const step = n.scalar(2);
+    if (step !== 0 && [...ends, step].every(isWhole)) return dynamicRange(n, ends[0], ends[1], step);
+  }
   const [start, limit, delta] = [0, 1, 2].map((index) => n.read(index).elements[0]);
   const count = Math.max(stepsOf(dtype, start, limit, delta), 0);
   if (!Number.isFinite(count)) throw new OnnxError(`there is no range from ${start} to ${limit} in steps of ${delta}`);
@@ -48,7 +62,7 @@ function oneHot(n: Call): Tensor {
   const given = indices.to(dtype === dtypes.int64 ? "int64" : "int32");
   const axis = n.axis(-1, given.shape.length + 1);
   const index = (n.opset >= 11 ? where(given.lt(0), given.add(depth), given) : given).unsqueeze(axis);
-  return where(index.eq(positions(n.device, index.shape.with(axis, depth), axis)), values.slice(1), values.slice(0));
+  return where(index.eq(positions(n.device, index.size().with(axis, depth), axis)), values.slice(1), values.slice(0));
 }
 
 /** Operators whose result holds nothing of an input's elements but sizes and counts. */
@@ -56,12 +70,16 @@ export const creationOperators: Table = {
   Constant: literal,
   ConstantOfShape: constantOfShape,
   EyeLike(n) {
-    const { shape, dtype } = n.peek(0);
+    const { dtype } = n.peek(0);
+    const shape = n.shapeOf(0);
     const offsets = positions(n.device, shape, 1).sub(positions(n.device, shape, 0));
     return offsets.eq(n.number("k", 0)).to(n.dtype("dtype", dtype));
   },
   OneHot: oneHot,
   Range: range,
-  Shape: (n) => integers(n.peek(0).shape.slice(n.number("start", 0), n.number("end", Infinity))),
-  Size: (n) => integers([elementsOf(n.peek(0).shape)], []),
+  Shape(n) {
+    const sizes = n.shapeOf(0).slice(n.number("start", 0), n.number("end", Infinity));
+    return fromElements(n.device, { dtype: dtypes.int64, shape: [sizes.length] }, sizes);
+  },
+  Size: (n) => fromElements(n.device, { dtype: dtypes.int64, shape: [] }, [sizeProduct(n.shapeOf(0))]),
 };

@@ -1,10 +1,12 @@
 // Operators that read or write at positions that another tensor holds. A negative index counts from the end.
-import { cat, IndexError, ShapeError, type Tensor, tensor, where } from "@weft/tensor";
-import { checkedIndices, gatherAlong, show } from "@weft/tensor/extend";
+import { Constant } from "../constant.js";
+import { dtypes } from "@weft/dtype";
+import { cat, IndexError, ShapeError, type Tensor, where, type SizeLike, type Sizes } from "@weft/tensor";
+import { checkedIndices, gatherAlong, show, sizeProduct } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
-import { elementsOf, positions, stridesOf } from "../shapes.js";
+import { positions } from "../shapes.js";
 
-function wrapped(n: Call, index: Tensor, size: number): Tensor {
+function wrapped(n: Call, index: Tensor, size: SizeLike): Tensor {
   const message = `${n.node.operator} node ${JSON.stringify(n.node.name)}: an index is outside a dim of size ${size}`;
   return checkedIndices(where(index.lt(0), index.add(size), index), size, message);
 }
@@ -15,49 +17,49 @@ function wrappedOnHost(index: number, size: number): number {
 }
 
 /** An input as int32 indices from 0 into a dim. Those that the host knows need no check on the device. */
-export function indicesInto(n: Call, input: number, size: number): Tensor {
+export function indicesInto(n: Call, input: number, size: SizeLike): Tensor {
   const known = n.known(input);
-  if (!known) return wrapped(n, n.input(input), size);
-  return tensor(
-    Int32Array.from(known.numbers, (index) => wrappedOnHost(index, size)),
-    { shape: known.shape, device: n.device },
-  );
+  if (!known || typeof size !== "number") return wrapped(n, n.input(input), size);
+  const indices = Int32Array.from(known.numbers, (index) => wrappedOnHost(index, size));
+  return new Constant(dtypes.int32, known.shape, indices).storedOn(n.device);
 }
 
 /** The slices along an axis that checked indices name. Their dims take that axis's place. */
 export function take(x: Tensor, axis: number, index: Tensor): Tensor {
-  const line = x.shape.map((_, other) => (other === axis ? index.numel() : 1));
-  const picked = gatherAlong(x, axis, index.reshape(line).expand(x.shape.with(axis, index.numel())));
-  return picked.reshape(x.shape.toSpliced(axis, 1, ...index.shape));
+  const count = sizeProduct(index.size());
+  const line = x.size().map((_, other) => (other === axis ? count : 1));
+  const picked = gatherAlong(x, axis, index.reshape(line).expand(x.size().with(axis, count)));
+  return picked.reshape(x.size().toSpliced(axis, 1, ...index.size()));
 }
 
 function gather(n: Call): Tensor {
   const [x, axis, known] = [n.input(0), n.axis(0), n.known(1)];
-  if (!known || elementsOf(known.shape) !== 1) return take(x, axis, indicesInto(n, 1, x.shape[axis]));
-  return x
-    .narrow(axis, wrappedOnHost(known.numbers[0], x.shape[axis]), 1)
-    .reshape(x.shape.toSpliced(axis, 1, ...known.shape));
+  const size = x.size(axis);
+  if (known?.data?.length !== 1) return take(x, axis, indicesInto(n, 1, size));
+  const [index] = known.numbers;
+  const start = typeof size === "number" ? wrappedOnHost(index, size) : index;
+  return x.narrow(axis, start, 1).reshape(x.size().toSpliced(axis, 1, ...known.shape));
 }
 
 /** Rows of coordinates, the second input, as row-major positions among the given sizes. */
-function flatIndices(n: Call, sizes: readonly number[]): Tensor {
-  const [rows, strides] = [n.input(1), stridesOf(sizes)];
+function flatIndices(n: Call, sizes: Sizes): Tensor {
+  const rows = n.input(1);
   if (sizes.length !== rows.shape.at(-1) || sizes.length === 0) {
     throw new ShapeError(`the indices ${show(rows.shape)} are not coordinates in ${show(n.peek(0).shape)}`);
   }
-  const terms = sizes.map((size, axis) => wrapped(n, rows.narrow(-1, axis, 1), size).mul(strides[axis]));
+  const terms = sizes.map((size, axis) => wrapped(n, rows.narrow(-1, axis, 1), size).mul(sizeProduct(sizes.slice(axis + 1))));
   return terms.reduce((a, b) => a.add(b));
 }
 
 function gatherND(n: Call): Tensor {
-  const [x, batchRank, { shape }] = [n.input(0), n.number("batch_dims", 0), n.peek(1)];
-  const end = batchRank + shape[shape.length - 1];
-  const [sizes, rest] = [x.shape.slice(batchRank, end), x.shape.slice(end)];
-  const [batch, count, width] = [x.shape.slice(0, batchRank), shape.slice(batchRank, -1), rest].map((part) =>
-    elementsOf(part),
+  const [x, batchRank, shape] = [n.input(0), n.number("batch_dims", 0), n.shapeOf(1)];
+  const end = batchRank + n.peek(1).shape[shape.length - 1];
+  const [sizes, rest] = [x.size().slice(batchRank, end), x.size().slice(end)];
+  const [batch, count, width] = [x.size().slice(0, batchRank), shape.slice(batchRank, -1), rest].map((part) =>
+    sizeProduct(part),
   );
   const index = flatIndices(n, sizes).reshape([batch, count, 1]).expand([batch, count, width]);
-  return gatherAlong(x.reshape([batch, elementsOf(sizes), width]), 1, index).reshape([...shape.slice(0, -1), ...rest]);
+  return gatherAlong(x.reshape([batch, sizeProduct(sizes), width]), 1, index).reshape([...shape.slice(0, -1), ...rest]);
 }
 
 type Scatter = (x: Tensor, axis: number, index: Tensor, updates: Tensor) => Tensor;
@@ -88,29 +90,29 @@ const scatterOf = (n: Call): Scatter =>
 
 function scatterElements(n: Call): Tensor {
   const [x, axis] = [n.input(0), n.axis(0)];
-  return scatterOf(n)(x, axis, indicesInto(n, 1, x.shape[axis]), n.input(2));
+  return scatterOf(n)(x, axis, indicesInto(n, 1, x.size(axis)), n.input(2));
 }
 
 function scatterND(n: Call): Tensor {
-  const [x, { shape }] = [n.input(0), n.peek(1)];
-  const sizes = x.shape.slice(0, shape.at(-1));
-  const block = [elementsOf(shape.slice(0, -1)), elementsOf(x.shape.slice(sizes.length))];
+  const [x, shape] = [n.input(0), n.shapeOf(1)];
+  const sizes = x.size().slice(0, n.peek(1).shape.at(-1));
+  const block = [sizeProduct(shape.slice(0, -1)), sizeProduct(x.size().slice(sizes.length))];
   const index = flatIndices(n, sizes).reshape([block[0], 1]).expand(block);
-  return scatterOf(n)(x.reshape([elementsOf(sizes), block[1]]), 0, index, n.input(2).reshape(block)).reshape(x.shape);
+  return scatterOf(n)(x.reshape([sizeProduct(sizes), block[1]]), 0, index, n.input(2).reshape(block)).reshape(x.shape);
 }
 
 function tensorScatter(n: Call): Tensor {
   const [cache, update, axis] = [n.input(0), n.input(1), n.axis(-2)];
-  const starts = n.optional(2)?.reshape(update.shape.map((size, other) => (other === 0 ? size : 1))) ?? 0;
-  const places = positions(n.device, update.shape, axis).add(starts);
+  const starts = n.optional(2)?.reshape(update.size().map((size, other) => (other === 0 ? size : 1))) ?? 0;
+  const places = positions(n.device, update.size(), axis).add(starts);
   const isCircular = n.choose("mode", "linear", { linear: false, circular: true });
-  return cache.scatter(axis, (isCircular ? places.remainder(cache.shape[axis]) : places).expand(update.shape), update);
+  return cache.scatter(axis, (isCircular ? places.remainder(cache.size(axis)) : places).expand(update.shape), update);
 }
 
 /** The gathers and the scatters. */
 export const indexingOperators: Table = {
   Gather: gather,
-  GatherElements: (n) => n.input(0).gather(n.axis(0), indicesInto(n, 1, n.peek(0).shape[n.axis(0)])),
+  GatherElements: (n) => n.input(0).gather(n.axis(0), indicesInto(n, 1, n.shapeOf(0)[n.axis(0)])),
   GatherND: gatherND,
   Scatter: scatterElements,
   ScatterElements: scatterElements,

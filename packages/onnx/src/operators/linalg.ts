@@ -30,12 +30,12 @@ export function gemm(n: Call): Tensor {
 function determinant(x: Tensor): Tensor {
   if (x.shape.length < 2 || x.shape.at(-1) !== x.shape.at(-2))
     throw new ShapeError(`a ${x} does not hold square matrices`);
-  const [batch, rows] = [x.shape.slice(0, -2), x.shape.length - 2];
+  const [batch, rows] = [x.size().slice(0, -2), x.shape.length - 2];
   let result = filled(x.device, x.dtype, [...batch, 1, 1], 1);
   for (let [rest, size] = [x, x.shape[rows]]; size > 0; size--) {
     const best = rest.narrow(-1, 0, 1).abs().argmax(rows, { keepdim: true });
     const top = gatherAlong(rest, rows, best.expand([...batch, 1, size]));
-    const others = where(positions(x.device, rest.shape, rows).eq(best), rest.narrow(rows, 0, 1), rest).narrow(
+    const others = where(positions(x.device, rest.size(), rows).eq(best), rest.narrow(rows, 0, 1), rest).narrow(
       rows,
       1,
       size - 1,

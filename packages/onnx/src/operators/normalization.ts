@@ -1,9 +1,9 @@
 // Operators that shift and scale by statistics.
 import { layerNorm, rmsNorm } from "@weft/nn/functional";
 import { ShapeError, type Tensor, where } from "@weft/tensor";
-import { patches } from "@weft/tensor/extend";
+import { patches, sizeProduct } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
-import { elementsOf, upTo } from "../shapes.js";
+import { upTo } from "../shapes.js";
 import { perChannel } from "./convolution.js";
 
 const KEEP = { keepdim: true };
@@ -27,7 +27,7 @@ function standardised(x: Tensor, axes: readonly number[], eps: number, isCentred
   const norm = isCentred ? layerNorm : rmsNorm;
   const normal = norm(
     x.permute(order),
-    last.map((axis) => x.shape[axis]),
+    last.map((axis) => x.size(axis)),
     { eps },
   );
   return normal.permute(order.map((_, axis) => order.indexOf(axis)));
@@ -83,9 +83,10 @@ function batchNormalization(n: Call): Tensor[] {
 
 function groupNormalization(n: Call, groups: number): Tensor {
   const x = n.input(0);
-  const [batch, channels, ...rest] = x.shape;
+  const [batch, , ...rest] = x.size();
+  const channels = x.shape[1];
   if (channels % groups !== 0) throw new ShapeError(`the channels of a ${x} do not divide into ${groups} groups`);
-  const grouped = x.reshape([batch, groups, channels / groups, elementsOf(rest)]);
+  const grouped = x.reshape([batch, groups, channels / groups, sizeProduct(rest)]);
   // Before opset 21 a group shares one scale and one bias.
   const [scale, bias] = [1, 2].map((index) => n.input(index).reshape([groups, n.peek(index).shape[0] / groups, 1]));
   return normalised(grouped, {

@@ -1,4 +1,5 @@
 // Arithmetic, comparisons, logic and casts.
+import { isSingle } from "../shapes.js";
 import { type DType, dtypes } from "@weft/dtype";
 import { type Tensor, where } from "@weft/tensor";
 import { Constant, HOST_LIMIT, hasType } from "../constant.js";
@@ -15,7 +16,7 @@ function operands(n: Call): [Tensor, Tensor] {
   const [a, b] = [n.input(0), n.input(1)];
   if (!n.has("axis") || !n.flag("broadcast")) return [a, b];
   const trailing = a.shape.length - axisIn(n.number("axis"), a.shape.length) - b.shape.length;
-  return [a, b.reshape([...b.shape, ...Array<number>(Math.max(trailing, 0)).fill(1)])];
+  return [a, b.reshape([...b.size(), ...Array<number>(Math.max(trailing, 0)).fill(1)])];
 }
 
 const binary =
@@ -31,7 +32,7 @@ const variadic =
 function power(base: Tensor, exponent: Tensor, n: Call): Tensor {
   if (base.dtype.kind === "float") {
     // A known exponent such as 2 or 0.5 becomes a product or a root.
-    const known = exponent.numel() === 1 && exponent.shape.length <= base.shape.length ? n.known(1) : undefined;
+    const known = isSingle(exponent) && exponent.shape.length <= base.shape.length ? n.known(1) : undefined;
     return known ? base.pow(known.numbers[0]) : base.pow(exponent.to(base.dtype));
   }
   if (exponent.dtype.kind !== "float") return base.pow(exponent.to(base.dtype));

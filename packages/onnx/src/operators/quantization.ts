@@ -1,8 +1,8 @@
 // Integers that stand for floats: `(q - zero) * scale`. Products are summed exactly, in int32.
 import { type DType, dtypes, limits } from "@weft/dtype";
-import { type Tensor, where } from "@weft/tensor";
+import { type Tensor, where, type SizeLike } from "@weft/tensor";
 import type { Call, Table } from "../run/call.js";
-import { filled } from "../shapes.js";
+import { filled, isEmpty, isSingle } from "../shapes.js";
 import { biased, convolution, perChannel } from "./convolution.js";
 
 /** Whole floats as integers of a type, with those outside it at its ends. */
@@ -12,7 +12,7 @@ export function saturated(x: Tensor, dtype: DType): Tensor {
 }
 
 /** A scale or a zero point with no dims if it has one element, which makes it one for the whole tensor. */
-export const collapsed = (x: Tensor): Tensor => (x.numel() === 1 ? x.reshape([]) : x);
+export const collapsed = (x: Tensor): Tensor => (isSingle(x) ? x.reshape([]) : x);
 
 /** The integers less their zero point, in int32. */
 export const centred = (q: Tensor, zero: Tensor | undefined): Tensor =>
@@ -29,15 +29,15 @@ export function rounded(x: Tensor, zero: Tensor | undefined, dtype = zero?.dtype
 }
 
 /** A value for each block along an axis, as one for each element of an axis of the given length. */
-export function unblocked(x: Tensor, axis: number, block: number, length: number): Tensor {
-  const repeated = x.unsqueeze(axis + 1).expand(x.shape.toSpliced(axis + 1, 0, block));
+export function unblocked(x: Tensor, axis: number, block: number, length: SizeLike): Tensor {
+  const repeated = x.unsqueeze(axis + 1).expand(x.size().toSpliced(axis + 1, 0, block));
   return repeated.flatten(axis, axis + 1).narrow(axis, 0, length);
 }
 
 /** An input that is a scale or a zero point, lined up with the first: for the whole of it, an axis, or blocks. */
 function alongside(n: Call, given: Tensor): Tensor {
-  if (given.numel() === 1) return given.reshape([]);
-  const [{ shape }, axis, block] = [n.peek(0), n.axis(1), n.number("block_size", 0)];
+  if (isSingle(given)) return given.reshape([]);
+  const [shape, axis, block] = [n.shapeOf(0), n.axis(1), n.number("block_size", 0)];
   return block > 0
     ? unblocked(given, axis, block, shape[axis])
     : given.reshape(shape.map((size, other) => (other === axis ? size : 1)));
@@ -62,7 +62,7 @@ export const dequantizeLinear = (n: Call): Tensor =>
 
 /** Floats as uint8, with the scale and the zero point that cover them and 0. */
 export function quantizedToFit(x: Tensor): [q: Tensor, scale: Tensor, zero: Tensor] {
-  const spanned = x.numel() > 0 ? x : filled(x.device, x.dtype, [1], 0);
+  const spanned = isEmpty(x) ? filled(x.device, x.dtype, [1], 0) : x;
   const [low, high] = [spanned.amin().clamp(null, 0), spanned.amax().clamp(0)];
   const scale = where(high.eq(low), 1, high.sub(low).div(255));
   const zero = rounded(low.neg().div(scale), undefined);

@@ -2,16 +2,16 @@
 // when the model is loaded. The others use weft's generator, which `manualSeed` seeds.
 
 import { dtypes } from "@weft/dtype";
-import { arange, multinomial, rand, randn, type Tensor, where } from "@weft/tensor";
-import { hostInput, threefry } from "@weft/tensor/extend";
+import { arange, multinomial, rand, randn, type Tensor, where, type Sizes } from "@weft/tensor";
+import { hostInput, threefry, sizeProduct } from "@weft/tensor/extend";
 import type { Node } from "../graph.js";
 import type { Call, Table } from "../run/call.js";
-import { elementsOf, filled } from "../shapes.js";
+import { filled } from "../shapes.js";
 
 const draws = /* @__PURE__ */ new WeakMap<Node, number>();
 
 /** The next draw from the node's own stream, which is uniform from 0 to just under 1. */
-function seeded(n: Call, shape: readonly number[]): Tensor {
+function seeded(n: Call, shape: Sizes): Tensor {
   const { node, device } = n;
   const key = new Uint32Array(Float64Array.of(n.number("seed")).buffer);
   const state = hostInput(device, dtypes.uint32, 3, () => {
@@ -19,7 +19,7 @@ function seeded(n: Call, shape: readonly number[]): Tensor {
     draws.set(node, draw + 1);
     return Uint32Array.of(...key, draw);
   });
-  const counter = arange(elementsOf(shape), { dtype: dtypes.int32, device }).to("uint32");
+  const counter = arange(sizeProduct(shape), { dtype: dtypes.int32, device }).to("uint32");
   const [word] = threefry([state.slice(0), state.slice(1)], [counter, state.slice(2)]);
   return word
     .bitwiseRightShift(8)
@@ -28,16 +28,16 @@ function seeded(n: Call, shape: readonly number[]): Tensor {
     .reshape(shape);
 }
 
-const unit = (n: Call, shape: readonly number[]): Tensor =>
+const unit = (n: Call, shape: Sizes): Tensor =>
   n.has("seed") ? seeded(n, shape) : rand(shape, { device: n.device });
 
-const uniform = (n: Call, shape: readonly number[]): Tensor =>
+const uniform = (n: Call, shape: Sizes): Tensor =>
   unit(n, shape)
     .mul(n.number("high", 1) - n.number("low", 0))
     .add(n.number("low", 0));
 
 /** Box and Muller's transform. */
-const seededNormal = (n: Call, shape: readonly number[]): Tensor =>
+const seededNormal = (n: Call, shape: Sizes): Tensor =>
   seeded(n, shape)
     .neg()
     .log1p()
@@ -49,7 +49,7 @@ const seededNormal = (n: Call, shape: readonly number[]): Tensor =>
         .cos(),
     );
 
-const normal = (n: Call, shape: readonly number[]): Tensor =>
+const normal = (n: Call, shape: Sizes): Tensor =>
   (n.has("seed") ? seededNormal(n, shape) : randn(shape, { device: n.device }))
     .mul(n.number("scale", 1))
     .add(n.number("mean", 0));
@@ -58,14 +58,14 @@ function categorical(n: Call): Tensor {
   const [probabilities, count] = [n.input(0).softmax(-1), n.number("sample_size", 1)];
   if (!n.has("seed")) return multinomial(probabilities, count, { replacement: true });
   const ends = probabilities.cumsum(1).unsqueeze(1);
-  const points = seeded(n, [ends.shape[0], count, 1]).mul(ends.amax(2, { keepdim: true }));
+  const points = seeded(n, [ends.size(0), count, 1]).mul(ends.amax(2, { keepdim: true }));
   return ends.gt(points).to("int32").argmax(2);
 }
 
 /** The random operators. */
 export const randomOperators: Table = {
   Bernoulli: (n) =>
-    uniform(n, n.peek(0).shape)
+    uniform(n, n.shapeOf(0))
       .lt(n.input(0))
       .to(n.dtype("dtype", n.peek(0).dtype)),
   Dropout(n) {
@@ -78,7 +78,7 @@ export const randomOperators: Table = {
   },
   Multinomial: (n) => categorical(n).to(n.dtype("dtype", dtypes.int32)),
   RandomNormal: (n) => normal(n, n.numbers("shape")).to(n.dtype("dtype", dtypes.float32)),
-  RandomNormalLike: (n) => normal(n, n.peek(0).shape).to(n.dtype("dtype", n.peek(0).dtype)),
+  RandomNormalLike: (n) => normal(n, n.shapeOf(0)).to(n.dtype("dtype", n.peek(0).dtype)),
   RandomUniform: (n) => uniform(n, n.numbers("shape")).to(n.dtype("dtype", dtypes.float32)),
-  RandomUniformLike: (n) => uniform(n, n.peek(0).shape).to(n.dtype("dtype", n.peek(0).dtype)),
+  RandomUniformLike: (n) => uniform(n, n.shapeOf(0)).to(n.dtype("dtype", n.peek(0).dtype)),
 };

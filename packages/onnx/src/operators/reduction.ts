@@ -1,9 +1,9 @@
 // Operators that work along axes: reductions, running totals, sorting and softmax.
 import { limits } from "@weft/dtype";
 import { ShapeError, type Tensor, where } from "@weft/tensor";
-import { bordered } from "@weft/tensor/extend";
+import { bordered, sizeSub, sizeProduct } from "@weft/tensor/extend";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
-import { elementsOf, filled, positions, upTo } from "../shapes.js";
+import { filled, positions, upTo, greater, isEmpty, isBelow, areEqual } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 import { asMatrix } from "./shape.js";
 
@@ -16,7 +16,7 @@ const reduction =
     const given = (n.setting("axes", 1) ?? []).map((axis) => axisIn(axis, x.shape.length || 1));
     const axes = given.length > 0 || n.flag("noop_with_empty_axes") ? [...new Set(given)] : upTo(x.shape.length);
     const keeps = n.flag("keepdims", true);
-    const shape = x.shape.flatMap((size, axis) => (!axes.includes(axis) ? size : keeps ? 1 : []));
+    const shape = x.size().flatMap((size, axis) => (!axes.includes(axis) ? size : keeps ? 1 : []));
     // No axes would mean all of them to a tensor, so those get one of size 1.
     const result = axes.length > 0 ? reduce(x, axes) : reduce(x.unsqueeze(0), [0]);
     return result.to(x.dtype).reshape(shape);
@@ -27,13 +27,13 @@ const asFloat = (x: Tensor): Tensor => (x.dtype.kind === "float" ? x : x.to(wide
 const extreme =
   (end: "min" | "max"): Reduce =>
   (x, axes) => {
-    if (axes.every((axis) => x.shape[axis] !== 0)) return end === "max" ? x.amax(axes) : x.amin(axes);
+    if (axes.every((axis) => !areEqual(x.size(axis), 0))) return end === "max" ? x.amax(axes) : x.amin(axes);
     const { device, dtype } = x;
     const { min, max } = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
     return filled(
       device,
       dtype,
-      x.shape.filter((_, axis) => !axes.includes(axis)),
+      x.size().filter((_, axis) => !axes.includes(axis)),
       end === "max" ? min : max,
     );
   };
@@ -44,7 +44,7 @@ const sum: Reduce = (x, axes) => x.sum(axes, { dtype: x.dtype });
 /** A mean of integers is truncated. It always fits their type, though their sum need not. */
 function mean(x: Tensor, axes: readonly number[]): Tensor {
   if (x.dtype.kind === "float") return x.mean(axes);
-  const count = elementsOf(axes.map((axis) => x.shape[axis] ?? 1)) || 1;
+  const count = greater(sizeProduct(axes.map((axis) => x.size()[axis] ?? 1)), 1);
   if (x.dtype.bits < 64) return sum(x.to("int64"), axes).div(count, { roundingMode: "trunc" });
   // No type is wider, so the quotients and the remainders are added up apart.
   const floored = (of: Tensor): Tensor => of.div(count, { roundingMode: "floor" });
@@ -62,7 +62,7 @@ const position =
       .flip([axis])
       [find](axis, options)
       .neg()
-      .add(x.shape[axis] - 1)
+      .add(sizeSub(x.size(axis), 1))
       .to("int64");
   };
 
@@ -72,7 +72,7 @@ const running =
     const x = n.input(0);
     const axis = axisIn(n.scalar(1), x.shape.length);
     const turned = (of: Tensor): Tensor => (n.flag("reverse") ? of.flip([axis]) : of);
-    const shift = (by: number): number[] => x.shape.map((_, other) => (other === axis && n.flag("exclusive") ? by : 0));
+    const shift = (by: number): number[] => x.size().map((_, other) => (other === axis && n.flag("exclusive") ? by : 0));
     return turned(bordered(turned(x), shift(1), shift(-1), identity)[total](axis, { dtype: x.dtype }));
   };
 
@@ -83,15 +83,15 @@ export function alongRows(n: Call, x: Tensor, opset: number, apply: (x: Tensor, 
 }
 
 const hardmax = (x: Tensor, axis: number): Tensor =>
-  x.numel() === 0
+  isEmpty(x)
     ? x
-    : positions(x.device, x.shape, axis)
+    : positions(x.device, x.size(), axis)
         .eq(x.argmax(axis, { keepdim: true }))
         .to(x.dtype);
 
 function topK(n: Call): Tensor[] {
-  const [x, dim, [k]] = [n.input(0), n.axis(-1), n.required("k", 1)];
-  if (!(k <= x.shape[dim])) throw new ShapeError(`axis ${dim} of a ${x} has fewer than ${k} elements`);
+  const [x, dim, [k]] = [n.input(0), n.axis(-1), n.requiredSizes("k", 1)];
+  if (k === undefined || isBelow(x.size(dim), k)) throw new ShapeError(`axis ${dim} of a ${x} has fewer than ${k} elements`);
   const { values, indices } = x.topk(k, { dim, largest: n.flag("largest", true) });
   return [values, indices.to("int64")];
 }

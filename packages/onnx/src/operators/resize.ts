@@ -1,15 +1,15 @@
 // Resize, in all its forms. It is separable, so for each axis the host lists the old elements behind each new one.
 
-import { ShapeError, type Tensor, tensor } from "@weft/tensor";
-import { assertFits, resample, show, type Tap } from "@weft/tensor/extend";
+import { areNumbers } from "../constant.js";
+import { ShapeError, type Tensor, tensor, TraceError, type SizeLike, type Sizes } from "@weft/tensor";
+import { assertFits, resample, show, type Tap, sizeMul, sizeFloorDiv, leastOf } from "@weft/tensor/extend";
 import { axisIn, type Call, type Table } from "../run/call.js";
-import { elementsOf, upTo } from "../shapes.js";
+import { elementsOf, upTo, isBelow, areEqual } from "../shapes.js";
 import { widestFloat } from "./precision.js";
-import { saturated } from "./quantization.js";
+import { saturated, unblocked } from "./quantization.js";
 
 /** How one axis changes. */
 interface Stretch {
-  readonly axis: number;
   readonly from: number;
   readonly to: number;
   /** `from` times the scale, before it is rounded to `to`. */
@@ -73,66 +73,111 @@ function tapsAt(n: Call, { from, exact }: Stretch): (place: number) => Tap[] {
   };
 }
 
-/** The length that each of the axes is to have: exactly, and as a whole number. */
-function lengthsOf(n: Call, lengths: readonly number[]): [exact: number, to: number][] {
-  const sizes = n.has(3) ? n.values(3) : [];
+/** What the node asks of one axis. `scale` is left out where a size is given. */
+interface Request extends Pick<Stretch, "start" | "end"> {
+  readonly axis: number;
+  readonly from: SizeLike;
+  readonly to: SizeLike;
+  readonly scale: number | undefined;
+}
+
+function stretchOf({ from, to, scale, start, end }: Request, numberOf: (size: SizeLike) => number = Number): Stretch {
+  const exact = scale === undefined ? numberOf(to) : numberOf(from) * scale;
+  return { from: numberOf(from), to: numberOf(to), exact, start, end };
+}
+
+const keepsAxis = ({ from, exact, start, end }: Stretch): boolean => exact === from && start === 0 && end === 1;
+
+/** A length times a scale in float32, rounded down. For a dynamic length that product must be exact. */
+function scaledLength(length: SizeLike, scale: number): SizeLike {
+  if (typeof length === "number") return Math.floor(Math.fround(length * scale));
+  const divisor = [1, 2, 4, 8, 16, 32].find((each) => Number.isSafeInteger(scale * each));
+  const product = divisor && sizeMul(length, scale * divisor);
+  if (divisor && product !== undefined && isBelow(product, 2 ** 24)) return sizeFloorDiv(product, divisor);
+  throw new TraceError(`the dynamic size ${length} cannot be scaled by ${scale}`);
+}
+
+/** The length that each of the axes is to have. */
+function lengthsOf(n: Call, lengths: Sizes): Pick<Request, "to" | "scale">[] {
+  const sizes = n.has(3) ? n.sizes(3) : [];
   const old = n.has("height_scale") ? [1, 1, n.number("height_scale"), n.number("width_scale")] : undefined;
-  const given = sizes.length > 0 ? sizes : (old ?? n.required("scales", n.opset < 11 ? 1 : 2));
-  if (given.length !== lengths.length || given.some((value) => !(value >= 0))) {
+  const scales = sizes.length > 0 ? [] : (old ?? n.required("scales", n.opset < 11 ? 1 : 2));
+  const given = sizes.length > 0 ? sizes : scales;
+  if (given.length !== lengths.length || given.some((value) => Number.isNaN(value) || isBelow(value, 0))) {
     throw new ShapeError(`the scales or sizes ${show(given)} do not suit the sizes ${show(lengths)}`);
   }
-  if (sizes.length === 0)
-    return lengths.map((length, i) => [length * given[i], Math.floor(Math.fround(length * given[i]))]);
+  if (sizes.length === 0) return scales.map((scale, i) => ({ to: scaledLength(lengths[i], scale), scale }));
   const pick = n.choose("keep_aspect_ratio_policy", "stretch", {
     stretch: undefined,
     not_larger: Math.min,
     not_smaller: Math.max,
   });
-  if (!pick) return sizes.map((size) => [size, size]);
-  const scale = pick(...sizes.map((size, i) => size / lengths[i]));
-  return lengths.map((length) => [length * scale, Math.round(length * scale)]);
+  if (!pick) return sizes.map((to) => ({ to, scale: undefined }));
+  const scale = pick(...sizes.map((size, i) => Number(size) / Number(lengths[i])));
+  return lengths.map((length) => ({ to: Math.round(Number(length) * scale), scale }));
+}
+
+const transformOf = (n: Call): Transform =>
+  n.choose("coordinate_transformation_mode", n.opset < 11 ? "asymmetric" : "half_pixel", transforms);
+
+function placesOf(n: Call, stretch: Stretch): number[] {
+  const transform = transformOf(n);
+  return upTo(stretch.to).map((i) => transform(i, stretch));
+}
+
+const tapsOf = (n: Call, stretch: Stretch): Tap[][] =>
+  keepsAxis(stretch) ? upTo(stretch.to).map((i) => [[i, 1]]) : placesOf(n, stretch).map(tapsAt(n, stretch));
+
+/** How many times each element is repeated, if that is all that happens at any length. */
+function repeatsOf(n: Call, request: Request): number | undefined {
+  const { from, to, scale, start, end } = request;
+  const repeats = scale ?? sizeFloorDiv(to, from);
+  if (typeof repeats !== "number" || !Number.isInteger(repeats) || sizeMul(from, repeats) !== to) return undefined;
+  const transform = transformOf(n);
+  if (radiusOf(n) > 0 || transform === transforms.align_corners || transform === transforms.tf_crop_and_resize)
+    return undefined;
+  // The other transforms treat every element alike, so a short axis shows what they do.
+  const taps = tapsOf(n, { from: 3, to: 3 * repeats, exact: 3 * repeats, start, end });
+  return taps.every(([[position]], i) => position === Math.floor(i / repeats)) ? repeats : undefined;
+}
+
+function resizeAxis(n: Call, x: Tensor, request: Request): Tensor {
+  const { axis, from, to } = request;
+  if (areEqual(from, 0) && isBelow(0, to)) throw new ShapeError(`axis ${axis} of a ${x} has no elements to resize`);
+  // A filter that widens with the scale needs numbers.
+  if (areNumbers([from, to]) || n.flag("antialias")) return resample(x, axis, tapsOf(n, stretchOf(request)));
+  const repeats = repeatsOf(n, request);
+  if (repeats) return unblocked(x, axis, repeats, to);
+  const width = Math.max(2 * radiusOf(n), 1);
+  return resample(x, axis, { size: to, width, list: (numberOf) => tapsOf(n, stretchOf(request, numberOf)) });
+}
+
+/** The result of a crop, with the node's value wherever it reaches outside the input. */
+function extrapolated(n: Call, x: Tensor, request: Request): Tensor {
+  const stretch = stretchOf(request);
+  const isOutside = placesOf(n, stretch).map((place) => place < 0 || place > stretch.from - 1);
+  const shape = upTo(x.shape.length).map((axis) => (axis === request.axis ? stretch.to : 1));
+  return x.maskedFill(tensor(isOutside, { shape, dtype: "bool", device: n.device }), n.number("extrapolation_value", 0));
 }
 
 function resize(n: Call): Tensor {
   const x = n.input(0);
   const axes = n.numbers("axes", upTo(x.shape.length)).map((axis) => axisIn(axis, x.shape.length));
-  const transform = n.choose("coordinate_transformation_mode", n.opset < 11 ? "asymmetric" : "half_pixel", transforms);
-  const crops = transform === transforms.tf_crop_and_resize;
+  const crops = transformOf(n) === transforms.tf_crop_and_resize;
   const roi = crops && n.has(1) ? n.values(1) : [];
-  const stretches = lengthsOf(
-    n,
-    axes.map((axis) => x.shape[axis]),
-  ).map(
-    ([exact, to], i): Stretch => ({
-      axis: axes[i],
-      from: x.shape[axes[i]],
-      to,
-      exact,
-      start: roi[i] ?? 0,
-      end: roi[axes.length + i] ?? 1,
-    }),
+  const lengths = axes.map((axis) => x.size(axis));
+  const requests = lengthsOf(n, lengths).map(
+    (length, i): Request => ({ ...length, axis: axes[i], from: lengths[i], start: roi[i] ?? 0, end: roi[axes.length + i] ?? 1 }),
   );
-  assertFits("Resize", n.device, x.dtype, elementsOf(stretches.map(({ to }) => to)));
-  const blends = radiusOf(n) > 0;
-  let result = blends && x.dtype.kind !== "float" ? x.to(x.dtype.bits < 32 ? "float32" : widestFloat(n.device)) : x;
-  const masks: Tensor[] = [];
-  for (const stretch of stretches) {
-    const { axis, from, to, exact, start, end } = stretch;
-    if (exact === from && start === 0 && end === 1) continue;
-    if (from === 0 && to > 0) throw new ShapeError(`axis ${axis} of a ${x} has no elements to resize`);
-    const places = upTo(to).map((i) => transform(i, stretch));
-    result = resample(result, axis, places.map(tapsAt(n, stretch)));
-    const shape = x.shape.map((_, other) => (other === axis ? to : 1));
-    if (crops)
-      masks.push(
-        tensor(
-          places.map((place) => place < 0 || place > from - 1),
-          { shape, dtype: "bool", device: n.device },
-        ),
-      );
-  }
-  for (const isOutside of masks) result = result.maskedFill(isOutside, n.number("extrapolation_value", 0));
-  return blends && x.dtype.kind !== "float" ? saturated(result.round(), x.dtype) : result.to(x.dtype);
+  assertFits("Resize", n.device, x.dtype, elementsOf(requests.map(({ to }) => Math.max(leastOf(to), 0))));
+  const changes = requests.filter(
+    ({ from, to, scale, start, end }) => to !== from || (from !== 0 && (scale ?? 1) !== 1) || start !== 0 || end !== 1,
+  );
+  const blendsIntegers = radiusOf(n) > 0 && x.dtype.kind !== "float";
+  let result = blendsIntegers ? x.to(x.dtype.bits < 32 ? "float32" : widestFloat(n.device)) : x;
+  for (const request of changes) result = resizeAxis(n, result, request);
+  for (const request of crops ? changes : []) result = extrapolated(n, result, request);
+  return blendsIntegers ? saturated(result.round(), x.dtype) : result.to(x.dtype);
 }
 
 /** Resize, and its older name. */

@@ -111,7 +111,7 @@ function deformConv(n: Call): Tensor {
   const [x, weight, offsets] = [0, 1, 2].map((index) => n.input(index));
   const [[batch, channels, ...sizes], [outputs, , ...kernel]] = [x.shape, weight.shape];
   const [groups, parts, slides] = [n.number("group", 1), n.number("offset_group", 1), slidesOver(n, x.shape, kernel)];
-  const counts = slides.map((slide) => countAlong(slide, x.shape[slide.axis]));
+  const counts = slides.map((slide) => Number(countAlong(slide, x.shape[slide.axis])));
   const [lattice, within, windows] = [[...kernel, ...counts], elementsOf(kernel), elementsOf(counts)];
   const moves = offsets.reshape([batch * parts, within, sizes.length, windows]);
   const taps = slides.map(({ stride, dilation, before }, i) => {

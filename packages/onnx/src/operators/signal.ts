@@ -5,7 +5,7 @@ import { assertFits, bordered, patches } from "@weft/tensor/extend";
 import { Constant } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
-import { filled, upTo } from "../shapes.js";
+import { filled, isBelow, upTo } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 
 // A transform up to this long is one product with a matrix. A longer one is split by its factors.
@@ -38,8 +38,8 @@ const both = ([a, b]: Complex, apply: (part: Tensor) => Tensor): Complex => [app
 
 /** The transform along the last axis, by Cooley and Tukey's splitting. */
 function transformed(x: Complex, sign: number): Complex {
-  const { shape } = x[0];
-  const length = shape[shape.length - 1];
+  const shape = x[0].size();
+  const length = x[0].shape[shape.length - 1];
   let rows = length > DIRECT_LENGTH ? Math.floor(Math.sqrt(length)) : 1;
   while (length % rows !== 0) rows--;
   if (rows === 1) {
@@ -68,7 +68,7 @@ function complexOf(x: Tensor): Complex {
 
 /** The last axis cut, or padded with zeros, to a length. */
 function fitted(x: Tensor, length: number): Tensor {
-  const none = x.shape.map(() => 0);
+  const none = x.size().map(() => 0);
   return bordered(x, none, none.with(-1, length - x.shape[x.shape.length - 1]));
 }
 
@@ -80,7 +80,7 @@ function dft(n: Call): Tensor {
   const [isInverse, isOneSided] = [n.flag("inverse"), n.flag("onesided")];
   const length = n.scalar(1, isInverse && isOneSided ? 2 * (shape[axis] - 1) : shape[axis]);
   if (shape[axis] === 0 && !n.has(1))
-    return filled(n.device, dtype, shape.with(-1, isInverse && isOneSided ? 1 : 2), 0);
+    return filled(n.device, dtype, n.shapeOf(0).with(-1, isInverse && isOneSided ? 1 : 2), 0);
   if (length < 1) throw new ShapeError(`a transform cannot have the length ${length}`);
   assertFits("DFT", n.device, dtype, length);
   let signal = both(complexOf(n.input(0)), (part) => part.transpose(axis, -1));
@@ -109,8 +109,8 @@ function stft(n: Call): Tensor {
   // Some exporters leave out the last axis of a real signal.
   const x = n.peek(0).shape.length === 2 ? n.input(0).unsqueeze(2) : n.input(0);
   const [stride, window] = [n.scalar(1), n.optional(2)];
-  const size = n.scalar(3, window?.shape[0] ?? x.shape[1]);
-  if (stride < 1 || size < 1 || size > x.shape[1])
+  const size = (n.has(3) ? n.values(3)[0] : undefined) ?? window?.shape[0] ?? x.shape[1];
+  if (stride < 1 || size < 1 || isBelow(x.size(1), size))
     throw new ShapeError(`frames of ${size}, ${stride} apart, do not fit a ${x}`);
   const frames = both(complexOf(x), (part) => {
     const cut = patches(part, [{ axis: 1, size, stride, dilation: 1, before: 0, after: 0 }]);

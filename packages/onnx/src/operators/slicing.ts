@@ -1,11 +1,14 @@
 // Operators that cut, join and pad at positions that the host knows.
 
-import { cat, ShapeError, type Tensor, where } from "@weft/tensor";
-import { bordered, gatherAlong, resample, show } from "@weft/tensor/extend";
+import { areNumbers } from "../constant.js";
+import { cat, ShapeError, type Tensor, where, type SizeLike, type Sizes } from "@weft/tensor";
+import { bordered, gatherAlong, resample, show, sizeAdd, sizeSub, sizeMul, sizeFloorDiv, sizeCeilDiv, mostOf, type Tap } from "@weft/tensor/extend";
 import { axisIn, type Call, type Table } from "../run/call.js";
-import { filled, positions, upTo } from "../shapes.js";
+import { filled, positions, upTo, lesser, greater, isEmpty, isBelow, areEqual } from "../shapes.js";
 
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
+
+const within = (size: SizeLike, low: SizeLike, high: SizeLike): SizeLike => lesser(greater(size, low), high);
 
 /** The axes that a node lists, or else the first `count`. */
 function axesOf(listed: readonly number[] | undefined, count: number, rank: number): number[] {
@@ -13,30 +16,42 @@ function axesOf(listed: readonly number[] | undefined, count: number, rank: numb
   return (listed ?? upTo(count)).map((axis) => axisIn(axis, rank));
 }
 
+/** What `Slice` takes from an axis, which is reversed first if the step is negative. */
+function spanOf(size: SizeLike, ends: Sizes, step: number): [start: SizeLike, length: SizeLike] {
+  const last = sizeSub(size, 1);
+  // Exporters write "to the end" as the greatest int64, so positions are clamped before any arithmetic.
+  const [start, end] = ends.map((position) =>
+    isBelow(position, 0) ? sizeAdd(greater(position, sizeSub(-1, size)), size) : position,
+  );
+  const [from, to] =
+    step < 0
+      ? [sizeSub(last, within(start, 0, last)), sizeSub(last, within(end, -1, last))]
+      : [within(start, 0, size), within(end, 0, size)];
+  return [from, greater(sizeSub(to, from), 0)];
+}
+
 function slice(n: Call): Tensor {
   const x = n.input(0);
-  const [starts, ends, steps] = [n.required("starts", 1), n.required("ends", 2), n.setting("steps", 4)];
-  const spans = x.shape.map((size): [number, number, number] => [0, size, 1]);
-  const flipped: number[] = [];
-  for (const [i, axis] of axesOf(n.setting("axes", 3), starts.length, x.shape.length).entries()) {
-    const [size, step] = [x.shape[axis], steps?.[i] ?? 1];
-    const [start, end] = [starts[i], ends[i]].map((position) => (position < 0 ? position + size : position));
-    const stride = Math.min(Math.abs(step), size + 1);
-    if (step < 0) flipped.push(axis);
-    spans[axis] =
-      step < 0
-        ? [size - 1 - clamp(start, 0, size - 1), size - 1 - clamp(end, -1, size - 1), stride]
-        : [clamp(start, 0, size), clamp(end, 0, size), stride];
-  }
-  return (flipped.length > 0 ? x.flip(flipped) : x).slice(...spans);
+  const [starts, ends] = [n.requiredSizes("starts", 1), n.requiredSizes("ends", 2)];
+  const steps = n.setting("steps", 4);
+  const axes = axesOf(n.setting("axes", 3), starts.length, x.shape.length);
+  return x.size().reduce((part: Tensor, size, axis) => {
+    const i = axes.lastIndexOf(axis);
+    if (i < 0) return part;
+    const step = steps?.[i] ?? 1;
+    const span = (step < 0 ? part.flip([axis]) : part).narrow(axis, ...spanOf(size, [starts[i], ends[i]], step));
+    const stride = Math.min(Math.abs(step), mostOf(size) + 1);
+    return stride === 1 ? span : span.slice(...upTo(axis).map(() => null), [null, null, stride]);
+  }, x);
 }
 
 function split(n: Call): Tensor[] {
   const [x, dim] = [n.input(0), n.axis(0)];
-  const given = n.setting("split", 1);
-  const [total, count] = [x.shape[dim], n.number("num_outputs", n.outputCount)];
-  const size = Math.ceil(total / count);
-  return x.split(given?.length ? given : upTo(n.outputCount).map((i) => clamp(total - i * size, 0, size)), { dim });
+  const given = n.has("split") || n.has(1) ? n.requiredSizes("split", 1) : [];
+  if (given.length > 0) return x.split(given, { dim });
+  const total = x.size(dim);
+  const size = sizeCeilDiv(total, n.number("num_outputs", n.outputCount));
+  return x.split(upTo(n.outputCount).map((i) => within(sizeSub(total, sizeMul(i, size)), 0, size)), { dim });
 }
 
 const floorMod = (value: number, modulus: number): number => ((value % modulus) + modulus) % modulus;
@@ -50,15 +65,15 @@ const borders: Readonly<Record<string, ((position: number, size: number) => numb
 };
 
 function pad(n: Call): Tensor {
-  const [x, pads] = [n.input(0), n.required(n.opset < 2 ? "paddings" : "pads", 1)];
+  const [x, pads] = [n.input(0), n.requiredSizes(n.opset < 2 ? "paddings" : "pads", 1)];
   const listed = n.setting("axes", 3);
   const axes = axesOf(listed, listed?.length ?? x.shape.length, x.shape.length);
   if (pads.length !== 2 * axes.length)
     throw new ShapeError(`the pads ${show(pads)} are not two for each of ${axes.length} axes`);
   const [before, after] = [0, axes.length].map((end) =>
-    x.shape.map((_, axis) => (axes.includes(axis) ? pads[end + axes.indexOf(axis)] : 0)),
+    x.size().map((_, axis) => (axes.includes(axis) ? pads[end + axes.indexOf(axis)] : 0)),
   );
-  if (x.shape.some((size, axis) => size + before[axis] + after[axis] < 0)) {
+  if (x.size().some((size, axis) => isBelow(sizeAdd(size, sizeAdd(before[axis], after[axis])), 0))) {
     throw new ShapeError(`the pads ${show(pads)} cut more than there is of a ${x}`);
   }
   const source = n.choose("mode", "constant", borders);
@@ -68,31 +83,30 @@ function pad(n: Call): Tensor {
     const inside = bordered(filled(n.device, n.peek(0).dtype, x.shape, 1).to("bool"), before, after);
     return where(inside, bordered(x, before, after), n.input(2).reshape([]));
   }
-  const cuts = (widths: number[]): number[] => widths.map((width) => Math.min(width, 0));
+  const cuts = (widths: Sizes): Sizes => widths.map((width) => lesser(width, 0));
   return axes.reduce(
     (grown, axis) => {
-      const [size, ahead, behind] = [grown.shape[axis], Math.max(before[axis], 0), Math.max(after[axis], 0)];
-      if (ahead + behind === 0) return grown;
-      if (size === 0) throw new ShapeError(`axis ${axis} of a ${x} has no elements to repeat`);
-      return resample(
-        grown,
-        axis,
-        upTo(ahead + size + behind).map((i) => [[source(i - ahead, size), 1]]),
-      );
+      const [size, ahead, behind] = [grown.size(axis), greater(before[axis], 0), greater(after[axis], 0)];
+      if (ahead === 0 && behind === 0) return grown;
+      if (areEqual(size, 0)) throw new ShapeError(`axis ${axis} of a ${x} has no elements to repeat`);
+      const total = sizeAdd(size, sizeAdd(ahead, behind));
+      const list = (numberOf: (size: SizeLike) => number): Tap[][] =>
+        upTo(numberOf(total)).map((i) => [[source(i - numberOf(ahead), numberOf(size)), 1]]);
+      return resample(grown, axis, areNumbers([size, ahead, behind]) ? list(Number) : { size: total, width: 1, list });
     },
     bordered(x, cuts(before), cuts(after)),
   );
 }
 
 function centerCropPad(n: Call): Tensor {
-  const [x, sizes] = [n.input(0), n.values(1)];
+  const [x, sizes] = [n.input(0), n.sizes(1)];
   const axes = axesOf(n.setting("axes", 2), sizes.length, x.shape.length);
-  const growth = x.shape.map((size, axis) => (axes.includes(axis) ? sizes[axes.indexOf(axis)] - size : 0));
-  const before = growth.map((total) => Math.trunc(total / 2) + 0);
+  const growth = x.size().map((size, axis) => (axes.includes(axis) ? sizeSub(sizes[axes.indexOf(axis)], size) : 0));
+  const before = growth.map((total) => (isBelow(total, 0) ? sizeCeilDiv : sizeFloorDiv)(total, 2));
   return bordered(
     x,
     before,
-    growth.map((total, axis) => total - before[axis]),
+    growth.map((total, axis) => sizeSub(total, before[axis])),
   );
 }
 
@@ -104,16 +118,16 @@ function reverseSequence(n: Call): Tensor {
   const lengths = n
     .input(1)
     .to("int32")
-    .reshape(x.shape.map((size, axis) => (axis === batchAxis ? size : 1)));
-  const time = positions(n.device, x.shape, timeAxis);
+    .reshape(x.size().map((size, axis) => (axis === batchAxis ? size : 1)));
+  const time = positions(n.device, x.size(), timeAxis);
   return gatherAlong(x, timeAxis, where(time.lt(lengths), lengths.sub(time).sub(1), time).expand(x.shape));
 }
 
 function trilu(n: Call): Tensor {
   const x = n.input(0);
-  const matrix = x.shape.slice(-2);
+  const matrix = x.size().slice(-2);
   const offsets = positions(n.device, matrix, 1).sub(positions(n.device, matrix, 0));
-  const diagonal = n.optional(1)?.reshape([]).clamp(-matrix[0], matrix[1]).to("int32") ?? 0;
+  const diagonal = n.optional(1)?.reshape([]).clamp(sizeSub(0, matrix[0]), matrix[1]).to("int32") ?? 0;
   return x.maskedFill(n.flag("upper", true) ? offsets.lt(diagonal) : offsets.gt(diagonal), 0);
 }
 
@@ -123,7 +137,7 @@ export const slicingOperators: Table = {
   Concat(n) {
     const parts = n.inputs();
     // Exporters let an empty part have any other sizes.
-    const filledParts = parts.filter((part) => part.numel() > 0);
+    const filledParts = parts.filter((part) => !isEmpty(part));
     const kept = filledParts.length > 0 ? filledParts : parts;
     return cat(kept, { dim: n.axis(1, kept[0].shape.length) });
   },

@@ -1,11 +1,11 @@
 // How the window of a convolution or a pool moves, from the attributes that they share.
 
-import { ShapeError } from "@weft/tensor";
-import { assertWindowsFit, type Slide, show } from "@weft/tensor/extend";
+import { ShapeError, type SizeLike, type Sizes } from "@weft/tensor";
+import { assertWindowsFit, type Slide, show, sizeAdd, sizeSub, sizeFloorDiv, sizeCeilDiv, sizeMod, sizeMax } from "@weft/tensor/extend";
 import type { Call } from "../run/call.js";
 
 /** The distance from a window's first element to just past its last. */
-export const spanOf = ({ size, dilation }: Slide): number => (size - 1) * dilation + 1;
+export const spanOf = ({ size, dilation }: Slide<SizeLike>): number => (size - 1) * dilation + 1;
 
 /** An attribute with `count` whole numbers of at least `min`, which are `min` unless it is given. */
 export function perAxis(n: Call, name: string, count: number, min: number): readonly number[] {
@@ -44,25 +44,28 @@ export const paddingOf = (n: Call): "stated" | "none" | "upper" | "lower" =>
   } as const);
 
 /** The slides of a kernel over a batch of the given shape. */
-export function slidesOver(n: Call, shape: readonly number[], kernel: readonly number[]): Slide[] {
+export function slidesOver(n: Call, shape: Sizes, kernel: readonly number[]): Slide<SizeLike>[] {
   if (shape.length !== kernel.length + 2 || kernel.some((size) => size < 1)) {
     throw new ShapeError(`a kernel of ${show(kernel)} does not suit an input of ${show(shape)}`);
   }
   const padding = paddingOf(n);
   const slides = statedSlides(n, kernel).map((slide) => {
     if (padding === "stated") return slide;
+    if (padding === "none") return { ...slide, before: 0, after: 0 };
     const length = shape[slide.axis];
-    const total =
-      padding === "none"
-        ? 0
-        : Math.max((Math.ceil(length / slide.stride) - 1) * slide.stride + spanOf(slide) - length, 0);
-    const before = padding === "upper" ? Math.floor(total / 2) : Math.ceil(total / 2);
-    return { ...slide, before, after: total - before };
+    // The last window starts this far before the last element.
+    const rest = sizeMod(sizeSub(length, 1), slide.stride);
+    const total = sizeMax(sizeSub(spanOf(slide) - 1, rest), 0);
+    const before = padding === "upper" ? sizeFloorDiv(total, 2) : sizeCeilDiv(total, 2);
+    // Padding that no window reaches changes nothing, and with it the count of windows is a simpler formula.
+    return { ...slide, before, after: sizeSub(typeof total === "number" ? total : spanOf(slide) - 1, before) };
   });
   if (!n.flag("ceil_mode")) assertWindowsFit("the window", shape, slides);
   return slides;
 }
 
 /** How many windows there are along a slide's axis, which has the given length. */
-export const countAlong = (slide: Slide, length: number): number =>
-  Math.floor((slide.before + length + slide.after - spanOf(slide)) / slide.stride) + 1;
+export function countAlong(slide: Slide<SizeLike>, length: SizeLike): SizeLike {
+  const padded = sizeAdd(length, sizeAdd(slide.before, slide.after));
+  return sizeAdd(sizeFloorDiv(sizeSub(padded, spanOf(slide)), slide.stride), 1);
+}

@@ -1,13 +1,13 @@
 // What an operator is given: its node's inputs and attributes.
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
-import { ShapeError, type Tensor } from "@weft/tensor";
-import { workingType } from "@weft/tensor/extend";
-import { Constant, type Datum, HOST_LIMIT, isShaped, placed } from "../constant.js";
+import { ShapeError, Tensor, type SizeLike, type Sizes, TraceError } from "@weft/tensor";
+import { workingType, knownElements, show, sizeProduct } from "@weft/tensor/extend";
+import { Constant, type Datum, HOST_LIMIT, isShaped, placed, isSmall, workedOut, sizesOf, areNumbers } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { dtypeOf, typeName } from "../file/tensors.js";
 import { type Attribute, Graph, type Node } from "../graph.js";
-import { elementsOf } from "../shapes.js";
+import { areEqual } from "../shapes.js";
 
 /** One node of a model, as an operator sees it. Asking for what the node lacks throws, unless a fallback is given. */
 export interface OnnxNode {
@@ -24,6 +24,8 @@ export interface OnnxNode {
   input(index: number): Tensor;
   /** The elements of an input, on the host. If they must be waited for, the operator is called again with them. */
   values(index: number): number[];
+  /** The elements of an input that holds sizes. Unlike `values`, it gives a `Dim` for one that changes between runs. */
+  sizes(index: number): SizeLike[];
   /** The elements of an input or an attribute that holds integers. Unlike numbers, these are exact past 2^53. */
   integers(key: number | string): bigint[];
   /** An attribute that is an integer or a float. */
@@ -112,6 +114,11 @@ export class Call implements OnnxNode {
     throw new OnnxError(`input ${index} ${datum === undefined ? "is missing" : "is not a tensor"}`);
   }
 
+  /** The sizes of an input, which may be dynamic. */
+  shapeOf(index: number): Sizes {
+    return sizesOf(this.peek(index));
+  }
+
   /** A datum as a tensor on this call's device. */
   place(datum: Datum | undefined): Tensor {
     if (isShaped(datum)) return placed(datum, this.device);
@@ -119,7 +126,10 @@ export class Call implements OnnxNode {
   }
 
   input(index: number): Tensor {
-    return this.place(this.peek(index));
+    const datum = this.peek(index);
+    // Arithmetic on shapes stays lazy until it meets real work, whose kernels are to see only its result.
+    const meetsWork = isSmall(datum) && this.data.some((other) => isShaped(other) && !isSmall(other));
+    return this.place(meetsWork ? workedOut(datum) : datum);
   }
 
   /** An input that may be left out. */
@@ -145,9 +155,11 @@ export class Call implements OnnxNode {
     if (datum instanceof Constant && datum.data) return datum;
     const tensor = this.place(datum);
     const { reads } = this.surroundings;
-    const constant = reads.get(tensor) ?? Constant.behind(tensor, NEEDED);
-    if (constant) reads.set(tensor, constant);
-    return constant ?? tensor;
+    const elements = reads.has(tensor) ? undefined : knownElements(tensor, NEEDED);
+    if (elements && !areNumbers(elements))
+      throw new TraceError(`it needs a number where it is given the dynamic size ${elements.find((each) => typeof each === "object")}`);
+    if (elements) reads.set(tensor, Constant.of(tensor.dtype, elements, tensor.shape));
+    return reads.get(tensor) ?? tensor;
   }
 
   /** An input on the host, which may mean waiting. */
@@ -167,13 +179,19 @@ export class Call implements OnnxNode {
 
   /** Whether a condition is true. */
   *holds(condition: Datum | undefined): Work<boolean> {
-    if (isShaped(condition) && elementsOf(condition.shape) !== 1)
-      throw new ShapeError(`a condition has the shape [${condition.shape.join(", ")}]`);
+    if (isShaped(condition) && !areEqual(sizeProduct(sizesOf(condition)), 1))
+      throw new ShapeError(`a condition has the shape ${show(condition.shape)}`);
     return Boolean((yield* this.wait(condition)).elements[0]);
   }
 
   values(index: number): number[] {
     return this.read(index).numbers;
+  }
+
+  sizes(index: number): SizeLike[] {
+    const datum = this.peek(index);
+    const elements = datum instanceof Tensor && knownElements(datum, NEEDED);
+    return elements ? elements.map((each) => (typeof each === "bigint" ? Number(each) : each)) : this.values(index);
   }
 
   /** The first element of an input. */
@@ -192,6 +210,11 @@ export class Call implements OnnxNode {
   /** A `setting` that cannot be left out. */
   required(name: string, index: number): readonly number[] {
     return this.setting(name, index) ?? this.values(index);
+  }
+
+  /** A `required` setting that holds sizes. */
+  requiredSizes(name: string, index: number): Sizes {
+    return this.has(name) ? this.required(name, index) : this.sizes(index);
   }
 
   #attribute<T extends Attribute>(name: string, kind: string, is: (value: Attribute) => value is T, fallback?: T): T {

@@ -1,11 +1,11 @@
 // The interpreter. It goes through a graph once, folding what the host can and building lazy tensors for the rest.
+import { sizeProduct, mostOf } from "@weft/tensor/extend";
 import type { Device } from "@weft/codegen";
 import { Tensor } from "@weft/tensor";
-import { Constant, type Datum, isShaped } from "../constant.js";
+import { Constant, type Datum, isShaped, workedOut, sizesOf } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, Node } from "../graph.js";
-import { elementsOf } from "../shapes.js";
 import { Call, MustRead, type Surroundings, type Work } from "./call.js";
 import { foldNorm } from "./fold-norm.js";
 import { storedOutputs, workingInputs } from "./half.js";
@@ -16,13 +16,9 @@ const SMALL = 1024;
 type Inputs = readonly (Datum | undefined)[];
 
 const sizeOf = (data: Inputs): number =>
-  data.reduce((sum, each) => sum + (isShaped(each) ? elementsOf(each.shape) : 0), 0);
+  data.reduce((sum, each) => sum + (isShaped(each) ? mostOf(sizeProduct(sizesOf(each))) : 0), 0);
 const isFixed = (datum: Datum | undefined): boolean =>
   datum === undefined || (datum instanceof Constant && datum.isFixed);
-
-/** The datum as a constant if it is a small tensor that the host can work out, so that it stays known once computed. */
-const keptKnown = <Given extends Datum | undefined>(datum: Given): Given | Constant =>
-  (datum instanceof Tensor && !datum.requiresGrad && Constant.behind(datum, SMALL)) || datum;
 
 const blamed = /* @__PURE__ */ new WeakSet<Error>();
 
@@ -65,7 +61,7 @@ export class Frame implements Surroundings {
     const { nodes, outputs } = this.graph;
     const rest = nodes.slice(this.position).flatMap((node) => [...node.uses, ...node.outputs]);
     const needed = new Set([...rest, ...outputs]);
-    return [...this.values].filter(([name]) => needed.has(name)).map(([name, datum]) => [name, keptKnown(datum)]);
+    return [...this.values].filter(([name]) => needed.has(name));
   }
 
   /** Runs the nodes from `position` on, and gives the graph's outputs. */
@@ -89,7 +85,8 @@ export class Frame implements Surroundings {
         throw blame(error, node);
       }
     }
-    return outputs.map((name) => keptKnown(this.#get(name) ?? null));
+    // A counter or a condition that a loop carries stays known, however long the loop.
+    return outputs.map((name) => workedOut(this.#get(name) ?? null));
   }
 
   runGraph(graph: Graph, args: Inputs): Work<Datum[]> {

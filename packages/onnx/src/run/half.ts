@@ -3,18 +3,14 @@
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { Tensor } from "@weft/tensor";
-import { Constant, type Datum, isShaped, placed } from "../constant.js";
+import { Constant, type Datum, isShaped, placed, isSmall } from "../constant.js";
 import { isDType, type Node, type ValueType } from "../graph.js";
 import { controlOperators } from "../operators/control.js";
 import { sequenceOperators } from "../operators/sequence.js";
 import { shapeOperators } from "../operators/shape.js";
 import { slicingOperators } from "../operators/slicing.js";
-import { elementsOf } from "../shapes.js";
 
 type Inputs = readonly (Datum | undefined)[];
-
-// A constant of up to this many elements is widened on the host, where operators look for their settings.
-const MAX_SETTING_ELEMENTS = 16;
 
 const COPIES = /^(Cast|Gather|GatherElements|GatherND|Shape|Size|TensorScatter|Where)$/;
 const ATTENTION = /Attention$/;
@@ -54,7 +50,8 @@ export function workingInputs(node: Node, inputs: Inputs, device: Device): Input
   if (node.source !== "custom" && needsNoWidening && !types.includes(dtypes.float32)) return inputs;
   return inputs.map((datum) => {
     if (!isShaped(datum) || !isHalf(datum.dtype)) return datum;
-    const isSetting = datum instanceof Constant && datum.data && elementsOf(datum.shape) <= MAX_SETTING_ELEMENTS;
+    // A small constant is widened on the host, where operators look for their settings.
+    const isSetting = datum instanceof Constant && datum.data && isSmall(datum);
     return isSetting ? datum.widened : placed(datum, device).to(dtypes.float32);
   });
 }

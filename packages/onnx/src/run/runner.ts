@@ -1,29 +1,49 @@
 // Runs a model with its plans kept. As much of the graph as needs no reading is traced once and then replayed; that is
 // all of it for most models. The rest is interpreted in each run, waiting for the device where it must.
+import { type Pause } from "./call.js";
 import type { Device } from "@weft/codegen";
-import { toStorage } from "@weft/dtype";
-import { noGrad, type Tensor } from "@weft/tensor";
-import { knownRange, realizeTogether, sourcesAmong, trustedJit, workingType } from "@weft/tensor/extend";
-import { Constant, type Datum, isShaped } from "../constant.js";
+import { type Scalar, toStorage } from "@weft/dtype";
+import { noGrad, type Tensor, type Dim } from "@weft/tensor";
+import { knownRange, realizeTogether, sourcesAmong, trustedJit, workingType, sizeProduct } from "@weft/tensor/extend";
+import { Constant, type Datum, isShaped, areNumbers, fromElements, smallElements } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, ValueType } from "../graph.js";
-import { elementsOf } from "../shapes.js";
-import type { Work } from "./call.js";
+import { elementsOf, isBelow } from "../shapes.js";
+import { type Feeds, fits, type Pattern, Sizing } from "./sizing.js";
 import { Frame } from "./frame.js";
 import { roundedTo } from "./half.js";
 import type { Weights } from "./weights.js";
 
-/** Tensors by name. */
-export type Feeds = readonly (readonly [string, Tensor])[];
-
 // An input of integers or bools this small, if a shape or a branch depends on it, gets a plan for each of its values.
 const MAX_SWITCH_ELEMENTS = 8;
+
+const PATTERNS_KEPT = 32;
+
+/** A small tensor that the host has worked out. A replay gives a number for each Dim in it. */
+interface Known extends Pick<Tensor, "dtype" | "shape"> {
+  readonly name: string;
+  readonly elements: readonly (Scalar | Dim)[];
+}
 
 /** How far a trace got. */
 type Progress =
   | { readonly outputs: readonly Tensor[] }
-  | { readonly position: number; readonly live: readonly [string, Datum | undefined][] };
+  | { readonly position: number; readonly live: readonly [string, Datum | undefined][]; readonly known: readonly Known[] };
+
+/** The model, traced for each setting of its switches. */
+type Traced = (settings: string, feeds: Feeds) => Progress;
+
+/** The traces for the calls that fit a pattern. */
+interface General {
+  readonly pattern: Pattern;
+  readonly traced: Traced;
+  /** Whether a trace has failed where one for fixed sizes did not. No more are tried, but those that it has still run. */
+  needsNumbers: boolean;
+}
+
+/** Thrown out of a trace that could not be made with Dims. */
+class NeedsNumbers {}
 
 /** Thrown out of a trace that has found more inputs which act as switches. */
 class MoreSwitches {}
@@ -43,14 +63,18 @@ export class Runner {
   readonly #switches = new Set<string>();
   /** The switches' values in the call that is being traced. */
   #settings: ReadonlyMap<string, Constant> = new Map();
-  readonly #traced = trustedJit((_settings: string, feeds: Feeds) => this.#trace(feeds));
+  readonly #fixed: Traced = trustedJit((_settings, feeds) => this.#trace(feeds));
+  readonly #sizing: Sizing;
+  #generals: readonly General[] = [];
 
   constructor(
     private readonly graph: Graph,
     private readonly outputTypes: readonly (ValueType | undefined)[],
     private readonly device: Device,
     private readonly weights: Weights,
-  ) {}
+  ) {
+    this.#sizing = new Sizing(graph.declarations);
+  }
 
   #frame(feeds: Iterable<readonly [string, Datum | undefined]>): Frame {
     return new Frame(this.graph, this.device, new Map([...this.weights.changed(), ...feeds]));
@@ -78,28 +102,76 @@ export class Runner {
     }
   }
 
+  /** Throws if a read shows that some inputs are switches, or that the dynamic sizes themselves are needed. */
+  #reviewRead({ tensor, node }: Extract<Pause, { kind: "read" }>, feeds: Feeds): void {
+    const tensors = feeds.map(([, feed]) => feed);
+    const sources = sourcesAmong(tensor, tensors);
+    if (sources.length === 0) {
+      if (tensors.every((feed) => areNumbers(feed.size()))) return;
+      throw new NeedsNumbers();
+    }
+    const isSwitch = (source: Tensor): boolean =>
+      source.dtype.kind !== "float" && !isBelow(MAX_SWITCH_ELEMENTS, sizeProduct(source.size()));
+    // What a classical model reads is a row of features, however few and whole they are.
+    if (node.operator.startsWith("ai.onnx.ml.") || !sources.every(isSwitch)) return;
+    for (const [name, feed] of feeds) if (sources.includes(feed)) this.#switches.add(name);
+    throw new MoreSwitches();
+  }
+
   #trace(feeds: Feeds): Progress {
     const frame = this.#frame([...feeds, ...this.#settings]);
     const step = frame.finish().next();
     if (step.done) return { outputs: this.#outputs(step.value) };
-    // What a classical model reads is a row of features, however few and whole they are.
-    if (step.value.kind === "read" && !step.value.node.operator.startsWith("ai.onnx.ml.")) {
-      const sources = sourcesAmong(
-        step.value.tensor,
-        feeds.map(([, tensor]) => tensor),
-      );
-      const causes = feeds.filter(([, tensor]) => sources.includes(tensor));
-      const isSwitch = ({ dtype, shape }: Tensor): boolean =>
-        dtype.kind !== "float" && elementsOf(shape) <= MAX_SWITCH_ELEMENTS;
-      if (causes.length > 0 && causes.every(([, tensor]) => isSwitch(tensor))) {
-        for (const [name] of causes) this.#switches.add(name);
-        throw new MoreSwitches();
-      }
+    if (step.value.kind === "read") this.#reviewRead(step.value, feeds);
+    const live: [string, Datum | undefined][] = [];
+    const known: Known[] = [];
+    for (const [name, datum] of frame.live()) {
+      const elements = smallElements(datum);
+      if (elements && isShaped(datum)) known.push({ name, dtype: datum.dtype, shape: datum.shape, elements });
+      else live.push([name, datum]);
     }
-    return { position: frame.position, live: frame.live() };
+    return { position: frame.position, live, known };
   }
 
-  async #interpret(work: Work<Datum[]>): Promise<Tensor[]> {
+  #generalFor(feeds: Feeds): General {
+    const found = this.#generals.find(({ pattern }) => fits(feeds, pattern));
+    if (found) return found;
+    const pattern = this.#sizing.patternFor(feeds);
+    const axes = pattern.map(([, sizes]) => [null, sizes.map((size) => (typeof size === "number" ? null : size))]);
+    const trace: Traced = (_settings, given) => {
+      if (general.needsNumbers) throw new NeedsNumbers();
+      try {
+        return this.#trace(given);
+      } catch (error) {
+        throw error instanceof MoreSwitches ? error : new NeedsNumbers();
+      }
+    };
+    const general = { pattern, traced: trustedJit(trace, { dynamic: [null, axes] }), needsNumbers: false };
+    this.#generals = [...this.#generals, general].slice(-PATTERNS_KEPT);
+    return general;
+  }
+
+  /**
+   * Replays a trace that holds for the call, after making one if need be. Whatever goes wrong with Dims, such as an
+   * operator that needs a number or a check on the sizes, the trace for the call's own sizes has the last word.
+   */
+  #replay(settings: string, feeds: Feeds): Progress {
+    if (this.#sizing.note(feeds)) return this.#fixed(settings, feeds);
+    const general = this.#generalFor(feeds);
+    try {
+      return general.traced(settings, feeds);
+    } catch (error) {
+      if (error instanceof MoreSwitches) throw error;
+      const progress = this.#fixed(settings, feeds);
+      general.needsNumbers ||= error instanceof NeedsNumbers;
+      return progress;
+    }
+  }
+
+  /** Runs the rest of the graph, from where a trace stopped. */
+  async #interpret({ position, live, known }: Extract<Progress, { position: number }>): Promise<Tensor[]> {
+    const constants = known.map((each) => [each.name, fromElements(this.device, each, each.elements)] as const);
+    const work = Object.assign(this.#frame([...live, ...constants]), { position }).finish();
     let answer: Constant | undefined;
     for (;;) {
       const step = noGrad(() => work.next(answer));
@@ -119,10 +191,9 @@ export class Runner {
       }
       const key = [...settings].map(([name, { shape, data }]) => `${name} ${shape} ${data}`).join("\n");
       const rest = feeds.filter(([name]) => !settings.has(name));
-      const traced = this.#traced;
       this.#settings = settings;
       try {
-        return noGrad(() => traced(key, rest));
+        return noGrad(() => this.#replay(key, rest));
       } catch (error) {
         if (!(error instanceof MoreSwitches)) throw error;
       }
@@ -132,10 +203,7 @@ export class Runner {
   /** The outputs, once the device has computed them. */
   async run(feeds: Feeds): Promise<readonly Tensor[]> {
     const progress = await this.#start(feeds);
-    const outputs =
-      "outputs" in progress
-        ? progress.outputs
-        : await this.#interpret(Object.assign(this.#frame(progress.live), { position: progress.position }).finish());
+    const outputs = "outputs" in progress ? progress.outputs : await this.#interpret(progress);
     await realizeTogether(outputs);
     return outputs;
   }

@@ -1,5 +1,8 @@
 // What the host can tell of a tensor without asking its device. An importer needs that for the tensors that a model
 // uses as shapes, axes and conditions. They are built with the usual ops, and their function is then evaluated.
+import { type Dim } from "../dim/dim.js";
+import { areFixed, isDynamic } from "../dim/shape.js";
+import { evaluateWithSizes } from "./size-elements.js";
 import { fromStorage, type HostArray, type Scalar } from "@weft/dtype";
 import { evaluate } from "@weft/uop";
 import { elementsOf, postorder } from "@weft/uop/internal";
@@ -22,9 +25,10 @@ export function knownTensor(name: string, data: HostArray, like: Pick<Tensor, "d
 /** Whether the host could work out a value, given its sources. */
 function isKnowable(value: Value): boolean {
   const { origin, shape } = value;
+  if (isDynamic(shape)) return false;
   if (!origin || isInput(value)) return contents.has(value) || (!!value.storage && elementsOf(shape) === 0);
   // An OUTPUT is that of a kernel or a loop, whose cost does not show in its size.
-  return isOperation(origin) ? origin.op !== "OUTPUT" : origin.op === "CHECK" || origin.op === "TRUST";
+  return isOperation(origin) ? origin.op !== "OUTPUT" : origin.op === "SIZE" || origin.op === "CHECK" || origin.op === "TRUST";
 }
 
 /** All that is upstream of a value, if the host can work that out and it has at most `limit` elements in all. */
@@ -38,13 +42,14 @@ function knowableUpstream(root: Value, limit: number): Value[] | undefined {
 }
 
 /**
- * The elements of a tensor that follows from numbers and from `knownTensor`s alone, worked out with no kernel and no
+ * The elements of a tensor that follows from numbers, sizes and `knownTensor`s alone, worked out with no kernel and no
  * waiting, inside `jit` too. It is undefined for any other tensor, for one that fails a check, and where the tensor and
- * all that it comes from have over `limit` elements together.
+ * all that it comes from have over `limit` elements together. An element that is arithmetic on dynamic sizes is a Dim,
+ * and where one depends on how such sizes compare, a jitted function is traced again when they compare otherwise.
  */
-export function knownElements(tensor: Tensor, limit: number): Scalar[] | undefined {
+export function knownElements(tensor: Tensor, limit: number): readonly (Scalar | Dim)[] | undefined {
   const root = heldBy(tensor, "knownElements");
-  if (elementsOf(root.shape) === 0) return [];
+  if (areFixed(root.sizes) && root.sizes.includes(0)) return [];
   const values = knowableUpstream(root, limit);
   if (!values) return undefined;
   const { recipe, inputs } = writeRecipe(values, [root]);
@@ -54,8 +59,10 @@ export function knownElements(tensor: Tensor, limit: number): Scalar[] | undefin
     const data = contents.get(inputs[i]);
     if (node.is("INPUT")) bindings[node.arg.name] = data ? fromStorage(node.dtype, data) : [];
   }
-  const [elements, ...reports] = graph.outputs.map((output) => [evaluate(output, bindings)].flat());
-  return reports.some(([flag]) => flag) ? undefined : elements;
+  const [elements, ...reports] = graph.outputs.map((output) =>
+    root.traced ? evaluateWithSizes(output, bindings) : [evaluate(output, bindings)].flat(),
+  );
+  return reports.every((report) => report && !report[0]) ? elements : undefined;
 }
 
 /** The least and the greatest element of an integer tensor, where the host knows them, as it does after an upload. */

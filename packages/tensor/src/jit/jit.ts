@@ -86,7 +86,8 @@ function jitted<Args extends unknown[], Result>(
   const name = fn.name || "a function";
   const entries = new RecentMap<string, Entry<Result>>(SIGNATURES_KEPT);
   const tracesOfForm = new RecentMap<string, number>(SIGNATURES_KEPT);
-  let hasWarned = false;
+  // A user can do nothing about the traces of a library's own function.
+  let hasWarned = !verifies;
 
   function warnOfTraces(count: number, reason: string): void {
     if (hasWarned || count < RETRACES_BEFORE_WARNING) return;

@@ -1,9 +1,9 @@
 // ONNX Runtime's attention and embedding layers, as its transformer optimiser and model builder write them.
 import { cat, ShapeError, stack, type Tensor, where } from "@weft/tensor";
-import { bordered, checkedIndices } from "@weft/tensor/extend";
+import { bordered, checkedIndices, sizeSub, sizeMul, sizeProduct } from "@weft/tensor/extend";
 import { OnnxError } from "../../errors.js";
 import type { Call, Table } from "../../run/call.js";
-import { filled, positions } from "../../shapes.js";
+import { filled, positions, greater, isSingle, areEqual } from "../../shapes.js";
 import {
   appended,
   capped,
@@ -28,14 +28,14 @@ export function refuseOptions(n: Call, ...options: (number | string)[]): void {
 }
 
 /** Which keys a mask shows. It holds each row's end, or its ends and then its starts, or else 0 and 1. */
-function shownBy(mask: Tensor, { device, shape }: Tensor): Tensor {
-  const [batch, , length, total] = shape;
-  if (mask.shape.length === 2) return mask.ne(0).reshape([mask.shape[0], 1, 1, mask.shape[1]]);
+function shownBy(mask: Tensor, scores: Tensor): Tensor {
+  const [batch, , length, total] = scores.size();
+  if (mask.shape.length === 2) return mask.ne(0).reshape([mask.size(0), 1, 1, mask.size(1)]);
   if (mask.shape.length === 3) return mask.ne(0).unsqueeze(1);
-  if (mask.shape.length === 4) return mask.ne(0).slice(null, null, [total - length, total], [0, total]);
-  const keys = positions(device, shape, 3);
+  if (mask.shape.length === 4) return mask.ne(0).slice(null, null, [sizeSub(total, length), total], [0, total]);
+  const keys = positions(scores.device, scores.size(), 3);
   const isBeforeEnd = keys.lt(perRow(mask.narrow(0, 0, batch)));
-  return mask.numel() === 2 * batch
+  return areEqual(sizeProduct(mask.size()), sizeMul(2, batch))
     ? isBeforeEnd.logicalAnd(keys.ge(perRow(mask.narrow(0, batch, batch))))
     : isBeforeEnd;
 }
@@ -48,7 +48,7 @@ function attend(
 ): Tensor {
   let scores = scoresOf(n, query, key);
   const penalty = mask && where(shownBy(mask, scores), 0, n.number("mask_filter_value", -10000));
-  const lead = n.flag("unidirectional") ? key.shape[2] - query.shape[2] : undefined;
+  const lead = n.flag("unidirectional") ? sizeSub(key.size(2), query.size(2)) : undefined;
   const output = fused(n, [query, key, value], bias && penalty ? penalty.add(bias) : (bias ?? penalty), lead);
   if (output) return joinHeads(output);
   if (bias) scores = scores.add(bias);
@@ -95,15 +95,17 @@ const rowsAt = (n: Call, table: number, places: Tensor): Tensor =>
 
 function groupQueryAttention(n: Call): Tensor[] {
   refuseOptions(n, 12, 13, 14, 15, "qk_output", "sliding_window_cache");
-  const [heads, groups, total] = [n.number("num_heads"), n.number("kv_num_heads"), n.scalar(6)];
+  const [heads, groups] = [n.number("num_heads"), n.number("kv_num_heads")];
+  const total = n.sizes(6)[0] ?? n.scalar(6);
   let [query, key, value] = n.has(1)
     ? [heads, groups, groups].map((count, index) => splitHeads(n.input(index), count))
     : splitHeads(n.input(0), heads + 2 * groups).split([heads, groups, groups], { dim: 1 });
-  const [batch, , length] = query.shape;
+  const [batch, , length] = query.size();
+  const isFirst = areEqual(length, total);
   const ends = perRow(n.input(5)).add(1);
   // A first prompt starts at 0 however it is padded.
-  const starts = length === total ? filled(n.device, ends.dtype, ends.shape, 0) : ends.sub(length);
-  const places = positions(n.device, query.shape, 2).add(starts);
+  const starts = isFirst ? filled(n.device, ends.dtype, ends.shape, 0) : ends.sub(length);
+  const places = positions(n.device, query.size(), 2).add(starts);
   if (n.flag("do_rotary")) {
     const [cos, sin] = [7, 8].map((table) => rowsAt(n, table, n.optional(9) ?? places.reshape([batch, length])));
     [query, key] = [query, key].map((x) => rotated(x, cos, sin, n.flag("rotary_interleaved")));
@@ -111,7 +113,7 @@ function groupQueryAttention(n: Call): Tensor[] {
   [key, value] = [key, value].map((x, i) => {
     // The cache either grows with each call, or has had room for the longest text from the start.
     const past = n.optional(3 + i) ?? x.narrow(2, 0, 0);
-    return bordered(past, [0, 0, 0, 0], [0, 0, Math.max(total - past.shape[2], 0), 0]).scatter(
+    return bordered(past, [0, 0, 0, 0], [0, 0, greater(sizeSub(total, past.size(2)), 0), 0]).scatter(
       2,
       places.expand(x.shape),
       x,
@@ -121,7 +123,7 @@ function groupQueryAttention(n: Call): Tensor[] {
   const raw = capped(n, scoresOf(n, query, keys));
   const [ahead, window] = [distances(raw, starts), n.number("local_window_size", -1)];
   const [isCausal, bias] = [n.flag("causal", true), n.optional(10)?.narrow(3, 0, total)];
-  let isNear = positions(n.device, raw.shape, 3).lt(ends);
+  let isNear = positions(n.device, raw.size(), 3).lt(ends);
   if (window >= 0) isNear = isNear.logicalAnd(ahead.gt(-window));
   const isSeen = isCausal ? isNear.logicalAnd(ahead.le(0)) : isNear;
   // A sink is one more score, which takes its share and has no value.
@@ -129,12 +131,12 @@ function groupQueryAttention(n: Call): Tensor[] {
     n.optional(11)?.to(raw.dtype).reshape([heads, 1, 1]) ??
     (n.number("smooth_softmax", 0) > 0 ? filled(n.device, raw.dtype, [], 0) : undefined);
   // Only a first prompt's start is known here, so only it can be causal without a mask.
-  const [shown, lead] = isCausal && length === total ? [isNear, 0] : [isSeen, undefined];
+  const [shown, lead] = isCausal && isFirst ? [isNear, 0] : [isSeen, undefined];
   const output = !sink && fused(n, [query, keys, values], bias ? where(shown, bias, -Infinity) : shown, lead);
   if (output) return [joinHeads(output), key, value];
   const scores = where(isSeen, bias ? raw.add(bias) : raw, -Infinity);
   const weights = sink
-    ? cat([scores, sink.expand(raw.shape.with(3, 1))], { dim: 3 })
+    ? cat([scores, sink.expand(raw.size().with(3, 1))], { dim: 3 })
         .softmax(-1)
         .narrow(3, 0, total)
     : scores.softmax(-1);
@@ -146,7 +148,7 @@ function rotary(n: Call): Tensor {
   const [{ shape }, given] = [n.peek(0), n.input(1)];
   // A lone position is that of the first token.
   const places =
-    given.numel() === 1 ? positions(n.device, [1, shape[shape.length - 2]], 1).add(given.reshape([1, 1])) : given;
+    isSingle(given) ? positions(n.device, [1, n.shapeOf(0)[shape.length - 2]], 1).add(given.reshape([1, 1])) : given;
   return rotaryEmbedding(
     n,
     [2, 3].map((table) => rowsAt(n, table, places)),
@@ -157,7 +159,7 @@ function rotary(n: Call): Tensor {
 function embedLayerNormalization(n: Call): Tensor[] {
   const embedded = (ids: number, table: number): Tensor =>
     take(n.input(table), 0, indicesInto(n, ids, n.peek(table).shape[0]));
-  const [batch, length] = n.peek(0).shape;
+  const [batch, length] = n.shapeOf(0);
   const placed = embedded(0, 2).add(n.has(8) ? embedded(8, 3) : n.input(3).narrow(0, 0, length));
   const sum = n.has(1) ? placed.add(embedded(1, 4)) : placed;
   const [result] = normalised(sum, {

@@ -6,7 +6,7 @@ import { bordered, rejectIf } from "@weft/tensor/extend";
 import { Constant, integers } from "../../constant.js";
 import { OnnxError } from "../../errors.js";
 import type { Call, Table } from "../../run/call.js";
-import { elementsOf, upTo } from "../../shapes.js";
+import { elementsOf, upTo, isEmpty } from "../../shapes.js";
 import { StringConstant } from "../../strings.js";
 import { indicesInto, take } from "../indexing.js";
 import { asFloat, classesOf, eitherOf, listAs, matrixShape } from "./scores.js";
@@ -38,7 +38,7 @@ function normalizer(n: Call): Tensor {
     L1: () => x.norm(-1, { p: 1, ...keep }),
     L2: () => x.norm(-1, keep),
   });
-  if (x.numel() === 0) return x.to("float32");
+  if (isEmpty(x)) return x.to("float32");
   const norm = measure();
   return x.div(where(norm.eq(0), 1, norm)).to("float32");
 }

@@ -1,5 +1,5 @@
 // What classical models share: rows of features going in, and scores and labels coming out.
-import { cat, ShapeError, type Tensor, where } from "@weft/tensor";
+import { cat, ShapeError, type Tensor, where, type SizeLike } from "@weft/tensor";
 import { show } from "@weft/tensor/extend";
 import type { Constant } from "../../constant.js";
 import { OnnxError } from "../../errors.js";
@@ -8,10 +8,10 @@ import { elementsOf } from "../../shapes.js";
 import { take } from "../indexing.js";
 
 /** How many rows and features the first input has. A vector is one row. */
-export function matrixShape(n: Call): [rows: number, features: number] {
+export function matrixShape(n: Call): [rows: SizeLike, features: number] {
   const { shape } = n.peek(0);
   if (shape.length === 1) return [1, shape[0]];
-  if (shape.length === 2) return [shape[0], shape[1]];
+  if (shape.length === 2) return [n.shapeOf(0)[0], shape[1]];
   throw new ShapeError(`the input must be [rows, features], but has the shape ${show(shape)}`);
 }
 

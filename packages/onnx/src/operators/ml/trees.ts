@@ -89,7 +89,7 @@ function scoresOf(
   aggregate: Aggregate,
   dtype: DType = dtypes.float32,
 ): Tensor {
-  const [rows, width] = matrixShape(n);
+  const [, width] = matrixShape(n);
   const { roots, voteStarts, targets, weights } = ensemble;
   if (width < ensemble.width) throw new ShapeError(`the trees need ${ensemble.width} features, but a row has ${width}`);
   const stray = ensemble.voted.find((target) => target < 0 || target >= count);
@@ -98,6 +98,7 @@ function scoresOf(
   if (bases.length > 1 && bases.length !== count)
     throw new OnnxError(`it has ${bases.length} base values for ${count} targets`);
   const x = Float64Array.from<number | bigint>(n.read(0).elements, Number);
+  const rows = Number(matrixShape(n)[0]);
   const pick = aggregate === "min" ? Math.min : aggregate === "max" ? Math.max : undefined;
   const [totals, hasVote] = [new Float64Array(rows * count), new Uint8Array(rows * count)];
   // One tree at a time, so that it stays in the cache.
