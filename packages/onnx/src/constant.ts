@@ -1,7 +1,7 @@
 // Tensors whose elements the host has: a model's weights and settings, and what it has worked out or read.
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes, fromStorage, type HostArray, type Scalar, toStorage } from "@weft/dtype";
-import { type Dim, Tensor, type Sizes } from "@weft/tensor";
+import { type Dim, type Sizes, Tensor } from "@weft/tensor";
 import { knownElements, knownTensor, Snapshot, tensorFromStorage } from "@weft/tensor/extend";
 import { heldBy, realize } from "@weft/tensor/internal";
 import { elementsOf, filled, listed } from "./shapes.js";
@@ -17,8 +17,9 @@ export const hasType = ({ renderer }: Device, dtype: DType): boolean =>
   dtype !== dtypes.float64 || renderer.target.dtypes.includes(dtype);
 
 /** Whether none of the elements is a dynamic size. */
-export const areNumbers = <Element extends Scalar>(elements: readonly (Element | Dim)[]): elements is readonly Element[] =>
-  elements.every((element) => typeof element !== "object");
+export const areNumbers = <Element extends Scalar>(
+  elements: readonly (Element | Dim)[],
+): elements is readonly Element[] => elements.every((element) => typeof element !== "object");
 
 /** A tensor on the host. It takes no device memory until an operator needs it as a tensor. */
 export class Constant {
@@ -141,7 +142,8 @@ export const fromElements = (
   device: Device,
   { dtype, shape }: Pick<Tensor, "dtype" | "shape">,
   elements: readonly (Scalar | Dim)[],
-): Tensor | Constant => (areNumbers(elements) ? Constant.of(dtype, elements, shape) : listed(device, dtype, shape, elements));
+): Tensor | Constant =>
+  areNumbers(elements) ? Constant.of(dtype, elements, shape) : listed(device, dtype, shape, elements);
 
 /** The datum, without the work that led to it if it is a small tensor that the host can work out. */
 export function workedOut<Given extends Datum>(datum: Given): Given | Tensor | Constant {

@@ -1,7 +1,7 @@
 // A loaded model, and the checks on what it is given.
 import type { Device } from "@weft/codegen";
 import { DTypeError, noGrad, ShapeError, Tensor, TraceError } from "@weft/tensor";
-import { isInsideJit, show, requireShape } from "@weft/tensor/extend";
+import { isInsideJit, requireShape, show } from "@weft/tensor/extend";
 import { OnnxError } from "./errors.js";
 import type { Reader } from "./file/reader.js";
 import { type Graph, isMaps, type MapsType, type ValueInfo, type ValueType } from "./graph.js";

@@ -1,7 +1,7 @@
 // Shapes, and the tensors that follow from a shape alone.
 import type { DType, Scalar } from "@weft/dtype";
-import { arange, full, type Tensor, cat, type Dim, type SizeLike, type Sizes } from "@weft/tensor";
-import { composite, sizeProduct, guardedRelation } from "@weft/tensor/extend";
+import { arange, cat, type Dim, full, type SizeLike, type Sizes, type Tensor } from "@weft/tensor";
+import { composite, guardedRelation, sizeProduct } from "@weft/tensor/extend";
 
 /** 0, 1, 2 and so on, up to but without `count`. */
 export const upTo = (count: number): number[] => Array.from({ length: count }, (_, i) => i);

@@ -197,7 +197,8 @@ describe.each(Object.entries(families))("%s", (_, { bytes, draw, traces, isInter
 
   test("is right among sizes of 0 and 1, and sizes that it refuses", async () => {
     const between = drawing(2);
-    const often = (least, most) => (between(0, 2) === 0 ? between(least, Math.min(least + 2, most)) : between(least, most));
+    const often = (least, most) =>
+      between(0, 2) === 0 ? between(least, Math.min(least + 2, most)) : between(least, most);
     await expectRight(
       bytes,
       Array.from({ length: effort(8, 80) }, () => draw(often, 0)),
@@ -211,13 +212,32 @@ describe("a file that lies", () => {
   const pairs = (...sizes) => sizes.map(([a, b]) => ({ a: wave(...a), b: wave(...b) }));
 
   test("gives one name to sizes that differ", async () => {
-    const sizes = [[2, 3], [4, 4], [5, 6], [9, 7], [8, 8], [3, 11]].map(([a, b]) => [[a, 1], [1, b]]);
+    const sizes = [
+      [2, 3],
+      [4, 4],
+      [5, 6],
+      [9, 7],
+      [8, 8],
+      [3, 11],
+    ].map(([a, b]) => [
+      [a, 1],
+      [1, b],
+    ]);
     const runs = await expectRight(adding(["n", 1], [1, "n"]), pairs(...sizes));
     expect(runs.map(({ traces }) => traces)).toEqual([1, 1, 1, 0, 0, 0]);
   });
 
   test("gives odd names, or none, to sizes that agree or broadcast", async () => {
-    const sizes = [[2, 2], [3, 3], [4, 1], [4, 5], [6, 6], [7, 1], [5000, 5000], [6000, 6000]].map(([a, b]) => [[a], [b]]);
+    const sizes = [
+      [2, 2],
+      [3, 3],
+      [4, 1],
+      [4, 5],
+      [6, 6],
+      [7, 1],
+      [5000, 5000],
+      [6000, 6000],
+    ].map(([a, b]) => [[a], [b]]);
     const runs = await expectRight(adding(["past + 1"], [null]), pairs(...sizes));
     expect(runs[3].got).toBe("ShapeError");
     expect(runs.map(({ traces }) => traces).toSpliced(3, 1)).toEqual([1, 1, 1, 0, 0, 1, 0]);
@@ -226,7 +246,13 @@ describe("a file that lies", () => {
 
 test("a size that comes to 1 within the graph still broadcasts", async () => {
   const bytes = modelOf("x z", [node("Slice", "x [1] [max]", "rest"), node("Add", "rest z", "y")]);
-  const sequence = [[4, 3], [5, 4], [2, 6], [7, 6], [2, 9]].map(([a, b]) => ({ x: wave(a), z: wave(b) }));
+  const sequence = [
+    [4, 3],
+    [5, 4],
+    [2, 6],
+    [7, 6],
+    [2, 9],
+  ].map(([a, b]) => ({ x: wave(a), z: wave(b) }));
   const runs = await expectRight(bytes, sequence);
   expect(runs.map(({ got: [{ shape }] }) => shape[0])).toEqual([3, 4, 6, 6, 9]);
 });
@@ -240,7 +266,10 @@ test("a graph that needs a number is traced for each size, and tries Dims once",
     node("Concat", "side side", "square", { axis: 0 }),
     node("Reshape", "x square", "y"),
   ]);
-  const runs = await expectRight(bytes, [4, 9, 16, 9, 25, 4].map((length) => ({ x: wave(length) })));
+  const runs = await expectRight(
+    bytes,
+    [4, 9, 16, 9, 25, 4].map((length) => ({ x: wave(length) })),
+  );
   expect(runs.map(({ traces }) => traces)).toEqual([1, 2, 1, 0, 1, 0]);
 });
 
@@ -313,7 +342,10 @@ describe("each operator, with each size of its inputs changing in turn", () => {
     const types = recorded.get(name).map(([dtype]) => dtype);
     const { bytes, feeds } = modelOfCase(cases.get(name), types);
     for (const size of sizesIn(feeds)) {
-      const runs = await expectRight(bytes, [2 * size, size, size + 1].map((to) => resized(feeds, size, to)));
+      const runs = await expectRight(
+        bytes,
+        [2 * size, size, size + 1].map((to) => resized(feeds, size, to)),
+      );
       expect(runs[1].got.length).toBe(types.length);
     }
   });

@@ -1,8 +1,8 @@
 // What the host can tell of a tensor, against what the device computes.
 import { dtypes } from "@weft/dtype";
-import { cat, full, jit, stats, TraceError, tensor, where, dim } from "@weft/tensor";
+import { cat, dim, full, jit, stats, TraceError, tensor, where } from "@weft/tensor";
 import { knownElements, knownTensor, realizeTogether, Snapshot, sourcesAmong, trustedJit } from "@weft/tensor/extend";
-import { expect, test, describe } from "vitest";
+import { describe, expect, test } from "vitest";
 
 const { device } = tensor(0);
 const known = (values: number[]) =>

@@ -1,9 +1,9 @@
 // Attention, and the rotations that give it positions. Heads are [batch, heads, length, width] throughout.
 import { attend, wouldFuse } from "@weft/nn/internal";
-import { cat, ShapeError, stack, type Tensor, where, type SizeLike } from "@weft/tensor";
-import { bordered, show, sizeAdd, sizeSub, sizeMul } from "@weft/tensor/extend";
+import { cat, ShapeError, type SizeLike, stack, type Tensor, where } from "@weft/tensor";
+import { bordered, show, sizeAdd, sizeMul, sizeSub } from "@weft/tensor/extend";
 import type { Call, Table, Work } from "../run/call.js";
-import { filled, positions, isBelow } from "../shapes.js";
+import { filled, isBelow, positions } from "../shapes.js";
 import { indicesInto, take } from "./indexing.js";
 import { iterate } from "./iterate.js";
 import { widened } from "./precision.js";
@@ -86,7 +86,10 @@ function biasOf(n: Call, scores: Tensor, omitsRight = false): Tensor | undefined
     bias = bordered(
       bias,
       bias.size().map((): SizeLike => 0),
-      bias.size().map((): SizeLike => 0).with(-1, missing),
+      bias
+        .size()
+        .map((): SizeLike => 0)
+        .with(-1, missing),
       -Infinity,
     );
   const ahead = distances(scores, n.has(4) ? n.shapeOf(4)[2] : (lengths?.sub(scores.size(2)) ?? 0));

@@ -1,11 +1,23 @@
 // Convolutions, in any number of dimensions and with any padding.
-import { areNumbers } from "../constant.js";
+
 import { silu } from "@weft/nn/functional";
 import { convolve, convolveTransposed } from "@weft/nn/internal";
-import { cat, ShapeError, type Tensor, type SizeLike } from "@weft/tensor";
-import { assertSameType, show, unpatched, sizeAdd, sizeSub, sizeMul, sizeFloorDiv, sizeCeilDiv, type Slide, bordered } from "@weft/tensor/extend";
+import { cat, ShapeError, type SizeLike, type Tensor } from "@weft/tensor";
+import {
+  assertSameType,
+  bordered,
+  type Slide,
+  show,
+  sizeAdd,
+  sizeCeilDiv,
+  sizeFloorDiv,
+  sizeMul,
+  sizeSub,
+  unpatched,
+} from "@weft/tensor/extend";
+import { areNumbers } from "../constant.js";
 import type { Call, Table } from "../run/call.js";
-import { elementsOf, filled, upTo, greater, isBelow } from "../shapes.js";
+import { elementsOf, filled, greater, isBelow, upTo } from "../shapes.js";
 import { countAlong, paddingOf, perAxis, slidesOver, spanOf, statedSlides } from "./slides.js";
 
 /** A vector in the shape that lines it up with the channels of a batch of the given rank. */
@@ -31,7 +43,11 @@ export function convolution(n: Call, x: Tensor, weight: Tensor): Tensor {
   if (x.shape[1] !== weight.shape[1] * groups || weight.shape[0] % groups !== 0) refuseChannels(x, weight, groups);
   const slides = slidesOver(n, x.size(), weight.shape.slice(2));
   if (slides.every(hasFixedPadding)) return convolve(x, weight, { slides, groups });
-  const padded = bordered(x, [0, 0, ...slides.map(({ before }) => before)], [0, 0, ...slides.map(({ after }) => after)]);
+  const padded = bordered(
+    x,
+    [0, 0, ...slides.map(({ before }) => before)],
+    [0, 0, ...slides.map(({ after }) => after)],
+  );
   return convolve(padded, weight, { slides: slides.map((slide) => ({ ...slide, before: 0, after: 0 })), groups });
 }
 

@@ -1,11 +1,11 @@
 // Operators that make a tensor from a description of it.
 import { type DType, dtypes, type Scalar } from "@weft/dtype";
-import { type Tensor, where, type SizeLike } from "@weft/tensor";
-import { assertFits, sizeArguments, sizeSub, sizeCeilDiv, sizeProduct, show } from "@weft/tensor/extend";
-import { Constant, areNumbers, fromElements } from "../constant.js";
+import { type SizeLike, type Tensor, where } from "@weft/tensor";
+import { assertFits, show, sizeArguments, sizeCeilDiv, sizeProduct, sizeSub } from "@weft/tensor/extend";
+import { areNumbers, Constant, fromElements } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import type { Call, Table } from "../run/call.js";
-import { filled, positions, greater, isBelow } from "../shapes.js";
+import { filled, greater, isBelow, positions } from "../shapes.js";
 
 function literal(n: Call): Constant {
   const name = ["value", "sparse_value", "value_int", "value_ints", "value_float", "value_floats"].find((each) =>

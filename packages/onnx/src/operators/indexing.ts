@@ -1,8 +1,9 @@
 // Operators that read or write at positions that another tensor holds. A negative index counts from the end.
-import { Constant } from "../constant.js";
+
 import { dtypes } from "@weft/dtype";
-import { cat, IndexError, ShapeError, type Tensor, where, type SizeLike, type Sizes } from "@weft/tensor";
+import { cat, IndexError, ShapeError, type SizeLike, type Sizes, type Tensor, where } from "@weft/tensor";
 import { checkedIndices, gatherAlong, show, sizeProduct } from "@weft/tensor/extend";
+import { Constant } from "../constant.js";
 import type { Call, Table } from "../run/call.js";
 import { positions } from "../shapes.js";
 
@@ -47,7 +48,9 @@ function flatIndices(n: Call, sizes: Sizes): Tensor {
   if (sizes.length !== rows.shape.at(-1) || sizes.length === 0) {
     throw new ShapeError(`the indices ${show(rows.shape)} are not coordinates in ${show(n.peek(0).shape)}`);
   }
-  const terms = sizes.map((size, axis) => wrapped(n, rows.narrow(-1, axis, 1), size).mul(sizeProduct(sizes.slice(axis + 1))));
+  const terms = sizes.map((size, axis) =>
+    wrapped(n, rows.narrow(-1, axis, 1), size).mul(sizeProduct(sizes.slice(axis + 1))),
+  );
   return terms.reduce((a, b) => a.add(b));
 }
 

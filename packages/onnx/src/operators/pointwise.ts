@@ -1,9 +1,10 @@
 // Arithmetic, comparisons, logic and casts.
-import { isSingle } from "../shapes.js";
+
 import { type DType, dtypes } from "@weft/dtype";
 import { type Tensor, where } from "@weft/tensor";
 import { Constant, HOST_LIMIT, hasType } from "../constant.js";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
+import { isSingle } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 
 const unary =

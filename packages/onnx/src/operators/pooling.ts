@@ -1,7 +1,19 @@
 // Pools, as reductions over windows.
 import { limits } from "@weft/dtype";
-import { type Tensor, where, type SizeLike, type Sizes } from "@weft/tensor";
-import { assertWindowsFit, bordered, gatherAlong, patches, type Slide, compareSizes, sizeAdd, sizeSub, sizeMul, sizeMin, sizeProduct } from "@weft/tensor/extend";
+import { type SizeLike, type Sizes, type Tensor, where } from "@weft/tensor";
+import {
+  assertWindowsFit,
+  bordered,
+  compareSizes,
+  gatherAlong,
+  patches,
+  type Slide,
+  sizeAdd,
+  sizeMin,
+  sizeMul,
+  sizeProduct,
+  sizeSub,
+} from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
 import { filled, positions, upTo } from "../shapes.js";
 import { countAlong, paddingOf, slidesOver, spanOf, statedSlides } from "./slides.js";
@@ -18,7 +30,10 @@ function poolSlides(n: Call, shape: Sizes): [stated: Slide<SizeLike>[], grown: S
       return { ...slide, after: sizeMin(sizeAdd(after, stride - 1), spanOf(slide) - 1) };
     }
     // No window starts in the padding after the end.
-    const steps = Math.min(Math.ceil((length + Number(after) - spanOf(slide)) / stride), Math.ceil(length / stride) - 1);
+    const steps = Math.min(
+      Math.ceil((length + Number(after) - spanOf(slide)) / stride),
+      Math.ceil(length / stride) - 1,
+    );
     return { ...slide, after: Math.max(Math.max(steps, 0) * stride + spanOf(slide) - length, 0) };
   });
   assertWindowsFit("the window", shape, grown);
@@ -38,7 +53,12 @@ function countsWithin(x: Tensor, slide: Slide<SizeLike>, low: SizeLike, high: Si
   const starts = positions(x.device, x.size().with(axis, windows), axis).mul(stride).sub(before);
   // The number of a window's elements that come before a position.
   const countBefore = (position: SizeLike): Tensor =>
-    starts.neg().add(position).add(dilation - 1).div(dilation, { roundingMode: "floor" }).clamp(0, size);
+    starts
+      .neg()
+      .add(position)
+      .add(dilation - 1)
+      .div(dilation, { roundingMode: "floor" })
+      .clamp(0, size);
   return countBefore(high).sub(countBefore(low)).to(x.dtype);
 }
 
@@ -86,8 +106,8 @@ function maxPool(n: Call): Tensor[] {
 
 function maxUnpool(n: Call): Tensor {
   const x = n.input(0);
-  const sizes = statedSlides(n, n.numbers("kernel_shape")).map(
-    ({ axis, size, stride, before, after }) => sizeAdd(sizeMul(x.size(axis), stride), size - stride - before - after),
+  const sizes = statedSlides(n, n.numbers("kernel_shape")).map(({ axis, size, stride, before, after }) =>
+    sizeAdd(sizeMul(x.size(axis), stride), size - stride - before - after),
   );
   const shape = [...x.size().slice(0, 2), ...sizes];
   const spread = filled(n.device, x.dtype, [sizeProduct(shape)], 0).scatter(0, n.input(1).flatten(), x.flatten());

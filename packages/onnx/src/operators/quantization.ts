@@ -1,6 +1,6 @@
 // Integers that stand for floats: `(q - zero) * scale`. Products are summed exactly, in int32.
 import { type DType, dtypes, limits } from "@weft/dtype";
-import { type Tensor, where, type SizeLike } from "@weft/tensor";
+import { type SizeLike, type Tensor, where } from "@weft/tensor";
 import type { Call, Table } from "../run/call.js";
 import { filled, isEmpty, isSingle } from "../shapes.js";
 import { biased, convolution, perChannel } from "./convolution.js";

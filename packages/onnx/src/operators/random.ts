@@ -2,8 +2,8 @@
 // when the model is loaded. The others use weft's generator, which `manualSeed` seeds.
 
 import { dtypes } from "@weft/dtype";
-import { arange, multinomial, rand, randn, type Tensor, where, type Sizes } from "@weft/tensor";
-import { hostInput, threefry, sizeProduct } from "@weft/tensor/extend";
+import { arange, multinomial, rand, randn, type Sizes, type Tensor, where } from "@weft/tensor";
+import { hostInput, sizeProduct, threefry } from "@weft/tensor/extend";
 import type { Node } from "../graph.js";
 import type { Call, Table } from "../run/call.js";
 import { filled } from "../shapes.js";
@@ -28,8 +28,7 @@ function seeded(n: Call, shape: Sizes): Tensor {
     .reshape(shape);
 }
 
-const unit = (n: Call, shape: Sizes): Tensor =>
-  n.has("seed") ? seeded(n, shape) : rand(shape, { device: n.device });
+const unit = (n: Call, shape: Sizes): Tensor => (n.has("seed") ? seeded(n, shape) : rand(shape, { device: n.device }));
 
 const uniform = (n: Call, shape: Sizes): Tensor =>
   unit(n, shape)

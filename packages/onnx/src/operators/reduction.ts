@@ -1,9 +1,9 @@
 // Operators that work along axes: reductions, running totals, sorting and softmax.
 import { limits } from "@weft/dtype";
 import { ShapeError, type Tensor, where } from "@weft/tensor";
-import { bordered, sizeSub, sizeProduct } from "@weft/tensor/extend";
+import { bordered, sizeProduct, sizeSub } from "@weft/tensor/extend";
 import { axisIn, type Call, type Implementation, type Table } from "../run/call.js";
-import { filled, positions, upTo, greater, isEmpty, isBelow, areEqual } from "../shapes.js";
+import { areEqual, filled, greater, isBelow, isEmpty, positions, upTo } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 import { asMatrix } from "./shape.js";
 
@@ -72,7 +72,8 @@ const running =
     const x = n.input(0);
     const axis = axisIn(n.scalar(1), x.shape.length);
     const turned = (of: Tensor): Tensor => (n.flag("reverse") ? of.flip([axis]) : of);
-    const shift = (by: number): number[] => x.size().map((_, other) => (other === axis && n.flag("exclusive") ? by : 0));
+    const shift = (by: number): number[] =>
+      x.size().map((_, other) => (other === axis && n.flag("exclusive") ? by : 0));
     return turned(bordered(turned(x), shift(1), shift(-1), identity)[total](axis, { dtype: x.dtype }));
   };
 
@@ -91,7 +92,8 @@ const hardmax = (x: Tensor, axis: number): Tensor =>
 
 function topK(n: Call): Tensor[] {
   const [x, dim, [k]] = [n.input(0), n.axis(-1), n.requiredSizes("k", 1)];
-  if (k === undefined || isBelow(x.size(dim), k)) throw new ShapeError(`axis ${dim} of a ${x} has fewer than ${k} elements`);
+  if (k === undefined || isBelow(x.size(dim), k))
+    throw new ShapeError(`axis ${dim} of a ${x} has fewer than ${k} elements`);
   const { values, indices } = x.topk(k, { dim, largest: n.flag("largest", true) });
   return [values, indices.to("int64")];
 }

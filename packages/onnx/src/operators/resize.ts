@@ -1,10 +1,10 @@
 // Resize, in all its forms. It is separable, so for each axis the host lists the old elements behind each new one.
 
+import { ShapeError, type SizeLike, type Sizes, type Tensor, TraceError, tensor } from "@weft/tensor";
+import { assertFits, leastOf, resample, show, sizeFloorDiv, sizeMul, type Tap } from "@weft/tensor/extend";
 import { areNumbers } from "../constant.js";
-import { ShapeError, type Tensor, tensor, TraceError, type SizeLike, type Sizes } from "@weft/tensor";
-import { assertFits, resample, show, type Tap, sizeMul, sizeFloorDiv, leastOf } from "@weft/tensor/extend";
 import { axisIn, type Call, type Table } from "../run/call.js";
-import { elementsOf, upTo, isBelow, areEqual } from "../shapes.js";
+import { areEqual, elementsOf, isBelow, upTo } from "../shapes.js";
 import { widestFloat } from "./precision.js";
 import { saturated, unblocked } from "./quantization.js";
 
@@ -157,7 +157,10 @@ function extrapolated(n: Call, x: Tensor, request: Request): Tensor {
   const stretch = stretchOf(request);
   const isOutside = placesOf(n, stretch).map((place) => place < 0 || place > stretch.from - 1);
   const shape = upTo(x.shape.length).map((axis) => (axis === request.axis ? stretch.to : 1));
-  return x.maskedFill(tensor(isOutside, { shape, dtype: "bool", device: n.device }), n.number("extrapolation_value", 0));
+  return x.maskedFill(
+    tensor(isOutside, { shape, dtype: "bool", device: n.device }),
+    n.number("extrapolation_value", 0),
+  );
 }
 
 function resize(n: Call): Tensor {
@@ -167,7 +170,13 @@ function resize(n: Call): Tensor {
   const roi = crops && n.has(1) ? n.values(1) : [];
   const lengths = axes.map((axis) => x.size(axis));
   const requests = lengthsOf(n, lengths).map(
-    (length, i): Request => ({ ...length, axis: axes[i], from: lengths[i], start: roi[i] ?? 0, end: roi[axes.length + i] ?? 1 }),
+    (length, i): Request => ({
+      ...length,
+      axis: axes[i],
+      from: lengths[i],
+      start: roi[i] ?? 0,
+      end: roi[axes.length + i] ?? 1,
+    }),
   );
   assertFits("Resize", n.device, x.dtype, elementsOf(requests.map(({ to }) => Math.max(leastOf(to), 0))));
   const changes = requests.filter(

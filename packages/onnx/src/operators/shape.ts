@@ -1,8 +1,8 @@
 // Operators that rearrange elements and keep them all.
 import { ShapeError, type Tensor } from "@weft/tensor";
-import { broadcastShape, show, sizeMul, sizeFloorDiv, sizeMod, sizeProduct } from "@weft/tensor/extend";
+import { broadcastShape, show, sizeFloorDiv, sizeMod, sizeMul, sizeProduct } from "@weft/tensor/extend";
 import { axisIn, type Call, type Table } from "../run/call.js";
-import { upTo, isBelow, areEqual } from "../shapes.js";
+import { areEqual, isBelow, upTo } from "../shapes.js";
 
 /** The tensor as a matrix, whose rows are counted by the axes before `axis`. */
 export const asMatrix = (x: Tensor, axis: number): Tensor =>
@@ -16,7 +16,9 @@ function reshape(n: Call): Tensor {
   const shape = given.map((size, axis) => (isCopied[axis] ? (x.size()[axis] ?? 0) : size));
   if (!shape.includes(0) || !shape.includes(-1)) return x.reshape(shape);
   // A size of 0 that is copied is on both sides, so the other sizes still say what -1 stands for.
-  const [from, into] = [x.size(), given].map((sizes) => sizeProduct(sizes.filter((size, axis) => !isCopied[axis] && size !== -1)));
+  const [from, into] = [x.size(), given].map((sizes) =>
+    sizeProduct(sizes.filter((size, axis) => !isCopied[axis] && size !== -1)),
+  );
   const divides = isBelow(0, into) && areEqual(sizeMod(from, into), 0);
   return x.reshape(divides ? shape.with(shape.indexOf(-1), sizeFloorDiv(from, into)) : shape);
 }

@@ -1,10 +1,22 @@
 // Operators that cut, join and pad at positions that the host knows.
 
+import { cat, ShapeError, type SizeLike, type Sizes, type Tensor, where } from "@weft/tensor";
+import {
+  bordered,
+  gatherAlong,
+  mostOf,
+  resample,
+  show,
+  sizeAdd,
+  sizeCeilDiv,
+  sizeFloorDiv,
+  sizeMul,
+  sizeSub,
+  type Tap,
+} from "@weft/tensor/extend";
 import { areNumbers } from "../constant.js";
-import { cat, ShapeError, type Tensor, where, type SizeLike, type Sizes } from "@weft/tensor";
-import { bordered, gatherAlong, resample, show, sizeAdd, sizeSub, sizeMul, sizeFloorDiv, sizeCeilDiv, mostOf, type Tap } from "@weft/tensor/extend";
 import { axisIn, type Call, type Table } from "../run/call.js";
-import { filled, positions, upTo, lesser, greater, isEmpty, isBelow, areEqual } from "../shapes.js";
+import { areEqual, filled, greater, isBelow, isEmpty, lesser, positions, upTo } from "../shapes.js";
 
 const clamp = (value: number, low: number, high: number): number => Math.min(Math.max(value, low), high);
 
@@ -51,7 +63,10 @@ function split(n: Call): Tensor[] {
   if (given.length > 0) return x.split(given, { dim });
   const total = x.size(dim);
   const size = sizeCeilDiv(total, n.number("num_outputs", n.outputCount));
-  return x.split(upTo(n.outputCount).map((i) => within(sizeSub(total, sizeMul(i, size)), 0, size)), { dim });
+  return x.split(
+    upTo(n.outputCount).map((i) => within(sizeSub(total, sizeMul(i, size)), 0, size)),
+    { dim },
+  );
 }
 
 const floorMod = (value: number, modulus: number): number => ((value % modulus) + modulus) % modulus;

@@ -1,7 +1,17 @@
 // How the window of a convolution or a pool moves, from the attributes that they share.
 
 import { ShapeError, type SizeLike, type Sizes } from "@weft/tensor";
-import { assertWindowsFit, type Slide, show, sizeAdd, sizeSub, sizeFloorDiv, sizeCeilDiv, sizeMod, sizeMax } from "@weft/tensor/extend";
+import {
+  assertWindowsFit,
+  type Slide,
+  show,
+  sizeAdd,
+  sizeCeilDiv,
+  sizeFloorDiv,
+  sizeMax,
+  sizeMod,
+  sizeSub,
+} from "@weft/tensor/extend";
 import type { Call } from "../run/call.js";
 
 /** The distance from a window's first element to just past its last. */

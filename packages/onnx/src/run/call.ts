@@ -1,9 +1,19 @@
 // What an operator is given: its node's inputs and attributes.
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
-import { ShapeError, Tensor, type SizeLike, type Sizes, TraceError } from "@weft/tensor";
-import { workingType, knownElements, show, sizeProduct } from "@weft/tensor/extend";
-import { Constant, type Datum, HOST_LIMIT, isShaped, placed, isSmall, workedOut, sizesOf, areNumbers } from "../constant.js";
+import { ShapeError, type SizeLike, type Sizes, Tensor, TraceError } from "@weft/tensor";
+import { knownElements, show, sizeProduct, workingType } from "@weft/tensor/extend";
+import {
+  areNumbers,
+  Constant,
+  type Datum,
+  HOST_LIMIT,
+  isShaped,
+  isSmall,
+  placed,
+  sizesOf,
+  workedOut,
+} from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { dtypeOf, typeName } from "../file/tensors.js";
 import { type Attribute, Graph, type Node } from "../graph.js";
@@ -157,7 +167,9 @@ export class Call implements OnnxNode {
     const { reads } = this.surroundings;
     const elements = reads.has(tensor) ? undefined : knownElements(tensor, NEEDED);
     if (elements && !areNumbers(elements))
-      throw new TraceError(`it needs a number where it is given the dynamic size ${elements.find((each) => typeof each === "object")}`);
+      throw new TraceError(
+        `it needs a number where it is given the dynamic size ${elements.find((each) => typeof each === "object")}`,
+      );
     if (elements) reads.set(tensor, Constant.of(tensor.dtype, elements, tensor.shape));
     return reads.get(tensor) ?? tensor;
   }

@@ -1,8 +1,9 @@
 // The interpreter. It goes through a graph once, folding what the host can and building lazy tensors for the rest.
-import { sizeProduct, mostOf } from "@weft/tensor/extend";
+
 import type { Device } from "@weft/codegen";
 import { Tensor } from "@weft/tensor";
-import { Constant, type Datum, isShaped, workedOut, sizesOf } from "../constant.js";
+import { mostOf, sizeProduct } from "@weft/tensor/extend";
+import { Constant, type Datum, isShaped, sizesOf, workedOut } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, Node } from "../graph.js";

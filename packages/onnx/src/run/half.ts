@@ -3,7 +3,7 @@
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { Tensor } from "@weft/tensor";
-import { Constant, type Datum, isShaped, placed, isSmall } from "../constant.js";
+import { Constant, type Datum, isShaped, isSmall, placed } from "../constant.js";
 import { isDType, type Node, type ValueType } from "../graph.js";
 import { controlOperators } from "../operators/control.js";
 import { sequenceOperators } from "../operators/sequence.js";

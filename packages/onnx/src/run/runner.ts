@@ -1,18 +1,19 @@
 // Runs a model with its plans kept. As much of the graph as needs no reading is traced once and then replayed; that is
 // all of it for most models. The rest is interpreted in each run, waiting for the device where it must.
-import { type Pause } from "./call.js";
+
 import type { Device } from "@weft/codegen";
 import { type Scalar, toStorage } from "@weft/dtype";
-import { noGrad, type Tensor, type Dim } from "@weft/tensor";
-import { knownRange, realizeTogether, sourcesAmong, trustedJit, workingType, sizeProduct } from "@weft/tensor/extend";
-import { Constant, type Datum, isShaped, areNumbers, fromElements, smallElements } from "../constant.js";
+import { type Dim, noGrad, type Tensor } from "@weft/tensor";
+import { knownRange, realizeTogether, sizeProduct, sourcesAmong, trustedJit, workingType } from "@weft/tensor/extend";
+import { areNumbers, Constant, type Datum, fromElements, isShaped, smallElements } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, ValueType } from "../graph.js";
 import { elementsOf, isBelow } from "../shapes.js";
-import { type Feeds, fits, type Pattern, Sizing } from "./sizing.js";
+import type { Pause } from "./call.js";
 import { Frame } from "./frame.js";
 import { roundedTo } from "./half.js";
+import { type Feeds, fits, type Pattern, Sizing } from "./sizing.js";
 import type { Weights } from "./weights.js";
 
 // An input of integers or bools this small, if a shape or a branch depends on it, gets a plan for each of its values.
@@ -29,7 +30,11 @@ interface Known extends Pick<Tensor, "dtype" | "shape"> {
 /** How far a trace got. */
 type Progress =
   | { readonly outputs: readonly Tensor[] }
-  | { readonly position: number; readonly live: readonly [string, Datum | undefined][]; readonly known: readonly Known[] };
+  | {
+      readonly position: number;
+      readonly live: readonly [string, Datum | undefined][];
+      readonly known: readonly Known[];
+    };
 
 /** The model, traced for each setting of its switches. */
 type Traced = (settings: string, feeds: Feeds) => Progress;

@@ -66,7 +66,8 @@ export class Sizing {
     return feeds.map(([name, { shape }]) => {
       const sizes = shape.map((size, axis) => {
         if (size < 2 || !this.#histories.get(name)?.[axis].hasChanged) return size;
-        const found = dims.get(size) ?? this.#declare(this.declarations.get(name)?.shape?.[axis], size, [...dims.values()]);
+        const found =
+          dims.get(size) ?? this.#declare(this.declarations.get(name)?.shape?.[axis], size, [...dims.values()]);
         dims.set(size, found);
         return found;
       });
@@ -76,9 +77,12 @@ export class Sizing {
 
   /** A Dim that can be `size`. It has the file's name where that is a plain one, since errors and kernels show it. */
   #declare(label: number | string | null | undefined, size: number, others: readonly Dim[]): Dim {
-    const isFree = typeof label === "string" && /^[a-z][a-z_]*$/i.test(label) && others.every((other) => `${other}` !== label);
+    const isFree =
+      typeof label === "string" && /^[a-z][a-z_]*$/i.test(label) && others.every((other) => `${other}` !== label);
     const limits =
-      size <= SMALL ? { min: 2, max: SMALL } : { min: Math.floor(size / SPREAD), max: Math.min(size * SPREAD, GREATEST) };
+      size <= SMALL
+        ? { min: 2, max: SMALL }
+        : { min: Math.floor(size / SPREAD), max: Math.min(size * SPREAD, GREATEST) };
     return dim(isFree ? label : `size${others.length}`, limits);
   }
 }

@@ -40,7 +40,8 @@ function snapped(got, want) {
     if (!/float/.test(output.dtype)) return output;
     const { values } = want[i];
     const tolerance = /16/.test(output.dtype) ? 1e-2 : 2e-5;
-    const snap = (value, k) => (Math.abs(value - values[k]) <= tolerance * (1 + Math.abs(values[k])) ? values[k] : value);
+    const snap = (value, k) =>
+      Math.abs(value - values[k]) <= tolerance * (1 + Math.abs(values[k])) ? values[k] : value;
     return { ...output, values: output.values.map(snap) };
   });
 }

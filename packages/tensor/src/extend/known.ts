@@ -1,17 +1,18 @@
 // What the host can tell of a tensor without asking its device. An importer needs that for the tensors that a model
 // uses as shapes, axes and conditions. They are built with the usual ops, and their function is then evaluated.
-import { type Dim } from "../dim/dim.js";
-import { areFixed, isDynamic } from "../dim/shape.js";
-import { evaluateWithSizes } from "./size-elements.js";
+
 import { fromStorage, type HostArray, type Scalar } from "@weft/dtype";
 import { evaluate } from "@weft/uop";
 import { elementsOf, postorder } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
+import type { Dim } from "../dim/dim.js";
+import { areFixed, isDynamic } from "../dim/shape.js";
 import { graphOf } from "../lazy/graph.js";
 import { isInput, upstream, writeRecipe } from "../lazy/recipe.js";
 import { isOperation, type Value } from "../lazy/value.js";
 import { tensorFromStorage } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
+import { evaluateWithSizes } from "./size-elements.js";
 
 const contents = /* @__PURE__ */ new WeakMap<Value, HostArray>();
 
@@ -28,7 +29,9 @@ function isKnowable(value: Value): boolean {
   if (isDynamic(shape)) return false;
   if (!origin || isInput(value)) return contents.has(value) || (!!value.storage && elementsOf(shape) === 0);
   // An OUTPUT is that of a kernel or a loop, whose cost does not show in its size.
-  return isOperation(origin) ? origin.op !== "OUTPUT" : origin.op === "SIZE" || origin.op === "CHECK" || origin.op === "TRUST";
+  return isOperation(origin)
+    ? origin.op !== "OUTPUT"
+    : origin.op === "SIZE" || origin.op === "CHECK" || origin.op === "TRUST";
 }
 
 /** All that is upstream of a value, if the host can work that out and it has at most `limit` elements in all. */

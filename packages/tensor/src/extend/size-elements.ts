@@ -35,7 +35,9 @@ const isScalar = (element: Element): element is Scalar => typeof element === "nu
 /** The element as a size, if it is a whole number. */
 function wholeOf(element: Element): SizeLike | undefined {
   if (element instanceof Dim) return element;
-  return isScalar(element) && Number.isInteger(Number(element)) && !Object.is(element, -0) ? Number(element) : undefined;
+  return isScalar(element) && Number.isInteger(Number(element)) && !Object.is(element, -0)
+    ? Number(element)
+    : undefined;
 }
 
 const isWithin = (size: SizeLike, min: number, max: number): boolean =>
@@ -93,7 +95,9 @@ function onTwo(node: UOp, first: Element, second: Element): Element {
     const [size, factor] = first instanceof Dim ? [first, second] : [second, first];
     if (node.op !== "MUL" || !(size instanceof Dim) || typeof factor !== "number") return undefined;
     const times = factor * DENOMINATOR;
-    return Number.isSafeInteger(times) && times !== 0 ? ratio(node.dtype, sizeMul(size, times), DENOMINATOR) : undefined;
+    return Number.isSafeInteger(times) && times !== 0
+      ? ratio(node.dtype, sizeMul(size, times), DENOMINATOR)
+      : undefined;
   }
   const relation = RELATIONS[node.op];
   if (relation) return () => Number(guardedRelation(a, relation, b));
@@ -162,7 +166,12 @@ function elementsFor(node: UOp, sources: readonly (readonly Element[])[]): reado
   const length = Number(elementsOf(node.shape));
   const each = (element: (i: number) => Element): Element[] => Array.from({ length }, (_, i) => element(i));
   if (isAlu(node.op))
-    return each((i) => pointwise(node, sources.map((elements) => elements[elements.length === 1 ? 0 : i])));
+    return each((i) =>
+      pointwise(
+        node,
+        sources.map((elements) => elements[elements.length === 1 ? 0 : i]),
+      ),
+    );
   if (isView(node.op) || node.op === "PAD" || node.op === "CONCAT" || node.op === "GATHER")
     return moved(node, sources) ?? each(() => undefined);
   const operands = sources.map((elements) => elements.map(decided));

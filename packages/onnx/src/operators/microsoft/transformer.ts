@@ -1,9 +1,9 @@
 // ONNX Runtime's attention and embedding layers, as its transformer optimiser and model builder write them.
 import { cat, ShapeError, stack, type Tensor, where } from "@weft/tensor";
-import { bordered, checkedIndices, sizeSub, sizeMul, sizeProduct } from "@weft/tensor/extend";
+import { bordered, checkedIndices, sizeMul, sizeProduct, sizeSub } from "@weft/tensor/extend";
 import { OnnxError } from "../../errors.js";
 import type { Call, Table } from "../../run/call.js";
-import { filled, positions, greater, isSingle, areEqual } from "../../shapes.js";
+import { areEqual, filled, greater, isSingle, positions } from "../../shapes.js";
 import {
   appended,
   capped,
@@ -147,8 +147,9 @@ function rotary(n: Call): Tensor {
   refuseOptions(n, "is_packed_batching");
   const [{ shape }, given] = [n.peek(0), n.input(1)];
   // A lone position is that of the first token.
-  const places =
-    isSingle(given) ? positions(n.device, [1, n.shapeOf(0)[shape.length - 2]], 1).add(given.reshape([1, 1])) : given;
+  const places = isSingle(given)
+    ? positions(n.device, [1, n.shapeOf(0)[shape.length - 2]], 1).add(given.reshape([1, 1]))
+    : given;
   return rotaryEmbedding(
     n,
     [2, 3].map((table) => rowsAt(n, table, places)),

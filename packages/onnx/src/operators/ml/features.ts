@@ -6,7 +6,7 @@ import { bordered, rejectIf } from "@weft/tensor/extend";
 import { Constant, integers } from "../../constant.js";
 import { OnnxError } from "../../errors.js";
 import type { Call, Table } from "../../run/call.js";
-import { elementsOf, upTo, isEmpty } from "../../shapes.js";
+import { elementsOf, isEmpty, upTo } from "../../shapes.js";
 import { StringConstant } from "../../strings.js";
 import { indicesInto, take } from "../indexing.js";
 import { asFloat, classesOf, eitherOf, listAs, matrixShape } from "./scores.js";

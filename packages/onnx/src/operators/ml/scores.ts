@@ -1,5 +1,5 @@
 // What classical models share: rows of features going in, and scores and labels coming out.
-import { cat, ShapeError, type Tensor, where, type SizeLike } from "@weft/tensor";
+import { cat, ShapeError, type SizeLike, type Tensor, where } from "@weft/tensor";
 import { show } from "@weft/tensor/extend";
 import type { Constant } from "../../constant.js";
 import { OnnxError } from "../../errors.js";
