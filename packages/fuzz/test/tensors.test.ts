@@ -24,6 +24,8 @@ test.each([
   ["a scatter that is forgotten", on("SCATTER", [x, y, UPat.var("z")]), ({ x }) => x],
   ["a gather of a flip", on("GATHER", [on("FLIP", [x]), y], { name: "g" }), ({ x, y, g }) => g.withSources([x, y])],
   ["parts that are swapped", on("CONCAT", [x, y], { name: "c" }), ({ x, y, c }) => c.withSources([y, x])],
+  ["a softmax of a flip", on("COMPOSITE", [on("FLIP", [x])], { name: "c", arg: { kind: "softmax" } }), ({ x, c }) => c.withSources([x])],
+  ["a convolution of a negation, as that of the input", on("COMPOSITE", [x.neg(), y], { name: "c", arg: { kind: "convolution" } }), ({ x, y, c }) => c.withSources([x, y])],
   ["windows that are put back", on("UNWINDOW", [on("WINDOW", [x])], { name: "u" }), ({ x, u }) => (String(x.shape) === String(u.shape) ? x : undefined)],
 ])("%s is caught", async (_, pattern, rewrite) => {
   expect((await reportOn(pattern, rewrite)).counterexample).toBeDefined();
@@ -50,6 +52,21 @@ test.each(OPS)("%s gets inputs, alone and beneath any other operation", async (o
   for (const pattern of [UPat.op(op, { name: "node" }), above]) {
     expect(await reportOn(pattern, tag, { runs: 40 })).toEqual({ name: "r", fired: expect.any(Number) });
   }
+});
+
+test.each(["softmax", "centre", "normalize", "gelu", "convolution", "dequantize"])("a %s gets inputs", async (kind) => {
+  const tag = ({ node }) => node.replace({ tag: "seen" });
+  const pattern = UPat.op("COMPOSITE", { name: "node", arg: { kind }, tag: null });
+  expect((await reportOn(pattern, tag, { runs: 20 })).fired).toBeGreaterThanOrEqual(20);
+});
+
+test("a rule with a tolerance may regroup floats, and no more", async () => {
+  const quotient = UPat.var("x", dtypes.float32).div(y);
+  const reportWith = async (rewrite, options) => (await fuzzRules([rule("r", quotient, rewrite, options)], { runs: 40, tensors: true, termination: false })).ok;
+  const byReciprocal = (factor) => ({ x, y }) => x.mul(UOp.const(x.dtype, factor).div(y));
+  expect(await reportWith(byReciprocal(1))).toBe(false);
+  expect(await reportWith(byReciprocal(1), { tolerance: 1e-6 })).toBe(true);
+  expect(await reportWith(byReciprocal(1.0001), { tolerance: 1e-6 })).toBe(false);
 });
 
 test("a counterexample shows the tensors", async () => {

@@ -18,6 +18,7 @@ export {
   sizeSub,
 } from "./dim/arithmetic.js";
 export { guardedRelation, guardedSize, requireShape, requireSizes } from "./dim/conditions.js";
+export { compositeOp } from "./extend/composites.js";
 export { assertFits, deviceArgument } from "./extend/devices.js";
 export { knownElements, knownRange, knownTensor, sourcesAmong } from "./extend/known.js";
 export { operation } from "./extend/operation.js";

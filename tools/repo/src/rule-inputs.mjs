@@ -4,7 +4,7 @@ import { built } from "./built.mjs";
 
 const { dtypes } = await built("dtype");
 const { UOp } = await built("uop");
-const { broadcast } = await built("uop", "internal.js");
+const { broadcast, reduced, reshaped } = await built("uop", "internal.js");
 const { convolve, input, matmul, permute } = await built("conformance", "build/graph.js");
 const { choicesFor } = await built("conformance", "random/choices.js");
 
@@ -16,6 +16,8 @@ export const surroundings = {
 
 const drawn = (count, draw) => Array.from({ length: count }, (_, stream) => draw(choicesFor(0, stream)));
 
+const CONVOLUTION = { kind: "convolution", groups: 1, slides: [{ size: 2, stride: 1, dilation: 1, before: 0, after: 0 }] };
+
 /** Products that are followed by scales and shifts, mostly along one axis. */
 export const batchNorms = () =>
   drawn(40, ({ below, pick }) => {
@@ -23,6 +25,7 @@ export const batchNorms = () =>
     let y = pick([
       () => matmul(input("x", [3, 2], dtype), input("c", [2, 3], dtype)),
       () => permute(matmul(input("x", [1, 2], dtype), input("c", [2, 3], dtype)), [1, 0]),
+      () => UOp.of("COMPOSITE", dtype, [input("x", [2, 1, 3], dtype), input("c", [2, 1, 2], dtype)], CONVOLUTION),
       () => convolve(input("x", [2, 1, 3, 3], dtype), input("c", [2, 1, 2, 2], dtype)),
     ])();
     const channels = below(2);
@@ -36,3 +39,55 @@ export const batchNorms = () =>
     }
     return y;
   });
+
+/** The ways to write the steps of a formula on a cube, each of which now and then makes a mistake. */
+function writerFor({ below, pick }) {
+  const dtype = pick([dtypes.float32, dtypes.float64]);
+  const [x, y] = ["x", "y"].map((name) => input(name, [3, 3, 3], dtype));
+  const axes = pick([[2], [2], [1], [1, 2], [0, 1, 2]]);
+  const slip = (right, wrong) => (below(16) === 0 ? wrong : right);
+  const number = (value) => UOp.const(dtype, slip(value, value * pick([1.01, -1])));
+  const commuted = (op) => (a, b) => (below(2) ? a.alu(op, b) : b.alu(op, a));
+  const [times, plus] = [commuted("MUL"), commuted("ADD")];
+  const over = (a, n) => (below(2) ? a.div(number(n)) : times(a, number(1 / n)));
+  const reduce = (reducer, of) => reduced(slip(reducer, "prod"), of, slip(axes, [0]));
+  const spread = (row) => broadcast(slip(row, reshaped(row, row.shape.toReversed())), x.shape);
+  const divided = (a, row) => (below(2) ? a.div(spread(row)) : times(a, spread(number(1).div(row))));
+  const mean = (of) => over(reduce("sum", of), 3 ** axes.length);
+  const square = (of) => (below(3) ? of.mul(slip(of, y)) : of.alu("POW", number(2)));
+  return { below, pick, x, y, axes, slip, number, times, plus, over, reduce, spread, divided, mean, square };
+}
+
+function softmax({ below, x, y, slip, reduce, spread, divided }) {
+  const shifted = below(2) ? x : x.sub(spread(reduce("max", slip(x, y))));
+  const total = reduce("sum", slip(shifted, y).exp());
+  return below(2) ? divided(shifted.exp(), total) : shifted.sub(spread(slip(total.log(), total)));
+}
+
+function norm({ below, x, y, axes, slip, number, times, plus, spread, divided, mean, square }) {
+  const isCentred = below(3) > 0;
+  const centre = (of) => (below(3) ? mean(of) : UOp.of("COMPOSITE", x.dtype, [of], { kind: "centre", axes: slip(axes, [0]) }));
+  const deviation = () => (slip(isCentred, !isCentred) ? x.sub(spread(centre(slip(x, y)))) : x);
+  const variance = plus(mean(square(deviation())), number(0.25));
+  const root = below(3) ? variance.sqrt() : variance.alu("POW", number(0.5));
+  return divided(below(3) ? deviation() : times(y, deviation()), root);
+}
+
+function gelu({ below, pick, x, y, slip, number, times, plus, over, square }) {
+  const cube = below(2) ? times(square(x), x) : x.alu("POW", number(3));
+  const cubic = pick([
+    () => times(number(Math.sqrt(2 / Math.PI)), plus(x, times(number(0.044715), cube))),
+    () => times(times(x, number(Math.sqrt(2 / Math.PI))), plus(number(1), times(times(number(0.044715), x), x))),
+  ])();
+  const t = below(2) ? over(slip(x, y), Math.SQRT2).alu(slip("ERF", "TANH")) : cubic.alu(slip("TANH", "ERF"));
+  const gate = plus(number(1), t);
+  return pick([
+    () => times(over(x, 2), gate),
+    () => over(times(x, gate), 2),
+    () => times(slip(x, y), over(gate, 2)),
+    () => times(x, plus(number(0.5), over(t, 2))),
+  ])();
+}
+
+/** Softmax, norms and GELU, written out in many ways. */
+export const formulas = () => drawn(240, (choices) => choices.pick([softmax, norm, gelu])(writerFor(choices)));

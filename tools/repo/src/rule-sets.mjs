@@ -1,7 +1,7 @@
 // Every set of rules in the repository. The tests fuzz each, `pnpm prove` proves each, and a test fails if a package
 // makes a rule that is in none of them.
 import { built } from "./built.mjs";
-import { batchNorms, surroundings } from "./rule-inputs.mjs";
+import { batchNorms, formulas, surroundings } from "./rule-inputs.mjs";
 
 export { built };
 
@@ -16,7 +16,7 @@ export async function ruleSets() {
   const { lateRules, symbolic } = await built("symbolic");
   const { roundTrips } = await built("symbolic", "internal.js");
   const { decompositions } = await built("codegen");
-  const { algorithmRules, tensorRules } = await built("schedule", "internal.js");
+  const { algorithmRules, recognitionRules, tensorRules } = await built("schedule", "internal.js");
 
   const everything = { dtypes: Object.values(dtypes), ops: Object.values(Ops).filter(isAlu), fusesFloats: true };
   return [
@@ -25,6 +25,7 @@ export async function ruleSets() {
     { name: "late", rules: lateRules(everything).rules },
     ...Object.entries(decompositions()).map(([name, { rules }]) => ({ name, rules })),
     { name: "tensor", rules: tensorRules.rules, tensors: true },
+    { name: "recognition", rules: recognitionRules.rules, tensors: true, context: surroundings, inputs: formulas() },
     { name: "algorithms", rules: algorithmRules.rules, tensors: true, context: surroundings, inputs: batchNorms() },
   ];
 }

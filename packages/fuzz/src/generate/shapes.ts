@@ -86,13 +86,58 @@ export type TensorOp =
   | "SCAN"
   | "GATHER"
   | "SCATTER"
-  | "CONCAT";
+  | "CONCAT"
+  | "COMPOSITE";
 
 const PLAIN: readonly PlainReducer[] = ["sum", "sum", "max", "min", "prod"];
 const REDUCERS: readonly Reducer[] = [...PLAIN, "argmax", "argmin"];
 
 const axesOf = (shape: Shape): number[] => shape.map((_, axis) => axis);
 const resized = (shape: Shape, axis: number, size: number): Shape => shape.map((each, i) => (i === axis ? size : each));
+
+/** A convolution that gives the shape, if that has a batch and channels. */
+function convolutionFor(shapes: Shapes, [batch = 1, outputs = 1, ...counts]: Shape): Shaped<ArgOf<"COMPOSITE">> {
+  const groups = outputs > 1 && shapes.choices.oneIn(3) ? outputs : 1;
+  const inputs = shapes.size();
+  const slides = counts.map(() => ({
+    size: 1 + shapes.choices.below(3),
+    stride: 1 + shapes.upTo(1),
+    dilation: 1 + shapes.upTo(1),
+    before: shapes.upTo(1),
+    after: shapes.upTo(1),
+  }));
+  const lengths = slides.map(({ size, stride, dilation, before, after }, i) =>
+    Math.max((counts[i] - 1) * stride + (size - 1) * dilation + 1 - before - after, 0),
+  );
+  const weight = [outputs, inputs, ...slides.map(({ size }) => size)];
+  return { arg: { kind: "convolution", slides, groups }, sources: [[batch, inputs * groups, ...lengths], weight] };
+}
+
+/** The composites that are built from a pattern. */
+export const KINDS = ["softmax", "centre", "normalize", "gelu", "convolution", "dequantize"] as const;
+
+/** A composite of the kind, if that is one of `KINDS`. A rule on any other needs `inputs`. */
+function compositeFor(shapes: Shapes, shape: Shape, kind: string, count: number | undefined): Shaped<ArgOf<"COMPOSITE">> {
+  const axes = shapes.some(axesOf(shape));
+  const flag = shapes.choices.oneIn(2);
+  const part = shapes.choices.oneIn(3) ? [] : shape.map((size) => (shapes.choices.oneIn(2) ? 1 : size));
+  switch (kind) {
+    case "centre": {
+      const single = axes.filter((axis) => shape[axis] === 1);
+      return { arg: { kind, axes: single }, sources: [shape.map((size, axis) => (single.includes(axis) ? shapes.size() : size))] };
+    }
+    case "normalize":
+      return { arg: { kind, axes, isCentred: flag }, sources: [shape, []] };
+    case "gelu":
+      return { arg: { kind, isTanh: flag }, sources: [shape] };
+    case "convolution":
+      return convolutionFor(shapes, shape);
+    case "dequantize":
+      return { arg: { kind }, sources: [shape, part, part].slice(0, count ?? (flag ? 2 : 3)) };
+    default:
+      return { arg: { kind: "softmax", axes, isLog: flag }, sources: [shape] };
+  }
+}
 
 /** The way to make each of them. */
 export const TENSOR_OPS: {
@@ -178,5 +223,10 @@ export const TENSOR_OPS: {
       return resized(shape, axis, size);
     });
     return { arg: { axis }, sources };
+  },
+  COMPOSITE(shapes, shape, { fields, count }) {
+    const { arg, sources } = compositeFor(shapes, shape, fields.kind ?? shapes.choices.pick(KINDS), count);
+    // A cast, since a pattern takes any attributes and the verifier judges them.
+    return { arg: { ...arg, ...fields } as typeof arg, sources };
   },
 };

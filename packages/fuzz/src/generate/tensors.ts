@@ -6,7 +6,7 @@ import { arityOf, isAlu, isComparison } from "@weft/uop/internal";
 import type { Choices } from "../choices.js";
 import type { Instantiate } from "./instance.js";
 import { fieldsOf, type Part, tagged, variantsOf, withArgument } from "./parts.js";
-import { type Shape, Shapes, TENSOR_OPS, type TensorOp } from "./shapes.js";
+import { KINDS, type Shape, Shapes, TENSOR_OPS, type TensorOp } from "./shapes.js";
 import { scalarTypes } from "./signatures.js";
 import { drawValue } from "./values.js";
 
@@ -63,15 +63,18 @@ class Instance {
     const { arg, sources } = TENSOR_OPS[op](this.shapes, shape, given);
     const reducer = "reducer" in arg ? arg.reducer : undefined;
     const givesPosition = reducer === "argmax" || reducer === "argmin";
-    const typeOf = (position: number): DType =>
-      position === 1 && (op === "GATHER" || op === "SCATTER") ? dtypes.int32 : givesPosition ? this.theme : dtype;
+    const kind = "kind" in arg ? arg.kind : undefined;
+    const isInteger = (position: number): boolean =>
+      position === 1 ? op === "GATHER" || op === "SCATTER" : kind === "dequantize";
+    const typeOf = (position: number): DType => (isInteger(position) ? dtypes.int32 : givesPosition ? this.theme : dtype);
     const src = sources.map((own, i) => this.build(part.src?.[i] ?? ANYTHING, typeOf(i), own));
     const lacksAxis = "axis" in arg && arg.axis >= shape.length;
     const hasOtherRank = op !== "RESHAPE" && src.some((source, i) => source.shape.length !== sources[i].length);
     const lacksWindowAxis =
       op === "WINDOW" && "windows" in arg && arg.windows.some(({ axis }) => axis >= sources[0].length);
-    if (lacksAxis || hasOtherRank || lacksWindowAxis) throw new NoTensor();
-    return UOp.of<Op>(op, givesPosition ? dtypes.int32 : (src[0]?.dtype ?? dtype), src, arg);
+    const isOtherKind = kind !== undefined && !KINDS.some((known) => known === kind);
+    if (lacksAxis || hasOtherRank || lacksWindowAxis || isOtherKind) throw new NoTensor();
+    return UOp.of<Op>(op, givesPosition ? dtypes.int32 : (src[kind === "dequantize" ? 1 : 0]?.dtype ?? dtype), src, arg);
   }
 
   private arithmetic(part: Part, op: Parameters<typeof arityOf>[0], dtype: DType, shape: Shape): UOp {

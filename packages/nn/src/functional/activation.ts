@@ -5,6 +5,7 @@ import {
   assertNoExtra,
   choice,
   composite,
+  compositeOp,
   elementwise,
   type Pointwise,
   readOptions,
@@ -33,7 +34,8 @@ export interface GeluOptions {
   readonly approximate?: "none" | "tanh";
 }
 
-// (1 + tanh(u)) / 2 is sigmoid(2u), which takes one exponential. 2u is x * (LINEAR + CUBIC * x^2).
+// The derivatives have the same nodes as the body of the composite, so that those are computed once.
+// (1 + tanh(u)) / 2 is sigmoid(2u), and 2u is x * (LINEAR + CUBIC * x^2).
 const LINEAR = 1.5957691216057308;
 const CUBIC = 0.044715 * LINEAR;
 
@@ -56,8 +58,8 @@ function tanhSlope(x: Tensor): Tensor {
 }
 
 const gelus = {
-  none: { value: (x) => x.mul(normalCdf(x)), partials: [(g, [x]) => g.mul(normalCdf(x).add(x.mul(normalDensity(x))))] },
-  tanh: { value: (x) => x.div(inverseGate(x)), partials: [(g, [x]) => g.mul(tanhSlope(x))] },
+  none: { value: (x) => compositeOp({ kind: "gelu", isTanh: false }, [x]), partials: [(g, [x]) => g.mul(normalCdf(x).add(x.mul(normalDensity(x))))] },
+  tanh: { value: (x) => compositeOp({ kind: "gelu", isTanh: true }, [x]), partials: [(g, [x]) => g.mul(tanhSlope(x))] },
 } satisfies Record<string, Pointwise>;
 
 /** `x` times the probability that a standard normal is below it. */

@@ -25,7 +25,7 @@ export interface BatchNormOptions extends NormOptions {
 
 function track(x: Tensor, axes: readonly number[], running: readonly Tensor[], momentum: number | Tensor): void {
   const count = sizeProduct(axes.map((axis) => x.size(axis)));
-  // The same nodes as in `standardise`, so that they are computed once.
+  // The same nodes as in the body of the norm, so that they are computed once.
   const mean = centreOf(x, axes);
   const variance = x.sub(mean).square().mean(axes, { keepdim: true });
   const unbiased =

@@ -1,7 +1,7 @@
-// Convolution, as a contraction of the input's windows with the weight. The axes of the product are batch, group,
+// Convolution and its gradients, which are contractions of windows. The axes of the product are batch, group,
 // output channel, the output's positions, input channel and the kernel's positions.
 import type { Sizes, Tensor } from "@weft/tensor";
-import { contract, operation, patches, type Slide, unpatched } from "@weft/tensor/extend";
+import { compositeOp, contract, operation, patches, type Slide, unpatched } from "@weft/tensor/extend";
 import { upTo } from "../shapes.js";
 import { spanOf } from "./windows.js";
 
@@ -57,11 +57,8 @@ function spread(grad: Tensor, weight: Tensor, shape: Sizes, geometry: Geometry):
 
 /** Convolves a batch with a weight of shape [out, in / groups, ...kernel]. */
 export function convolve(x: Tensor, weight: Tensor, geometry: Geometry): Tensor {
-  const count = geometry.slides.length;
-  const forward = (): Tensor => {
-    const product = contract(inputFactor(x, geometry), weightFactor(weight, geometry), axesFrom(3 + count, count + 1));
-    return product.reshape([x.size(0), weight.shape[0], ...product.size().slice(3, 3 + count)]);
-  };
+  const slides = geometry.slides.map(({ size, stride, dilation, before, after }) => ({ size, stride, dilation, before, after }));
+  const forward = (): Tensor => compositeOp({ kind: "convolution", slides, groups: geometry.groups }, [x, weight]);
   return operation("conv", [x, weight], forward, (g, { inputs: [input, kernel], needs }) => [
     needs[0] ? convolveTransposed(g, kernel, input.size(), geometry) : undefined,
     needs[1] ? weightGradient(g, input, kernel.shape, geometry) : undefined,

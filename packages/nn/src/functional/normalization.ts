@@ -5,6 +5,7 @@ import {
   assertNoExtra,
   centreOf,
   composite,
+  compositeOp,
   deviceOf,
   operation,
   readOptions,
@@ -26,15 +27,12 @@ export interface NormOptions {
   readonly eps?: number;
 }
 
-/** Scales `x` to a mean square of 1 over the axes, after shifting it to mean 0 if `isCentred`. */
+/** Scales `x` to a mean square of 1 over the axes, which count from 0, after shifting it to mean 0 if `isCentred`. */
 export function standardise(name: string, x: Tensor, axes: readonly number[], eps: number, isCentred = true): Tensor {
   const average = (of: Tensor): Tensor => of.mean(axes, { keepdim: true });
   const centred = (input: Tensor): Tensor => (isCentred ? input.sub(centreOf(input, axes)) : input);
   const scaleOf = (deviation: Tensor): Tensor => average(deviation.square()).add(eps).rsqrt();
-  const forward = (): Tensor => {
-    const deviation = centred(x);
-    return deviation.mul(scaleOf(deviation));
-  };
+  const forward = (): Tensor => compositeOp({ kind: "normalize", axes, isCentred }, [x, eps]);
   return operation(name, [x], forward, (g, { inputs: [input], output }) => [
     (isCentred ? g.sub(average(g)) : g).sub(output.mul(average(g.mul(output)))).mul(scaleOf(centred(input))),
   ]);
@@ -82,7 +80,7 @@ function overLastDimensions(name: "layerNorm" | "rmsNorm", x: Tensor, sizes: Siz
   if (shape.length === 0) throw refusal();
   requireShape(x.size().slice(-shape.length), shape, refusal);
   assertShapes(name, x, shape, { weight, bias });
-  const axes = shape.map((_, i) => i - shape.length);
+  const axes = shape.map((_, i) => x.shape.length - shape.length + i);
   return composite(() =>
     affine(standardise(name, x.to(working), axes, eps, name === "layerNorm"), shape, options).to(x.dtype),
   );

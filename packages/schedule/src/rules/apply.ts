@@ -5,6 +5,7 @@ import { graphRewrite, PatternMatcher, type Rule, UOp } from "@weft/uop";
 import { inlineComposites, isTracing, rewriter, sameArg } from "@weft/uop/internal";
 import { batchNormRules } from "./batch-norm.js";
 import { fillRules } from "./fills.js";
+import { recognitions } from "./recognize/rules.js";
 import { type Surroundings, surroundingsOf } from "./surroundings.js";
 import { viewRules } from "./views.js";
 
@@ -13,6 +14,11 @@ export const tensorRules: PatternMatcher = /* @__PURE__ */ new PatternMatcher([
   /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ viewRules()),
   /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ fillRules()),
 ]);
+
+/** Those that find composites which have been written out. */
+export const recognitionRules: PatternMatcher<Surroundings> = /* @__PURE__ */ new PatternMatcher(
+  /* @__PURE__ */ recognitions(),
+);
 
 /** Those that choose another algorithm, and so may round differently. They see the composites that were recognised. */
 export const algorithmRules: PatternMatcher<Surroundings> = /* @__PURE__ */ new PatternMatcher(
@@ -67,5 +73,6 @@ export function withTensorRules(
 ): readonly UOp[] {
   const rewrite = rewriter(matcherFor(target));
   const plain = rewrite(UOp.of("SINK", dtypes.void, outputs));
-  return rewrite(inlineComposites(inSurroundings(plain, algorithmRules, constants))).src;
+  const named = rewrite(inSurroundings(plain, recognitionRules, constants));
+  return rewrite(inlineComposites(inSurroundings(named, algorithmRules, constants))).src;
 }

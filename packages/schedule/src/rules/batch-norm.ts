@@ -49,6 +49,7 @@ function runOf(last: UOp, surroundings: Surroundings): Link[] {
 /** Whether a node is a sum of products, perhaps rearranged, rounded or given a bias. Only those promise a tolerance. */
 function isProduct(start: UOp, surroundings: Surroundings): boolean {
   for (let node: UOp | undefined = start; node; ) {
+    if (node.is("COMPOSITE")) return node.arg.kind === "convolution";
     if (node.is("REDUCE")) return node.arg.reducer === "sum" && node.src[0].op === "MUL";
     const isPassedOn: boolean = isView(node.op) || node.op === "CAST" || node.op === "PAD" || node.op === "UNWINDOW";
     node = isPassedOn ? node.src[0] : node.op === "ADD" ? linkOf(node, surroundings)?.inner : undefined;

@@ -5,9 +5,10 @@ import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
 import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
-import { leastOf, sizeProduct } from "../dim/arithmetic.js";
+import { sizeProduct } from "../dim/arithmetic.js";
 import { requireSizes } from "../dim/conditions.js";
 import type { SizeLike, Sizes } from "../dim/dim.js";
+import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import {
   assertKind,
@@ -100,18 +101,14 @@ export function floatOption(name: string, x: Tensor, option: DTypeLike | undefin
   throw new DTypeError(`${name}: cannot compute in ${dtype}; give { dtype: "float32" }`);
 }
 
-/** The first position along an axis, or zeros in a call in which a dynamic axis has none. */
-function firstAlong(x: Tensor, axis: number): Tensor {
-  const none = onAxis(x.sizes, 0, 0);
-  const mayBeEmpty = leastOf(x.sizes.at(axis) ?? 1) < 1;
-  return (mayBeEmpty ? padded(x, none, none.with(axis, 1)) : x).narrow(axis, 0, 1);
-}
-
 /** The mean over the axes, which keep size 1, for centring `x`. That of equal elements is exactly their value. */
-export function centreOf(x: Tensor, axes: readonly number[]): Tensor {
-  // A plain sum of equal elements rounds, and a norm would magnify what is left. Their offsets from one of them are 0.
-  const first = x.sizes.includes(0) ? 0 : axes.reduce(firstAlong, x.detach());
-  return x.sub(first).mean(axes, { keepdim: true }).add(first);
+export function centreOf(x: Tensor, dims: readonly number[]): Tensor {
+  const axes = axesOf("centreOf", x, dims).toSorted((a, b) => a - b);
+  const count = sizeProduct(axes.map((axis) => x.sizes[axis]));
+  return computedIn(floatOption("centreOf", x, undefined), x, (input) => {
+    const forward = (): Tensor => primitive("COMPOSITE", input.dtype, [input], { kind: "centre", axes });
+    return operation("mean", [input], forward, (g, { inputs }) => [g.div(count).expand(inputs[0].sizes)]);
+  });
 }
 
 /** The mean of floats. That of no elements is NaN. */

@@ -3,6 +3,10 @@ import { inheritMetadata } from "../notes.js";
 import { mapGraph, postorder } from "../traverse.js";
 import type { UOp } from "../uop.js";
 import type { Definition } from "./definition.js";
+import { convolution } from "./convolution.js";
+import { dequantize } from "./dequantize.js";
+import { gelu } from "./gelu.js";
+import { centre, normalize } from "./normalize.js";
 import type { Composite } from "./kinds.js";
 import { softmax } from "./softmax.js";
 
@@ -10,6 +14,11 @@ const identity = { operands: [1, 1], body: ([x]: readonly UOp[]) => x } as const
 
 const definitions: { readonly [Kind in Composite["kind"]]: Definition<Kind> } = {
   softmax,
+  centre,
+  normalize,
+  gelu,
+  convolution,
+  dequantize,
   place: identity,
   send: identity,
 };

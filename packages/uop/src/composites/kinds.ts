@@ -1,10 +1,26 @@
 // What a COMPOSITE node can name: its kind, with that kind's attributes. The sources are the operands.
-import type { Shape } from "../ops.js";
+import type { Shape, Size, Window } from "../ops.js";
+
+/** How a kernel moves along one axis, and the zeros at each end of that. A negative number of them cuts. */
+export interface Slide extends Omit<Window, "axis"> {
+  readonly before: number;
+  readonly after: number;
+}
 
 /** The argument of a COMPOSITE. A kind with several results has a node for each, and their bodies share the work. */
 export type Composite =
   /** (x): `exp(x)`, scaled to sum to 1 over the axes, or the logarithm of that. */
   | { readonly kind: "softmax"; readonly axes: readonly number[]; readonly isLog: boolean }
+  /** (x): the mean over the axes, which keep size 1. That of equal elements is exactly their value. */
+  | { readonly kind: "centre"; readonly axes: readonly number[] }
+  /** (x, scalar eps): `x / sqrt(mean(x * x) + eps)` over the axes, after taking away its centre if `isCentred`. */
+  | { readonly kind: "normalize"; readonly axes: readonly number[]; readonly isCentred: boolean }
+  /** (x): `x` times the probability that a standard normal is below it, or the approximation of that by tanh. */
+  | { readonly kind: "gelu"; readonly isTanh: boolean }
+  /** (x, weight): slides a weight [out, in / groups, ...kernel] over a batch [batch, in, ...], with a slide for each axis. */
+  | { readonly kind: "convolution"; readonly slides: readonly Slide[]; readonly groups: number }
+  /** (integers, scale, zero?): `(integers - zero) * scale` in the scale's type. The other two broadcast to the first. */
+  | { readonly kind: "dequantize" }
   /** (x): the same, split between the devices of a mesh into parts of these sizes, or else whole on each. */
   | { readonly kind: "place"; readonly layout: { readonly axis: number; readonly sizes: readonly number[] } | "whole" }
   /** (x): the same, sent to the device of a mesh that this node's tag names. */
@@ -13,12 +29,28 @@ export type Composite =
 /** The attributes of one kind. */
 export type CompositeOf<Kind extends Composite["kind"]> = Extract<Composite, { readonly kind: Kind }>;
 
+const plus = (size: Size, n: number): Size => (typeof size === "number" ? size + n : n === 0 ? size : size.add(n));
+
+function positionsAlong(length: Size, { size, stride, dilation, before, after }: Slide): Size {
+  const room = plus(plus(length, before + after), stride - (size - 1) * dilation - 1);
+  return typeof room === "number" ? Math.floor(room / stride) : stride === 1 ? room : room.floorDiv(stride);
+}
+
 /** The shape of a composite's result. */
 export function compositeShape(composite: Composite, operands: readonly { readonly shape: Shape }[]): Shape {
   switch (composite.kind) {
     case "softmax":
+    case "normalize":
+    case "gelu":
+    case "dequantize":
     case "place":
     case "send":
       return operands[0].shape;
+    case "centre":
+      return operands[0].shape.map((size, axis) => (composite.axes.includes(axis) ? 1 : size));
+    case "convolution": {
+      const [batch, , ...lengths] = operands[0].shape;
+      return [batch, operands[1].shape[0], ...composite.slides.map((slide, i) => positionsAlong(lengths[i], slide))];
+    }
   }
 }
