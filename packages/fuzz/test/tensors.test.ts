@@ -62,8 +62,12 @@ test.each(["softmax", "centre", "normalize", "gelu", "convolution", "dequantize"
 
 test("a rule with a tolerance may regroup floats, and no more", async () => {
   const quotient = UPat.var("x", dtypes.float32).div(y);
-  const reportWith = async (rewrite, options) => (await fuzzRules([rule("r", quotient, rewrite, options)], { runs: 40, tensors: true, termination: false })).ok;
-  const byReciprocal = (factor) => ({ x, y }) => x.mul(UOp.const(x.dtype, factor).div(y));
+  const reportWith = async (rewrite, options) =>
+    (await fuzzRules([rule("r", quotient, rewrite, options)], { runs: 40, tensors: true, termination: false })).ok;
+  const byReciprocal =
+    (factor) =>
+    ({ x, y }) =>
+      x.mul(UOp.const(x.dtype, factor).div(y));
   expect(await reportWith(byReciprocal(1))).toBe(false);
   expect(await reportWith(byReciprocal(1), { tolerance: 1e-6 })).toBe(true);
   expect(await reportWith(byReciprocal(1.0001), { tolerance: 1e-6 })).toBe(false);

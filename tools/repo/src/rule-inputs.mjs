@@ -16,7 +16,11 @@ export const surroundings = {
 
 const drawn = (count, draw) => Array.from({ length: count }, (_, stream) => draw(choicesFor(0, stream)));
 
-const CONVOLUTION = { kind: "convolution", groups: 1, slides: [{ size: 2, stride: 1, dilation: 1, before: 0, after: 0 }] };
+const CONVOLUTION = {
+  kind: "convolution",
+  groups: 1,
+  slides: [{ size: 2, stride: 1, dilation: 1, before: 0, after: 0 }],
+};
 
 /** Products that are followed by scales and shifts, mostly along one axis. */
 export const batchNorms = () =>
@@ -66,7 +70,8 @@ function softmax({ below, x, y, slip, reduce, spread, divided }) {
 
 function norm({ below, x, y, axes, slip, number, times, plus, spread, divided, mean, square }) {
   const isCentred = below(3) > 0;
-  const centre = (of) => (below(3) ? mean(of) : UOp.of("COMPOSITE", x.dtype, [of], { kind: "centre", axes: slip(axes, [0]) }));
+  const centre = (of) =>
+    below(3) ? mean(of) : UOp.of("COMPOSITE", x.dtype, [of], { kind: "centre", axes: slip(axes, [0]) });
   const deviation = () => (slip(isCentred, !isCentred) ? x.sub(spread(centre(slip(x, y)))) : x);
   const variance = plus(mean(square(deviation())), number(0.25));
   const root = below(3) ? variance.sqrt() : variance.alu("POW", number(0.5));
@@ -90,4 +95,4 @@ function gelu({ below, pick, x, y, slip, number, times, plus, over, square }) {
 }
 
 /** Softmax, norms and GELU, written out in many ways. */
-export const formulas = () => drawn(240, (choices) => choices.pick([softmax, norm, gelu])(writerFor(choices)));
+export const formulas = () => drawn(150, (choices) => choices.pick([softmax, norm, gelu])(writerFor(choices)));

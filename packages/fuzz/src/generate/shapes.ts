@@ -117,14 +117,22 @@ function convolutionFor(shapes: Shapes, [batch = 1, outputs = 1, ...counts]: Sha
 export const KINDS = ["softmax", "centre", "normalize", "gelu", "convolution", "dequantize"] as const;
 
 /** A composite of the kind, if that is one of `KINDS`. A rule on any other needs `inputs`. */
-function compositeFor(shapes: Shapes, shape: Shape, kind: string, count: number | undefined): Shaped<ArgOf<"COMPOSITE">> {
+function compositeFor(
+  shapes: Shapes,
+  shape: Shape,
+  kind: string,
+  count: number | undefined,
+): Shaped<ArgOf<"COMPOSITE">> {
   const axes = shapes.some(axesOf(shape));
   const flag = shapes.choices.oneIn(2);
   const part = shapes.choices.oneIn(3) ? [] : shape.map((size) => (shapes.choices.oneIn(2) ? 1 : size));
   switch (kind) {
     case "centre": {
       const single = axes.filter((axis) => shape[axis] === 1);
-      return { arg: { kind, axes: single }, sources: [shape.map((size, axis) => (single.includes(axis) ? shapes.size() : size))] };
+      return {
+        arg: { kind, axes: single },
+        sources: [shape.map((size, axis) => (single.includes(axis) ? shapes.size() : size))],
+      };
     }
     case "normalize":
       return { arg: { kind, axes, isCentred: flag }, sources: [shape, []] };

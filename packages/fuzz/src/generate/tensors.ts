@@ -66,7 +66,8 @@ class Instance {
     const kind = "kind" in arg ? arg.kind : undefined;
     const isInteger = (position: number): boolean =>
       position === 1 ? op === "GATHER" || op === "SCATTER" : kind === "dequantize";
-    const typeOf = (position: number): DType => (isInteger(position) ? dtypes.int32 : givesPosition ? this.theme : dtype);
+    const typeOf = (position: number): DType =>
+      isInteger(position) ? dtypes.int32 : givesPosition ? this.theme : dtype;
     const src = sources.map((own, i) => this.build(part.src?.[i] ?? ANYTHING, typeOf(i), own));
     const lacksAxis = "axis" in arg && arg.axis >= shape.length;
     const hasOtherRank = op !== "RESHAPE" && src.some((source, i) => source.shape.length !== sources[i].length);
@@ -74,7 +75,12 @@ class Instance {
       op === "WINDOW" && "windows" in arg && arg.windows.some(({ axis }) => axis >= sources[0].length);
     const isOtherKind = kind !== undefined && !KINDS.some((known) => known === kind);
     if (lacksAxis || hasOtherRank || lacksWindowAxis || isOtherKind) throw new NoTensor();
-    return UOp.of<Op>(op, givesPosition ? dtypes.int32 : (src[kind === "dequantize" ? 1 : 0]?.dtype ?? dtype), src, arg);
+    return UOp.of<Op>(
+      op,
+      givesPosition ? dtypes.int32 : (src[kind === "dequantize" ? 1 : 0]?.dtype ?? dtype),
+      src,
+      arg,
+    );
   }
 
   private arithmetic(part: Part, op: Parameters<typeof arityOf>[0], dtype: DType, shape: Shape): UOp {

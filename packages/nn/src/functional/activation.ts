@@ -58,7 +58,10 @@ function tanhSlope(x: Tensor): Tensor {
 }
 
 const gelus = {
-  none: { value: (x) => compositeOp({ kind: "gelu", isTanh: false }, [x]), partials: [(g, [x]) => g.mul(normalCdf(x).add(x.mul(normalDensity(x))))] },
+  none: {
+    value: (x) => compositeOp({ kind: "gelu", isTanh: false }, [x]),
+    partials: [(g, [x]) => g.mul(normalCdf(x).add(x.mul(normalDensity(x))))],
+  },
   tanh: { value: (x) => compositeOp({ kind: "gelu", isTanh: true }, [x]), partials: [(g, [x]) => g.mul(tanhSlope(x))] },
 } satisfies Record<string, Pointwise>;
 

@@ -57,7 +57,13 @@ function spread(grad: Tensor, weight: Tensor, shape: Sizes, geometry: Geometry):
 
 /** Convolves a batch with a weight of shape [out, in / groups, ...kernel]. */
 export function convolve(x: Tensor, weight: Tensor, geometry: Geometry): Tensor {
-  const slides = geometry.slides.map(({ size, stride, dilation, before, after }) => ({ size, stride, dilation, before, after }));
+  const slides = geometry.slides.map(({ size, stride, dilation, before, after }) => ({
+    size,
+    stride,
+    dilation,
+    before,
+    after,
+  }));
   const forward = (): Tensor => compositeOp({ kind: "convolution", slides, groups: geometry.groups }, [x, weight]);
   return operation("conv", [x, weight], forward, (g, { inputs: [input, kernel], needs }) => [
     needs[0] ? convolveTransposed(g, kernel, input.size(), geometry) : undefined,

@@ -2,9 +2,9 @@
 import type { DType } from "@weft/dtype";
 import { ShapeError, UOp, verify } from "@weft/uop";
 import { bodyOf } from "@weft/uop/internal";
+import { isTensor } from "../cell.js";
 import { RecentMap } from "../device/recent.js";
 import { graphShape } from "../dim/shape.js";
-import { isTensor } from "../cell.js";
 import { show } from "../ops/arguments.js";
 import { constant, deviceOf, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";

@@ -24,10 +24,9 @@ import {
   show,
 } from "./arguments.js";
 import { exactTotal, type TotalKind } from "./integers.js";
-import { onAxis, reduced, scalarLike, upTo } from "./nodes.js";
+import { reduced, scalarLike, upTo } from "./nodes.js";
 import { dividingDerivative, productOfOthers } from "./products.js";
 import { floatType, totalType, workingType } from "./promotion.js";
-import { padded } from "./regions.js";
 import { composite, operation } from "./scope.js";
 import { sumOver } from "./sums.js";
 import { where } from "./where.js";
@@ -157,8 +156,9 @@ function spread(name: "var" | "std", x: Tensor, args: ReduceArguments<VarianceOp
   assertKind(name, "the input", x, "float");
   realNumber(name, "correction", correction);
   return computedIn(x.dtype, x, (input) => {
-    const freedom =
+    const corrected = (): number | Tensor =>
       typeof count === "number" ? Math.max(count - correction, 0) : scalarLike(input, count).sub(correction).clamp(0);
+    const freedom = correction === 0 ? count : corrected();
     // Centring first keeps the digits that the mean of squares would cancel.
     const variance = sumOver(input.sub(centreOf(input, axes)).square(), axes).div(freedom);
     return (name === "std" ? root(variance, 2) : variance).reshape(shape);

@@ -2,12 +2,12 @@
 import { inheritMetadata } from "../notes.js";
 import { mapGraph, postorder } from "../traverse.js";
 import type { UOp } from "../uop.js";
-import type { Definition } from "./definition.js";
 import { convolution } from "./convolution.js";
+import type { Definition } from "./definition.js";
 import { dequantize } from "./dequantize.js";
 import { gelu } from "./gelu.js";
-import { centre, normalize } from "./normalize.js";
 import type { Composite } from "./kinds.js";
+import { centre, normalize } from "./normalize.js";
 import { softmax } from "./softmax.js";
 
 const identity = { operands: [1, 1], body: ([x]: readonly UOp[]) => x } as const;

@@ -26,7 +26,9 @@ export const normalize: Definition<"normalize"> = {
   operands: [2, 2],
   body([x, eps], { axes, isCentred }) {
     const { dtype, shape } = x;
-    const deviation = isCentred ? x.sub(broadcast(UOp.of("COMPOSITE", dtype, [x], { kind: "centre", axes }), shape)) : x;
+    const deviation = isCentred
+      ? x.sub(broadcast(UOp.of("COMPOSITE", dtype, [x], { kind: "centre", axes }), shape))
+      : x;
     const variance = meanOf(deviation.mul(deviation), axes);
     return deviation.mul(broadcast(UOp.const(dtype, 1).div(variance.add(eps).sqrt()), shape));
   },

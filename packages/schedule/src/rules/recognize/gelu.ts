@@ -10,9 +10,15 @@ const T = 16;
 const ROOT_OF_TWO_OVER_PI = 0.7978845608028654;
 const MOST_DEPTH = 5;
 
-const WHOLE: Polynomial = /* @__PURE__ */ new Map([[1, 0.5], [1 + T, 0.5]]);
+const WHOLE: Polynomial = /* @__PURE__ */ new Map([
+  [1, 0.5],
+  [1 + T, 0.5],
+]);
 const WITHIN_ERF: Polynomial = /* @__PURE__ */ new Map([[1, Math.SQRT1_2]]);
-const WITHIN_TANH: Polynomial = /* @__PURE__ */ new Map([[1, ROOT_OF_TWO_OVER_PI], [3, 0.044715 * ROOT_OF_TWO_OVER_PI]]);
+const WITHIN_TANH: Polynomial = /* @__PURE__ */ new Map([
+  [1, ROOT_OF_TWO_OVER_PI],
+  [3, 0.044715 * ROOT_OF_TWO_OVER_PI],
+]);
 
 const isArithmetic = ({ op }: UOp): boolean => op === "MUL" || op === "ADD" || op === "DIV" || op === "POW";
 
@@ -30,7 +36,8 @@ function polynomialOf(node: UOp, x: UOp, t: UOp | undefined, depth = MOST_DEPTH)
   if (!left) return undefined;
   const constant = Number(node.src[1].value);
   if (node.op === "DIV") return collected([...left].map(([degree, factor]) => [degree, factor / constant]));
-  if (node.op === "POW") return node.src[0] === x && (constant === 2 || constant === 3) ? new Map([[constant, 1]]) : undefined;
+  if (node.op === "POW")
+    return node.src[0] === x && (constant === 2 || constant === 3) ? new Map([[constant, 1]]) : undefined;
   const right = polynomialOf(node.src[1], x, t, depth - 1);
   if (!right) return undefined;
   if (node.op === "ADD") return collected([...left, ...right]);
@@ -41,7 +48,8 @@ function polynomialOf(node: UOp, x: UOp, t: UOp | undefined, depth = MOST_DEPTH)
 function isPolynomial(node: UOp, wanted: Polynomial, x: UOp, t?: UOp): boolean {
   const found = polynomialOf(node, x, t);
   const precision = node.dtype.bits === 32 ? 5e-7 : 1e-15;
-  const isClose = ([degree, factor]: [number, number]): boolean => Math.abs(Number(found?.get(degree)) / factor - 1) <= precision;
+  const isClose = ([degree, factor]: [number, number]): boolean =>
+    Math.abs(Number(found?.get(degree)) / factor - 1) <= precision;
   return found?.size === wanted.size && [...wanted].every(isClose);
 }
 

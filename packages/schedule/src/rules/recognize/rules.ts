@@ -11,7 +11,9 @@ type Recognize = (root: UOp, surroundings: Surroundings) => UOp | undefined;
 // A formula in 16-bit floats rounds at each step, and is left as it is.
 function recognizing(name: string, ops: readonly Op[], recognize: Recognize): Rule<Surroundings> {
   const pattern = UPat.op(ops, { name: "root", dtype: [dtypes.float32, dtypes.float64] });
-  return rule(name, pattern, ({ root }, surroundings: Surroundings) => recognize(root, surroundings), { tolerance: 1e-5 });
+  return rule(name, pattern, ({ root }, surroundings: Surroundings) => recognize(root, surroundings), {
+    tolerance: 1e-5,
+  });
 }
 
 /** The rules that recognise composites. */

@@ -1,7 +1,7 @@
 // Softmax and its logarithm, written out with or without taking the greatest element away.
 import { UOp } from "@weft/uop";
 import type { Surroundings } from "../surroundings.js";
-import { quotientsOf, linesUp, reductionOf, type Statistic, sameAxes, subtractedIn, unreshaped } from "./statistics.js";
+import { linesUp, quotientsOf, reductionOf, type Statistic, sameAxes, subtractedIn, unreshaped } from "./statistics.js";
 
 /** The exponents and the axes, if a node sums exponentials. */
 function exponentsOf(total: UOp): Statistic | undefined {
@@ -9,7 +9,12 @@ function exponentsOf(total: UOp): Statistic | undefined {
   return sum?.x.op === "EXP" ? { x: sum.x.src[0], axes: sum.axes } : undefined;
 }
 
-function softmaxOf(root: UOp, { x: exponents, axes }: Statistic, isLog: boolean, { isPrivate }: Surroundings): UOp | undefined {
+function softmaxOf(
+  root: UOp,
+  { x: exponents, axes }: Statistic,
+  isLog: boolean,
+  { isPrivate }: Surroundings,
+): UOp | undefined {
   const peak = subtractedIn(exponents, (node) => reductionOf(node, "max"));
   const x = peak && sameAxes(exponents, peak.axes, axes) ? peak.x : exponents;
   return isPrivate(root, [x]) ? UOp.of("COMPOSITE", root.dtype, [x], { kind: "softmax", axes, isLog }) : undefined;
