@@ -9,9 +9,12 @@ import {
   flag,
   gatherAlong,
   isInsideJit,
+  mostOf,
   operation,
   readOptions,
   realNumber,
+  requireSizes,
+  sizeAdd,
   sizeArgument,
   sizeProduct,
   wholeNumber,
@@ -35,10 +38,13 @@ export interface EmbeddingOptions {
 export const EMBEDDING_KEYS = ["paddingIdx", "maxNorm", "normType", "scaleGradByFreq"] as const;
 
 /** The padding row, counted from the start. Throws, naming the op, unless the table has it. */
-export function paddingRow(name: string, paddingIdx: number | undefined, rows: number): number | undefined {
+export function paddingRow(name: string, paddingIdx: number | undefined, rows: SizeLike): SizeLike | undefined {
   if (paddingIdx === undefined) return undefined;
-  if (wholeNumber(name, "paddingIdx", paddingIdx, -rows) < rows) return (paddingIdx + rows) % rows;
-  throw new RangeError(`${name}: paddingIdx must be below the ${rows} rows, but is ${paddingIdx}`);
+  const given = wholeNumber(name, "paddingIdx", paddingIdx, -mostOf(rows));
+  const refusal = (): Error =>
+    new RangeError(`${name}: paddingIdx must be below the ${rows} rows, but is ${paddingIdx}`);
+  requireSizes(given < 0 ? -given - 1 : given, "<", rows, refusal);
+  return given < 0 ? sizeAdd(rows, given) : given;
 }
 
 /** How often a column of indices names each row, as a column. */
@@ -62,10 +68,7 @@ export function embedding(indices: Tensor, weight: Tensor, options?: EmbeddingOp
   assertKind(name, "the indices", indices, "integer");
   if (weight.shape.length !== 2) throw new ShapeError(`${name}: the weight must be [rows, width], but is a ${weight}`);
   const [[rows, width], count] = [weight.size(), sizeProduct(indices.size())];
-  const [padding, isScaled] = [
-    paddingIdx === undefined ? undefined : paddingRow(name, paddingIdx, weight.shape[0]),
-    flag(name, "scaleGradByFreq", scaleGradByFreq),
-  ];
+  const [padding, isScaled] = [paddingRow(name, paddingIdx, rows), flag(name, "scaleGradByFreq", scaleGradByFreq)];
   const message = `${name}: an index is out of range; it must be at least 0 and below the ${rows} rows`;
   return composite(() => {
     const at = checkedIndices(indices, rows, message).reshape([count, 1]);

@@ -1,4 +1,15 @@
-import { cat, DTypeError, noGrad, randn, ShapeError, type Tensor, where, zeros } from "@weft/tensor";
+import {
+  cat,
+  DTypeError,
+  noGrad,
+  randn,
+  ShapeError,
+  type SizeLike,
+  type Sizes,
+  type Tensor,
+  where,
+  zeros,
+} from "@weft/tensor";
 import {
   assertNoExtra,
   composite,
@@ -6,7 +17,10 @@ import {
   flag,
   readOptions,
   realNumber,
+  requireShape,
   show,
+  sizeMul,
+  sizeSub,
   wholeNumber,
   workingType,
 } from "@weft/tensor/extend";
@@ -15,7 +29,7 @@ import { dropped } from "../functional/dropout.js";
 import { linear } from "../functional/linear.js";
 import { pad } from "../functional/pad.js";
 import { Module, parameter } from "../module.js";
-import { positions, sameShape } from "../shapes.js";
+import { positions } from "../shapes.js";
 import { constant, LAYER_KEYS, type LayerOptions, uniform } from "./initialise.js";
 import { Linear } from "./linear.js";
 
@@ -50,27 +64,25 @@ export interface AttendOptions {
 
 const NAME = "MultiheadAttention";
 
-/** A mask as what it adds to the scores. Throws unless it has one of the shapes. */
-function additive(label: string, mask: Tensor, query: Tensor, shapes: readonly (readonly number[])[]): Tensor {
+/** A mask as what it adds to the scores. Throws unless it has one of the shapes, which differ in rank. */
+function additive(label: string, mask: Tensor, query: Tensor, shapes: readonly Sizes[]): Tensor {
   deviceOf(NAME, [query, mask]);
-  if (!shapes.some((shape) => sameShape(shape, mask.shape))) {
-    throw new ShapeError(
-      `${NAME}: ${label} must have shape ${shapes.map(show).join(" or ")}, but has ${show(mask.shape)}`,
-    );
-  }
+  const refusal = (): Error =>
+    new ShapeError(`${NAME}: ${label} must have shape ${shapes.map(show).join(" or ")}, but has ${show(mask.shape)}`);
+  requireShape(mask.size(), shapes.find(({ length }) => length === mask.shape.length) ?? shapes[0], refusal);
   if (mask.dtype.kind === "bool") return where(mask, -Infinity, 0).to(query.dtype);
   if (mask.dtype.kind === "float") return mask.to(query.dtype);
   throw new DTypeError(`${NAME}: ${label} must be bool or float, but is a ${mask}`);
 }
 
 /** All the masks as one that broadcasts to [batch, heads, queries, keys]. */
-function maskOf(heads: Tensor, keys: number, isBatched: boolean, options: AttendOptions): Tensor | undefined {
+function maskOf(heads: Tensor, keys: SizeLike, isBatched: boolean, options: AttendOptions): Tensor | undefined {
   const { attnMask, keyPaddingMask, isCausal } = options;
-  const [batch, count, queries] = heads.shape;
+  const [batch, count, queries] = heads.size();
   const matrix = [queries, keys];
   const isLater = (): Tensor => positions(heads.device, matrix, 1).gt(positions(heads.device, matrix, 0));
   const given = attnMask ?? (isCausal ? isLater() : undefined);
-  const flat = given && additive("attnMask", given, heads, [matrix, [batch * count, ...matrix]]);
+  const flat = given && additive("attnMask", given, heads, [matrix, [sizeMul(batch, count), ...matrix]]);
   const pairs = flat?.shape.length === 3 ? flat.reshape([batch, count, ...matrix]) : flat;
   if (!keyPaddingMask) return pairs;
   const padding = additive("keyPaddingMask", keyPaddingMask, heads, [isBatched ? [batch, keys] : [keys]]).reshape([
@@ -154,12 +166,12 @@ export class MultiheadAttention extends Module {
     const isCausal = flag(NAME, "isCausal", read.isCausal);
     const inputs = this.#batchesOf([query, key, value]);
     const [q, k, v] = inputs.map((input, i) => this.#heads(input, i));
-    const [isBatched, keys] = [query.shape.length === 3, inputs[1].shape[1]];
+    const [isBatched, keys] = [query.shape.length === 3, inputs[1].size(1)];
     // Attention is causal without a mask, unless keys have been appended, which every query sees.
-    const lead = isCausal && !read.attnMask && !needsWeights && k.shape[2] === keys ? 0 : undefined;
+    const lead = isCausal && !read.attnMask && !needsWeights && k.size(2) === keys ? 0 : undefined;
     const given = maskOf(q, keys, isBatched, { ...read, isCausal: isCausal && lead === undefined });
-    const scale = 1 / Math.sqrt(q.shape[3]);
-    const attnMask = given && pad(given, [0, k.shape[2] - keys]);
+    const scale = 1 / Math.sqrt(this.embedDim / this.numHeads);
+    const attnMask = given && pad(given, [0, sizeSub(k.size(2), keys)]);
     const dropoutP = this.training ? this.dropout : 0;
 
     let weights: Tensor | null = null;
@@ -179,25 +191,25 @@ export class MultiheadAttention extends Module {
   #batchesOf(given: readonly Tensor[]): Tensor[] {
     deviceOf(NAME, given);
     const rank = given[0].shape.length;
-    if (
-      (rank === 2 || rank === 3) &&
-      given.every(({ shape }, i) => shape.length === rank && shape.at(-1) === this.#widths[i])
-    ) {
-      const [q, k, v] = given.map((x) => (rank === 2 ? x.unsqueeze(0) : this.batchFirst ? x : x.transpose(0, 1)));
-      if (q.shape[0] === k.shape[0] && sameShape(k.shape.slice(0, 2), v.shape.slice(0, 2))) return [q, k, v];
-    }
-    const wanted = ["L", "S", "S"].map(
-      (length, i) => `[${this.batchFirst ? `N, ${length}` : `${length}, N`}, ${this.#widths[i]}]`,
-    );
-    throw new ShapeError(
-      `${NAME}: the query, key and value are ${given.map(({ shape }) => show(shape)).join(", ")}, not ${wanted.join(", ")}`,
-    );
+    const refusal = (): Error => {
+      const wanted = ["L", "S", "S"].map(
+        (length, i) => `[${this.batchFirst ? `N, ${length}` : `${length}, N`}, ${this.#widths[i]}]`,
+      );
+      return new ShapeError(
+        `${NAME}: the query, key and value are ${given.map(({ shape }) => show(shape)).join(", ")}, not ${wanted.join(", ")}`,
+      );
+    };
+    if ((rank !== 2 && rank !== 3) || given.some(({ shape }) => shape.length !== rank)) throw refusal();
+    const [q, k, v] = given.map((x) => (rank === 2 ? x.unsqueeze(0) : this.batchFirst ? x : x.transpose(0, 1)));
+    for (const [i, x] of [q, k, v].entries())
+      requireShape(x.size(), [q.size(0), (i === 0 ? q : k).size(1), this.#widths[i]], refusal);
+    return [q, k, v];
   }
 
   /** Projects the query, key or value, as `role` is 0, 1 or 2, to [batch, heads, position, width]. */
   #heads(x: Tensor, role: number): Tensor {
     const { embedDim, numHeads } = this;
-    const [[batch], third] = [x.shape, (all: Tensor | null) => all?.narrow(0, role * embedDim, embedDim)];
+    const [[batch], third] = [x.size(), (all: Tensor | null) => all?.narrow(0, role * embedDim, embedDim)];
     // A cast, since the constructor made either the joint weight or the three.
     const weight = (third(this.in_proj_weight) ??
       [this.q_proj_weight, this.k_proj_weight, this.v_proj_weight][role]) as Tensor;
@@ -206,6 +218,6 @@ export class MultiheadAttention extends Module {
     if (learnt) parts.push(learnt.expand([batch, 1, embedDim]));
     if (this.#addsZeros && role > 0) parts.push(zeros([batch, 1, embedDim], { device: x.device, dtype: x.dtype }));
     const joined = parts.length > 1 ? cat(parts, { dim: 1 }) : parts[0];
-    return joined.reshape([batch, joined.shape[1], numHeads, embedDim / numHeads]).transpose(1, 2);
+    return joined.reshape([batch, joined.size(1), numHeads, embedDim / numHeads]).transpose(1, 2);
   }
 }

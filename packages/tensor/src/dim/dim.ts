@@ -126,7 +126,7 @@ export class Dim {
 
   /** Its name, or its formula. */
   toString(): string {
-    return String(this.node);
+    return String(this.node).replaceAll(" + -", " - ");
   }
 
   /** @internal */

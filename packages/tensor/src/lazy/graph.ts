@@ -28,7 +28,6 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
   switch (origin.op) {
     case "CHECK":
     case "TRUST":
-    case "PLACE":
       return src[0];
     case "DEPEND":
     case "FALLBACK":

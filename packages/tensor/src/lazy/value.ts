@@ -9,7 +9,6 @@ import { isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
 import type { Dim, Sizes } from "../dim/dim.js";
 import { areFixed, graphShape, isDynamic, mostElementsOf, shapeFromGraph, sizesIn } from "../dim/shape.js";
-import type { Layout } from "../shard/layout.js";
 import type { Notice } from "./report.js";
 
 /** How a value comes about. */
@@ -35,8 +34,6 @@ export type Origin =
   | { readonly op: "FAILED"; readonly arg: unknown }
   /** Its source, whatever checks beneath it have failed. */
   | { readonly op: "TRUST"; readonly arg: undefined }
-  /** Its source, laid out so on the devices of their mesh. */
-  | { readonly op: "PLACE"; readonly arg: Layout }
   /** Its source, which is on another device. */
   | { readonly op: "TRANSFER"; readonly arg: undefined };
 
@@ -47,7 +44,6 @@ const NO_OPERATIONS: ReadonlySet<Origin["op"]> = /* @__PURE__ */ new Set([
   "FALLBACK",
   "FAILED",
   "TRUST",
-  "PLACE",
   "TRANSFER",
 ]);
 
