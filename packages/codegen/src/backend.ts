@@ -46,6 +46,11 @@ export interface Target {
      * them here to have their polynomials computed on whole vectors.
      */
     readonly ops: readonly AluOp[];
+    /**
+     * The integer types of 8 and 16 bits that it widens as it loads. It then also renders a CAST of an unmasked vector
+     * LOAD of such a type. Without this, each lane is loaded by itself.
+     */
+    readonly widens?: readonly DType[];
     /** How many vectors a loop can keep in registers. */
     readonly registers: number;
   };

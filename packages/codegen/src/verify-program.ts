@@ -182,7 +182,9 @@ class Verifier {
     for (const node of postorder([root], ({ src }) => src)) {
       const { dtype, src } = node;
       const { vectors } = this.target;
-      const known = dtype.lanes === 1 ? this.target.dtypes : dtype.lanes === vectors?.lanes ? vectors.dtypes : [];
+      const isRead = node.op === "VARIABLE" || (node.op === "LOAD" && src.length === 2);
+      const inLanes = dtype.lanes === vectors?.lanes ? [...vectors.dtypes, ...((isRead && vectors.widens) || [])] : [];
+      const known = dtype.lanes === 1 ? this.target.dtypes : inLanes;
       if (node.op !== "BUFFER" && !known.includes(dtype.element)) this.fail(`the target has no type ${dtype}`);
       const isOrdered = node.op === "ATOMIC" || isCollectiveOp(node.op);
       if (isOrdered && !(isLet && node === root)) this.fail(`${node.op} must be the whole value of a let`);

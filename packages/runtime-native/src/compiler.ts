@@ -36,6 +36,14 @@ function run([program, ...words]: readonly string[], input: string, after: reado
   throw new Error(`${JSON.stringify(program)} ${how}${stderr ? `:\n${stderr.trim().slice(0, MAX_MESSAGE)}` : ""}`);
 }
 
+/** The processor's dot product of bytes, on its widest vectors. */
+function byteDotOf(has: (macro: string) => boolean): CRendererOptions["byteDot"] {
+  const isWide = has("__AVX512F__");
+  if (has(isWide ? "__AVX512VNNI__" : "__AVXVNNI__")) return "DOT_U8";
+  if (has(isWide ? "__AVX512BW__" : "__AVX__")) return "DOT_U7";
+  return has("__aarch64__") && has("__ARM_FEATURE_DOTPROD") ? "DOT_I8" : undefined;
+}
+
 /** Finds the compiler of the given name, or else the system's. Throws a `DeviceError` that says what to install. */
 export function findCompiler(name: string | undefined): Compiler {
   if (process.platform === "win32") {
@@ -65,6 +73,8 @@ export function findCompiler(name: string | undefined): Compiler {
     vectors: {
       lanes: has("__AVX512F__") ? 16 : has("__AVX2__") ? 8 : 4,
       registers: has("__AVX512F__") || has("__aarch64__") ? 32 : 16,
+      byteDot: byteDotOf(has),
+      widensHalves: has("__F16C__") || has("__aarch64__"),
     },
     build(source, path, needsLibc) {
       // On Linux, what little a kernel calls is found in the process that loads it.

@@ -62,6 +62,7 @@ export function capabilitiesOf(
     maxLocalBytes: limits.maxComputeWorkgroupStorageSize,
     maxThreads: Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX),
     f16: features.has("shader-f16"),
+    packedDot: gpu?.wgslLanguageFeatures?.has("packed_4x8_integer_dot_product"),
     subgroups: features.has("subgroups") ? subgroups() : undefined,
   };
 }

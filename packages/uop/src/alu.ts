@@ -73,6 +73,34 @@ const narrowIntegers = ({ bits, kind }: DType): Table<number> => ({
   SHR: (a, b) => (kind === "signed" ? a >> (b & (bits - 1)) : a >>> (b & (bits - 1))),
 });
 
+/** The dot product of the integers in two words. Those of the second are signed. */
+const dot =
+  (bits: number, isSigned: boolean) =>
+  (a: number, b: number): number => {
+    const spare = 32 - bits;
+    let sum = 0;
+    for (let above = 0; above < 32; above += bits) {
+      sum += (isSigned ? (a << above) >> spare : (a << above) >>> spare) * ((b << above) >> spare);
+    }
+    return sum;
+  };
+
+function widenHalf(word: number): number {
+  const sign = (word & 0x8000) << 16;
+  const size = decode(dtypes.float16, word & 0x7fff);
+  if (Number.isNaN(size)) return sign | 0x7fc00000 | ((word & 0x3ff) << 13);
+  return sign | new Int32Array(Float32Array.of(Number(size)).buffer)[0];
+}
+
+const packedWords = (): Table<number> => ({
+  ...narrowIntegers(dtypes.int32),
+  DOT_I16: dot(16, true),
+  DOT_I8: dot(8, true),
+  DOT_U8: dot(8, false),
+  DOT_U7: dot(8, false),
+  WIDEN_HALF: widenHalf,
+});
+
 const wideIntegers = (): Table<bigint> => ({
   NEG: (a) => -a,
   ABS: (a) => (a < 0n ? -a : a),
@@ -120,6 +148,7 @@ function tableOf(type: DType): Table<number> | Table<bigint> {
     if (type.kind === "float") table = floats();
     else if (type.kind === "bool") table = booleans();
     else if (type.kind === "index") table = indices();
+    else if (type === dtypes.int32) table = packedWords();
     else table = isBigInt(type) ? wideIntegers() : narrowIntegers(type);
     tables.set(type, table);
   }

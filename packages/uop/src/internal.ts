@@ -1,6 +1,7 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
 export { combine, combineAll, identities, type Reduction, reductionsOf, stepsOf } from "./combiner.js";
 export { bodyOf, inlineComposites } from "./composites/body.js";
+export { type DotOp, isDot, packingOf } from "./dot.js";
 export { mapOutputs } from "./function.js";
 export { atom, formatNode, type Text } from "./infix.js";
 export { sizeNode } from "./kernel.js";

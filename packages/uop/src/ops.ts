@@ -69,6 +69,18 @@ export const Ops = {
   /** The source's bits as another type of the same width. All NaNs give the same, unless its argument is "any-nan". */
   BITCAST: "BITCAST",
 
+  // Arithmetic on int32 words that hold smaller numbers, the first in the lowest bits.
+  /** The dot product of the two int16 in each source. */
+  DOT_I16: "DOT_I16",
+  /** The dot product of the four int8 in each source. */
+  DOT_I8: "DOT_I8",
+  /** The dot product of four uint8 in the first source and four int8 in the second. */
+  DOT_U8: "DOT_U8",
+  /** DOT_U8 for a first source whose bytes are all below 128. For any other, a target may give any value. */
+  DOT_U7: "DOT_U7",
+  /** The bits of the float32 that equals the float16 in the low 16 bits. A NaN keeps its payload and becomes quiet. */
+  WIDEN_HALF: "WIDEN_HALF",
+
   // Vectors
   /** A vector of its scalar sources. */
   VECTOR: "VECTOR",
@@ -279,9 +291,10 @@ export type ArgOf<O extends Op> = O extends keyof Args ? Args[O] : undefined;
 // biome-ignore format: a row for each number of sources
 const aluArities = {
   NEG: 1, ABS: 1, NOT: 1, SQRT: 1, EXP: 1, EXP2: 1, LOG: 1, LOG2: 1, LOG10: 1, LOG1P: 1, SIN: 1, COS: 1, TANH: 1, ERF: 1,
-  FLOOR: 1, TRUNC: 1, ROUND: 1, CAST: 1, BITCAST: 1,
+  FLOOR: 1, TRUNC: 1, ROUND: 1, CAST: 1, BITCAST: 1, WIDEN_HALF: 1,
   ADD: 2, SUB: 2, MUL: 2, DIV: 2, POW: 2, IDIV: 2, MOD: 2, FLOOR_DIV: 2, FLOOR_MOD: 2, MAX: 2, MIN: 2,
   AND: 2, OR: 2, XOR: 2, SHL: 2, SHR: 2, LT: 2, LE: 2, EQ: 2, NE: 2,
+  DOT_I16: 2, DOT_I8: 2, DOT_U8: 2, DOT_U7: 2,
   WHERE: 3, MUL_ADD: 3,
 } as const;
 

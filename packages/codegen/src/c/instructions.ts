@@ -1,5 +1,6 @@
 // The vector instructions that C has no operator for. They are assembly, since the headers of the intrinsics take longer
 // to read than a kernel takes to compile, and the built-in functions behind them differ from compiler to compiler.
+import type { DType } from "@weft/dtype";
 
 /** An operation on the vectors of floats `a`, `b` and `c`. */
 export type Instruction = "sqrt" | "floor" | "trunc" | "round" | "larger" | "smaller" | "mul_add";
@@ -46,10 +47,16 @@ export function maskedVariantsOf(access: "load" | "store", lanes: number, place:
   return [["defined(__AVX512F__)", `__asm__("${text}" : ${operands} : "k1");`]];
 }
 
+/** The same for a load into `value` of the integers of 8 or 16 bits at `place`, each widened to 32. */
+export function wideningVariantsOf({ kind, bits, lanes }: DType, place: string): Variant[] {
+  const text = `vpmov${kind === "signed" ? "s" : "z"}x${bits === 8 ? "b" : "w"}d %1, %0`;
+  const macro = lanes === 16 ? "AVX512F" : lanes === 8 ? "AVX2" : "AVX";
+  return [[`defined(__${macro}__)`, `__asm__("${text}" : "=${lanes === 16 ? "v" : "x"}"(value) : "m"(${place}));`]];
+}
+
 /** Lines that take the first variant which suits the processor, and otherwise the portable ones. */
-export const choosing = (variants: readonly Variant[], ...portable: readonly string[]): string[] => [
-  ...variants.flatMap(([condition, ...lines], i) => [`#${i === 0 ? "if" : "elif"} ${condition}`, ...lines]),
-  "#else",
-  ...portable,
-  "#endif",
-];
+export const choosing = (variants: readonly Variant[], ...portable: readonly string[]): string[] => {
+  if (variants.length === 0) return [...portable];
+  const chosen = variants.flatMap(([condition, ...lines], i) => [`#${i === 0 ? "if" : "elif"} ${condition}`, ...lines]);
+  return [...chosen, "#else", ...portable, "#endif"];
+};

@@ -2,13 +2,24 @@
 import { type DType, dtypes, vectorOf } from "@weft/dtype";
 import { type Code, call, enclosed, infix } from "../clike/code.js";
 import type { Expression, Statement } from "../program.js";
-import { choosing, maskedVariantsOf } from "./instructions.js";
+import { choosing, maskedVariantsOf, wideningVariantsOf } from "./instructions.js";
+import { PackedPrinter } from "./packed.js";
 import { tag } from "./scalar.js";
-import { VectorPrinter } from "./vector.js";
+
+/** The vector load whose float16s a node converts, if it does just that. */
+function halvesReadBy({ op, src: [words] }: Expression): Expression | undefined {
+  const read = op === "WIDEN_HALF" && words.op === "CAST" ? words.src[0] : undefined;
+  return read?.op === "LOAD" && read.dtype.bits === 16 && read.dtype.lanes > 1 ? read : undefined;
+}
 
 /** Prints the uses of buffers and locals. */
-export abstract class MemoryPrinter extends VectorPrinter {
+export abstract class MemoryPrinter extends PackedPrinter {
   protected override node(expression: Expression, sources: readonly Code[]): Code {
+    const halves = halvesReadBy(expression);
+    if (halves) {
+      const [memory, index] = halves.src;
+      return call(this.#halves(halves.dtype), infix(this.expression(memory), "+", this.#address(index)));
+    }
     if (expression.op !== "LOAD") return super.node(expression, sources);
     const { dtype, src } = expression;
     const [memory, index, mask] = sources;
@@ -48,9 +59,21 @@ export abstract class MemoryPrinter extends VectorPrinter {
 
   /** The type of a vector in memory, where it is aligned only as one lane is, and a bool is a byte. */
   #stored(dtype: DType): string {
-    const [lane, bytes] = dtype.kind === "bool" ? ["signed char", 1] : [this.type(dtype.element), 4];
+    const [lane, bytes] = dtype.kind === "bool" ? ["signed char", 1] : [this.type(dtype.element), dtype.bits / 8];
     const attributes = `__vector_size__(${bytes * dtype.lanes}), __aligned__(${bytes}), __may_alias__`;
     return this.helper(`stored_${tag(dtype)}`, (name) => `typedef ${lane} ${name} __attribute__((${attributes}));`);
+  }
+
+  #halves(dtype: DType): string {
+    const { lanes, element } = dtype;
+    return this.inline(`load_halves_${tag(dtype)}`, this.type(dtype), `const ${this.type(element)} *at`, () =>
+      choosing(
+        this.halfVariants(dtype, `*(const ${this.#stored(dtype)} *)at`, "m"),
+        `${this.type(dtype)} wide;`,
+        `for (int i = 0; i < ${lanes}; i++) wide[i] = ${this.widenOneHalf({ text: "at[i]" }).text};`,
+        "return wide;",
+      ),
+    );
   }
 
   #whole(access: "load" | "store", dtype: DType): string {
@@ -58,6 +81,13 @@ export abstract class MemoryPrinter extends VectorPrinter {
     const [name, isBool] = [`${access}_${tag(dtype)}`, dtype.kind === "bool"];
     if (access === "load") {
       const read = `*(const ${stored} *)at`;
+      if (dtype.bits < 32 && !isBool) {
+        return this.inline(name, type, `const ${element} *at`, () => [
+          `${type} value;`,
+          ...choosing(wideningVariantsOf(dtype, read), `value = __builtin_convertvector(${read}, ${type});`),
+          "return value;",
+        ]);
+      }
       const value = isBool ? `-__builtin_convertvector(${read}, ${type})` : read;
       return this.inline(name, type, `const ${element} *at`, () => `return ${value};`);
     }

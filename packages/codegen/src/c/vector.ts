@@ -1,5 +1,5 @@
 // Arithmetic on vectors of 32-bit lanes. A bool lane is all ones or all zeros, as C's comparisons make it.
-import { type DType, dtypes, limits, type Scalar, vectorOf } from "@weft/dtype";
+import { type DType, dtypes, isInteger, limits, type Scalar, vectorOf } from "@weft/dtype";
 import type { Op } from "@weft/uop";
 import { type Code, call, infix, prefix } from "../clike/code.js";
 import type { Expression } from "../program.js";
@@ -29,6 +29,8 @@ export abstract class VectorPrinter extends ScalarPrinter {
   protected override type(dtype: DType): string {
     const { element, lanes, kind, bits } = dtype;
     if (lanes === 1) return super.type(dtype);
+    // A narrow integer is widened as it is loaded.
+    if (bits < 32 && isInteger(dtype)) return this.type(vectorOf(dtypes.int32, lanes));
     if (bits !== 32 && kind !== "bool") this.unsupported(`the type ${dtype}`);
     const lane = super.type(kind === "bool" ? dtypes.int32 : element);
     return this.helper(tag(dtype), (name) => `typedef ${lane} ${name} __attribute__((__vector_size__(${4 * lanes})));`);

@@ -5,8 +5,9 @@ import { interning, isAlu, rewriter } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { CompileError } from "../errors.js";
 import { arithmeticRules } from "./arithmetic.js";
+import { dotRules } from "./dot.js";
 import { flooringRules } from "./flooring.js";
-import { halfRules, storeAsBits } from "./half.js";
+import { halfRules, storeAsBits, widenByInstructionRule, widenHalfRule } from "./half.js";
 import { quotientRules } from "./quotient.js";
 import { transcendentalRules } from "./transcendental.js";
 
@@ -42,13 +43,16 @@ function lacksOf(target: Target): Lacks {
     const needed = [
       ...(target.lowering?.rules ?? []),
       ...arithmeticRules(),
+      ...dotRules(),
+      widenHalfRule(),
       ...transcendentalRules(),
       ...flooringRules(),
     ].filter(({ pattern }) => pattern.ops?.some((op) => lacksOp(target, op)));
     const quotients = target.inexactFloats ? quotientRules() : [];
+    const widening = halves.includes(dtypes.float16) && !lacksOp(target, "WIDEN_HALF") ? [widenByInstructionRule()] : [];
     lacks = {
       halves,
-      matcher: new PatternMatcher([...quotients, ...halves.flatMap(halfRules), ...needed.map(sparing)]),
+      matcher: new PatternMatcher([...quotients, ...widening, ...halves.flatMap(halfRules), ...needed.map(sparing)]),
     };
     lacksByTarget.set(target, lacks);
   }

@@ -24,16 +24,27 @@ const roundOff = (bits: UOp, count: number): UOp =>
 /** The float32 for the 16-bit float whose bits are the low ones of an int32. */
 export function floatOfBits(bits: UOp, dtype: DType): UOp {
   if (dtype.element === dtypes.bfloat16) return bits.shl(16).bitcast(dtypes.float32);
-  const size = bits.and(0x7fff).shl(13);
-  // A denormal is read as if it had a leading 1, which is then taken off. No float32 denormal is needed on the way.
-  const denormal = size
-    .add(LEAST_NORMAL)
-    .bitcast(dtypes.float32)
-    .sub(2 ** -14);
-  const normal = size.lt(31 << 23).where(size.add(REBIAS), size.or(INFINITY));
-  const unsigned = size.lt(1 << 23).where(denormal.bitcast(dtypes.int32), normal);
-  return unsigned.or(bits.and(0x8000).shl(16)).bitcast(dtypes.float32);
+  // With ones above it, the exponent of an infinity or a NaN is float32's own. The ones also cover the sign.
+  const raised = bits.and(0xffff).shl(13).or(0x70000000);
+  const normal = raised.bitcast(dtypes.float32).mul(2 ** -112);
+  // A denormal has been read as if it had a leading 1, which is taken off. No float32 denormal is needed on the way.
+  const denormal = normal.add(normal).sub(2 ** -14);
+  const size = denormal.lt(normal).where(denormal, normal);
+  return UOp.of("BITCAST", bits.dtype, [size], "any-nan").or(bits.and(0x8000).shl(16)).bitcast(dtypes.float32);
 }
+
+/** WIDEN_HALF, which alone has to keep a NaN's payload. */
+export const widenHalfRule = (): Rule =>
+  rule("widen-half-by-bits", UPat.var("x", dtypes.int32).alu("WIDEN_HALF"), ({ x }) => {
+    const quietNaN = x.and(0x3ff).shl(13).or(0x7fc00000).or(x.and(0x8000).shl(16));
+    return x.and(0x7fff).le(0x7c00).where(floatOfBits(x, dtypes.float16).bitcast(x.dtype), quietNaN);
+  });
+
+/** For a target that has WIDEN_HALF, the rule that comes before those for float16. */
+export const widenByInstructionRule = (): Rule =>
+  rule("float16-widen-by-instruction", UPat.var("x", dtypes.float16).cast().named("node"), ({ node, x }) =>
+    bitsOf(x).alu("WIDEN_HALF").bitcast(dtypes.float32).cast(node.dtype),
+  );
 
 /** An int32 whose low bits are those of the 16-bit float nearest to a float32. */
 export function roundToBits(x: UOp, dtype: DType): UOp {

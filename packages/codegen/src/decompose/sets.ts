@@ -2,8 +2,9 @@
 import { dtypes } from "@weft/dtype";
 import { PatternMatcher } from "@weft/uop";
 import { arithmeticRules } from "./arithmetic.js";
+import { dotRules } from "./dot.js";
 import { flooringRules } from "./flooring.js";
-import { halfRules } from "./half.js";
+import { halfRules, widenByInstructionRule, widenHalfRule } from "./half.js";
 import { narrowRules } from "./narrow.js";
 import { quotientRules } from "./quotient.js";
 import { transcendentalRules } from "./transcendental.js";
@@ -21,6 +22,8 @@ export interface Decompositions {
   readonly transcendental: PatternMatcher;
   /** Arithmetic on float16 and bfloat16 in float32. */
   readonly half: PatternMatcher;
+  /** The dot products and WIDEN_HALF from shifts and products, and float16's conversion from WIDEN_HALF. */
+  readonly packed: PatternMatcher;
   /** Arithmetic on 8-bit and 16-bit integers in int32. */
   readonly narrow: PatternMatcher;
   /** Arithmetic on 64-bit integers in pairs of uint32. */
@@ -36,6 +39,7 @@ export function decompositions(): Decompositions {
     quotient: new PatternMatcher(quotientRules()),
     transcendental: new PatternMatcher(transcendentalRules()),
     half: new PatternMatcher([float16, bfloat16].flatMap(halfRules)),
+    packed: new PatternMatcher([...dotRules(), widenHalfRule(), widenByInstructionRule()]),
     narrow: new PatternMatcher([int8, int16, uint8, uint16].flatMap(narrowRules)),
     wide: new PatternMatcher([int64, uint64].flatMap(wideRules)),
   };

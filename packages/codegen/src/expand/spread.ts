@@ -22,6 +22,12 @@ export function hasVectorForm(vectors: Vectors, { op, dtype, src }: UOp): boolea
   return [dtype, ...src.map((source) => source.dtype)].every((type) => vectors.dtypes.includes(type));
 }
 
+/** Whether a node is a cast of a narrow load that a target's vectors do as one, if the load is dense. */
+export function isWideningLoad(vectors: Vectors, { op, dtype, src: [source] }: UOp): boolean {
+  if (op !== "CAST" || source.op !== "LOAD" || source.src.length > 2) return false;
+  return vectors?.widens?.includes(source.dtype) === true && vectors.dtypes.includes(dtype);
+}
+
 /** The values and statements of one binder, across the turns of one of its ranges. */
 class Spread {
   readonly #turns: number[];
@@ -142,6 +148,11 @@ class Spread {
       return op === "LOAD"
         ? load(memory, first, this.#mask(mask), lanes)
         : store(memory, first, this.#vector(src[2]), this.#mask(mask));
+    }
+    if (isWideningLoad(this.vectors, node)) {
+      const [memory, index] = src[0].src;
+      if (memory.dependsOn(this.range) || strideOf(index, this.range) !== 1) return undefined;
+      return load(memory, this.copies(index)[0], undefined, lanes).cast(node.dtype);
     }
     if (src[0]?.dtype === dtypes.index) return this.#vectorizeIndexUse(node);
     if (!hasVectorForm(this.vectors, node)) return undefined;

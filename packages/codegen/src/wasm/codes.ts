@@ -21,6 +21,8 @@ export const SELECT = 0x1b;
 
 /** SIMD instructions that load and store, by their numbers. */
 export const V128_LOAD = 0;
+export const LOAD16X4_SIGNED = 3;
+export const LOAD16X4_UNSIGNED = 4;
 export const LOAD32_SPLAT = 9;
 export const V128_STORE = 11;
 export const LOAD8_LANE = 84;
@@ -32,15 +34,19 @@ export const LOAD32_ZERO = 92;
 /** Other SIMD instructions, by their numbers. */
 export const SHUFFLE = 13;
 export const BITSELECT = 82;
+export const EXTEND_SIGNED_BYTES = 135;
 export const EXTEND_BYTES = 137;
 export const NEGATE = 161;
 export const BITMASK = 164;
+export const EXTEND_SIGNED_HALVES = 167;
 export const EXTEND_HALVES = 169;
+export const DOT_I16 = 186;
 export const PMIN = 234;
 export const PMAX = 235;
 export const TRUNC_SAT = 248;
 export const CONVERT = 250;
 export const RELAXED_MADD = 261;
+export const RELAXED_DOT_ADD = 275;
 
 /** The parameters of a kernel's function, and the first local that is no parameter. */
 export const ARGUMENTS = 0;

@@ -3,6 +3,7 @@ import { type DType, dtypes, isInteger } from "@weft/dtype";
 import { CompileError } from "../errors.js";
 import type { Expression, Program, Statement } from "../program.js";
 import { ARGUMENTS, BR, BR_IF, END, FIRST_LOCAL, I32, IF, LAST, LOOP, POINT, SCRATCH, V128, VOID } from "./codes.js";
+import { dot, dotAndAdd } from "./dot.js";
 import { type Code, constant, flatten, get, i32, set, type Temporary, tee, valueType } from "./encoding.js";
 import { buildVector, extractLane } from "./lanes.js";
 import { load, loadAt, place, store } from "./memory.js";
@@ -160,7 +161,9 @@ class FunctionWriter {
   #expression(expression: Expression): Code {
     const node = expression.cases;
     const { kind, bits, lanes } = node.dtype;
-    const fits = lanes === 1 ? bits >= (kind === "float" ? 32 : 8) : lanes === 4 && (bits === 32 || kind === "bool");
+    const isWidened = (node.op === "LOAD" || node.op === "VARIABLE") && bits < 32 && kind !== "float";
+    const fitsLanes = bits === 32 || kind === "bool" || isWidened;
+    const fits = lanes === 1 ? bits >= (kind === "float" ? 32 : 8) : lanes === 4 && fitsLanes;
     if (!fits) this.#fail(`it has no type ${node.dtype}`);
     switch (node.op) {
       case "CONST": {
@@ -178,7 +181,10 @@ class FunctionWriter {
       case "ID":
         return this.#fail("it has no workgroups, and so no ID");
       default: {
-        const code = lanes > 1 ? vectorAlu(node, this.#temporary, this.relaxedSimd) : scalarAlu(node, this.#temporary);
+        const code =
+          dot(node, this.relaxedSimd) ??
+          dotAndAdd(node, this.relaxedSimd) ??
+          (lanes > 1 ? vectorAlu(node, this.#temporary, this.relaxedSimd) : scalarAlu(node, this.#temporary));
         return code ?? this.#fail(`it has no ${node.op} on ${node.dtype}`);
       }
     }

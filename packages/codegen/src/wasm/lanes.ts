@@ -12,7 +12,8 @@ export interface Place {
   readonly immediate: Code;
 }
 
-const splat = ({ kind }: DType): Code => simd(kind === "float" ? 19 : 17);
+/** Makes a vector of the scalar on the stack. */
+export const splat = ({ kind }: DType): Code => simd(kind === "float" ? 19 : 17);
 
 /** Takes a lane from the vector on the stack. */
 export const extractLane = ({ kind }: DType, lane: number): Code => [

@@ -7,9 +7,13 @@ import {
   END,
   EXTEND_BYTES,
   EXTEND_HALVES,
+  EXTEND_SIGNED_BYTES,
+  EXTEND_SIGNED_HALVES,
   I32,
   IF,
   LOAD8_LANE,
+  LOAD16X4_SIGNED,
+  LOAD16X4_UNSIGNED,
   LOAD32_LANE,
   LOAD32_ZERO,
   NEGATE,
@@ -50,7 +54,16 @@ function pack(value: Expression): Code {
   return [value, simd(NEGATE), constant(value.dtype, 0), shuffleBytes(LANES.map(() => [0, 4, 8, 12]))];
 }
 
+/** Loads four narrow integers, each into a lane of 32 bits. */
+function loadWidened({ kind, bits }: DType, immediate: Code): Code {
+  const isSigned = kind === "signed";
+  if (bits === 16) return [simd(isSigned ? LOAD16X4_SIGNED : LOAD16X4_UNSIGNED), immediate];
+  const extensions = isSigned ? [EXTEND_SIGNED_BYTES, EXTEND_SIGNED_HALVES] : [EXTEND_BYTES, EXTEND_HALVES];
+  return [simd(LOAD32_ZERO), immediate, extensions.map(simd)];
+}
+
 function loadWhole(dtype: DType, immediate: Code): Code {
+  if (dtype.lanes > 1 && dtype.bits < 32 && !isPacked(dtype)) return loadWidened(dtype, immediate);
   if (dtype.lanes > 1) return [simd(isPacked(dtype) ? LOAD32_ZERO : V128_LOAD), immediate];
   if (dtype.bits >= 32) return [0x28 + I32 - valueType(dtype), immediate];
   return [(dtype.bits === 8 ? 0x2c : 0x2e) + Number(dtype.kind !== "signed"), immediate];

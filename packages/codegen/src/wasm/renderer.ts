@@ -29,7 +29,10 @@ export interface WasmCode extends Partial<Rendered> {
 
 /** Options for `wasmRenderer`. */
 export interface WasmRendererOptions {
-  /** Whether MUL_ADD on vectors is the relaxed, usually fused, instruction. By default, if this engine has it. */
+  /**
+   * Whether to use the relaxed instructions: the usually fused MUL_ADD on vectors, and DOT_U7. By default, if this engine
+   * has them.
+   */
   readonly relaxedSimd?: boolean;
 }
 
@@ -39,18 +42,20 @@ function hasRelaxedSimd(): boolean {
   return typeof WebAssembly === "object" && WebAssembly.validate(encodeModule("probe", [V128], body));
 }
 
-function wasmTarget(): Target {
+function wasmTarget(relaxedSimd: boolean): Target {
   const { bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64 } = dtypes;
   // biome-ignore format: a table
   const ops: AluOp[] = [
     "NEG", "ABS", "NOT", "SQRT", "FLOOR", "TRUNC", "ROUND", "ADD", "SUB", "MUL", "DIV", "MAX", "MIN",
     "AND", "OR", "XOR", "SHL", "SHR", "LT", "LE", "EQ", "NE", "WHERE", "MUL_ADD", "CAST", "BITCAST",
+    "DOT_I16",
   ];
+  if (relaxedSimd) ops.push("DOT_U7");
   return {
     dtypes: [bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64],
     ops: [...ops, "IDIV", "MOD"],
     // x86 has sixteen vector registers, of which engines keep two for themselves.
-    vectors: { lanes: 4, dtypes: [float32, int32, uint32, bool], ops: [...ops, "SIN", "COS"], registers: 14 },
+    vectors: { lanes: 4, dtypes: [float32, int32, uint32, bool], ops: [...ops, "SIN", "COS"], widens: [int8, int16, uint8, uint16], registers: 14 },
     maxBuffers: 256,
     maxLocalBytes: 4 * 2 ** 20,
     writes: "anywhere",
@@ -62,7 +67,7 @@ function wasmTarget(): Target {
 export function wasmRenderer({ relaxedSimd = hasRelaxedSimd() }: WasmRendererOptions = {}): Renderer<WasmCode> {
   return {
     name: "wasm",
-    target: wasmTarget(),
+    target: wasmTarget(relaxedSimd),
     render: (program) => ({ binary: encodeProgram(program, relaxedSimd) }),
   };
 }

@@ -34,7 +34,7 @@ function cast(from: DType, to: DType): Code {
   if (to.kind === "bool") return [constant(from, 0), instruction("NE", from)];
   if (from.kind === "bool") return [constant(to, 1), instruction("AND", from)];
   if (from.kind === "float") return simd(TRUNC_SAT + Number(to.kind === "unsigned"));
-  return to.kind === "float" ? simd(CONVERT + Number(from.kind === "unsigned")) : [];
+  return to.kind === "float" ? simd(CONVERT + Number(from.element === dtypes.uint32)) : [];
 }
 
 function where([condition, then, otherwise]: readonly Expression[]): Code {

@@ -88,6 +88,8 @@ export class ArithmeticPrinter extends CLikePrinter {
       case "MUL_ADD":
         if (isFloat) return call("fma", ...sources);
         break;
+      case "DOT_I8":
+        return this.#dot(dtype, first, second);
       case "EQ":
       case "NE":
         if (isFloat && src[0].equals(src[1])) return this.#isNaN(first, src[0].dtype, op === "NE");
@@ -116,6 +118,13 @@ export class ArithmeticPrinter extends CLikePrinter {
       return `(${parameters}) -> ${this.type(to)} {\n  ${lines.join("\n  ")}\n}`;
     });
     return call(identifier, ...operands);
+  }
+
+  #dot(dtype: DType, a: Code, b: Code): Code {
+    const inLane = (lane: string): string => `dot4I8Packed(u32(a${lane}), u32(b${lane}))`;
+    const lanes = dtype.lanes === 1 ? [""] : Array.from({ length: dtype.lanes }, (_, lane) => `[${lane}]`);
+    const define = (T: string): string[] => [`a: ${T}, b: ${T}`, `return ${T}(${lanes.map(inLane).join(", ")});`];
+    return this.#formula("dot_i8", dtype, dtype, define, a, b);
   }
 
   #shiftCount(count: Expression, code: Code): Code {

@@ -32,6 +32,8 @@ export interface WgslRendererOptions {
   readonly maxThreads?: number;
   /** Whether it has the feature `shader-f16`. */
   readonly f16?: boolean;
+  /** Whether its WGSL has the language feature `packed_4x8_integer_dot_product`. */
+  readonly packedDot?: boolean;
   /** Set if it has the feature `subgroups`. */
   readonly subgroups?: {
     readonly minSize: number;
@@ -59,6 +61,7 @@ function wgslTarget(options: WgslRendererOptions): Target {
     "NEG", "ABS", "NOT", "SQRT", "EXP", "TANH", "FLOOR", "TRUNC", "ROUND", "ADD", "SUB", "MUL", "DIV", "IDIV", "MOD",
     "MAX", "MIN", "AND", "OR", "XOR", "SHL", "SHR", "LT", "LE", "EQ", "NE", "WHERE", "MUL_ADD", "CAST", "BITCAST",
   ];
+  if (options.packedDot) ops.push("DOT_I8");
   return {
     dtypes: types,
     boolInMemory: false,

@@ -8,7 +8,7 @@ import { type Check, upTo } from "../case.js";
 import { byLowering, directly } from "../tables/methods.js";
 import { type Method, type Table, tableCases } from "../tables/table.js";
 import { isTranscendental } from "../tables/tolerance.js";
-import { distinct, edgesOf } from "../tables/values.js";
+import { distinct, edgesOf, PACKED_WORDS } from "../tables/values.js";
 
 const operandsOf = (dtype: DType): UOp[] => ["a", "b", "c"].map((name) => named(name, dtype));
 
@@ -17,14 +17,18 @@ const opsOn = (dtype: DType): AluOp[] => aluOps.filter((op) => isDefinedOn(op, d
 /** Each operation on every pair of the type's edges. */
 function arithmetic(dtype: DType, ops: readonly AluOp[], { inexactFloats }: Target): Table {
   const [a, b] = operandsOf(dtype);
-  const values = edgesOf(dtype, inexactFloats);
+  const values = distinct(dtype, [...edgesOf(dtype, inexactFloats), ...(dtype === dtypes.int32 ? PACKED_WORDS : [])]);
   const length = values.length ** 2;
+  const firsts = values.flatMap((value) => values.map(() => value));
+  const rowOf = (op: AluOp): UOp => {
+    if (op === "WHERE") return named("p", dtypes.bool).where(a, b);
+    return op === "DOT_U7" ? named("small", dtype).alu(op, b) : a.alu(op, ...[b, a].slice(0, arityOf(op) - 1));
+  };
   return {
-    rows: ops.map((op) =>
-      op === "WHERE" ? named("p", dtypes.bool).where(a, b) : a.alu(op, ...[b, a].slice(0, arityOf(op) - 1)),
-    ),
+    rows: ops.map(rowOf),
     columns: {
-      a: values.flatMap((value) => values.map(() => value)),
+      a: firsts,
+      ...(ops.includes("DOT_U7") && { small: firsts.map((word) => Number(word) & 0x7f7f7f7f) }),
       b: values.flatMap(() => values),
       p: upTo(length, (i) => Number(i % 3 === 1)),
     },

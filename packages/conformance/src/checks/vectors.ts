@@ -1,6 +1,6 @@
 // Making vectors, taking them apart, and moving them to and from memory.
 import type { Target } from "@weft/codegen";
-import { type DType, dtypes, vectorOf } from "@weft/dtype";
+import { convert, type DType, dtypes, limits, vectorOf } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import {
   assign,
@@ -88,6 +88,25 @@ export function vectorChecks(target: Target): Check[] {
           ),
         ]),
       lacks,
+    ),
+    writtenCheck(
+      "vectors: widening loads",
+      () =>
+        (target.vectors?.widens ?? []).flatMap((narrow) => {
+          const { min, max } = limits(narrow);
+          const elements = values.map((value) => (value % 2 ? Number(min) + value : Number(max) - value));
+          return types.map((dtype): Written => {
+            const out = elements.slice(lanes - 1, 2 * lanes - 1).map((value) => Number(convert(dtype, value)));
+            const contract = "A cast of a load of narrow integers extends each by its own sign, from any address.";
+            return {
+              ...byLane(dtype, contract, out, declare("v", loaded(narrow, n).cast(dtype))),
+              subject: `${vectorOf(narrow, lanes)} to ${dtype}`,
+              types: { out: dtype, a: narrow },
+              inputs: { a: elements },
+            };
+          });
+        }),
+      !target.vectors?.widens && "widening loads",
     ),
     writtenCheck(
       "vectors: stores",

@@ -47,6 +47,11 @@ const CONTRACTS: Partial<Record<Op, string>> = {
   WHERE: "WHERE gives its second source where the first is true, and otherwise its third.",
   CAST: "An integer wraps, or rounds once to a float. A float truncates and saturates to an integer, and NaN gives 0.",
   BITCAST: "BITCAST keeps the bits.",
+  DOT_I16: "DOT_I16 sums the products of the two int16 in each word, and wraps.",
+  DOT_I8: "DOT_I8 sums the products of the four int8 in each word, without saturating.",
+  DOT_U8: "DOT_U8 sums the products of four uint8 in the first word and four int8 in the second, without saturating.",
+  DOT_U7: "DOT_U7 sums the products of four bytes below 128 in the first word and four int8 in the second.",
+  WIDEN_HALF: "WIDEN_HALF gives the bits of the float32 for a word's low float16. A NaN becomes quiet.",
   CONST: "A constant is exact, and has its node's type.",
 };
 const NESTED = "Each operation is right by itself. Nested, each must still be grouped, wrapped and rounded by itself.";

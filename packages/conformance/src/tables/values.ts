@@ -10,6 +10,9 @@ const FLOATS = [3, 1.5, -2.5, 1, -1, 0, 0.1, 0.5, -7.75, 127.5, -129, 255.5, 256
 const HUGE = [2 ** 31, -(2 ** 31), 2 ** 32, 1.5e12, -1.5e12, 2 ** 63, -(2 ** 63), 1.5 * 2 ** 63, 2 ** 64, -1e30];
 const SPECIAL = [-0, Number.NaN, Infinity, -Infinity, 2 ** -24, -3e-6, 2 ** -130];
 
+/** Words at whose fields a dot product saturates if it can, and the bits of float16's infinity and of a signalling NaN. */
+export const PACKED_WORDS: readonly number[] = [0x80808080, 0x80008000, 0x7f7f7f7f, 0x7c00, 0xfc01];
+
 /** The values, as the type has them, each once. */
 export function distinct(dtype: DType, wanted: readonly Scalar[]): Scalar[] {
   const values = wanted.map((value) => convert(dtype, value));

@@ -1,7 +1,7 @@
 // `execAlu` as terms.
 import { convert, type DType, dtypes, limits } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
-import { isCommutative, isComparison } from "@weft/uop/internal";
+import { type DotOp, isCommutative, isComparison, isDot, packingOf } from "@weft/uop/internal";
 import { floats, rounded, workingTypeOf } from "./float.js";
 import { booleans, call, ite, type Term, type Theory, Unsupported } from "./theory.js";
 import { bitVectors, integers, widthOf, wrapped } from "./whole.js";
@@ -45,6 +45,7 @@ export class Alu {
     const [a, b, c] = isCommutative(op) && terms[0] < terms[1] ? [terms[1], terms[0], terms[2]] : terms;
     if (op === "CAST" && to === from) return a;
     if (op === "MUL_ADD") return this.apply("ADD", to, to, [this.apply("MUL", to, to, [a, b]), c]);
+    if (isDot(op)) return this.dot(op, a, b);
     if (op === "NE") return this.apply("NOT", to, to, [this.apply("EQ", to, from, [a, b])]);
     if (from.kind === "float") {
       const [working, positive] = [workingTypeOf(from), this.negated.get(a)];
@@ -64,6 +65,20 @@ export class Alu {
     }
     if (op === "NEG") this.negated.set(result, a);
     return result;
+  }
+
+  private dot(op: DotOp, a: Term, b: Term): Term {
+    const { int32 } = dtypes;
+    const { bits, isSigned } = packingOf(op);
+    const number = (value: number): Term => this.theory(int32).constant(value);
+    const on = (each: AluOp, ...terms: Term[]): Term => this.apply(each, int32, int32, terms);
+    const field = (word: Term, start: number, keepsSign: boolean): Term =>
+      keepsSign
+        ? on("SHR", on("SHL", word, number(32 - bits - start)), number(32 - bits))
+        : on("AND", on("SHR", word, number(start)), number(2 ** bits - 1));
+    const starts = Array.from({ length: 32 / bits }, (_, position) => position * bits);
+    const products = starts.map((start) => on("MUL", field(a, start, isSigned), field(b, start, true)));
+    return products.reduce((sum, product) => on("ADD", sum, product));
   }
 
   /** A bitwise operation with a sign mask is a choice, which spares integers the trip through bits. */
