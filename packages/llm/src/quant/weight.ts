@@ -1,0 +1,34 @@
+import { type BlockFormat, type MatrixBytes, PackedMatrix } from "@weft/nn";
+import type { Tensor } from "@weft/tensor";
+import { GgufError } from "../errors.js";
+import type { GgmlType } from "../gguf/types.js";
+import { GGML_FORMATS } from "./formats.js";
+
+/** One tensor of a GGUF file. */
+export interface StoredWeight {
+  /** For errors. */
+  readonly name?: string;
+  readonly type: GgmlType;
+  /** `[rows, columns]`. */
+  readonly shape: readonly number[];
+  readonly bytes: MatrixBytes;
+}
+
+/** The options of `loadWeight`. */
+export interface LoadWeightOptions {
+  readonly device?: Tensor["device"] | undefined;
+  /** Formats for types that weft lacks, or in place of its own. */
+  readonly formats?: { readonly [Type in GgmlType]?: BlockFormat } | undefined;
+}
+
+/** Packs a matrix of a GGUF file on a device. */
+export async function loadWeight(weight: StoredWeight, { device, formats }: LoadWeightOptions = {}): Promise<PackedMatrix> {
+  const { name = "the tensor", type, shape, bytes } = weight;
+  const known = { ...GGML_FORMATS, ...formats };
+  const format = Object.hasOwn(known, type) ? known[type] : undefined;
+  if (!format) {
+    const types = Object.keys(known).join(", ");
+    throw new GgufError(`loadWeight: ${name} has the type ${type}, for which there is no format. There are ${types}`);
+  }
+  return PackedMatrix.load(format, bytes, { shape, device });
+}

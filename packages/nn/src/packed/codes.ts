@@ -1,0 +1,120 @@
+// Codes of 1 to 8 bits in int32 words, arranged so that a shift and a mask give four of them as a word of bytes.
+//
+// A run of 32 codes of one row is eight such words of bytes. Word `j` of a group of `4 * n` codes has the codes `j`,
+// `j + n`, `j + 2 * n` and `j + 3 * n`, so that activations are packed to match from whole vectors. The bits of a code are
+// cut into planes of 8, 4, 2 and 1 bits, and a plane of `b` bits keeps its part of the eight words in `b` words.
+import { arange, cat, ones, type Tensor } from "@weft/tensor";
+import { contract } from "@weft/tensor/extend";
+
+/** How many codes of one row are packed together. */
+export const RUN = 32;
+
+/** The word with a value in each byte. */
+export const inEachByte = (value: number): number => Math.imul(value, 0x01010101);
+
+/** The word with a value in each half. */
+const inEachHalf = (value: number): number => Math.imul(value, 0x00010001);
+
+/** `0, step, 2 * step` and so on, with `trailing` dimensions of size 1 after them. */
+export function steps({ device }: Tensor, count: number, step: number, trailing: number): Tensor {
+  return arange(0, count, { dtype: "int32", device })
+    .mul(step)
+    .reshape([count, ...Array<number>(trailing).fill(1)]);
+}
+
+/** Some of a code's bits. `start` is the lowest of them, and also the first of the plane's words in a run. */
+interface Plane {
+  readonly start: number;
+  readonly width: number;
+}
+
+function planesOf(bits: number): Plane[] {
+  const widths = [8, 4, 2, 1].filter((width) => bits & width);
+  return widths.map((width) => ({ start: bits & -(2 * width), width }));
+}
+
+/** Codes `[tiles, blocks, blockSize, tileRows]` as words `[tiles, blocks, runs, bits, tileRows]`. */
+export function packCodes(codes: Tensor, bits: number, groupSize: number): Tensor {
+  const [tiles, blocks, blockSize, tileRows] = codes.size();
+  const runs = Number(blockSize) / RUN;
+  const bytes = codes
+    .to("int32")
+    .reshape([tiles, blocks, -1, 4, groupSize / 4, tileRows])
+    .transpose(3, 4);
+  const planes = planesOf(bits).map(({ start, width }) => {
+    const fields = bytes
+      .bitwiseRightShift(start)
+      .bitwiseAnd(2 ** width - 1)
+      .reshape([tiles, blocks, runs, width, 8 / width, 4, tileRows]);
+    const shifts = steps(codes, 8 / width, width, 2).add(steps(codes, 4, 8, 1));
+    return joined(fields, shifts, [4, 5]).reshape([tiles, blocks, runs, width, tileRows]);
+  });
+  return planes.length === 1 ? planes[0] : cat(planes, { dim: 3 });
+}
+
+/** A sum of int32 whose dimensions keep size 1. Unlike `sum`, it spends nothing on a check for overflow. */
+function wrappingSum(x: Tensor, dims: readonly number[]): Tensor {
+  const shape = x.size().map(() => 1);
+  return contract(x, ones(shape, { dtype: "int32", device: x.device }), dims);
+}
+
+/** Fields that do not overlap, each shifted left and all joined along some dimensions, which keep size 1. */
+export function joined(fields: Tensor, shifts: Tensor, dims: readonly number[]): Tensor {
+  return wrappingSum(fields.bitwiseLeftShift(shifts), dims);
+}
+
+/** The words of bytes that a table gives for words of codes, raised by 128. It is a tree of selects on all four at once. */
+function lookUp(codes: Tensor, table: readonly number[]): Tensor {
+  let choices: (Tensor | number)[] = table.map((value) => inEachByte(value + 128));
+  for (let bit = 0; choices.length > 1; bit++) {
+    const bits = codes.bitwiseRightShift(bit).bitwiseAnd(inEachByte(1));
+    const isSet = bits.bitwiseLeftShift(8).sub(bits);
+    const evens = choices.filter((_, code) => code % 2 === 0);
+    const odds = choices.filter((_, code) => code % 2 === 1);
+    choices = evens.map((even, pair) => isSet.bitwiseAnd(difference(even, odds[pair])).bitwiseXor(even));
+  }
+  // A cast, since a table has at least two entries.
+  return choices[0] as Tensor;
+}
+
+function difference(a: Tensor | number, b: Tensor | number): Tensor | number {
+  if (typeof a !== "number") return a.bitwiseXor(b);
+  return typeof b === "number" ? a ^ b : b.bitwiseXor(a);
+}
+
+/** What the unpacking of codes needs to know. A table is empty if there is none. */
+interface Codes {
+  readonly codes: Tensor;
+  readonly bits: number;
+  readonly table: readonly number[];
+  readonly groupSize: number;
+}
+
+/** One plane's words, each shifted down to each of its fields, as `[tiles, blocks, groups, 1, words, tileRows]`. */
+function shiftedPlane({ codes, groupSize }: Codes, { start, width }: Plane): Tensor {
+  const [tiles, blocks, , , tileRows] = codes.size();
+  return codes
+    .narrow(3, start, width)
+    .unsqueeze(4)
+    .bitwiseRightShift(steps(codes, 8 / width, width, 1))
+    .reshape([tiles, blocks, -1, 1, groupSize / 4, tileRows]);
+}
+
+/** The codes as words of bytes, `[tiles, blocks, groups, 1, words, tileRows]`. A table's values are raised by 128. */
+export function inBytes(packed: Codes): Tensor {
+  const parts = planesOf(packed.bits).map((plane) => {
+    const fields = shiftedPlane(packed, plane).bitwiseAnd(inEachByte(2 ** plane.width - 1));
+    return plane.start > 0 ? fields.bitwiseLeftShift(plane.start) : fields;
+  });
+  const codes = parts.reduce((low, high) => low.bitwiseOr(high));
+  return packed.table.length > 0 ? lookUp(codes, packed.table) : codes;
+}
+
+/** The same as words of two int16, `[tiles, blocks, groups, 2, words, tileRows]`: the even bytes, and then the odd. */
+export function inHalves(packed: Codes): Tensor {
+  const [plane, ...others] = planesOf(packed.bits);
+  // With a single plane, one mask takes a code out and also clears the byte above it.
+  const isPlain = others.length === 0 && packed.table.length === 0;
+  const words = isPlain ? shiftedPlane(packed, plane) : inBytes(packed);
+  return words.bitwiseRightShift(steps(words, 2, 8, 2)).bitwiseAnd(inEachHalf(isPlain ? 2 ** plane.width - 1 : 255));
+}

@@ -1,0 +1,43 @@
+// A packed matrix's values. They are lazy, so a product that takes them as a factor decodes them on their way in.
+import type { Tensor } from "@weft/tensor";
+import { gatherAlong } from "@weft/tensor/extend";
+import { inBytes, steps } from "./codes.js";
+import { mapTensors, type Packed, type PackedCodes } from "./layout.js";
+
+/** The product of some factors, in float32. */
+export const productOf = (factors: readonly Tensor[]): Tensor =>
+  factors.map((factor) => factor.to("float32")).reduce((product, factor) => product.mul(factor));
+
+/** What to take from the bytes that `inBytes` gives, to have `code - zero`. */
+export function zeroOf({ zero, table }: PackedCodes, raised = table.length > 0 ? 128 : 0): Tensor | number {
+  return typeof zero === "number" ? zero + raised : zero.to("float32").add(raised);
+}
+
+function decodeCodes(packed: PackedCodes): Tensor {
+  const words = inBytes(packed);
+  const [tiles, blocks, groups, , , tileRows] = words.size();
+  const codes = words
+    .bitwiseRightShift(steps(words, 4, 8, 2))
+    .bitwiseAnd(255)
+    .to("float32")
+    .reshape([tiles, blocks, groups, packed.groupSize, tileRows]);
+  const zero = zeroOf(packed);
+  const scaled = codes.sub(typeof zero === "number" ? zero : zero.unsqueeze(3)).mul(productOf(packed.scale).unsqueeze(3));
+  return (packed.offset.length > 0 ? scaled.add(productOf(packed.offset).unsqueeze(3)) : scaled).flatten(1, 3);
+}
+
+/** The values in float32, as `[tiles, columns, tileRows]`. */
+export const decode = (packed: Packed): Tensor => ("values" in packed ? packed.values.to("float32") : decodeCodes(packed));
+
+/** The values in float32, as `[rows, columns]`, with the rows that fill the last tile. */
+export const decodeRows = (packed: Packed): Tensor => decode(packed).transpose(1, 2).flatten(0, 1);
+
+/** The rows that a vector of int32 names, each as a tile of its own. */
+export function selectRows(packed: Packed, index: Tensor): Packed {
+  return mapTensors(packed, (tensor) => {
+    const inner = tensor.shape.slice(1, -1);
+    const rows = tensor.permute([0, inner.length + 1, ...inner.map((_, axis) => axis + 1)]).flatten(0, 1);
+    const at = index.reshape([index.size(0), ...inner.map(() => 1)]).expand([index.size(0), ...inner]);
+    return gatherAlong(rows, 0, at).unsqueeze(-1);
+  });
+}
