@@ -18,6 +18,9 @@ const B: Code = { text: "b" };
 
 const returning = ({ text }: Code): string => `return ${text};`;
 
+/** The type of the lanes that hold a vector. A narrow integer is widened as it is loaded. */
+const heldAs = (dtype: DType): DType => (dtype.bits < 32 && isInteger(dtype) ? vectorOf(dtypes.int32, dtype.lanes) : dtype);
+
 /** The constant that every lane holds, if there is one. */
 function uniformValue(node: Expression): Scalar | undefined {
   const isUniform = node.is("VECTOR") && node.src.every((lane) => lane.equals(node.src[0]));
@@ -29,8 +32,7 @@ export abstract class VectorPrinter extends ScalarPrinter {
   protected override type(dtype: DType): string {
     const { element, lanes, kind, bits } = dtype;
     if (lanes === 1) return super.type(dtype);
-    // A narrow integer is widened as it is loaded.
-    if (bits < 32 && isInteger(dtype)) return this.type(vectorOf(dtypes.int32, lanes));
+    if (heldAs(dtype) !== dtype) return this.type(heldAs(dtype));
     if (bits !== 32 && kind !== "bool") this.unsupported(`the type ${dtype}`);
     const lane = super.type(kind === "bool" ? dtypes.int32 : element);
     return this.helper(tag(dtype), (name) => `typedef ${lane} ${name} __attribute__((__vector_size__(${4 * lanes})));`);
@@ -56,7 +58,7 @@ export abstract class VectorPrinter extends ScalarPrinter {
         if (src[0].dtype.lanes === 1) return super.node(expression, sources);
         return this.#selfSelect(expression, b, c) ?? this.#select(dtype, a, b, c);
       case "CAST":
-        return this.#convert(src[0].dtype, dtype, a);
+        return this.#convert(heldAs(src[0].dtype), dtype, a);
       case "BITCAST":
         return this.as(dtype, src[0].dtype.kind === "float" && !node.arg ? this.#withPlainNaN(src[0].dtype, a) : a);
       default: {

@@ -1,5 +1,5 @@
 // Arithmetic on vectors of four 32-bit lanes. A bool lane is all ones or all zeros, so it orders as an unsigned one.
-import { type DType, dtypes } from "@weft/dtype";
+import { type DType, dtypes, isInteger, vectorOf } from "@weft/dtype";
 import type { Op } from "@weft/uop";
 import type { Expression } from "../program.js";
 import { BITSELECT, CONVERT, PMAX, PMIN, RELAXED_MADD, SELECT, TRUNC_SAT, V128 } from "./codes.js";
@@ -34,7 +34,7 @@ function cast(from: DType, to: DType): Code {
   if (to.kind === "bool") return [constant(from, 0), instruction("NE", from)];
   if (from.kind === "bool") return [constant(to, 1), instruction("AND", from)];
   if (from.kind === "float") return simd(TRUNC_SAT + Number(to.kind === "unsigned"));
-  return to.kind === "float" ? simd(CONVERT + Number(from.element === dtypes.uint32)) : [];
+  return to.kind === "float" ? simd(CONVERT + Number(from.kind === "unsigned")) : [];
 }
 
 function where([condition, then, otherwise]: readonly Expression[]): Code {
@@ -85,7 +85,8 @@ export function vectorAlu(node: Expression, temporary: Temporary, relaxedSimd: b
   const isFloat = type.kind === "float";
   switch (node.op) {
     case "CAST":
-      return [a, cast(type, node.dtype)];
+      // A narrow integer was widened as it was loaded.
+      return [a, cast(isInteger(type) && type.bits < 32 ? vectorOf(dtypes.int32, type.lanes) : type, node.dtype)];
     case "BITCAST": {
       if (!isFloat || node.arg) return a;
       // As for scalars, every NaN has the same bits.

@@ -46,6 +46,7 @@ export class Alu {
     if (op === "CAST" && to === from) return a;
     if (op === "MUL_ADD") return this.apply("ADD", to, to, [this.apply("MUL", to, to, [a, b]), c]);
     if (isDot(op)) return this.dot(op, a, b);
+    if (op === "WIDEN_HALF") return this.widenHalf(a);
     if (op === "NE") return this.apply("NOT", to, to, [this.apply("EQ", to, from, [a, b])]);
     if (from.kind === "float") {
       const [working, positive] = [workingTypeOf(from), this.negated.get(a)];
@@ -67,15 +68,29 @@ export class Alu {
     return result;
   }
 
+  /** An operation on int32. */
+  private onWords(op: AluOp, ...operands: (Term | number)[]): Term {
+    const { int32, bool } = dtypes;
+    const terms = operands.map((each) => (typeof each === "number" ? this.theory(int32).constant(each) : each));
+    return this.apply(op, isComparison(op) ? bool : int32, int32, terms);
+  }
+
+  private widenHalf(word: Term): Term {
+    const { int32, uint16, float16, float32 } = dtypes;
+    const on = this.onWords.bind(this);
+    const half = this.apply("BITCAST", float16, uint16, [this.apply("CAST", uint16, int32, [word])]);
+    const number = this.apply("BITCAST", int32, float32, [this.apply("CAST", float32, float16, [half])]);
+    const signAndPayload = on("OR", on("SHL", on("AND", word, 0x8000), 16), on("SHL", on("AND", word, 0x3ff), 13));
+    return ite(on("LE", on("AND", word, 0x7fff), 0x7c00), number, on("OR", signAndPayload, 0x7fc00000));
+  }
+
   private dot(op: DotOp, a: Term, b: Term): Term {
-    const { int32 } = dtypes;
     const { bits, isSigned } = packingOf(op);
-    const number = (value: number): Term => this.theory(int32).constant(value);
-    const on = (each: AluOp, ...terms: Term[]): Term => this.apply(each, int32, int32, terms);
+    const on = this.onWords.bind(this);
     const field = (word: Term, start: number, keepsSign: boolean): Term =>
       keepsSign
-        ? on("SHR", on("SHL", word, number(32 - bits - start)), number(32 - bits))
-        : on("AND", on("SHR", word, number(start)), number(2 ** bits - 1));
+        ? on("SHR", on("SHL", word, 32 - bits - start), 32 - bits)
+        : on("AND", on("SHR", word, start), 2 ** bits - 1);
     const starts = Array.from({ length: 32 / bits }, (_, position) => position * bits);
     const products = starts.map((start) => on("MUL", field(a, start, isSigned), field(b, start, true)));
     return products.reduce((sum, product) => on("ADD", sum, product));
