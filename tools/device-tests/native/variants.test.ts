@@ -17,7 +17,12 @@ const ON_VECTORS = /^(vector|memory|fused|random)/;
 test.each([
   ["with no undefined behaviour", CHECKED, undefined, /./],
   ["with 4 lanes", "", cRenderer({ lanes: 4 }), ON_VECTORS],
-  ["with 4 lanes and no assembly", PORTABLE, cRenderer({ lanes: 4, byteDot: "DOT_I8", widensHalves: true }), ON_VECTORS],
+  [
+    "with 4 lanes and no assembly",
+    PORTABLE,
+    cRenderer({ lanes: 4, byteDot: "DOT_I8", widensHalves: true }),
+    ON_VECTORS,
+  ],
   ["with 8 lanes and no VNNI", WITHOUT_VNNI, cRenderer({ lanes: 8, byteDot: "DOT_U7", widensHalves: true }), /^vector/],
   ["with 16 lanes", "", cRenderer({ lanes: 16, registers: 32 }), ON_VECTORS],
 ])("the device conforms %s", async (_, flags, renderer, names) => {

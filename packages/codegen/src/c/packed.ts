@@ -15,7 +15,11 @@ const x86Macro = (lanes: number): string => `defined(__${lanes === 16 ? "AVX512B
 function dotVariants(op: DotOp, lanes: number, ones: string): Variant[] {
   const variants: Variant[] = [];
   const adding = (condition: string, text: string, register: string): void => {
-    variants.push([condition, `__asm__("${text}" : "+${register}"(c) : "${register}"(a), "${register}"(b));`, "return c;"]);
+    variants.push([
+      condition,
+      `__asm__("${text}" : "+${register}"(c) : "${register}"(a), "${register}"(b));`,
+      "return c;",
+    ]);
   };
   if (op !== "DOT_I8") {
     const register = lanes === 16 ? "v" : "x";

@@ -61,7 +61,13 @@ function cTarget({ lanes = 4, registers = 16, byteDot, widensHalves }: CRenderer
   return {
     dtypes: [bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64],
     ops: [...ops, "IDIV", "MOD"],
-    vectors: { lanes, dtypes: [float32, int32, uint32, bool], ops: [...ops, "SIN", "COS"], widens: [int8, int16, uint8, uint16], registers },
+    vectors: {
+      lanes,
+      dtypes: [float32, int32, uint32, bool],
+      ops: [...ops, "SIN", "COS"],
+      widens: [int8, int16, uint8, uint16],
+      registers,
+    },
     maxBuffers: 256,
     maxLocalBytes: 4 * 2 ** 20,
     writes: "anywhere",

@@ -19,7 +19,8 @@ const B: Code = { text: "b" };
 const returning = ({ text }: Code): string => `return ${text};`;
 
 /** The type of the lanes that hold a vector. A narrow integer is widened as it is loaded. */
-const heldAs = (dtype: DType): DType => (dtype.bits < 32 && isInteger(dtype) ? vectorOf(dtypes.int32, dtype.lanes) : dtype);
+const heldAs = (dtype: DType): DType =>
+  dtype.bits < 32 && isInteger(dtype) ? vectorOf(dtypes.int32, dtype.lanes) : dtype;
 
 /** The constant that every lane holds, if there is one. */
 function uniformValue(node: Expression): Scalar | undefined {

@@ -49,7 +49,8 @@ function lacksOf(target: Target): Lacks {
       ...flooringRules(),
     ].filter(({ pattern }) => pattern.ops?.some((op) => lacksOp(target, op)));
     const quotients = target.inexactFloats ? quotientRules() : [];
-    const widening = halves.includes(dtypes.float16) && !lacksOp(target, "WIDEN_HALF") ? [widenByInstructionRule()] : [];
+    const widening =
+      halves.includes(dtypes.float16) && !lacksOp(target, "WIDEN_HALF") ? [widenByInstructionRule()] : [];
     lacks = {
       halves,
       matcher: new PatternMatcher([...quotients, ...widening, ...halves.flatMap(halfRules), ...needed.map(sparing)]),

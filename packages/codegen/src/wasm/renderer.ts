@@ -55,7 +55,13 @@ function wasmTarget(relaxedSimd: boolean): Target {
     dtypes: [bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64],
     ops: [...ops, "IDIV", "MOD"],
     // x86 has sixteen vector registers, of which engines keep two for themselves.
-    vectors: { lanes: 4, dtypes: [float32, int32, uint32, bool], ops: [...ops, "SIN", "COS"], widens: [int8, int16, uint8, uint16], registers: 14 },
+    vectors: {
+      lanes: 4,
+      dtypes: [float32, int32, uint32, bool],
+      ops: [...ops, "SIN", "COS"],
+      widens: [int8, int16, uint8, uint16],
+      registers: 14,
+    },
     maxBuffers: 256,
     maxLocalBytes: 4 * 2 ** 20,
     writes: "anywhere",

@@ -22,7 +22,10 @@ export interface LoadWeightOptions {
 }
 
 /** Packs a matrix of a GGUF file on a device. */
-export async function loadWeight(weight: StoredWeight, { device, formats }: LoadWeightOptions = {}): Promise<PackedMatrix> {
+export async function loadWeight(
+  weight: StoredWeight,
+  { device, formats }: LoadWeightOptions = {},
+): Promise<PackedMatrix> {
   const { name = "the tensor", type, shape, bytes } = weight;
   const known = { ...GGML_FORMATS, ...formats };
   const format = Object.hasOwn(known, type) ? known[type] : undefined;

@@ -32,7 +32,9 @@ function repackerFor(name: string, format: BlockFormat): (tiles: Tensor) => Pack
     const matrix = format.unpack(blocks);
     const elements = "codes" in matrix ? matrix.codes : matrix;
     if (show(elements.size()) === show(blocks.size().with(2, format.blockSize))) return pack(name, matrix);
-    throw new ShapeError(`${name}: unpack must give [rows, blocks, ${format.blockSize}], but gave ${show(elements.shape)}`);
+    throw new ShapeError(
+      `${name}: unpack must give [rows, blocks, ${format.blockSize}], but gave ${show(elements.shape)}`,
+    );
   }
   const sizes = { 0: dim("tiles", { max: CHUNK_BYTES }), 2: dim("blocks", { max: 2 ** 24 }) };
   const repacker = trustedJit(repack, { dynamic: [sizes] });
@@ -62,7 +64,9 @@ export async function packBlocks(
   function sized(bytes: unknown, wanted: number): Uint8Array {
     if (!(bytes instanceof Uint8Array)) throw new TypeError(`${name}: expected a Uint8Array, but got ${show(bytes)}`);
     if (bytes.length === wanted) return bytes;
-    throw new RangeError(`${name}: expected ${wanted} bytes for a ${show([rows, columns])} matrix, but got ${bytes.length}`);
+    throw new RangeError(
+      `${name}: expected ${wanted} bytes for a ${show([rows, columns])} matrix, but got ${bytes.length}`,
+    );
   }
   const read = typeof source === "function" ? source : source.subarray.bind(sized(source, length));
 
@@ -91,7 +95,12 @@ export async function packBlocks(
   try {
     for (const { shape, dtype } of tensorsOf(part)) {
       const whole = shape.with(0, tiles);
-      assertFits(name, device, dtype, whole.reduce((a, b) => a * b));
+      assertFits(
+        name,
+        device,
+        dtype,
+        whole.reduce((a, b) => a * b),
+      );
       wholes.push(empty(whole, { dtype, device }));
     }
     for (let first = 0; first < tiles; first += step) {

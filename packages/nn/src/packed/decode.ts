@@ -22,12 +22,15 @@ function decodeCodes(packed: PackedCodes): Tensor {
     .to("float32")
     .reshape([tiles, blocks, groups, packed.groupSize, tileRows]);
   const zero = zeroOf(packed);
-  const scaled = codes.sub(typeof zero === "number" ? zero : zero.unsqueeze(3)).mul(productOf(packed.scale).unsqueeze(3));
+  const scaled = codes
+    .sub(typeof zero === "number" ? zero : zero.unsqueeze(3))
+    .mul(productOf(packed.scale).unsqueeze(3));
   return (packed.offset.length > 0 ? scaled.add(productOf(packed.offset).unsqueeze(3)) : scaled).flatten(1, 3);
 }
 
 /** The values in float32, as `[tiles, columns, tileRows]`. */
-export const decode = (packed: Packed): Tensor => ("values" in packed ? packed.values.to("float32") : decodeCodes(packed));
+export const decode = (packed: Packed): Tensor =>
+  "values" in packed ? packed.values.to("float32") : decodeCodes(packed);
 
 /** The values in float32, as `[rows, columns]`, with the rows that fill the last tile. */
 export const decodeRows = (packed: Packed): Tensor => decode(packed).transpose(1, 2).flatten(0, 1);
