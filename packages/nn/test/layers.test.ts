@@ -15,7 +15,7 @@ import {
   Sequential,
 } from "@weft/nn";
 import { wasm } from "@weft/runtime-wasm";
-import { jit, manualSeed, noGrad, ones, stats, tensor } from "@weft/tensor";
+import { dim, grad, jit, manualSeed, noGrad, ones, stats, tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
 
 const extent = async (x) => Math.max(...(await x.data()).map(Math.abs));
@@ -33,6 +33,24 @@ test("layers start as PyTorch's do", async () => {
   const { weight } = new Embedding(200, 30, { paddingIdx: -1 });
   expect(await weight.std().item()).toBeCloseTo(1, 1);
   expect(await extent(weight.slice(199))).toBe(0);
+});
+
+test("an LSTM trains at any length and batch with one trace and one set of kernels", async () => {
+  const device = await wasm({ threads: 1 });
+  const lstm = new LSTM(2, 3, { device, batchFirst: true });
+  const step = (x) => grad(lstm.forward(x)[0].square().sum(), lstm.weight_hh_l0)[0];
+  const jitted = jit(step, { dynamic: [{ 0: dim("batch", { max: 4 }), 1: dim("time", { max: 500 }) }] });
+  const inputs = [
+    [2, 3],
+    [1, 1],
+    [4, 500],
+    [3, 7],
+  ].map((sizes) => ones([...sizes, 2], { device }));
+  await Promise.all([...inputs.map((x) => x.realize()), jitted(inputs[0]).realize()]);
+  const { kernelsCompiled } = stats(device);
+  const found = await Promise.all(inputs.map((x) => jitted(x).data()));
+  expect(stats(device).kernelsCompiled).toBe(kernelsCompiled);
+  expect([...found[3]]).toEqual(Array.from(await step(inputs[3]).data(), (value) => expect.closeTo(value, 4)));
 });
 
 test("a Sequential numbers or names its layers, counting those with no tensors", () => {

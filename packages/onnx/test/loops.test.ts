@@ -1,8 +1,9 @@
 import { loadOnnx } from "@weft/onnx";
-import { tensor } from "@weft/tensor";
+import { wasm } from "@weft/runtime-wasm";
+import { grad, stats, tensor } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
 import { recorded } from "./support/answers.mjs";
-import { array, floats, graph, longs, model, node } from "./support/build.mjs";
+import { array, floats, graph, longs, model, node, real } from "./support/build.mjs";
 import { cases } from "./support/cases.mjs";
 import { outputsOf } from "./support/outputs.mjs";
 
@@ -67,6 +68,63 @@ test("a Loop that passes its condition on needs no waiting", async () => {
 test("a Loop's body may declare its counter as a vector", async () => {
   const description = scanning(2, [node("Identity", "i", "item")], { counter: ["int64", [1]], dtype: "int64" });
   expect(await outputsOf(description)).toEqual([longs([0n, 1n], [2, 1])]);
+});
+
+describe("a long loop is one node of the graph", () => {
+  const state = { inputs: { i: "int64", go: "bool", value: "float32" } };
+  const counting = (count, nodes, outputs, names = "y") => {
+    const body = graph({ ...state, outputs, nodes: [node("Add", "value x", "next"), ...nodes] });
+    const initializers = { count: longs(count), start: floats(0), end: floats(500) };
+    return model({ nodes: [node("Loop", ["count", "", "start"], names, { body })], initializers });
+  };
+  const stacking = (count) => counting(count, [], { go: null, next: null, value: null }, "last y");
+  const summing = (count) => {
+    const outputs = { next: null, value: null };
+    const body = graph({ inputs: { value: null, row: null }, outputs, nodes: [node("Add", "value row", "next")] });
+    const nodes = [
+      node("Expand", "x shape", "rows"),
+      node("Scan", "start rows", "last y", { body, num_scan_inputs: 1 }),
+    ];
+    return model({ nodes, initializers: { shape: longs([count]), start: floats(0) } });
+  };
+
+  test.each([stacking, summing])("with rows, and a gradient: %o", async (describing) => {
+    const device = await wasm({ threads: 1 });
+    const x = tensor(2, { device, requiresGrad: true });
+    const { y } = (await loadOnnx(describing(3000), { device })).forward({ x });
+    expect(await y.toArray()).toEqual(Array.from({ length: 3000 }, (_, i) => 2 * i));
+    expect(stats(device).kernelsCompiled).toBeLessThan(8);
+    expect(await grad(y.slice(-1), x)[0].item()).toBe(2999);
+  });
+
+  test("if its data ends it, which then needs no waiting", async () => {
+    for (const [count, last] of [
+      [MAX, 501],
+      [100, 300],
+    ]) {
+      const loaded = await loadOnnx(counting(count, [node("Less", "next end", "again")], { again: null, next: null }));
+      expect(await loaded.forward({ x: tensor(3) }).y.item()).toBe(last);
+    }
+  });
+
+  test("and draws anew in each iteration, from a stream of its own too", async () => {
+    const nodes = [node("RandomUniformLike", "x", "item", { seed: real(1) })];
+    const loaded = await loadOnnx(counting(40, nodes, { go: null, next: null, item: null }, "last y"));
+    expect(new Set(await loaded.forward({ x: tensor(1) }).y.toArray()).size).toBe(40);
+  });
+
+  test("unless what it carries grows", async () => {
+    const body = graph({
+      ...state,
+      outputs: { go: null, next: null },
+      nodes: [node("Concat", "value x", "next", { axis: 0 })],
+    });
+    const description = {
+      nodes: [node("Loop", ["count", "", "x"], "y", { body })],
+      initializers: { count: longs(18) },
+    };
+    expect(await outputsOf(description, { x: floats([7]) })).toEqual([floats(Array(19).fill(7))]);
+  });
 });
 
 describe("with no iterations", () => {

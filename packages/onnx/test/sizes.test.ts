@@ -90,6 +90,35 @@ const families = {
     draw: (between, least) => ({ x: wave(1, 4), past: wave(between(least, 30), 4) }),
     traces: 1,
   },
+  "a recurrent layer, a Scan and a Loop, along the length": {
+    bytes: modelOf(
+      "x",
+      [
+        ...sizeOf("x", 0, "n"),
+        node("Shape", "x", "[batch]", { start: 1, end: 2 }),
+        node("Concat", "[batch] [-1]", "flat", { axis: 0 }),
+        node("GRU", "x w w", "states", { hidden_size: 2, direction: "reverse" }),
+        node("Scan", "states", "rows", {
+          num_scan_inputs: 1,
+          body: graph({
+            inputs: { state: null },
+            outputs: { row: null },
+            nodes: [node("Reshape", "state flat", "row")],
+          }),
+        }),
+        node("Loop", ["n", "", "rows"], "y", {
+          body: graph({
+            inputs: { i: "int64", go: "bool", sum: null },
+            outputs: { go: null, next: null },
+            nodes: [node("Gather", "rows i", "term"), node("Add", "sum term", "next")],
+          }),
+        }),
+      ],
+      { w: wave(1, 6, 2) },
+    ),
+    draw: (between, least) => ({ x: wave(between(least, 30), 2, 2) }),
+    traces: 1,
+  },
   "a mask that is one longer than the cache": {
     bytes: modelOf("past mask", [node("Concat", "past first", "all", { axis: 0 }), node("Mul", "all mask", "y")], {
       first: floats([5]),

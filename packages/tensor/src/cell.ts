@@ -92,13 +92,15 @@ export function cellOf(tensor: Tensor, caller: string): LiveCell {
   }
   const trace = currentTrace();
   let { cell } = tensor;
-  if (cell.trace && cell.trace !== trace) {
+  if (cell.trace && cell.trace !== trace && !trace?.isWithin(cell.trace)) {
+    const escaped = `${caller}: this tensor was made inside ${cell.trace.subject} and escaped; return it instead`;
+    if (cell.trace.ofJit !== cell.trace) throw new TraceError(escaped);
     throw new TraceError(
-      `${caller}: this tensor was made inside a jitted function and escaped; return it instead. State that lasts from ` +
-        "call to call, an optimizer too, must be made before the first call, and then updated in place, as with copy_",
+      `${escaped}. State that lasts from call to call, an optimizer too, must be made before the first call, and then ` +
+        "updated in place, as with copy_",
     );
   }
-  if (trace && !cell.trace && cell.value) cell = trace.closeOver(tensor);
+  if (trace && cell.trace !== trace && cell.value) cell = trace.closeOver(tensor);
   if (!cell.value) throw new DisposedError(`${caller}: the ${tensor} was disposed`);
   // A cast, since the check above is all that the type says.
   return cell as LiveCell;

@@ -27,6 +27,7 @@ export { type InspectedPlan, type InspectPlanOptions, inspectPlan } from "./insp
 export type { Dynamic } from "./jit/dynamic.js";
 export { type JitOptions, jit } from "./jit/jit.js";
 export { type CustomKernel, customKernel, type KernelContext, type WithTensors } from "./kernel/custom.js";
+export { scan, whileLoop } from "./loop/loops.js";
 export { bitcast, clone, detach } from "./ops/convert.js";
 export {
   arange,

@@ -76,7 +76,7 @@ export function upload(
   caller: string,
 ): Tensor {
   const value = Value.stored(Storage.upload(device, dtype, data, caller), shape);
-  const trace = currentTrace();
+  const trace = currentTrace()?.ofJit;
   if (trace) {
     noteContents(value, data);
     trace.watch.noteUpload(data);
@@ -131,7 +131,7 @@ export function hostInput(
     // It is made in the middle of a step, which must fail as a whole and so cannot be interrupted.
     return wrap(Value.stored(Storage.upload(device, dtype, data, "hostInput", true), shape));
   }
-  const trace = currentTrace();
+  const trace = currentTrace()?.ofJit;
   if (!trace) {
     // A gradient through a jitted call is built outside any trace, for that one call but in terms of its Dims.
     const tensor = next(currentBinding());

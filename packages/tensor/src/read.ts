@@ -81,9 +81,9 @@ function wait<Fetched, Result>(
   finish: (fetched: Fetched) => Result,
 ): Promise<Result> {
   const cell = cellOf(tensor, caller);
-  if (currentTrace()) {
-    throw new TraceError(`${caller}: a jitted function is traced without values; return the tensor and read it there`);
-  }
+  const trace = currentTrace();
+  if (trace)
+    throw new TraceError(`${caller}: ${trace.subject} is traced without values; return the tensor and read it there`);
   const value = cell.settledValue ?? cell.value;
   const result = reporting(value.device, value.notice, () => fetchValue(value, fetch)).then(finish);
   // Work that nobody awaits must not end the process.

@@ -1,5 +1,5 @@
-// Recurrent layers. The steps are unrolled into the graph, so a trace grows with the length of the sequence.
-import { cat, ShapeError, stack, type Tensor, zeros } from "@weft/tensor";
+// Recurrent layers. Each layer, in each direction, is one scan.
+import { cat, ShapeError, scan, stack, type Tensor, zeros } from "@weft/tensor";
 import {
   assertNoExtra,
   assertSameType,
@@ -7,15 +7,16 @@ import {
   flag,
   readOptions,
   realNumber,
+  requireShape,
+  requireSizes,
   show,
   wholeNumber,
 } from "@weft/tensor/extend";
 import { dropped } from "../functional/dropout.js";
 import { linear } from "../functional/linear.js";
 import { Module } from "../module.js";
-import { sameShape, upTo } from "../shapes.js";
+import { upTo } from "../shapes.js";
 import { LAYER_KEYS, type LayerOptions, uniform } from "./initialise.js";
-import { joinSteps, splitSteps } from "./steps.js";
 
 /** The options of `GRU`. */
 export interface GRUOptions extends LayerOptions {
@@ -93,21 +94,23 @@ abstract class Recurrent extends Module {
     deviceOf(name, [x, ...(start ?? [])]);
     assertSameType(name, x, this.weight_ih_l0, ...(start ?? []));
     const isBatched = x.shape.length === 3;
-    if ((!isBatched && x.shape.length !== 2) || x.shape.at(-1) !== this.inputSize) {
-      throw new ShapeError(
-        `${name}: the input must be [${this.batchFirst ? "batch, time" : "time, batch"}, ${this.inputSize}], but is a ${x}`,
-      );
-    }
+    const axes = this.batchFirst ? "batch, time" : "time, batch";
+    const misshapen = (): Error =>
+      new ShapeError(`${name}: the input must be [${axes}, ${this.inputSize}], but is a ${x}`);
+    if (!isBatched && x.shape.length !== 2) throw misshapen();
+    requireSizes(x.size(-1), "==", this.inputSize, misshapen);
     let sequence = !isBatched ? x.unsqueeze(1) : this.batchFirst ? x.transpose(0, 1) : x;
-    const [[length, batch], runs] = [sequence.shape, this.numLayers * (this.bidirectional ? 2 : 1)];
-    if (length === 0) throw new ShapeError(`${name}: the sequence, a ${x}, is empty`);
+    const [length, batch] = sequence.size();
+    const runs = this.numLayers * (this.bidirectional ? 2 : 1);
+    requireSizes(0, "<", length, () => new ShapeError(`${name}: the sequence, a ${x}, is empty`));
     const shapes = this.#widths.map((width) => (isBatched ? [runs, batch, width] : [runs, width]));
     const first = shapes.map((shape, i) => {
       const given = start?.[i] ?? zeros(shape, { device: x.device, dtype: x.dtype });
-      if (sameShape(given.shape, shape)) return given.reshape([runs, batch, this.#widths[i]]);
-      throw new ShapeError(
-        `${name}: the ${i === 0 ? "hidden" : "cell"} state must have shape ${show(shape)}, but has ${show(given.shape)}`,
-      );
+      const state = `the ${i === 0 ? "hidden" : "cell"} state`;
+      const refusal = (): Error =>
+        new ShapeError(`${name}: ${state} must have shape ${show(shape)}, but has ${show(given.size())}`);
+      requireShape(given.size(), shape, refusal);
+      return given.reshape([runs, batch, this.#widths[i]]);
     });
     const last: Tensor[][] = [];
     for (const layer of upTo(this.numLayers)) {
@@ -140,17 +143,17 @@ abstract class Recurrent extends Module {
 
   /** Runs one layer in one direction over [time, batch, width]. */
   #sweep(input: Tensor, suffix: string, start: Tensor[]): [Tensor, Tensor[]] {
-    const [times, projection] = [upTo(input.shape[0]), this[`weight_hr${suffix}`]];
+    const directed = (sequence: Tensor): Tensor => (suffix.endsWith("reverse") ? sequence.flip([0]) : sequence);
+    const projection = this[`weight_hr${suffix}`];
+    const step = (state: Tensor[], added: Tensor): [Tensor[], Tensor] => {
+      const next = this.advance(added, linear(state[0], this[`weight_hh${suffix}`], this[`bias_hh${suffix}`]), state);
+      if (projection) next[0] = linear(next[0], projection);
+      return [next, next[0]];
+    };
     // What the input adds needs no earlier step, so it is one large product.
-    const added = splitSteps(linear(input, this[`weight_ih${suffix}`], this[`bias_ih${suffix}`]));
-    const results = Array<Tensor>(times.length);
-    let state = start;
-    for (const time of suffix.endsWith("reverse") ? times.reverse() : times) {
-      state = this.advance(added[time], linear(state[0], this[`weight_hh${suffix}`], this[`bias_hh${suffix}`]), state);
-      if (projection) state[0] = linear(state[0], projection);
-      results[time] = state[0];
-    }
-    return [joinSteps(results), state];
+    const added = linear(input, this[`weight_ih${suffix}`], this[`bias_ih${suffix}`]);
+    const [last, results] = scan(step, start, directed(added));
+    return [directed(results), last];
   }
 }
 

@@ -1,11 +1,10 @@
 // Attention, and the rotations that give it positions. Heads are [batch, heads, length, width] throughout.
 import { attend, wouldFuse } from "@weft/nn/internal";
-import { cat, ShapeError, type SizeLike, stack, type Tensor, where } from "@weft/tensor";
+import { cat, ShapeError, type SizeLike, scan, stack, type Tensor, where, zeros } from "@weft/tensor";
 import { bordered, show, sizeAdd, sizeMul, sizeSub } from "@weft/tensor/extend";
 import type { Call, Table, Work } from "../run/call.js";
 import { filled, isBelow, positions } from "../shapes.js";
 import { indicesInto, take } from "./indexing.js";
-import { iterate } from "./iterate.js";
 import { widened } from "./precision.js";
 
 /** [batch, length, heads * width] as heads. */
@@ -157,26 +156,32 @@ export function rotaryEmbedding(n: Call, tables: readonly Tensor[], heads: () =>
   return x.shape.length === 3 ? joinHeads(rotate(splitHeads(x, heads()))) : rotate(x);
 }
 
-function* linearAttention(n: Call): Work<Tensor[]> {
+function linearAttention(n: Call): Tensor[] {
   const rules = { linear: [false, false], gated: [true, false], delta: [false, true], gated_delta: [true, true] };
   const [[isGated, isDelta], groups] = [n.choose("update_rule", "gated_delta", rules), n.number("kv_num_heads")];
   const heads = (index: number, count = groups): Tensor => splitHeads(widened(n.input(index)), count);
   const [query, key, value] = [heads(0, n.number("q_num_heads")), heads(1), heads(2)];
   const [decay, rate] = [isGated ? heads(4).exp() : undefined, isDelta ? heads(5, n.peek(5).shape[2]) : undefined];
-  const [batch, , length, width] = key.shape;
-  const none = filled(n.device, key.dtype, [0, batch, query.shape[1] * value.shape[3]], 0);
-  const [[last], [outputs = none]] = yield* iterate(n, {
-    count: length,
-    state: [n.optional(3)?.to(key.dtype) ?? filled(n.device, key.dtype, [batch, groups, width, value.shape[3]], 0)],
-    shared: [query, key, value],
-    step(time, [before]) {
-      const now = (x: Tensor): Tensor => x.narrow(2, time, 1);
-      const kept = decay ? before.mul(now(decay).transpose(2, 3)) : before;
-      const written = rate ? now(value).sub(now(key).matmul(kept)).mul(now(rate)) : now(value);
-      const state = kept.add(now(key).transpose(2, 3).mul(written));
-      return { state: [state], outputs: [groupedProduct(now(query), state).flatten(1)] };
+  const [batch, width] = [key.size(0), key.shape[3]];
+  const like = { device: n.device, dtype: key.dtype };
+  const first = n.optional(3)?.to(key.dtype) ?? zeros([batch, groups, width, value.shape[3]], like);
+  const steps = (x: Tensor): Tensor => x.unsqueeze(0).transpose(0, 3);
+  const [last, outputs] = scan(
+    (before, now) => {
+      const kept = now.decay ? before.mul(now.decay.transpose(2, 3)) : before;
+      const written = now.rate ? now.value.sub(now.key.matmul(kept)).mul(now.rate) : now.value;
+      const state = kept.add(now.key.transpose(2, 3).mul(written));
+      return [state, groupedProduct(now.query, state).flatten(1)];
     },
-  });
+    first,
+    {
+      query: steps(query),
+      key: steps(key),
+      value: steps(value),
+      decay: decay && steps(decay),
+      rate: rate && steps(rate),
+    },
+  );
   const { dtype } = n.peek(0);
   return [
     outputs

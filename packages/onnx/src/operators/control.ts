@@ -1,19 +1,19 @@
 // Operators that run subgraphs.
 import { dtypes } from "@weft/dtype";
-import { IndexError, ShapeError, stack, type Tensor } from "@weft/tensor";
-import { bordered } from "@weft/tensor/extend";
+import { arange, IndexError, ShapeError, stack, type Tensor } from "@weft/tensor";
+import { bordered, guardedSize, mostOf, requireSizes, sizeMax } from "@weft/tensor/extend";
 import { Constant, type Datum, integers, isShaped } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { type Graph, isDType } from "../graph.js";
 import { axisIn, type Call, type Table, type Work } from "../run/call.js";
 import { filled, upTo } from "../shapes.js";
-import { iterate } from "./iterate.js";
+import { iterate, MAX_ITERATIONS, STRETCH } from "./iterate.js";
+import { asScan, asWhileLoop, atOnce } from "./loop-node.js";
 
 /** The body's outputs for some inputs, as lazy tensors that nothing will compute, unless it must wait or cannot take them. */
 function dryRun(n: Call, args: readonly Datum[]): readonly Datum[] {
   try {
-    const step = n.run("body", args).next();
-    return step.done ? step.value : [];
+    return atOnce(n.run("body", args)) ?? [];
   } catch (error) {
     // The body of a loop that never runs may well look for a row that is not there.
     if (error instanceof IndexError || error instanceof ShapeError || error instanceof OnnxError) return [];
@@ -54,7 +54,8 @@ function unsettledIn({ inputs, declarations, nodes }: Graph): Set<string> {
 }
 
 function* loop(n: Call): Work<Datum[]> {
-  const [body, limit] = [n.graph("body"), n.scalar(0, Infinity)];
+  const body = n.graph("body");
+  const most = (n.has(0) ? n.sizes(0)[0] : undefined) ?? Infinity;
   // A body may declare its iteration number and its condition as vectors of one element.
   const [counterShape, conditionShape] = [0, 1].map(
     (i) => body.declarations.get(body.inputs[i])?.shape?.map(() => 1) ?? [],
@@ -63,11 +64,35 @@ function* loop(n: Call): Work<Datum[]> {
   // With no condition given the loop starts, and the body's own condition can still end it.
   const condition = n.data[1] ?? Constant.of(dtypes.bool, [true], conditionShape);
   const initial = [condition, ...n.data.slice(2).map((datum) => datum ?? null)];
-  const [[, ...state], outputs] = yield* iterate<Datum>(n, {
+  const run = (iteration: Tensor, state: readonly Datum[]): Datum[] | undefined =>
+    atOnce(n.run("body", [iteration.reshape(counterShape), ...state]));
+  // A short loop is unrolled, so that the host knows whatever it makes of shapes and counters.
+  if (mostOf(most) > STRETCH && mostOf(most) <= MAX_ITERATIONS && atOnce(n.holds(condition))) {
+    const iterations = arange(sizeMax(most, 0), { device: n.device }).to("int64");
+    const whole = asScan(n, initial.slice(1), [iterations], (state, [iteration]) => {
+      const results = run(iteration, [Constant.of(dtypes.bool, [true], conditionShape), ...state]);
+      return results && atOnce(n.holds(results[0])) ? results.slice(1) : undefined;
+    });
+    if (whole) return whole.flat();
+  }
+  const limit = typeof most === "number" ? most : guardedSize(most);
+  let mayLeaveHost = body.outputs.length === initial.length;
+  /** The last state, once the host cannot tell the condition or has unrolled enough. */
+  function remainder(iteration: number, carried: readonly Datum[]): Tensor[] | undefined {
+    const holds = mayLeaveHost && atOnce(n.holds(carried[0]));
+    if (holds === false || (holds && iteration < STRETCH)) return undefined;
+    mayLeaveHost = false;
+    const last = asWhileLoop(n, carried, [iteration, limit], run);
+    // A gradient passes only through the iterations that the host unrolls.
+    return holds && last?.some(({ requiresGrad }) => requiresGrad) ? undefined : last;
+  }
+  const [[, ...state], outputs] = yield* iterate(n, {
     // Exporters give a while loop the greatest count, which says nothing of its length.
     count: limit < 2 ** 31 - 1 ? limit : undefined,
     state: initial,
     *step(iteration, carried) {
+      const last = remainder(iteration, carried);
+      if (last) return { state: last, outputs: [], isLast: true };
       if (!(yield* n.holds(carried[0]))) return undefined;
       const results = yield* n.run("body", [counter(iteration), ...carried]);
       return { state: results.slice(0, initial.length), outputs: results.slice(initial.length) };
@@ -86,11 +111,14 @@ function* scanned(
   initial: readonly Datum[],
   sequences: readonly Tensor[],
 ): Work<[readonly Datum[], Tensor[]]> {
-  const [count] = sequences[0].shape;
-  if (sequences.some(({ shape }) => shape[0] !== count)) {
-    throw new ShapeError(`the scanned inputs have the lengths ${sequences.map(({ shape }) => shape[0]).join(", ")}`);
-  }
-  const [state, outputs] = yield* iterate<Datum>(n, {
+  const lengths = sequences.map((sequence) => sequence.size(0));
+  const unequal = (): Error => new ShapeError(`the scanned inputs have the lengths ${lengths.join(", ")}`);
+  for (const length of lengths) requireSizes(length, "==", lengths[0], unequal);
+  const whole =
+    lengths[0] !== 0 && asScan(n, initial, sequences, (state, rows) => atOnce(n.run("body", [...state, ...rows])));
+  if (whole) return whole;
+  const count = guardedSize(lengths[0]);
+  const [state, outputs] = yield* iterate(n, {
     count,
     state: initial,
     shared: sequences,

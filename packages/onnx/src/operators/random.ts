@@ -3,7 +3,7 @@
 
 import { dtypes } from "@weft/dtype";
 import { arange, multinomial, rand, randn, type Sizes, type Tensor, where } from "@weft/tensor";
-import { hostInput, sizeProduct, threefry } from "@weft/tensor/extend";
+import { hostInput, keyForIteration, sizeProduct, threefry } from "@weft/tensor/extend";
 import type { Node } from "../graph.js";
 import type { Call, Table } from "../run/call.js";
 import { filled } from "../shapes.js";
@@ -20,7 +20,7 @@ function seeded(n: Call, shape: Sizes): Tensor {
     return Uint32Array.of(...key, draw);
   });
   const counter = arange(sizeProduct(shape), { dtype: dtypes.int32, device }).to("uint32");
-  const [word] = threefry([state.slice(0), state.slice(1)], [counter, state.slice(2)]);
+  const [word] = threefry(keyForIteration([state.slice(0), state.slice(1)], state.slice(2)), [counter, state.slice(2)]);
   return word
     .bitwiseRightShift(8)
     .to("float32")

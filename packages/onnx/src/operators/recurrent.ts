@@ -1,10 +1,9 @@
 // RNN, GRU and LSTM. They differ only in their cell; directions, lengths and layouts are shared.
-import { ShapeError, stack, type Tensor, where } from "@weft/tensor";
-import { show } from "@weft/tensor/extend";
-import type { Call, Table, Work } from "../run/call.js";
-import { filled, upTo } from "../shapes.js";
+import { arange, ShapeError, scan, stack, type Tensor, where, zeros } from "@weft/tensor";
+import { requireShape, show } from "@weft/tensor/extend";
+import type { Call, Table } from "../run/call.js";
+import { upTo } from "../shapes.js";
 import { activationNamed } from "./activation.js";
-import { iterate } from "./iterate.js";
 
 /** One direction of a layer. */
 interface Layer {
@@ -76,13 +75,13 @@ function activationsOf(n: Call, cell: Cell, directions: number): ((x: Tensor) =>
  * Runs a layer, whose weights are [directions, gates * size, inputs] and [directions, gates * size, size]. The input and
  * the state go through `operand` before they are multiplied by those.
  */
-export function* recurrent(
+export function recurrent(
   n: Call,
   cell: Cell,
   weights = n.input(1),
   recurrence = n.input(2),
   operand = (x: Tensor): Tensor => x,
-): Work<Tensor[]> {
+): Tensor[] {
   const turned = (x: Tensor): Tensor => (n.flag("layout") ? x.transpose(0, 1) : x);
   const x = turned(n.input(0));
   const reversals = n.choose("direction", "forward", {
@@ -90,15 +89,18 @@ export function* recurrent(
     reverse: [true],
     bidirectional: [false, true],
   });
-  const [[length, batch], size] = [x.shape, recurrence.shape[2]];
-  if (x.shape.length !== 3 || String(weights.shape) !== String([reversals.length, cell.gates * size, x.shape[2]])) {
-    throw new ShapeError(
-      `the weights ${show(weights.shape)} and ${show(recurrence.shape)} do not suit the input ${show(x.shape)}`,
+  const [length, batch, width] = x.size();
+  const size = recurrence.shape[2];
+  const unsuited = (): Error =>
+    new ShapeError(
+      `the weights ${show(weights.size())} and ${show(recurrence.size())} do not suit the input ${show(x.size())}`,
     );
-  }
+  if (x.shape.length !== 3) throw unsuited();
+  requireShape(weights.size(), [reversals.length, cell.gates * size, width], unsuited);
   const [activations, limit] = [activationsOf(n, cell, reversals.length), n.number("clip", Infinity)];
   const known = n.known(4)?.numbers;
   const lengths = known?.every((each) => each === length) ? undefined : n.optional(4)?.reshape([batch, 1]);
+  const times = arange(length, { device: n.device });
   const rows: Tensor[][] = [];
   for (const [direction, isReversed] of reversals.entries()) {
     const own = (of: Tensor): Tensor => of.slice(direction);
@@ -116,21 +118,17 @@ export function* recurrent(
       peepholes: cell === lstm && n.has(7) ? own(n.input(7)).chunk(3) : undefined,
     };
     const initial = upTo(cell.states).map((i) =>
-      n.has(5 + i) ? own(turned(n.input(5 + i))) : filled(n.device, x.dtype, [batch, size], 0),
+      n.has(5 + i) ? own(turned(n.input(5 + i))) : zeros([batch, size], { device: n.device, dtype: x.dtype }),
     );
-    const [last, [outputs = filled(n.device, x.dtype, [0, batch, size], 0)]] = yield* iterate(n, {
-      count: length,
-      state: initial,
-      shared: [inputs],
-      step(iteration, state) {
-        const time = isReversed ? length - 1 - iteration : iteration;
-        const next = cell.step(n, layer, inputs.slice(time), state);
-        if (!lengths) return { state: next, outputs: [next[0]] };
-        const isLive = lengths.gt(time);
-        return { state: next.map((part, i) => where(isLive, part, state[i])), outputs: [where(isLive, next[0], 0)] };
-      },
-    });
-    rows.push([isReversed ? outputs.flip([0]) : outputs, ...last]);
+    const step = (state: Tensor[], [input, time]: Tensor[]): [Tensor[], Tensor] => {
+      const next = cell.step(n, layer, input, state);
+      if (!lengths) return [next, next[0]];
+      const isLive = lengths.gt(time);
+      return [next.map((part, i) => where(isLive, part, state[i])), where(isLive, next[0], 0)];
+    };
+    const directed = (sequence: Tensor): Tensor => (isReversed ? sequence.flip([0]) : sequence);
+    const [last, outputs] = scan(step, initial, [inputs, times].map(directed));
+    rows.push([directed(outputs), ...last]);
   }
   const sequence = stack(
     rows.map(([outputs]) => outputs),

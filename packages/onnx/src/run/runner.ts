@@ -93,7 +93,7 @@ export class Runner {
     });
   }
 
-  /** The outputs as lazy tensors, with every loop unrolled. */
+  /** The outputs as lazy tensors. A loop that the host follows is unrolled whole. */
   forward(feeds: Feeds): Tensor[] {
     const work = this.#frame(feeds).finish();
     for (let step = work.next(); ; step = work.next()) {

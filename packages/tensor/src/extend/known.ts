@@ -44,6 +44,9 @@ function knowableUpstream(root: Value, limit: number): Value[] | undefined {
   return left >= 0 ? values : undefined;
 }
 
+/** Whether `knownElements` could work a value out within a limit. */
+export const isKnown = (value: Value, limit: number): boolean => !!knowableUpstream(value, limit);
+
 /**
  * The elements of a tensor that follows from numbers, sizes and `knownTensor`s alone, worked out with no kernel and no
  * waiting, inside `jit` too. It is undefined for any other tensor, for one that fails a check, and where the tensor and

@@ -6,7 +6,7 @@ let active: Trace | undefined;
 /** The trace that is running, if any. */
 export const currentTrace = (): Trace | undefined => active;
 
-/** Whether a jitted function is being traced. Its tensors then have no elements, so nothing can wait for them. */
+/** Whether a jitted function or the body of a loop is being traced. Its tensors then have no elements, so nothing can wait for them. */
 export const isInsideJit = (): boolean => active !== undefined;
 
 /** Says that a trace has begun to run, or that it has ended. */
@@ -17,15 +17,16 @@ export function setCurrentTrace(trace: Trace | undefined): void {
 /** Reads some state that a jitted function's behaviour depends on, so that it is traced again when that changes. */
 export function guarded<T>(read: () => T): T {
   const seen = read();
-  active?.guards.push(() => Object.is(read(), seen));
+  active?.ofJit?.guards.push(() => Object.is(read(), seen));
   return seen;
 }
 
 /** Gives an object whose fields a jitted function that reads or writes them now is to watch. */
 export function watched<T extends object>(object: T): T {
-  active?.watch.reach(object);
+  active?.ofJit?.watch.reach(object);
   return object;
 }
 
 /** Runs a search of modules for their tensors and children. A jitted function does not depend on what else it meets. */
-export const surveying = <Result>(search: () => Result): Result => (active ? active.watch.survey(search) : search());
+export const surveying = <Result>(search: () => Result): Result =>
+  active?.ofJit ? active.ofJit.watch.survey(search) : search();

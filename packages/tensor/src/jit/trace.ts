@@ -60,6 +60,26 @@ export class Trace {
   /** `conditions` gathers what it assumes of its dynamic sizes. */
   constructor(readonly conditions: Conditions) {}
 
+  /** What is being traced, for errors. */
+  get subject(): string {
+    return "a jitted function";
+  }
+
+  /** The trace of `jit` that this is or, for the body of a loop, that this is within. */
+  get ofJit(): Trace | undefined {
+    return this;
+  }
+
+  /** Whether it may use the tensors of a trace. */
+  isWithin(trace: Trace): boolean {
+    return trace === this;
+  }
+
+  /** An int32 for the iteration of each loop whose body this is, or is within. */
+  iterations(): Value[] {
+    return [];
+  }
+
   /** Calls `body` inside the trace, with a stand-in for each of the distinct tensors in `args`, some with `dynamic` sizes. */
   run<Result>(
     args: readonly Tensor[],

@@ -38,6 +38,8 @@ export function bindOrigin(origin: Origin, dtype: DType, binding: Binding): Orig
       return { op: "CONST", arg: convert(dtype, binding.numberOf(origin.arg)) };
     case "CHECK":
       return bindCheck(origin, binding);
+    case "ITERATE":
+      return { op: "ITERATE", arg: { ...origin.arg, body: bindRecipe(origin.arg.body, binding) } };
     case "IOTA":
     case "RESHAPE":
     case "EXPAND":

@@ -6,12 +6,40 @@ import { type Shape, type Size, UOp } from "@weft/uop";
 import { interning, traceNote } from "@weft/uop/internal";
 import type { SizeLike } from "../dim/dim.js";
 import { sizesIn } from "../dim/shape.js";
+import { repeatFor } from "./iterate.js";
 import { Parameters } from "./parameters.js";
 import type { Line, Recipe } from "./recipe.js";
 
 /** How many of a line's knobs come before its sizes. */
-const argumentKnobs = ({ origin, shape }: Line): number =>
-  origin?.op === "CONST" ? 1 : origin?.op === "SHRINK" ? shape.length : origin?.op === "PAD" ? 2 * shape.length : 0;
+function argumentKnobs({ origin, shape }: Line): number {
+  if (origin?.op === "ITERATE") return origin.arg.body.knobs.length;
+  return origin?.op === "CONST"
+    ? 1
+    : origin?.op === "SHRINK"
+      ? shape.length
+      : origin?.op === "PAD"
+        ? 2 * shape.length
+        : 0;
+}
+
+/** Where the knobs of each line begin, if those of the first begin at `start`. */
+function firstKnobs(lines: readonly Line[], start: number): number[] {
+  let next = start;
+  return lines.map((line) => {
+    const first = next;
+    next += argumentKnobs(line) + line.shape.length;
+    return first;
+  });
+}
+
+/** The knobs that are sizes, in the bodies of loops too. */
+function sizeKnobsOf(lines: readonly Line[], start: number): number[] {
+  return firstKnobs(lines, start).flatMap((first, i) => {
+    const line = lines[i];
+    if (line.origin?.op === "ITERATE") return sizeKnobsOf(line.origin.arg.body.lines, first);
+    return sizesIn(line.shape).map((_, axis) => first + argumentKnobs(line) + axis);
+  });
+}
 
 /** The node for a line whose knobs begin at `first`. `name` is for an input. */
 function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Parameters, name: string): UOp {
@@ -32,6 +60,7 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
     case "DEPEND":
     case "FALLBACK":
     case "FAILED":
+    case "ITERATE":
       throw new Error(`weft bug: a plan was asked for a recipe with a ${origin.op} in it`);
     case "CONST":
       return parameters.scalar(first, dtype);
@@ -39,6 +68,8 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
       const { node, min, max } = origin.arg;
       return node.cast(Math.max(-min, max) < 2 ** 31 ? dtypes.int32 : dtypes.int64).cast(dtype);
     }
+    case "OUTPUT":
+      return UOp.of("OUTPUT", dtype, src[0].op === "REPEAT" ? [src[0]] : src, origin.arg);
     case "IOTA":
       return UOp.of("IOTA", dtype, [], { size: sizes()[0] });
     case "RESHAPE":
@@ -75,6 +106,39 @@ function settled(size: SizeLike, found: Size, knob: number, parameters: Paramete
   return parameters.settle(knob, parameters.determines(found) ? found : parameters.size(knob));
 }
 
+/** Where some lines stand in a recipe: from which knob on, and within how many loops. */
+interface Place {
+  readonly start: number;
+  readonly depth: number;
+}
+
+/** The node for each line. The first lines of a body stand for the `inputs` that it is given; a recipe adds its own. */
+function nodesFor(lines: readonly Line[], { start, depth }: Place, parameters: Parameters, inputs: UOp[]): UOp[] {
+  const nodes: UOp[] = [];
+  for (const [i, first] of firstKnobs(lines, start).entries()) {
+    const line = lines[i];
+    const { origin, madeBy } = line;
+    const src = line.sources.map((source) => nodes[source]);
+    if (origin?.op === "ITERATE") {
+      const { body } = origin.arg;
+      const outputsFor = (given: UOp[]): UOp[] => {
+        const inner = nodesFor(body.lines, { start: first, depth: depth + 1 }, parameters, given);
+        return body.outputs.map((output) => inner[output]);
+      };
+      nodes.push(repeatFor(origin.arg, src, depth, outputsFor));
+      continue;
+    }
+    const node = depth > 0 && !origin ? inputs[i] : nodeFor(line, first, src, parameters, `input${inputs.length}`);
+    if (depth === 0 && !origin) inputs.push(node);
+    if (origin && madeBy) traceNote(node, { op: madeBy });
+    const sizeKnob = first + argumentKnobs(line);
+    const shape = sizesIn(line.shape).map((size, axis) => settled(size, node.shape[axis], sizeKnob + axis, parameters));
+    const isSame = shape.every((size, axis) => size === node.shape[axis]);
+    nodes.push(isSame ? node : UOp.of("RESHAPE", node.dtype, [node], { shape }));
+  }
+  return nodes;
+}
+
 /** The tensor graph for a recipe, with a variable wherever its knobs differ from those of `others`, and each line's node. */
 export function graphOf(
   recipe: Recipe,
@@ -82,34 +146,9 @@ export function graphOf(
   keepsConstants = false,
 ): { graph: Graph; parameters: Parameters; nodes: readonly UOp[] } {
   const { lines, outputs, checks, knobs } = recipe;
-  let count = 0;
-  const firsts = lines.map((line) => {
-    count += argumentKnobs(line) + line.shape.length;
-    return count - argumentKnobs(line) - line.shape.length;
-  });
-  const sizeKnobs = lines.map((line, i) =>
-    sizesIn(line.shape).map((_, axis) => firsts[i] + argumentKnobs(line) + axis),
-  );
-  const parameters = new Parameters([knobs, ...others], sizeKnobs.flat(), keepsConstants);
-
-  const nodes: UOp[] = [];
+  const parameters = new Parameters([knobs, ...others], sizeKnobsOf(lines, 0), keepsConstants);
   const inputs: UOp[] = [];
-  interning(() => {
-    lines.forEach((line, i) => {
-      const src = line.sources.map((source) => nodes[source]);
-      const node = nodeFor(line, firsts[i], src, parameters, `input${inputs.length}`);
-      if (!line.origin) inputs.push(node);
-      else if (line.madeBy) traceNote(node, { op: line.madeBy });
-      const shape = sizesIn(line.shape).map((size, axis) =>
-        settled(size, node.shape[axis], sizeKnobs[i][axis], parameters),
-      );
-      nodes.push(
-        shape.every((size, axis) => size === node.shape[axis])
-          ? node
-          : UOp.of("RESHAPE", node.dtype, [node], { shape }),
-      );
-    });
-  });
+  const nodes = interning(() => nodesFor(lines, { start: 0, depth: 0 }, parameters, inputs));
   const flags = checks.map((check) => lines[check].sources[1]);
   return { graph: { inputs, outputs: [...outputs, ...flags].map((line) => nodes[line]) }, parameters, nodes };
 }

@@ -23,7 +23,7 @@ export interface Recipe {
   readonly outputs: readonly number[];
   /** The lines that are checks. Their reports are computed too, after the outputs. */
   readonly checks: readonly number[];
-  /** The numbers that can become parameters. Each line has its constant, starts or margins, and then its sizes. A dynamic size is in the key, and its knob is 0. */
+  /** The numbers that can become parameters. Each line has its constant, starts, margins or body, and then its sizes. A dynamic size is in the key, and its knob is 0. */
   readonly knobs: readonly Scalar[];
   /** The same for two recipes just when they differ in nothing but their knobs, and in no size of 0 or 1. */
   readonly key: string;
@@ -58,6 +58,11 @@ function describe(origin: Origin, knobs: Scalar[]): string {
       return describeOffsets(origin.arg.starts, knobs);
     case "PAD":
       return describeOffsets([...origin.arg.before, ...origin.arg.after], knobs);
+    case "ITERATE": {
+      const { body, ...rest } = origin.arg;
+      for (const knob of body.knobs) knobs.push(knob);
+      return `${JSON.stringify(rest)} {${body.key}}`;
+    }
     case "UNWINDOW":
       return JSON.stringify(origin.arg.windows);
     case "IOTA":

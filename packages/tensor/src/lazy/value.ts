@@ -9,6 +9,7 @@ import { isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
 import type { Dim, Sizes } from "../dim/dim.js";
 import { areFixed, graphShape, isDynamic, mostElementsOf, shapeFromGraph, sizesIn } from "../dim/shape.js";
+import type { Iterate } from "./iterate.js";
 import type { Notice } from "./report.js";
 
 /** How a value comes about. */
@@ -16,6 +17,8 @@ export type Origin =
   | Operation
   /** A dynamic size, as an element. It has no sources and no dimensions. */
   | { readonly op: "SIZE"; readonly arg: Dim }
+  /** A loop. Like a call, it has no value of its own: each result is an OUTPUT. */
+  | { readonly op: "ITERATE"; readonly arg: Iterate }
   /**
    * Its first source, unless the first element of its second, the report, is not 0: then reading it fails with this
    * message. A function in the message's place is handed the report, before anything can be read, and gives the error
@@ -39,6 +42,7 @@ export type Origin =
 
 const NO_OPERATIONS: ReadonlySet<Origin["op"]> = /* @__PURE__ */ new Set([
   "SIZE",
+  "ITERATE",
   "CHECK",
   "DEPEND",
   "FALLBACK",
@@ -59,10 +63,14 @@ const NO_SOURCES: readonly Value[] = [];
 function hasDynamicArgument({ op, arg }: Origin): boolean {
   if (op === "SHRINK") return !areFixed(arg.starts);
   if (op === "PAD") return !areFixed(arg.before) || !areFixed(arg.after);
+  if (op === "ITERATE") {
+    return arg.body.lines.some(({ origin, shape }) => isDynamic(shape) || (!!origin && hasDynamicArgument(origin)));
+  }
   return op === "SIZE" || (op === "COMPOSITE" && Object.values(arg).some((attribute) => attribute instanceof UOp));
 }
 
 function shapeFor(origin: Origin, sources: readonly Value[]): readonly number[] {
+  if (origin.op === "ITERATE") return [];
   if (!isOperation(origin)) return sources[0]?.shape ?? [];
   const isFixed = sources.every(({ shape }) => !isDynamic(shape));
   return shapeFromGraph(
@@ -92,7 +100,7 @@ export class Value {
   madeBy: string | undefined = undefined;
   /** The least and greatest element of an integer value, where the host knows them. */
   extremes: readonly [number, number] | undefined = undefined;
-  /** The OUTPUT values of a call. They are computed together, so that it runs once. */
+  /** The OUTPUT values of a call or a loop. They are computed together, so that it runs once. */
   outputs?: Value[];
   /** The steps that were to change the tensor which holds it, and whose failure a read of it must report. */
   notice: Notice | undefined = undefined;

@@ -3,6 +3,7 @@
 
 import type { Device } from "@weft/codegen";
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
+import { wrap } from "../cell.js";
 import { sizeProduct } from "../dim/arithmetic.js";
 import type { SizeLike, Sizes } from "../dim/dim.js";
 import { TraceError } from "../errors.js";
@@ -30,11 +31,21 @@ function nextDraw(): Uint32Array {
   return Uint32Array.of(low, high, generator.draws++);
 }
 
+/**
+ * The key of `threefry` for the draw of some number. It is `key` itself, except in the body of a loop: that is called
+ * once, so there each iteration gets a key of its own.
+ */
+export const keyForIteration = (key: Words, draw: Tensor): Words =>
+  (currentTrace()?.iterations() ?? []).reduce(
+    (outer: Words, iteration) => threefry(outer, [cast(wrap(iteration), dtypes.uint32), draw]),
+    key,
+  );
+
 /** Two random words for each of `length` elements: one draw from the generator. */
 export function randomWords(device: Device, length: SizeLike): Words {
   const state = hostInput(device, dtypes.uint32, 3, nextDraw);
   const [low, high, draw] = [0, 1, 2].map((i) => state.slice(i));
-  return threefry([low, high], [cast(iota(device, dtypes.int32, length), dtypes.uint32), draw]);
+  return threefry(keyForIteration([low, high], draw), [cast(iota(device, dtypes.int32, length), dtypes.uint32), draw]);
 }
 
 /** The top bits of a word as a whole number in a float dtype. Devices convert from int32 quicker than from uint32. */

@@ -2,7 +2,7 @@
 // a note on each node.
 import type { Kernel } from "@weft/codegen/internal";
 import type { Graph } from "@weft/schedule";
-import { annotate, metadataOf, type UOp } from "@weft/uop";
+import { annotate, metadataOf, toposort, type UOp } from "@weft/uop";
 import type { Executable } from "../device/executable.js";
 import { provenanceOf, scheduleFor } from "../plan/compile.js";
 import { sources as recipes } from "../plan/sources.js";
@@ -22,6 +22,12 @@ function opsOfKernel({ name, root, ready }: Kernel): string[] {
   return computed.length > 0 ? computed : opsOf(nodes);
 }
 
+/** All that a loop does counts as the work of its op. */
+function annotateWithBody(node: UOp, op: string): void {
+  if (node.op !== "INPUT") annotate(node, { op });
+  for (const inner of node.is("REPEAT") ? toposort(node.arg.body.outputs) : []) annotateWithBody(inner, op);
+}
+
 /** The ops whose work one step of an executable does, in order. */
 export function opsOfStep({ device, plan }: Executable, position: number): readonly string[] {
   const { graph, options } = provenanceOf(plan);
@@ -37,7 +43,7 @@ export function opsOfStep({ device, plan }: Executable, position: number): reado
       const [op, { origin, sources }] = [owners[line], lines[line]];
       if (!op || !origin || origin.op === "CONST") continue;
       for (const each of sources) owners[each] ??= op;
-      if (nodes[line].op !== "INPUT") annotate(nodes[line], { op });
+      annotateWithBody(nodes[line], op);
     }
     const { steps } = scheduleFor(graph, device.renderer.target, options);
     ops = steps.map(({ kernel }) => opsOfKernel(kernel));
