@@ -1,6 +1,7 @@
+import { reference } from "@weft/codegen";
 import * as F from "@weft/nn/functional";
 import { wasm } from "@weft/runtime-wasm";
-import { dim, inspect, jit, tensor, withRules } from "@weft/tensor";
+import { dim, inspect, jit, stats, tensor, withRules } from "@weft/tensor";
 import { compositeOp } from "@weft/tensor/extend";
 import { rule, UPat } from "@weft/uop";
 import { expect, test } from "vitest";
@@ -118,4 +119,24 @@ test("compositeOp dequantises, and refuses what does not suit", async () => {
   expect(() => compositeOp({ kind: "softmax", axes: [2], isLog: false }, [scale])).toThrow(/does not suit/);
   expect(() => compositeOp({ kind: "mish" }, [scale])).toThrow("mish is not a kind of composite");
   expect(() => compositeOp({ kind: "gelu", isTanh: true }, scale)).toThrow("expected an array");
+});
+
+test("convolutions and norms are right in plans that were made for other sizes and channels", async () => {
+  const net = (device, [batch, inputs, outputs, length]) => {
+    const [x, weight] = [wave([batch, 2 * inputs, length], device), wave([2 * outputs, inputs, 3], device, 1)];
+    return F.gelu(layerNorm(F.conv1d(x, weight, null, { groups: 2, stride: 2, padding: 1 })));
+  };
+  const device = await wasm({ threads: 1 });
+  const compiled = [];
+  for (const sizes of [
+    [2, 2, 3, 9],
+    [3, 5, 2, 12],
+    [5, 3, 7, 15],
+    [4, 4, 1, 8],
+    [2, 7, 5, 10],
+  ]) {
+    await expectClose(net(device, sizes), net(reference(), sizes));
+    compiled.push(stats(device).kernelsCompiled);
+  }
+  expect(compiled.at(-1)).toBe(compiled.at(-2));
 });

@@ -5,7 +5,7 @@ import { RewriteError } from "./errors.js";
 import { isCommutative, type Op } from "./ops.js";
 import type { UPat } from "./pattern.js";
 import type { Rule } from "./rule.js";
-import { mayBeSameShape } from "./shape.js";
+import { mayBeSameShape } from "./sizes.js";
 import { sameArg, sameGraph } from "./structure.js";
 import { activeTracer } from "./trace/trace.js";
 import { UOp } from "./uop.js";

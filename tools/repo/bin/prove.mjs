@@ -3,8 +3,9 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import { built } from "../src/built.mjs";
 import { proofProblems, proofTable, withTable } from "../src/proofs.mjs";
-import { built, ruleSets } from "../src/rule-sets.mjs";
+import { ruleSets } from "../src/rule-sets.mjs";
 import { ROOT } from "../src/workspace.mjs";
 
 const { values, positionals } = parseArgs({ allowPositionals: true, options: { write: { type: "boolean" } } });

@@ -3,8 +3,6 @@
 import { built } from "./built.mjs";
 import { batchNorms, formulas, surroundings } from "./rule-inputs.mjs";
 
-export { built };
-
 /**
  * The sets, as `{ name, rules }` and any options for the fuzzer. The rules of one set are also run together, so they must come to an end.
  * Those on tensors are only fuzzed.

@@ -1,8 +1,9 @@
 // Integers that stand for floats: `(q - zero) * scale`. Products are summed exactly, in int32.
 import { type DType, dtypes, limits } from "@weft/dtype";
 import { type SizeLike, type Tensor, where } from "@weft/tensor";
+import { assertBroadcastsTo, compositeOp, operation } from "@weft/tensor/extend";
 import type { Call, Table } from "../run/call.js";
-import { filled, isEmpty, isSingle } from "../shapes.js";
+import { filled, isEmpty, isSingle, upTo } from "../shapes.js";
 import { biased, convolution, perChannel } from "./convolution.js";
 
 /** Whole floats as integers of a type, with those outside it at its ends. */
@@ -19,8 +20,18 @@ export const centred = (q: Tensor, zero: Tensor | undefined): Tensor =>
   zero ? q.to("int32").sub(collapsed(zero).to("int32")) : q.to("int32");
 
 /** The floats, in at least float32, that integers stand for. */
-export const dequantized = (q: Tensor, scale: Tensor, zero: Tensor | undefined): Tensor =>
-  centred(q, zero).to(scale.dtype).mul(collapsed(scale));
+export function dequantized(q: Tensor, scale: Tensor, zero: Tensor | undefined): Tensor {
+  const [scales, ...zeros] = [scale, ...(zero ? [zero] : [])].map(collapsed);
+  assertBroadcastsTo("dequantize", "the scale", scales, q.size());
+  if (zero) assertBroadcastsTo("dequantize", "the zero point", zeros[0], q.size());
+  const forward = (): Tensor => compositeOp({ kind: "dequantize" }, [q, scales, ...zeros]);
+  return operation("dequantize", [scales, q, ...zeros], forward, (g, { inputs: [own, integers, offset] }) => {
+    const sizes = own.size();
+    const repeated = upTo(g.shape.length).filter((axis) => (sizes[axis - g.shape.length + sizes.length] ?? 1) === 1);
+    const terms = g.mul(centred(integers, offset));
+    return [(repeated.length > 0 ? terms.sum(repeated) : terms).reshape(sizes)];
+  });
+}
 
 /** Floats that are in units of the scale already, as integers. */
 export function rounded(x: Tensor, zero: Tensor | undefined, dtype = zero?.dtype ?? dtypes.uint8): Tensor {

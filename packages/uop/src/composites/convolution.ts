@@ -1,6 +1,6 @@
 // Convolution, as a contraction of the input's windows with the weight. The axes of the product are batch, group,
 // output channel, the output's positions, input channel and the kernel's positions.
-import { addSizes } from "../shape.js";
+import { addSizes } from "../sizes.js";
 import { broadcast, reduced, reshaped } from "../tensors.js";
 import { UOp } from "../uop.js";
 import type { Definition } from "./definition.js";

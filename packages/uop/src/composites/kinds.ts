@@ -1,5 +1,6 @@
 // What a COMPOSITE node can name: its kind, with that kind's attributes. The sources are the operands.
-import type { Shape, Size, Window } from "../ops.js";
+import type { Shape, Window } from "../ops.js";
+import { addSizes, countWindows } from "../sizes.js";
 
 /** How a kernel moves along one axis, and the zeros at each end of that. A negative number of them cuts. */
 export interface Slide extends Omit<Window, "axis"> {
@@ -29,13 +30,6 @@ export type Composite =
 /** The attributes of one kind. */
 export type CompositeOf<Kind extends Composite["kind"]> = Extract<Composite, { readonly kind: Kind }>;
 
-const plus = (size: Size, n: number): Size => (typeof size === "number" ? size + n : n === 0 ? size : size.add(n));
-
-function positionsAlong(length: Size, { size, stride, dilation, before, after }: Slide): Size {
-  const room = plus(plus(length, before + after), stride - (size - 1) * dilation - 1);
-  return typeof room === "number" ? Math.floor(room / stride) : stride === 1 ? room : room.floorDiv(stride);
-}
-
 /** The shape of a composite's result. */
 export function compositeShape(composite: Composite, operands: readonly { readonly shape: Shape }[]): Shape {
   switch (composite.kind) {
@@ -50,7 +44,11 @@ export function compositeShape(composite: Composite, operands: readonly { readon
       return operands[0].shape.map((size, axis) => (composite.axes.includes(axis) ? 1 : size));
     case "convolution": {
       const [batch, , ...lengths] = operands[0].shape;
-      return [batch, operands[1].shape[0], ...composite.slides.map((slide, i) => positionsAlong(lengths[i], slide))];
+      return [
+        batch,
+        operands[1].shape[0],
+        ...composite.slides.map((slide, i) => countWindows(addSizes(lengths[i], slide.before + slide.after), slide)),
+      ];
     }
   }
 }

@@ -1,5 +1,5 @@
 import { dtypes } from "@weft/dtype";
-import { elementsOf } from "../shape.js";
+import { elementsOf } from "../sizes.js";
 import { broadcast, reduced } from "../tensors.js";
 import { UOp } from "../uop.js";
 import type { Definition } from "./definition.js";

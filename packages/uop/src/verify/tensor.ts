@@ -4,7 +4,8 @@ import { dtypes, isInteger } from "@weft/dtype";
 import { faultOfCombiner } from "../combiner.js";
 import { formatArg } from "../infix.js";
 import { type Combiner, isPlainReducer, isReducer, type Shape, type Size, type Window } from "../ops.js";
-import { addSizes, elementsOf, mayBeSameShape, shapeOf } from "../shape.js";
+import { shapeOf } from "../shape.js";
+import { addSizes, elementsOf, mayBeSameShape } from "../sizes.js";
 import { UOp } from "../uop.js";
 import { isScalarType, need, needSources, needType } from "./check.js";
 
