@@ -1,8 +1,11 @@
 // Plans with variable sizes that random programs have shown to need care. The reference device checks every access.
-import { reference } from "@weft/codegen";
+
+import { printProgram, reference } from "@weft/codegen";
 import { glslRenderer } from "@weft/codegen/glsl";
+import { lower } from "@weft/codegen/internal";
+import { schedule } from "@weft/schedule";
 import { UOp } from "@weft/uop";
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { checkRuns } from "./support/check.ts";
 import { expand, graphOf, input, reduce, reshape } from "./support/graph.ts";
 import { compile } from "./support/run.ts";
@@ -62,5 +65,18 @@ test("a fold's tail that is always empty reads nothing", async () => {
   await checkRuns(
     { graph, runs },
     compile(graph, reference(), () => [split("k0", 4, "peel")]),
+  );
+});
+
+test("a trimmed tile whose limit is simplified away is still unrolled by that limit", async () => {
+  const graph = graphOf(input("x", [UOp.variable("n", 1, 4096)]).neg());
+  const transforms = [split("i0", 2, "peel"), split("i0t", 2, "trim"), unroll("i0ti")];
+  const [{ kernel }] = schedule(graph, reference().renderer.target).steps;
+  const { program } = lower(kernel, reference().renderer.target, () => transforms);
+  expect(printProgram(program).match(/out0\[/g).length).toBeLessThan(5);
+  const runs = [1, 2, 5].map((n) => ({ n, x: upTo(n) }));
+  await checkRuns(
+    { graph, runs },
+    compile(graph, reference(), () => transforms),
   );
 });

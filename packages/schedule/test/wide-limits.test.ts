@@ -1,6 +1,8 @@
 // The planners' own plans for a size from 1 to far more than any call has, at sizes on each side of their tiles' edges.
 // The reference device checks every access.
+
 import { reference } from "@weft/codegen";
+import { glslRenderer } from "@weft/codegen/glsl";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { schedule } from "@weft/schedule";
@@ -44,7 +46,7 @@ function bindingsAt({ inputs }, size) {
 const processor = reference({ renderer: wasmRenderer() });
 
 describe.each([
-  ["a processor", processor, planAsJit, [1, 2, 4, 7, 8, 17, 35]],
+  ["a processor", processor, planAsJit, [1, 2, 3, 4, 7, 17, 35]],
   ["workgroups", reference({ renderer: wgslRenderer() }), schedule, [1, 7]],
 ])("on %s, one plan is right at every size of", (_, device, planFor, sizes) => {
   test.each(Object.entries(graphs))("%s", async (_, build) => {
@@ -74,4 +76,21 @@ test("loops that move together are one, even where their sizes vary", () => {
   const x = input("x", [3, n, n]);
   const [{ kernel }] = schedule(graphOf(reshape(x.add(1), [3, n.mul(n)])), processor.renderer.target).steps;
   expect(kernel.root.bound).toHaveLength(1);
+});
+
+test.each([
+  ["a processor", processor],
+  ["texels", reference({ renderer: glslRenderer() })],
+])("on %s, a sum that may be very long has as many parts as it needs", async (_, device) => {
+  const graph = graphOf(reduce(input("x", [UOp.variable("n", 1, 2 ** 24)]), "sum", [0]));
+  const plan = schedule(graph, device.renderer.target);
+  expect(plan.steps.map(({ kernel }) => kernel.name)).toEqual(["sum_1_parts", "sum_1"]);
+  const runs = [1, 7, 2 ** 14 + 5].map((size) => bindingsAt(graph, size));
+  await checkRuns({ graph, runs }, compile(graph, device, undefined, plan));
+});
+
+test("weights are packed for an image of any size, since it may be small", () => {
+  const graph = graphOf(convolve(input("x", [1, 8, n, n]), input("w", [16, 8, 3, 3])));
+  const { steps } = planAsJit(graph, processor.renderer.target);
+  expect(steps.map(({ kernel }) => kernel.name.split("_")[0])).toEqual(["pack", "conv"]);
 });

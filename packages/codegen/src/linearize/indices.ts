@@ -25,30 +25,62 @@ export function indexTypeOf(root: UOp): DType {
 /** For each range, a number that is higher than that of every loop around it. */
 function nestingOf(root: UOp): Map<string, number> {
   const levels = new Map<string, number>();
+  const binders = root.toposort().filter(({ bound }) => bound.length > 0);
   let level = 0;
-  for (const { bound } of root.toposort().reverse()) {
+  for (const { bound } of binders.toReversed()) {
     for (const { arg } of bound) levels.set(arg.name, arg.kind === "grid" || arg.kind === "thread" ? 0 : ++level);
+  }
+  // Copies of a loop share its name, so a later copy may have lifted it above a loop that only an earlier copy holds.
+  for (const { bound, ranges } of binders.toReversed()) {
+    let around = Math.max(0, ...ranges.map(({ arg }) => levels.get(arg.name) ?? 0));
+    for (const { arg } of bound) {
+      const own = levels.get(arg.name) ?? 0;
+      if (own === 0) continue;
+      around = Math.max(own, around + 1);
+      levels.set(arg.name, around);
+    }
   }
   return levels;
 }
 
 /**
- * Adds the terms of each index sum from the outermost loop inward, so that each loop adds only its own. An address is
- * `x + constant` only where x is not negative, which lets a renderer put the constant into the instruction.
+ * Adds the terms of each index sum from the outermost loop inward, so that each loop adds only its own. Sums that differ
+ * only by what is the same in every loop, as the rows of a tile do where their stride is a variable, add that last and
+ * share the rest. An address is `x + constant` only where x is not negative, which lets a renderer put the constant
+ * into the instruction.
  */
 export function groupIndexSums(root: UOp): UOp {
   const levels = nestingOf(root);
   const levelOf = ({ atom }: Term): number => Math.max(0, ...atom.ranges.map(({ arg }) => levels.get(arg.name) ?? 0));
+  const partsOf = (sum: UOp): [moving: Term[], still: Term[]] => {
+    const { terms } = linearForm(sum);
+    return [terms.filter(({ atom }) => atom.ranges.length > 0), terms.filter(({ atom }) => atom.ranges.length === 0)];
+  };
+  const sumOf = (terms: readonly Term[]): UOp => fromLinear({ terms, constant: 0 });
 
-  function regroup(sum: UOp): UOp {
+  // Hashes will do, since a wrong match only costs an addition.
+  const offsets = new Map<number, Set<number>>();
+  for (const node of root.toposort()) {
+    if (!isAccess(node)) continue;
+    const [moving, still] = partsOf(node.src[1]).map((terms) => sumOf(terms).hash);
+    offsets.set(moving, (offsets.get(moving) ?? new Set()).add(still));
+  }
+
+  function regroup(sum: UOp, original: UOp): UOp {
     const { terms, constant } = linearForm(sum);
-    const sorted = terms.toSorted((a, b) => levelOf(a) - levelOf(b));
-    const varying = fromLinear({ terms: sorted, constant: 0 });
-    if (constant === 0 || terms.length === 0) return fromLinear({ terms: sorted, constant });
+    const byLevel = (some: readonly Term[]): Term[] => some.toSorted((a, b) => levelOf(a) - levelOf(b));
+    const [moving, still] = partsOf(sum);
+    const sharesBase =
+      moving.length > 0 && still.length > 0 && Number(offsets.get(sumOf(partsOf(original)[0]).hash)?.size) > 1;
+    const varying = sharesBase ? sumOf(byLevel(moving)).add(sumOf(still)) : sumOf(byLevel(terms));
+    if (terms.length === 0) return sizeNode(constant);
+    if (constant === 0) return varying;
     return bounds(varying).min >= 0 ? varying.add(constant) : sizeNode(constant).add(varying);
   }
 
   return mapGraph<UOp>(root, (node, src) =>
-    node.withSources(isLinear(node) ? src : src.map((source) => (isLinear(source) ? regroup(source) : source))),
+    node.withSources(
+      isLinear(node) ? src : src.map((source, i) => (isLinear(source) ? regroup(source, node.src[i]) : source)),
+    ),
   );
 }

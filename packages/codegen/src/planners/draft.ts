@@ -51,6 +51,9 @@ export const mayBeShort = (axis: Axis, tile: number): boolean => !axis.isConstan
 /** How many turns some axes make together. */
 export const turnsOf = (axes: readonly Axis[]): number => axes.reduce((turns, { extent }) => turns * extent, 1);
 
+/** The most turns that some axes can make together. */
+export const mostTurnsOf = (axes: readonly Axis[]): number => axes.reduce((turns, { most }) => turns * most, 1);
+
 /** About how often a node is computed, if it is hoisted as far as it can be. */
 export const tripsOf = (node: UOp): number => turnsOf(node.ranges.map(axisOf));
 

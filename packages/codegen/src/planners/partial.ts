@@ -4,8 +4,8 @@ import type { DType } from "@weft/dtype";
 import { buffer, fold, load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
-import { bodyOf, extentBounds, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
-import { axisOf, turnsOf } from "./draft.js";
+import { bodyOf, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
+import { axisOf, mostTurnsOf, turnsOf } from "./draft.js";
 import { surveyOf } from "./survey.js";
 import { findContraction } from "./tile.js";
 
@@ -20,6 +20,7 @@ const LIMITS = {
   reduction: { outputs: 64, turnsInPart: 2 ** 14 },
 };
 const LEAST_PARTS = 4;
+const MANY_PARTS = 32;
 
 /** The size of the parts: near to what is wanted, and a divisor of the extent if there is such a one. */
 export function partSize(extent: number, parts: number): number {
@@ -36,16 +37,20 @@ export function inTwoKernels(root: UOp, target: Target): Partials | undefined {
   if (outermost.length !== 1 || whole.ranges.length < root.bound.length) return undefined;
   if (![...root.bound, ...whole.bound].every((each) => each.arg.kind === "serial")) return undefined;
 
-  const limits = LIMITS[findContraction(survey) ? "contraction" : "reduction"];
-  const outputs = root.bound.reduce((count, each) => count * extentBounds(each).max, 1);
-  const wanted = Math.min(
-    target.workgroups ? 512 : 64,
-    Math.floor(turnsOf(whole.bound.map(axisOf)) / limits.turnsInPart),
-  );
-  const long = whole.bound.find((each) => axisOf(each).extent >= LEAST_PARTS);
+  const isContraction = findContraction(survey) !== undefined;
+  const limits = LIMITS[isContraction ? "contraction" : "reduction"];
   const buffersUsed = survey.nodes.filter(({ op }) => op === "BUFFER").length + bodyOf(whole).length;
-  if (!long || buffersUsed > target.maxBuffers || outputs > limits.outputs || wanted < LEAST_PARTS) return undefined;
-  return foldInParts(root, whole, long, partSize(axisOf(long).extent, wanted), root.bound);
+  if (buffersUsed > target.maxBuffers || mostTurnsOf(root.bound.map(axisOf)) > limits.outputs) return undefined;
+
+  const axes = whole.bound.map(axisOf);
+  const wanted = Math.min(target.workgroups ? 512 : 64, Math.floor(turnsOf(axes) / limits.turnsInPart));
+  const long = whole.bound.find((each) => axisOf(each).extent >= LEAST_PARTS);
+  if (!long) return undefined;
+  const { extent, isConstant } = axisOf(long);
+  if (wanted >= LEAST_PARTS) return foldInParts(root, whole, long, partSize(extent, wanted), root.bound);
+  // A size that may be far above the usual gets as many parts as it turns out to need, which may be one.
+  if (isContraction || isConstant || mostTurnsOf(axes) < MANY_PARTS * limits.turnsInPart) return undefined;
+  return foldInParts(root, whole, long, Math.ceil((limits.turnsInPart * extent) / turnsOf(axes)), root.bound);
 }
 
 /** The kernel as two. The first folds `size` turns of `long` at a time, for each turn of `free`. `tag` ends the new names. */

@@ -3,7 +3,7 @@
 import type { Range, UOp } from "@weft/uop";
 import { bodyOf, substituteRanges } from "../kernel.js";
 import { applyTransform } from "../transforms/transform.js";
-import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
+import { type Axis, axisOf, type Draft, mayBeShort, mostTurnsOf, tripsOf, turnsOf } from "./draft.js";
 import { bestLane, planPointwise, rowRanges, vectorsInFlight } from "./pointwise.js";
 import { bodySize, combiningSteps, extraSteps, SHORT_BODY, type Survey, surveyOf } from "./survey.js";
 
@@ -17,7 +17,7 @@ const HORIZONTAL_COST = 12;
 /** Keeps any one accumulator of a float sum from taking many more than `limit` terms, whose rounding errors add up. */
 export function blockSum(draft: Draft, fold: UOp<"FOLD">, serial: readonly Axis[], limit: number): void {
   const isFloatSum = combiningSteps(fold).some(({ op, dtype }) => op === "ADD" && dtype.kind === "float");
-  const isLong = serial.reduce((turns, { most }) => turns * most, 1) > 2 * limit;
+  const isLong = mostTurnsOf(serial) > 2 * limit;
   if (!isFloatSum || !isLong) return;
   const block = Math.max(limit, Math.ceil(Math.sqrt(turnsOf(serial))));
   const position = Math.max(

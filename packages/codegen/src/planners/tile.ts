@@ -1,4 +1,5 @@
 // Chooses the register tile of a contraction, by estimating the cycles that each candidate would take.
+import { linearForm } from "@weft/symbolic/internal";
 import type { Range, UOp } from "@weft/uop";
 import { isAccess, strideOf } from "../access.js";
 import { bodyOf, isSum } from "../kernel.js";
@@ -12,6 +13,7 @@ export const FAR = 16;
 // a tile lacks cost nothing, but the lanes that it lacks cost as much as the others.
 const TRIMMED_ROWS = 1.1;
 const MASKED_LANES = 1.4;
+const FEW_ROWS = 32;
 
 /** One factor of a contraction. */
 export interface Operand {
@@ -66,6 +68,9 @@ export const isDenseAlong = ({ loads }: Operand, range: Range): boolean =>
 export const stepOf = ({ loads }: Operand, range: Range): number =>
   Math.max(0, ...loads.map(({ src }) => Math.min(Math.abs(strideOf(src[1], range)), Number.MAX_SAFE_INTEGER)));
 
+const hasVariableStep = ({ loads }: Operand, range: Range): boolean =>
+  loads.some(({ src }) => linearForm(src[1]).terms.some(({ atom }) => atom.op === "MUL" && atom.dependsOn(range)));
+
 /** Whether an operand is one load that depends on all the ranges, so that staging across them copies just it. */
 export const canStage = ({ loads }: Operand, ranges: readonly Range[]): boolean =>
   loads.length === 1 && ranges.every((range) => loads[0].dependsOn(range));
@@ -117,8 +122,13 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
   let best: Tile | undefined;
   for (const [wide, tall] of [operands, operands.toReversed()]) {
     const walksFar = fold.bound.every((range) => axisOf(range).extent < 8 || stepOf(tall, range) >= FAR);
+    // A copy costs the same however few rows there turn out to be, so it is weighed as if they were few.
+    const shrinkage = tall.own.map(axisOf).reduce((ratio, { extent, least, isConstant }) => {
+      return isConstant ? ratio : ratio * Math.max(1, extent / Math.max(least, FEW_ROWS));
+    }, 1);
     for (const lane of wide.own) {
-      const packing = packed.includes(wide.loads[0]) ? 0 : tripsOf(wide.value) * (isDenseAlong(wide, lane) ? 0.5 : 1.5);
+      const copying = tripsOf(wide.value) * (isDenseAlong(wide, lane) ? 0.5 : 1.5);
+      const packing = packed.includes(wide.loads[0]) ? 0 : copying * shrinkage;
       const finishing = epilogue.reduce(
         (sum, { src }) => sum + (Math.abs(strideOf(src[1], lane)) <= 1 ? 1.5 : 2 * lanes),
         0,
@@ -130,7 +140,9 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
           const share = [...rows].reduce((all, [range, size]) => all * tilesAlong(range, size, TRIMMED_ROWS), 1);
           const tiles = outputs * share * tilesAlong(lane, vectors * lanes, MASKED_LANES);
           // A turn is bound by its instructions, or else by the latency of an addition.
-          const instructions = 2 * vectors * height + vectors + height + 4;
+          // Rows whose distance varies cannot share one address.
+          const addresses = [...rows].some(([range, size]) => size > 1 && hasVariableStep(tall, range)) ? height : 0;
+          const instructions = 2 * vectors * height + vectors + height + addresses + 4;
           // Rows that lie apart, on a walk that does too, each take a new cache line at every turn.
           const isApart = walksFar && [...rows].some(([range, size]) => size > 1 && stepOf(tall, range) >= FAR);
           const turn = Math.max(4, (instructions + (isApart ? 2 * height : 0)) / 5);

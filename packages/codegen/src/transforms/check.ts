@@ -14,8 +14,8 @@ interface Site {
   readonly range: Range;
 }
 
-// The longest tile whose extent may vary, if it is to become straight code.
-const MOST_TRIMMED = 16;
+/** The longest tile whose extent may vary, if it is to become straight code. */
+export const MOST_TRIMMED = 16;
 
 function objection(transform: Transform, { root, nodes, binder, range }: Site): string | false {
   const { kind } = range.arg;

@@ -1,7 +1,9 @@
 // One step of a plan whose kernel a runtime has, and the numbers of its launches.
+
 import type { Device, Launch } from "@weft/codegen";
 import { type Geometry, geometryFor, type Variables } from "@weft/codegen/internal";
-import type { CompiledLoop, CompiledPlan, CompiledStep } from "../plan/compiled.js";
+import type { Scalar } from "@weft/dtype";
+import type { CompiledKernel, CompiledLoop, CompiledPlan, CompiledStep } from "../plan/compiled.js";
 import { load } from "./kernels.js";
 import type { Allocation } from "./storage.js";
 
@@ -12,6 +14,25 @@ export function geometryOfStep({ kernel, variables: names }: CompiledStep, varia
     typeof inPlan === "string" ? variables[inPlan] : inPlan,
   ]);
   return geometryFor(kernel.launch, Object.fromEntries(values));
+}
+
+/** The geometry of one kernel's latest launch. The layers of a model share kernels, and calls often repeat their sizes. */
+class LatestGeometry {
+  #values: Variables = {};
+  #geometry: Geometry | undefined;
+
+  /** `names` are the entries of the step's `variables`. */
+  of(step: CompiledStep, names: readonly (readonly [string, string | Scalar])[], variables: Variables): Geometry {
+    let geometry = this.#geometry;
+    const values: Record<string, Scalar> = {};
+    for (const [name, inPlan] of names) {
+      values[name] = typeof inPlan === "string" ? variables[inPlan] : inPlan;
+      if (!Object.is(values[name], this.#values[name])) geometry = undefined;
+    }
+    this.#geometry = geometry ?? geometryFor(step.kernel.launch, values);
+    this.#values = values;
+    return this.#geometry;
+  }
 }
 
 /** A scalar of a launch that is the iteration of a loop. */
@@ -36,6 +57,7 @@ function countersOf({ kernel, variables }: CompiledStep, iterations: readonly st
 export class LoadedStep {
   readonly #handle: unknown;
   readonly #fixedGeometry: Geometry | undefined;
+  readonly #names: readonly (readonly [string, string | Scalar])[];
   readonly #counters: readonly Counter[] | undefined;
 
   /** `iterations` are the variables of the loops around it. */
@@ -43,7 +65,9 @@ export class LoadedStep {
     device: Device,
     readonly step: CompiledStep,
     iterations: readonly string[],
+    private readonly latest: LatestGeometry,
   ) {
+    this.#names = Object.entries(step.variables);
     this.#handle = load(device, step.kernel);
     const isFixed = Object.values(step.variables).every((inPlan) => typeof inPlan !== "string");
     this.#fixedGeometry = isFixed ? geometryOfStep(step, {}) : undefined;
@@ -58,7 +82,7 @@ export class LoadedStep {
   }
 
   #geometry(variables: Variables, earlier: Launch | undefined): Geometry {
-    if (!earlier || !this.#counters) return geometryOfStep(this.step, variables);
+    if (!earlier || !this.#counters) return this.latest.of(this.step, this.#names, variables);
     if (this.#counters.length === 0) return earlier;
     const scalars = earlier.scalars.slice();
     for (const { position, iteration } of this.#counters) scalars[position] = variables[iteration];
@@ -72,5 +96,11 @@ function iterationsAround(position: number, loops: readonly CompiledLoop[]): str
 }
 
 /** Hands a plan's kernels to a device. */
-export const loadSteps = (device: Device, { steps, loops }: CompiledPlan): LoadedStep[] =>
-  steps.map((step, position) => new LoadedStep(device, step, iterationsAround(position, loops)));
+export function loadSteps(device: Device, { steps, loops }: CompiledPlan): LoadedStep[] {
+  const geometries = new Map<CompiledKernel, LatestGeometry>();
+  return steps.map((step, position) => {
+    const latest = geometries.get(step.kernel) ?? new LatestGeometry();
+    geometries.set(step.kernel, latest);
+    return new LoadedStep(device, step, iterationsAround(position, loops), latest);
+  });
+}

@@ -4,7 +4,7 @@ import { buffer, loop, type Range, type Size, type UOp } from "@weft/uop";
 import type { Target } from "../../backend.js";
 import { bodyOf } from "../../kernel.js";
 import { TEXEL, wordsOf } from "../../texels/layout.js";
-import { axisOf, tripsOf, turnsOf } from "../draft.js";
+import { axisOf, mostTurnsOf, tripsOf, turnsOf } from "../draft.js";
 import { foldInParts, type Partials, partSize } from "../partial.js";
 import { surveyOf } from "../survey.js";
 import { inTiles, MAX_TEMPORARY, type PassList } from "./tiles.js";
@@ -15,6 +15,7 @@ const LEAST_TURNS_IN_PART = 64;
 // Enough outputs to keep a GPU busy.
 const OUTPUTS = 2 ** 16;
 // Some drivers cut a shader's loops short after 65,535 turns in all.
+const DRIVER_TURNS = 2 ** 16 - 1;
 const MAX_TURNS = 2 ** 12;
 const LEAST_PARTS = 4;
 
@@ -24,6 +25,32 @@ const isFixed = (range: Range): boolean => range.src[0].ranges.length === 0;
 function alignedPartSize(extent: number, parts: number): number {
   if (extent < 2 * TEXEL * parts) return partSize(extent, parts);
   return TEXEL * (extent % TEXEL === 0 ? partSize(extent / TEXEL, parts) : Math.ceil(extent / TEXEL / parts));
+}
+
+/** A range of a fold, and how many of its turns each part is to have. */
+interface Cut {
+  readonly long: Range;
+  readonly size: number;
+}
+
+/** The parts that keep a GPU busy, at the sizes that are usual. `folds` are all those of the kernel. */
+function cutForSpeed(fold: UOp<"FOLD">, folds: readonly UOp<"FOLD">[]): Cut | undefined {
+  const long = fold.bound.find((range) => axisOf(range).extent >= LEAST_PARTS && isFixed(range));
+  if (!long) return undefined;
+  const outputs = tripsOf(fold);
+  const nested = folds.filter((inner) => inner === fold || fold.bound.some((range) => inner.dependsOn(range)));
+  const turns = Math.max(...nested.map((inner) => tripsOf(inner) * turnsOf(inner.bound.map(axisOf)))) / outputs;
+  const wanted = Math.max(Math.min(turns / LEAST_TURNS_IN_PART, OUTPUTS / outputs), turns / MAX_TURNS);
+  const { extent, most } = axisOf(long);
+  const room = MAX_TEMPORARY / (mostTurnsOf(fold.ranges.map(axisOf)) * (most / extent));
+  const parts = Math.floor(Math.min(wanted, room, extent));
+  return turns <= SHORT || parts < LEAST_PARTS ? undefined : { long, size: alignedPartSize(extent, parts) };
+}
+
+/** The parts that keep one loop within what drivers allow, however large its variable size turns out. */
+function cutForLimit({ bound }: UOp<"FOLD">): Cut | undefined {
+  const long = bound.find((range) => isFixed(range) && !axisOf(range).isConstant && axisOf(range).most > DRIVER_TURNS);
+  return long && { long, size: MAX_TURNS };
 }
 
 class Passes implements Partials, PassList {
@@ -49,20 +76,12 @@ class Passes implements Partials, PassList {
     const { nodes, folds } = surveyOf(root, this.target);
     const buffersUsed = nodes.filter(({ op }) => op === "BUFFER").length;
     for (const fold of folds) {
-      const long = fold.bound.find((range) => axisOf(range).extent >= LEAST_PARTS && isFixed(range));
-      if (!long || !fold.ranges.every(isFixed)) continue;
-      const outputs = tripsOf(fold);
-      const nested = folds.filter((inner) => inner === fold || fold.bound.some((range) => inner.dependsOn(range)));
-      const turns = Math.max(...nested.map((inner) => tripsOf(inner) * turnsOf(inner.bound.map(axisOf)))) / outputs;
-      const wanted = Math.max(Math.min(turns / LEAST_TURNS_IN_PART, OUTPUTS / outputs), turns / MAX_TURNS);
-      const { extent, most } = axisOf(long);
-      const room = MAX_TEMPORARY / fold.ranges.reduce((count, range) => count * axisOf(range).most, most / extent);
-      const parts = Math.floor(Math.min(wanted, room, extent));
-      if (turns <= SHORT || parts < LEAST_PARTS) continue;
+      const cut = fold.ranges.every(isFixed) && (cutForSpeed(fold, folds) ?? cutForLimit(fold));
+      if (!cut) continue;
 
       const others = fold.ranges.filter((range) => !root.bound.includes(range));
       const order = [...root.bound.filter((range) => fold.dependsOn(range)), ...others];
-      const split = foldInParts(root, fold, long, alignedPartSize(extent, parts), order, `${this.buffers.length}_`);
+      const split = foldInParts(root, fold, cut.long, cut.size, order, `${this.buffers.length}_`);
       const [first, rest] = split.roots;
       const mayOverflow = buffersUsed + split.buffers.length > this.target.maxBuffers;
       if (mayOverflow && !split.roots.every((each) => this.#fits(each))) continue;
