@@ -1,9 +1,9 @@
 // Runs one case on one device. It uses nothing of Node, so a page can run it too.
-import { fromBinary } from "@bufbuild/protobuf";
+import { fromBinary, toBinary } from "@bufbuild/protobuf";
 import { loadOnnx, OnnxError } from "@weft/onnx";
 import { readTensor } from "@weft/onnx/internal";
-import { tensor } from "@weft/tensor";
-import { TensorProtoSchema } from "onnx-buf";
+import { ones, tensor } from "@weft/tensor";
+import { ModelProtoSchema, TensorProtoSchema } from "onnx-buf";
 
 // ONNX's own default tolerances.
 const [ABSOLUTE, RELATIVE] = [1e-7, 1e-3];
@@ -24,13 +24,37 @@ async function differenceOf(got, want) {
 }
 
 /**
- * Resolves to `{ status, reason }`, where the status is "passed", "refused" or "failed". A case is `{ name, model, sets }`,
- * each set is `{ inputs, outputs }`, and `read` gives the bytes for each of those paths.
+ * A model for each distinct size of the feeds. It declares no size, and has just run with that one doubled, so that
+ * the feeds' own sizes reach it as Dims.
  */
-export async function runCase({ model: path, sets }, device, read) {
+async function* primedModels(bytes, feeds, device) {
+  const proto = fromBinary(ModelProtoSchema, bytes);
+  for (const size of proto.graph.input.flatMap(({ type }) => type.value.value.shape?.dim ?? [])) {
+    size.value = { case: undefined };
+  }
+  const sizes = new Set(Object.values(feeds).flatMap(({ shape }) => shape.filter((size) => size > 1)));
+  for (const changed of sizes.size > 0 ? sizes : [undefined]) {
+    const model = await loadOnnx(toBinary(ModelProtoSchema, proto), { device });
+    const doubled = Object.entries(feeds).map(([name, feed]) => {
+      const shape = feed.shape.map((size) => (size === changed ? 2 * size : size));
+      return [name, feed.shape.includes(changed) ? ones(shape, { dtype: feed.dtype, device }) : feed];
+    });
+    // The model notes the sizes even of a run that it refuses.
+    await model.run(Object.fromEntries(doubled)).catch(() => {});
+    yield model;
+  }
+}
+
+/**
+ * Resolves to `{ status, reason }`, where the status is "passed", "refused" or "failed". A case is `{ name, model, sets }`,
+ * each set is `{ inputs, outputs }`, and `read` gives the bytes for each of those paths. A case that `isDynamic` runs
+ * with each of its sizes as a Dim in turn.
+ */
+export async function runCase({ model: path, sets, isDynamic }, device, read) {
   const constantAt = async (file) => readTensor(fromBinary(TensorProtoSchema, await read(file)));
   try {
-    const model = await loadOnnx(await read(path), { device });
+    const bytes = await read(path);
+    const model = await loadOnnx(bytes, { device });
     for (const { inputs, outputs } of sets) {
       if (outputs.length !== model.outputs.length)
         return { status: "failed", reason: `it has ${outputs.length} files of outputs` };
@@ -40,10 +64,12 @@ export async function runCase({ model: path, sets }, device, read) {
         const { dtype, shape, elements } = await constantAt(file);
         feeds[model.inputs[i].name] = tensor(elements, { dtype, shape, device });
       }
-      const results = await model.run(feeds);
-      for (const [i, { name }] of model.outputs.entries()) {
-        const difference = await differenceOf(results[name], await constantAt(outputs[i]));
-        if (difference) return { status: "failed", reason: `the output ${name} ${difference}` };
+      for await (const each of isDynamic ? primedModels(bytes, feeds, device) : [model]) {
+        const results = await each.run(feeds);
+        for (const [i, { name }] of model.outputs.entries()) {
+          const difference = await differenceOf(results[name], await constantAt(outputs[i]));
+          if (difference) return { status: "failed", reason: `the output ${name} ${difference}` };
+        }
       }
     }
     return { status: "passed" };

@@ -5,7 +5,7 @@ import { basename, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { hosts } from "./hosts.mjs";
 
-const USAGE = `usage: pnpm onnx:conformance <folder> [--devices ${Object.keys(hosts)}] [--only <regex>] [--part 1/4]`;
+const USAGE = `usage: pnpm onnx:conformance <folder> [--devices ${Object.keys(hosts)}] [--only <regex>] [--part 1/4] [--dynamic]`;
 
 const numbered = (folder, prefix) =>
   readdirSync(folder)
@@ -39,6 +39,7 @@ function readArguments() {
       devices: { type: "string", default: Object.keys(hosts).join() },
       only: { type: "string", default: "" },
       part: { type: "string", default: "1/1" },
+      dynamic: { type: "boolean", default: false },
     },
   });
   const [devices, [part, parts]] = [values.devices.split(","), values.part.split("/").map(Number)];
@@ -52,7 +53,7 @@ function readArguments() {
     .filter(({ name }) => only.test(name))
     .filter((_, i) => i % parts === part - 1);
   if (cases.length === 0) throw new Error(`there are no cases in ${folder}`);
-  return { devices, cases };
+  return { devices, cases: cases.map((testCase) => ({ ...testCase, isDynamic: values.dynamic })) };
 }
 
 async function count(device, cases) {

@@ -3,7 +3,6 @@ import type { Device } from "@weft/codegen";
 import { type DType, dtypes, fromStorage, type HostArray, type Scalar, toStorage } from "@weft/dtype";
 import { type Dim, type Sizes, Tensor } from "@weft/tensor";
 import { knownElements, knownTensor, Snapshot, tensorFromStorage } from "@weft/tensor/extend";
-import { heldBy, realize } from "@weft/tensor/internal";
 import { elementsOf, filled, listed } from "./shapes.js";
 
 /** What passes along an edge of a graph. An array is a sequence, and null an optional that holds nothing. */
@@ -23,8 +22,6 @@ export const areNumbers = <Element extends Scalar>(
 
 /** A tensor on the host. It takes no device memory until an operator needs it as a tensor. */
 export class Constant {
-  /** Whether it is the same in every run, as a weight is and the size of an input is not. */
-  isFixed = false;
   #stored: Snapshot | undefined;
   #widened: Constant | undefined;
 
@@ -44,15 +41,6 @@ export class Constant {
   static behind(tensor: Tensor, limit: number): Constant | undefined {
     const elements = knownElements(tensor, limit);
     return elements && areNumbers(elements) ? Constant.of(tensor.dtype, elements, tensor.shape) : undefined;
-  }
-
-  /** A constant for a tensor that was computed from constants on their device. */
-  static from(tensor: Tensor): Constant {
-    const constant = new Constant(tensor.dtype, tensor.shape, undefined);
-    const value = heldBy(tensor, "run");
-    if (value.base.worthKeeping && tensor.numel() > 1024) realize(tensor.device, [value]);
-    constant.#stored = new Snapshot(tensor);
-    return constant;
   }
 
   /** The elements, with 16-bit floats widened. The host must have them. */

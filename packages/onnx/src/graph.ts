@@ -1,6 +1,6 @@
 // A model's graph as the interpreter wants it: checked, in order, and with its attributes decoded.
 import type { DType } from "@weft/dtype";
-import type { Constant, Datum } from "./constant.js";
+import type { Constant } from "./constant.js";
 import type { Implementation } from "./run/call.js";
 import type { StringConstant } from "./strings.js";
 
@@ -61,14 +61,8 @@ export interface Node {
   outputTypes: readonly (ValueType | undefined)[];
   /** The positions of the outputs that are expected to go through memory. */
   readonly stored: Set<number>;
-  /** Whether it is weft's own operator, and gives the same outputs whenever it has the same inputs. */
-  readonly isFoldable: boolean;
   /** Whether an input is a weight of 4-bit integers, which was widened to bytes. */
   readonly takesFourBits: boolean;
-  /** Of a convolution: the batch normalisation that alone uses its result. */
-  norm?: Node;
-  /** What it last came to on fixed constants, so that each weight is prepared once. */
-  folded?: { readonly inputs: readonly (Datum | undefined)[]; readonly outputs: readonly Datum[] };
 }
 
 /** Nodes that compute some outputs. */

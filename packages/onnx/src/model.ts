@@ -72,7 +72,7 @@ export class OnnxModel {
     this.#runner = new Runner(graph, outputTypes, device, this.#weights);
   }
 
-  /** The main graph's initializers by name. One that requires a gradient, or is changed in place, is no longer folded. */
+  /** The main graph's initializers by name. One that requires a gradient, or is changed in place, no longer counts as a constant. */
   get initializers(): Readonly<Record<string, Tensor>> {
     return this.#weights.tensors;
   }

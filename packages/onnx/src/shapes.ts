@@ -13,10 +13,6 @@ export const elementsOf = (shape: readonly number[]): number => shape.reduce((co
 export const stridesOf = (shape: readonly number[]): number[] =>
   shape.map((_, axis) => elementsOf(shape.slice(axis + 1)));
 
-/** Whether two shapes are the same. */
-export const sameShape = (a: readonly number[], b: readonly number[]): boolean =>
-  a.length === b.length && a.every((size, axis) => size === b[axis]);
-
 /** Whether `a < b`. Where that depends on a dynamic size, each answer gets a trace of its own; likewise below. */
 export const isBelow = (a: SizeLike, b: SizeLike): boolean => guardedRelation(a, "<", b);
 

@@ -40,7 +40,7 @@ export class Vocabulary {
   /** Strings in a model's file, as a constant. */
   constant(strings: readonly string[], shape: readonly number[] = [strings.length]): StringConstant {
     const codes = Int32Array.from(strings, (string) => this.#codeOf(string));
-    return Object.assign(new StringConstant(dtypes.int32, shape, codes), { isFixed: true });
+    return new StringConstant(dtypes.int32, shape, codes);
   }
 
   /** A caller's nested arrays as a tensor of codes. `refusal` begins the message of an error. */

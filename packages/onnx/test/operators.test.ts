@@ -29,7 +29,7 @@ async function expectAnswers(testCase, answers) {
 describe("as ONNX Runtime has it", () => {
   test.each([...cases.keys()])("%s", async (name) => {
     await expectAnswers(cases.get(name), recorded.get(name));
-    // On constants it is the host that computes.
+    // On constants the host knows the inputs, which some operators make use of.
     await expectAnswers(allFixed(cases.get(name)), recorded.get(name));
   });
 });

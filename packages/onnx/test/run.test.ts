@@ -70,13 +70,27 @@ describe("folding", () => {
     expect(await (await loaded.run({ x: ones([2, 1], { device }) })).y.toArray()).toEqual([[2, 3]]);
   });
 
-  test("a large weight is dequantised once", async () => {
+  test("a quantised weight stays quantised in memory", async () => {
+    const device = await wasm({ threads: 1 });
     const initializers = { q: array("int8", Array(2 ** 16).fill(3), [256, 256]), scale: floats(0.5) };
-    const nodes = [node("DequantizeLinear", "q scale", "w"), node("Add", "x w", "y")];
-    const [loaded, x] = [await loadOnnx(model({ initializers, nodes })), tensor([1])];
-    expect(await growth("kernelsLaunched", () => loaded.run({ x }))).toBe(2);
-    expect(await growth("kernelsLaunched", () => loaded.run({ x }))).toBe(1);
-    expect((await (await loaded.run({ x: tensor(2) })).y.data())[999]).toBe(3.5);
+    const nodes = [node("DequantizeLinear", "q scale", "w"), node("MatMul", "x w", "y")];
+    const loaded = await loadOnnx(model({ initializers, nodes }), { device });
+    expect((await (await loaded.run({ x: ones([256], { device }) })).y.data())[99]).toBe(384);
+    // There is room for a packed copy, and not for floats.
+    expect(stats(device).liveBytes).toBeLessThan(3 * 2 ** 16);
+  });
+
+  test("what follows from weights alone is computed once, for all sizes", async () => {
+    const nodes = [node("Softmax", "w", "shares"), node("MatMul", "x shares", "y")];
+    const loaded = await loadOnnx(model({ initializers: { w: wave([4, 4]) }, nodes }));
+    const launches = [];
+    for (const rows of [2, 2, 3, 4]) {
+      const x = toTensor(wave([rows, 4]));
+      launches.push(await growth("kernelsLaunched", () => loaded.run({ x })));
+      await expectClose((await loaded.run({ x })).y, x.matmul(toTensor(wave([4, 4])).softmax(1)));
+    }
+    expect(launches[0]).toBeGreaterThan(1);
+    expect(launches.slice(1)).toEqual([1, 1, 1]);
   });
 });
 
@@ -114,19 +128,24 @@ describe("a convolution with batch norm", () => {
   const original = () => Object.fromEntries(Object.entries(initializers).map(([name, each]) => [name, toTensor(each)]));
   const x = toTensor(wave([2, 2, 5, 5], 4));
 
-  test("takes no more memory than a convolution with a bias", async () => {
-    async function bytesHeld(file) {
+  test("takes the kernels of a convolution with a bias, and no copy of its weight", async () => {
+    async function costOf(file) {
       const device = await wasm({ threads: 1 });
       const [loaded, given] = [await loadOnnx(file, { device }), x.to(device)];
+      (await loaded.run({ x: given })).y.dispose();
+      const before = stats(device).kernelsLaunched;
       const { y } = await loaded.run({ x: given });
-      return [stats(device).liveBytes, y.to(x.device), loaded, given];
+      const { liveBytes, kernelsLaunched } = stats(device);
+      return { liveBytes, launches: kernelsLaunched - before, y: y.to(x.device), loaded, given };
     }
-    const [held, y] = await bytesHeld(bytes);
-    const [alone] = await bytesHeld(
+    const both = await costOf(bytes);
+    const alone = await costOf(
       model({ initializers, nodes: [node("Conv", "x w shift", "y", { pads: [1, 1, 1, 1] })] }),
     );
-    expect(held).toBe(alone);
-    await expectClose(y, plain(x, original()));
+    expect(both.launches).toBe(alone.launches);
+    // Three more statistics and the folded scale and shift, each of four floats.
+    expect(both.liveBytes - alone.liveBytes).toBe(5 * 16);
+    await expectClose(both.y, plain(x, original()));
   });
 
   test("reuses its kernels once it has seen two sizes", async () => {

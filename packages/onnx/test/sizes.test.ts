@@ -273,6 +273,16 @@ describe("a file that lies", () => {
   });
 });
 
+test("the first size keeps its own trace, and no size is traced twice", async () => {
+  // The host lets go of a weight this large in the first trace, which must not count as a change.
+  const bytes = modelOf("x", [node("Gather", "w 0", "row"), node("Mul", "x row", "y")], { w: wave(2 ** 19 + 1) });
+  const runs = await expectRight(
+    bytes,
+    [3, 3, 4, 4, 3, 5].map((length) => ({ x: wave(length) })),
+  );
+  expect(runs.map(({ traces }) => traces)).toEqual([1, 0, 1, 0, 0, 0]);
+});
+
 test("a size that comes to 1 within the graph still broadcasts", async () => {
   const bytes = modelOf("x z", [node("Slice", "x [1] [max]", "rest"), node("Add", "rest z", "y")]);
   const sequence = [

@@ -44,20 +44,3 @@ export function ordered(
   const needed = new Set(postorder(producing(outputs), sourcesOf));
   return order.filter((node) => needed.has(node));
 }
-
-/** Tells each convolution of the batch normalisation that could fold into it. */
-export function pairNorms(
-  nodes: readonly Node[],
-  producers: ReadonlyMap<string, Node>,
-  outputs: readonly string[],
-): void {
-  const uses = new Map<string, number>();
-  for (const name of [...outputs, ...nodes.flatMap((node) => node.uses)]) uses.set(name, (uses.get(name) ?? 0) + 1);
-  for (const node of nodes) {
-    if (node.operator !== "BatchNormalization" || !node.isFoldable) continue;
-    const source = producers.get(node.inputs[0]);
-    const isPlain = node.outputs.length === 1 && !node.attributes.get("training_mode");
-    if (isPlain && source?.operator === "Conv" && source.isFoldable && uses.get(node.inputs[0]) === 1)
-      source.norm = node;
-  }
-}

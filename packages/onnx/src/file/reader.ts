@@ -13,7 +13,7 @@ import {
   TensorProto_DataType,
   type ValueInfoProto,
 } from "onnx-buf";
-import { Constant, integers } from "../constant.js";
+import { type Constant, integers } from "../constant.js";
 import { OnnxError, type Unsupported } from "../errors.js";
 import {
   type Attribute,
@@ -24,7 +24,6 @@ import {
   type ValueInfo,
   type ValueType,
 } from "../graph.js";
-import { randomOperators } from "../operators/random.js";
 import { builtInOperators } from "../operators/table.js";
 import type { Implementation, Operator } from "../run/call.js";
 import { markStored } from "../run/half.js";
@@ -32,7 +31,7 @@ import { Vocabulary } from "../strings.js";
 import { MAX_NESTING } from "./decode.js";
 import { assertBounded, functionKey, prefixOf } from "./functions.js";
 import { encodeLabels, misusedLabels } from "./labels.js";
-import { describeNode, ordered, pairNorms, producersOf } from "./order.js";
+import { describeNode, ordered, producersOf } from "./order.js";
 import { densify, dtypeOf, placementOf, readStrings, readTensor, textOf, typeName, widenedType } from "./tensors.js";
 import { inferTypes, TYPE_ATTRIBUTES } from "./types.js";
 
@@ -244,7 +243,6 @@ export class Reader {
       inputTypes: [],
       outputTypes: [],
       stored: new Set(),
-      isFoldable: !!builtIn && subgraphs.length === 0 && !Object.hasOwn(randomOperators, operator),
     };
   }
 
@@ -275,15 +273,10 @@ export class Reader {
     const given = new Set([...inputs, ...initializers.keys()]);
     const producers = producersOf(all, given);
     const needed = ordered(all, producers, outputs);
-    pairNorms(needed, producers, outputs);
     markStored(needed);
     const used = new Set([...needed.flatMap(({ uses }) => uses), ...outputs]);
     const captures = [...used].filter((name) => !given.has(name) && !producers.has(name));
-    // Literals go first, so that a convolution can see those of the normalisation after it.
-    const isLiteral = (node: Node): boolean =>
-      node.isFoldable && node.attributes.get("value") instanceof Constant && node.uses.length === 0;
-    const nodes = [...needed.filter(isLiteral), ...needed.filter((node) => !isLiteral(node))];
     const declarations = new Map(infos.filter(({ type }) => type).map((info) => [info.name, declared(info)]));
-    return new Graph(inputs, outputs, declarations, initializers, nodes, captures);
+    return new Graph(inputs, outputs, declarations, initializers, needed, captures);
   }
 }

@@ -104,7 +104,7 @@ function storedData(proto: TensorProto, dtype: DType, count: number, file: Uint8
 }
 
 function fixed(dtype: DType, shape: readonly number[], data: HostArray): Constant {
-  return Object.assign(new Constant(dtype, shape, data), { isFixed: true });
+  return new Constant(dtype, shape, data);
 }
 
 /** The constant that a `TensorProto` holds. `file` is its external data, if it has any. */

@@ -1,4 +1,4 @@
-// Operators that draw random numbers, and so never fold. A node with a "seed" has a stream of its own, which starts
+// Operators that draw random numbers. A node with a "seed" has a stream of its own, which starts
 // when the model is loaded. The others use weft's generator, which `manualSeed` seeds.
 
 import { dtypes } from "@weft/dtype";

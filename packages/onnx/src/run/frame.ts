@@ -1,25 +1,15 @@
-// The interpreter. It goes through a graph once, folding what the host can and building lazy tensors for the rest.
+// The interpreter. It goes through a graph once, and has each operator build its lazy tensors.
 
 import type { Device } from "@weft/codegen";
 import { Tensor } from "@weft/tensor";
-import { mostOf, sizeProduct } from "@weft/tensor/extend";
-import { Constant, type Datum, isShaped, sizesOf, workedOut } from "../constant.js";
+import { Constant, type Datum, workedOut } from "../constant.js";
 import { OnnxError } from "../errors.js";
 import { describeNode } from "../file/order.js";
 import type { Graph, Node } from "../graph.js";
 import { Call, MustRead, type Surroundings, type Work } from "./call.js";
-import { foldNorm } from "./fold-norm.js";
 import { storedOutputs, workingInputs } from "./half.js";
 
-// Counters, conditions and shapes come from no more elements than this.
-const SMALL = 1024;
-
 type Inputs = readonly (Datum | undefined)[];
-
-const sizeOf = (data: Inputs): number =>
-  data.reduce((sum, each) => sum + (isShaped(each) ? mostOf(sizeProduct(sizesOf(each))) : 0), 0);
-const isFixed = (datum: Datum | undefined): boolean =>
-  datum === undefined || (datum instanceof Constant && datum.isFixed);
 
 const blamed = /* @__PURE__ */ new WeakSet<Error>();
 
@@ -69,15 +59,9 @@ export class Frame implements Surroundings {
   *finish(): Work<Datum[]> {
     const { nodes, outputs } = this.graph;
     for (; this.position < nodes.length; this.position++) {
-      let node = nodes[this.position];
-      // A normalisation that was folded has its output already.
-      if (node.operator === "BatchNormalization" && this.values.has(node.outputs[0])) continue;
+      const node = nodes[this.position];
       try {
-        let inputs = this.#inputsOf(node);
-        const merged = node.norm && foldNorm(inputs, node.norm, this.#inputsOf(node.norm));
-        if (node.norm && merged)
-          [node, inputs] = [{ ...node, outputs: node.norm.outputs, stored: node.norm.stored }, merged];
-        const results = yield* this.#evaluate(node, inputs);
+        const results = yield* this.#apply(node, this.#inputsOf(node));
         for (const [i, name] of node.outputs.entries()) {
           if (name && results[i] === undefined) throw new OnnxError(`the operator gives no output ${i}`);
           if (name) this.values.set(name, results[i]);
@@ -119,24 +103,6 @@ export class Frame implements Surroundings {
         if (constant) this.reads.set(error.tensor, constant);
       }
     }
-  }
-
-  *#evaluate(node: Node, inputs: Inputs): Work<readonly Datum[]> {
-    if (!node.isFoldable || !inputs.every(isFixed)) return yield* this.#apply(node, inputs);
-    if (node.folded?.inputs.every((input, i) => input === inputs[i])) return node.folded.outputs;
-    const outputs = this.#hoisted(yield* this.#apply(node, inputs), Math.max(SMALL, sizeOf(inputs)));
-    if (outputs.every((output) => output instanceof Constant)) {
-      for (const output of outputs) output.isFixed = true;
-      node.folded = { inputs, outputs };
-    }
-    return outputs;
-  }
-
-  /** Has the device compute what follows from weights alone now, and not in every run. Views stay views. */
-  #hoisted(outputs: readonly Datum[], limit: number): readonly Datum[] {
-    // Unpacking can double the elements of a weight, or more.
-    if (sizeOf(outputs) > 8 * limit) return outputs;
-    return outputs.map((output) => (output instanceof Tensor ? Constant.from(output) : output));
   }
 }
 

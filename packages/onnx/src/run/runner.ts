@@ -161,13 +161,16 @@ export class Runner {
    * operator that needs a number or a check on the sizes, the trace for the call's own sizes has the last word.
    */
   #replay(settings: string, feeds: Feeds): Progress {
-    if (this.#sizing.note(feeds)) return this.#fixed(settings, feeds);
+    // These are not called as methods, or jit would watch all that their holder leads to.
+    const fixed = this.#fixed;
+    if (this.#sizing.note(feeds)) return fixed(settings, feeds);
     const general = this.#generalFor(feeds);
+    const { traced } = general;
     try {
-      return general.traced(settings, feeds);
+      return traced(settings, feeds);
     } catch (error) {
       if (error instanceof MoreSwitches) throw error;
-      const progress = this.#fixed(settings, feeds);
+      const progress = fixed(settings, feeds);
       general.needsNumbers ||= error instanceof NeedsNumbers;
       return progress;
     }

@@ -37,7 +37,7 @@ export class Weights {
     private readonly device: Device,
   ) {}
 
-  /** Each that holds numbers, as a tensor. They are made on first use, since a weight that is folded needs no memory of its own. */
+  /** Each that holds numbers, as a tensor. They are made on first use, since one that is only a setting needs no memory. */
   get tensors(): Readonly<Record<string, Tensor>> {
     if (this.#tensors) return this.#tensors;
     if (isInsideJit())
@@ -55,7 +55,7 @@ export class Weights {
     return Object.entries(this.tensors).filter(([name, { dtype }]) => dtype.kind === "float" && !settings.has(name));
   }
 
-  /** Those that must not be folded. A `jit` trace that asks is made again when the answer changes. */
+  /** Those that are no longer as the file has them. A `jit` trace that asks is made again when the answer changes. */
   changed(): [string, Tensor][] {
     const tensors = Object.entries(guarded(() => this.#tensors) ?? {});
     return tensors.filter(([name, tensor]) => !this.graph.initializers.get(name)?.isHeldBy(tensor));

@@ -24,7 +24,7 @@ export function outputsOfCase(testCase, dtypes) {
   return plain(bytes, feeds);
 }
 
-/** The case with its inputs as initializers, so that the host computes it. */
+/** The case with its inputs as initializers, which the host knows. */
 export const allFixed = (testCase) => ({
   ...testCase,
   inputs: testCase.inputs.map((given) => given && { ...given, isFixed: true }),
