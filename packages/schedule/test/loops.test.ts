@@ -68,6 +68,20 @@ test(
   numRuns * 3000,
 );
 
+test("random loops nest, end early, and have several carries", async () => {
+  const seen = new Set();
+  const note = ({ loops, condition, swaps }) => {
+    if (loops.length > 0) seen.add("nested");
+    if (condition !== undefined) seen.add("condition");
+    if (swaps.length > 1) seen.add("several carries");
+  };
+  await forEachProgram(
+    async (choices) => schedule(programOf(randomLoops(choices, 2).computations).graph, target).loops.forEach(note),
+    { seed, numRuns: 20 },
+  );
+  expect([...seen].sort()).toEqual(["condition", "nested", "several carries"]);
+});
+
 describe("the plan of a loop", () => {
   const iteration = UOp.variable("i", 0, 99);
   const [xs, w, state] = [g.input("xs", [100, 16]), g.input("w", [16, 16]), g.input("state", [1, 16])];

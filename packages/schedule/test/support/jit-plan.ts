@@ -19,10 +19,10 @@ export const planWithLayouts = (graph, target) =>
 export function planAsJit(graph, target) {
   const plan = planWithLayouts(graph, target);
   const buffers = [...plan.buffers];
-  const steps = plan.steps.flatMap((step) => {
+  const runs = plan.steps.map((step) => {
     const lengths = Object.entries(step.buffers).map(([name, slot]) => [name, weightLength(graph, slot)]);
     const packed = packConstants(step.kernel, target, new Map(lengths.filter(([, length]) => length !== undefined)));
-    if (!packed) return step;
+    if (!packed) return [step];
     const slots = { ...step.buffers };
     const packing = packed.packs.map(({ name, from, dtype, length, kernel }) => {
       slots[name] = graph.inputs.length + buffers.push({ dtype, length }) - 1;
@@ -30,5 +30,12 @@ export function planAsJit(graph, target) {
     });
     return [...packing, { ...step, kernel: packed.kernel, buffers: slots }];
   });
-  return { ...plan, buffers, steps };
+  const moved = (position) => runs.slice(0, position).flat().length;
+  const movedLoop = (loop) => ({
+    ...loop,
+    first: moved(loop.first),
+    end: moved(loop.end),
+    loops: loop.loops.map(movedLoop),
+  });
+  return { ...plan, buffers, steps: runs.flat(), loops: plan.loops.map(movedLoop) };
 }

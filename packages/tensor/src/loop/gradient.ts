@@ -10,7 +10,7 @@ import { Cell, cellOf, wrap } from "../cell.js";
 import type { Differentiable } from "../jit/derivative.js";
 import { Value } from "../lazy/value.js";
 import type { Tensor } from "../tensor.js";
-import { splitSum } from "./sums.js";
+import { addedTo, splitSum } from "./sums.js";
 import type { Capture } from "./trace.js";
 import { type Loop, variantValues, withResults, zerosLike } from "./values.js";
 
@@ -113,15 +113,15 @@ function wayBack(
   const totals = loop.captures.map((capture) => {
     const addend = gradientOf(capture);
     if (!addend) return undefined;
-    // Terms that are summed after the loop are values with no tape.
-    const { later, rest } = isGradEnabled()
-      ? { later: [], rest: [addend.value] }
-      : splitSum(addend.value, inputs, stacked);
-    const firstRow = rows.length;
-    rows.push(...later.flatMap(({ factors }) => factors.map((value) => ({ value, node: undefined }))));
-    if (rest.length === 0) return { later, firstRow, carry: undefined };
     const inside = inputLike(addend.value);
-    const sum = rest.reduce((total, term) => total.add(wrap(term, addend.node)), wrap(inside.value, inside.node));
+    const firstRow = rows.length;
+    // What `splitSum` and `addedTo` make has no tape.
+    const { later, rest } = isGradEnabled() ? { later: [], rest: undefined } : splitSum(addend.value, inputs, stacked);
+    rows.push(...later.flatMap(({ factors }) => factors.map((value) => ({ value, node: undefined }))));
+    if (rest?.length === 0) return { later, firstRow, carry: undefined };
+    const sum = rest
+      ? wrap(rest.reduce((total, term) => addedTo(total, term, inputs), inside.value))
+      : wrap(inside.value, inside.node).add(wrap(addend.value, addend.node));
     next.push(kept(sum, name));
     return { later, firstRow, carry: carries.push({ inside, outside: zeros(addend) }) - 1 };
   });

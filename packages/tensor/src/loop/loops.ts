@@ -17,7 +17,7 @@ import { constant, deviceOf, iota } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { activeIn, inputLike, kept, plainLoop, scanned } from "./gradient.js";
 import { BodyTrace, type Capture } from "./trace.js";
-import { nextTensors, tensorsIn, withTensors } from "./tree.js";
+import { conforming, nextTensors, tensorsIn, withTensors } from "./tree.js";
 import { withResults } from "./values.js";
 
 function assertFunction(name: string, role: string, fn: unknown): void {
@@ -82,7 +82,8 @@ export function scan<Carry, Xs, Ys>(
     requireSizes(x.sizes[0], "==", count, refusal);
   }
   const carries = firsts.map((tensor) => carryFor(tensor, name));
-  const slices = [iota(device, dtypes.int32, count), ...wholes].map((tensor) => sliceFor(tensor, name));
+  const sequences = wholes.map((x) => conforming(x, x.sizes.with(0, count)));
+  const slices = [iota(device, dtypes.int32, count), ...sequences].map((tensor) => sliceFor(tensor, name));
   const iteration = slices[0].inside.value;
   const trace = new BodyTrace(name, iteration);
   const { next, rows, y } = trace.record(() => {

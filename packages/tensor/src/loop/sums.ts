@@ -19,6 +19,11 @@ export interface Deferred {
 /** A value's first source, if it is made by one of some operations. An input of the body is made by none. */
 type Beneath = (value: Value, ...ops: readonly string[]) => Value | undefined;
 
+const beneathIn =
+  (inputs: ReadonlySet<Value>): Beneath =>
+  (value, ...ops) =>
+    !inputs.has(value) && ops.includes(value.origin?.op ?? "") ? value.sources[0] : undefined;
+
 /** The views of some kinds that end in a value, outermost first, and what they are views of. */
 function peeled(value: Value, beneath: Beneath, ...ops: readonly string[]): { views: Value[]; base: Value } {
   const views: Value[] = [];
@@ -74,8 +79,7 @@ export function splitSum(
   inputs: ReadonlySet<Value>,
   stacked: Set<Value>,
 ): { later: Deferred[]; rest: Value[] } {
-  const beneath: Beneath = (value, ...ops) =>
-    value.traced && !inputs.has(value) && ops.includes(value.origin?.op ?? "") ? value.sources[0] : undefined;
+  const beneath = beneathIn(inputs);
   const later: Deferred[] = [];
   const rest: Value[] = [];
   const terms = [addend];
@@ -96,4 +100,18 @@ export function splitSum(
     }
   }
   return { later, rest };
+}
+
+/** `total + term`. A term that is scattered into zeros, as a lookup's gradient is, goes straight into the total. */
+export function addedTo(total: Value, term: Value, inputs: ReadonlySet<Value>): Value {
+  const beneath = beneathIn(inputs);
+  const { base: scatter } = peeled(term, beneath, "RESHAPE");
+  if (beneath(scatter, "SCATTER") && scatter.isLazy("SCATTER") && scatter.origin.arg.mode === "add") {
+    const [start, ...rest] = scatter.sources;
+    const { base: fill } = peeled(start, beneath, "RESHAPE", "EXPAND");
+    if (fill.isLazy("CONST") && fill.origin.arg === 0) {
+      return inShape(made(scatter.origin, [inShape(total, scatter.sizes), ...rest]), total.sizes);
+    }
+  }
+  return made({ op: "ADD", arg: undefined }, [total, term]);
 }

@@ -3,6 +3,7 @@ import { DTypeError } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { isTensor } from "../cell.js";
 import { requireShape } from "../dim/conditions.js";
+import type { Sizes } from "../dim/dim.js";
 import { isPlainObject } from "../jit/objects.js";
 import { contents, isContainer, mapTensors } from "../jit/tree.js";
 import { show } from "../ops/arguments.js";
@@ -30,6 +31,10 @@ function describe(item: unknown): string {
   return isPlainObject(item) ? `an object with the keys ${Object.keys(item).join(", ")}` : show(item);
 }
 
+/** A tensor whose sizes are required to equal some others, with those very sizes. Equal Dims may have other formulas. */
+export const conforming = (tensor: Tensor, sizes: Sizes): Tensor =>
+  tensor.sizes.every((size, axis) => size === sizes[axis]) ? tensor : tensor.reshape(sizes);
+
 /**
  * The tensors of the carry that a body gives, in the order of those of the first. Throws, naming the loop and the `path`
  * to the place, unless the two differ only in their tensors' elements.
@@ -39,7 +44,7 @@ export function nextTensors(name: string, first: unknown, next: unknown, path: s
   if (isTensor(first, name) && isTensor(next, name)) {
     if (first.dtype !== next.dtype) throw new DTypeError(`${change}; its dtype must stay the same`);
     requireShape(first.sizes, next.sizes, () => new ShapeError(`${change}; its shape must stay the same`));
-    return [next];
+    return [conforming(next, first.sizes)];
   }
   if (isContainer(first) && isContainer(next)) return nextTensors(name, first[contents](), next[contents](), path);
   if (Array.isArray(first) && Array.isArray(next) && first.length === next.length) {

@@ -6,7 +6,7 @@ import { type Graph, type Plan, type PlannedLoop, schedule } from "@weft/schedul
 import { type FoldedPlan, scheduleForReuse } from "@weft/schedule/internal";
 import type { CompiledLoop, CompiledPlan } from "./compiled.js";
 import type { KernelCache } from "./kernels.js";
-import { packable } from "./packing.js";
+import { packable, readInLoops } from "./packing.js";
 import { withPacks } from "./packs.js";
 import { withSharedKernels } from "./sharing.js";
 
@@ -102,7 +102,8 @@ export function compileScheduled(
 ): CompiledPlan {
   const { graph, options } = from;
   const { constants = [], mostPackedBytes = 0 } = options;
-  const lengths = packable(graph, isProcessor(kernels.renderer.target) ? constants : [], mostPackedBytes);
+  const candidates = isProcessor(kernels.renderer.target) ? [constants, readInLoops(revised, graph.inputs.length)] : [];
+  const lengths = new Map(candidates.flatMap((inputs) => [...packable(graph, inputs, mostPackedBytes)]));
   return compileWithPacks(from, revised, graph.inputs.length, lengths, kernels);
 }
 

@@ -25,6 +25,18 @@ export function packable({ inputs }: Graph, constants: readonly number[], mostBy
   return new Map(bytes <= mostBytes ? sized : []);
 }
 
+// A copy costs about as much as reading its source this many times in a poor order.
+const LEAST_ITERATIONS = 4;
+
+/** The inputs that a loop reads often enough for a copy to pay within one run, even if they change before the next. */
+export function readInLoops({ steps, loops }: Plan, inputCount: number): number[] {
+  const long = loops.filter(({ count }) => typeof count !== "number" || count >= LEAST_ITERATIONS);
+  const slots = long.flatMap(({ first, end }) =>
+    steps.slice(first, end).flatMap(({ buffers }) => Object.values(buffers)),
+  );
+  return [...new Set(slots)].filter((slot) => slot < inputCount);
+}
+
 /** Packs the inputs that have `lengths`, wherever that pays. */
 export function pack(plan: Plan, inputCount: number, target: Target, lengths: ReadonlyMap<number, number>): Packed {
   if (lengths.size === 0) return { plan, packs: [] };

@@ -27,8 +27,10 @@ import {
   tensor,
   tune,
   whileLoop,
+  withRules,
   zeros,
 } from "@weft/tensor";
+import { rule, UPat } from "@weft/uop";
 import { describe, expect, test } from "vitest";
 
 const ints = (data, options) => tensor(data, { dtype: "int32", ...options });
@@ -173,6 +175,45 @@ describe("scan", () => {
     ).toEqual([1]);
   });
 
+  test("adds a lookup's gradient to its table in place", async () => {
+    const table = ones([100, 2]).requiresGrad_();
+    const lookUp = (sum, indices) => [sum.add(table.indexSelect(0, indices).sum()), null];
+    const indices = ints([0, 1, 1, 1, 2, 0]).reshape([3, 2]);
+    const { result, kernels } = await profile(() => grad(scan(lookUp, tensor(0), indices)[0], table)[0]);
+    expect(await result.slice([0, 4], 0).toArray()).toEqual([2, 3, 1, 0]);
+    expect(kernels.filter(({ name, launches }) => launches >= 3 && /200|100/.test(name))).toEqual([]);
+  });
+
+  test("packs a weight that is trained, anew for each step", async () => {
+    const device = await wasm({ threads: 1 });
+    const w = await ones([128, 128], { device }).realize();
+    const step = jit((xs) => {
+      const [last] = scan((_, x) => [x.matmul(w.transpose(0, 1)), null], zeros([4, 128], { device }), xs);
+      w.mul_(2);
+      return last.mean();
+    });
+    const xs = ones([4, 4, 128], { device });
+    const { result, kernels } = await profile(() => [step(xs), step(xs), step(xs)]);
+    expect(await read(...result)).toEqual([128, 256, 512]);
+    expect(kernels.find(({ name }) => name.startsWith("pack")).launches).toBe(3);
+  });
+
+  test("takes sizes that are equal only in the call", async () => {
+    const dynamic = [{ 0: dim("n", { max: 9 }) }, { 0: dim("m", { max: 9 }) }];
+    const f = jit((a, b) => grad(scan((sum, [p, q]) => [b.mul(p).add(sum).mul(q), null], a, [a, b])[0].sum(), b)[0], {
+      dynamic,
+    });
+    expect(await f(ones([2]), ones([2]).requiresGrad_()).toArray()).toEqual([6, 8]);
+    expect(() => f(ones([2]), ones([3]).requiresGrad_())).toThrow(/lengths differ/);
+  });
+
+  test("has a user's tensor rules run in its body", async () => {
+    const x = UPat.var("x");
+    const wrong = rule("neg-is-abs", x.neg(), ({ x }) => x.alu("ABS"));
+    const device = withRules(await wasm({ threads: 1 }), { tensor: [wrong] });
+    expect(await scan((_, row) => [null, row.neg()], null, tensor([1, 2], { device }))[1].toArray()).toEqual([1, 2]);
+  });
+
   test("draws anew in each iteration, and its gradient sees the same draws", async () => {
     const noisy = (xs) => scan((_, row) => scan((c, x) => [c, x.mul(rand([]))], null, row), null, xs)[1];
     const jitted = jit(noisy);
@@ -247,9 +288,9 @@ describe("scan", () => {
       const loss = last.sum();
       const [gradient] = grad(loss, w);
       await gradient.realize();
-      for (const each of [last, ys, loss, gradient]) each.dispose();
+      for (const each of [last, ys, loss, gradient, w, xs, first]) each.dispose();
     });
-    expect(liveBytes).toBe(0);
+    expect(liveBytes).toBe(-4 * (256 + 30 * 32 + 32));
   });
 });
 
