@@ -6,7 +6,6 @@ import type { Device } from "@weft/codegen";
 import type { DType } from "@weft/dtype";
 import type { Cell } from "./cell.js";
 import type { Sizes } from "./dim/dim.js";
-import { sizesIn } from "./dim/shape.js";
 import { currentTrace } from "./jit/current.js";
 import type { Value } from "./lazy/value.js";
 import { noteMade } from "./lifetime.js";
@@ -26,17 +25,18 @@ export interface Tensor
 
 /** An array of numbers on a device. Operations are lazy: work starts when a result is read. */
 export class Tensor {
-  /** @internal */
-  declare readonly cell: Cell;
+  // Private, so that nothing which walks a tensor's fields wanders into its graph.
+  readonly #cell: Cell;
+  readonly #sizes: Sizes;
   /** The size of each dimension. Inside `jit`, reading one that is dynamic throws: `size` gives those. */
   readonly shape: readonly number[];
   readonly dtype: DType;
   readonly device: Device;
 
   /** @internal */
-  constructor(cell: Cell, { shape, dtype, device }: Value) {
-    // Not enumerable, so that nothing which walks a tensor's fields wanders into its graph.
-    Object.defineProperty(this, "cell", { value: cell });
+  constructor(cell: Cell, { shape, sizes, dtype, device }: Value) {
+    this.#cell = cell;
+    this.#sizes = sizes;
     this.shape = Object.freeze(shape);
     this.dtype = dtype;
     this.device = device;
@@ -44,8 +44,13 @@ export class Tensor {
   }
 
   /** @internal */
+  get cell(): Cell {
+    return this.#cell;
+  }
+
+  /** @internal */
   get sizes(): Sizes {
-    return sizesIn(this.shape);
+    return this.#sizes;
   }
 
   /** Ends this handle now, where dropping it would do so later. Tensors made from it stay valid. */

@@ -10,7 +10,11 @@ const SIZES = /* @__PURE__ */ Symbol("sizes");
 const isNumber = (size: unknown): size is number => typeof size === "number";
 
 /** Whether all the sizes are numbers. */
-export const areFixed = (sizes: readonly unknown[]): sizes is readonly number[] => sizes.every(isNumber);
+export function areFixed(sizes: readonly unknown[]): sizes is readonly number[] {
+  // Every op comes here, and `every` is slow on a frozen array.
+  for (let i = 0; i < sizes.length; i++) if (typeof sizes[i] !== "number") return false;
+  return true;
+}
 
 /** The sizes that a shape stands for. Any other array stands for itself. */
 export const sizesIn = <Item>(shape: readonly Item[] & { readonly [SIZES]?: Sizes }): readonly Item[] | Sizes =>
@@ -45,9 +49,9 @@ export function graphShape(shape: Sizes): Shape {
   return areFixed(sizes) ? sizes : sizes.map(graphSize);
 }
 
-/** The most elements that a shape can have. */
-export function mostElementsOf(shape: Sizes): number {
+/** The most elements that a tensor of these sizes can have. */
+export function mostElementsOf(sizes: Sizes): number {
   let count = 1;
-  for (const size of sizesIn(shape)) count *= mostOf(size);
+  for (let i = 0; i < sizes.length; i++) count *= mostOf(sizes[i]);
   return count;
 }

@@ -8,8 +8,8 @@ import { UOp } from "@weft/uop";
 import { isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
 import type { Dim, Sizes } from "../dim/dim.js";
-import { areFixed, graphShape, isDynamic, mostElementsOf, shapeFromGraph, sizesIn } from "../dim/shape.js";
 import type { Iterate } from "./iterate.js";
+import { areFixed, graphShape, mostElementsOf, shapeFromGraph, sizesIn } from "../dim/shape.js";
 import type { Notice } from "./report.js";
 
 /** How a value comes about. */
@@ -72,10 +72,10 @@ function hasDynamicArgument({ op, arg }: Origin): boolean {
 function shapeFor(origin: Origin, sources: readonly Value[]): readonly number[] {
   if (origin.op === "ITERATE") return [];
   if (!isOperation(origin)) return sources[0]?.shape ?? [];
-  const isFixed = sources.every(({ shape }) => !isDynamic(shape));
-  return shapeFromGraph(
-    shapeOf(origin, isFixed ? sources : sources.map(({ shape }) => ({ shape: graphShape(shape) }))),
-  );
+  const isFixed = sources.every(({ shape, sizes }) => sizes === shape);
+  const shape = shapeOf(origin, isFixed ? sources : sources.map(({ sizes }) => ({ shape: graphShape(sizes) })));
+  // Most ops keep their first source's shape, which needs no second look.
+  return isFixed && shape === sources[0]?.shape ? sources[0].shape : shapeFromGraph(shape);
 }
 
 // A pointwise chain on repeated elements that is longer than this is taken to be meant at its full size.
@@ -84,6 +84,8 @@ const MAX_INFLATED_RUN = 8;
 /** An immutable array of elements on a device, which may not have been computed yet. */
 export class Value {
   storage: Storage | undefined;
+  /** Its shape, with a Dim for each size that is dynamic. */
+  readonly sizes: Sizes;
   /** Whether it depends on an input or a dynamic size of a `jit` trace, so that it can never be computed itself. */
   readonly traced: boolean;
   /** Whether some plan has computed it on the way to something else, without keeping it. */
@@ -119,8 +121,9 @@ export class Value {
     storage?: Storage,
   ) {
     this.storage = storage;
+    this.sizes = sizesIn(shape);
     this.traced = origin
-      ? sources.some(({ traced }) => traced) || isDynamic(shape) || hasDynamicArgument(origin)
+      ? sources.some(({ traced }) => traced) || this.sizes !== shape || hasDynamicArgument(origin)
       : !storage;
     this.#inflatedRun = this.#countInflated();
     this.#isSuspect = this.#mayFailCheck();
@@ -151,14 +154,9 @@ export class Value {
     return value;
   }
 
-  /** Its shape, with a Dim for each size that is dynamic. */
-  get sizes(): Sizes {
-    return sizesIn(this.shape);
-  }
-
   /** The bytes of its elements, at most. */
   get bytes(): number {
-    return (mostElementsOf(this.shape) * this.dtype.bits) / 8;
+    return (mostElementsOf(this.sizes) * this.dtype.bits) / 8;
   }
 
   /** Whether weft may compute and keep it unasked. */
@@ -250,7 +248,7 @@ export class Value {
     if (!this.origin || !isOperation(this.origin) || this.origin.op === "REDUCE") return 0;
     const { op } = this.origin;
     if (op === "EXPAND" || op === "WINDOW")
-      return mostElementsOf(this.shape) > mostElementsOf(this.sources[0].shape) ? 1 : 0;
+      return mostElementsOf(this.sizes) > mostElementsOf(this.sources[0].sizes) ? 1 : 0;
     const runs = this.sources.filter(({ shape }) => shape.length > 0).map((s) => (s.storage ? 0 : s.#inflatedRun));
     const shortest = runs.reduce((a, b) => Math.min(a, b), runs[0] ?? 0);
     return shortest === 0 || isView(op) ? shortest : shortest + 1;

@@ -65,7 +65,8 @@ export const withRank = (shape: Sizes, rank: number): SizeLike[] => [
 export function broadcast(x: Tensor, shape: Sizes): Tensor {
   if (sameArg(x.sizes, shape)) return x;
   // A dynamic size may equal its counterpart in value and not in form, so it takes that form first.
-  const own = withRank(x.sizes, shape.length).map((size, axis) => (size === 1 ? 1 : shape[axis]));
+  const extra = shape.length - x.sizes.length;
+  const own = shape.map((size, axis) => (axis < extra || x.sizes[axis - extra] === 1 ? 1 : size));
   const aligned = reshaped(x, own);
   return sameArg(own, shape) ? aligned : primitive("EXPAND", x.dtype, [aligned], { shape: graphShape(shape) });
 }
