@@ -1,6 +1,6 @@
 // What the Dims are in one call.
-import type { Dim, SizeLike } from "./dim.js";
-import { isDynamic, sizesIn } from "./shape.js";
+import { type Dim, type SizeLike, substituted } from "./dim.js";
+import { isDynamic, shapeWith, sizesIn } from "./shape.js";
 
 /** The values of the declared Dims in one call, and so of all that are worked out from them. */
 export class Binding {
@@ -25,9 +25,21 @@ export class Binding {
     return value;
   };
 
-  /** A shape, with a number for each dynamic size. */
+  /** The binding of only some of the Dims. It leaves the others dynamic. */
+  only(dims: ReadonlyMap<string, Dim>): Binding {
+    return new Binding(dims, Object.fromEntries([...dims.keys()].map((name) => [name, this.variables[name]])));
+  }
+
+  /** A size with numbers in the place of the Dims that are bound. */
+  readonly sizeOf = (size: SizeLike): SizeLike => {
+    if (typeof size === "number" || [...size.declared.keys()].every((name) => this.dims.has(name)))
+      return this.numberOf(size);
+    return substituted(size, new Map([...this.dims].map(([name, dim]) => [dim, this.variables[name]])));
+  };
+
+  /** `sizeOf` for each size of a shape. */
   shapeOf(shape: readonly number[]): readonly number[] {
-    return isDynamic(shape) ? sizesIn(shape).map(this.numberOf) : shape;
+    return isDynamic(shape) ? shapeWith(sizesIn(shape).map(this.sizeOf)) : shape;
   }
 
   /** A message that may name Dims, with their values. */

@@ -1,10 +1,9 @@
 // What a trace assumes of its dynamic sizes. Whatever their limits do not prove is checked in each call.
-import { ShapeError, type UOp } from "@weft/uop";
-import { sizeNode } from "@weft/uop/internal";
+import { ShapeError } from "@weft/uop";
 import { TraceError } from "../errors.js";
 import { areRelated, compareSizes, type SizeRelation } from "./arithmetic.js";
 import { type Binding, NO_DIMS } from "./binding.js";
-import { type Dim, graphSize, type SizeLike, type Sizes, sizeFor } from "./dim.js";
+import { type Dim, type SizeLike, type Sizes, sizeFor, substituted } from "./dim.js";
 
 /** The conditions that ops have put on the Dims of one trace. */
 export class Conditions {
@@ -56,12 +55,6 @@ export function aliasing<Result>(sizes: ReadonlyMap<Dim, SizeLike>, body: () => 
   } finally {
     aliases = earlier;
   }
-}
-
-/** A size with other sizes in the place of some declared Dims. */
-export function substituted(size: Dim, sizes: ReadonlyMap<Dim, SizeLike>): SizeLike {
-  const pairs = [...sizes].map(([{ node }, value]): [UOp, UOp] => [node, sizeNode(graphSize(value))]);
-  return sizeFor(size.node.substitute(new Map(pairs)));
 }
 
 /** A size that a user gave, in terms of the running trace's Dims. Throws, naming the op, if it has no value there. */

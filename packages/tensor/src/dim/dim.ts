@@ -55,6 +55,7 @@ export class Dim {
   readonly #key: string;
   readonly #formulas: readonly Formula[];
   readonly #formula: SizeFormula;
+  #declared: ReadonlyMap<string, Dim> | undefined;
 
   private constructor(node: UOp, key: string, formulas: readonly Formula[], formula: SizeFormula) {
     const { min, max } = bounds(node);
@@ -91,9 +92,11 @@ export class Dim {
   }
 
   /** @internal The declared Dims that it is worked out from, by name. */
-  get declared(): Map<string, Dim> {
-    const variables = this.node.toposort().filter((node) => node.is("VARIABLE"));
-    return new Map(variables.map((node) => [node.arg.name, Dim.of(node)]));
+  get declared(): ReadonlyMap<string, Dim> {
+    this.#declared ??= new Map(
+      this.node.toposort().flatMap((node) => (node.is("VARIABLE") ? [[node.arg.name, Dim.of(node)]] : [])),
+    );
+    return this.#declared;
   }
 
   /** @internal Its value, given those of the declared Dims. */
@@ -153,7 +156,13 @@ export class Dim {
 export function sizeFor(size: Size): SizeLike {
   if (typeof size === "number") return size;
   const found = Dim.of(size);
-  return found.node.is("CONST") ? found.min : found;
+  return found.min === found.max ? found.min : found;
+}
+
+/** A size with other sizes in the place of some declared Dims. */
+export function substituted(size: Dim, sizes: ReadonlyMap<Dim, SizeLike>): SizeLike {
+  const pairs = [...sizes].map(([{ node }, value]): [UOp, UOp] => [node, sizeNode(graphSize(value))]);
+  return sizeFor(size.node.substitute(new Map(pairs)));
 }
 
 /** A new Dim, unchecked. */

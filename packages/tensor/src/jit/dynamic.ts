@@ -3,8 +3,8 @@ import { ShapeError } from "@weft/uop";
 import { heldBy, isTensor } from "../cell.js";
 import { sizeFloorDiv, sizeSub } from "../dim/arithmetic.js";
 import { Binding } from "../dim/binding.js";
-import { requireSizes, substituted, usable } from "../dim/conditions.js";
-import { Dim, type SizeLike, type Sizes } from "../dim/dim.js";
+import { requireSizes, usable } from "../dim/conditions.js";
+import { Dim, type SizeLike, type Sizes, sizeFor, substituted } from "../dim/dim.js";
 import { areFixed } from "../dim/shape.js";
 import { show } from "../ops/arguments.js";
 import type { Tensor } from "../tensor.js";
@@ -116,7 +116,7 @@ export class DynamicArguments implements StandIns {
     const { sizes } = heldBy(tensor, "jit");
     const axis = Number(key) < 0 ? Number(key) + sizes.length : Number(key);
     if (sizes[axis] === undefined) throw new ShapeError(`jit: ${place()}, a ${tensor}, has no dim ${key} to be ${dim}`);
-    this.tensors.set(tensor, (this.tensors.get(tensor) ?? sizes).with(axis, dim));
+    this.tensors.set(tensor, (this.tensors.get(tensor) ?? sizes).with(axis, sizeFor(dim.node)));
     return { size: sizes[axis], place: () => `dim ${axis} of ${place()}` };
   }
 

@@ -6,8 +6,7 @@ import { RecentMap } from "../device/recent.js";
 import type { Storage } from "../device/storage.js";
 import { type Binding, NO_DIMS } from "../dim/binding.js";
 import type { Dim } from "../dim/dim.js";
-import { sizesIn } from "../dim/shape.js";
-import { bindOrigin, bindRecipe } from "../lazy/bind.js";
+import { bindOrigin, bindRecipe, dimsOf } from "../lazy/bind.js";
 import { storageOf, withFlags } from "../lazy/compute.js";
 import { hasGuards, type Suspects } from "../lazy/guards.js";
 import { possibleDonations } from "../lazy/overwrite.js";
@@ -67,22 +66,27 @@ class Part {
     this.#donations = possibleDonations(this.inputs, outputs).filter(({ input }) => replaced.has(this.inputs[input]));
     this.#constants = this.inputs.flatMap((input, i) => (constants.has(input) || input.storage ? [i] : []));
     this.#hasGuards = hasGuards(this.#recipe);
-    const sizes = new Set(this.#recipe.lines.flatMap(({ shape }) => sizesIn(shape)));
-    this.#mayBeZero = [...sizes].filter((size): size is Dim => typeof size !== "number" && size.min < 1);
+    this.#mayBeZero = [...new Set(dimsOf(this.#recipe))].filter(({ min }) => min < 1);
+  }
+
+  /** The Dims that a call's plan must have as numbers. */
+  #fixedIn(binding: Binding): Binding {
+    // A mesh splits its tensors by their actual sizes, and no kernel is written for an empty tensor.
+    if (binding.isEmpty || "plan" in this.device) return binding;
+    const zeros = this.#mayBeZero.filter((size) => binding.numberOf(size) === 0);
+    return zeros.length === 0 ? NO_DIMS : binding.only(new Map(zeros.flatMap(({ declared }) => [...declared])));
   }
 
   run(given: readonly Value[], binding: Binding): Value[] {
     realize(this.device, given);
     const inputs = given.map(storageOf);
     const donations = this.#donations.filter(({ input }) => given[input].isHeldOnce && inputs[input].mayBeOverwritten);
-    // No kernel is written for an empty tensor, and a mesh splits its tensors by their actual sizes.
-    const needsNumbers =
-      !binding.isEmpty && ("plan" in this.device || this.#mayBeZero.some((size) => binding.numberOf(size) === 0));
+    const fixed = this.#fixedIn(binding);
     const run = (suspects: Suspects, flags: readonly Storage[]): Storage[] => {
-      const key = `${donationKey(donations)} ${suspects} ${needsNumbers ? Object.values(binding.variables) : ""}`;
+      const key = `${donationKey(donations)} ${suspects} ${fixed.isEmpty ? "" : JSON.stringify(fixed.variables)}`;
       let routine = this.#routines.get(key);
       if (!routine) {
-        const recipe = needsNumbers ? bindRecipe(this.#recipe, binding) : this.#recipe;
+        const recipe = fixed.isEmpty ? this.#recipe : bindRecipe(this.#recipe, fixed);
         routine = routineFor(this.device, recipe, { donations, suspects, constants: this.#constants, binding });
         this.#routines.set(key, routine);
       }

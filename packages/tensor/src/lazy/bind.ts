@@ -1,14 +1,16 @@
 // Puts one call's numbers in the place of the dynamic sizes of an origin or a recipe.
+
 import { convert, type DType } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import type { Binding } from "../dim/binding.js";
-import { Dim } from "../dim/dim.js";
+import { Dim, graphSize } from "../dim/dim.js";
+import { sizesIn } from "../dim/shape.js";
 import { IndexError } from "../errors.js";
 import { type Recipe, recipeOf } from "./recipe.js";
 import type { Origin } from "./value.js";
 
 function withNumbers(arg: unknown, binding: Binding): unknown {
-  if (arg instanceof UOp) return binding.numberOf(Dim.of(arg));
+  if (arg instanceof UOp) return graphSize(binding.sizeOf(Dim.of(arg)));
   if (Array.isArray(arg)) return arg.map((item) => withNumbers(item, binding));
   if (typeof arg !== "object" || arg === null) return arg;
   return Object.fromEntries(Object.entries(arg).map(([key, item]) => [key, withNumbers(item, binding)]));
@@ -34,8 +36,10 @@ export function bindCheck(check: Check, binding: Binding): Check {
 export function bindOrigin(origin: Origin, dtype: DType, binding: Binding): Origin {
   if (binding.isEmpty) return origin;
   switch (origin.op) {
-    case "SIZE":
-      return { op: "CONST", arg: convert(dtype, binding.numberOf(origin.arg)) };
+    case "SIZE": {
+      const size = binding.sizeOf(origin.arg);
+      return typeof size === "number" ? { op: "CONST", arg: convert(dtype, size) } : { op: "SIZE", arg: size };
+    }
     case "CHECK":
       return bindCheck(origin, binding);
     case "ITERATE":
@@ -54,7 +58,14 @@ export function bindOrigin(origin: Origin, dtype: DType, binding: Binding): Orig
   }
 }
 
-/** The recipe for one call, in which every size is a number. */
+/** The dynamic sizes in the shapes of a recipe, and of the loops within it. */
+export const dimsOf = ({ lines }: Recipe): Dim[] =>
+  lines.flatMap(({ origin, shape }) => [
+    ...sizesIn(shape).flatMap((size) => (typeof size === "number" ? [] : [size])),
+    ...(origin?.op === "ITERATE" ? dimsOf(origin.arg.body) : []),
+  ]);
+
+/** The recipe with numbers in the place of the Dims that are bound. */
 export function bindRecipe({ lines, outputs, checks }: Recipe, binding: Binding): Recipe {
   const bound = lines.map((line) => ({
     ...line,

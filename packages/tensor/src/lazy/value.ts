@@ -8,8 +8,8 @@ import { UOp } from "@weft/uop";
 import { isView, type Operation, shapeOf } from "@weft/uop/internal";
 import type { Storage } from "../device/storage.js";
 import type { Dim, Sizes } from "../dim/dim.js";
+import { areFixed, graphShape, isDynamic, mostElementsOf, shapeFromGraph, sizesIn } from "../dim/shape.js";
 import type { Iterate } from "./iterate.js";
-import { areFixed, graphShape, mostElementsOf, shapeFromGraph, sizesIn } from "../dim/shape.js";
 import type { Notice } from "./report.js";
 
 /** How a value comes about. */

@@ -1,11 +1,11 @@
 import { DTypeError } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
-import { sameArg } from "@weft/uop/internal";
 import { type BackwardOptions, backward } from "../autograd/backward.js";
 import { setRequiresGrad } from "../autograd/tape.js";
 import { cellOf } from "../cell.js";
 import { assertNoExtra, flag } from "../ops/arguments.js";
 import { isLeaf } from "../ops/lineage.js";
+import { conformed } from "../ops/movement.js";
 import { deviceOf } from "../primitive.js";
 import { Tensor } from "../tensor.js";
 
@@ -40,12 +40,13 @@ export abstract class GradientMethods {
     return cellOf(receiver(this), "grad").grad;
   }
 
-  set grad(grad: Tensor | null) {
+  set grad(given: Tensor | null) {
     const tensor = receiver(this);
+    let grad = given;
     if (grad !== null) {
       deviceOf("grad", [tensor, grad]);
       const mismatch = `grad: the gradient of a ${tensor} cannot be a ${grad}`;
-      if (!sameArg(grad.sizes, tensor.sizes)) throw new ShapeError(mismatch);
+      grad = conformed(grad, tensor.sizes, () => new ShapeError(mismatch));
       if (grad.dtype !== tensor.dtype) throw new DTypeError(mismatch);
     }
     cellOf(tensor, "grad").setGrad(grad, true);

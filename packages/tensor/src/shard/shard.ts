@@ -3,6 +3,8 @@ import { ShapeError } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import { heldBy, wrap } from "../cell.js";
 import { assertFits } from "../device/devices.js";
+import { leastOf } from "../dim/arithmetic.js";
+import { TraceError } from "../errors.js";
 import { derive } from "../lazy/realize.js";
 import { assertNoExtra, axisOf, readOptions } from "../ops/arguments.js";
 import { composite, operation } from "../ops/scope.js";
@@ -18,9 +20,13 @@ export interface ShardOptions {
 
 /** The layout that `dim` asks for. Throws, naming `caller`, if there is none or a device cannot hold its part. */
 export function layoutFor(caller: string, x: Tensor, devices: readonly Device[], dim: number | undefined): Layout {
-  const { dtype, shape } = heldBy(x, caller);
+  const { dtype, sizes } = heldBy(x, caller);
+  const shape = sizes.map((size) => Math.max(leastOf(size), 0));
   const isWhole = dim === undefined || dim === null;
   if (!isWhole && shape.length === 0) throw new ShapeError(`${caller}: a ${x} has no dim to split`);
+  if (!isWhole && typeof sizes[axisOf(caller, x, dim)] !== "number") {
+    throw new TraceError(`${caller}: dim ${dim} of a ${x} is a dynamic size; shard it before the jitted call`);
+  }
   const layout = isWhole ? "whole" : evenSplit(shape, axisOf(caller, x, dim), devices.length);
   for (const [i, device] of devices.entries())
     assertFits(device, dtype, elementsOf(localShape(shape, layout, i)), caller);

@@ -26,6 +26,7 @@ import {
 } from "@weft/tensor";
 import { guardedRelation, guardedSize, sizeMin } from "@weft/tensor/extend";
 import { describe, expect, test, vi } from "vitest";
+import { failing } from "../support/failing.js";
 import { checkDynamicProgram } from "./random-programs.js";
 
 const n = dim("n", { max: 64 });
@@ -148,6 +149,28 @@ describe("arguments", () => {
     }
   });
 
+  test("a Dim whose limits meet is a fixed size", async () => {
+    const f = jit((x) => x.add(count(2)), { dynamic: [[dim("one", { max: 1 })]] });
+    expect(await values(f(ones([1])))).toEqual([1, 2]);
+  });
+
+  test("sizes that are equal only in value join, and gradients go back to each", async () => {
+    const f = jit((x, y) => x.reshape([-1, 2]).flatten().mul(y), { dynamic: [[n], [m]] });
+    const [x, y] = [count(4, { requiresGrad: true }), full([4], 3, { requiresGrad: true })];
+    f(x, y).sum().backward();
+    expect([await values(x.grad), await values(y.grad)]).toEqual([
+      [3, 3, 3, 3],
+      [0, 1, 2, 3],
+    ]);
+    jit(
+      (a, b) => {
+        a.grad = b;
+      },
+      { dynamic: [[n], [m]] },
+    )(x, ones([4]));
+    expect(await values(x.grad)).toEqual([1, 1, 1, 1]);
+  });
+
   test("a tensor may be given twice, but not also be closed over", async () => {
     const x = count(3);
     expect(await values(jit((a, b) => a.add(b).add(m), { dynamic: [[n], [m]] })(x, x))).toEqual([3, 5, 7]);
@@ -245,6 +268,7 @@ describe("inside the function", () => {
   test("what no trace can follow is refused by name", () => {
     const copy = customKernel({ name: "copy", define: (k, x) => k.output(x.dtype, x.shape) });
     expect(() => inside(copy)).toThrow(/^copy: a custom kernel is written for fixed sizes/);
+    expect(() => inside((x) => shard(x, [x.device], { dim: 0 }))).toThrow(/^shard: .* dynamic size/);
     expect(() => inside((x) => x.split(2))).toThrow(/^split: the number of parts/);
     expect(() => inside((x) => x.sum(x.size(0)))).toThrow(/^sum: dim must be a fixed number/);
     expect(() => inside((x) => x.narrow(0, 0, 65))).toThrow(IndexError);
@@ -278,6 +302,26 @@ describe("inside the function", () => {
       expect([joined.length, joined.at(-1), total, spread]).toEqual([size + 1, size + 1, size, size ? 0 : NaN]);
     }
     expect(traces()).toBe(2);
+  });
+
+  test("all the calls in which one Dim is 0 share their kernels", async () => {
+    const device = await wasm({ threads: 1 });
+    const f = jit((past, x) => cat([past, x]).sum().add(past.sum()), {
+      dynamic: [[dim("past", { min: 0, max: 9 })], [n]],
+    });
+    const compiled = [];
+    for (const [past, size] of [
+      [0, 3],
+      [3, 1],
+      [0, 1],
+      [0, 40],
+      [9, 2],
+    ]) {
+      const [a, b] = [past, size].map((length) => tensor(Array(length).fill(1), { device }));
+      expect(await f(a, b).item()).toBe(2 * past + size);
+      compiled.push(stats(device).kernelsCompiled);
+    }
+    expect(compiled.at(-1)).toBe(compiled[1]);
   });
 
   test("a nested function keeps its limits, and its Dims stand for the sizes that it is given", async () => {
@@ -402,11 +446,26 @@ describe("state and gradients", () => {
     expect(live.size).toBe(1);
   });
 
+  test("a call that the device refuses changes nothing, and its results can be read later", async () => {
+    const { device, state } = failing(await wasm({ threads: 1 }));
+    const total = await zeros([], { device }).realize();
+    const step = jit((x) => total.add_(x.slice([1]).mul(x.size(0)).sum()).clone(), { dynamic: [[n]] });
+    const pure = jit((x) => cat([x.slice([1]), arange(x.size(0), { device })]).mul(x.size(0)), { dynamic: [[n]] });
+    const x = count(3, { device });
+    state.compiles = false;
+    await expect(step(x).item()).rejects.toThrow("no compiler");
+    const later = pure(x);
+    state.compiles = true;
+    expect([await total.item(), await values(later), await step(x).item()]).toEqual([0, [3, 6, 0, 3, 6], 9]);
+  });
+
   test("work moves between devices, and runs on a mesh", async () => {
     const [a, b] = [await wasm({ threads: 1 }), await wasm({ threads: 1 })];
     const moved = jit((x) => x.add(1).to(b).cumsum(0).to(a), { dynamic: [[n]] });
     const [split, traces] = counted((x) => x.mul(x.size(0)).sum(), [[n]]);
+    const inside = jit((x) => shard(x, [a, b], { dim: 1 }).sum(), { dynamic: [[n]] });
     for (const size of [3, 1, 6]) {
+      expect(await inside(ones([size, 3])).item()).toBe(3 * size);
       expect((await values(moved(zeros([size], { device: a })))).at(-1)).toBe(size);
       expect(await split(shard(ones([size]), [a, b], { dim: 0 })).item()).toBe(size * size);
     }
