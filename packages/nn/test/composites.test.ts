@@ -93,6 +93,12 @@ test.each([
   expect([...kinds].filter((kind) => kind !== "centre")).toEqual([]);
 });
 
+test("a sum over a dynamic size that is not its count is no mean", async () => {
+  const written = (x) => x.div(x.square().sum(-1, KEEP).div(x.size(0)).add(1e-5).sqrt());
+  const dynamic = jit(written, { dynamic: [{ 0: dim("rows", { max: 9 }), 1: dim("width", { max: 9 }) }] });
+  for (const x of [wave([4, 4], plain), wave([3, 7], plain)]) await expectClose(dynamic(x), written(x));
+});
+
 test("a user's rule can replace a composite that was recognised", async () => {
   const gelu = UPat.op("COMPOSITE", { arg: { kind: "gelu" }, src: [UPat.var("x")] });
   const device = withRules(plain, { tensor: [rule("gelu-as-relu", gelu, ({ x }) => x.maximum(0))] });

@@ -44,12 +44,11 @@ export const batchNorms = () =>
     return y;
   });
 
-/** The ways to write the steps of a formula on a cube, each of which now and then makes a mistake. */
-function writerFor({ below, pick }) {
+/** The ways to write the steps of a formula on a cube. `slip` chooses between what is right and a mistake. */
+function writerFor({ below, pick }, slip) {
   const dtype = pick([dtypes.float32, dtypes.float64]);
   const [x, y] = ["x", "y"].map((name) => input(name, [3, 3, 3], dtype));
   const axes = pick([[2], [2], [1], [1, 2], [0, 1, 2]]);
-  const slip = (right, wrong) => (below(16) === 0 ? wrong : right);
   const number = (value) => UOp.const(dtype, slip(value, value * pick([1.01, -1])));
   const commuted = (op) => (a, b) => (below(2) ? a.alu(op, b) : b.alu(op, a));
   const [times, plus] = [commuted("MUL"), commuted("ADD")];
@@ -94,5 +93,19 @@ function gelu({ below, pick, x, y, slip, number, times, plus, over, square }) {
   ])();
 }
 
+/** A formula as it should be, and then once with each mistake that it allows. */
+function withMistakes(formula, stream) {
+  const write = (mistake) => {
+    let places = 0;
+    const root = formula(writerFor(choicesFor(0, stream), (right, wrong) => (places++ === mistake ? wrong : right)));
+    return { root, places };
+  };
+  const { root, places } = write(-1);
+  return [root, ...Array.from({ length: places }, (_, mistake) => write(mistake).root)];
+}
+
 /** Softmax, norms and GELU, written out in many ways. */
-export const formulas = () => drawn(150, (choices) => choices.pick([softmax, norm, gelu])(writerFor(choices)));
+export const formulas = () =>
+  [softmax, norm, gelu].flatMap((formula) =>
+    Array.from({ length: 8 }, (_, stream) => withMistakes(formula, stream)).flat(),
+  );

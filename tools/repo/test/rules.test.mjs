@@ -29,7 +29,8 @@ test("the passes of tensor rules keep the values of graphs whose formulas feed o
   const { below, pick } = choicesFor(1, 0);
   const inputsOf = (root) => [...new Set(root.toposort().filter(({ op }) => op === "INPUT"))];
   const written = formulas();
-  const nested = written.slice(0, 60).map((outer) => {
+  const nested = Array.from({ length: 60 }, () => {
+    const outer = pick(written);
     const inner = pick(written.filter(({ dtype }) => dtype === outer.dtype));
     return outer.substitute(new Map(inputsOf(outer).flatMap((x) => (x.arg.name === "x" ? [[x, inner.tanh()]] : []))));
   });
@@ -54,7 +55,7 @@ test("the passes of tensor rules keep the values of graphs whose formulas feed o
     }
     changed += Number(!results[0].equals(inlineComposites(root)));
   }
-  expect(changed).toBeGreaterThan(50);
+  expect(changed).toBeGreaterThan(40);
 });
 
 test("every rule that a package makes is fuzzed", () => {
