@@ -343,6 +343,9 @@ importers:
       '@weft/runtime-wasm':
         specifier: workspace:*
         version: link:../runtime-wasm
+      '@weft/schedule':
+        specifier: workspace:*
+        version: link:../schedule
       '@weft/uop':
         specifier: workspace:*
         version: link:../uop

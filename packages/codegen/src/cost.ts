@@ -5,8 +5,8 @@ import { bounds } from "@weft/symbolic";
 import { execAlu, type Range, UOp } from "@weft/uop";
 import { isAlu, mapGraph } from "@weft/uop/internal";
 import { isAccess } from "./access.js";
-import { geometryOf } from "./geometry.js";
-import { bodyOf, type Kernel, substituteRanges } from "./kernel.js";
+import { geometryOf, valueOfSize } from "./geometry.js";
+import { bodyOf, type Kernel, type NestedLoop, substituteRanges } from "./kernel.js";
 import type { Lowered } from "./linearize/linearize.js";
 import { combiningSteps } from "./planners/survey.js";
 import type { Statement } from "./program.js";
@@ -136,11 +136,29 @@ function flopsOfProgram(lowered: Lowered, variables: Variables): number {
   return grid.reduce((points, extent) => points * extent, threads) * total(program.body);
 }
 
+/** The operations of a nest, if its middle iterations are typical. */
+function flopsOfNest({ counter, count, body }: NestedLoop, variables: Variables): number {
+  const iterations = valueOfSize(count, variables);
+  const inside = { ...variables, [counter]: Math.floor(iterations / 2) };
+  const anyMemory = (): Memory => ({ length: 0, dtype: { bits: 0 } });
+  const flopsOfPart = (part: UOp | NestedLoop): number =>
+    part instanceof UOp ? Number(costOfGraph(part, inside, anyMemory).flops) : flopsOfNest(part, inside);
+  return iterations * body.reduce((sum, part) => sum + flopsOfPart(part), 0);
+}
+
 /** The cost of one launch of a kernel whose loops are not planned yet, or that is ready-made. */
-export function costOf({ root, ready }: Kernel, variables: Variables, memoryOf: (name: string) => Memory): Cost {
-  if (!ready) return costOfGraph(root, variables, memoryOf);
-  const flops = ready.code ? Number.NaN : flopsOfProgram(ready, variables);
-  const memories = ready.program.buffers.map(({ name }) => memoryOf(name));
-  const bytes = memories.reduce((sum, { length, dtype }) => sum + (length * dtype.bits) / 8, 0);
-  return { flops: Number.isNaN(flops) ? undefined : flops, bytes };
+export function costOf(kernel: Kernel, variables: Variables, memoryOf: (name: string) => Memory): Cost {
+  const { root, ready, nest } = kernel;
+  const whole = (flops: number, names: readonly string[]): Cost => ({
+    flops: Number.isNaN(flops) ? undefined : flops,
+    bytes: names.map(memoryOf).reduce((sum, { length, dtype }) => sum + (length * dtype.bits) / 8, 0),
+  });
+  if (ready) {
+    const names = ready.program.buffers.map(({ name }) => name);
+    return whole(ready.code ? Number.NaN : flopsOfProgram(ready, variables), names);
+  }
+  if (!nest) return costOfGraph(root, variables, memoryOf);
+  const names = new Set(root.toposort().flatMap((node) => (node.is("BUFFER") ? node.arg.name : [])));
+  for (const { name } of nest.locals) names.delete(name);
+  return whole(flopsOfNest(nest, variables), [...names]);
 }

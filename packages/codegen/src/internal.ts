@@ -5,8 +5,7 @@ export type { KernelBuilder } from "./custom/builder.js";
 export { compileCustom, type KernelRequest, type ReadyKernel } from "./custom/compile.js";
 export type { KernelMatrix, KernelMatrixLayout } from "./custom/matrix.js";
 export type { KernelBuffer, KernelIndex } from "./custom/memory.js";
-export { reusableBody } from "./custom/reuse.js";
-export { type KernelOperand, type KernelValue, type KernelVariable, softmaxExp } from "./custom/value.js";
+export { type KernelOperand, type KernelValue, type KernelVariable } from "./custom/value.js";
 export { asOwnElements } from "./decompose/own-element.js";
 export { nearestQuotient } from "./decompose/quotient.js";
 export { expand } from "./expand/expand.js";
@@ -26,7 +25,10 @@ export {
   extentOf,
   flatIndex,
   foldOver,
+  isPlain,
   type Kernel,
+  type NestedLoop,
+  nestedKernel,
   mapBinders,
   rebind,
   substituteRanges,
@@ -36,6 +38,7 @@ export type { Lowered } from "./linearize/linearize.js";
 export { lower, lowerFor, type Planner } from "./lower.js";
 export { type Pack, packConstants } from "./pack.js";
 export { splitAcrossKernels } from "./planners/plan.js";
+export { isProcessor } from "./processor.js";
 export { admit, readTransforms } from "./search/admit.js";
 export { planVariant, type Settings } from "./search/variants.js";
 export { simplifierFor } from "./simplifier.js";

@@ -1,6 +1,6 @@
 // The second level: a pure graph under loops. These are the ways to find and rebuild its binders: LOOP, FOLD and STAGE.
 
-import { dtypes } from "@weft/dtype";
+import { type DType, dtypes } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { linearForm } from "@weft/symbolic/internal";
 import { type Combiner, fold, type Range, type Reducer, type Size, UOp } from "@weft/uop";
@@ -12,14 +12,42 @@ import type { Planner } from "./lower.js";
 export interface Kernel {
   /** Says what it does. It must be a plain identifier. */
   readonly name: string;
-  /** A LOOP or, for a program that is ready-made, a CALL that tells it from every other. */
+  /** A LOOP or, for a program that is ready-made or a nest, a node that tells it from every other. */
   readonly root: UOp;
   readonly ready?: Lowered;
+  readonly nest?: Nest;
   /** What `packConstants` is to use in place of `planLoops`. */
   readonly planner?: Planner;
   /** For a kernel that `packConstants` made, the lengths that it was given. */
   readonly constants?: ReadonlyMap<string, number>;
 }
+
+/** A loop over the roots of kernels, and over other such loops. They know its counter as an index variable. */
+export interface NestedLoop {
+  readonly counter: string;
+  readonly count: Size;
+  readonly body: readonly (UOp | NestedLoop)[];
+}
+
+/** Kernels that run as one, in which each iteration of the outermost loop is a grid point. Some buffers are its locals. */
+export interface Nest extends NestedLoop {
+  readonly locals: readonly { readonly name: string; readonly dtype: DType; readonly length: Size }[];
+}
+
+/** The kernel for a nest. */
+export function nestedKernel(name: string, nest: Nest): Kernel {
+  const graphOf = (part: UOp | NestedLoop): UOp =>
+    part instanceof UOp ? part : UOp.of("SINK", dtypes.void, [sizeNode(part.count), ...part.body.map(graphOf)]);
+  const root = UOp.of("SINK", dtypes.void, [graphOf(nest), ...nest.locals.map(({ length }) => sizeNode(length))]);
+  return { name, root, nest };
+}
+
+/** The roots of the kernels in a nest. */
+export const kernelsIn = ({ body }: NestedLoop): UOp[] =>
+  body.flatMap((part) => (part instanceof UOp ? part : kernelsIn(part)));
+
+/** Whether a kernel is one graph under loops, which can be packed, tuned, and shared with others like it. */
+export const isPlain = ({ ready, nest }: Kernel): boolean => !ready && !nest;
 
 /** What a binder runs for each value of its ranges: statements, or a fold's terms. */
 export const bodyOf = (binder: UOp): readonly UOp[] => binder.src.slice(binder.bound.length);
@@ -50,8 +78,10 @@ export function typicalSize(size: Size): number {
   let typical = typicalSizes.get(size);
   if (typical === undefined) {
     const pinned = mapGraph<UOp>(size, (node, src) => {
-      if (!node.is("VARIABLE")) return node.withSources(src);
-      const { min, max } = node.arg;
+      // A size that a constant caps, as a block's is, counts as a variable of its own.
+      const isCapped = node.op === "MIN" && node.src[1].op === "CONST";
+      if (!node.is("VARIABLE") && !isCapped) return node.withSources(src);
+      const { min, max } = bounds(node);
       return UOp.const(node.dtype, Math.max(Number(min), Math.min(Number(max), TYPICAL_VARIABLE)));
     });
     typical = Math.max(1, Number(bounds(pinned).max));

@@ -9,7 +9,9 @@ import { CompileError } from "./errors.js";
 import { expand } from "./expand/expand.js";
 import { laneByLane } from "./expand/lane-by-lane.js";
 import { assignThreads } from "./expand/threads.js";
-import type { Kernel } from "./kernel.js";
+import { type Kernel, kernelsIn, type Nest } from "./kernel.js";
+import { joinNest } from "./nest.js";
+import { planSerially } from "./planners/serial.js";
 import { withLastRules } from "./last-rules.js";
 import { groupIndexSums, indexTypeOf } from "./linearize/indices.js";
 import { type Lowered, linearize } from "./linearize/linearize.js";
@@ -83,17 +85,32 @@ function legalize(root: UOp, target: Target): UOp {
 export const finishProgram = (lowered: Lowered, target: Target): Lowered =>
   passesFor(target, programPasses).reduce((program, { run }) => run(program, target), lowered);
 
+function lowerGraph(root: UOp, target: Target, context: Context): UOp {
+  let kernel = traceStage("kernel", root);
+  for (const pass of passesFor(target, kernelPasses)) {
+    kernel = pass.run(kernel, target, context);
+    if (!pass.tracesItself) traceStage(pass.name, kernel);
+  }
+  return kernel;
+}
+
+function lowerNest(name: string, nest: Nest, target: Target): Lowered {
+  const context = { planner: planSerially, simplify: simplifierFor(target) };
+  // The nest's own locals may take half of the room, and its kernels share the rest.
+  const share = { ...target, maxLocalBytes: Math.floor(target.maxLocalBytes / 2 / kernelsIn(nest).length) };
+  return joinNest(name, nest, target, {
+    kernel: (root) => lowerGraph(root, share, context),
+    count: (size) => legalize(context.simplify(size), target),
+  });
+}
+
 /** The program that computes a kernel on a target. */
-export function lower({ name, root, ready }: Kernel, target: Target, planner: Planner = planLoops): Lowered {
+export function lower({ name, root, ready, nest }: Kernel, target: Target, planner: Planner = planLoops): Lowered {
   if (ready) return ready;
   return interning(() => {
-    const context = { planner, simplify: simplifierFor(target) };
     traceSection(name);
-    let kernel = traceStage("kernel", root);
-    for (const pass of passesFor(target, kernelPasses)) {
-      kernel = pass.run(kernel, target, context);
-      if (!pass.tracesItself) traceStage(pass.name, kernel);
-    }
+    if (nest) return finishProgram(lowerNest(name, nest, target), target);
+    const kernel = lowerGraph(root, target, { planner, simplify: simplifierFor(target) });
     return finishProgram(linearize(name, kernel, target, indexTypeOf(kernel)), target);
   });
 }

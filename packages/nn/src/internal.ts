@@ -1,2 +1,2 @@
-export { attend, wouldFuse } from "./functional/attention.js";
+export { attend } from "./functional/attention.js";
 export { convolve, convolveTransposed } from "./functional/convolve.js";

@@ -1,9 +1,11 @@
-// Attention that is large enough to be fused, against the same node in float64, which is never fused.
+// Attention that is large enough to be fused, against the same node in float64 with every score written out.
 import { loadOnnx } from "@weft/onnx";
+import { wasm } from "@weft/runtime-wasm";
 import { expect, test } from "vitest";
-import { expectClose, isFused, numbers } from "../../nn/test/support/attention-cases.js";
+import { byBodies, expectClose, isFused, numbers } from "../../nn/test/support/attention-cases.js";
 import { array, floats, modelOfCase, toTensor } from "./support/build.mjs";
 
+const cpu = await wasm({ threads: 1 });
 const f = (shape, salt) => floats(Array.from(numbers(shape, salt)), shape);
 const int32 = (values, shape) => array("int32", values, shape);
 const [wide, narrow, past] = [f([2, 48, 16], 0), [1, 2].map((salt) => f([2, 48, 8], salt)), f([2, 2, 5, 4], 3)];
@@ -19,10 +21,11 @@ test.each([
 ])("%s is fused", async (operator, opset, given, attributes, outputs) => {
   const [got, want] = await Promise.all(
     ["float32", "float64"].map(async (dtype) => {
+      const device = dtype === "float32" ? cpu : byBodies(cpu);
       const inputs = given.map((each) => (each?.dtype === "float32" ? { ...each, dtype } : each));
       const { bytes, feeds } = modelOfCase({ operator, opset, inputs, attributes, outputs }, Array(outputs).fill([dtype]));
-      const tensors = Object.fromEntries(Object.entries(feeds).map(([name, each]) => [name, toTensor(each)]));
-      return (await loadOnnx(bytes)).forward(tensors).out0;
+      const tensors = Object.fromEntries(Object.entries(feeds).map(([name, each]) => [name, toTensor(each).to(device)]));
+      return (await loadOnnx(bytes, { device })).forward(tensors).out0;
     }),
   );
   expect([got, want].map(isFused)).toEqual([true, false]);

@@ -23,7 +23,8 @@ interface Copies {
 
 const isLoop = (step: Loose): step is LooseLoop => "plan" in step;
 
-const withInnerLoops = (loops: readonly PlannedLoop[]): PlannedLoop[] =>
+/** The loops, each followed by those within it. */
+export const withInnerLoops = (loops: readonly PlannedLoop[]): PlannedLoop[] =>
   loops.flatMap((loop) => [loop, ...withInnerLoops(loop.loops)]);
 
 /** Whether the host must wait for a condition, at some depth of a loop. */

@@ -1,16 +1,13 @@
 import "./methods/install.js";
 
-export { reusableBody, softmaxExp } from "@weft/codegen/internal";
 export { isGradEnabled } from "./autograd/mode.js";
 export { heldBy, wrap } from "./cell.js";
 export { watchAlways } from "./jit/ambient.js";
 export { currentTrace, surveying, watched } from "./jit/current.js";
-export { stridedOf } from "./kernel/strided.js";
 export { derive, realize } from "./lazy/realize.js";
 export type { Step } from "./lazy/step.js";
 export { isOperation, type Value } from "./lazy/value.js";
 export { collectsGradient, comesOnlyFrom, isLeaf } from "./ops/lineage.js";
-export { sumTo } from "./ops/sums.js";
 export { constant, iota, primitive, upload } from "./primitive.js";
 export { isMesh, meshOf } from "./shard/mesh.js";
 export { partition } from "./shard/partition.js";

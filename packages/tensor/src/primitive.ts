@@ -49,6 +49,18 @@ export function primitive<O extends Op>(op: O, dtype: DType, sources: readonly T
   return build(deviceOf(op, sources), dtype, { op, arg } as Origin, sources);
 }
 
+/** The results of one composite. Those that are held are computed together. */
+export function compositeResults(
+  operands: readonly Tensor[],
+  results: readonly { readonly dtype: DType; readonly arg: ArgOf<"COMPOSITE"> }[],
+): Tensor[] {
+  const device = deviceOf("COMPOSITE", operands);
+  const sources = operands.map((operand) => heldBy(operand, "COMPOSITE"));
+  const values = results.map(({ dtype, arg }) => derive(device, dtype, { op: "COMPOSITE", arg }, sources));
+  for (const value of values) value.outputs = values;
+  return values.map((value) => wrap(value));
+}
+
 /** A constant of no dimensions, which takes no memory. Arithmetic joins it to a tensor of any shape. */
 export function constant(device: Device, dtype: DType, given: Scalar | boolean | Dim): Tensor {
   const value = given instanceof Dim ? usable("constant", given) : given;

@@ -1,5 +1,6 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
 export { combine, combineAll, identities, type Reduction, reductionsOf, stepsOf } from "./combiner.js";
+export { type Attention, attentionOf, causalMask, exponentials, factorOf, leadOf, lengthOf, lowestOf, scoresOf, slopesOf, weightsOf } from "./composites/attention.js";
 export { bodyOf, inlineComposites } from "./composites/body.js";
 export { type DotOp, isDot, packingOf } from "./dot.js";
 export { mapOutputs } from "./function.js";
@@ -27,7 +28,7 @@ export { rewriter } from "./rewrite.js";
 export { type Operation, shapeOf } from "./shape.js";
 export { addSizes, countWindows, elementsOf, multiplySizes } from "./sizes.js";
 export { hashArg, mix, sameArg, sameGraph } from "./structure.js";
-export { broadcast, reduced, reshaped } from "./tensors.js";
+export { broadcast, matrixProduct, reduced, reshaped, transposed } from "./tensors.js";
 export { isTracing, startTrace, traceNote } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";

@@ -243,6 +243,11 @@ export interface Repeat {
   readonly parts: readonly Part[];
   /** The position of a carry, one bool, that must be true for an iteration to begin. */
   readonly condition: number | undefined;
+  /**
+   * Set, for a loop with no carries, if no two iterations write the same element and each is work for one thread. A
+   * processor then runs the whole loop as one kernel, of this name.
+   */
+  readonly parallel?: { readonly name: string } | undefined;
 }
 
 /** The argument of each operation that has one. */

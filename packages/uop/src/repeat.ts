@@ -1,7 +1,7 @@
 // Builds a REPEAT. Its body is written as part of the graph around it, and is closed here: whatever the iterations have
 // in common is left outside, and comes in as a capture.
 import { dtypes } from "@weft/dtype";
-import { isView, type Part, type Size } from "./ops.js";
+import { isView, type Part, type Repeat, type Size } from "./ops.js";
 import { postorder } from "./traverse.js";
 import { UOp } from "./uop.js";
 import { usesVariable } from "./variables.js";
@@ -22,6 +22,7 @@ export interface OpenLoop {
   readonly carries: readonly Carry[];
   readonly parts?: readonly (Part & { readonly value: UOp })[];
   readonly condition?: number | undefined;
+  readonly parallel?: Repeat["parallel"];
 }
 
 /** The nodes that may differ from one iteration to the next. */
@@ -45,7 +46,7 @@ const isFree = (node: UOp): boolean =>
 
 /** The REPEAT for a loop. `resultsOf` gives its results. */
 export function repeat(loop: OpenLoop): UOp<"REPEAT"> {
-  const { count, iteration, carries, parts = [], condition } = loop;
+  const { count, iteration, carries, parts = [], condition, parallel } = loop;
   const outputs = [...carries.map(({ next }) => next), ...parts.map(({ value }) => value)];
   const variant = variantIn(outputs, loop);
   const isInside = (node: UOp): boolean => variant.has(node) || isFree(node);
@@ -68,6 +69,7 @@ export function repeat(loop: OpenLoop): UOp<"REPEAT"> {
     iteration,
     parts: parts.map(({ starts, shape }) => ({ starts, shape })),
     condition,
+    parallel,
   });
 }
 

@@ -21,3 +21,18 @@ export function reduced(reducer: Reducer, x: UOp, axes: readonly number[]): UOp 
   if (needed.length === 0 && !isPosition) return x;
   return UOp.of("REDUCE", isPosition ? dtypes.int32 : x.dtype, [x], { reducer, axes: needed });
 }
+
+/** The last two axes exchanged. */
+export function transposed(x: UOp): UOp {
+  const axes = [...x.shape.keys()];
+  return UOp.of("PERMUTE", x.dtype, [x], { order: [...axes.slice(0, -2), ...axes.slice(-2).reverse()] });
+}
+
+/** The product of two batches of matrices. The batches have one shape. */
+export function matrixProduct(a: UOp, b: UOp): UOp {
+  const result = [...a.shape.slice(0, -1), ...b.shape.slice(-1)];
+  const shape = [...result, ...a.shape.slice(-1)];
+  const left = broadcast(reshaped(a, shape.with(-2, 1)), shape);
+  const right = broadcast(reshaped(transposed(b), shape.with(-3, 1)), shape);
+  return reshaped(reduced("sum", left.mul(right), [result.length]), result);
+}

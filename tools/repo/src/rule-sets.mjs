@@ -1,5 +1,6 @@
 // Every set of rules in the repository. The tests fuzz each, `pnpm prove` proves each, and a test fails if a package
 // makes a rule that is in none of them.
+import { attentions, smallBlocks, writtenAttentions } from "./attention-inputs.mjs";
 import { built } from "./built.mjs";
 import { batchNorms, formulas, surroundings } from "./rule-inputs.mjs";
 
@@ -14,7 +15,7 @@ export async function ruleSets() {
   const { lateRules, symbolic } = await built("symbolic");
   const { roundTrips } = await built("symbolic", "internal.js");
   const { decompositions } = await built("codegen");
-  const { algorithmRules, recognitionRules, tensorRules } = await built("schedule", "internal.js");
+  const { algorithmRules, blockRules, recognitionRules, tensorRules } = await built("schedule", "internal.js");
 
   const everything = { dtypes: Object.values(dtypes), ops: Object.values(Ops).filter(isAlu), fusesFloats: true };
   return [
@@ -24,6 +25,7 @@ export async function ruleSets() {
     ...Object.entries(decompositions()).map(([name, { rules }]) => ({ name, rules })),
     { name: "tensor", rules: tensorRules.rules, tensors: true },
     { name: "recognition", rules: recognitionRules.rules, tensors: true, context: surroundings, inputs: formulas() },
-    { name: "algorithms", rules: algorithmRules.rules, tensors: true, context: surroundings, inputs: batchNorms() },
+    { name: "algorithms", rules: algorithmRules.rules, tensors: true, context: surroundings, inputs: [...batchNorms(), ...writtenAttentions()] },
+    { name: "blocks", rules: blockRules.rules, tensors: true, context: smallBlocks, inputs: attentions() },
   ];
 }

@@ -14,7 +14,6 @@ import { serial, withIds } from "./fit.js";
 import { inlined } from "./inline.js";
 import { KernelBuffer, type Memory } from "./memory.js";
 import { byElements } from "./own-element.js";
-import { namedBodies, tracedOnce } from "./reuse.js";
 import { splitAtBarriers } from "./split.js";
 import { mentions } from "./statements.js";
 import { type LaunchNumber, launchSize, Tracer } from "./tracer.js";
@@ -67,8 +66,7 @@ class Compilation {
     const buffers = this.request.inputs.map(({ dtype, shape }) =>
       declared.memory({ role: "input", dtype: elementType(tracer, dtype), shape }),
     );
-    const builder = new KernelBuilder(tracer, declared);
-    const returned = this.request.define(builder, buffers);
+    const returned = this.request.define(new KernelBuilder(tracer, declared), buffers);
     const positionOf = (result: unknown): number => {
       const position = result instanceof KernelBuffer ? this.#all("output").indexOf(result.memory) : -1;
       return position >= 0
@@ -76,34 +74,6 @@ class Compilation {
         : tracer.fail("its definition must return a `k.output`, or an array of them", TypeError);
     };
     const results = Array.isArray(returned) && returned.length > 0 ? returned.map(positionOf) : positionOf(returned);
-    const named = namedBodies.get(builder);
-    if (named && this.request.isTrusted && !this.#isChecked) return this.#reused(named.form, named.body, results);
-    named?.body();
-    return this.#ready(results);
-  }
-
-  /** The kernel that has a body of this form, with this call's numbers and shapes. */
-  #reused(form: string, body: () => void, results: ReadyKernel["results"]): ReadyKernel {
-    const [tracer, { parameters, grid, memories }] = [this.#tracer, this.#declared];
-    const [inputs, outputs, { length }] = [this.#all("input"), this.#all("output"), parameters];
-    const key = `${tracer.name} ${form} ${tracer.numbers.map(({ name }) => name)} ${memories.map(({ dtype }) => dtype)}`;
-    const kernel = tracedOnce(tracer.target, key, () => {
-      body();
-      const ready = this.#ready(results);
-      if (parameters.length === length && ready.outputs.length === outputs.length) return ready;
-      return tracer.fail("a reusable body may declare no parameter or output");
-    });
-    this.#noteWork(grid.work ?? tracer.fail("a reusable body needs the grid's `work`"));
-    const numbers = kernel.numbers.map((old) => tracer.numbers.find(({ name }) => name === old.name) ?? old);
-    return { ...kernel, numbers, inputs, outputs, results };
-  }
-
-  #noteWork(work: number): void {
-    this.#tracer.number("work", dtypes.float32, Math.min(Math.ceil(work), 2 ** 50));
-  }
-
-  #ready(results: ReadyKernel["results"]): ReadyKernel {
-    const [tracer, declared] = [this.#tracer, this.#declared];
     const lowered = this.#lower(this.#fit(this.#program()));
     this.#check(lowered);
 
@@ -184,7 +154,8 @@ class Compilation {
     const program = inlined(fitted);
     const lengths = this.#isChecked ? program.buffers.map(lengthName) : [];
     const used = new Set(code ? parameters : [...mentions(program.body), ...lengths]);
-    this.#noteWork(grid.work ?? tracer.cost * grid.threads * elementsOf(grid.extents));
+    const work = grid.work ?? tracer.cost * grid.threads * elementsOf(grid.extents);
+    tracer.number("work", dtypes.float32, Math.min(Math.ceil(work), 2 ** 50));
     const lowered: Lowered = {
       program: { ...program, scalars: program.scalars.filter(({ name }) => used.has(name)) },
       grid: program.grid.map(({ extent }, axis) => extent ?? launchSize(extentName(axis))),

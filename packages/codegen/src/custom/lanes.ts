@@ -83,8 +83,8 @@ function scalar(op: AluOp, dtype: DType, src: Lanes): UOp {
   return UOp.of(op, dtype, src);
 }
 
-/** An operation that the target has. A vector keeps its argument, which only ever allows a renderer a quicker form. */
-function native({ vectors }: Target, op: AluOp, dtype: DType, operands: readonly Lanes[], arg: UOp["arg"]): Lanes {
+/** An operation that the target has. */
+function native({ vectors }: Target, op: AluOp, dtype: DType, operands: readonly Lanes[]): Lanes {
   const count = Math.max(...operands.map(({ length }) => length));
   const inLane = (lane: number): Lanes => operands.flatMap((operand) => slice(operand, lane, 1));
   const isVector =
@@ -97,22 +97,18 @@ function native({ vectors }: Target, op: AluOp, dtype: DType, operands: readonly
     const src = operands.map((operand) => pack(slice(operand, start, vectors.lanes)));
     const type = vectorOf(dtype, vectors.lanes);
     const isSame = (op === "CAST" || op === "BITCAST") && src[0].dtype === type;
-    return unpack(isSame ? src[0] : UOp.of(op, type, src).replace({ arg }));
+    return unpack(isSame ? src[0] : UOp.of(op, type, src));
   });
 }
 
 const formulas = /* @__PURE__ */ new WeakMap<Target, Map<string, UOp>>();
 
-/** An operation, or a named expression whose parts are decomposed together. */
-export type Formula = AluOp | { readonly name: string; readonly of: (...operands: UOp[]) => UOp };
-
 /** An operation as the target's own, on the variables named 0, 1 and 2. */
-function formulaOf(tracer: Tracer, op: Formula, result: DType, types: readonly DType[]): UOp {
+function formulaOf(tracer: Tracer, op: AluOp, result: DType, types: readonly DType[]): UOp {
   const known = formulas.get(tracer.target) ?? new Map<string, UOp>();
-  const key = `${typeof op === "string" ? op : op.name} ${result} ${types}`;
+  const key = `${op} ${result} ${types}`;
   const operands = (): UOp[] => types.map((dtype, i) => variable(`${i}`, tracer.held(dtype)).bitcast(dtype));
-  const written = (): UOp => (typeof op === "string" ? UOp.of(op, result, operands()) : op.of(...operands()));
-  const formula = known.get(key) ?? decomposeIndices(written(), tracer.target);
+  const formula = known.get(key) ?? decomposeIndices(UOp.of(op, result, operands()), tracer.target);
   formulas.set(tracer.target, known.set(key, formula));
   return formula;
 }
@@ -120,7 +116,7 @@ function formulaOf(tracer: Tracer, op: Formula, result: DType, types: readonly D
 /** Any operation on values of the given types, which are in the types that hold them. */
 export function apply(
   tracer: Tracer,
-  op: Formula,
+  op: AluOp,
   result: DType,
   types: readonly DType[],
   operands: readonly Lanes[],
@@ -143,7 +139,7 @@ export function apply(
   function compute(node: UOp): Lanes {
     if (node.is("VARIABLE")) return operands[Number(node.arg.name)];
     if (node.is("CONST")) return [UOp.const(node.dtype, node.arg)];
-    if (isAlu(node.op)) return native(tracer.target, node.op, node.dtype, node.src.map(lanesOf), node.arg);
+    if (isAlu(node.op)) return native(tracer.target, node.op, node.dtype, node.src.map(lanesOf));
     const results = branches.get(node.src[0]) ?? branch(node.src[0]);
     branches.set(node.src[0], results);
     return results[Number(node.arg)];

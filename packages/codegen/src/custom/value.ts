@@ -262,13 +262,6 @@ export class KernelValue<T extends DTypeName = DTypeName> {
   }
 }
 
-/** `exp(min(x, 0))` as a softmax takes it: to within `3 + |x|` ULPs, by a shorter polynomial than `exp` has. */
-export function softmaxExp(x: KernelValue<"float32">): KernelValue<"float32"> {
-  const { tracer, dtype } = x;
-  const formula = { name: "softmaxExp", of: (node: UOp) => UOp.of("EXP", dtype, [node.minimum(0)], "rough") };
-  return fromLanes(tracer, dtype, apply(tracer, formula, dtype, [dtype], [x.read()]));
-}
-
 /** A value that can change. Each use takes what it holds at that point of the kernel. */
 export class KernelVariable<T extends DTypeName = DTypeName> extends KernelValue<T> {
   readonly #state: Mutable;

@@ -27,7 +27,8 @@ export interface Lowered {
 // Longer expressions are hard to read, and some compilers limit their nesting.
 const MAX_INLINE_DEPTH = 6;
 
-function named(name: string, dtype: DType): UOp<"VARIABLE"> {
+/** A name in a program, which may have any value of its type. */
+export function named(name: string, dtype: DType): UOp<"VARIABLE"> {
   const { min, max } = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
   return UOp.of("VARIABLE", dtype, [], { name, min, max });
 }

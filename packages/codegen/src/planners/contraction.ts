@@ -5,7 +5,7 @@ import { extentBounds } from "../kernel.js";
 import { axisOf, type Draft, evenBlock, turnsOf } from "./draft.js";
 import { blockSum } from "./reduction.js";
 import type { Survey } from "./survey.js";
-import { type Contraction, canStage, FAR, isDenseAlong, splitRows, stepOf, type Tile } from "./tile.js";
+import { type Contraction, canStage, FAR, isDenseAlong, type Operand, splitRows, stepOf, type Tile } from "./tile.js";
 
 const GRID_POINTS = 32;
 const BLOCK_BYTES = 128 * 1024;
@@ -43,8 +43,9 @@ export function planContraction(
   const longest = depthRanges.reduce((turns, range) => turns * extentBounds(range).max, 1);
   const bytesFor = (elements: number): number => (longest * elements * wide.value.dtype.bits) / 8;
   const isMasked = axisOf(lane).least < columns.extent;
-  const gainsFromPacking =
-    isMasked || !isDenseAlong(wide, lane) || (turnsOf(rowTiles) >= LEAST_REUSE && stepOf(wide, innermost) >= FAR);
+  // The blocks of a nest are in the cache, however far apart their rows are.
+  const isFar = (operand: Operand): boolean => !draft.isNested && stepOf(operand, innermost) >= FAR;
+  const gainsFromPacking = isMasked || !isDenseAlong(wide, lane) || (turnsOf(rowTiles) >= LEAST_REUSE && isFar(wide));
   const packsWide =
     gainsFromPacking &&
     !packed.includes(wide.loads[0]) &&
@@ -53,7 +54,7 @@ export function planContraction(
 
   const panelBytes = (turnsOf(depth) * columns.extent * wide.value.dtype.bits) / 8;
   const fitting = Math.min(BLOCK_BYTES / panelBytes, target.maxLocalBytes / bytesFor(2 * columns.extent));
-  const walksFar = stepOf(tall, innermost) >= FAR && unrolledRows.length > 0;
+  const walksFar = isFar(tall) && unrolledRows.length > 0;
   // An operand that is read across its rows wants many panels for each copy, even at the price of packing twice.
   const wanted = Math.max((turnsOf(batch) * panels.extent) / GRID_POINTS, walksFar ? 2 * LEAST_REUSE : 2);
   const blockSize = evenBlock(panels.extent, Math.min(fitting, wanted));

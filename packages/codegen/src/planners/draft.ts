@@ -70,6 +70,8 @@ const namesOf = (axes: readonly Axis[]): string[] => axes.map(({ name }) => name
 /** The transforms that a planner has chosen so far. */
 export class Draft {
   readonly transforms: Transform[] = [];
+  /** Whether the kernel is a step of a nest, and so has no grid. */
+  readonly isNested: boolean = false;
 
   constructor(
     /** Whether a turn of the kernel's loops may run twice. */

@@ -1,4 +1,4 @@
-import { DTypeError, ShapeError, type Tensor } from "@weft/tensor";
+import { DTypeError, ShapeError, type Sizes, type Tensor } from "@weft/tensor";
 import {
   assertBroadcastsTo,
   assertKind,
@@ -10,11 +10,16 @@ import {
   flag,
   readOptions,
   realNumber,
+  requireShape,
+  requireSizes,
   show,
+  sizeFloorDiv,
+  sizeMod,
   workingType,
 } from "@weft/tensor/extend";
 import { type Attention, composedAttention } from "./composed-attention.js";
-import { fusedAttention, isFusable, isWorthFusing } from "./fused-attention/op.js";
+import { attentionNode } from "./attention-node.js";
+import { sameShape } from "../shapes.js";
 
 /** The options of `scaledDotProductAttention`. */
 export interface AttentionOptions {
@@ -32,58 +37,60 @@ export interface AttentionOptions {
 
 const NAME = "scaledDotProductAttention";
 
-/** The batch of a key or a value, with as many heads as the query has. */
-function groupedBatch({ shape }: Tensor, query: Tensor): number[] {
-  const [heads, wanted] = [shape.at(-3), query.shape.at(-3)];
-  if (!heads || wanted === undefined || wanted % heads !== 0) {
-    throw new ShapeError(`${NAME}: the heads of ${show(shape)} do not divide those of the query ${show(query.shape)}`);
-  }
-  return [...shape.slice(0, -3), wanted];
+/** A key or a value, with a head for each of the query's. It is a view, so a cache is not copied. */
+function withSharedHeads(x: Tensor, query: Tensor): Tensor {
+  const [heads, wanted] = [x, query].map((each) => each.size().at(-3));
+  const refuse = (): Error =>
+    new ShapeError(`${NAME}: the heads of ${show(x.size())} do not divide those of the query ${show(query.size())}`);
+  if (!heads || wanted === undefined) throw refuse();
+  if (heads === wanted) return x;
+  requireSizes(sizeMod(wanted, heads), "==", 0, refuse);
+  return x
+    .unsqueeze(-3)
+    .expand(x.size().toSpliced(-2, 0, sizeFloorDiv(wanted, heads)))
+    .reshape(x.size().with(-3, wanted));
 }
 
 /** What `attend` takes beside its operands. */
-export interface AttentionSettings extends Pick<Attention, "mask" | "scale" | "lead" | "isGrouped"> {
+export interface AttentionSettings extends Pick<Attention, "mask" | "scale" | "lead"> {
+  /** Whether each head of the keys and values serves several consecutive heads of the query. */
+  readonly isGrouped?: boolean;
   readonly dropoutP?: number;
-  /** Whether to use the fused kernels where they can be used. Left out, the sizes decide. */
-  readonly fuses?: boolean;
 }
 
-/** Throws unless the shapes fit. */
-function attentionOf(query: Tensor, key: Tensor, value: Tensor, settings: AttentionSettings): Attention {
-  const { mask, scale, lead, isGrouped } = settings;
-  const refusal = `${NAME}: the query ${show(query.shape)}, key ${show(key.shape)} and value ${show(value.shape)}`;
-  if (
-    [query, key, value].some(({ shape }) => shape.length < 2) ||
-    key.shape.at(-1) !== query.shape.at(-1) ||
-    key.shape.at(-2) !== value.shape.at(-2)
-  ) {
-    throw new ShapeError(`${refusal} are not [..., L, E], [..., S, E] and [..., S, V]`);
-  }
-  const batches = [query, key, value].map((x, i) =>
-    isGrouped && i > 0 ? groupedBatch(x, query) : x.shape.slice(0, -2),
-  );
+/** Brings the operands to one batch. Throws unless the shapes fit. */
+function attentionOf(given: readonly Tensor[], { mask, scale, lead, isGrouped }: AttentionSettings): Attention {
+  const [ofQuery, ofKey, ofValue] = given.map((x) => x.size());
+  const refusal = `${NAME}: the query ${show(ofQuery)}, key ${show(ofKey)} and value ${show(ofValue)}`;
+  const refuse = (): Error => new ShapeError(`${refusal} are not [..., L, E], [..., S, E] and [..., S, V]`);
+  if (given.some((x) => x.size().length < 2)) throw refuse();
+  const [[queries, width], [keys, keyWidth], [values, valueWidth]] = given.map((x) => x.size().slice(-2));
+  requireShape([keyWidth, values], [width, keys], refuse);
+  const operands = given.map((x, i) => (isGrouped && i > 0 ? withSharedHeads(x, given[0]) : x));
+  const batches = operands.map((x) => x.size().slice(0, -2));
   const batch = broadcastShape(refusal, batches);
-  if (mask) {
-    const lengths = [query, key].map(({ shape }) => shape[shape.length - 2]);
-    assertBroadcastsTo(NAME, "attnMask", mask, [...broadcastShape(refusal, batches.slice(0, 2)), ...lengths]);
-  }
-  return { query, key, value, mask, batch, scale, lead, isGrouped };
+  if (mask) assertBroadcastsTo(NAME, "attnMask", mask, [...broadcastShape(refusal, batches.slice(0, 2)), queries, keys]);
+  const fitted = (x: Tensor, shape: Sizes): Tensor => (sameShape(x.size(), shape) ? x : x.expand(shape));
+  // Sizes that are equal only in value take one form.
+  const matrix = [queries, keys];
+  const ofMask = mask?.size().map((size, axis, { length }) => (size === 1 ? 1 : [...batch, ...matrix].at(axis - length) ?? size));
+  return {
+    query: fitted(operands[0], [...batch, queries, width]),
+    key: fitted(operands[1], [...batch, keys, width]),
+    value: fitted(operands[2], [...batch, keys, valueWidth]),
+    mask: mask && ofMask && fitted(mask, ofMask),
+    scale,
+    lead,
+  };
 }
-
-const isFused = (attention: Attention, { dropoutP = 0, fuses }: AttentionSettings): boolean =>
-  dropoutP === 0 && (fuses ?? isWorthFusing(attention)) && isFusable(attention);
-
-/** Whether `attend` would use the fused kernels, for a caller with a composed form of its own. */
-export const wouldFuse = (query: Tensor, key: Tensor, value: Tensor, settings: AttentionSettings): boolean =>
-  isFused(attentionOf(query, key, value, settings), settings);
 
 /** `scaledDotProductAttention`, which may be both causal and masked. It checks only the shapes. */
 export function attend(query: Tensor, key: Tensor, value: Tensor, settings: AttentionSettings): Tensor {
   return composite(() => {
-    const [q, k, v] = [query, key, value].map((x) => x.to(workingType(x.dtype)));
-    const attention = attentionOf(q, k, v, settings);
-    if (isFused(attention, settings)) return fusedAttention(NAME, attention).to(query.dtype);
-    return composedAttention(attention, settings.dropoutP ?? 0).to(query.dtype);
+    const { dropoutP = 0 } = settings;
+    const widened = [query, key, value].map((x) => x.to(workingType(x.dtype)));
+    const attention = attentionOf(widened, settings);
+    return (dropoutP > 0 ? composedAttention(attention, dropoutP) : attentionNode(NAME, attention)).to(query.dtype);
   });
 }
 

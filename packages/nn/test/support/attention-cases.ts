@@ -1,6 +1,10 @@
-// The fused attention kernels, on any device, against the composed form in float64.
+// Attention in blocks, on any device, against its formula in float64.
 import { attend } from "@weft/nn/internal";
-import { grad, inspect, tensor } from "@weft/tensor";
+import { wasm } from "@weft/runtime-wasm";
+import { blockRules } from "@weft/schedule/internal";
+import { arange, grad, inspect, tensor, where, withRules } from "@weft/tensor";
+import { rule, UPat } from "@weft/uop";
+import { bodyOf } from "@weft/uop/internal";
 import { expect } from "vitest";
 
 /** The same numbers from -1 to 1 on every run, which every float type holds. */
@@ -54,23 +58,59 @@ export const attentionCases = {
   "scores far past the range of exp": { shapes: [[9, 4], [130, 4], [130, 4]], scale: 128, tolerance: 1e-3 },
   "only the query's gradient": { shapes: [[2, 70, 5], [2, 70, 5], [2, 70, 6]], lead: 0, needs: [0] },
   "only the value's gradient": { shapes: [[9, 4], [10, 4], [10, 4]], needs: [2] },
-  "heads so wide that a GPU's strip must narrow": { shapes: [[5, 260], [6, 260], [6, 260]], scale: 0.1 },
+  "wide heads": { shapes: [[5, 260], [6, 260], [6, 260]], scale: 0.1 },
   float16: { shapes: [[9, 4], [10, 4], [10, 4]], dtype: "float16", tolerance: 1e-3 },
+  float64: { shapes: [[9, 4], [70, 4], [70, 4]], lead: 61, dtype: "float64", tolerance: 1e-13 },
+  "a lead that is neither end's": { shapes: [[2, 20, 4], [2, 40, 4], [2, 40, 4]], lead: 7 },
   bfloat16: { shapes: [[9, 4], [10, 4], [10, 4]], dtype: "bfloat16", tolerance: 8e-3 },
 };
 
-function resultsOf({ shapes, view = (...all) => all, mask, needs, scale = 0.5, lead, isGrouped }, on, fuses) {
+/** What `attend` means, in ops that no rule takes for attention. */
+export function formula(query, key, value, { mask, scale, lead, isGrouped }) {
+  const served = (x) => arange(query.size(-3), { device: x.device }).floorDivide(query.size(-3) / x.size(-3));
+  const [k, v] = [key, value].map((x) => (isGrouped ? x.indexSelect(-3, served(x)) : x));
+  let scores = query.matmul(k.transpose(-1, -2)).mul(scale);
+  if (mask) scores = mask.dtype.kind === "bool" ? where(mask, scores, -Infinity) : scores.add(mask);
+  if (lead !== undefined) {
+    const [rows, columns] = scores.shape.slice(-2).map((length) => arange(length, { device: query.device }));
+    scores = where(columns.le(rows.unsqueeze(1).add(lead)), scores, -Infinity);
+  }
+  const isBlind = scores.eq(-Infinity).all(-1, { keepdim: true });
+  return where(isBlind, 0, where(isBlind, 0, scores).softmax(-1)).matmul(v);
+}
+
+function resultsOf({ shapes, view = (...all) => all, mask, needs, scale = 0.5, lead, isGrouped }, on, attention) {
   const leaves = shapes.map((shape, i) =>
     tensor(numbers(shape, i), { shape, ...on, requiresGrad: needs?.includes(i) ?? true }),
   );
-  const result = attend(...view(...leaves), { mask: mask?.(on.device), scale, lead, isGrouped, fuses });
+  const result = attention(...view(...leaves), { mask: mask?.(on.device), scale, lead, isGrouped });
   const gradOutputs = tensor(numbers(result.shape, 5), { shape: result.shape, ...on });
   const wanted = leaves.filter((leaf) => leaf.requiresGrad);
   return [result, ...grad(result, wanted, { gradOutputs })];
 }
 
-/** Whether the kernels that would compute a tensor include fused attention's. */
+/** Whether a processor would compute a tensor with attention in blocks, which is one kernel. */
 export const isFused = (x) => inspect(x).some(({ name }) => name.startsWith("attention"));
+
+/** A device that computes every attention in blocks, however small, and the names of the rules that have done so. */
+export function inBlocks(device, blocking?) {
+  const { vectors, workgroups, writes } = device.renderer.target;
+  const isProcessor = vectors && !workgroups && writes === "anywhere";
+  const chosen = blocking ?? (isProcessor ? { strip: 8, block: 64, threads: 8 } : { strip: 8, block: Infinity });
+  const fired = new Set();
+  const rules = blockRules.rules.map(({ name, pattern, rewrite }) =>
+    rule(name, pattern, (captures) => {
+      const result = rewrite(captures, () => chosen);
+      if (result) fired.add(name);
+      return result;
+    }),
+  );
+  return { device: withRules(device, { tensor: rules }), fired };
+}
+
+/** A device that computes every composite by its body. */
+export const byBodies = (device) =>
+  withRules(device, { tensor: [rule("body", UPat.op("COMPOSITE", { name: "node" }), ({ node }) => bodyOf(node))] });
 
 /** Expects two tensors to agree, to within a share of the second's largest element. */
 export async function expectClose(actual, expected, tolerance = 1e-5) {
@@ -80,13 +120,18 @@ export async function expectClose(actual, expected, tolerance = 1e-5) {
   expect(largest((x, i) => got[i] - x)).toBeLessThan(tolerance * largest((x) => x));
 }
 
-/** Checks a case's result and gradients on a device. */
-export async function checkAttention(name, device) {
-  const { dtype = "float32", tolerance, ...given } = attentionCases[name];
-  const [fused, composed] = [resultsOf(given, { device, dtype }, true), resultsOf(given, { dtype: "float64" }, false)];
-  expect(isFused(fused[0])).toBe(true);
-  for (const [i, each] of fused.entries()) {
+/** Checks the result and the gradients of an attention on a device. */
+export async function checkAttention({ dtype = "float32", tolerance, ...given }, device) {
+  const [got, want] = [resultsOf(given, { device, dtype }, attend), resultsOf(given, { dtype: "float64" }, formula)];
+  for (const [i, each] of got.entries()) {
     expect(each.dtype.name).toBe(dtype);
-    await expectClose(each, composed[i], tolerance);
+    await expectClose(each, want[i], tolerance);
   }
+}
+
+/** The same for a case of the table, in blocks. */
+export async function checkInBlocks(name, base?, blocking?) {
+  const { device, fired } = inBlocks(base ?? (await wasm({ threads: 1 })), blocking);
+  await checkAttention(attentionCases[name], device);
+  expect(fired.size).toBe(2);
 }

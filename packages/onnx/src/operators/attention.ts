@@ -1,5 +1,5 @@
 // Attention, and the rotations that give it positions. Heads are [batch, heads, length, width] throughout.
-import { attend, wouldFuse } from "@weft/nn/internal";
+import { attend } from "@weft/nn/internal";
 import { cat, ShapeError, type SizeLike, scan, stack, type Tensor, where, zeros } from "@weft/tensor";
 import { bordered, show, sizeAdd, sizeMul, sizeSub } from "@weft/tensor/extend";
 import type { Call, Table, Work } from "../run/call.js";
@@ -48,7 +48,7 @@ export function capped(n: Call, scores: Tensor): Tensor {
 export const mixed = (weights: Tensor, value: Tensor): Tensor => groupedProduct(weights, value).to(value.dtype);
 
 /**
- * The node's attention by the fused kernels, if they can and should compute it. A float mask is added to the scores.
+ * The node's attention as one op, unless that cannot express it. A float mask is added to the scores.
  * With a `lead`, a query sees no further than so many keys past its own position.
  */
 export function fused(
@@ -58,8 +58,7 @@ export function fused(
   lead?: SizeLike,
 ): Tensor | undefined {
   if (n.number("softcap", 0) > 0 || isBelow(lead ?? 0, 0)) return undefined;
-  const settings = { mask, lead: lead === undefined ? lead : Number(lead), scale: scaleOf(n, query), isGrouped: true };
-  return wouldFuse(query, key, value, settings) ? attend(query, key, value, settings) : undefined;
+  return attend(query, key, value, { mask, lead, scale: scaleOf(n, query), isGrouped: true });
 }
 
 /** How far each key lies after each query, the first of which is at the position `offset`. */

@@ -9,6 +9,7 @@ import { copy } from "../fusion/writes.js";
 import type { Body, Plan } from "../plan.js";
 import { isEmpty } from "../sizes.js";
 import { mostOver } from "./extreme.js";
+import { asOneKernel } from "./parallel.js";
 
 type Loop = UOp<"REPEAT">;
 
@@ -84,7 +85,10 @@ export function scheduleRepeat(loop: Loop, isUsed: (result: UOp) => boolean, dem
     const group = demands.group([]);
     for (const i of live.inputs) if (i >= carriesOf(loop)) demands.memory(inputs[i], group);
     const changing = live.outputs.filter((i) => i >= carriesOf(loop) || !body.outputs[i].equals(body.inputs[i]));
-    group.steps = (_, schedule) => [looseLoop(loop, planBody(loop, changing, schedule), inputs, changing)];
+    group.steps = (target, schedule) => [
+      asOneKernel(loop, inputs, changing, target, schedule) ??
+        looseLoop(loop, planBody(loop, changing, schedule), inputs, changing),
+    ];
   }
   for (const i of live.inputs) if (i < carriesOf(loop)) copy(loop.src[i], results[i], demands);
 }

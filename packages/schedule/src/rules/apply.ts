@@ -3,11 +3,13 @@ import { CompileError, type Target } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { graphRewrite, PatternMatcher, type Rule, UOp } from "@weft/uop";
 import { inlineComposites, isTracing, rewriter, sameArg } from "@weft/uop/internal";
+import { attentionRules, type BlockingFor, blockingOn } from "./attention.js";
 import { batchNormRules } from "./batch-norm.js";
 import { fillRules } from "./fills.js";
 import { recognitions } from "./recognize/rules.js";
 import { type Surroundings, surroundingsOf } from "./surroundings.js";
 import { viewRules } from "./views.js";
+import { writtenAttentionRules } from "./recognize/attention.js";
 
 /** weft's own rules on tensor graphs that change no value. They run together with a user's. */
 export const tensorRules: PatternMatcher = /* @__PURE__ */ new PatternMatcher([
@@ -21,8 +23,14 @@ export const recognitionRules: PatternMatcher<Surroundings> = /* @__PURE__ */ ne
 );
 
 /** Those that choose another algorithm, and so may round differently. They see the composites that were recognised. */
-export const algorithmRules: PatternMatcher<Surroundings> = /* @__PURE__ */ new PatternMatcher(
-  /* @__PURE__ */ batchNormRules(),
+export const algorithmRules: PatternMatcher<Surroundings> = /* @__PURE__ */ new PatternMatcher([
+  /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ batchNormRules()),
+  /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ writtenAttentionRules()),
+]);
+
+/** Those that restate a composite as loops over blocks, whose sizes suit a target. */
+export const blockRules: PatternMatcher<BlockingFor> = /* @__PURE__ */ new PatternMatcher(
+  /* @__PURE__ */ attentionRules(),
 );
 
 /** A rule that is written for scalars may well give one for a tensor, and every index after that would be wrong. */
@@ -62,6 +70,12 @@ function inSurroundings(root: UOp, matcher: PatternMatcher<Surroundings>, consta
   return mayMatch ? graphRewrite(root, matcher, { direction: "top-down", context }) : root;
 }
 
+function inBlocks(root: UOp, target: Target): UOp {
+  const kinds = new Set(root.toposort().map((node) => node.is("COMPOSITE") && node.arg.kind));
+  const [forward, backward] = [kinds.has("attention"), kinds.has("attention-gradient")];
+  return forward || backward ? rewriter(blockRules, blockingOn(target, forward && backward))(root) : root;
+}
+
 /**
  * The outputs, once no rule applies to their graph and its composites are written out. `constants` are the inputs that
  * seldom change. Call it inside `interning`.
@@ -74,5 +88,6 @@ export function withTensorRules(
   const rewrite = rewriter(matcherFor(target));
   const plain = rewrite(UOp.of("SINK", dtypes.void, outputs));
   const named = rewrite(inSurroundings(plain, recognitionRules, constants));
-  return rewrite(inlineComposites(inSurroundings(named, algorithmRules, constants))).src;
+  const chosen = inSurroundings(named, algorithmRules, constants);
+  return rewrite(inlineComposites(inBlocks(chosen, target))).src;
 }

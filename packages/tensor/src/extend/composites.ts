@@ -6,10 +6,14 @@ import { isTensor } from "../cell.js";
 import { RecentMap } from "../device/recent.js";
 import { graphShape } from "../dim/shape.js";
 import { show } from "../ops/arguments.js";
-import { constant, deviceOf, primitive } from "../primitive.js";
+import { compositeResults, constant, deviceOf, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 
 type Composite = UOp<"COMPOSITE">["arg"];
+
+type Operands = readonly [Tensor, ...(Tensor | number)[]];
+
+const isSeveral = (given: Composite | readonly Composite[]): given is readonly Composite[] => Array.isArray(given);
 
 const USES_KEPT = 1024;
 
@@ -34,15 +38,23 @@ function checkedType(composite: Composite, operands: readonly Tensor[]): DType {
  * number among the operands takes the first one's dtype. It records no gradient, so call it in the forward half of an
  * `operation`. Dynamic sizes that must agree are the caller's to check, with `requireShape`.
  */
-export function compositeOp(composite: Composite, operands: readonly [Tensor, ...(Tensor | number)[]]): Tensor {
+export function compositeOp(composite: Composite, operands: Operands): Tensor;
+/** The same for a kind with several results, with a composite for each. They are computed together. */
+export function compositeOp(composites: readonly Composite[], operands: Operands): Tensor[];
+export function compositeOp(given: Composite | readonly Composite[], operands: Operands): Tensor | Tensor[] {
   if (!Array.isArray(operands) || !isTensor(operands[0], "compositeOp")) {
     throw new TypeError(`compositeOp: expected an array that begins with a tensor, but got ${show(operands)}`);
   }
   const [{ device, dtype }] = operands;
   const sources = operands.map((operand) => (typeof operand === "number" ? constant(device, dtype, operand) : operand));
   deviceOf("compositeOp", sources);
-  const key = `${JSON.stringify(composite)} ${sources.map(({ dtype, sizes }) => `${dtype.name}[${sizes}]`)}`;
-  const result = soundUses.get(key) ?? checkedType(composite, sources);
-  soundUses.set(key, result);
-  return primitive("COMPOSITE", result, sources, composite);
+  const signature = `${sources.map(({ dtype, sizes }) => `${dtype.name}[${sizes}]`)}`;
+  const typeOf = (composite: Composite): DType => {
+    const key = `${JSON.stringify(composite)} ${signature}`;
+    const result = soundUses.get(key) ?? checkedType(composite, sources);
+    soundUses.set(key, result);
+    return result;
+  };
+  if (!isSeveral(given)) return primitive("COMPOSITE", typeOf(given), sources, given);
+  return compositeResults(sources, given.map((arg) => ({ dtype: typeOf(arg), arg })));
 }

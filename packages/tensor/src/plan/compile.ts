@@ -1,6 +1,6 @@
 // The one way from a tensor graph to a compiled plan, for reads, `jit`, `inspect` and `inspectPlan` alike.
 import type { Target } from "@weft/codegen";
-import { FormulaWriter } from "@weft/codegen/internal";
+import { isProcessor, FormulaWriter } from "@weft/codegen/internal";
 import { nameOf } from "@weft/dtype/internal";
 import { type Graph, type Plan, type PlannedLoop, schedule } from "@weft/schedule";
 import { type FoldedPlan, scheduleForReuse } from "@weft/schedule/internal";
@@ -39,9 +39,7 @@ export function provenanceOf(plan: CompiledPlan): Provenance {
   return provenance;
 }
 
-// A GPU's threads want neighbouring elements, and not the order of one thread's loops.
-const isProcessor = ({ vectors, workgroups, writes }: Target): boolean =>
-  !!vectors && !workgroups && writes === "anywhere";
+
 
 /** Divides a graph into kernels, and plans their memory. */
 export function scheduleFor(graph: Graph, target: Target, options: CompileOptions): FoldedPlan {

@@ -1,6 +1,6 @@
 // Has kernels read packed copies of the inputs that seldom change, such as the weights of a jitted model.
 import type { Target } from "@weft/codegen";
-import { type Pack, packConstants } from "@weft/codegen/internal";
+import { isPlain,  type Pack, packConstants  } from "@weft/codegen/internal";
 import type { Graph, Plan, Step } from "@weft/schedule";
 import { elementsOf } from "@weft/uop/internal";
 
@@ -48,7 +48,7 @@ export function pack(plan: Plan, inputCount: number, target: Target, lengths: Re
       const length = lengths.get(slot);
       return length === undefined ? [] : [[name, length] as const];
     });
-    if (own.length === 0 || step.kernel.ready) return { step, copies: [] };
+    if (own.length === 0 || !isPlain(step.kernel)) return { step, copies: [] };
     const key = `${step.kernel.root.hash} ${own}`;
     const [earlier, found] = known.get(key) ?? [];
     const isKnown = earlier?.kernel.root.equals(step.kernel.root);

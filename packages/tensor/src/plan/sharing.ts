@@ -1,5 +1,5 @@
 // Has steps whose kernels differ only in an offset or a constant launch one kernel, within a plan and across plans.
-import { type Kernel, KernelFamily, type Slot, templateOf } from "@weft/codegen/internal";
+import { isPlain,  type Kernel, KernelFamily, type Slot, templateOf  } from "@weft/codegen/internal";
 import type { Step } from "@weft/schedule";
 import type { UOp } from "@weft/uop";
 import type { KernelCache } from "./kernels.js";
@@ -26,10 +26,10 @@ export function withSharedKernels(cache: KernelCache, steps: readonly Step[]): S
   // All join before any kernel is chosen, so that even the first of a plan's slices needs none of its own.
   const members = new Map<UOp, Member | undefined>();
   for (const { kernel } of steps) {
-    if (!kernel.ready && !members.has(kernel.root)) members.set(kernel.root, join(cache, kernel));
+    if (isPlain(kernel) && !members.has(kernel.root)) members.set(kernel.root, join(cache, kernel));
   }
   return steps.map((step) => {
-    const member = step.kernel.ready ? undefined : members.get(step.kernel.root);
+    const member = isPlain(step.kernel) ? members.get(step.kernel.root) : undefined;
     const shared = member?.family.kernelFor(member.slots);
     if (!shared) return step;
     return {

@@ -1,6 +1,6 @@
 // Which tensor ops each kernel of a plan came from. Plans do not keep that, so the graph is scheduled once more with
 // a note on each node.
-import type { Kernel } from "@weft/codegen/internal";
+import { isPlain, type Kernel } from "@weft/codegen/internal";
 import type { Graph } from "@weft/schedule";
 import { annotate, metadataOf, toposort, type UOp } from "@weft/uop";
 import type { Executable } from "../device/executable.js";
@@ -9,8 +9,9 @@ import { sources as recipes } from "../plan/sources.js";
 
 const known = /* @__PURE__ */ new WeakMap<Graph, readonly (readonly string[])[]>();
 
-function opsOfKernel({ name, root, ready }: Kernel): string[] {
-  if (ready) return [name];
+function opsOfKernel(kernel: Kernel): string[] {
+  const { name, root } = kernel;
+  if (!isPlain(kernel)) return [name];
   const nodes = root.toposort();
   // Products of every kind are one op within weft, which users know by other names.
   const asKnown = (op: string): string => (op !== "contract" ? op : name.includes("conv") ? "conv" : "matmul");

@@ -1,7 +1,7 @@
 // The transforms that each device has in place of the planner's, and how they get into plans. A plan is built again
 // on its first run after the choices change, so they reach cached plans and traced functions alike.
 import { CompileError, type Device } from "@weft/codegen";
-import {
+import { isPlain, 
   admit,
   type Kernel,
   type Lowered,
@@ -10,7 +10,7 @@ import {
   type Planner,
   packConstants,
   type Transform,
-} from "@weft/codegen/internal";
+ } from "@weft/codegen/internal";
 import type { Step } from "@weft/schedule";
 import { originalOf, perDevice } from "../device/devices.js";
 import { Executable } from "../device/executable.js";
@@ -73,7 +73,7 @@ function tunedStep(device: Device, step: Step, constants: Constants): Step {
   const { choices, kernels } = tunedOf(device);
   const key = keyOf(step.kernel, constants);
   const choice = choices.get(key);
-  if (!choice || step.kernel.ready) return step;
+  if (!choice || !isPlain(step.kernel)) return step;
   try {
     const known = kernels.get(choice);
     // Two kernels can have one hash.

@@ -1,4 +1,5 @@
 // Finds the kernels that a function launches, and shares a budget of time among the searches for them.
+import { isPlain } from "@weft/codegen/internal";
 import type { Device, Launch } from "@weft/codegen";
 import type { HostArray } from "@weft/dtype";
 import { originalOf, perDevice } from "../device/devices.js";
@@ -91,8 +92,8 @@ async function findKernels<Result>(fn: () => Result | PromiseLike<Result>): Prom
   const result = await watch("tune", fn, (device, launches) => {
     const start = (launch: Launch): void => inOrder(device, (runtime) => runtime.run([launch]));
     for (const each of launches) {
-      // A custom kernel has no loops to plan, and one that folds or packs runs just once.
-      if (!each.kernel.ready && sources.has(provenanceOf(each.executable.plan).graph)) {
+      // A custom kernel or a nest has no loops to plan, and one that folds or packs runs just once.
+      if (isPlain(each.kernel) && sources.has(provenanceOf(each.executable.plan).graph)) {
         const [key, known] = [keyOf(each.kernel, each.constants), knownOn(originalOf(device))];
         const kernel = known.get(key) ?? note(originalOf(device), key, each);
         if (!known.has(key)) found.push(kernel);

@@ -3,6 +3,7 @@ import { inheritMetadata } from "../notes.js";
 import { mapGraph, postorder } from "../traverse.js";
 import type { UOp } from "../uop.js";
 import { convolution } from "./convolution.js";
+import { attention, attentionGradient } from "./attention.js";
 import type { Definition } from "./definition.js";
 import { dequantize } from "./dequantize.js";
 import { gelu } from "./gelu.js";
@@ -19,6 +20,8 @@ const definitions: { readonly [Kind in Composite["kind"]]: Definition<Kind> } = 
   gelu,
   convolution,
   dequantize,
+  attention,
+  "attention-gradient": attentionGradient,
   place: identity,
   send: identity,
 };

@@ -8,6 +8,16 @@ export interface Slide extends Omit<Window, "axis"> {
   readonly after: number;
 }
 
+/** Which keys an attention hides, beside what a mask does: a bool one hides where it is false, and a float one is added. */
+export interface Masking {
+  /** Hides the keys after each query, where the first query is level with the first key, or the last with the last. */
+  readonly causal: "start" | "end" | undefined;
+  /** Whether a query that sees no key gets zeros, and not NaN. */
+  readonly zeroesBlind: boolean;
+  /** The score of a key that a bool mask hides, if it is not -Infinity. */
+  readonly hiddenScore?: number | undefined;
+}
+
 /** The argument of a COMPOSITE. A kind with several results has a node for each, and their bodies share the work. */
 export type Composite =
   /** (x): `exp(x)`, scaled to sum to 1 over the axes, or the logarithm of that. */
@@ -22,6 +32,16 @@ export type Composite =
   | { readonly kind: "convolution"; readonly slides: readonly Slide[]; readonly groups: number }
   /** (integers, scale, zero?): `(integers - zero) * scale` in the scale's type. The other two broadcast to the first. */
   | { readonly kind: "dequantize" }
+  /**
+   * (query, key, value, scale, mask?), of one batch: `softmax(query @ keyᵀ * scale) @ value`. Results 1 and 2 have a column
+   * with each query's peak, which is its greatest score, and its factor. A weight is `exp(score - peak) * factor`.
+   */
+  | ({ readonly kind: "attention"; readonly result: number } & Masking)
+  /**
+   * (grad, mean, peak, factor, the attention's operands): the gradient of its query, key or value. `grad` is that of its
+   * result, and `mean` the column of the dot products of those two.
+   */
+  | ({ readonly kind: "attention-gradient"; readonly result: number } & Omit<Masking, "hiddenScore">)
   /** (x): the same, split between the devices of a mesh into parts of these sizes, or else whole on each. */
   | { readonly kind: "place"; readonly layout: { readonly axis: number; readonly sizes: readonly number[] } | "whole" }
   /** (x): the same, sent to the device of a mesh that this node's tag names. */
@@ -50,5 +70,9 @@ export function compositeShape(composite: Composite, operands: readonly { readon
         ...composite.slides.map((slide, i) => countWindows(addSizes(lengths[i], slide.before + slide.after), slide)),
       ];
     }
+    case "attention":
+      return [...operands[0].shape.slice(0, -1), ...(composite.result === 0 ? operands[2].shape.slice(-1) : [1])];
+    case "attention-gradient":
+      return operands[4 + composite.result].shape;
   }
 }

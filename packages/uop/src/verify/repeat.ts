@@ -51,6 +51,7 @@ export function verifyRepeat(node: UOp<"REPEAT">, verify: (root: UOp) => void): 
     needSizes(node, starts, shape.length);
     needSizes(node, outputs[carried + i].shape, shape.length);
   }
+  need(node, !node.arg.parallel || carried === 0, "a parallel loop cannot have carries");
   if (condition === undefined) need(node, count !== undefined, "it needs a count or a condition");
   else {
     const flag = condition < carried ? inputs[condition] : undefined;
