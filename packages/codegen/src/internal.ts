@@ -5,7 +5,7 @@ export type { KernelBuilder } from "./custom/builder.js";
 export { compileCustom, type KernelRequest, type ReadyKernel } from "./custom/compile.js";
 export type { KernelMatrix, KernelMatrixLayout } from "./custom/matrix.js";
 export type { KernelBuffer, KernelIndex } from "./custom/memory.js";
-export { type KernelOperand, type KernelValue, type KernelVariable } from "./custom/value.js";
+export type { KernelOperand, KernelValue, KernelVariable } from "./custom/value.js";
 export { asOwnElements } from "./decompose/own-element.js";
 export { nearestQuotient } from "./decompose/quotient.js";
 export { expand } from "./expand/expand.js";
@@ -27,9 +27,9 @@ export {
   foldOver,
   isPlain,
   type Kernel,
+  mapBinders,
   type NestedLoop,
   nestedKernel,
-  mapBinders,
   rebind,
   substituteRanges,
   typicalSize,

@@ -22,7 +22,9 @@ const countsIn = ({ body }: NestedLoop): UOp[] =>
 
 function renamed(statements: readonly Statement[], rename: (name: string) => string): Statement[] {
   const renameLeaf = (leaf: UOp): UOp | undefined =>
-    leaf.is("VARIABLE") || leaf.is("BUFFER") ? leaf.replace({ arg: { ...leaf.arg, name: rename(leaf.arg.name) } }) : undefined;
+    leaf.is("VARIABLE") || leaf.is("BUFFER")
+      ? leaf.replace({ arg: { ...leaf.arg, name: rename(leaf.arg.name) } })
+      : undefined;
   return statements.map((statement) => ({
     ...mapExpressions(statement, (expression) => mapLeaves(expression, renameLeaf)),
     ...("name" in statement && { name: rename(statement.name) }),
@@ -52,7 +54,9 @@ class Joiner {
     const { body, work } = this.#body(this.nest);
     const program = {
       name,
-      buffers: [...this.#buffers.values()].filter((buffer) => !this.#locals.some((local) => local.name === buffer.name)),
+      buffers: [...this.#buffers.values()].filter(
+        (buffer) => !this.#locals.some((local) => local.name === buffer.name),
+      ),
       scalars: [...this.#scalars.values()].filter((scalar) => !this.#counters.has(scalar.name)),
       locals: this.#locals.map(({ length, ...local }) => (typeof length === "number" ? { ...local, length } : local)),
       threads: 1,

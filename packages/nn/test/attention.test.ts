@@ -5,7 +5,16 @@ import { attend } from "@weft/nn/internal";
 import { wasm } from "@weft/runtime-wasm";
 import { arange, dim, einsum, grad, inspect, jit, ones, profile, shard, stats, tensor, where } from "@weft/tensor";
 import { expect, test } from "vitest";
-import { attentionCases, checkAttention, checkInBlocks, expectClose, formula, inBlocks, isFused, numbers } from "./support/attention-cases.js";
+import {
+  attentionCases,
+  checkAttention,
+  checkInBlocks,
+  expectClose,
+  formula,
+  inBlocks,
+  isFused,
+  numbers,
+} from "./support/attention-cases.js";
 
 const filledWith = (shape, salt, options) => tensor(numbers(shape, salt), { shape, ...options });
 const operands = (shape, options) => [0, 1, 2].map((salt) => filledWith(shape, salt, options));
@@ -19,7 +28,11 @@ test.each(Object.keys(attentionCases))("in blocks and whole, it agrees with its 
 
 test.each([
   ["a CPU", reference(), { strip: 4, block: 4, threads: 8 }],
-  ["a CPU with no local memory", reference({ target: { ...shared.renderer.target, maxLocalBytes: 0 } }), { strip: 4, block: 4, threads: 3 }],
+  [
+    "a CPU with no local memory",
+    reference({ target: { ...shared.renderer.target, maxLocalBytes: 0 } }),
+    { strip: 4, block: 4, threads: 3 },
+  ],
   ["a GPU", reference({ renderer: wgslRenderer() })],
 ])("in blocks for %s, it races on nothing and stays in range", (_, device, blocking) =>
   checkInBlocks("a mask that is a transposed and expanded view", device, blocking),
@@ -139,16 +152,27 @@ test.each([
   ["after earlier keys", () => ({ lead: 5, isGrouped: true }), 5],
 ])("under `dynamic`, one set of kernels serves all lengths and batches: %s", async (_, settingsFor, earlier) => {
   const [batch, length] = [dim("batch", { max: 8 }), dim("length", { max: 100_000 })];
-  const resultsBy = (attention) => (...given) => {
-    const inputs = given.map((x) => x.detach().requiresGrad_(true));
-    const result = attention(...inputs, { scale: 0.5, ...settingsFor(given[0].size(2)) });
-    return [result.detach(), ...grad(result.square().sum(), inputs)];
-  };
+  const resultsBy =
+    (attention) =>
+    (...given) => {
+      const inputs = given.map((x) => x.detach().requiresGrad_(true));
+      const result = attention(...inputs, { scale: 0.5, ...settingsFor(given[0].size(2)) });
+      return [result.detach(), ...grad(result.square().sum(), inputs)];
+    };
   const ofKeys = { 0: batch, 2: length.add(earlier) };
   const f = jit(resultsBy(attend), { dynamic: [{ 0: batch, 2: length }, ofKeys, ofKeys] });
   const compiled = [];
-  for (const [rows, count] of [[2, 40], [1, 2], [3, 65], [1, 16], [5, 129], [1, 300]]) {
-    const inputs = [4, 2, 2].map((heads, i) => filledWith([rows, heads, count + (i && earlier), 4], i, { device: shared }));
+  for (const [rows, count] of [
+    [2, 40],
+    [1, 2],
+    [3, 65],
+    [1, 16],
+    [5, 129],
+    [1, 300],
+  ]) {
+    const inputs = [4, 2, 2].map((heads, i) =>
+      filledWith([rows, heads, count + (i && earlier), 4], i, { device: shared }),
+    );
     const before = stats(shared).kernelsCompiled;
     const got = f(...inputs);
     await Promise.all(got.map((each) => each.realize()));
@@ -163,20 +187,24 @@ test.each([
   [1, 2],
   [1, 8],
   [32, 8],
-])("%i queries in %i heads over the start of a cache cost as its length, and copy none of it", async (queries, heads) => {
-  const device = await wasm({ threads: 1 });
-  const [keys, values] = [1, 2].map((salt) => filledWith([1, 2, 4096, 64], salt, { device }));
-  const query = filledWith([1, heads, queries, 64], 0, { device });
-  const over = (attention) => (q, k, v, n) =>
-    attention(q, k.narrow(2, 0, n), v.narrow(2, 0, n), { scale: 0.125, isGrouped: true });
-  const f = jit(over(attend), { dynamic: [null, null, null, dim("n", { max: 4096 })] });
-  await f(query, keys, values, 1).realize();
-  const { peakBytes } = stats(device);
-  const flopsAt = async (n) => (await profile(() => f(query, keys, values, n))).kernels.reduce((sum, { flops }) => sum + flops, 0);
-  expect((await flopsAt(4096)) / (await flopsAt(512))).toBeCloseTo(8, 0);
-  expect(stats(device).peakBytes - peakBytes).toBeLessThan((4 * keys.numel()) / 4);
-  await expectClose(f(query, keys, values, 77), over(formula)(query, keys, values, 77));
-});
+])(
+  "%i queries in %i heads over the start of a cache cost as its length, and copy none of it",
+  async (queries, heads) => {
+    const device = await wasm({ threads: 1 });
+    const [keys, values] = [1, 2].map((salt) => filledWith([1, 2, 4096, 64], salt, { device }));
+    const query = filledWith([1, heads, queries, 64], 0, { device });
+    const over = (attention) => (q, k, v, n) =>
+      attention(q, k.narrow(2, 0, n), v.narrow(2, 0, n), { scale: 0.125, isGrouped: true });
+    const f = jit(over(attend), { dynamic: [null, null, null, dim("n", { max: 4096 })] });
+    await f(query, keys, values, 1).realize();
+    const { peakBytes } = stats(device);
+    const flopsAt = async (n) =>
+      (await profile(() => f(query, keys, values, n))).kernels.reduce((sum, { flops }) => sum + flops, 0);
+    expect((await flopsAt(4096)) / (await flopsAt(512))).toBeCloseTo(8, 0);
+    expect(stats(device).peakBytes - peakBytes).toBeLessThan((4 * keys.numel()) / 4);
+    await expectClose(f(query, keys, values, 77), over(formula)(query, keys, values, 77));
+  },
+);
 
 const T = (x) => x.transpose(-1, -2);
 // biome-ignore format: a case a line

@@ -1,6 +1,18 @@
 export { type AluFunction, aluFunction, isDefinedOn } from "./alu.js";
 export { combine, combineAll, identities, type Reduction, reductionsOf, stepsOf } from "./combiner.js";
-export { type Attention, attentionOf, causalMask, exponentials, factorOf, leadOf, lengthOf, lowestOf, scoresOf, slopesOf, weightsOf } from "./composites/attention.js";
+export {
+  type Attention,
+  attentionOf,
+  causalMask,
+  exponentials,
+  factorOf,
+  leadOf,
+  lengthOf,
+  lowestOf,
+  scoresOf,
+  slopesOf,
+  weightsOf,
+} from "./composites/attention.js";
 export { bodyOf, inlineComposites } from "./composites/body.js";
 export { type DotOp, isDot, packingOf } from "./dot.js";
 export { mapOutputs } from "./function.js";

@@ -25,7 +25,13 @@ export async function ruleSets() {
     ...Object.entries(decompositions()).map(([name, { rules }]) => ({ name, rules })),
     { name: "tensor", rules: tensorRules.rules, tensors: true },
     { name: "recognition", rules: recognitionRules.rules, tensors: true, context: surroundings, inputs: formulas() },
-    { name: "algorithms", rules: algorithmRules.rules, tensors: true, context: surroundings, inputs: [...batchNorms(), ...writtenAttentions()] },
+    {
+      name: "algorithms",
+      rules: algorithmRules.rules,
+      tensors: true,
+      context: surroundings,
+      inputs: [...batchNorms(), ...writtenAttentions()],
+    },
     { name: "blocks", rules: blockRules.rules, tensors: true, context: smallBlocks, inputs: attentions() },
   ];
 }

@@ -21,7 +21,10 @@ export function attentionNode(name: string, attention: Attention): Tensor {
   if (mask?.requiresGrad && isGradEnabled()) return composedAttention(attention, 0);
   const [result, peak, factor] = noGrad(() => {
     const { operands, masking } = describe(attention);
-    return compositeOp(RESULTS.map((result) => ({ kind: "attention" as const, result, ...masking })), operands);
+    return compositeOp(
+      RESULTS.map((result) => ({ kind: "attention" as const, result, ...masking })),
+      operands,
+    );
   });
   return operation(
     name,

@@ -17,9 +17,9 @@ import {
   sizeMod,
   workingType,
 } from "@weft/tensor/extend";
-import { type Attention, composedAttention } from "./composed-attention.js";
-import { attentionNode } from "./attention-node.js";
 import { sameShape } from "../shapes.js";
+import { attentionNode } from "./attention-node.js";
+import { type Attention, composedAttention } from "./composed-attention.js";
 
 /** The options of `scaledDotProductAttention`. */
 export interface AttentionOptions {
@@ -69,11 +69,14 @@ function attentionOf(given: readonly Tensor[], { mask, scale, lead, isGrouped }:
   const operands = given.map((x, i) => (isGrouped && i > 0 ? withSharedHeads(x, given[0]) : x));
   const batches = operands.map((x) => x.size().slice(0, -2));
   const batch = broadcastShape(refusal, batches);
-  if (mask) assertBroadcastsTo(NAME, "attnMask", mask, [...broadcastShape(refusal, batches.slice(0, 2)), queries, keys]);
+  if (mask)
+    assertBroadcastsTo(NAME, "attnMask", mask, [...broadcastShape(refusal, batches.slice(0, 2)), queries, keys]);
   const fitted = (x: Tensor, shape: Sizes): Tensor => (sameShape(x.size(), shape) ? x : x.expand(shape));
   // Sizes that are equal only in value take one form.
   const matrix = [queries, keys];
-  const ofMask = mask?.size().map((size, axis, { length }) => (size === 1 ? 1 : [...batch, ...matrix].at(axis - length) ?? size));
+  const ofMask = mask
+    ?.size()
+    .map((size, axis, { length }) => (size === 1 ? 1 : ([...batch, ...matrix].at(axis - length) ?? size)));
   return {
     query: fitted(operands[0], [...batch, queries, width]),
     key: fitted(operands[1], [...batch, keys, width]),

@@ -6,10 +6,10 @@ import { inlineComposites, isTracing, rewriter, sameArg } from "@weft/uop/intern
 import { attentionRules, type BlockingFor, blockingOn } from "./attention.js";
 import { batchNormRules } from "./batch-norm.js";
 import { fillRules } from "./fills.js";
+import { writtenAttentionRules } from "./recognize/attention.js";
 import { recognitions } from "./recognize/rules.js";
 import { type Surroundings, surroundingsOf } from "./surroundings.js";
 import { viewRules } from "./views.js";
-import { writtenAttentionRules } from "./recognize/attention.js";
 
 /** weft's own rules on tensor graphs that change no value. They run together with a user's. */
 export const tensorRules: PatternMatcher = /* @__PURE__ */ new PatternMatcher([

@@ -1,6 +1,8 @@
 // Attention a block of scores at a time, in memory that is linear in its lengths. An iteration owns a strip of positions
 // on one side, and walks the other side in blocks, past those that a causal mask hides. The strip is the last axis of
 // each block, so a softmax needs no reduction across lanes, and the other side is read where it lies.
+
+import { dtypes } from "@weft/dtype";
 import { combiner, type Shape, type Size, UOp } from "@weft/uop";
 import {
   type Attention,
@@ -25,8 +27,19 @@ import {
   transposed,
   weightsOf,
 } from "@weft/uop/internal";
-import { dtypes } from "@weft/dtype";
-import { blockOf, blocksIn, boxOf, coordinatesOf, counter, mostOf, type Span, settled, stored, takenFrom, withDenseRows } from "./blocks.js";
+import {
+  blockOf,
+  blocksIn,
+  boxOf,
+  coordinatesOf,
+  counter,
+  mostOf,
+  type Span,
+  settled,
+  stored,
+  takenFrom,
+  withDenseRows,
+} from "./blocks.js";
 
 /** How an attention is cut up. */
 export interface Blocking {
@@ -97,7 +110,8 @@ class Share {
     const { shape } = turn(products);
     const [given, lead] = [attention.mask, leadOf(attention)];
     const aligned = given && reshaped(given, [...shape.slice(given.shape.length).map(() => 1), ...given.shape]);
-    const mask = aligned && takenFrom(aligned, (x) => turn(broadcast(boxOf(x, [...this.#entry, queries, keys]), shape)));
+    const mask =
+      aligned && takenFrom(aligned, (x) => turn(broadcast(boxOf(x, [...this.#entry, queries, keys]), shape)));
     const ahead = lead === undefined ? undefined : settled(sizeNode(queries.start).add(lead).sub(keys.start));
     const isSeen = ahead === undefined ? undefined : takenFrom(causalMask(shape, ahead), turn);
     return scoresOf(products, attention, mask, isSeen);
@@ -172,7 +186,11 @@ export function attentionInBlocks(attention: Attention, blocking: Blocking): UOp
   const packed = share.packed(query, strip);
   const last = lead === undefined ? keys : sizeNode(own.start).add(strip.length).add(lead).maximum(1).minimum(keys);
   const lowest = broadcast(lowestOf(query.dtype), packed.shape.with(-2, 1));
-  const none = broadcast(UOp.const(query.dtype, 0), [...packed.shape.slice(0, -2), strip.length, ...value.shape.slice(-1)]);
+  const none = broadcast(UOp.const(query.dtype, 0), [
+    ...packed.shape.slice(0, -2),
+    strip.length,
+    ...value.shape.slice(-1),
+  ]);
 
   const seen = { start: 0, length: settled(last) };
   const { state } = walk("keys", seen, blocking.block, [lowest, zerosLike(lowest), none], (block, earlier) => {
@@ -217,11 +235,18 @@ interface StripGradients {
   readonly ofStrip: readonly UOp[];
 }
 
-function gradientsOfStrip(attention: Attention, upstream: Upstream, share: Share, own: Span, block: number): StripGradients {
+function gradientsOfStrip(
+  attention: Attention,
+  upstream: Upstream,
+  share: Share,
+  own: Span,
+  block: number,
+): StripGradients {
   const [query, key, value] = [attention.query, attention.key, attention.value].map(withDenseRows);
   const [queries, lead, strip] = [lengthOf(query), leadOf(attention), share.widened(own)];
   const [keys, values] = [key, value].map((x) => share.packed(x, strip));
-  const start = lead === undefined ? 0 : settled(sizeNode(own.start).sub(lead).minimum(addSizes(queries, -1)).maximum(0));
+  const start =
+    lead === undefined ? 0 : settled(sizeNode(own.start).sub(lead).minimum(addSizes(queries, -1)).maximum(0));
   const seeing = { start, length: start === 0 ? queries : settled(sizeNode(queries).sub(start).maximum(1)) };
   const first = [keys, values].map((x) => zerosLike(transposed(x)));
 

@@ -74,19 +74,29 @@ const isBlockable = ({ dtype, src }: UOp): boolean => dtype.bits >= 32 && !src.s
 
 /** The rules that restate attention as loops. The nodes for the results of one attention all come to the same loop. */
 export const attentionRules = (): Rule<BlockingFor>[] => [
-  rule("attention-in-blocks", composite, ({ node }, blockingFor: BlockingFor) => {
-    const { arg, src } = node;
-    if (arg.kind !== "attention" || !isBlockable(node)) return undefined;
-    const attention = attentionOf(src, arg);
-    const blocking = blockingFor(attention, "query");
-    return blocking && attentionInBlocks(attention, blocking)[arg.result];
-  }, { tolerance: 1e-4 }),
-  rule("attention-gradient-in-blocks", composite, ({ node }, blockingFor: BlockingFor) => {
-    const { arg, src } = node;
-    if (arg.kind !== "attention-gradient" || !isBlockable(node)) return undefined;
-    const [grad, mean, peak, factor, ...operands] = src;
-    const attention = attentionOf(operands, arg);
-    const blocking = blockingFor(attention, "key");
-    return blocking && gradientsInBlocks(attention, { grad, mean, peak, factor }, blocking)[arg.result];
-  }, { tolerance: 1e-4 }),
+  rule(
+    "attention-in-blocks",
+    composite,
+    ({ node }, blockingFor: BlockingFor) => {
+      const { arg, src } = node;
+      if (arg.kind !== "attention" || !isBlockable(node)) return undefined;
+      const attention = attentionOf(src, arg);
+      const blocking = blockingFor(attention, "query");
+      return blocking && attentionInBlocks(attention, blocking)[arg.result];
+    },
+    { tolerance: 1e-4 },
+  ),
+  rule(
+    "attention-gradient-in-blocks",
+    composite,
+    ({ node }, blockingFor: BlockingFor) => {
+      const { arg, src } = node;
+      if (arg.kind !== "attention-gradient" || !isBlockable(node)) return undefined;
+      const [grad, mean, peak, factor, ...operands] = src;
+      const attention = attentionOf(operands, arg);
+      const blocking = blockingFor(attention, "key");
+      return blocking && gradientsInBlocks(attention, { grad, mean, peak, factor }, blocking)[arg.result];
+    },
+    { tolerance: 1e-4 },
+  ),
 ];

@@ -1,12 +1,12 @@
 // Blocks of a tensor graph, and loops over them, for the rules that restate an operation a block at a time.
 import { flatIndex } from "@weft/codegen/internal";
-import { type Coordinates, throughView } from "../views.js";
 import { bounds } from "@weft/symbolic";
 import { simplifier } from "@weft/symbolic/internal";
 import { type Shape, type Size, UOp } from "@weft/uop";
 import { addSizes, isAlu, isView, sizeNode } from "@weft/uop/internal";
 import { viewed } from "../fusion/traits.js";
 import { estimateElements } from "../sizes.js";
+import { type Coordinates, throughView } from "../views.js";
 
 /** Some consecutive positions along an axis. */
 export interface Span {

@@ -56,5 +56,8 @@ export function compositeOp(given: Composite | readonly Composite[], operands: O
     return result;
   };
   if (!isSeveral(given)) return primitive("COMPOSITE", typeOf(given), sources, given);
-  return compositeResults(sources, given.map((arg) => ({ dtype: typeOf(arg), arg })));
+  return compositeResults(
+    sources,
+    given.map((arg) => ({ dtype: typeOf(arg), arg })),
+  );
 }

@@ -1,6 +1,6 @@
 // The one way from a tensor graph to a compiled plan, for reads, `jit`, `inspect` and `inspectPlan` alike.
 import type { Target } from "@weft/codegen";
-import { isProcessor, FormulaWriter } from "@weft/codegen/internal";
+import { FormulaWriter, isProcessor } from "@weft/codegen/internal";
 import { nameOf } from "@weft/dtype/internal";
 import { type Graph, type Plan, type PlannedLoop, schedule } from "@weft/schedule";
 import { type FoldedPlan, scheduleForReuse } from "@weft/schedule/internal";
@@ -38,8 +38,6 @@ export function provenanceOf(plan: CompiledPlan): Provenance {
   if (!provenance) throw new Error("weft bug: a plan that was compiled elsewhere has no graph");
   return provenance;
 }
-
-
 
 /** Divides a graph into kernels, and plans their memory. */
 export function scheduleFor(graph: Graph, target: Target, options: CompileOptions): FoldedPlan {

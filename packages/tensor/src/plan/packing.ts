@@ -1,6 +1,6 @@
 // Has kernels read packed copies of the inputs that seldom change, such as the weights of a jitted model.
 import type { Target } from "@weft/codegen";
-import { isPlain,  type Pack, packConstants  } from "@weft/codegen/internal";
+import { isPlain, type Pack, packConstants } from "@weft/codegen/internal";
 import type { Graph, Plan, Step } from "@weft/schedule";
 import { elementsOf } from "@weft/uop/internal";
 

@@ -1,5 +1,5 @@
 // Has steps whose kernels differ only in an offset or a constant launch one kernel, within a plan and across plans.
-import { isPlain,  type Kernel, KernelFamily, type Slot, templateOf  } from "@weft/codegen/internal";
+import { isPlain, type Kernel, KernelFamily, type Slot, templateOf } from "@weft/codegen/internal";
 import type { Step } from "@weft/schedule";
 import type { UOp } from "@weft/uop";
 import type { KernelCache } from "./kernels.js";

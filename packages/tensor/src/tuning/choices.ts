@@ -1,8 +1,9 @@
 // The transforms that each device has in place of the planner's, and how they get into plans. A plan is built again
 // on its first run after the choices change, so they reach cached plans and traced functions alike.
 import { CompileError, type Device } from "@weft/codegen";
-import { isPlain, 
+import {
   admit,
+  isPlain,
   type Kernel,
   type Lowered,
   lowerFor,
@@ -10,7 +11,7 @@ import { isPlain,
   type Planner,
   packConstants,
   type Transform,
- } from "@weft/codegen/internal";
+} from "@weft/codegen/internal";
 import type { Step } from "@weft/schedule";
 import { originalOf, perDevice } from "../device/devices.js";
 import { Executable } from "../device/executable.js";

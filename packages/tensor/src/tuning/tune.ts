@@ -1,6 +1,7 @@
 // Finds the kernels that a function launches, and shares a budget of time among the searches for them.
-import { isPlain } from "@weft/codegen/internal";
+
 import type { Device, Launch } from "@weft/codegen";
+import { isPlain } from "@weft/codegen/internal";
 import type { HostArray } from "@weft/dtype";
 import { originalOf, perDevice } from "../device/devices.js";
 import { inOrder } from "../device/queue.js";

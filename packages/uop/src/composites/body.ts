@@ -2,8 +2,8 @@
 import { inheritMetadata } from "../notes.js";
 import { mapGraph, postorder } from "../traverse.js";
 import type { UOp } from "../uop.js";
-import { convolution } from "./convolution.js";
 import { attention, attentionGradient } from "./attention.js";
+import { convolution } from "./convolution.js";
 import type { Definition } from "./definition.js";
 import { dequantize } from "./dequantize.js";
 import { gelu } from "./gelu.js";

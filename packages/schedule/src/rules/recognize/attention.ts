@@ -95,7 +95,9 @@ function maskFor(shape: Shape, { mask, isInverted }: Scores): UOp[] {
   if (!mask) return [];
   const axes = longAxes(mask);
   const repeats = mask.op === "EXPAND" && sameArg(sizesOf(mask, axes), shape);
-  const own = repeats ? reshaped(mask.src[0], sizesOf(mask.src[0], axes)) : reshaped(mask, axes.length > 0 ? shape : []);
+  const own = repeats
+    ? reshaped(mask.src[0], sizesOf(mask.src[0], axes))
+    : reshaped(mask, axes.length > 0 ? shape : []);
   return [isInverted ? own.not() : own];
 }
 
