@@ -1,6 +1,6 @@
 // Gradients through a scan. The way back is a scan too, from the last row to the first, so it can be differentiated in
-// turn. Its body is the tape of the first one's, and its rows are what that body saw: each carry, and the result of each
-// contraction. All else is computed again.
+// turn. Its body is the tape of the first one's, and its rows are what that body saw: each carry, and the results that
+// were costly. All else is computed again.
 import { dtypes } from "@weft/dtype";
 import { postorder } from "@weft/uop/internal";
 import { gradients, tapeOf } from "../autograd/backward.js";
@@ -70,8 +70,15 @@ export function activeIn({ carries, slices, captures, next, rows }: TapedLoop): 
   return active;
 }
 
-const isCostly = (value: Value): boolean =>
-  value.isLazy("COMPOSITE") || (value.isLazy("REDUCE") && value.sources[0].isLazy("MUL"));
+// The derivatives of these are made of their results.
+const ACTIVATIONS = new Set<string | undefined>(["exp", "sigmoid", "tanh"]);
+
+/** Whether it is quicker to keep a value of each iteration than to compute it again. On a GPU, arithmetic is cheap. */
+function isWorthKeeping(value: Value): boolean {
+  if (value.isLazy("COMPOSITE") || (value.isLazy("REDUCE") && value.sources[0].isLazy("MUL"))) return true;
+  const { workgroups, writes } = value.device.renderer.target;
+  return !workgroups && writes === "anywhere" && ACTIVATIONS.has(value.madeBy);
+}
 
 /**
  * The gradient for each input of a scan, given some for its last carries. `history` has values of the body, each with all
@@ -202,7 +209,9 @@ export function scanned(loop: TapedLoop): Tensor[] {
       values.map((value) => wrap(value, isDifferentiable && value.dtype.kind === "float" ? spent : undefined)),
     );
   }
-  const residuals = variantValues(valuesOf([...carries, ...slices]), valuesOf([...next, ...rows])).filter(isCostly);
+  const residuals = variantValues(valuesOf([...carries, ...slices]), valuesOf([...next, ...rows])).filter(
+    isWorthKeeping,
+  );
   const history = [...carries, ...residuals.map((value) => ({ value, node: undefined }))];
   return withResults(plainLoop(loop, valuesOf([...rows, ...history])), (values) => {
     const saved = [
