@@ -11,6 +11,8 @@ import { bodySize, combiningSteps, extraSteps, SHORT_BODY, type Survey, surveyOf
 const MAX_UNROLLED_TURNS = 9;
 // Enough vectors in each turn to hide the latency of combining them, if the body is short.
 const VECTORS = 4;
+// How many accumulators fit in registers, beside what a turn needs.
+const ACCUMULATORS = 8;
 // What it costs to bring a fold's lanes together, in instructions.
 const HORIZONTAL_COST = 12;
 
@@ -106,11 +108,13 @@ export function planReduction(survey: Survey, draft: Draft, isStaged = false): v
     planReduction(surveyOf(staged, target), draft, true);
     return;
   }
+  // Outputs that are folded side by side each keep their accumulators in registers.
+  const mostCopies = Math.max(1, Math.floor(ACCUMULATORS / Math.max(...folds.map((fold) => bodyOf(fold).length))));
   // Long rows that each give one result, as in a matrix times a vector, are folded several at a time.
   const [{ range: first }] = along;
   const isLongRow = first && axisOf(first).extent >= 256 && bodySize(survey, first) <= SHORT_BODY;
   const rows =
-    isLongRow && !isAcross && folds.length === 1 && root.bound.every(isFolded)
+    isLongRow && !isAcross && folds.length === 1 && mostCopies >= VECTORS && root.bound.every(isFolded)
       ? rowRanges(survey).findLast((range) => axisOf(range).extent >= 16)
       : undefined;
   folds.forEach((fold, i) => {
@@ -125,7 +129,7 @@ export function planReduction(survey: Survey, draft: Draft, isStaged = false): v
 
   // Several vectors give a long fold independent accumulators, and make it use whole cache lines.
   const isLong = folds.some(({ bound }) => turnsOf(bound.map(axisOf)) > MAX_UNROLLED_TURNS);
-  const most = isLong ? vectorsFor(survey, across.range, lanes) : 1;
+  const most = isLong ? Math.min(mostCopies, vectorsFor(survey, across.range, lanes)) : 1;
   const needed = Math.ceil(axisOf(across.range).extent / lanes);
   planPointwise(survey, draft, across.range, Math.min(most, Math.ceil(needed / Math.ceil(needed / most))));
 }

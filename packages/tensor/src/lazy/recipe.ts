@@ -2,7 +2,7 @@
 
 import type { DType, Scalar } from "@weft/dtype";
 import type { Shape } from "@weft/uop";
-import { postorder, sameArg } from "@weft/uop/internal";
+import { postorder, sameArg, printCombiner } from "@weft/uop/internal";
 import { Dim } from "../dim/dim.js";
 import { sizesIn } from "../dim/shape.js";
 import type { Origin, Value } from "./value.js";
@@ -63,6 +63,8 @@ function describe(origin: Origin, knobs: Scalar[]): string {
       for (const knob of body.knobs) knobs.push(knob);
       return `${JSON.stringify(rest)} {${body.key}}`;
     }
+    case "COMBINE":
+      return `${origin.arg.axes} ${origin.arg.result} ${printCombiner(origin.arg.combiner)}`;
     case "UNWINDOW":
       return JSON.stringify(origin.arg.windows);
     case "IOTA":

@@ -245,8 +245,9 @@ export class Value {
 
   // How many operations in a row, ending in this one, have had nothing but repeated elements to work on.
   #countInflated(): number {
-    if (!this.origin || !isOperation(this.origin) || this.origin.op === "REDUCE") return 0;
+    if (!this.origin || !isOperation(this.origin)) return 0;
     const { op } = this.origin;
+    if (op === "REDUCE" || op === "COMBINE") return 0;
     if (op === "EXPAND" || op === "WINDOW")
       return mostElementsOf(this.sizes) > mostElementsOf(this.sources[0].sizes) ? 1 : 0;
     const runs = this.sources.filter(({ shape }) => shape.length > 0).map((s) => (s.storage ? 0 : s.#inflatedRun));

@@ -1,5 +1,7 @@
 // Sums, products, moments, norms and logical reductions.
 
+import { isFewLongRows, isManyLongColumns } from "./one-pass.js";
+import { moments, runningExponentials } from "./combiners.js";
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
@@ -7,7 +9,7 @@ import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
 import { sizeProduct } from "../dim/arithmetic.js";
 import { requireSizes } from "../dim/conditions.js";
-import type { SizeLike, Sizes } from "../dim/dim.js";
+import { type SizeLike, type Sizes } from "../dim/dim.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import {
@@ -24,7 +26,7 @@ import {
   show,
 } from "./arguments.js";
 import { exactTotal, type TotalKind } from "./integers.js";
-import { reduced, scalarLike, upTo } from "./nodes.js";
+import { reduced, scalarLike, upTo, combined } from "./nodes.js";
 import { dividingDerivative, productOfOthers } from "./products.js";
 import { floatType, totalType, workingType } from "./promotion.js";
 import { composite, operation } from "./scope.js";
@@ -151,6 +153,15 @@ export function countNonzero(x: Tensor, ...args: ReduceArguments<ReduceOptions>)
 /** A root whose gradient at 0 is 0, as PyTorch has it for `std` and `norm`. */
 const root = (x: Tensor, degree: number): Tensor => where(x.eq(0), 0, x).pow(1 / degree);
 
+/** The sum of the squared deviations from the mean over the axes, which keep size 1. */
+function squaredDeviations(x: Tensor, axes: readonly number[]): Tensor {
+  // Centring first keeps the digits that the mean of squares would cancel.
+  if (!isFewLongRows(x, axes)) return sumOver(x.sub(centreOf(x, axes)).square(), axes);
+  // So does a running mean, of the offsets from one of the elements.
+  const offsets = x.sub(axes.reduce((part, axis) => part.narrow(axis, 0, 1), x));
+  return combined(moments(x.dtype), [offsets, scalarLike(x, 1), scalarLike(x, -0)], axes, 2);
+}
+
 function spread(name: "var" | "std", x: Tensor, args: ReduceArguments<VarianceOptions>): Tensor {
   const { axes, count, shape, correction = 1 } = reductionOf(name, x, args, "correction");
   assertKind(name, "the input", x, "float");
@@ -159,8 +170,7 @@ function spread(name: "var" | "std", x: Tensor, args: ReduceArguments<VarianceOp
     const corrected = (): number | Tensor =>
       typeof count === "number" ? Math.max(count - correction, 0) : scalarLike(input, count).sub(correction).clamp(0);
     const freedom = correction === 0 ? count : corrected();
-    // Centring first keeps the digits that the mean of squares would cancel.
-    const variance = sumOver(input.sub(centreOf(input, axes)).square(), axes).div(freedom);
+    const variance = squaredDeviations(input, axes).div(freedom);
     return (name === "std" ? root(variance, 2) : variance).reshape(shape);
   });
 }
@@ -201,6 +211,11 @@ export function norm(x: Tensor, ...args: ReduceArguments<NormOptions>): Tensor {
 export function logsumexp(x: Tensor, ...args: ReduceArguments<ReduceOptions>): Tensor {
   const { axes, shape } = reductionOf("logsumexp", x, args);
   return computedIn(floatType(x.dtype), x, (input) => {
+    if (isFewLongRows(input, axes) || isManyLongColumns(input, axes)) {
+      const terms = [input, scalarLike(input, 1)];
+      const [greatest, total] = [0, 1].map((result) => combined(runningExponentials(input.dtype), terms, axes, result));
+      return total.log().add(greatest).reshape(shape);
+    }
     const greatest = reduced("max", input, axes).detach();
     const shift = where(greatest.isinf(), 0, greatest);
     return sumOver(input.sub(shift).exp(), axes).log().add(shift).reshape(shape);

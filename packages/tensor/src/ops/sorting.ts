@@ -1,5 +1,7 @@
 // Sorting, as a bitonic network over the elements' positions: the same steps for any data, so it runs on every device.
+// The first few elements of a long line are found by a fold instead.
 
+import { greatestKeys } from "./combiners.js";
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { mostOf, sizeAdd, sizeFloorDiv, sizeMin, sizeMod, sizeMul } from "../dim/arithmetic.js";
@@ -10,7 +12,7 @@ import type { Tensor } from "../tensor.js";
 import { assertNoExtra, axisOf, flag, optionalBefore, readOptions, sizeArgument } from "./arguments.js";
 import type { ValuesAndIndices } from "./extrema.js";
 import { gatherAlong, indexedSizes, withDimension } from "./indexing.js";
-import { alu, positions, select } from "./nodes.js";
+import { alu, positions, select, broadcast, cast, combined, scalarLike, upTo } from "./nodes.js";
 import { along } from "./regions.js";
 import { composite } from "./scope.js";
 
@@ -33,6 +35,10 @@ export interface TopkOptions {
   /** The result is sorted whatever this says. */
   readonly sorted?: boolean;
 }
+
+const MOST_FOLDED = 8;
+const GREATEST_KEY = 2 ** 31 - 1;
+const INFINITY_BITS = 0x7f800000;
 
 /** Whether `a` sorts above `b`. NaN is above every number. */
 const isAbove = (a: Tensor, b: Tensor): Tensor => b.eq(b).gt(a.le(b));
@@ -74,9 +80,48 @@ function ranking(keys: Tensor, axis: number, count: SizeLike, descending: boolea
   return along(order, axis, 0, count);
 }
 
+/** Whether the first `count` of each line are best found by one fold, which keeps them all in registers. */
+function suitsFold({ device, dtype, sizes }: Tensor, axis: number, count: SizeLike): count is number {
+  const hasKeys = dtype.bits <= 32 && dtype !== dtypes.uint32;
+  // Where a grid point has one output, each result would repeat the fold.
+  const sharesFold = device.renderer.target.writes === "anywhere";
+  const isFew = typeof count === "number" && count >= 1 && count <= MOST_FOLDED && mostOf(sizes[axis]) >= 4 * count;
+  return hasKeys && sharesFold && isFew;
+}
+
+/** For each element an int32, such that they sort as the elements do. */
+function keysOf(x: Tensor): Tensor {
+  if (x.dtype.kind !== "float") return cast(x, dtypes.int32);
+  const wide = cast(x, dtypes.float32);
+  const bits = primitive("BITCAST", dtypes.int32, [wide], "any-nan");
+  const magnitude = alu("AND", bits, GREATEST_KEY);
+  const signed = select(alu("LT", bits, 0), alu("NEG", magnitude), magnitude);
+  return select(alu("LE", magnitude, INFINITY_BITS), signed, GREATEST_KEY);
+}
+
+/** What `ranking` gives, in one pass. */
+function rankingByFold(x: Tensor, axis: number, count: number, descending: boolean): Tensor {
+  const { device, sizes } = x;
+  const combiner = greatestKeys(count);
+  const keys = descending ? keysOf(x) : alu("NOT", keysOf(x));
+  const nothing = combiner.start.slice(2).map(({ value = 0 }) => scalarLike(keys, value));
+  const terms = [keys, broadcast(positions(device, sizes, axis), sizes), ...nothing];
+  const shape = sizes.with(axis, count);
+  const place = broadcast(positions(device, shape, axis), shape);
+  return upTo(count)
+    .map((rank) => broadcast(combined(combiner, terms, [axis], 2 * rank + 1), shape))
+    .reduce((earlier, next, rank) => select(alu("LT", place, rank), earlier, next));
+}
+
 function first(x: Tensor, axis: number, count: SizeLike, descending: boolean): ValuesAndIndices {
   const shape = x.sizes.map((size, other) => (other === axis ? count : size));
-  const indices = composite(() => ranking(withDimension(x), axis, count, descending).reshape(shape));
+  const indices = composite(() => {
+    const lines = withDimension(x);
+    const ranked = suitsFold(lines, axis, count)
+      ? rankingByFold(lines, axis, count, descending)
+      : ranking(lines, axis, count, descending);
+    return ranked.reshape(shape);
+  });
   const values = composite(() => gatherAlong(withDimension(x), axis, withDimension(indices)).reshape(shape));
   return { values, indices };
 }
@@ -100,7 +145,7 @@ export function argsort(x: Tensor, ...args: SortArguments): Tensor {
   return indices;
 }
 
-/** The `k` greatest elements along a dimension, in order, with their int32 positions. It costs n log² k. */
+/** The `k` greatest elements along a dimension, in order, with their int32 positions. It costs n log² k, in one pass up to a `k` of 8. */
 export function topk(x: Tensor, k: SizeLike, options?: TopkOptions): ValuesAndIndices {
   assertNoExtra("topk", arguments, 3);
   const { dim = -1, largest = true, sorted } = readOptions("topk", options, ["dim", "largest", "sorted"]);

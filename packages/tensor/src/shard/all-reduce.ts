@@ -1,11 +1,11 @@
 // The rules for nodes that fold the split axis away. Each device works out a share, and every device that needs the
 // result combines all the shares, in the same order.
 import { dtypes } from "@weft/dtype";
-import type { AluOp, UOp } from "@weft/uop";
-import { elementsOf, type PlainReducer } from "@weft/uop/internal";
+import { type AluOp, type UOp, type Op } from "@weft/uop";
+import { elementsOf, type PlainReducer, combineAll, mapGraph } from "@weft/uop/internal";
 import { workingType } from "../ops/promotion.js";
 import { isFirst, isLast, type Split, startOf } from "./layout.js";
-import { binary, choose, converted, node } from "./pieces.js";
+import { binary, choose, converted, node, deviceOf, nodeOn } from "./pieces.js";
 import { isAt, type ShardingRule, type Site, type Way } from "./rules.js";
 
 const COMBINERS: Readonly<Record<PlainReducer, AluOp>> = { sum: "ADD", prod: "MUL", max: "MAX", min: "MIN" };
@@ -23,6 +23,21 @@ function reduceShares(site: Site, _: number, split: Split): Way | undefined {
     // 16-bit floats are rounded once, at the end.
     share: ([source]) => [node("REDUCE", [converted(source, workingType(source.dtype))], { reducer, axes })],
     combine: (shares) => folded(COMBINERS[reducer], shares.flat()),
+  };
+}
+
+function combineShares(site: Site, _: number, split: Split): Way | undefined {
+  if (!isAt(site, "COMBINE") || !site.operation.arg.axes.includes(split.axis)) return undefined;
+  const { arg } = site.operation;
+  return {
+    sources: site.sources.map((shape) => (shape.length > 0 ? split : "whole")),
+    result: "whole",
+    share: (terms) => arg.combiner.start.map(({ dtype }, result) => node("COMBINE", terms, { ...arg, result }, dtype)),
+    combine(shares) {
+      const device = deviceOf(shares[0][0]);
+      const placed = (each: UOp, src: UOp[]): UOp => (each.tag ? each : nodeOn<Op>(device, each.op, each.dtype, src, each.arg));
+      return mapGraph(combineAll([arg.combiner], shares)[arg.result], placed, ({ tag }) => !tag);
+    },
   };
 }
 
@@ -74,6 +89,7 @@ function gatherFromOwner(site: Site, position: number, split: Split): Way | unde
 /** The rules that end in an all-reduce. */
 export const allReduceRules = (): ShardingRule[] => [
   { name: "reduce-shares", from: reduceShares },
+  { name: "combine-shares", from: combineShares },
   { name: "position-of-extreme", from: positionOfExtreme },
   { name: "gather-from-owner", from: gatherFromOwner },
 ];

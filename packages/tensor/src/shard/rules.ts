@@ -66,6 +66,7 @@ function leavesAlone({ operation, shape, sources }: Site, axis: number): boolean
       return sources[0][axis] === shape[axis];
     case "FLIP":
     case "REDUCE":
+    case "COMBINE":
       return !operation.arg.axes.includes(axis);
     case "WINDOW":
     case "UNWINDOW":

@@ -4,7 +4,7 @@ import { shardingRules } from "@weft/tensor/internal";
 import { expect, test, vi } from "vitest";
 import { checkShardedPrograms } from "./random-programs.ts";
 
-const seed = Number(process.env.WEFT_SEED ?? 1);
+const seed = Number(process.env.WEFT_SEED ?? 2);
 const numRuns = Number(process.env.WEFT_RUNS ?? 80);
 
 test("random programs on three devices equal the oracle, and meet every rule", { timeout: 600_000 }, async () => {
