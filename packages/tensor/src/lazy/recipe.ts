@@ -2,7 +2,7 @@
 
 import type { DType, Scalar } from "@weft/dtype";
 import type { Shape } from "@weft/uop";
-import { postorder, sameArg, printCombiner } from "@weft/uop/internal";
+import { postorder, printCombiner, sameArg } from "@weft/uop/internal";
 import { Dim } from "../dim/dim.js";
 import { sizesIn } from "../dim/shape.js";
 import type { Origin, Value } from "./value.js";

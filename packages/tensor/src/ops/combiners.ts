@@ -29,13 +29,17 @@ export const runningExponentials: (dtype: DType) => Combiner = /* @__PURE__ */ c
  */
 export const moments: (dtype: DType) => Combiner = /* @__PURE__ */ cached((dtype) => {
   const zero = UOp.const(dtype, 0);
-  return combiner("moments", [zero, zero, UOp.const(dtype, -0)], ([meanA, countA, squaresA], [meanB, countB, squaresB]) => {
-    const count = countA.add(countB);
-    const gap = meanB.sub(meanA);
-    const step = gap.mul(countB.div(count.lt(1).where(1, count)));
-    // In this order an empty side gives 0, even if the square of the gap would overflow.
-    return [meanA.add(step), count, squaresA.add(squaresB).add(step.mul(gap.mul(countA)))];
-  });
+  return combiner(
+    "moments",
+    [zero, zero, UOp.const(dtype, -0)],
+    ([meanA, countA, squaresA], [meanB, countB, squaresB]) => {
+      const count = countA.add(countB);
+      const gap = meanB.sub(meanA);
+      const step = gap.mul(countB.div(count.lt(1).where(1, count)));
+      // In this order an empty side gives 0, even if the square of the gap would overflow.
+      return [meanA.add(step), count, squaresA.add(squaresB).add(step.mul(gap.mul(countA)))];
+    },
+  );
 });
 
 type Entry = readonly [key: UOp, position: UOp];

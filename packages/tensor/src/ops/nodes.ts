@@ -3,7 +3,7 @@
 
 import type { Device } from "@weft/codegen";
 import { type DType, dtypes, isInteger, limits, type Scalar } from "@weft/dtype";
-import { type AluOp, type Reducer, type Combiner } from "@weft/uop";
+import type { AluOp, Combiner, Reducer } from "@weft/uop";
 import { isComparison, sameArg } from "@weft/uop/internal";
 import { heldBy } from "../cell.js";
 import { Dim, type SizeLike, type Sizes } from "../dim/dim.js";
@@ -91,7 +91,12 @@ export const onAxis = (shape: Sizes, axis: number, value: SizeLike, others = 0):
   shape.map((_, other) => (other === axis ? value : others));
 
 /** One result of folding some axes to size 1 with a combiner, which takes a term for each of its accumulators. */
-export function combined(combiner: Combiner, terms: readonly Tensor[], axes: readonly number[], result: number): Tensor {
+export function combined(
+  combiner: Combiner,
+  terms: readonly Tensor[],
+  axes: readonly number[],
+  result: number,
+): Tensor {
   const arg = { combiner, axes: axes.toSorted((a, b) => a - b), result };
   return primitive("COMBINE", combiner.start[result].dtype, terms, arg);
 }

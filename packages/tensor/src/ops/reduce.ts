@@ -1,7 +1,5 @@
 // Sums, products, moments, norms and logical reductions.
 
-import { isFewLongRows, isManyLongColumns } from "./one-pass.js";
-import { moments, runningExponentials } from "./combiners.js";
 import { type DType, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { sameArg } from "@weft/uop/internal";
@@ -9,7 +7,7 @@ import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
 import { sizeProduct } from "../dim/arithmetic.js";
 import { requireSizes } from "../dim/conditions.js";
-import { type SizeLike, type Sizes } from "../dim/dim.js";
+import type { SizeLike, Sizes } from "../dim/dim.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import {
@@ -25,8 +23,10 @@ import {
   realNumber,
   show,
 } from "./arguments.js";
+import { moments, runningExponentials } from "./combiners.js";
 import { exactTotal, type TotalKind } from "./integers.js";
-import { reduced, scalarLike, upTo, combined } from "./nodes.js";
+import { combined, reduced, scalarLike, upTo } from "./nodes.js";
+import { isFewLongRows, isManyLongColumns } from "./one-pass.js";
 import { dividingDerivative, productOfOthers } from "./products.js";
 import { floatType, totalType, workingType } from "./promotion.js";
 import { composite, operation } from "./scope.js";

@@ -1,7 +1,6 @@
 // Sorting, as a bitonic network over the elements' positions: the same steps for any data, so it runs on every device.
 // The first few elements of a long line are found by a fold instead.
 
-import { greatestKeys } from "./combiners.js";
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import { mostOf, sizeAdd, sizeFloorDiv, sizeMin, sizeMod, sizeMul } from "../dim/arithmetic.js";
@@ -10,9 +9,10 @@ import type { SizeLike } from "../dim/dim.js";
 import { primitive, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra, axisOf, flag, optionalBefore, readOptions, sizeArgument } from "./arguments.js";
+import { greatestKeys } from "./combiners.js";
 import type { ValuesAndIndices } from "./extrema.js";
 import { gatherAlong, indexedSizes, withDimension } from "./indexing.js";
-import { alu, positions, select, broadcast, cast, combined, scalarLike, upTo } from "./nodes.js";
+import { alu, broadcast, cast, combined, positions, scalarLike, select, upTo } from "./nodes.js";
 import { along } from "./regions.js";
 import { composite } from "./scope.js";
 

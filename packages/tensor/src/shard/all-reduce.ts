@@ -1,11 +1,11 @@
 // The rules for nodes that fold the split axis away. Each device works out a share, and every device that needs the
 // result combines all the shares, in the same order.
 import { dtypes } from "@weft/dtype";
-import { type AluOp, type UOp, type Op } from "@weft/uop";
-import { elementsOf, type PlainReducer, combineAll, mapGraph } from "@weft/uop/internal";
+import type { AluOp, Op, UOp } from "@weft/uop";
+import { combineAll, elementsOf, mapGraph, type PlainReducer } from "@weft/uop/internal";
 import { workingType } from "../ops/promotion.js";
 import { isFirst, isLast, type Split, startOf } from "./layout.js";
-import { binary, choose, converted, node, deviceOf, nodeOn } from "./pieces.js";
+import { binary, choose, converted, deviceOf, node, nodeOn } from "./pieces.js";
 import { isAt, type ShardingRule, type Site, type Way } from "./rules.js";
 
 const COMBINERS: Readonly<Record<PlainReducer, AluOp>> = { sum: "ADD", prod: "MUL", max: "MAX", min: "MIN" };
@@ -35,7 +35,8 @@ function combineShares(site: Site, _: number, split: Split): Way | undefined {
     share: (terms) => arg.combiner.start.map(({ dtype }, result) => node("COMBINE", terms, { ...arg, result }, dtype)),
     combine(shares) {
       const device = deviceOf(shares[0][0]);
-      const placed = (each: UOp, src: UOp[]): UOp => (each.tag ? each : nodeOn<Op>(device, each.op, each.dtype, src, each.arg));
+      const placed = (each: UOp, src: UOp[]): UOp =>
+        each.tag ? each : nodeOn<Op>(device, each.op, each.dtype, src, each.arg);
       return mapGraph(combineAll([arg.combiner], shares)[arg.result], placed, ({ tag }) => !tag);
     },
   };

@@ -38,7 +38,10 @@ function inflatedAmong(nodes: readonly UOp[]): Set<UOp> {
     const isInflated =
       node.op === "EXPAND" || node.op === "WINDOW"
         ? elementsOf(sizesOf(node)) > elementsOf(sizesOf(node.src[0]))
-        : node.op !== "REDUCE" && node.op !== "COMBINE" && tensors.length > 0 && tensors.every((source) => inflated.has(source));
+        : node.op !== "REDUCE" &&
+          node.op !== "COMBINE" &&
+          tensors.length > 0 &&
+          tensors.every((source) => inflated.has(source));
     if (isInflated && !isSent(node)) inflated.add(node);
   }
   return inflated;

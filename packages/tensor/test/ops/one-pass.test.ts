@@ -29,7 +29,11 @@ test.each([
   [-Infinity, NaN, NaN],
 ])("logsumexp of many %f and one %f is %f", async (many, one, expected) => {
   for (const place of [0, 12_345, LENGTH - 1]) {
-    expect(await tensor(rowOf((i) => (i === place ? one : many))).logsumexp(0).item()).toBe(expected);
+    expect(
+      await tensor(rowOf((i) => (i === place ? one : many)))
+        .logsumexp(0)
+        .item(),
+    ).toBe(expected);
   }
 });
 
@@ -61,12 +65,19 @@ test.each([
   [1, NaN, NaN],
 ])("the variance of many %f and one %f is %f", async (many, one, expected) => {
   for (const place of [0, 12_345, LENGTH - 1]) {
-    expect(await tensor(rowOf((i) => (i === place ? one : many))).var().item()).toBe(expected);
+    expect(
+      await tensor(rowOf((i) => (i === place ? one : many)))
+        .var()
+        .item(),
+    ).toBe(expected);
   }
 });
 
 test("an input that needs a gradient still gets it", async () => {
-  const x = tensor(rowOf((i) => i % 2), { requiresGrad: true });
+  const x = tensor(
+    rowOf((i) => i % 2),
+    { requiresGrad: true },
+  );
   x.logsumexp(0).add(x.var()).backward();
   const [even, odd] = await x.grad.narrow(0, 0, 2).data();
   expect(even * LENGTH).toBeCloseTo(2 / (1 + Math.E) - 1, 4);

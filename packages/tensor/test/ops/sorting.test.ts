@@ -41,17 +41,20 @@ test("all the steps of a sort share a few kernels", async () => {
   expect(stats(device).kernelsCompiled).toBeLessThan(8);
 });
 
-test.each([1, 2, 3, 5, 6, 7, 8])("the first %i of long lines come from one fold, stably and with NaN greatest", async (k) => {
-  const device = await wasm({ threads: 1 });
-  const element = fc.oneof(fc.constantFrom(NaN, Infinity, -Infinity, 0, -0), fc.integer({ min: -20, max: 20 }));
-  const lines = fc.sample(fc.array(element, { minLength: 43, maxLength: 43 }), { seed: k, numRuns: 30 });
-  const largest = k % 3 !== 0;
-  const expected = lines.map((line) => orderOf(line, largest ? -1 : 1).slice(0, k));
-  const along = tensor(lines, { device }).topk(k, { largest });
-  expect(await along.indices.toArray()).toEqual(expected);
-  expect(stats(device).kernelsLaunched).toBe(1);
-  expect(await along.values.toArray()).toEqual(expected.map((order, row) => order.map((i) => lines[row][i])));
-});
+test.each([1, 2, 3, 5, 6, 7, 8])(
+  "the first %i of long lines come from one fold, stably and with NaN greatest",
+  async (k) => {
+    const device = await wasm({ threads: 1 });
+    const element = fc.oneof(fc.constantFrom(NaN, Infinity, -Infinity, 0, -0), fc.integer({ min: -20, max: 20 }));
+    const lines = fc.sample(fc.array(element, { minLength: 43, maxLength: 43 }), { seed: k, numRuns: 30 });
+    const largest = k % 3 !== 0;
+    const expected = lines.map((line) => orderOf(line, largest ? -1 : 1).slice(0, k));
+    const along = tensor(lines, { device }).topk(k, { largest });
+    expect(await along.indices.toArray()).toEqual(expected);
+    expect(stats(device).kernelsLaunched).toBe(1);
+    expect(await along.values.toArray()).toEqual(expected.map((order, row) => order.map((i) => lines[row][i])));
+  },
+);
 
 test.each([
   ["int32", [-(2 ** 31), 2 ** 31 - 1]],
@@ -59,7 +62,16 @@ test.each([
   ["bool", [0, 1]],
   ["float16", [-Infinity, NaN]],
 ])("topk of %s keeps the type's extremes apart from no element", async (dtype, [low, high]) => {
-  const x = tensor([low, low, high, ...Array(9).fill(low)].map((value) => [value, high]), { dtype });
-  expect(await x.topk(2, { dim: 0 }).indices.toArray()).toEqual([[2, 0], [0, 1]]);
-  expect(await x.topk(2, { dim: 0, largest: false }).indices.toArray()).toEqual([[0, 0], [1, 1]]);
+  const x = tensor(
+    [low, low, high, ...Array(9).fill(low)].map((value) => [value, high]),
+    { dtype },
+  );
+  expect(await x.topk(2, { dim: 0 }).indices.toArray()).toEqual([
+    [2, 0],
+    [0, 1],
+  ]);
+  expect(await x.topk(2, { dim: 0, largest: false }).indices.toArray()).toEqual([
+    [0, 0],
+    [1, 1],
+  ]);
 });
