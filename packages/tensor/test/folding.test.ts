@@ -44,6 +44,17 @@ test("work on closed-over tensors is done once, for all the functions that need 
   expect(await first(x).data()).toEqual(await plain(x).data());
 });
 
+test("folds on vectors and single numbers share a kernel, whatever their lengths", async () => {
+  const device = await wasm({ threads: 1 });
+  const gain = tensor([3], { device });
+  const [xs, vectors] = [[2], []].map((rows) => [5, 6, 19].map((length) => filled(device, [...rows, length], length)));
+  const plain = (xs) => xs.map((x, i) => x.sub(vectors[i].mul(gain).add(gain)));
+  const jitted = jit(plain);
+  const { kernels, result } = await profile(() => jitted(xs));
+  expect(kernels.filter(({ name }) => name.includes("mul")).map(({ launches }) => launches)).toEqual([3]);
+  for (const [i, y] of plain(xs).entries()) expect(await result[i].data()).toEqual(await y.data());
+});
+
 test("a folded weight is kept only packed, and goes with either of its sources", async () => {
   for (const gone of ["w", "v"]) {
     const { device, x, ...weights } = await setUp();
