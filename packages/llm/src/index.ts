@@ -1,5 +1,5 @@
 export type { ChatMessage, ChatOptions } from "./chat/template.js";
-export { ChatTemplateError, GgufError, TokenizerError } from "./errors.js";
+export { ChatTemplateError, GgufError, SchemaError, TokenizerError } from "./errors.js";
 export type { GgufTensor } from "./gguf/header.js";
 export { type Gguf, type GgufReadOptions, type GgufSource, loadGguf } from "./gguf/load.js";
 export type { GgufValue } from "./gguf/metadata.js";
@@ -8,3 +8,6 @@ export { type BitFields, bitFields, floatField } from "./quant/fields.js";
 export { type LoadWeightOptions, loadWeight, type StoredWeight } from "./quant/weight.js";
 export { loadTokenizer } from "./tokenizer/load.js";
 export type { DecodeOptions, DecoderOptions, EncodeOptions, TokenDecoder, Tokenizer } from "./tokenizer/tokenizer.js";
+export { createSampler, type SamplingOptions } from "./sampling/sampler.js";
+export { StopStrings } from "./sampling/stop.js";
+export { JsonConstraint, type JsonConstraintOptions } from "./schema/constraint.js";

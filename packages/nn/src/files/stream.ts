@@ -112,7 +112,10 @@ export class StreamRanges implements Ranges {
         this.chunks.push(value);
         this.loaded += value.length;
         if (this.total !== undefined && this.loaded > this.total) this.total = undefined;
-      } else this.reader = undefined;
+      } else {
+        this.reader = undefined;
+        this.options.signal?.removeEventListener("abort", this.close);
+      }
       if (value || this.total === undefined)
         this.options.onProgress?.({ loaded: this.loaded, total: value ? this.total : this.loaded });
       this.assertOpen();
