@@ -21,8 +21,14 @@ function frequencies(logits, options, draws) {
 }
 
 test("the filters keep just the tokens that sorting would, ties and impossible tokens too", () => {
-  const logit = fc.oneof(fc.integer({ min: -12, max: 12 }).map((n) => n / 4), fc.constantFrom(-Infinity, 1));
-  const options = fc.record({ topK: fc.nat(20), topP: fc.constantFrom(0, 0.137, 0.531, 0.937, 1), minP: fc.constantFrom(0, 0.05, 0.4, 1) }, { requiredKeys: [] });
+  const logit = fc.oneof(
+    fc.integer({ min: -12, max: 12 }).map((n) => n / 4),
+    fc.constantFrom(-Infinity, 1),
+  );
+  const options = fc.record(
+    { topK: fc.nat(20), topP: fc.constantFrom(0, 0.137, 0.531, 0.937, 1), minP: fc.constantFrom(0, 0.05, 0.4, 1) },
+    { requiredKeys: [] },
+  );
   const property = fc.property(fc.array(logit, { maxLength: 24, size: "max" }), options, (values, filters) => {
     const logits = Float32Array.of(...values, 0);
     // At this temperature, all that are kept are equally likely.
@@ -32,13 +38,16 @@ test("the filters keep just the tokens that sorting would, ties and impossible t
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test.each([{}, { temperature: 0.5 }, { temperature: 2, topK: 4 }, { temperature: 1.5, topP: 0.9, minP: 0.1 }])("%j draws by the probabilities", (options) => {
-  const logits = Float32Array.of(1001, 998, 1002, -Infinity, 1000, 1001.5, 999);
-  const draws = 20_000;
-  const seen = frequencies(logits, { ...options, seed: 3 }, draws);
-  for (const [id, p] of probabilities(logits, options).entries())
-    expect(Math.abs(seen[id] - p)).toBeLessThanOrEqual(4 * Math.sqrt((p * (1 - p)) / draws));
-});
+test.each([{}, { temperature: 0.5 }, { temperature: 2, topK: 4 }, { temperature: 1.5, topP: 0.9, minP: 0.1 }])(
+  "%j draws by the probabilities",
+  (options) => {
+    const logits = Float32Array.of(1001, 998, 1002, -Infinity, 1000, 1001.5, 999);
+    const draws = 20_000;
+    const seen = frequencies(logits, { ...options, seed: 3 }, draws);
+    for (const [id, p] of probabilities(logits, options).entries())
+      expect(Math.abs(seen[id] - p)).toBeLessThanOrEqual(4 * Math.sqrt((p * (1 - p)) / draws));
+  },
+);
 
 test("a seed always draws the same tokens, and other seeds draw others", () => {
   const logits = new Float32Array(1000);

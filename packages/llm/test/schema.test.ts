@@ -5,7 +5,33 @@ import { expect, test } from "vitest";
 import { effort } from "../../../tools/repo/src/effort.mjs";
 import { byteLevel, spell } from "./support/vocabularies.ts";
 
-const PIECES = ['{"', '":', '",', '"}', '"]', '":"', "},", "[]", "[[", "]]", "true", "null", "name", "12", "007", "-1", ".5", "e+", "\\u", "\\ud83d", "\\ude00", "é", "😀", '"a"', "\n  "];
+const PIECES = [
+  '{"',
+  '":',
+  '",',
+  '"}',
+  '"]',
+  '":"',
+  "},",
+  "[]",
+  "[[",
+  "]]",
+  "true",
+  "null",
+  "name",
+  "12",
+  "007",
+  "-1",
+  ".5",
+  "e+",
+  "\\u",
+  "\\ud83d",
+  "\\ude00",
+  "é",
+  "😀",
+  '"a"',
+  "\n  ",
+];
 const { tokenizer, tokens } = await byteLevel({ pieces: PIECES.map(spell) });
 const ajv = new Ajv2020({ strict: false, validateSchema: false, ownProperties: true, code: { optimize: false } });
 
@@ -40,7 +66,11 @@ function isAllowed(schema, text) {
 const some = (fields, requiredKeys = []) => fc.record(fields, { requiredKeys, noNullPrototype: true });
 const key = fc.constantFrom("a", "b", "ab", "_", "name", 'é"');
 const small = fc.nat(3);
-const bound = fc.oneof(fc.integer({ min: -30, max: 130 }), fc.integer({ min: -999, max: 999 }).map((n) => n / 100), fc.constantFrom(0, 1e-7, -1e21, 0.1 + 0.2, 2 ** 53));
+const bound = fc.oneof(
+  fc.integer({ min: -30, max: 130 }),
+  fc.integer({ min: -999, max: 999 }).map((n) => n / 100),
+  fc.constantFrom(0, 1e-7, -1e21, 0.1 + 0.2, 2 ** 53),
+);
 const constant = fc.oneof(small, key, fc.constantFrom(null, true, 1.5, [], [1, "a"], {}, { a: 1 }, "\ud800"));
 const { schema: anySchema } = fc.letrec((tie) => ({
   schema: fc.oneof(
@@ -49,23 +79,62 @@ const { schema: anySchema } = fc.letrec((tie) => ({
       some({ type: fc.constantFrom("number", "integer"), minimum: bound, maximum: bound }, ["type"]),
       some({ type: fc.constantFrom("number", "integer"), exclusiveMinimum: bound, exclusiveMaximum: bound }, ["type"]),
       some({ type: fc.constant("integer"), minimum: small, multipleOf: fc.constantFrom(3, 25) }),
-      some({ type: fc.constantFrom("string", ["string", "null"], ["boolean", "integer"]), minLength: small, maxLength: small }),
-      some({ enum: fc.array(constant, { minLength: 1 }), type: fc.constantFrom("integer", "string", "object") }, ["enum"]),
+      some({
+        type: fc.constantFrom("string", ["string", "null"], ["boolean", "integer"]),
+        minLength: small,
+        maxLength: small,
+      }),
+      some({ enum: fc.array(constant, { minLength: 1 }), type: fc.constantFrom("integer", "string", "object") }, [
+        "enum",
+      ]),
       some({ const: constant }, ["const"]),
       fc.boolean(),
     ),
-    some({ type: fc.constant("array"), items: tie("part"), prefixItems: tie("list"), minItems: small, maxItems: small }, ["type"]),
-    some({ type: fc.constant("object"), properties: fc.dictionary(key, tie("part"), { maxKeys: 3, noNullPrototype: true }), required: fc.uniqueArray(key, { maxLength: 2 }), additionalProperties: tie("part") }, ["type"]),
+    some(
+      { type: fc.constant("array"), items: tie("part"), prefixItems: tie("list"), minItems: small, maxItems: small },
+      ["type"],
+    ),
+    some(
+      {
+        type: fc.constant("object"),
+        properties: fc.dictionary(key, tie("part"), { maxKeys: 3, noNullPrototype: true }),
+        required: fc.uniqueArray(key, { maxLength: 2 }),
+        additionalProperties: tie("part"),
+      },
+      ["type"],
+    ),
     some({ anyOf: tie("list"), minimum: bound, required: fc.constant(["a"]) }, ["anyOf"]),
     // Most of these are refused, so they are drawn less often.
     fc.oneof(some({ allOf: tie("list") }, ["allOf"]), some({ oneOf: tie("list") }, ["oneOf"])),
   ),
-  part: fc.oneof({ weight: 5, arbitrary: tie("schema") }, { weight: 1, arbitrary: some({ $ref: fc.constant("#"), maxItems: small }, ["$ref"]) }),
+  part: fc.oneof(
+    { weight: 5, arbitrary: tie("schema") },
+    { weight: 1, arbitrary: some({ $ref: fc.constant("#"), maxItems: small }, ["$ref"]) },
+  ),
   list: fc.array(tie("schema"), { minLength: 1, maxLength: 3 }),
 }));
 
 /** A schema that one of these meets must not be called impossible. */
-const WITNESSES = [null, true, 0, 1, -1, 0.5, 75, -1e30, 1e30, "", "a", "ab", "abc", [], [0], [null, null], {}, { a: 1 }];
+const WITNESSES = [
+  null,
+  true,
+  0,
+  1,
+  -1,
+  0.5,
+  75,
+  -1e30,
+  1e30,
+  "",
+  "a",
+  "ab",
+  "abc",
+  [],
+  [0],
+  [null, null],
+  {},
+  { a: 1 },
+];
 
 test("random logits write JSON that a validator accepts, for random schemas, within any number of tokens", () => {
   const numRuns = effort(250, 10_000);
@@ -73,7 +142,7 @@ test("random logits write JSON that a validator accepts, for random schemas, wit
   const property = fc.property(anySchema, fc.nat(), fc.integer({ min: 1, max: 60 }), (schema, seed, maxTokens) => {
     const validate = ajv.compile(schema);
     ajv.removeSchema();
-    let texts;
+    let texts: string[];
     try {
       texts = [generate(schema, seed, maxTokens), generate(schema, seed + 1, 80)];
     } catch (error) {
@@ -90,11 +159,23 @@ test("random logits write JSON that a validator accepts, for random schemas, wit
 
 test("a number is allowed just if it is within its bounds", () => {
   const cents = fc.integer({ min: -12_000, max: 12_000 }).map((n) => n / 100);
-  const names = fc.tuple(fc.constantFrom("minimum", "exclusiveMinimum"), fc.constantFrom("maximum", "exclusiveMaximum"));
+  const names = fc.tuple(
+    fc.constantFrom("minimum", "exclusiveMinimum"),
+    fc.constantFrom("maximum", "exclusiveMaximum"),
+  );
   const property = fc.property(fc.constantFrom("number", "integer"), names, cents, cents, (type, [low, high], a, b) => {
     const schema = { type, [low]: Math.min(a, b), [high]: Math.max(a, b) + 2 };
     const validate = ajv.compile(schema);
-    for (const value of [0, a, b, schema[high], Math.ceil(a), Math.floor(b), Number((a + 0.001).toFixed(3)), Math.round((a + b) / 2)])
+    for (const value of [
+      0,
+      a,
+      b,
+      schema[high],
+      Math.ceil(a),
+      Math.floor(b),
+      Number((a + 0.001).toFixed(3)),
+      Math.round((a + b) / 2),
+    ])
       expect(isAllowed(schema, String(value)), `${value}`).toBe(validate(value));
   });
   fc.assert(property, { seed: 1, numRuns: effort(30, 1000) });
@@ -102,7 +183,11 @@ test("a number is allowed just if it is within its bounds", () => {
 
 const person = {
   type: "object",
-  properties: { name: { type: "string", maxLength: 2 }, age: { type: "integer" }, friends: { type: "array", items: { $ref: "#" } } },
+  properties: {
+    name: { type: "string", maxLength: 2 },
+    age: { type: "integer" },
+    friends: { type: "array", items: { $ref: "#" } },
+  },
   required: ["age"],
 };
 const pet = (kind) => ({ properties: { kind: { const: kind } }, required: ["kind"], type: "object" });
@@ -138,7 +223,8 @@ test("a deep value with two readings at each level takes no exponential time", (
 
 test("a token that was ruled out cannot be pushed", () => {
   const constraint = new JsonConstraint(person, tokenizer);
-  for (const token of [tokenizer.eos, tokenizer.bos, tokenizer.encode("[")[0], -1]) expect(() => constraint.push(token)).toThrow("does not allow token");
+  for (const token of [tokenizer.eos, tokenizer.bos, tokenizer.encode("[")[0], -1])
+    expect(() => constraint.push(token)).toThrow("does not allow token");
 });
 
 // biome-ignore format: a case a line

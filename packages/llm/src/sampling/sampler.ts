@@ -142,7 +142,8 @@ export function createSampler(options?: SamplingOptions): (logits: Float32Array)
   let candidates = new Candidates(0);
 
   return (logits) => {
-    if (!ArrayBuffer.isView(logits)) throw new TypeError(`${name}: expected a Float32Array of logits, but got ${show(logits)}`);
+    if (!ArrayBuffer.isView(logits))
+      throw new TypeError(`${name}: expected a Float32Array of logits, but got ${show(logits)}`);
     const best = argmax(logits);
     const max = logits[best];
     if (temperature === 0 || max === Infinity) return best;

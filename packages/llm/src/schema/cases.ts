@@ -7,9 +7,13 @@ import { isInRange, type NumberRange } from "./numbers.js";
 const MAX_CASES = 10_000;
 
 function isSame(a: unknown, b: unknown): boolean {
-  if (typeof a !== "object" || typeof b !== "object" || !a || !b || Array.isArray(a) !== Array.isArray(b)) return a === b;
+  if (typeof a !== "object" || typeof b !== "object" || !a || !b || Array.isArray(a) !== Array.isArray(b))
+    return a === b;
   const entries = Object.entries(a);
-  return entries.length === Object.keys(b).length && entries.every(([key, value]) => Object.hasOwn(b, key) && isSame(value, Object(b)[key]));
+  return (
+    entries.length === Object.keys(b).length &&
+    entries.every(([key, value]) => Object.hasOwn(b, key) && isSame(value, Object(b)[key]))
+  );
 }
 
 function leastCommonMultiple(a: number, b: number): number {
@@ -28,7 +32,9 @@ export class Case {
   }
 
   allows(type: JsonType): boolean {
-    return this.schemas.every(({ types }) => !types || types.includes(type) || (type === "integer" && types.includes("number")));
+    return this.schemas.every(
+      ({ types }) => !types || types.includes(type) || (type === "integer" && types.includes("number")),
+    );
   }
 
   /** The only values that it allows, if it lists them. */
@@ -62,7 +68,10 @@ export class Case {
 
   /** What the value of a key must meet, or with no key, that of any that is not listed. */
   property(key?: string): Schema[] {
-    return this.schemas.flatMap(({ properties, additionalProperties }) => (key === undefined ? undefined : properties?.get(key)) ?? additionalProperties ?? []);
+    return this.schemas.flatMap(
+      ({ properties, additionalProperties }) =>
+        (key === undefined ? undefined : properties?.get(key)) ?? additionalProperties ?? [],
+    );
   }
 
   required(): string[] {
@@ -71,15 +80,27 @@ export class Case {
 
   accepts(value: unknown): boolean {
     const meets = (part: unknown, schemas: Schema[]): boolean => casesOf(schemas).some((each) => each.accepts(part));
-    const isBetween = (count: number, low: Bound, high: Bound): boolean => count >= this.lower(low) && count <= this.upper(high);
-    if (!this.schemas.every(({ values }) => !values || values.includes(value) || values.some((each) => isSame(each, value)))) return false;
+    const isBetween = (count: number, low: Bound, high: Bound): boolean =>
+      count >= this.lower(low) && count <= this.upper(high);
+    if (
+      !this.schemas.every(
+        ({ values }) => !values || values.includes(value) || values.some((each) => isSame(each, value)),
+      )
+    )
+      return false;
     if (value === null) return this.allows("null");
     if (typeof value === "boolean") return this.allows("boolean");
     if (typeof value === "number") return this.allows("integer") && isInRange(value, this.range());
-    if (typeof value === "string") return this.allows("string") && isBetween([...value].length, "minLength", "maxLength");
+    if (typeof value === "string")
+      return this.allows("string") && isBetween([...value].length, "minLength", "maxLength");
     if (Array.isArray(value))
-      return this.allows("array") && isBetween(value.length, "minItems", "maxItems") && value.every((item, i) => meets(item, this.item(i)));
-    if (!isObject(value) || !this.allows("object") || !this.required().every((key) => Object.hasOwn(value, key))) return false;
+      return (
+        this.allows("array") &&
+        isBetween(value.length, "minItems", "maxItems") &&
+        value.every((item, i) => meets(item, this.item(i)))
+      );
+    if (!isObject(value) || !this.allows("object") || !this.required().every((key) => Object.hasOwn(value, key)))
+      return false;
     return Object.entries(value).every(([key, part]) => meets(part, this.property(key)));
   }
 
@@ -91,7 +112,10 @@ export class Case {
 function product(path: string, factors: readonly Schema[][][]): Schema[][] {
   if (factors.reduce((count, factor) => count * factor.length, 1) > MAX_CASES)
     refuse(path, `anyOf and allOf combine into more than ${MAX_CASES} cases`);
-  return factors.reduce((lists, factor) => lists.flatMap((list) => factor.map((more) => [...new Set([...list, ...more])])), [[]]);
+  return factors.reduce(
+    (lists, factor) => lists.flatMap((list) => factor.map((more) => [...new Set([...list, ...more])])),
+    [[]],
+  );
 }
 
 const expansions = new WeakMap<Schema, Schema[][]>();
@@ -99,14 +123,23 @@ const expansions = new WeakMap<Schema, Schema[][]>();
 function expand(schema: Schema, within: readonly Schema[]): Schema[][] {
   if (within.includes(schema)) refuse(schema.path, "the schema refers to itself with no array or object between");
   const inner = (each: Schema): Schema[][] => expand(each, [...within, schema]);
-  const lists = expansions.get(schema) ?? product(schema.path, [[[schema]], ...schema.all.map(inner), ...schema.unions.map(({ members }) => members.flatMap(inner))]);
+  const lists =
+    expansions.get(schema) ??
+    product(schema.path, [
+      [[schema]],
+      ...schema.all.map(inner),
+      ...schema.unions.map(({ members }) => members.flatMap(inner)),
+    ]);
   expansions.set(schema, lists);
   return lists;
 }
 
 /** The ways to meet all of the schemas. `oneOf` counts as `anyOf`, which `assertOneOf` justifies. */
 export const casesOf = (schemas: readonly Schema[]): Case[] =>
-  product(schemas[0]?.path, schemas.map((schema) => expand(schema, []))).map((list) => new Case(list));
+  product(
+    schemas[0]?.path,
+    schemas.map((schema) => expand(schema, [])),
+  ).map((list) => new Case(list));
 
 /** Whether it is plain that no value meets both: by their types, their listed values, or a key that must be there. */
 function areDisjoint(schemas: readonly Schema[], depth: number): boolean {
@@ -123,5 +156,8 @@ export function assertOneOf(schema: Schema): void {
   const members = schema.unions.find(({ keyword }) => keyword === "oneOf")?.members ?? [];
   const own = { ...schema, unions: [] };
   if (!members.every((a, i) => members.slice(0, i).every((b) => areDisjoint([own, a, b], 2))))
-    refuse(schema.path, 'weft cannot enforce the keyword "oneOf" where a value might meet two of its schemas; use anyOf');
+    refuse(
+      schema.path,
+      'weft cannot enforce the keyword "oneOf" where a value might meet two of its schemas; use anyOf',
+    );
 }

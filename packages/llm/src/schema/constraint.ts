@@ -38,15 +38,18 @@ export class JsonConstraint {
   /** Throws a `SchemaError` if the schema cannot be enforced, and a RangeError if `maxTokens` is too few for it. */
   constructor(schema: unknown, tokenizer: Tokenizer, options?: JsonConstraintOptions) {
     const { maxTokens = Infinity } = readOptions("JsonConstraint", options, ["maxTokens"]);
-    if (!(tokenizer instanceof Tokenizer)) throw new TypeError(`JsonConstraint: expected a tokenizer, but got ${show(tokenizer)}`);
-    this.#left = maxTokens === Infinity ? Number.MAX_SAFE_INTEGER : wholeNumber("JsonConstraint", "maxTokens", maxTokens, 0);
+    if (!(tokenizer instanceof Tokenizer))
+      throw new TypeError(`JsonConstraint: expected a tokenizer, but got ${show(tokenizer)}`);
+    this.#left =
+      maxTokens === Infinity ? Number.MAX_SAFE_INTEGER : wholeNumber("JsonConstraint", "maxTokens", maxTokens, 0);
     this.#state = languageOf(schema);
     this.#ending = this.#state.shortest ?? "";
     this.#spellings = spellingsOf(tokenizer);
     this.#endTokens = tokenizer.endTokens;
     const needed = this.#spellings.count(this.#ending);
     if (needed === Infinity) throw new SchemaError(`schema: the vocabulary has no tokens for ${quote(this.#ending)}`);
-    if (needed > maxTokens) throw new RangeError(`schema: its shortest value takes ${needed} tokens, but maxTokens is ${maxTokens}`);
+    if (needed > maxTokens)
+      throw new RangeError(`schema: its shortest value takes ${needed} tokens, but maxTokens is ${maxTokens}`);
   }
 
   /** Whether the value is whole and nothing more can follow. A number alone may go on until a token ends the text. */
@@ -58,7 +61,8 @@ export class JsonConstraint {
   /** Sets the logit of each token that may not come next to -Infinity, in place. Some token is always left. */
   mask(logits: Float32Array): void {
     const allowed = this.#allowed();
-    if (!(logits?.length >= allowed.length)) throw new RangeError(`mask: expected ${allowed.length} logits or more, but got ${logits?.length}`);
+    if (!(logits?.length >= allowed.length))
+      throw new RangeError(`mask: expected ${allowed.length} logits or more, but got ${logits?.length}`);
     const kept = this.#state.shortest === "" ? [...this.#endTokens] : [];
     const planned = this.#spellings.longestAt(this.#ending, 0);
     if (planned !== undefined) kept.push(planned);

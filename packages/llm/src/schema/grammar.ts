@@ -75,7 +75,9 @@ export class Grammar {
 
   /** One byte from `low` to `high`. */
   range(low: number, high: number): Language {
-    return this.named(`${low}-${high}`, () => this.custom(String.fromCharCode(low), (byte) => (byte >= low && byte <= high ? EMPTY : NOTHING)));
+    return this.named(`${low}-${high}`, () =>
+      this.custom(String.fromCharCode(low), (byte) => (byte >= low && byte <= high ? EMPTY : NOTHING)),
+    );
   }
 
   /** One of these ASCII characters. */
@@ -86,7 +88,9 @@ export class Grammar {
   /** Just these bytes. */
   literal(bytes: string): Language {
     if (bytes === "") return EMPTY;
-    return this.named(`=${bytes}`, () => this.custom(bytes, (byte) => (byte === bytes.charCodeAt(0) ? this.literal(bytes.slice(1)) : NOTHING)));
+    return this.named(`=${bytes}`, () =>
+      this.custom(bytes, (byte) => (byte === bytes.charCodeAt(0) ? this.literal(bytes.slice(1)) : NOTHING)),
+    );
   }
 
   sequence(...languages: Language[]): Language {
@@ -106,7 +110,13 @@ export class Grammar {
     if (choices.length === 1) return choices[0];
     return this.named(choices.map(({ id }) => id).join("|"), () => {
       const derive: Derive = (byte) => this.choice(choices.map((each) => each.after(byte)));
-      return new Expression(this.count++, shortestOf(choices.map(({ shortest }) => shortest)), derive, undefined, choices);
+      return new Expression(
+        this.count++,
+        shortestOf(choices.map(({ shortest }) => shortest)),
+        derive,
+        undefined,
+        choices,
+      );
     });
   }
 
@@ -116,7 +126,8 @@ export class Grammar {
     if (tail === EMPTY) return head;
     if (head.parts) return this.pair(head.parts[0], this.pair(head.parts[1], tail));
     return this.named(`${head.id} ${tail.id}`, () => {
-      const derive: Derive = (byte) => this.choice([this.pair(head.after(byte), tail), head.shortest === "" ? tail.after(byte) : NOTHING]);
+      const derive: Derive = (byte) =>
+        this.choice([this.pair(head.after(byte), tail), head.shortest === "" ? tail.after(byte) : NOTHING]);
       return new Expression(this.count++, `${head.shortest}${tail.shortest}`, derive, [head, tail]);
     });
   }

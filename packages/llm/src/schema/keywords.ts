@@ -24,10 +24,20 @@ export interface Schema {
   readonly unions: { readonly keyword: string; readonly members: readonly Schema[] }[];
 }
 
-export type Bound = "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" | "minLength" | "maxLength" | "minItems" | "maxItems";
+export type Bound =
+  | "minimum"
+  | "maximum"
+  | "exclusiveMinimum"
+  | "exclusiveMaximum"
+  | "multipleOf"
+  | "minLength"
+  | "maxLength"
+  | "minItems"
+  | "maxItems";
 
 /** What says nothing of which values are valid. */
-const ANNOTATIONS = /^(\$schema|\$comment|\$defs|definitions|title|description|default|examples?|deprecated|readOnly|writeOnly|discriminator|x-.*)$/;
+const ANNOTATIONS =
+  /^(\$schema|\$comment|\$defs|definitions|title|description|default|examples?|deprecated|readOnly|writeOnly|discriminator|x-.*)$/;
 
 export function refuse(path: string, cause: string): never {
   throw new SchemaError(`schema: at ${path}, ${cause}`);
@@ -40,7 +50,8 @@ function resolve(root: unknown, pointer: string, path: string): unknown {
   let target = root;
   for (const part of pointer.split("/").slice(1)) {
     const key = decodeURIComponent(part).replaceAll("~1", "/").replaceAll("~0", "~");
-    if (!Object.hasOwn(Object(target), key)) refuse(path, `$ref points to ${quote(pointer)}, which is not in the schema`);
+    if (!Object.hasOwn(Object(target), key))
+      refuse(path, `$ref points to ${quote(pointer)}, which is not in the schema`);
     target = Object(target)[key];
   }
   return target;
@@ -53,10 +64,18 @@ export function readSchemas(root: unknown): Schema[] {
   const known = new Map<unknown, Schema>();
 
   function read(given: unknown, path: string): Schema {
-    if (typeof given !== "boolean" && !isObject(given)) refuse(path, `a schema must be an object or a boolean, but is ${quote(given)}`);
+    if (typeof given !== "boolean" && !isObject(given))
+      refuse(path, `a schema must be an object or a boolean, but is ${quote(given)}`);
     const seen = known.get(given);
     if (seen) return seen;
-    const schema: Schema = { id: known.size, path, bounds: {}, all: [], unions: [], types: given === false ? [] : undefined };
+    const schema: Schema = {
+      id: known.size,
+      path,
+      bounds: {},
+      all: [],
+      unions: [],
+      types: given === false ? [] : undefined,
+    };
     known.set(given, schema);
     if (typeof given === "boolean") return schema;
     for (const keyword of Object.keys(given)) if (given[keyword] !== undefined) readKeyword(schema, given, keyword);
@@ -66,15 +85,19 @@ export function readSchemas(root: unknown): Schema[] {
   function readKeyword(schema: Schema, given: JsonObject, keyword: string): void {
     const { path } = schema;
     const value = given[keyword];
-    const malformed = (expected: string): never => refuse(path, `${keyword} must be ${expected}, but is ${quote(value)}`);
+    const malformed = (expected: string): never =>
+      refuse(path, `${keyword} must be ${expected}, but is ${quote(value)}`);
     const list = (): unknown[] => (Array.isArray(value) ? value : malformed("an array"));
     const child = (): Schema => read(value, `${path}/${keyword}`);
     const children = (): Schema[] => list().map((each, i) => read(each, `${path}/${keyword}/${i}`));
-    const number = (isFit: (n: number) => boolean, expected: string): number => (typeof value === "number" && isFit(value) ? value : malformed(expected));
+    const number = (isFit: (n: number) => boolean, expected: string): number =>
+      typeof value === "number" && isFit(value) ? value : malformed(expected);
 
     switch (keyword) {
       case "type":
-        schema.types = [value].flat().map((name) => TYPES.find((type) => type === name) ?? malformed(`among ${TYPES.join(", ")}`));
+        schema.types = [value]
+          .flat()
+          .map((name) => TYPES.find((type) => type === name) ?? malformed(`among ${TYPES.join(", ")}`));
         break;
       case "enum":
         schema.values = list();
@@ -95,7 +118,10 @@ export function readSchemas(root: unknown): Schema[] {
         schema.bounds[keyword] = number((n) => Number.isInteger(n) && n >= 0, "a whole number that is not negative");
         break;
       case "multipleOf":
-        schema.bounds[keyword] = number((n) => Number.isSafeInteger(n) && n > 0, "a positive whole number for weft to enforce it");
+        schema.bounds[keyword] = number(
+          (n) => Number.isSafeInteger(n) && n > 0,
+          "a positive whole number for weft to enforce it",
+        );
         break;
       case "prefixItems":
         schema.prefixItems = children();
@@ -109,7 +135,9 @@ export function readSchemas(root: unknown): Schema[] {
         break;
       case "properties": {
         const entries = Object.entries(isObject(value) ? value : malformed("an object"));
-        schema.properties = new Map(entries.map(([key, each]) => [key, read(each, `${path}/properties/${escaped(key)}`)]));
+        schema.properties = new Map(
+          entries.map(([key, each]) => [key, read(each, `${path}/properties/${escaped(key)}`)]),
+        );
         break;
       }
       case "required":

@@ -56,7 +56,8 @@ function magnitudes(g: Grammar, range: NumberRange, sign: 1 | -1): Language {
   const ends = [Math.max(range.minimum, range.exclusiveMinimum), Math.min(range.maximum, range.exclusiveMaximum)];
   const low = Math.max(Math.min(sign * ends[0], sign * ends[1]), 0);
   const high = Math.max(sign * ends[0], sign * ends[1]);
-  const isValid = (text: string): boolean => WHOLE.test(text) && isInRange(sign * Number(text), range) && (sign > 0 || Number(text) > 0);
+  const isValid = (text: string): boolean =>
+    WHOLE.test(text) && isInRange(sign * Number(text), range) && (sign > 0 || Number(text) > 0);
   const lowest = roundingsOf(low, high, step).filter(isValid);
   if (lowest.length === 0) return NOTHING;
   const maxLength = Math.max(step ? INTEGER_DIGITS : DECIMAL_DIGITS, lowest[0].length + (step ? 0 : 2));

@@ -99,13 +99,23 @@ export function ruleFor(g: Grammar, root: Schema): Rule {
     const length = Math.max(0, ...each.schemas.map(({ prefixItems }) => prefixItems?.length ?? 0));
     const prefix = Array.from({ length }, (_, i) => ruleOf(each.item(i)));
     assertShort(each.lower("minItems"));
-    return { kind: "array", prefix, rest: ruleOf(each.item(length)), min: each.lower("minItems"), max: each.upper("maxItems") };
+    return {
+      kind: "array",
+      prefix,
+      rest: ruleOf(each.item(length)),
+      min: each.lower("minItems"),
+      max: each.upper("maxItems"),
+    };
   }
 
   function objectForm(each: Case): ObjectForm {
     const required = new Set(each.required());
     const keys = new Set([...each.schemas.flatMap(({ properties }) => [...(properties?.keys() ?? [])]), ...required]);
-    const members = [...keys].map((key) => ({ key: bytesOf(JSON.stringify(key)), rule: ruleOf(each.property(key)), isRequired: required.has(key) }));
+    const members = [...keys].map((key) => ({
+      key: bytesOf(JSON.stringify(key)),
+      rule: ruleOf(each.property(key)),
+      isRequired: required.has(key),
+    }));
     // Where keys are listed, others are written only if the schema speaks of them.
     const isOpen = each.has((schema) => schema.additionalProperties) || !each.has((schema) => schema.properties);
     return { kind: "object", members, rest: isOpen ? ruleOf(each.property()) : undefined };

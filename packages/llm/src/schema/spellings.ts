@@ -20,7 +20,9 @@ export class Spellings {
     for (const token of tokenizer.endTokens) byToken[token] = "";
     // Of two tokens with the same bytes, the later is the ordinary one, and the earlier a fallback.
     for (const [token, text] of byToken.entries()) if (text) this.tokens.set(text, token);
-    const sorted = [...byToken.keys()].filter((token) => byToken[token]).sort((a, b) => (byToken[a] < byToken[b] ? -1 : 1));
+    const sorted = [...byToken.keys()]
+      .filter((token) => byToken[token])
+      .sort((a, b) => (byToken[a] < byToken[b] ? -1 : 1));
     this.byToken = byToken;
     this.longest = byToken.reduce((length, text) => Math.max(length, text.length), 0);
     this.sorted = Int32Array.from(sorted);
@@ -35,7 +37,9 @@ export class Spellings {
       this.starts[i + 1] = bytes.length;
     }
     this.bytes = Uint8Array.from(bytes);
-    const rare = Array.from({ length: 256 }, (_, byte) => (this.tokens.has(String.fromCharCode(byte)) ? "" : `\\u{${byte.toString(16)}}`));
+    const rare = Array.from({ length: 256 }, (_, byte) =>
+      this.tokens.has(String.fromCharCode(byte)) ? "" : `\\u{${byte.toString(16)}}`,
+    );
     this.rareByte = new RegExp(`[${rare.join("")}]`, "u");
   }
 

@@ -39,7 +39,10 @@ function character(g: Grammar): Language {
 function restOfString(g: Grammar, each: Language, min: number, max: number): Language {
   if (min > max) return NOTHING;
   return g.lazy(`string ${each.id} ${min} ${max}`, `${"a".repeat(min)}"`, () =>
-    g.choice([min === 0 ? g.literal('"') : NOTHING, g.sequence(each, restOfString(g, each, Math.max(min - 1, 0), max - 1))]),
+    g.choice([
+      min === 0 ? g.literal('"') : NOTHING,
+      g.sequence(each, restOfString(g, each, Math.max(min - 1, 0), max - 1)),
+    ]),
   );
 }
 
@@ -60,4 +63,11 @@ function restOfKey(g: Grammar, rest: Language, taken: readonly string[]): Langua
 
 /** Any key but these, which are given as JSON. It has no escapes, since one could spell a taken key another way. */
 export const otherKey = (g: Grammar, taken: readonly string[]): Language =>
-  g.sequence(g.literal('"'), restOfKey(g, restOfString(g, rawCharacter(g), 0, Infinity), taken.map((key) => key.slice(1))));
+  g.sequence(
+    g.literal('"'),
+    restOfKey(
+      g,
+      restOfString(g, rawCharacter(g), 0, Infinity),
+      taken.map((key) => key.slice(1)),
+    ),
+  );
