@@ -9,10 +9,12 @@ import { deviceForFile, isFull, isGpu, seed } from "../support/device.ts";
 const device = await deviceForFile();
 const plain = await wasm({ threads: 1 });
 
-test.each(Array.from({ length: isFull ? 100 : 1 }, (_, i) => 1000 * seed + i))(
-  "random program %i gives under dynamic what it gives without jit",
-  async (each) => expect(await checkDynamicProgram(each, device, plain)).toBeGreaterThan(0),
-);
+test("random programs give under dynamic what they give without jit", async () => {
+  let agreed = 0;
+  // A program in which a Dim would have to broadcast has no results, so only all of them together must have some.
+  for (let i = 0; i < (isFull ? 100 : 2); i++) agreed += await checkDynamicProgram(1000 * seed + i, device, plain);
+  expect(agreed).toBeGreaterThan(0);
+});
 
 const namespaces = { method: weft.Tensor.prototype, function: weft, functional: F };
 if (isFull) describeDynamicCases(() => device, namespaces, { gpu: isGpu, isSample: isGpu });
