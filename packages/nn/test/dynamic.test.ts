@@ -54,7 +54,7 @@ class Transformer extends Module {
   forward(ids) {
     const x = this.tokens.forward(ids).add(this.places.forward(arange(ids.size(1), { device: ids.device })));
     const normal = this.norm.forward(x);
-    const [mixed] = this.attention.forward(normal, normal, normal, { isCausal: true });
+    const [mixed] = this.attention.forward(normal, normal, normal, { isCausal: true, needWeights: false });
     return this.mlp.forward(x.add(mixed));
   }
 }

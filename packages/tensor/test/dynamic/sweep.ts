@@ -125,7 +125,6 @@ export function describeDynamicCases(makeDevice, namespaces, { gpu = false, isSa
       const { op, args, tags, error, id } = testCase;
       const hasSize = args.flat().some((item) => isRecorded(item) && item.shape.some((size) => size > 1));
       if (error || !hasSize || tags.includes("data-dependent") || tags.includes("empty")) continue;
-      if (op === "scaledDotProductAttention") continue;
       if (gpu && (tags.includes("nonfinite") || tags.includes("dtype:float64"))) continue;
       // Ops that keep the shape and take no option are nearly all pointwise, and one stands for them in a sample.
       const isPlain =
