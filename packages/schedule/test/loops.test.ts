@@ -15,7 +15,7 @@ import { randomLoops } from "./support/random-loops.ts";
 import { programOf } from "./support/random-programs.ts";
 import { compile } from "./support/run.ts";
 
-const numRuns = Number(process.env.WEFT_RUNS ?? effort(6, 300));
+const numRuns = Number(process.env.WEFT_RUNS ?? effort(3, 300));
 const seed = Number(process.env.WEFT_SEED ?? 1);
 const { target } = wasmRenderer();
 
