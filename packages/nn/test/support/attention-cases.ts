@@ -112,20 +112,20 @@ export function inBlocks(device, blocking?) {
 export const byBodies = (device) =>
   withRules(device, { tensor: [rule("body", UPat.op("COMPOSITE", { name: "node" }), ({ node }) => bodyOf(node))] });
 
-/** Expects two tensors to agree, to within a share of the second's largest element. */
-export async function expectClose(actual, expected, tolerance = 1e-5) {
+/** Expects two tensors to agree, to within a share of the second's largest element, or of `least`. */
+export async function expectClose(actual, expected, tolerance = 1e-5, least = 0) {
   expect(actual.shape).toEqual(expected.shape);
   const [got, want] = await Promise.all([actual.data(), expected.data()]);
   const largest = (of) => want.reduce((most, x, i) => Math.max(most, Math.abs(of(x, i))), 0);
-  expect(largest((x, i) => got[i] - x)).toBeLessThan(tolerance * largest((x) => x));
+  expect(largest((x, i) => got[i] - x)).toBeLessThan(tolerance * Math.max(least, largest((x) => x)));
 }
 
 /** Checks the result and the gradients of an attention on a device. */
-export async function checkAttention({ dtype = "float32", tolerance, ...given }, device) {
+export async function checkAttention({ dtype = "float32", tolerance, least, ...given }, device) {
   const [got, want] = [resultsOf(given, { device, dtype }, attend), resultsOf(given, { dtype: "float64" }, formula)];
   for (const [i, each] of got.entries()) {
     expect(each.dtype.name).toBe(dtype);
-    await expectClose(each, want[i], tolerance);
+    await expectClose(each, want[i], tolerance, least);
   }
 }
 

@@ -92,8 +92,13 @@ export class Survey {
 
   #looksLikeProduct(node: UOp): boolean {
     if (node.op !== "MUL") return false;
-    const repeats = (factor: UOp): boolean =>
-      this.of(factor).bases.some(({ shape }) => estimateElements(shape) < estimateElements(factor.shape));
+    // A block of a large tensor may be repeated, and still be smaller than that.
+    const repeats = (factor: UOp): boolean => {
+      const size = estimateElements(factor.shape);
+      let source = factor;
+      while (isView(source.op) && estimateElements(source.shape) >= size) source = source.src[0];
+      return estimateElements(source.shape) < size && this.of(factor).bases.length > 0;
+    };
     const users = [...(this.#users.get(node) ?? [])];
     return node.src.every(repeats) && users.every((user) => user.is("REDUCE") && user.arg.reducer === "sum");
   }

@@ -38,6 +38,7 @@ import {
   settled,
   stored,
   takenFrom,
+  widthOf,
   withDenseRows,
 } from "./blocks.js";
 
@@ -90,13 +91,12 @@ class Share {
   /** Some rows of an operand. */
   rows(x: UOp, rows: Span): UOp {
     const box = boxOf(x, [...this.#entry, rows]);
-    return broadcast(box, box.shape.with(-2, rows.length));
+    return broadcast(box, box.shape.with(-2, widthOf(rows)));
   }
 
   /** The positions that are computed for a strip. */
   widened(strip: Span): Span {
-    const { strip: length, threads } = this.blocking;
-    return threads ? { start: strip.start, length, overhangs: strip.length !== length } : strip;
+    return this.blocking.threads ? { ...strip, padded: this.blocking.strip } : strip;
   }
 
   /** A copy of a strip's rows of an operand, as columns. */
@@ -184,11 +184,11 @@ export function attentionInBlocks(attention: Attention, blocking: Blocking): UOp
   const own = blockOf({ start: 0, length: queries }, blocking.strip, share.piece);
   const strip = share.widened(own);
   const packed = share.packed(query, strip);
-  const last = lead === undefined ? keys : sizeNode(own.start).add(strip.length).add(lead).maximum(1).minimum(keys);
+  const last = lead === undefined ? keys : sizeNode(own.start).add(widthOf(strip)).add(lead).maximum(1).minimum(keys);
   const lowest = broadcast(lowestOf(query.dtype), packed.shape.with(-2, 1));
   const none = broadcast(UOp.const(query.dtype, 0), [
     ...packed.shape.slice(0, -2),
-    strip.length,
+    widthOf(strip),
     ...value.shape.slice(-1),
   ]);
 

@@ -41,7 +41,9 @@ function evenStrip(length: Size, most: number, unit: number): number {
 /** Blocks that stay in the first cache, whose strips are a few vectors wide. */
 function blockingOnProcessor(attention: Attention, side: Side, lanes: number): Blocking {
   const length = lengthOf(attention[side]);
-  const widest = Math.max(4 * lanes, side === "key" ? LEAST_KEYS : 0);
+  // A length that varies is often short, and then a wide strip is mostly padding.
+  const least = typeof length === "number" ? LEAST_KEYS : LEAST_KEYS / 2;
+  const widest = Math.max(4 * lanes, side === "key" ? least : 0);
   const most = attention.causal ? Math.min(widest, Math.ceil(typicalSize(length) / CAUSAL_STRIPS)) : widest;
   return { strip: evenStrip(length, most, 2 * lanes), block: BLOCK, threads: THREADS };
 }

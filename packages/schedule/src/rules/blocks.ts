@@ -3,7 +3,7 @@ import { flatIndex } from "@weft/codegen/internal";
 import { bounds } from "@weft/symbolic";
 import { simplifier } from "@weft/symbolic/internal";
 import { type Shape, type Size, UOp } from "@weft/uop";
-import { addSizes, isAlu, isView, sizeNode } from "@weft/uop/internal";
+import { isAlu, isView, reshaped, sameArg, sizeNode } from "@weft/uop/internal";
 import { viewed } from "../fusion/traits.js";
 import { estimateElements } from "../sizes.js";
 import { type Coordinates, throughView } from "../views.js";
@@ -12,9 +12,12 @@ import { type Coordinates, throughView } from "../views.js";
 export interface Span {
   readonly start: Size;
   readonly length: Size;
-  /** Set if it may reach past the end of the axis, by less than its length. There it holds zeros. */
-  readonly overhangs?: boolean;
+  /** Set if zeros follow its positions, up to this length. */
+  readonly padded?: number;
 }
+
+/** How many positions a box has along a span. */
+export const widthOf = ({ length, padded }: Span): Size => padded ?? length;
 
 /** An expression of sizes in its simplest form, which is a number if it can be. */
 export function settled(size: Size): Size {
@@ -57,12 +60,12 @@ export function coordinatesOf(number: UOp, shape: Shape): Size[] {
 /** A box of a tensor. An axis with no span is taken whole, and so is one that is to be broadcast. */
 export function boxOf(x: UOp, given: readonly (Span | undefined)[]): UOp {
   const spans = x.shape.map((length, axis): Span => (length !== 1 && given[axis]) || { start: 0, length });
-  const after = spans.map(({ length, overhangs }) => (overhangs ? addSizes(length, -1) : 0));
-  const padded = after.some((margin) => margin !== 0)
-    ? UOp.of("PAD", x.dtype, [x, UOp.const(x.dtype, 0)], { before: after.map(() => 0), after })
-    : x;
   const starts = spans.map(({ start }) => start);
-  return UOp.of("SHRINK", x.dtype, [padded], { starts, shape: spans.map(({ length }) => length) });
+  const box = UOp.of("SHRINK", x.dtype, [x], { starts, shape: spans.map(({ length }) => length) });
+  const shape = spans.map(widthOf);
+  if (sameArg(shape, box.shape)) return box;
+  const after = spans.map((span) => settled(sizeNode(widthOf(span)).sub(span.length)));
+  return reshaped(UOp.of("PAD", x.dtype, [box, UOp.const(x.dtype, 0)], { before: after.map(() => 0), after }), shape);
 }
 
 /** The same value as one that a loop stores beforehand. A view it would read where it lies. */

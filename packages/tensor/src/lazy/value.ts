@@ -102,7 +102,7 @@ export class Value {
   madeBy: string | undefined = undefined;
   /** The least and greatest element of an integer value, where the host knows them. */
   extremes: readonly [number, number] | undefined = undefined;
-  /** The OUTPUT values of a call or a loop. They are computed together, so that it runs once. */
+  /** The OUTPUT values of a call or a loop, or a composite's results. They are computed together, so that it runs once. */
   outputs?: Value[];
   /** The steps that were to change the tensor which holds it, and whose failure a read of it must report. */
   notice: Notice | undefined = undefined;
@@ -219,6 +219,7 @@ export class Value {
     const { sources } = this;
     this.storage = storage;
     this.sources = NO_SOURCES;
+    this.outputs = undefined;
     this.depth = 0;
     this.age = 0;
     this.bulk = 0;

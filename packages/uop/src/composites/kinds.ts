@@ -18,6 +18,17 @@ export interface Masking {
   readonly hiddenScore?: number | undefined;
 }
 
+/** What an attention and its gradient both state. */
+interface AttentionAttributes extends Masking {
+  /** Which of its three results the node is. */
+  readonly result: number;
+  /**
+   * The widths of the keys and values. They change no value, but attentions that state different ones never share a plan,
+   * whose kernels would be slower for taking any width.
+   */
+  readonly widths?: readonly number[] | undefined;
+}
+
 /** The argument of a COMPOSITE. A kind with several results has a node for each, and their bodies share the work. */
 export type Composite =
   /** (x): `exp(x)`, scaled to sum to 1 over the axes, or the logarithm of that. */
@@ -36,12 +47,12 @@ export type Composite =
    * (query, key, value, scale, mask?), of one batch: `softmax(query @ keyᵀ * scale) @ value`. Results 1 and 2 have a column
    * with each query's peak, which is its greatest score, and its factor. A weight is `exp(score - peak) * factor`.
    */
-  | ({ readonly kind: "attention"; readonly result: number } & Masking)
+  | ({ readonly kind: "attention" } & AttentionAttributes)
   /**
    * (grad, mean, peak, factor, the attention's operands): the gradient of its query, key or value. `grad` is that of its
    * result, and `mean` the column of the dot products of those two.
    */
-  | ({ readonly kind: "attention-gradient"; readonly result: number } & Omit<Masking, "hiddenScore">)
+  | ({ readonly kind: "attention-gradient" } & Omit<AttentionAttributes, "hiddenScore">)
   /** (x): the same, split between the devices of a mesh into parts of these sizes, or else whole on each. */
   | { readonly kind: "place"; readonly layout: { readonly axis: number; readonly sizes: readonly number[] } | "whole" }
   /** (x): the same, sent to the device of a mesh that this node's tag names. */
