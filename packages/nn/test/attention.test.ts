@@ -4,9 +4,9 @@ import { F, MultiheadAttention } from "@weft/nn";
 import { attend } from "@weft/nn/internal";
 import { wasm } from "@weft/runtime-wasm";
 import { arange, dim, einsum, grad, inspect, jit, ones, profile, shard, stats, tensor, where } from "@weft/tensor";
-import { effort } from "../../../tools/repo/src/effort.mjs";
-import { choicesFor } from "../../conformance/src/random/choices.js";
 import { expect, test } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
+import { choicesFor } from "../../conformance/dist/random/choices.js";
 import {
   attentionCases,
   checkAttention,
@@ -28,25 +28,36 @@ test.each(Object.keys(attentionCases))("in blocks and whole, it agrees with its 
   await checkAttention(attentionCases[name], shared);
 });
 
-test.each(Array.from({ length: effort(6, 200) }, (_, i) => i))("random attention %i agrees with its formula", async (stream) => {
-  const { below, pick } = choicesFor(1, stream);
-  const [queries, keys, width, valueWidth] = [40, 40, 12, 12].map((most) => 1 + below(most));
-  const batch = pick([[], [3], [2, 2], [9]]);
-  const shape = [...batch, queries, keys].slice(below(batch.length + 2)).map((size) => pick([size, size, 1]));
-  const maskOf = pick([undefined, undefined, (x) => x, (x) => x.gt(-0.6), (x) => where(x.gt(-0.6), x, -Infinity)]);
-  const isTurned = below(3) === 0;
-  const matrices = [[queries, width], [keys, width], [keys, valueWidth]];
-  const given = {
-    shapes: matrices.map((matrix) => [...batch, ...(isTurned ? matrix.toReversed() : matrix)]),
-    view: (...all) => all.map((x) => (isTurned ? x.transpose(-1, -2) : x)),
-    mask: maskOf && ((device) => maskOf(filledWith(shape, stream, { device }))),
-    lead: pick([undefined, 0, Math.max(0, keys - queries), below(5)]),
-    // With one key to see, a query's gradient is 0.
-    least: 1,
-  };
-  const blocking = { strip: pick([1, 4, 8, 16]), block: pick([1, 5, 16, Infinity]), threads: pick([undefined, 1, 8, 8]) };
-  await checkAttention(given, inBlocks(shared, blocking).device);
-});
+test.each(Array.from({ length: effort(6, 200) }, (_, i) => i))(
+  "random attention %i agrees with its formula",
+  async (stream) => {
+    const { below, pick } = choicesFor(1, stream);
+    const [queries, keys, width, valueWidth] = [40, 40, 12, 12].map((most) => 1 + below(most));
+    const batch = pick([[], [3], [2, 2], [9]]);
+    const shape = [...batch, queries, keys].slice(below(batch.length + 2)).map((size) => pick([size, size, 1]));
+    const maskOf = pick([undefined, undefined, (x) => x, (x) => x.gt(-0.6), (x) => where(x.gt(-0.6), x, -Infinity)]);
+    const isTurned = below(3) === 0;
+    const matrices = [
+      [queries, width],
+      [keys, width],
+      [keys, valueWidth],
+    ];
+    const given = {
+      shapes: matrices.map((matrix) => [...batch, ...(isTurned ? matrix.toReversed() : matrix)]),
+      view: (...all) => all.map((x) => (isTurned ? x.transpose(-1, -2) : x)),
+      mask: maskOf && ((device) => maskOf(filledWith(shape, stream, { device }))),
+      lead: pick([undefined, 0, Math.max(0, keys - queries), below(5)]),
+      // With one key to see, a query's gradient is 0.
+      least: 1,
+    };
+    const blocking = {
+      strip: pick([1, 4, 8, 16]),
+      block: pick([1, 5, 16, Infinity]),
+      threads: pick([undefined, 1, 8, 8]),
+    };
+    await checkAttention(given, inBlocks(shared, blocking).device);
+  },
+);
 
 test.each([
   ["a CPU", reference(), { strip: 4, block: 4, threads: 8 }],

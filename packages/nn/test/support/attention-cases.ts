@@ -117,7 +117,13 @@ export async function expectClose(actual, expected, tolerance = 1e-5, least = 0)
   expect(actual.shape).toEqual(expected.shape);
   const [got, want] = await Promise.all([actual.data(), expected.data()]);
   const largest = (of) => want.reduce((most, x, i) => Math.max(most, Math.abs(of(x, i))), 0);
-  expect(largest((x, i) => got[i] - x)).toBeLessThan(tolerance * Math.max(least, largest((x) => x)));
+  expect(largest((x, i) => got[i] - x)).toBeLessThan(
+    tolerance *
+      Math.max(
+        least,
+        largest((x) => x),
+      ),
+  );
 }
 
 /** Checks the result and the gradients of an attention on a device. */
