@@ -44,10 +44,22 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static int has_work(unsigned long long seen, int thread) { return CHUNKS_OF(seen) > 0 && thread < THREADS_OF(seen); }
 
+// For each thread's share of the chunks, the attempts to take one from it.
+static struct { _Alignas(64) atomic_int count; } taken[${MAX_THREADS}];
+
+// The chunk for a thread that holds a ticket, and so is sure of one. Each thread goes through a share of its own first:
+// memory is fetched ahead only for a thread that reads on from where it was.
+static int take_chunk(int thread, int threads, int chunks) {
+  for (int share = thread;; share = (share + 1) % threads) {
+    int chunk = share * chunks / threads + taken[share].count++;
+    if (chunk < (share + 1) * chunks / threads) return chunk;
+  }
+}
+
 static void claim_chunks(int thread) {
   for (unsigned long long seen = ticket; has_work(seen, thread);) {
     if (!atomic_compare_exchange_weak(&ticket, &seen, seen - 1)) continue;
-    long long points = current->points, chunks = current->chunks, chunk = chunks - CHUNKS_OF(seen);
+    long long points = current->points, chunks = current->chunks, chunk = take_chunk(thread, THREADS_OF(seen), chunks);
     char *own = scratch + thread * (size_t)current->scratch_stride;
     current->entry(current->arguments, chunk * points / chunks, (chunk + 1) * points / chunks, own);
     unfinished--;
@@ -103,6 +115,7 @@ static void share(const launch *next) {
   }
   current = next;
   unfinished = next->chunks;
+  for (int share = 0; share < next->threads; share++) atomic_store_explicit(&taken[share].count, 0, memory_order_relaxed);
   ticket = ((ticket >> 32) + 1) << 32 | (unsigned long long)next->threads << 16 | (unsigned long long)next->chunks;
   wake(next->threads);
   claim_chunks(0);

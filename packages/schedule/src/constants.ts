@@ -3,6 +3,7 @@
 import { dtypes } from "@weft/dtype";
 import { type TensorFunction, UOp } from "@weft/uop";
 import { isAlu, isView, mapGraph, mapOutputs, postorder } from "@weft/uop/internal";
+import { findDecoding } from "./decoding.js";
 import { ownCost } from "./fusion/traits.js";
 import { estimateElements } from "./sizes.js";
 
@@ -67,6 +68,7 @@ function worthKeeping(nodes: readonly UOp[], known: ReadonlyMap<UOp, Constant>, 
   const kept: UOp[] = [];
   /** For each node that a call would compute, whether it would store it, or compute an element of it many times. */
   const wanted = new Map<UOp, boolean>();
+  const { decoders } = findDecoding(nodes);
   let room = mostBytes;
   for (const node of nodes.toReversed()) {
     const constant = known.get(node);
@@ -78,7 +80,7 @@ function worthKeeping(nodes: readonly UOp[], known: ReadonlyMap<UOp, Constant>, 
       const isScalar = estimateElements(node.shape) === 1;
       const pays = cost === Infinity || (!isScalar && cost > (isReread ? 0 : CHEAP));
       const fits = bytes <= Math.min(room, Math.max(SMALL_BYTES, MOST_GROWTH * bulk));
-      if (pays && fits && bulk > 0 && node.dtype !== dtypes.index) {
+      if (pays && fits && !decoders.has(node) && bulk > 0 && node.dtype !== dtypes.index) {
         kept.push(node);
         room -= bytes;
         continue;

@@ -4,7 +4,7 @@ import { applyTransform, extentOf, mapBinders, rebind, substituteRanges } from "
 import { bounds } from "@weft/symbolic";
 import { fromLinear, isLinear, linearForm } from "@weft/symbolic/internal";
 import { type Range, range, type UOp } from "@weft/uop";
-import { multiplySizes, sizeNode } from "@weft/uop/internal";
+import { isDot, multiplySizes, sizeNode } from "@weft/uop/internal";
 
 const constantExtent = (candidate: UOp): number =>
   candidate.is("RANGE") && candidate.arg.kind === "serial" && candidate.src[0].is("CONST")
@@ -63,12 +63,16 @@ function mergeOnce(root: UOp): UOp | undefined {
 }
 
 function splitOnce(root: UOp): UOp | undefined {
-  for (const { op, dtype, src } of root.toposort()) {
+  const nodes = root.toposort();
+  // The words of a dot product stay one loop. Its planner unrolls whatever decodes them.
+  const words = nodes.flatMap((node) => (node.op === "FOLD" && node.src.some(({ op }) => isDot(op)) ? node.bound : []));
+  for (const { op, dtype, src } of nodes) {
     if ((op !== "FLOOR_DIV" && op !== "FLOOR_MOD") || dtype.kind !== "index") continue;
     for (const { atom, factor: scale } of linearForm(src[0]).terms) {
       const [factor, extent] = [Number(src[1].value) / Math.abs(scale), constantExtent(atom)];
       if (!atom.is("RANGE") || !Number.isInteger(factor) || factor < 2 || factor >= extent || extent % factor !== 0)
         continue;
+      if (words.includes(atom)) continue;
       return applyTransform(root, { kind: "split", range: atom.arg.name, factor, tail: "mask" });
     }
   }

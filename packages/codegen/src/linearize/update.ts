@@ -3,7 +3,7 @@
 import { dtypes } from "@weft/dtype";
 import { simplify } from "@weft/symbolic";
 import { UOp } from "@weft/uop";
-import { combine, isPlainReducer, mapGraph, type Reduction } from "@weft/uop/internal";
+import { combine, isDot, isPlainReducer, mapGraph, type Reduction } from "@weft/uop/internal";
 import { decompose } from "../decompose/index.js";
 import { laneByLane } from "../expand/lane-by-lane.js";
 import type { Expression } from "../program.js";
@@ -34,6 +34,15 @@ function combined(
   return src.map((value) => (isOld(value) ? declare(scope, "v", value) : named(value)));
 }
 
+/** Whether a term is a product that an instruction may add as it multiplies, or a sum of such. */
+const isProducts = ({ op, dtype, src }: Expression): boolean =>
+  (op === "MUL" && dtype.kind === "float") || isDot(op) || (op === "ADD" && src.every(isProducts));
+
+function plusProducts(total: Expression, term: Expression): Expression {
+  if (term.op === "ADD") return term.src.reduce(plusProducts, total);
+  return term.op === "MUL" ? term.src[0].mulAdd(term.src[1], total) : total.add(term);
+}
+
 /** Writes the update of one reducer's accumulators by its terms. */
 export function writeUpdate(
   reduction: Reduction,
@@ -43,10 +52,9 @@ export function writeUpdate(
   host: Linearizing,
 ): void {
   const { reducer } = reduction;
-  const [{ op, dtype, src }] = terms;
   let updates: readonly Expression[];
-  if (reducer === "sum" && op === "MUL" && dtype.kind === "float") {
-    updates = [decompose(src[0].mulAdd(src[1], accumulators[0]), host.target)];
+  if (reducer === "sum" && isProducts(terms[0])) {
+    updates = [decompose(plusProducts(accumulators[0], terms[0]), host.target)];
   } else if (isPlainReducer(reducer)) {
     updates = combine([reducer], accumulators, terms).map((update) => decompose(update, host.target));
   } else updates = combined(reduction, accumulators, terms, scope, host);

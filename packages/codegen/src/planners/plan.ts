@@ -3,6 +3,7 @@ import type { UOp } from "@weft/uop";
 import type { Target } from "../backend.js";
 import type { Transform } from "../transforms/transform.js";
 import { planContraction } from "./contraction.js";
+import { findDotProduct, planDotProduct } from "./dots.js";
 import { Draft } from "./draft.js";
 import { inPasses } from "./own-element/passes.js";
 import { planOwnElements } from "./own-element/plan.js";
@@ -23,9 +24,11 @@ export function planLoops(root: UOp, target: Target, packed?: readonly UOp[], Ki
   if (target.workgroups) return planForWorkgroups(root, target, target.workgroups.maxThreads, Kind);
   const survey = surveyOf(root, target, packed);
   const draft = new Kind(root.bound.every(({ arg }) => arg.kind !== "ordered"));
+  const dots = findDotProduct(survey);
   const contraction = findContraction(survey);
   const tile = contraction && chooseTile(survey, contraction);
-  if (contraction && tile) planContraction(survey, draft, contraction, tile);
+  if (dots) planDotProduct(survey, draft, dots);
+  else if (contraction && tile) planContraction(survey, draft, contraction, tile);
   else if (survey.folds.length > 0) planReduction(survey, draft);
   else {
     const { range } = bestLane(survey, root.bound);

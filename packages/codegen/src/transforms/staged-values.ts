@@ -1,5 +1,6 @@
-// What a stage can copy in place of loads, for the sake of subgroup matrices.
+// What a stage can copy in place of loads, for the sake of subgroup matrices and of factors that are decoded.
 import type { UOp } from "@weft/uop";
+import { isDot } from "@weft/uop/internal";
 import { bodyOf, isSum } from "../kernel.js";
 import type { Picker } from "./stage.js";
 
@@ -14,6 +15,7 @@ export function narrowed(value: UOp): UOp {
 /** A sum of products with each factor changed. A masked tail becomes zeros in both, which leaves a plain product. */
 function mapFactors(sum: UOp<"FOLD">, change: (factor: UOp) => UOp): UOp {
   const [term] = bodyOf(sum);
+  if (isSum(sum) && isDot(term.op)) return sum.withSources([...sum.bound, term.withSources(term.src.map(change))]);
   const [valid, product] = term.op === "WHERE" && term.src[2].value === 0 ? term.src : [undefined, term];
   if (!isSum(sum) || product.op !== "MUL") return sum;
   const factors = product.src.map(narrowed).map((factor) => change(valid?.where(factor, 0) ?? factor).cast(term.dtype));

@@ -1,11 +1,12 @@
 // A program as one function: it reads its arguments, and then runs its body for a run of grid points.
 import { type DType, dtypes, isInteger } from "@weft/dtype";
+import { UOp } from "@weft/uop";
 import { CompileError } from "../errors.js";
 import type { Expression, Program, Statement } from "../program.js";
 import { ARGUMENTS, BR, BR_IF, END, FIRST_LOCAL, I32, IF, LAST, LOOP, POINT, SCRATCH, V128, VOID } from "./codes.js";
 import { dot, dotAndAdd } from "./dot.js";
 import { type Code, constant, flatten, get, i32, set, type Temporary, tee, valueType } from "./encoding.js";
-import { buildVector, extractLane } from "./lanes.js";
+import { buildVector, extractLane, uniform } from "./lanes.js";
 import { load, loadAt, place, store } from "./memory.js";
 import { encodeModule } from "./module.js";
 import { opcode, scalarAlu, scalarCast } from "./scalar.js";
@@ -18,6 +19,13 @@ const advance = (counter: number, dtype: DType, limit: Code, step = 1): Code => 
   [limit, opcode("LT", dtype)],
 ];
 
+/** A shift whose counts are all alike, in the form that takes one instruction. */
+function withCountFromLane(shift: Expression): Expression {
+  const [value, counts] = shift.src;
+  const count = UOp.of("LANE", counts.dtype.element, [counts], 0);
+  return shift.withSources([value, UOp.of("VECTOR", counts.dtype, [count, count, count, count])]);
+}
+
 class FunctionWriter {
   /** The type of each local that is no parameter. */
   readonly types: number[] = [];
@@ -25,6 +33,8 @@ class FunctionWriter {
   readonly #temporaries = new Map<number, number>();
   /** The local of each vector constant, by its code, and the code that sets them. */
   readonly #vectors = new Map<string, number>();
+  /** The names of vectors that have one value in every lane. */
+  readonly #splats = new Set<string>();
   readonly #prologue: Code[] = [];
   #slots = 0;
 
@@ -125,7 +135,8 @@ class FunctionWriter {
   #statement(statement: Statement): Code {
     switch (statement.kind) {
       case "let": {
-        const { name, value } = statement;
+        const { name, value, mutable } = statement;
+        if (!mutable && uniform(value)) this.#splats.add(name);
         return [value, set(this.#locals.get(name) ?? this.#declare(valueType(value.dtype), name))];
       }
       case "assign":
@@ -158,6 +169,10 @@ class FunctionWriter {
     return [zero, tee(counter), extent, opcode("LT", dtype), IF, VOID, loop, END];
   }
 
+  #shiftsBySplat({ op, src: [, counts] }: Expression): boolean {
+    return (op === "SHL" || op === "SHR") && counts.is("VARIABLE") && this.#splats.has(counts.arg.name);
+  }
+
   #expression(expression: Expression): Code {
     const node = expression.cases;
     const { kind, bits, lanes } = node.dtype;
@@ -181,6 +196,7 @@ class FunctionWriter {
       case "ID":
         return this.#fail("it has no workgroups, and so no ID");
       default: {
+        if (this.#shiftsBySplat(node)) return this.#expression(withCountFromLane(node));
         const code =
           dot(node, this.relaxedSimd) ??
           dotAndAdd(node, this.relaxedSimd) ??

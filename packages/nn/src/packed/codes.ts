@@ -90,17 +90,17 @@ interface Codes {
   readonly groupSize: number;
 }
 
-/** One plane's words, each shifted down to each of its fields, as `[tiles, blocks, groups, 1, words, tileRows]`. */
+/** One plane's words, each shifted down to each of its fields, as `[tiles, blocks, groups, words, tileRows]`. */
 function shiftedPlane({ codes, groupSize }: Codes, { start, width }: Plane): Tensor {
   const [tiles, blocks, , , tileRows] = codes.size();
   return codes
     .narrow(3, start, width)
     .unsqueeze(4)
     .bitwiseRightShift(steps(codes, 8 / width, width, 1))
-    .reshape([tiles, blocks, -1, 1, groupSize / 4, tileRows]);
+    .reshape([tiles, blocks, -1, groupSize / 4, tileRows]);
 }
 
-/** The codes as words of bytes, `[tiles, blocks, groups, 1, words, tileRows]`. A table's values are raised by 128. */
+/** The codes as words of bytes, `[tiles, blocks, groups, words, tileRows]`. A table's values are raised by 128. */
 export function inBytes(packed: Codes): Tensor {
   const parts = planesOf(packed.bits).map((plane) => {
     const fields = shiftedPlane(packed, plane).bitwiseAnd(inEachByte(2 ** plane.width - 1));
@@ -110,11 +110,15 @@ export function inBytes(packed: Codes): Tensor {
   return packed.table.length > 0 ? lookUp(codes, packed.table) : codes;
 }
 
-/** The same as words of two int16, `[tiles, blocks, groups, 2, words, tileRows]`: the even bytes, and then the odd. */
+/** The same with each word as two words of int16: its even bytes, and then its odd ones. */
 export function inHalves(packed: Codes): Tensor {
   const [plane, ...others] = planesOf(packed.bits);
   // With a single plane, one mask takes a code out and also clears the byte above it.
   const isPlain = others.length === 0 && packed.table.length === 0;
   const words = isPlain ? shiftedPlane(packed, plane) : inBytes(packed);
-  return words.bitwiseRightShift(steps(words, 2, 8, 2)).bitwiseAnd(inEachHalf(isPlain ? 2 ** plane.width - 1 : 255));
+  return words
+    .unsqueeze(4)
+    .bitwiseRightShift(steps(words, 2, 8, 1))
+    .bitwiseAnd(inEachHalf(isPlain ? 2 ** plane.width - 1 : 255))
+    .flatten(3, 4);
 }

@@ -15,8 +15,9 @@ export function zeroOf({ zero, table }: PackedCodes, raised = table.length > 0 ?
 
 function decodeCodes(packed: PackedCodes): Tensor {
   const words = inBytes(packed);
-  const [tiles, blocks, groups, , , tileRows] = words.size();
+  const [tiles, blocks, groups, , tileRows] = words.size();
   const codes = words
+    .unsqueeze(3)
     .bitwiseRightShift(steps(words, 4, 8, 2))
     .bitwiseAnd(255)
     .to("float32")

@@ -41,7 +41,7 @@ export type Packed = PackedFloats | PackedCodes;
 
 /** The rows of a tile: as many vectors as one pass over a row of activations should serve. */
 export function tileRowsOn({ renderer: { target } }: Tensor["device"]): number {
-  return target.workgroups ? 64 : 4 * (target.vectors?.lanes ?? 1);
+  return target.workgroups ? 64 : Number((globalThis as any).process.env.L ?? 4) * (target.vectors?.lanes ?? 1);
 }
 
 /** The same with each tensor changed, in the order of `tensorsOf`. */

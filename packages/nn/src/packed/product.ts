@@ -38,10 +38,11 @@ function round(groups: Tensor, op: DotOp): Rounded {
     .add(1.5 * 2 ** 23)
     .bitcast("int32")
     .bitwiseAnd(2 ** bits - 1)
-    .reshape([...outer, 32 / bits, -1]);
-  const words = joined(fields, steps(fields, 32 / bits, bits, 1), [4]).reshape([...outer, bits / 8, -1, 1]);
+    .reshape([...outer, 32 / bits, bits / 8, -1])
+    .transpose(-1, -2);
+  const words = joined(fields, steps(fields, 32 / bits, bits, 2), [4]).reshape([...outer, -1, 1]);
   const ones = full([], bits === 8 ? inEachByte(1) : 0x00010001, { dtype: "int32", device: groups.device });
-  const sum = packedDot(op, ones, words, [4, 5]).reshape([...outer, 1]);
+  const sum = packedDot(op, ones, words, [4]).reshape([...outer, 1]);
   return { words, scale, sum: sum.to("float32") };
 }
 
@@ -56,7 +57,7 @@ function timesCodes(x: Tensor, packed: PackedCodes): Tensor {
   const codes = isLowered ? unsigned.bitwiseXor(inEachByte(128)) : unsigned;
   const zero = zeroOf(packed, (hasTable ? 128 : 0) - (isLowered ? 128 : 0));
 
-  const dots = packedDot(op, codes, words, [5, 4]).flatten(-3).to("float32");
+  const dots = packedDot(op, codes, words, [4]).flatten(-2).to("float32");
   const centred = zero === 0 ? dots : dots.sub(sum.mul(zero));
   const scaled = centred.mul(productOf(packed.scale).mul(scale));
   const terms = packed.offset.length > 0 ? scaled.add(productOf(packed.offset).mul(sum.mul(scale))) : scaled;

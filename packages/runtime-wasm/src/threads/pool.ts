@@ -4,7 +4,7 @@ import { spawn } from "#threads";
 import type { Entry } from "../kernel.js";
 import { abandonLaunch, controlWords, leadLaunch, type Message, ring, type Thread } from "./protocol.js";
 import { warnOfWorker } from "./warning.js";
-import { MAIL, WORKING } from "./words.js";
+import { MAIL, MAX_SHARES, SHARES, WORKING } from "./words.js";
 
 /** A kernel as threads know it. */
 export interface SharedKernel {
@@ -40,6 +40,7 @@ export class Pool {
   ) {
     this.#words = controlWords(memory);
     Atomics.store(this.#words, MAIL, 1);
+    Atomics.store(this.#words, SHARES, Math.min(threads, MAX_SHARES));
     dropped ??= new FinalizationRegistry(terminate);
     dropped.register(this, this.#workers);
     try {

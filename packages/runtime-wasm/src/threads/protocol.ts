@@ -6,12 +6,15 @@ import {
   CHUNKS,
   KERNEL,
   MAX_CHUNKS,
+  MAX_SHARES,
   MAX_THREADS,
   MEMORY_SIZE,
   POINTS,
   SCRATCH,
   SCRATCH_STRIDE,
+  SHARES,
   SLEEPERS,
+  TAKEN,
   TICKET,
   TRAPPED,
   UNFINISHED,
@@ -37,7 +40,19 @@ const SPINS_BETWEEN_CHECKS = 2 ** 17;
 
 /** The shared words of a memory. Growth leaves the view valid, as the memory is shared. */
 export const controlWords = (memory: WebAssembly.Memory): Int32Array =>
-  new Int32Array(memory.buffer, 0, WORKING + MAX_THREADS);
+  new Int32Array(memory.buffer, 0, TAKEN + MAX_SHARES);
+
+/**
+ * The chunk for a thread that holds a ticket, and so is sure of one. Each thread goes through a share of its own first:
+ * memory is fetched ahead only for a thread that reads on from where it was.
+ */
+function takeChunk(words: Int32Array, thread: number): number {
+  const shares = words[SHARES];
+  for (let share = thread % shares; ; share = (share + 1) % shares) {
+    const chunk = Math.floor((share * words[CHUNKS]) / shares) + Atomics.add(words, TAKEN + share, 1);
+    if (chunk < Math.floor(((share + 1) * words[CHUNKS]) / shares)) return chunk;
+  }
+}
 
 /** Runs chunks of the current launch until none is left, unless `entryOf` lacks its kernel. Returns a trap's error. */
 export function claimChunks(words: Int32Array, thread: number, entryOf: (id: number) => Entry | undefined): unknown {
@@ -50,7 +65,7 @@ export function claimChunks(words: Int32Array, thread: number, entryOf: (id: num
     if (Atomics.compareExchange(words, TICKET, ticket, ticket - 1) !== ticket) continue;
     try {
       const scratch = words[SCRATCH] + thread * words[SCRATCH_STRIDE];
-      runChunk(entry, words[CHUNKS] - left, words[CHUNKS], words[POINTS], scratch);
+      runChunk(entry, takeChunk(words, thread), words[CHUNKS], words[POINTS], scratch);
     } catch (error) {
       trap = error;
       Atomics.store(words, TRAPPED, 1);
@@ -107,6 +122,7 @@ export function leadLaunch(
   words[SCRATCH_STRIDE] = stride;
   words[MEMORY_SIZE] = memory.buffer.byteLength / 1024;
   words[UNFINISHED] = chunks;
+  for (let share = 0; share < words[SHARES]; share++) words[TAKEN + share] = 0;
   // The ticket's count is 0 between launches, so this also moves to the next epoch.
   Atomics.add(words, TICKET, MAX_CHUNKS + 1 + chunks);
   ring(words);

@@ -19,6 +19,8 @@ export const SCRATCH = 19;
 export const SCRATCH_STRIDE = 20;
 /** The size of memory, in KiB. */
 export const MEMORY_SIZE = 21;
+/** How many shares a launch's chunks are dealt into: one for each thread, up to `MAX_SHARES`. */
+export const SHARES = 22;
 
 /** Changes whenever workers have something new to look at. They watch it, and then sleep on it. */
 export const BELL = 32;
@@ -31,6 +33,10 @@ export const MAIL = 34;
 export const WORKING = 64;
 /** The most threads of a device. */
 export const MAX_THREADS = 256;
+
+/** The first of a word for each share, which counts the attempts to take a chunk from it. */
+export const TAKEN = 320;
+export const MAX_SHARES = 128;
 
 /** The most chunks of a launch, which is also the mask of their count in the ticket. */
 export const MAX_CHUNKS = 1023;

@@ -46,7 +46,7 @@ class Fuser implements Demands {
   }
 
   isProduct(node: UOp): boolean {
-    return this.survey.isProduct(node);
+    return this.survey.isProduct(node) || this.survey.decoding.terms.has(node);
   }
 
   resultsOf(node: UOp): readonly UOp[] {

@@ -1,6 +1,7 @@
 // Decides whether a node is computed inside the kernels that use it, or stored.
 import type { Target } from "@weft/codegen";
 import { matrixConfiguration } from "@weft/codegen/internal";
+import { linearForm, type Term } from "@weft/symbolic/internal";
 import type { UOp } from "@weft/uop";
 import { isView, sizeNode } from "@weft/uop/internal";
 import { estimateElements } from "../sizes.js";
@@ -30,7 +31,7 @@ export class Policy {
 
   /** Whether every group that uses the node should compute it for itself. */
   inlinesEverywhere(node: UOp, uses: Uses): boolean {
-    if (uses.size > 1) {
+    if (uses.size > 1 && !this.survey.decoding.decoders.has(node)) {
       const { cost, follows } = this.survey.of(node);
       if (follows || cost > CHEAP || uses.size > MAX_USES) return false;
     }
@@ -58,11 +59,13 @@ export class Policy {
   }
 
   #fits(node: UOp, group: Group, uses: readonly Use[], extraOutputs: number): boolean {
+    const { decoders, blockedSums } = this.survey.decoding;
     const added = new Set(
-      node.src.flatMap((source) => this.survey.of(source).bases).filter((base) => !group.frontier.has(base)),
+      (blockedSums.get(node) ?? node.src).flatMap((source) => this.survey.of(source).bases).filter((base) => !group.frontier.has(base)),
     );
     const buffers = group.writes.length + extraOutputs + group.frontier.size - 1 + added.size;
     if (buffers > this.target.maxBuffers || uses.length > MAX_USES) return false;
+    if (decoders.has(node)) return true;
     if (group.cost + ownCost(node) * uses.length > MAX_KERNEL_COST) return false;
     if (group.waste + ownCost(node) * (uses.length - 1) > MAX_KERNEL_WASTE) return false;
     // Moved to a later kernel, the read could come after the scatter, which would then need a copy.
@@ -88,12 +91,24 @@ export class Policy {
     const isWhole = row.length === group.ranges.length;
     if (use.isGuarded || group.anchor === "ordered" || group.anchor === "contraction") return false;
     if (turnsOf(group.rangesAround(use)) > estimateElements(node.shape)) return false;
-    if (this.survey.of(node).follows === "contraction") return isWhole && !group.anchor && !group.isFolded(use);
+    if (this.survey.of(node).follows === "contraction") {
+      return isWhole && !group.anchor && !group.isFolded(use) && !use.coordinates.some(cutsUnevenly);
+    }
     if (isWhole) return true;
     if (this.target.writes === "own-element" || !group.canPutOutermost(row)) return false;
     const elements = Math.max(turnsOf(group.ranges), ...node.src.map(({ shape }) => estimateElements(shape)));
     return turnsOf(row) >= LEAST_ROWS || elements <= MAX_SERIAL_ELEMENTS;
   }
+}
+
+/** Whether a coordinate is a remainder that no split of a loop can make plain, and so would cost a contraction its lanes. */
+function cutsUnevenly({ op, src }: UOp): boolean {
+  if (op !== "FLOOR_MOD" || !src[1].is("CONST")) return false;
+  const divisor = Number(src[1].arg);
+  const { terms, constant } = linearForm(src[0]);
+  const isUneven = ({ atom, factor }: Term): boolean =>
+    atom.is("RANGE") && atom.src[0].is("CONST") && factor === 1 && Number(atom.src[0].arg) > divisor && (Number(atom.src[0].arg) % divisor !== 0 || constant !== 0);
+  return terms.some(isUneven);
 }
 
 /** Whether a use's loops visit every element of its node, and each just once. */

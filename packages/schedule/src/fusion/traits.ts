@@ -1,6 +1,7 @@
 // What fusion needs to know of each node from the graph beneath it.
 import type { UOp } from "@weft/uop";
-import { isView } from "@weft/uop/internal";
+import { isDot, isView } from "@weft/uop/internal";
+import { type Decoding, findDecoding } from "../decoding.js";
 import { estimateElements } from "../sizes.js";
 import { tapsOf } from "../views.js";
 
@@ -56,12 +57,14 @@ export const unreshaped = (node: UOp): UOp => (node.op === "RESHAPE" ? unreshape
 
 /** The traits of a graph's nodes. */
 export class Survey {
+  readonly decoding: Decoding;
   readonly #traits = new Map<UOp, Traits>();
   readonly #users = new Map<UOp, Set<UOp>>();
   readonly #products = new Set<UOp>();
 
   /** `nodes` has each node after its sources. */
   constructor(nodes: readonly UOp[]) {
+    this.decoding = findDecoding(nodes);
     for (const node of nodes) {
       for (const source of node.src) this.#users.set(source, (this.#users.get(source) ?? new Set()).add(node));
     }
@@ -87,11 +90,12 @@ export class Survey {
 
   /** Whether it is a matmul or a convolution: a sum of products that uses each element of both factors many times. */
   isContraction(node: UOp): boolean {
-    return node.op === "REDUCE" && this.isProduct(node.src[0]);
+    const { blockedSums, terms } = this.decoding;
+    return node.op === "REDUCE" && (blockedSums.has(node) || (this.isProduct(node.src[0]) && !terms.has(node)));
   }
 
   #looksLikeProduct(node: UOp): boolean {
-    if (node.op !== "MUL") return false;
+    if (node.op !== "MUL" && !isDot(node.op)) return false;
     // A block of a large tensor may be repeated, and still be smaller than that.
     const repeats = (factor: UOp): boolean => {
       const size = estimateElements(factor.shape);
@@ -100,7 +104,9 @@ export class Survey {
       return estimateElements(source.shape) < size && this.of(factor).bases.length > 0;
     };
     const users = [...(this.#users.get(node) ?? [])];
-    return node.src.every(repeats) && users.every((user) => user.is("REDUCE") && user.arg.reducer === "sum");
+    // A weight of packed integers has a planner of its own even for one row of activations.
+    const isPacked = isDot(node.op) && this.decoding.decoders.has(node.src[0]);
+    return (isPacked || node.src.every(repeats)) && users.every((user) => user.is("REDUCE") && user.arg.reducer === "sum");
   }
 
   #derive(node: UOp): Traits {
@@ -109,6 +115,8 @@ export class Survey {
     if (["INPUT", "OUTPUT", "SCAN", "SCATTER", "CONCAT"].includes(node.op)) {
       return { bases: [node], cost: 1, follows: undefined };
     }
+    // The sums inside a blocked sum go wherever it does.
+    if (isFold(node) && this.decoding.terms.has(node)) return { bases: [node], cost: 1, follows: undefined };
     if (isFold(node))
       return { bases: [node], cost: 1, follows: this.isContraction(node) ? "contraction" : "reduction" };
 

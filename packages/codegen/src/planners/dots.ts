@@ -1,0 +1,89 @@
+// Plans a product by a weight of packed integers: a sum of integer dot products, usually inside a float sum over blocks.
+// The lanes are rows of the weight. With few rows of activations each word is decoded in registers, and with many a
+// panel of the weight is decoded once, into local memory.
+declare const process: { env: Record<string, string | undefined> };
+import type { Range, UOp } from "@weft/uop";
+import { isDot } from "@weft/uop/internal";
+import { strideOf } from "../access.js";
+import { bodyOf, isSum } from "../kernel.js";
+import { type Axis, axisOf, type Draft, turnsOf } from "./draft.js";
+import type { Survey } from "./survey.js";
+
+/** A kernel that is one product by packed integers. */
+export interface DotProduct {
+  /** The integer fold, and the float one around it. */
+  readonly words: UOp<"FOLD">;
+  readonly blocks: UOp<"FOLD"> | undefined;
+  /** The weight's words, as they go into the dot product. */
+  readonly weight: UOp;
+  /** The output range along which the weight is dense. */
+  readonly lane: Range;
+  /** The output ranges on which the weight does not depend. */
+  readonly rows: readonly Range[];
+}
+
+/** The kernel's product by packed integers, if that is all that it folds. */
+export function findDotProduct({ root, folds, target }: Survey): DotProduct | undefined {
+  const [words, blocks] = folds;
+  const isNested = !blocks || blocks.bound.some((range) => words.dependsOn(range));
+  if (!words || folds.length > 2 || !isNested || !folds.every(isSum) || !isDot(bodyOf(words)[0].op)) return undefined;
+  const depth = folds.flatMap(({ bound }) => bound);
+  const isPlain = (range: Range): boolean => range.arg.kind === "serial" && words.dependsOn(range);
+  if (!root.bound.every(isPlain) || !depth.every((range) => axisOf(range).isConstant)) return undefined;
+  const [weight, activation] = bodyOf(words)[0].src;
+  const loads = weight.toposort().filter(({ op }) => op === "LOAD");
+  const lane = root.bound.findLast(
+    (range) =>
+      !activation.dependsOn(range) &&
+      axisOf(range).least >= (target.vectors?.lanes ?? 1) &&
+      loads.every(({ src }) => strideOf(src[1], range) === 1),
+  );
+  return lane && { words, blocks, weight, lane, rows: root.bound.filter((range) => !weight.dependsOn(range)) };
+}
+
+const GRID_POINTS = Number(process.env.GP ?? 64);
+// The longest integer fold that becomes straight code.
+export const MOST_UNROLLED_WORDS = 16;
+// A decoded panel pays for itself when this many tiles read it.
+const LEAST_REUSE = 3;
+
+/** The rows and vectors of the register tile. Each pair takes an accumulator, and each vector a register too. */
+function tileFor(rows: Axis | undefined, most: number, registers: number): { height: number; vectors: number } {
+  if (!rows) return { height: 1, vectors: Math.min(most, Number(process.env.V1 ?? 4)) };
+  const vectors = Math.min(most, Number(process.env.V ?? (registers >= 32 ? 4 : 2)));
+  const tallest = Number(process.env.R ?? Math.min(4, Math.floor((registers - 2 - vectors) / vectors)));
+  return { height: Math.ceil(rows.extent / Math.ceil(rows.extent / tallest)), vectors };
+}
+
+/** Plans a product by packed integers on a processor. */
+export function planDotProduct({ root, target }: Survey, draft: Draft, product: DotProduct): void {
+  const { words, blocks, weight, lane, rows } = product;
+  const { lanes = 1, registers = 14 } = target.vectors ?? {};
+  const tall = rows.map(axisOf).toSorted((a, b) => a.extent - b.extent);
+  const longest = tall.pop();
+  const { height, vectors } = tileFor(longest, Math.floor(axisOf(lane).least / lanes), registers);
+  const [panels, columns] = draft.splitForLanes(axisOf(lane), vectors * lanes);
+  const [rowTiles, unrolledRows] = longest ? draft.split(longest, height) : [];
+  const passes = rowTiles ? [...tall, rowTiles] : [];
+
+  const others = root.bound.filter((range) => range !== lane && !rows.includes(range)).map(axisOf);
+  const { grid, inside } = draft.distribute([...others, panels], GRID_POINTS, 1);
+  draft.reorder([...grid, ...inside, ...passes, ...(unrolledRows ? [unrolledRows] : []), columns]);
+
+  const inner = words.bound.map(axisOf);
+  const unroll = (axes: readonly Axis[]): void => {
+    if (turnsOf(axes) <= MOST_UNROLLED_WORDS) for (const axis of axes) draft.bind(axis, "unrolled");
+  };
+  const depth = [...(blocks?.bound ?? []), ...words.bound];
+  const fits = 4 * turnsOf(depth.map(axisOf)) * columns.extent <= target.maxLocalBytes;
+  const canStage = fits && depth.every((range) => weight.dependsOn(range));
+  if (canStage && turnsOf(passes) >= LEAST_REUSE && !process.env.NOSTAGE) {
+    const copies = draft.stage("panel", [...depth.map(axisOf), columns], "factor");
+    unroll(copies.slice(-1 - inner.length, -1));
+    draft.vectorize(copies[copies.length - 1], lanes);
+    if (process.env.U) draft.bind(draft.split(inner[0], Number(process.env.U))[1], "unrolled");
+  } else if (process.env.F && inner[0].extent > Number(process.env.F)) unroll([draft.split(inner[0], Number(process.env.F))[1]]);
+  else unroll(inner);
+  if (unrolledRows) draft.bind(unrolledRows, "unrolled");
+  draft.vectorize(columns, lanes);
+}
