@@ -7,6 +7,7 @@ import { strideOf } from "./access.js";
 import type { Target } from "./backend.js";
 import { decompose } from "./decompose/index.js";
 import { extentOf, flatIndex, type Kernel, substituteRanges } from "./kernel.js";
+import { findDotProduct } from "./planners/dots.js";
 import { axisOf, tripsOf } from "./planners/draft.js";
 import { planLoops } from "./planners/plan.js";
 import { surveyOf } from "./planners/survey.js";
@@ -31,12 +32,16 @@ const LEAST_LENGTH = 2 ** 13;
 const MOST_GROWTH = 1.5;
 // The share of a contraction's time that is worth a second copy of its weights.
 const LEAST_GAIN = 0.005;
+// A weight whose rows are no longer than this is read nearly in order by any tile.
+const NEAR_VECTORS = 4;
 
 const nameOf = ({ src: [memory] }: UOp): string => (memory?.is("BUFFER") ? memory.arg.name : "");
 
 /** The loads of constants for which a copy would be worth its memory. */
 function worthPacking(root: UOp, target: Target, lengths: ReadonlyMap<string, number>): UOp[] {
   const survey = surveyOf(root, target);
+  // A weight of packed integers comes in the order in which it is read.
+  if (findDotProduct(survey)) return [];
   const loads = survey.nodes.filter((node) => {
     const length = node.op === "LOAD" ? lengths.get(nameOf(node)) : undefined;
     const isFolded = node.ranges.some((each) => !root.bound.includes(each));
@@ -69,7 +74,7 @@ function isScattered(index: UOp, ranges: readonly Range[]): boolean {
     1,
   );
   const step = innermost ? Math.abs(strideOf(index, innermost)) : 0;
-  return (!!lane && strideOf(index, lane) !== 1) || (step >= FAR && step > tile);
+  return (!!lane && strideOf(index, lane) !== 1) || (step >= FAR && step > Math.max(tile, NEAR_VECTORS * (lane ? axisOf(lane).extent : 1)));
 }
 
 function packOf(node: UOp, ranges: readonly Range[], name: string): Pack {

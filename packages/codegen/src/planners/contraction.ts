@@ -46,10 +46,14 @@ export function planContraction(
   // The blocks of a nest are in the cache, however far apart their rows are.
   const isFar = (operand: Operand): boolean => !draft.isNested && stepOf(operand, innermost) >= FAR;
   const gainsFromPacking = isMasked || !isDenseAlong(wide, lane) || (turnsOf(rowTiles) >= LEAST_REUSE && isFar(wide));
+  const isPacked = wide.loads.some((each) => packed.includes(each));
+  const isDecoded = wide.decoding > 0;
+  // A factor is decoded once, in the copy, or else in registers by each tile.
+  const gainsFromDecoding = isDecoded && turnsOf(rowTiles) >= LEAST_REUSE;
+  const panelRanges = [lane, ...depthRanges];
   const packsWide =
-    gainsFromPacking &&
-    !packed.includes(wide.loads[0]) &&
-    canStage(wide, [lane, ...depthRanges]) &&
+    (gainsFromDecoding || (gainsFromPacking && !isPacked)) &&
+    (isDecoded ? panelRanges.every((range) => wide.value.dependsOn(range)) : canStage(wide, panelRanges)) &&
     bytesFor(columns.extent) <= target.maxLocalBytes;
 
   const panelBytes = (turnsOf(depth) * columns.extent * wide.value.dtype.bits) / 8;
@@ -68,7 +72,7 @@ export function planContraction(
   draft.reorder([...batch, blocks, ...grid, ...inside, ...inBlock, ...unrolledRows, columns]);
 
   if (packsWide) {
-    const copies = draft.stage("panel", [...inBlock, ...depth, columns]);
+    const copies = draft.stage("panel", [...inBlock, ...depth, columns], isDecoded ? "factor" : undefined);
     const [copiedBlock, copiedDepth] = [copies.slice(0, inBlock.length), copies.slice(inBlock.length, -1)];
     // The copy reads its source in the order in which that lies in memory.
     if (isDenseAlong(wide, lane)) draft.reorder([...copiedDepth, ...copiedBlock]);

@@ -1,7 +1,6 @@
 // Plans a product by a weight of packed integers: a sum of integer dot products, usually inside a float sum over blocks.
 // The lanes are rows of the weight. With few rows of activations each word is decoded in registers, and with many a
 // panel of the weight is decoded once, into local memory.
-declare const process: { env: Record<string, string | undefined> };
 import type { Range, UOp } from "@weft/uop";
 import { isDot } from "@weft/uop/internal";
 import { strideOf } from "../access.js";
@@ -41,17 +40,21 @@ export function findDotProduct({ root, folds, target }: Survey): DotProduct | un
   return lane && { words, blocks, weight, lane, rows: root.bound.filter((range) => !weight.dependsOn(range)) };
 }
 
-const GRID_POINTS = Number(process.env.GP ?? 64);
+const GRID_POINTS = 64;
 // The longest integer fold that becomes straight code.
-export const MOST_UNROLLED_WORDS = 16;
+const MOST_UNROLLED_WORDS = 16;
+// With fewer registers than this the target is Wasm, whose engines move all loads to the top of straight code and then
+// spill them. So there an iteration takes only a few words.
+const ENOUGH_REGISTERS = 16;
+const FEW_WORDS = 4;
 // A decoded panel pays for itself when this many tiles read it.
 const LEAST_REUSE = 3;
 
 /** The rows and vectors of the register tile. Each pair takes an accumulator, and each vector a register too. */
 function tileFor(rows: Axis | undefined, most: number, registers: number): { height: number; vectors: number } {
-  if (!rows) return { height: 1, vectors: Math.min(most, Number(process.env.V1 ?? 4)) };
-  const vectors = Math.min(most, Number(process.env.V ?? (registers >= 32 ? 4 : 2)));
-  const tallest = Number(process.env.R ?? Math.min(4, Math.floor((registers - 2 - vectors) / vectors)));
+  if (!rows) return { height: 1, vectors: Math.min(most, registers < ENOUGH_REGISTERS ? 2 : 4) };
+  const vectors = Math.min(most, registers >= 32 ? 4 : 2);
+  const tallest = Math.min(4, Math.floor((registers - 2 - vectors) / vectors));
   return { height: Math.ceil(rows.extent / Math.ceil(rows.extent / tallest)), vectors };
 }
 
@@ -77,13 +80,14 @@ export function planDotProduct({ root, target }: Survey, draft: Draft, product: 
   const depth = [...(blocks?.bound ?? []), ...words.bound];
   const fits = 4 * turnsOf(depth.map(axisOf)) * columns.extent <= target.maxLocalBytes;
   const canStage = fits && depth.every((range) => weight.dependsOn(range));
-  if (canStage && turnsOf(passes) >= LEAST_REUSE && !process.env.NOSTAGE) {
+  if (canStage && turnsOf(passes) >= LEAST_REUSE) {
     const copies = draft.stage("panel", [...depth.map(axisOf), columns], "factor");
     unroll(copies.slice(-1 - inner.length, -1));
     draft.vectorize(copies[copies.length - 1], lanes);
-    if (process.env.U) draft.bind(draft.split(inner[0], Number(process.env.U))[1], "unrolled");
-  } else if (process.env.F && inner[0].extent > Number(process.env.F)) unroll([draft.split(inner[0], Number(process.env.F))[1]]);
-  else unroll(inner);
+  } else if (turnsOf(inner) > (registers < ENOUGH_REGISTERS ? FEW_WORDS : MOST_UNROLLED_WORDS)) {
+    const last = inner[inner.length - 1];
+    unroll([last.extent > FEW_WORDS ? draft.split(last, FEW_WORDS, "peel")[1] : last]);
+  } else unroll(inner);
   if (unrolledRows) draft.bind(unrolledRows, "unrolled");
   draft.vectorize(columns, lanes);
 }

@@ -1,6 +1,7 @@
 // Chooses the register tile of a contraction, by estimating the cycles that each candidate would take.
 import { linearForm } from "@weft/symbolic/internal";
 import type { Range, UOp } from "@weft/uop";
+import { isAlu } from "@weft/uop/internal";
 import { isAccess, strideOf } from "../access.js";
 import { bodyOf, isSum } from "../kernel.js";
 import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
@@ -19,6 +20,8 @@ const FEW_ROWS = 32;
 export interface Operand {
   readonly value: UOp;
   readonly loads: readonly UOp[];
+  /** The instructions that make an element of it from its loads. */
+  readonly decoding: number;
   /** The output ranges that it depends on and the other factor does not. */
   readonly own: readonly Range[];
 }
@@ -42,6 +45,9 @@ export interface Tile {
   readonly cycles: number;
 }
 
+const isDecodingStep = ({ op, dtype, src }: UOp): boolean =>
+  isAlu(op) && op !== "BITCAST" && dtype.kind !== "index" && src[0].dtype.kind !== "index" && dtype.kind !== "bool";
+
 /** The kernel's contraction, if its only fold is one. */
 export function findContraction({ root, folds }: Survey): Contraction | undefined {
   const [fold] = folds;
@@ -55,6 +61,7 @@ export function findContraction({ root, folds }: Survey): Contraction | undefine
   const [a, b] = term.src.map((value, i) => ({
     value,
     loads: value.toposort().filter(({ op }) => op === "LOAD"),
+    decoding: value.toposort().filter(isDecodingStep).length,
     own: tileable.filter((range) => !term.src[1 - i].dependsOn(range)),
   }));
   return a.own.length > 0 && b.own.length > 0 ? { fold, operands: [a, b] } : undefined;
@@ -142,7 +149,7 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
           // A turn is bound by its instructions, or else by the latency of an addition.
           // Rows whose distance varies cannot share one address.
           const addresses = [...rows].some(([range, size]) => size > 1 && hasVariableStep(tall, range)) ? height : 0;
-          const instructions = 2 * vectors * height + vectors + height + addresses + 4;
+          const instructions = 2 * vectors * height + vectors + height * (1 + tall.decoding) + addresses + 4;
           // Rows that lie apart, on a walk that does too, each take a new cache line at every turn.
           const isApart = walksFar && [...rows].some(([range, size]) => size > 1 && stepOf(tall, range) >= FAR);
           const turn = Math.max(4, (instructions + (isApart ? 2 * height : 0)) / 5);

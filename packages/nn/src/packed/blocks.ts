@@ -91,10 +91,12 @@ export async function packBlocks(
   const step = Math.max(1, Math.floor(CHUNK_BYTES / tileBytes));
   if (tiles <= step) return chunk(0, tiles);
   let part = await chunk(0, step);
+  // A tile here may be several of the packed matrix's own.
+  const split = tensorsOf(part)[0].shape[0] / step;
   const wholes: Tensor[] = [];
   try {
     for (const { shape, dtype } of tensorsOf(part)) {
-      const whole = shape.with(0, tiles);
+      const whole = shape.with(0, tiles * split);
       assertFits(
         name,
         device,
@@ -106,7 +108,7 @@ export async function packBlocks(
     for (let first = 0; first < tiles; first += step) {
       const count = Math.min(step, tiles - first);
       if (first > 0) part = await chunk(first, count);
-      const index = arange(first, first + count, { dtype: "int32", device });
+      const index = arange(first * split, (first + count) * split, { dtype: "int32", device });
       for (const [i, tensor] of tensorsOf(part).entries()) {
         wholes[i].indexCopy_(0, index, tensor);
         tensor.dispose();

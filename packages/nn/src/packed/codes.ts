@@ -13,7 +13,7 @@ export const RUN = 32;
 export const inEachByte = (value: number): number => Math.imul(value, 0x01010101);
 
 /** The word with a value in each half. */
-const inEachHalf = (value: number): number => Math.imul(value, 0x00010001);
+export const inEachHalf = (value: number): number => Math.imul(value, 0x00010001);
 
 /** `0, step, 2 * step` and so on, with `trailing` dimensions of size 1 after them. */
 export function steps({ device }: Tensor, count: number, step: number, trailing: number): Tensor {
@@ -91,12 +91,12 @@ interface Codes {
 }
 
 /** One plane's words, each shifted down to each of its fields, as `[tiles, blocks, groups, words, tileRows]`. */
-function shiftedPlane({ codes, groupSize }: Codes, { start, width }: Plane): Tensor {
+function shiftedPlane({ codes, groupSize }: Codes, { start, width }: Plane, staysInPlace = false): Tensor {
   const [tiles, blocks, , , tileRows] = codes.size();
   return codes
     .narrow(3, start, width)
     .unsqueeze(4)
-    .bitwiseRightShift(steps(codes, 8 / width, width, 1))
+    .bitwiseRightShift(steps(codes, 8 / width, staysInPlace ? 0 : width, 1))
     .reshape([tiles, blocks, -1, groupSize / 4, tileRows]);
 }
 
@@ -110,15 +110,23 @@ export function inBytes(packed: Codes): Tensor {
   return packed.table.length > 0 ? lookUp(codes, packed.table) : codes;
 }
 
-/** The same with each word as two words of int16: its even bytes, and then its odd ones. */
+/** How far up their fields `inHalves` leaves every second pair of words. Only nibbles gain, by a shift in every four. */
+export const slackOf = ({ bits, table }: Codes): number => (bits === 4 && table.length === 0 ? 4 : 0);
+
+/** For each word that `inHalves` gives a group, as `[words, 1]`: `low` for the first two, `high` for the next, and so on. */
+export const byPlace = ({ codes, groupSize }: Codes, low: number, high: number): Tensor =>
+  steps(codes, 2, high - low, 1)
+    .add(low)
+    .expand([groupSize / 8, 2, 2])
+    .reshape([-1, 1]);
+
+/** The codes with each word of bytes as two words of int16: its even bytes, and then its odd ones. */
 export function inHalves(packed: Codes): Tensor {
   const [plane, ...others] = planesOf(packed.bits);
   // With a single plane, one mask takes a code out and also clears the byte above it.
   const isPlain = others.length === 0 && packed.table.length === 0;
-  const words = isPlain ? shiftedPlane(packed, plane) : inBytes(packed);
-  return words
-    .unsqueeze(4)
-    .bitwiseRightShift(steps(words, 2, 8, 1))
-    .bitwiseAnd(inEachHalf(isPlain ? 2 ** plane.width - 1 : 255))
-    .flatten(3, 4);
+  const words = isPlain ? shiftedPlane(packed, plane, slackOf(packed) > 0) : inBytes(packed);
+  const mask = inEachHalf(isPlain ? 2 ** plane.width - 1 : 255);
+  const masks = slackOf(packed) > 0 ? byPlace(packed, mask, mask << slackOf(packed)) : mask;
+  return words.unsqueeze(4).bitwiseRightShift(steps(words, 2, 8, 1)).flatten(3, 4).bitwiseAnd(masks);
 }

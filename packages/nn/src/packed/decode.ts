@@ -30,8 +30,10 @@ function decodeCodes(packed: PackedCodes): Tensor {
 }
 
 /** The values in float32, as `[tiles, columns, tileRows]`. */
-export const decode = (packed: Packed): Tensor =>
-  "values" in packed ? packed.values.to("float32") : decodeCodes(packed);
+export function decode(packed: Packed): Tensor {
+  if ("codes" in packed) return decodeCodes(packed);
+  return (packed.taint ? packed.values.bitcast("float16") : packed.values).to("float32");
+}
 
 /** The values in float32, as `[rows, columns]`, with the rows that fill the last tile. */
 export const decodeRows = (packed: Packed): Tensor => decode(packed).transpose(1, 2).flatten(0, 1);

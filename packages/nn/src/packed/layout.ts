@@ -1,8 +1,10 @@
 // How a packed matrix lies in memory. Its rows go in tiles, and each of its tensors has the tile's row as its last
 // dimension, so that a vector's lanes are rows and a product needs no sum across lanes.
+import { dtypes } from "@weft/dtype";
 import { DTypeError, ShapeError, type SizeLike, type Tensor } from "@weft/tensor";
 import { assertKind, bordered, show, sizeCeilDiv, sizeMul, sizeSub, wholeNumber } from "@weft/tensor/extend";
 import { packCodes, RUN } from "./codes.js";
+import { taintOf, widensSlowly } from "./halves.js";
 
 /**
  * A matrix as whole numbers and their scales. An element is `scale * (code - zero) + offset`.
@@ -29,6 +31,8 @@ export interface Quantized {
 /** Floats, as `[tiles, columns, tileRows]`. */
 export interface PackedFloats {
   readonly values: Tensor;
+  /** Set if the values are the bits of float16s, as int16. It is what `taintOf` gives, as `[tiles, tileRows]`. */
+  readonly taint?: Tensor;
 }
 
 /** A `Quantized` whose codes are as `packCodes` gives them, and whose other tensors are `[tiles, blocks, n, tileRows]`. */
@@ -39,14 +43,20 @@ export interface PackedCodes extends Required<Quantized> {
 /** What a packed matrix holds. */
 export type Packed = PackedFloats | PackedCodes;
 
-/** The rows of a tile: as many vectors as one pass over a row of activations should serve. */
+/** The rows of a tile of floats, which are whole tiles of codes too: as many as one pass over the activations serves. */
 export function tileRowsOn({ renderer: { target } }: Tensor["device"]): number {
-  return target.workgroups ? 64 : Number((globalThis as any).process.env.L ?? 4) * (target.vectors?.lanes ?? 1);
+  return target.workgroups ? 64 : 4 * (target.vectors?.lanes ?? 1);
+}
+
+/** Decoding takes registers, so where they are few a pass serves half as many rows. */
+function rowsOfCodesOn(device: Tensor["device"]): number {
+  const { registers = 0 } = device.renderer.target.vectors ?? {};
+  return tileRowsOn(device) / (registers < 16 ? 2 : 1);
 }
 
 /** The same with each tensor changed, in the order of `tensorsOf`. */
 export function mapTensors(packed: Packed, change: (tensor: Tensor) => Tensor): Packed {
-  if ("values" in packed) return { values: change(packed.values) };
+  if ("values" in packed) return { values: change(packed.values), ...(packed.taint && { taint: change(packed.taint) }) };
   const { codes, zero, scale, offset } = packed;
   return {
     ...packed,
@@ -59,7 +69,7 @@ export function mapTensors(packed: Packed, change: (tensor: Tensor) => Tensor): 
 
 /** The tensors that it holds. */
 export function tensorsOf(packed: Packed): Tensor[] {
-  if ("values" in packed) return [packed.values];
+  if ("values" in packed) return packed.taint ? [packed.values, packed.taint] : [packed.values];
   const { codes, zero, scale, offset } = packed;
   return [codes, ...(typeof zero === "number" ? [] : [zero]), ...scale, ...offset];
 }
@@ -71,8 +81,7 @@ export function withTensors(packed: Packed, tensors: readonly Tensor[]): Packed 
 }
 
 /** `[rows, ...]` as `[tiles, ..., tileRows]`. Zeros fill the last tile. */
-function inTiles(x: Tensor): Tensor {
-  const tileRows = tileRowsOn(x.device);
+function inTiles(x: Tensor, tileRows: number): Tensor {
   const [rows, ...rest] = x.size();
   const tiles = sizeCeilDiv(rows, tileRows);
   const none: SizeLike[] = x.size().map(() => 0);
@@ -112,17 +121,20 @@ function checkedGroupSize(name: string, { codes, bits, table, zero = 0, scale, o
 export function pack(name: string, matrix: Tensor | Quantized): Packed {
   if (!("codes" in matrix)) {
     if (matrix.dtype.kind !== "float") throw new DTypeError(`${name}: the matrix must be float, but is a ${matrix}`);
-    return { values: inTiles(matrix.flatten(1)) };
+    const values = inTiles(matrix.flatten(1), tileRowsOn(matrix.device));
+    const isSlow = matrix.dtype === dtypes.float16 && widensSlowly(matrix.device);
+    return isSlow ? { values: values.bitcast("int16"), taint: taintOf(values, 1) } : { values };
   }
   const groupSize = checkedGroupSize(name, matrix);
   const { codes, bits, table = [], zero = 0, scale, offset = [] } = matrix;
+  const tiled = (x: Tensor): Tensor => inTiles(x, rowsOfCodesOn(codes.device));
   return {
-    codes: packCodes(inTiles(codes), bits, groupSize),
+    codes: packCodes(tiled(codes), bits, groupSize),
     bits,
     table: [...table],
     groupSize,
-    zero: typeof zero === "number" ? zero : inTiles(zero),
-    scale: scale.map(inTiles),
-    offset: offset.map(inTiles),
+    zero: typeof zero === "number" ? zero : tiled(zero),
+    scale: scale.map(tiled),
+    offset: offset.map(tiled),
   };
 }

@@ -83,7 +83,7 @@ export class PackedMatrix extends Module {
 
   /**
    * `x`, of shape `[..., columns]`, times the transpose. If the matrix is quantised, `x` is first rounded in groups of 16
-   * or 32, to 8 bits or to 16. Its gradient is that of the product with nothing rounded.
+   * or 32, to 8 bits or to 16. A row of float16 with an infinity in it may give NaN. The gradient is that of the product with nothing rounded.
    */
   forward(x: Tensor): Tensor {
     const name = "PackedMatrix";

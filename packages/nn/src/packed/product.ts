@@ -2,8 +2,9 @@
 // its own, so the product is a float sum over groups of an integer dot product.
 import { full, type Tensor } from "@weft/tensor";
 import { contract, packedDot } from "@weft/tensor/extend";
-import { inBytes, inEachByte, inHalves, joined, steps } from "./codes.js";
+import { byPlace, inBytes, inEachByte, inEachHalf, inHalves, joined, slackOf, steps } from "./codes.js";
 import { decode, productOf, zeroOf } from "./decode.js";
+import { widenedIfFinite, widensSlowly } from "./halves.js";
 import type { Packed, PackedCodes } from "./layout.js";
 
 type DotOp = Parameters<typeof packedDot>[0];
@@ -26,30 +27,34 @@ interface Rounded {
 // Below this the reciprocal of a scale would overflow.
 const LEAST_SIZE = 2 ** -100;
 
-/** Rounds `[rows, 1, blocks, groups, groupSize]` to the integers that a dot product takes. */
-function round(groups: Tensor, op: DotOp): Rounded {
+/** Rounds `[rows, 1, blocks, groups, groupSize]` to the integers that a dot product with some codes takes. */
+function round(groups: Tensor, op: DotOp, packed: PackedCodes): Rounded {
   const bits = op === "DOT_I16" ? 16 : 8;
-  const largest = 2 ** (bits - 1) - 1;
+  const slack = bits === 16 ? slackOf(packed) : 0;
   const outer = groups.size().slice(0, -1);
-  const scale = groups.abs().amax(-1, { keepdim: true }).maximum(LEAST_SIZE).div(largest);
+  // Sizes are in the order of their bits, with NaN last, and a maximum of integers takes one instruction.
+  const largest = groups.abs().bitcast("int32").amax(-1, { keepdim: true }).bitcast("float32").maximum(LEAST_SIZE);
+  const scale = largest.div((2 ** (bits - 1 - slack) - 1) * 2 ** slack);
   // Beside 1.5 * 2^23 floats are whole, so the sum rounds to an integer and has it in its low bits.
-  const fields = groups
-    .mul(scale.reciprocal())
+  const integers = groups
+    .mul(scale.reciprocal().mul(2 ** -slack))
     .add(1.5 * 2 ** 23)
     .bitcast("int32")
-    .bitwiseAnd(2 ** bits - 1)
     .reshape([...outer, 32 / bits, bits / 8, -1])
-    .transpose(-1, -2);
-  const words = joined(fields, steps(fields, 32 / bits, bits, 2), [4]).reshape([...outer, -1, 1]);
-  const ones = full([], bits === 8 ? inEachByte(1) : 0x00010001, { dtype: "int32", device: groups.device });
-  const sum = packedDot(op, ones, words, [4]).reshape([...outer, 1]);
-  return { words, scale, sum: sum.to("float32") };
+    .transpose(-1, -2)
+    .reshape([...outer, 32 / bits, -1, 1]);
+  // A code that lies high in its field meets an integer that lies low, so that every product is raised alike.
+  const raised = slack > 0 ? integers.mul(byPlace(packed, 2 ** slack, 1)) : integers;
+  const words = joined(raised.bitwiseAnd(2 ** bits - 1), steps(groups, 32 / bits, bits, 2), [4]).squeeze(4);
+  const one = bits === 8 ? inEachByte(1) : inEachHalf(1);
+  const ones = slack > 0 ? byPlace(packed, one, one << slack) : full([], one, { dtype: "int32", device: groups.device });
+  return { words, scale, sum: packedDot(op, ones, words, [4]).flatten(-2).to("float32") };
 }
 
 function timesCodes(x: Tensor, packed: PackedCodes): Tensor {
   const hasTable = packed.table.length > 0;
   const op = dotFor(x.device, hasTable ? 8 : packed.bits);
-  const { words, scale, sum } = round(x.reshape([x.size(0), 1, packed.codes.size(1), -1, packed.groupSize]), op);
+  const { words, scale, sum } = round(x.reshape([x.size(0), 1, packed.codes.size(1), -1, packed.groupSize]), op, packed);
 
   // A signed dot product takes whole bytes as 128 less.
   const isLowered = op === "DOT_I8" && (hasTable || packed.bits === 8);
@@ -67,5 +72,7 @@ function timesCodes(x: Tensor, packed: PackedCodes): Tensor {
 /** Float32 `[rows, columns]` times the matrix's transpose, as `[rows, tiles * tileRows]`. */
 export function product(x: Tensor, packed: Packed): Tensor {
   if ("codes" in packed) return timesCodes(x, packed).flatten(1);
-  return contract(x.reshape([x.size(0), 1, -1, 1]), decode(packed).unsqueeze(0), [2]).flatten(1);
+  const times = (values: Tensor): Tensor => contract(x.reshape([x.size(0), 1, -1, 1]), values.unsqueeze(0), [2]).flatten(1);
+  const { values, taint } = packed;
+  return taint && widensSlowly(x.device) ? times(widenedIfFinite(values)).add(taint.flatten()) : times(decode(packed));
 }
