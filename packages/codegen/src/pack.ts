@@ -74,7 +74,10 @@ function isScattered(index: UOp, ranges: readonly Range[]): boolean {
     1,
   );
   const step = innermost ? Math.abs(strideOf(index, innermost)) : 0;
-  return (!!lane && strideOf(index, lane) !== 1) || (step >= FAR && step > Math.max(tile, NEAR_VECTORS * (lane ? axisOf(lane).extent : 1)));
+  return (
+    (!!lane && strideOf(index, lane) !== 1) ||
+    (step >= FAR && step > Math.max(tile, NEAR_VECTORS * (lane ? axisOf(lane).extent : 1)))
+  );
 }
 
 function packOf(node: UOp, ranges: readonly Range[], name: string): Pack {

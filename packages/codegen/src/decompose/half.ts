@@ -87,7 +87,8 @@ const MOVES: readonly Op[] = ["BUFFER", "STAGE", "AFTER", "LOAD", "WHERE", "VECT
 export function storeAsBits(root: UOp, types: readonly DType[]): UOp {
   return mapGraph<UOp>(root, (node, src) => {
     const { op, dtype, arg, value } = node;
-    if (!types.includes(dtype.element)) return op === "BITCAST" && src[0].dtype === dtype ? src[0] : node.withSources(src);
+    if (!types.includes(dtype.element))
+      return op === "BITCAST" && src[0].dtype === dtype ? src[0] : node.withSources(src);
     const bits = dtype.kind === "pointer" ? pointerTo(dtypes.uint16) : vectorOf(dtypes.uint16, dtype.lanes);
     if (value !== undefined) return UOp.const(bits, aluFunction("BITCAST", bits, dtype)(value));
     if (op === "BITCAST") return src[0].bitcast(bits);

@@ -39,9 +39,11 @@ export function laneGain({ nodes, folds, target: { vectors } }: Survey, range: R
     if (isAccess(node)) {
       const stride = Math.abs(strideOf(node.src[1], range));
       const isWidened = node.op === "LOAD" && node.src.length === 2 && vectors.widens?.includes(node.dtype);
-      const isDense = strideOf(node.src[1], range) === 1 && (isWidened || vectors.dtypes.includes(node.src[0].dtype.element));
+      const isDense =
+        strideOf(node.src[1], range) === 1 && (isWidened || vectors.dtypes.includes(node.src[0].dtype.element));
       gain += tripsOf(node) * (isDense ? 2 - 2 * share : stride < CACHE_LINE ? -0.25 : -1);
-    } else if (hasVectorForm(vectors, node) || isWideningLoad(vectors, node) || node.op === "RESULT") gain += tripsOf(node) * (1 - share);
+    } else if (hasVectorForm(vectors, node) || isWideningLoad(vectors, node) || node.op === "RESULT")
+      gain += tripsOf(node) * (1 - share);
   }
   for (const fold of folds) {
     const isInLanes = fold.dependsOn(range) || fold.bound.includes(range);

@@ -128,5 +128,9 @@ export function inHalves(packed: Codes): Tensor {
   const words = isPlain ? shiftedPlane(packed, plane, slackOf(packed) > 0) : inBytes(packed);
   const mask = inEachHalf(isPlain ? 2 ** plane.width - 1 : 255);
   const masks = slackOf(packed) > 0 ? byPlace(packed, mask, mask << slackOf(packed)) : mask;
-  return words.unsqueeze(4).bitwiseRightShift(steps(words, 2, 8, 1)).flatten(3, 4).bitwiseAnd(masks);
+  return words
+    .unsqueeze(4)
+    .bitwiseRightShift(steps(words, 2, 8, 1))
+    .flatten(3, 4)
+    .bitwiseAnd(masks);
 }

@@ -56,7 +56,8 @@ function rowsOfCodesOn(device: Tensor["device"]): number {
 
 /** The same with each tensor changed, in the order of `tensorsOf`. */
 export function mapTensors(packed: Packed, change: (tensor: Tensor) => Tensor): Packed {
-  if ("values" in packed) return { values: change(packed.values), ...(packed.taint && { taint: change(packed.taint) }) };
+  if ("values" in packed)
+    return { values: change(packed.values), ...(packed.taint && { taint: change(packed.taint) }) };
   const { codes, zero, scale, offset } = packed;
   return {
     ...packed,

@@ -47,14 +47,19 @@ function round(groups: Tensor, op: DotOp, packed: PackedCodes): Rounded {
   const raised = slack > 0 ? integers.mul(byPlace(packed, 2 ** slack, 1)) : integers;
   const words = joined(raised.bitwiseAnd(2 ** bits - 1), steps(groups, 32 / bits, bits, 2), [4]).squeeze(4);
   const one = bits === 8 ? inEachByte(1) : inEachHalf(1);
-  const ones = slack > 0 ? byPlace(packed, one, one << slack) : full([], one, { dtype: "int32", device: groups.device });
+  const ones =
+    slack > 0 ? byPlace(packed, one, one << slack) : full([], one, { dtype: "int32", device: groups.device });
   return { words, scale, sum: packedDot(op, ones, words, [4]).flatten(-2).to("float32") };
 }
 
 function timesCodes(x: Tensor, packed: PackedCodes): Tensor {
   const hasTable = packed.table.length > 0;
   const op = dotFor(x.device, hasTable ? 8 : packed.bits);
-  const { words, scale, sum } = round(x.reshape([x.size(0), 1, packed.codes.size(1), -1, packed.groupSize]), op, packed);
+  const { words, scale, sum } = round(
+    x.reshape([x.size(0), 1, packed.codes.size(1), -1, packed.groupSize]),
+    op,
+    packed,
+  );
 
   // A signed dot product takes whole bytes as 128 less.
   const isLowered = op === "DOT_I8" && (hasTable || packed.bits === 8);
@@ -72,7 +77,8 @@ function timesCodes(x: Tensor, packed: PackedCodes): Tensor {
 /** Float32 `[rows, columns]` times the matrix's transpose, as `[rows, tiles * tileRows]`. */
 export function product(x: Tensor, packed: Packed): Tensor {
   if ("codes" in packed) return timesCodes(x, packed).flatten(1);
-  const times = (values: Tensor): Tensor => contract(x.reshape([x.size(0), 1, -1, 1]), values.unsqueeze(0), [2]).flatten(1);
+  const times = (values: Tensor): Tensor =>
+    contract(x.reshape([x.size(0), 1, -1, 1]), values.unsqueeze(0), [2]).flatten(1);
   const { values, taint } = packed;
   return taint && widensSlowly(x.device) ? times(widenedIfFinite(values)).add(taint.flatten()) : times(decode(packed));
 }

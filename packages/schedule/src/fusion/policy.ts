@@ -61,7 +61,9 @@ export class Policy {
   #fits(node: UOp, group: Group, uses: readonly Use[], extraOutputs: number): boolean {
     const { decoders, blockedSums } = this.survey.decoding;
     const added = new Set(
-      (blockedSums.get(node) ?? node.src).flatMap((source) => this.survey.of(source).bases).filter((base) => !group.frontier.has(base)),
+      (blockedSums.get(node) ?? node.src)
+        .flatMap((source) => this.survey.of(source).bases)
+        .filter((base) => !group.frontier.has(base)),
     );
     const buffers = group.writes.length + extraOutputs + group.frontier.size - 1 + added.size;
     if (buffers > this.target.maxBuffers || uses.length > MAX_USES) return false;
@@ -107,7 +109,11 @@ function cutsUnevenly({ op, src }: UOp): boolean {
   const divisor = Number(src[1].arg);
   const { terms, constant } = linearForm(src[0]);
   const isUneven = ({ atom, factor }: Term): boolean =>
-    atom.is("RANGE") && atom.src[0].is("CONST") && factor === 1 && Number(atom.src[0].arg) > divisor && (Number(atom.src[0].arg) % divisor !== 0 || constant !== 0);
+    atom.is("RANGE") &&
+    atom.src[0].is("CONST") &&
+    factor === 1 &&
+    Number(atom.src[0].arg) > divisor &&
+    (Number(atom.src[0].arg) % divisor !== 0 || constant !== 0);
   return terms.some(isUneven);
 }
 

@@ -106,7 +106,9 @@ export class Survey {
     const users = [...(this.#users.get(node) ?? [])];
     // A weight of packed integers has a planner of its own even for one row of activations.
     const isPacked = isDot(node.op) && this.decoding.decoders.has(node.src[0]);
-    return (isPacked || node.src.every(repeats)) && users.every((user) => user.is("REDUCE") && user.arg.reducer === "sum");
+    return (
+      (isPacked || node.src.every(repeats)) && users.every((user) => user.is("REDUCE") && user.arg.reducer === "sum")
+    );
   }
 
   #derive(node: UOp): Traits {
