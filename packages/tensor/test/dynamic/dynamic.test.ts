@@ -26,6 +26,7 @@ import {
 } from "@weft/tensor";
 import { guardedRelation, guardedSize, sizeMin } from "@weft/tensor/extend";
 import { describe, expect, test, vi } from "vitest";
+import { effort } from "../../../../tools/repo/src/effort.mjs";
 import { failing } from "../support/failing.js";
 import { checkDynamicProgram } from "./random-programs.js";
 
@@ -473,10 +474,14 @@ describe("state and gradients", () => {
   });
 });
 
-test("random programs give what they give without jit", async () => {
-  const [device, plain] = [await wasm({ threads: 1 }), await wasm({ threads: 1 })];
-  const runs = Number(process.env.WEFT_RUNS ?? 4);
-  let agreed = 0;
-  for (let seed = 1; seed <= runs; seed++) agreed += await checkDynamicProgram(seed, device, plain);
-  expect(agreed).toBeGreaterThan(2 * runs);
-});
+test(
+  "random programs give what they give without jit",
+  async () => {
+    const [device, plain] = [await wasm({ threads: 1 }), await wasm({ threads: 1 })];
+    const runs = Number(process.env.WEFT_RUNS ?? effort(3, 500));
+    let agreed = 0;
+    for (let seed = 1; seed <= runs; seed++) agreed += await checkDynamicProgram(seed, device, plain);
+    expect(agreed).toBeGreaterThan(2 * runs);
+  },
+  effort(120_000, 1_800_000),
+);

@@ -131,7 +131,7 @@ export function describeDynamicCases(makeDevice, namespaces, { gpu = false, isSa
         args.every(isRecorded) &&
         Object.keys(testCase.options).length === 0 &&
         `${args[0].shape}` === `${testCase.outputs[0].shape}`;
-      const kind = isPlain ? args.length : op;
+      const kind = isPlain || id.endsWith("/broadcast") ? args.length : op;
       if (!isSample || !seen.has(kind))
         test(id, () => sweep(testCase, namespaces, device, isSample ? RESIZES.slice(0, 2) : RESIZES));
       seen.add(kind);
