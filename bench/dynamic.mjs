@@ -1,12 +1,13 @@
 // What a variable size costs: one function under `dynamic`, by turns with the same function compiled for each size.
 // It needs no peers, so it imports the built packages where they lie.
+import { setTimeout } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { dim, jit, stats, tensor } from "../packages/tensor/dist/index.js";
 import { N, rows } from "./dynamic/list.mjs";
 import { otherLoad } from "./lib/machine.mjs";
 import { median } from "./lib/util.mjs";
 
-const WARM_UP_MS = 40;
+const WARM_UP_MS = 25;
 const TURN_MS = 2;
 const LEAST_TURNS = 5;
 // Of the largest element. The two may add in different orders.
@@ -72,7 +73,11 @@ async function check(label, calls) {
 }
 
 async function compare(calls) {
-  for (const call of calls) await time(call, WARM_UP_MS);
+  // The engine optimises a kernel in the background, once it has run for a while.
+  for (const call of [...calls, ...calls]) {
+    await time(call, WARM_UP_MS);
+    await setTimeout(WARM_UP_MS / 2);
+  }
   const turns = [];
   for (const start = performance.now(); turns.length < LEAST_TURNS || performance.now() - start < options.ms; ) {
     turns.push([await time(calls[0], TURN_MS), await time(calls[1], TURN_MS)]);
@@ -94,6 +99,8 @@ for (const key of options.only.split(",")) {
   for (const n of options.sizes?.split(",").map(Number) ?? row.sizes ?? [1, 7, 128, 500]) {
     const calls = [dynamicAt(n), prepare(row, newDevice())(n)];
     await check(`${key} at ${n}`, calls);
+    // At first the engine is still busy with the compiler's own code.
+    if (ratios.length === 0) for (const call of calls) await time(call, 20 * WARM_UP_MS);
     const { ratio, ms } = await compare(calls);
     kernels ??= stats(device).kernelsCompiled;
     if (stats(device).kernelsCompiled > kernels) throw new Error(`${key}: the size ${n} compiled more kernels`);

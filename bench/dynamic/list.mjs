@@ -72,6 +72,12 @@ export const rows = {
   },
   gelu: { args: [[512, N]], fn: (x) => F.gelu(x) },
   transpose: { args: [[N, 512]], fn: (x) => x.transpose(0, 1).add(1) },
+  depthwise_image: {
+    args: [[1, 32, N, N]],
+    weights: [[32, 1, 3, 3]],
+    fn: (x, w) => F.maxPool2d(F.conv2d(x, w, undefined, { padding: 1, groups: 32 }).relu(), 2),
+    sizes: [7, 14, 32, 75],
+  },
   conv_batch: { args: [[N, 3, 16, 16]], weights: filters, fn: convolutions, sizes: [1, 3, 8, 32] },
   conv_image: { args: [[1, 3, N, N]], weights: filters, fn: convolutions, sizes: [7, 14, 32, 75] },
 };

@@ -26,7 +26,7 @@ const devices = [
   [
     "the reference device with Wasm's target",
     reference({ renderer: wasmRenderer() }),
-    [...everyTransform, "split shift", "stage"],
+    [...everyTransform, "split shift", "split shift-or-peel", "stage"],
   ],
   [
     "a target with four buffers, no lanes, and writes only to its own element",

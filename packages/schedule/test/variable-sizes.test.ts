@@ -46,6 +46,8 @@ test.each([
     1,
     [split("i0", 3, "peel"), stage("i0t"), split("copy_i0t", 4, "shift"), unroll("copy_i0ti")],
   ],
+  ["one tile to shift or none", [2, 9], 1, [split("i0", 9, "shift-or-peel"), unroll("i0i")]],
+  ["never a tile to shift", [2, 9], 1, [split("i0", 16, "shift-or-peel"), unroll("i0i")]],
   ["never a whole tile", [2, 9], 1, [split("i0", 16, "peel"), unroll("i0i")]],
   ["never a tail", [2, 4096], 4, [split("i0", 4, "peel"), unroll("i0i")]],
 ])("a loop that turns out empty touches no memory: %s", async (_, [min, max], multiple, transforms) => {

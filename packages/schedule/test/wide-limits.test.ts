@@ -8,6 +8,7 @@ import { wgslRenderer } from "@weft/codegen/wgsl";
 import { schedule } from "@weft/schedule";
 import { bindVariables, UOp } from "@weft/uop";
 import { describe, expect, test, vi } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
 import { checkRuns } from "./support/check.ts";
 import { convolve, expand, graphOf, input, matmul, permute, reduce, reshape } from "./support/graph.ts";
 import { planAsJit } from "./support/jit-plan.ts";
@@ -20,9 +21,9 @@ const centred = (x, axis) => x.sub(expand(reduce(x, "max", [axis]), x.shape));
 const costly = (x) => [1, 2, 3, 4, 5, 6].reduce((y, step) => y.mul(x).add(step).minimum(7).maximum(-7), x);
 const shareOfTotal = (x, axis) => x.mul(expand(reduce(x, "sum", [axis]), x.shape));
 
-const linear = () => matmul(input("x", [n, 18]), transposed(input("w", [24, 18])));
-const graphs = {
-  "rows of a product": linear,
+const linear = (n) => matmul(input("x", [n, 18]), transposed(input("w", [24, 18])));
+const graphsFor = (n) => ({
+  "rows of a product": () => linear(n),
   "columns of a product": () => matmul(input("w", [9, 17]), input("x", [17, n])),
   "the depth of a product": () => matmul(transposed(input("g", [n, 17])), input("x", [n, 20])),
   "both sides of a product": () => matmul(input("q", [n, 9]), transposed(input("k", [n, 9]))),
@@ -33,7 +34,7 @@ const graphs = {
   "a vector": () => costly(input("x", [n])),
   "a transpose": () => transposed(input("x", [n, 33])).add(1),
   "the width of an image": () => convolve(input("x", [1, 2, 3, n]), input("w", [8, 2, 3, 3]), { padding: 1 }),
-};
+});
 
 function bindingsAt({ inputs }, size) {
   const dataFor = (node, seed) => {
@@ -49,15 +50,31 @@ describe.each([
   ["a processor", processor, planAsJit, [1, 2, 3, 4, 7, 17, 35]],
   ["workgroups", reference({ renderer: wgslRenderer() }), schedule, [1, 7]],
 ])("on %s, one plan is right at every size of", (_, device, planFor, sizes) => {
-  test.each(Object.entries(graphs))("%s", async (_, build) => {
+  test.each(Object.entries(graphsFor(n)))("%s", async (_, build) => {
     const graph = graphOf(build());
     const run = compile(graph, device, undefined, planFor(graph, device.renderer.target));
     await checkRuns({ graph, runs: sizes.map((size) => bindingsAt(graph, size)) }, run);
   });
 });
 
+// A limit that is just one tile lets the simplifier drop much of what keeps a short tile in bounds.
+test.each(effort([8], [2, 3, 4, 5, 8, 12, 16, 17, 64, 2 ** 20]))(
+  "one plan is right up to a limit of %i",
+  async (max) => {
+    for (const build of Object.values(graphsFor(UOp.variable("n", 1, max)))) {
+      const graph = graphOf(build());
+      const runs = [1, Math.min(max - 1, 21), Math.min(max, 40)].map((size) => bindingsAt(graph, size));
+      await checkRuns(
+        { graph, runs },
+        compile(graph, processor, undefined, planAsJit(graph, processor.renderer.target)),
+      );
+    }
+  },
+  60_000,
+);
+
 test("weights are packed for a variable number of rows, and one row does not pay for a whole tile", async () => {
-  const graph = graphOf(linear());
+  const graph = graphOf(linear(n));
   const plan = planAsJit(graph, processor.renderer.target);
   expect(plan.steps.map(({ kernel }) => kernel.name.split("_")[0])).toEqual(["pack", "matmul"]);
 

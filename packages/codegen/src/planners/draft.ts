@@ -1,7 +1,7 @@
 // A list of transforms being written, and what a planner needs to know of the ranges that they make.
 import type { Range, UOp } from "@weft/uop";
 import { extentBounds, extentDivisor, extentOf, typicalSize } from "../kernel.js";
-import { splitNames } from "../transforms/split.js";
+import { peels, splitNames } from "../transforms/split.js";
 import { stagedName } from "../transforms/stage.js";
 import type { Bind, Stage, Tail, Transform } from "../transforms/transform.js";
 
@@ -98,13 +98,24 @@ export class Draft {
       : { name: outer, extent, least, most, isConstant: false, divisor: divides ? axis.divisor / factor : 1 };
     const tile = chosen === "trim" && !divides ? partialAxis(inner, 1, factor) : constantAxis(inner, factor);
     const left = axis.isConstant ? constantAxis(rest, axis.extent % factor) : partialAxis(rest, 0, factor - 1);
-    return [tiles, tile, chosen === "peel" && !divides ? left : undefined];
+    return [tiles, tile, peels(chosen) && !divides ? left : undefined];
   }
 
   /**
-   * Puts an axis of any length in lanes, `vectors` vectors at a time. What is left over goes a vector at a time, the
-   * last under a mask. The ranges inside the axis can no longer be moved out of it. Gives the axis that counts tiles.
+   * Puts an axis of a loop in lanes, `vectors` vectors at a time, however short it turns out: then a vector at a time,
+   * or an element. The ranges inside the axis can no longer be moved out of it.
    */
+  fitIntoLanes(axis: Axis, lanes: number, vectors: number): void {
+    if (!this.mayRepeat) {
+      this.peelIntoLanes(axis, lanes, vectors);
+      return;
+    }
+    const [, tile, rest] = this.split(axis, lanes * vectors, "shift-or-peel");
+    this.vectorize(tile, lanes);
+    if (rest && vectors > 1 && lanes > 1) this.fitIntoLanes(rest, lanes, 1);
+  }
+
+  /** The same where no turn may repeat, so that the last vector is masked. Gives the axis that counts tiles. */
   peelIntoLanes(axis: Axis, lanes: number, vectors: number): Axis {
     const [tiles, tile, rest] = this.split(axis, lanes * vectors, "peel");
     this.vectorize(tile, lanes);

@@ -24,6 +24,8 @@ const STAGED_BLOCK = [72, 512];
 /** How many vectors a turn should take of a long chain of arithmetic, so that its steps need not wait for each other. */
 export function vectorsInFlight(survey: Survey, range: Range): number {
   const size = bodySize(survey, range);
+  // Where the last tile shifts, finding each tile's start is much of a short body.
+  if (size <= SHORT_BODY && mayBeShort(axisOf(range), CACHE_LINE)) return 2;
   const isWorthCompiling = Math.max(...survey.nodes.map(tripsOf)) >= LARGE && axisOf(range).extent >= 64;
   return size > SHORT_BODY && isWorthCompiling ? Math.max(1, Math.min(3, Math.floor(96 / size))) : 1;
 }
@@ -121,9 +123,11 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
     if (crossing) tile.push(run);
   } else if (lane) {
     // A row that may be shorter than a vector is best peeled, if other rows can fill the grid in its place.
-    const peels = axisOf(lane).least < width && lane === root.bound.at(-1) && (!isShared(lane) || shared.length > 1);
-    const [rest, inner] = peels ? draft.split(axisOf(lane), width, "peel") : draft.splitForLanes(axisOf(lane), width);
-    if (peels) shared = shared.filter((range) => range !== lane);
+    const isPeeled = axisOf(lane).least < width && lane === root.bound.at(-1) && (!isShared(lane) || shared.length > 1);
+    const [rest, inner] = isPeeled
+      ? draft.split(axisOf(lane), width, "peel")
+      : draft.splitForLanes(axisOf(lane), width);
+    if (isPeeled) shared = shared.filter((range) => range !== lane);
     outer.set(lane, rest);
     // A few short axes inside the lanes are unrolled, which keeps their memory together.
     const after = root.bound.slice(root.bound.indexOf(lane) + 1);
@@ -148,5 +152,5 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
     return range === lane && run && !crossing ? [...own, run] : own;
   });
   draft.reorder([...grid, ...placed, ...tile]);
-  if (run) draft.peelIntoLanes(run, lanes, width / lanes);
+  if (run) draft.fitIntoLanes(run, lanes, width / lanes);
 }

@@ -46,13 +46,27 @@ export function planSerialFold(survey: Survey, draft: Draft, fold: UOp<"FOLD">):
   } else blockSum(draft, fold, axes, 256);
 }
 
+/** Puts a fold's axis in lanes, where any of its tails may turn out to be needed. Gives the axis that counts tiles. */
+function alongVariableAxis(draft: Draft, axis: Axis, lanes: number, vectors: number, isCostly: boolean): Axis {
+  // One masked vector is quicker than a few scalars only if each takes many steps.
+  if (isCostly && axis.divisor % lanes !== 0) return draft.peelIntoLanes(axis, lanes, vectors);
+  const [whole, lane] = draft.split(axis, lanes, "peel");
+  draft.bind(lane, "lane");
+  if (vectors < 2) return whole;
+  // With the lanes outermost, the tiles and the vectors that are left over meet before the lanes do, and those only once.
+  draft.splitReduction([lane]);
+  const [tiles, tile] = draft.split(whole, vectors, "peel");
+  draft.bind(tile, "unrolled");
+  return tiles;
+}
+
 function planAlong(survey: Survey, draft: Draft, fold: UOp<"FOLD">, lane: Range, vectors: number): void {
   const lanes = survey.target.vectors?.lanes ?? 1;
   const others = fold.bound.filter((range) => range !== lane).map(axisOf);
   draft.reorder([...others, axisOf(lane)]);
-  // One masked vector is quicker than a few scalars only if each takes many steps.
-  if (!axisOf(lane).isConstant && bodySize(survey, lane) > SHORT_BODY) {
-    blockSum(draft, fold, [...others, draft.peelIntoLanes(axisOf(lane), lanes, vectors)], 256);
+  if (!axisOf(lane).isConstant) {
+    const isCostly = bodySize(survey, lane) > SHORT_BODY;
+    blockSum(draft, fold, [...others, alongVariableAxis(draft, axisOf(lane), lanes, vectors, isCostly)], 256);
     return;
   }
   const [outer, inner, rest] = draft.split(axisOf(lane), lanes * vectors, "peel");
@@ -76,7 +90,7 @@ function keepTerm(survey: Survey, draft: Draft, lanes: number): UOp | undefined 
     const [copy] = draft.stage("terms", [axis, axisOf(again)], "term");
     const staged = draft.transforms.reduce(applyTransform, root);
     const vectors = vectorsInFlight(survey, own);
-    if (mayBeShort(copy, lanes * vectors)) draft.peelIntoLanes(copy, lanes, vectors);
+    if (mayBeShort(copy, lanes * vectors)) draft.fitIntoLanes(copy, lanes, vectors);
     else draft.vectorize(draft.split(copy, lanes * vectors)[1], lanes);
     return staged;
   }
@@ -115,7 +129,7 @@ export function planReduction(survey: Survey, draft: Draft, isStaged = false): v
   const isLongRow = first && axisOf(first).extent >= 256 && bodySize(survey, first) <= SHORT_BODY;
   const rows =
     isLongRow && !isAcross && folds.length === 1 && mostCopies >= VECTORS && root.bound.every(isFolded)
-      ? rowRanges(survey).findLast((range) => axisOf(range).extent >= 16)
+      ? rowRanges(survey).findLast((range) => axisOf(range).extent >= 16 && !first.dependsOn(range))
       : undefined;
   folds.forEach((fold, i) => {
     const { range } = along[i];

@@ -55,7 +55,12 @@ export function readTransforms(data: unknown): Transform[] {
       case "split": {
         const factor = Number.isInteger(fields.factor) ? Number(fields.factor) : 0;
         if (factor < 1 || factor > MOST_FACTOR) refuse("factor");
-        return { kind, range: name("range"), factor, tail: oneOf("tail", "mask", "shift", "peel", "trim") };
+        return {
+          kind,
+          range: name("range"),
+          factor,
+          tail: oneOf("tail", "mask", "shift", "peel", "trim", "shift-or-peel"),
+        };
       }
       case "bind":
         return {

@@ -28,7 +28,11 @@ function objection(transform: Transform, { root, nodes, binder, range }: Site): 
       if (Number(extent.value) % factor === 0) return false;
       if (tail === "peel") return extent.op === "CONST" && extentBounds(range).max < factor && "is too short to peel";
       const mayRepeat = binder.op !== "FOLD" && !nodes.some((node) => node.is("RANGE") && node.arg.kind === "ordered");
-      return tail === "shift" && !mayRepeat && "cannot shift, since none of its turns may repeat";
+      return (
+        (tail === "shift" || tail === "shift-or-peel") &&
+        !mayRepeat &&
+        "cannot shift, since none of its turns may repeat"
+      );
     }
     case "bind": {
       const { to } = transform;

@@ -1,15 +1,18 @@
 import { isNonNegative, linearForm } from "@weft/symbolic/internal";
 import { load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
-import { addSizes, combine, identities, multiplySizes } from "@weft/uop/internal";
+import { addSizes, combine, identities, multiplySizes, sizeNode } from "@weft/uop/internal";
 import { extentBounds, extentDivisor, extentOf, mapBinders, rebind, substituteRanges } from "../kernel.js";
-import type { Split } from "./transform.js";
+import type { Split, Tail } from "./transform.js";
 
-/** The names of the ranges that a split makes. Only peeling makes the last. */
+/** The names of the ranges that a split makes. Only one that `peels` makes the last. */
 export const splitNames = (name: string): [outer: string, inner: string, tail: string] => [
   `${name}o`,
   `${name}i`,
   `${name}t`,
 ];
+
+/** Whether a split makes a range for its tail. */
+export const peels = (tail: Tail): boolean => tail === "peel" || tail === "shift-or-peel";
 
 const quotient = (size: Size, by: number): Size =>
   typeof size === "number" ? Math.floor(size / by) : size.floorDiv(by);
@@ -35,9 +38,18 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split): UOp[] 
     return [[...ranges, ...after], rest];
   };
   const rebuild = ([ranges, body]: [UOp[], UOp[]]): UOp[] => rebind(binder, [...before, ...ranges], body);
+  const inSequence = (parts: readonly [UOp[], UOp[]][]): UOp[] => {
+    const loops = parts.map(([ranges, body]) =>
+      loop(
+        ranges.filter((node) => node.is("RANGE")),
+        body,
+      ),
+    );
+    return rebind(binder, before, loops);
+  };
 
   // A peeled tail keeps its name for later transforms, even if it turns out always to be empty.
-  const divides = extentDivisor(whole) % factor === 0 && (typeof extent === "number" || tail !== "peel");
+  const divides = extentDivisor(whole) % factor === 0 && (typeof extent === "number" || !peels(tail));
   const tiles = quotient(tail === "peel" ? extent : addSizes(extent, factor - 1), factor);
   const [outer, inner] = [range(outerName, tiles), range(innerName, factor)];
   const start = outer.mul(factor);
@@ -68,13 +80,16 @@ function splitBinder(binder: UOp, whole: Range, { factor, tail }: Split): UOp[] 
       const rest = range(tailName, addSizes(extent, multiplySizes(tiles, -factor)));
       const parts = [nest([outer, inner], start.add(inner)), nest([rest], rest.add(multiplySizes(tiles, factor)))];
       if (binder.is("FOLD")) return combine(binder.arg.reducers, rebuild(parts[0]), rebuild(parts[1]));
-      const loops = parts.map(([ranges, body]) =>
-        loop(
-          ranges.filter((node) => node.is("RANGE")),
-          body,
-        ),
-      );
-      return rebind(binder, before, loops);
+      return inSequence(parts);
+    }
+    case "shift-or-peel": {
+      const [length] = whole.src;
+      const isShort = length.lt(factor);
+      const shifted = range(outerName, isShort.where(0, sizeNode(tiles)));
+      // The select keeps the start from being simplified to 0, which would hoist a lone tile out of its empty loop.
+      const first = shifted.mul(factor).minimum(isShort.where(factor, length.sub(factor).maximum(0)));
+      const rest = range(tailName, isShort.where(length.minimum(factor - 1), 0));
+      return inSequence([nest([shifted, inner], first.add(inner)), nest([rest], rest)]);
     }
   }
 }

@@ -10,9 +10,9 @@ import { pickers } from "./staged-values.js";
 /**
  * What to do with the last tile when the factor does not divide the extent: `mask` its surplus turns, `shift` it
  * inward so that it repeats some turns, `peel` it into a loop of its own, or `trim` it, which makes the inner range's
- * extent depend on the outer range.
+ * extent depend on the outer range. `shift-or-peel` peels it only if there is no whole tile to shift it into.
  */
-export type Tail = "mask" | "shift" | "peel" | "trim";
+export type Tail = "mask" | "shift" | "peel" | "trim" | "shift-or-peel";
 
 /** Splits a range in two, with `factor` turns in the inner one. `splitNames` names the new ranges. */
 export interface Split {

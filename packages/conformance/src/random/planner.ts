@@ -36,7 +36,12 @@ export const randomPlanner =
       const range = pick(bound).arg.name;
       const some = shuffle(bound.map(({ arg }) => arg.name));
       const factor = pick([2, 3, 4, 4, 5, target.vectors?.lanes ?? 4]);
-      const split: Transform = { kind: "split", range, factor, tail: pick(["mask", "shift", "peel", "trim"] as const) };
+      const split: Transform = {
+        kind: "split",
+        range,
+        factor,
+        tail: pick(["mask", "shift", "peel", "trim", "shift-or-peel"] as const),
+      };
       const splitAndBind = (to: "lane" | "unrolled"): void => {
         if (copies > MOST_COPIES || !attempt(split)) return;
         if (attempt({ kind: "bind", range: `${range}i`, to })) copies *= factor;
