@@ -39,7 +39,7 @@ async function* primedModels(bytes, feeds, device) {
       const shape = feed.shape.map((size) => (size === changed ? 2 * size : size));
       return [name, feed.shape.includes(changed) ? ones(shape, { dtype: feed.dtype, device }) : feed];
     });
-    // The model notes the sizes even of a run that it refuses.
+    // Some sizes cannot change alone, and then the case runs with fixed ones.
     await model.run(Object.fromEntries(doubled)).catch(() => {});
     yield model;
   }

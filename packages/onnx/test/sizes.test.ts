@@ -129,6 +129,44 @@ const families = {
     },
     traces: 1,
   },
+  "grouped attention, as ONNX Runtime's model builder writes it": {
+    bytes: modelOf(
+      "x past mask",
+      [
+        ...sizeOf("mask", 1, "length"),
+        node("Cast", "length", "total", { to: 6 }),
+        node("ReduceSum", "mask [1]", "counts", { keepdims: 0 }),
+        node("Cast", "counts", "ends", { to: 7 }),
+        node("Sub", "ends 1", "lasts"),
+        node("Cast", "lasts", "last", { to: 6 }),
+        node(
+          "com.microsoft.GroupQueryAttention",
+          ["x", "", "", "past", "past", "last", "total", "cos", "sin"],
+          "y k v",
+          {
+            num_heads: 2,
+            kv_num_heads: 1,
+            do_rotary: 1,
+          },
+        ),
+      ],
+      { cos: wave(40, 2), sin: wave(40, 2) },
+    ),
+    draw(between, least) {
+      const length = between(least, 30);
+      const mask = floats(Array(length + 1).fill(1), [1, length + 1]);
+      return { x: wave(1, 1, 16), past: wave(1, 1, length, 4), mask };
+    },
+    traces: 1,
+  },
+  "pools that pad, and round up": {
+    bytes: modelOf("x", [
+      node("AveragePool", "x", "means", { kernel_shape: [3], strides: [2], pads: [1, 0], ceil_mode: 1 }),
+      node("MaxPool", "means", "y", { kernel_shape: [2], strides: [3], auto_pad: "SAME_LOWER" }),
+    ]),
+    draw: (between, least) => ({ x: wave(1, 2, between(least, 30)) }),
+    traces: 1,
+  },
   "a U-Net, whose levels meet only at even sizes": {
     bytes: modelOf(
       "x",
@@ -281,6 +319,20 @@ test("the first size keeps its own trace, and no size is traced twice", async ()
     [3, 3, 4, 4, 3, 5].map((length) => ({ x: wave(length) })),
   );
   expect(runs.map(({ traces }) => traces)).toEqual([1, 0, 1, 0, 0, 0]);
+});
+
+test("a size that is refused leaves no mark", async () => {
+  const bytes = modelOf("x", [node("Conv", "x w", "y")], { w: wave(2, 3, 1) });
+  const sequence = [
+    [4, 5],
+    [3, 5],
+    [2, 6],
+    [3, 6],
+    [3, 7],
+  ].map((sizes) => ({ x: wave(1, ...sizes) }));
+  const runs = await expectRight(bytes, sequence);
+  expect(runs.map(({ got }) => got === "ShapeError")).toEqual([true, false, true, false, false]);
+  expect(runs[4].traces).toBe(0);
 });
 
 test("a size that comes to 1 within the graph still broadcasts", async () => {

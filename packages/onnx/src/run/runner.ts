@@ -138,10 +138,7 @@ export class Runner {
     return { position: frame.position, live, known };
   }
 
-  #generalFor(feeds: Feeds): General {
-    const found = this.#generals.find(({ pattern }) => fits(feeds, pattern));
-    if (found) return found;
-    const pattern = this.#sizing.patternFor(feeds);
+  #generalFor(pattern: Pattern): General {
     const axes = pattern.map(([, sizes]) => [null, sizes.map((size) => (typeof size === "number" ? null : size))]);
     const trace: Traced = (_settings, given) => {
       if (general.needsNumbers) throw new NeedsNumbers();
@@ -152,19 +149,17 @@ export class Runner {
       }
     };
     const general = { pattern, traced: trustedJit(trace, { dynamic: [null, axes] }), needsNumbers: false };
-    this.#generals = [...this.#generals, general].slice(-PATTERNS_KEPT);
     return general;
   }
 
   /**
-   * Replays a trace that holds for the call, after making one if need be. Whatever goes wrong with Dims, such as an
-   * operator that needs a number or a check on the sizes, the trace for the call's own sizes has the last word.
+   * Whatever goes wrong with Dims, such as an operator that needs a number or a check on the sizes, the trace for the
+   * call's own sizes has the last word.
    */
-  #replay(settings: string, feeds: Feeds): Progress {
+  #replayIn(general: General | undefined, settings: string, feeds: Feeds): Progress {
     // These are not called as methods, or jit would watch all that their holder leads to.
     const fixed = this.#fixed;
-    if (this.#sizing.note(feeds)) return fixed(settings, feeds);
-    const general = this.#generalFor(feeds);
+    if (!general) return fixed(settings, feeds);
     const { traced } = general;
     try {
       return traced(settings, feeds);
@@ -174,6 +169,19 @@ export class Runner {
       general.needsNumbers ||= error instanceof NeedsNumbers;
       return progress;
     }
+  }
+
+  /** Replays a trace that holds for the call, after making one if need be. Sizes that are refused are not remembered. */
+  #replay(settings: string, feeds: Feeds): Progress {
+    const sizing = this.#sizing;
+    const general = sizing.areFirst(feeds)
+      ? undefined
+      : (this.#generals.find(({ pattern }) => fits(feeds, pattern)) ?? this.#generalFor(sizing.patternFor(feeds)));
+    const progress = this.#replayIn(general, settings, feeds);
+    sizing.note(feeds);
+    if (general && !this.#generals.includes(general))
+      this.#generals = [...this.#generals, general].slice(-PATTERNS_KEPT);
+    return progress;
   }
 
   /** Runs the rest of the graph, from where a trace stopped. */

@@ -31,6 +31,14 @@ export function fits(feeds: Feeds, pattern: Pattern): boolean {
   );
 }
 
+/** A Dim that can be `size`. It has the file's name for it where that is a plain one, since errors and kernels show it. */
+function declare(label: number | string | null | undefined, size: number, others: readonly Dim[]): Dim {
+  const isPlain = typeof label === "string" && /^[a-z][a-z_]*$/i.test(label);
+  const name = isPlain && others.every((other) => String(other) !== label) ? label : `size${others.length}`;
+  if (size <= SMALL) return dim(name, { min: 2, max: SMALL });
+  return dim(name, { min: Math.floor(size / SPREAD), max: Math.min(size * SPREAD, GREATEST) });
+}
+
 /** What is known of one axis of one input. Sizes of 0 and 1 do not count: they are empty or broadcast, and stay fixed. */
 interface History {
   readonly first: number;
@@ -43,31 +51,33 @@ export class Sizing {
 
   constructor(private readonly declarations: ReadonlyMap<string, Declaration>) {}
 
-  /** Notes a call's sizes, and says whether each is the first that its axis had. Those get kernels of their own. */
-  note(feeds: Feeds): boolean {
-    let areFirst = true;
+  /** Whether each size of a call is the first that its axis has had. Such a call gets kernels of its own. */
+  areFirst(feeds: Feeds): boolean {
+    return feeds.every(([name, { shape }]) => shape.every((size, axis) => !this.#differs(name, axis, size)));
+  }
+
+  /** Notes the sizes of a call that the model has accepted. */
+  note(feeds: Feeds): void {
     for (const [name, { shape }] of feeds) {
       const histories = this.#histories.get(name) ?? [];
       this.#histories.set(name, histories);
       for (const [axis, size] of shape.entries()) {
         if (size < 2) continue;
         histories[axis] ??= { first: size, hasChanged: false };
-        if (size === histories[axis].first) continue;
-        histories[axis].hasChanged = true;
-        areFirst = false;
+        histories[axis].hasChanged ||= size !== histories[axis].first;
       }
     }
-    return areFirst;
   }
 
-  /** A pattern for a call that has been noted. Each size that has ever changed is a Dim, and equal ones are the same Dim. */
+  /** A pattern for a call. Each size that changes, now or ever, is a Dim, and equal ones are the same Dim. */
   patternFor(feeds: Feeds): Pattern {
     const dims = new Map<number, Dim>();
     return feeds.map(([name, { shape }]) => {
       const sizes = shape.map((size, axis) => {
-        if (size < 2 || !this.#histories.get(name)?.[axis].hasChanged) return size;
-        const found =
-          dims.get(size) ?? this.#declare(this.declarations.get(name)?.shape?.[axis], size, [...dims.values()]);
+        const changes = this.#differs(name, axis, size) || this.#histories.get(name)?.[axis]?.hasChanged;
+        if (size < 2 || !changes) return size;
+        const label = this.declarations.get(name)?.shape?.[axis];
+        const found = dims.get(size) ?? declare(label, size, [...dims.values()]);
         dims.set(size, found);
         return found;
       });
@@ -75,14 +85,7 @@ export class Sizing {
     });
   }
 
-  /** A Dim that can be `size`. It has the file's name where that is a plain one, since errors and kernels show it. */
-  #declare(label: number | string | null | undefined, size: number, others: readonly Dim[]): Dim {
-    const isFree =
-      typeof label === "string" && /^[a-z][a-z_]*$/i.test(label) && others.every((other) => `${other}` !== label);
-    const limits =
-      size <= SMALL
-        ? { min: 2, max: SMALL }
-        : { min: Math.floor(size / SPREAD), max: Math.min(size * SPREAD, GREATEST) };
-    return dim(isFree ? label : `size${others.length}`, limits);
+  #differs(name: string, axis: number, size: number): boolean {
+    return size > 1 && size !== (this.#histories.get(name)?.[axis]?.first ?? size);
   }
 }
