@@ -1,7 +1,9 @@
 // Folds with several accumulators, long enough for a workgroup to share them and for passes to split them.
 import { tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
-import { device } from "../support/device.ts";
+import { deviceForFile } from "../support/device.ts";
+
+const device = await deviceForFile();
 
 test("topk and argmax of long rows are stable, with NaN greatest", async () => {
   const row = Array.from({ length: 700 }, (_, i) => (i * 37) % 101);
