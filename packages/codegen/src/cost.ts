@@ -6,7 +6,7 @@ import { execAlu, type Range, UOp } from "@weft/uop";
 import { isAlu, mapGraph } from "@weft/uop/internal";
 import { isAccess } from "./access.js";
 import { geometryOf, valueOfSize } from "./geometry.js";
-import { bodyOf, type Kernel, type NestedLoop, substituteRanges } from "./kernel.js";
+import { bodyOf, type Kernel, type NestedLoop, substituteRanges, typicalIterations } from "./kernel.js";
 import type { Lowered } from "./linearize/linearize.js";
 import { combiningSteps } from "./planners/survey.js";
 import type { Statement } from "./program.js";
@@ -136,14 +136,16 @@ function flopsOfProgram(lowered: Lowered, variables: Variables): number {
   return grid.reduce((points, extent) => points * extent, threads) * total(program.body);
 }
 
-/** The operations of a nest, if its middle iterations are typical. */
+/** About how many operations a nest takes. */
 function flopsOfNest({ counter, count, body }: NestedLoop, variables: Variables): number {
-  const iterations = valueOfSize(count, variables);
-  const inside = { ...variables, [counter]: Math.floor(iterations / 2) };
   const anyMemory = (): Memory => ({ length: 0, dtype: { bits: 0 } });
-  const flopsOfPart = (part: UOp | NestedLoop): number =>
-    part instanceof UOp ? Number(costOfGraph(part, inside, anyMemory).flops) : flopsOfNest(part, inside);
-  return iterations * body.reduce((sum, part) => sum + flopsOfPart(part), 0);
+  const [early, late] = typicalIterations(count).map((iteration) => {
+    const inside = { ...variables, [counter]: valueOfSize(iteration, variables) };
+    const flopsOfPart = (part: UOp | NestedLoop): number =>
+      part instanceof UOp ? Number(costOfGraph(part, inside, anyMemory).flops) : flopsOfNest(part, inside);
+    return body.reduce((sum, part) => sum + flopsOfPart(part), 0);
+  });
+  return Math.round((valueOfSize(count, variables) * (early + late)) / 2);
 }
 
 /** The cost of one launch of a kernel whose loops are not planned yet, or that is ready-made. */

@@ -42,6 +42,12 @@ export function nestedKernel(name: string, nest: Nest): Kernel {
   return { name, root, nest };
 }
 
+/** Two iterations of a nest's loop whose mean work is typical. They mirror each other, so a triangle's counts as half. */
+export function typicalIterations(count: Size): UOp[] {
+  const early = sizeNode(count).floorDiv(4);
+  return [early, sizeNode(count).sub(early).sub(1)];
+}
+
 /** The roots of the kernels in a nest. */
 export const kernelsIn = ({ body }: NestedLoop): UOp[] =>
   body.flatMap((part) => (part instanceof UOp ? part : kernelsIn(part)));

@@ -3,10 +3,10 @@
 import { type DType, dtypes } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { type Size, UOp } from "@weft/uop";
-import { addSizes, mapGraph, multiplySizes, sizeNode } from "@weft/uop/internal";
+import { addSizes, mapGraph, sizeNode } from "@weft/uop/internal";
 import type { Target } from "./backend.js";
 import { mapExpressions, mapLeaves } from "./custom/statements.js";
-import { kernelsIn, type Nest, type NestedLoop } from "./kernel.js";
+import { kernelsIn, type Nest, type NestedLoop, typicalIterations } from "./kernel.js";
 import { indexTypeOf } from "./linearize/indices.js";
 import { type Lowered, linearize, named } from "./linearize/linearize.js";
 import type { Declaration, Expression, Program, Statement } from "./program.js";
@@ -66,15 +66,15 @@ class Joiner {
     return { program, grid: [count], locals: this.#locals.map(({ length }) => length), work };
   }
 
-  /** The statements of one iteration, and the work of all of them if the middle one is typical. */
+  /** The statements of one iteration, and about the work of all of them. */
   #body({ counter, count, body: parts }: NestedLoop): { body: Statement[]; work: Size } {
     this.#counters.add(counter);
     const joined = parts.map((part) => (part instanceof UOp ? this.#kernel(part) : this.#loop(part)));
     const each = joined.reduce((sum: Size, { work }) => addSizes(sum, work), 0);
-    const typical = mapLeaves(sizeNode(each), (leaf) =>
-      leaf.is("VARIABLE") && leaf.arg.name === counter ? sizeNode(count).floorDiv(2) : undefined,
-    );
-    return { body: joined.flatMap(({ body }) => body), work: multiplySizes(typical, count) };
+    const workAt = (iteration: UOp): UOp =>
+      mapLeaves(sizeNode(each), (leaf) => (leaf.is("VARIABLE") && leaf.arg.name === counter ? iteration : undefined));
+    const [early, late] = typicalIterations(count).map(workAt);
+    return { body: joined.flatMap(({ body }) => body), work: early.add(late).floorDiv(2).mul(count) };
   }
 
   #loop(loop: NestedLoop): { body: Statement[]; work: Size } {

@@ -133,6 +133,19 @@ test("a new length compiles nothing", async () => {
     expect(await compiledFor(...lengths)).toBe(0);
 });
 
+test("a causal attention does about half the work, and its gradient takes five products", async () => {
+  const inputs = operands([2, 1024, 16], { device: shared, requiresGrad: true });
+  await Promise.all(inputs.map((x) => x.realize()));
+  async function flopsOf(isCausal) {
+    const { kernels } = await profile(() => grad(F.scaledDotProductAttention(...inputs, { isCausal }).sum(), inputs));
+    return ["attention", "attention_backward"].map((name) => kernels.find((kernel) => kernel.name === name).flops);
+  }
+  const [whole, causal] = [await flopsOf(false), await flopsOf(true)];
+  const product = 2 * 2 * 1024 * 1024 * 16;
+  expect(whole.map((flops) => Math.floor(flops / product))).toEqual([2, 5]);
+  for (const [i, flops] of causal.entries()) expect(flops / whole[i]).toBeCloseTo(0.52, 1);
+});
+
 test("a new width gets kernels of its own, and not ones for any width", async () => {
   const device = await wasm({ threads: 1 });
   const compiled = [];
