@@ -143,7 +143,9 @@ export function planReduction(survey: Survey, draft: Draft, isStaged = false): v
 
   // Several vectors give a long fold independent accumulators, and make it use whole cache lines.
   const isLong = folds.some(({ bound }) => turnsOf(bound.map(axisOf)) > MAX_UNROLLED_TURNS);
-  const most = isLong ? Math.min(mostCopies, vectorsFor(survey, across.range, lanes)) : 1;
+  // A step of a nest runs so often that even a long body is worth repeating.
+  const wanted = draft.isNested ? VECTORS : vectorsFor(survey, across.range, lanes);
+  const most = isLong ? Math.min(mostCopies, wanted) : 1;
   const needed = Math.ceil(axisOf(across.range).extent / lanes);
   planPointwise(survey, draft, across.range, Math.min(most, Math.ceil(needed / Math.ceil(needed / most))));
 }

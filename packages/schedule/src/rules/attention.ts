@@ -26,7 +26,7 @@ const BLOCK = 64;
 // A strip of keys adds to the gradient of all the queries, which must take little time beside its products.
 const LEAST_KEYS = 64;
 // A causal strip computes half a square of scores that are hidden. With so many strips, that is a small share.
-const CAUSAL_STRIPS = 8;
+const CAUSAL_STRIPS = 16;
 
 // Where each step of an iteration is a launch, a block has about so many scores, and no fewer positions.
 const LAUNCHED_SCORES = 2 ** 22;
