@@ -1,7 +1,7 @@
 import type { Target } from "@weft/codegen";
 import { simplifierFor } from "@weft/codegen/internal";
 import { traceSection, traceStage, type UOp } from "@weft/uop";
-import { interned, interning } from "@weft/uop/internal";
+import { hashArg, interned, interning, sameArg } from "@weft/uop/internal";
 import { emit } from "./emit.js";
 import { type Fusion, fuse } from "./fusion/fuse.js";
 import { planMemory } from "./memory.js";
@@ -28,14 +28,26 @@ export function rewritten<Fn extends Graph>(graph: Fn, target: Target, constants
   return { ...graph, inputs, outputs: traceStage("tensor rules", outputs), spare: graph.spare?.map(interned) };
 }
 
+/** Schedules the bodies of loops, each once: the layers of a model have the same ones. */
+function bodyPlanner(target: Target): (body: Body) => Plan {
+  const known = new Map<number, { readonly body: Body; readonly plan: Plan }>();
+  return (body) => {
+    const hash = hashArg(body);
+    const found = known.get(hash);
+    if (found && sameArg(found.body, body)) return found.plan;
+    const plan = schedule(body, target);
+    known.set(hash, { body, plan });
+    return plan;
+  };
+}
+
 /** The plan of a graph that has been `rewritten` in this `interning` scope. */
 export function planKernels(graph: Body, target: Target, revise: Revise): Plan {
   const simplify = simplifierFor(target);
   const outputs = traceStage("prepare", prepare(graph.outputs, target));
   const { groups, outputOf } = revise(fuse(outputs, target, simplify, graph.parts), graph.inputs);
-  const steps = groups.flatMap(
-    (group) => group.steps?.(target, (body) => schedule(body, target)) ?? emit(group, outputs, target, simplify),
-  );
+  const planBody = bodyPlanner(target);
+  const steps = groups.flatMap((group) => group.steps?.(target, planBody) ?? emit(group, outputs, target, simplify));
   const kernels = steps.flatMap((step) => ("kernel" in step ? step.kernel.root : []));
   traceStage("fuse", kernels);
   const isGpu = !!target.workgroups || target.writes === "own-element";

@@ -74,31 +74,40 @@ const composite = UPat.op("COMPOSITE", { name: "node" });
 
 const isBlockable = ({ dtype, src }: UOp): boolean => dtype.bits >= 32 && !src.some(({ shape }) => isEmpty(shape));
 
-/** The rules that restate attention as loops. The nodes for the results of one attention all come to the same loop. */
+const loops = /* @__PURE__ */ new WeakMap<UOp, { readonly blocking: Blocking; readonly results: readonly UOp[] }>();
+
+/** One result of a composite, from a loop that is built once for all three. */
+function resultOf(node: UOp<"COMPOSITE">, result: number, blocking: Blocking, build: () => UOp[]): UOp {
+  // Equal nodes are one object during a rewrite.
+  const first = node.replace({ arg: { ...node.arg, result: 0 } });
+  const known = loops.get(first);
+  const results = known && JSON.stringify(known.blocking) === JSON.stringify(blocking) ? known.results : build();
+  loops.set(first, { blocking, results });
+  return results[result];
+}
+
+function inBlocks(node: UOp<"COMPOSITE">, blockingFor: BlockingFor): UOp | undefined {
+  const { arg, src } = node;
+  if (arg.kind !== "attention" || !isBlockable(node)) return undefined;
+  const attention = attentionOf(src, arg);
+  const blocking = blockingFor(attention, "query");
+  return blocking && resultOf(node, arg.result, blocking, () => attentionInBlocks(attention, blocking));
+}
+
+function gradientInBlocks(node: UOp<"COMPOSITE">, blockingFor: BlockingFor): UOp | undefined {
+  const { arg, src } = node;
+  if (arg.kind !== "attention-gradient" || !isBlockable(node)) return undefined;
+  const [grad, mean, peak, factor, ...operands] = src;
+  const attention = attentionOf(operands, arg);
+  const blocking = blockingFor(attention, "key");
+  const upstream = { grad, mean, peak, factor };
+  return blocking && resultOf(node, arg.result, blocking, () => gradientsInBlocks(attention, upstream, blocking));
+}
+
+const REGROUPS = { tolerance: 1e-4 };
+
+/** The rules that restate attention as loops. */
 export const attentionRules = (): Rule<BlockingFor>[] => [
-  rule(
-    "attention-in-blocks",
-    composite,
-    ({ node }, blockingFor: BlockingFor) => {
-      const { arg, src } = node;
-      if (arg.kind !== "attention" || !isBlockable(node)) return undefined;
-      const attention = attentionOf(src, arg);
-      const blocking = blockingFor(attention, "query");
-      return blocking && attentionInBlocks(attention, blocking)[arg.result];
-    },
-    { tolerance: 1e-4 },
-  ),
-  rule(
-    "attention-gradient-in-blocks",
-    composite,
-    ({ node }, blockingFor: BlockingFor) => {
-      const { arg, src } = node;
-      if (arg.kind !== "attention-gradient" || !isBlockable(node)) return undefined;
-      const [grad, mean, peak, factor, ...operands] = src;
-      const attention = attentionOf(operands, arg);
-      const blocking = blockingFor(attention, "key");
-      return blocking && gradientsInBlocks(attention, { grad, mean, peak, factor }, blocking)[arg.result];
-    },
-    { tolerance: 1e-4 },
-  ),
+  rule("attention-in-blocks", composite, ({ node }, by: BlockingFor) => inBlocks(node, by), REGROUPS),
+  rule("attention-gradient-in-blocks", composite, ({ node }, by: BlockingFor) => gradientInBlocks(node, by), REGROUPS),
 ];
