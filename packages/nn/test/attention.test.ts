@@ -137,7 +137,14 @@ test("a causal attention does about half the work, and its gradient takes five p
   const inputs = operands([2, 1024, 16], { device: shared, requiresGrad: true });
   await Promise.all(inputs.map((x) => x.realize()));
   async function flopsOf(isCausal) {
-    const { kernels } = await profile(() => grad(F.scaledDotProductAttention(...inputs, { isCausal }).square().sum(), inputs));
+    const { kernels } = await profile(() =>
+      grad(
+        F.scaledDotProductAttention(...inputs, { isCausal })
+          .square()
+          .sum(),
+        inputs,
+      ),
+    );
     return ["attention", "attention_backward"].map((name) => kernels.find((kernel) => kernel.name === name).flops);
   }
   const [whole, causal] = [await flopsOf(false), await flopsOf(true)];

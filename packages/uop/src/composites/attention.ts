@@ -43,7 +43,7 @@ export function causalMask(shape: Shape, lead: Size): UOp {
 
 /** The scores, from the products of queries and keys. The masks are laid out as those are. */
 export function scoresOf(products: UOp, { scale, hiddenScore }: Attention, mask?: UOp, isSeen?: UOp): UOp {
-  let scores = products.mul(scale);
+  let scores = scale.value === 1 ? products : products.mul(scale);
   if (mask?.dtype === dtypes.bool) scores = mask.where(scores, hiddenScore ?? -Infinity);
   else if (mask) scores = scores.add(mask.cast(scores.dtype));
   return isSeen ? isSeen.where(scores, -Infinity) : scores;
