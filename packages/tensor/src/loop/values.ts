@@ -77,18 +77,43 @@ function carriedReport({ sources: [, report] }: Value): Carried {
   return { input, first: zerosLike(report), next };
 }
 
-/** A condition that is false once anything has failed, since what follows from a failure might never end the loop. */
-function cautious({ input, first, next }: Carried, reports: readonly Value[], sources: readonly Value[]): Carried {
+// What follows from a failure might never end a loop, so its condition is false once anything has failed.
+
+/** A condition, unless one of the body's reports is set. */
+const unlessReported = (holds: Value, report: Value): Value =>
+  made({ op: "AND", arg: undefined }, [holds, made({ op: "NOT", arg: undefined }, [isSet(report)])]);
+
+/** A condition, unless one of the loop's sources has failed. */
+function unlessFailed(holds: Value, sources: readonly Value[]): Value {
   const suspects = sources.filter(({ isSuspect }) => isSuspect);
-  const nothing = derive(first.device, dtypes.int32, { op: "IOTA", arg: { size: 0 } }, []);
-  const verdict = (): Value => made({ op: "DEPEND", arg: undefined }, [nothing, ...suspects]);
-  const unless = (holds: Value, report: Value): Value =>
-    made({ op: "AND", arg: undefined }, [holds, made({ op: "NOT", arg: undefined }, [isSet(report)])]);
-  return {
-    input,
-    first: suspects.length > 0 ? made({ op: "FALLBACK", arg: undefined }, [first, zerosLike(first), verdict()]) : first,
-    next: reports.reduce(unless, next),
-  };
+  if (suspects.length === 0) return holds;
+  const nothing = derive(holds.device, dtypes.int32, { op: "IOTA", arg: { size: 0 } }, []);
+  const verdict = made({ op: "DEPEND", arg: undefined }, [nothing, ...suspects]);
+  const cautious = made({ op: "FALLBACK", arg: undefined }, [holds, zerosLike(holds), verdict]);
+  // A fallback hides a failure, and one of the condition itself must still fail the loop.
+  return made({ op: "AND", arg: undefined }, [holds, cautious]);
+}
+
+/** A bool that says whether a loop has a first iteration, unless it surely has. */
+function entryOf({ carries, slices, condition }: Loop, count: SizeLike | undefined): Value | undefined {
+  if (condition !== undefined) return carries[condition].first;
+  if (typeof count !== "object" || count.min > 0) return undefined;
+  return isSet(derive(slices[0].whole.device, dtypes.int32, { op: "SIZE", arg: count }, []));
+}
+
+/** Work that is the same in every iteration, as values before the loop. Its checks pass if the loop is never entered. */
+function hoisted(invariants: readonly Value[], captures: Inputs, entry: () => Value | undefined): Value[] {
+  const isOfBody = (value: Value): boolean => value.traced && !captures.has(value);
+  const inputs = new Map(captures);
+  for (const value of postorder(invariants, (each) => (isOfBody(each) ? each.sources : []))) {
+    if (!isOfBody(value) || !value.isLazy("CHECK")) continue;
+    const isEntered = entry();
+    if (!isEntered) break;
+    const [result, report] = splice(value.sources, inputs);
+    const gated = made({ op: "WHERE", arg: undefined }, [isEntered, report, zerosLike(report)], report.dtype);
+    inputs.set(value, made({ ...value.origin }, [result, gated]));
+  }
+  return splice(invariants, inputs);
 }
 
 /** A failure in any iteration fails the whole loop, so within the body nothing needs to know of one. */
@@ -120,8 +145,7 @@ function repeated(loop: Loop, count: SizeLike | undefined, rows: readonly Value[
   const carries = [...loop.carries, ...reports];
   if (condition !== undefined) {
     const failures = reports.filter((_, i) => !checks[i].origin.isLog).map(({ next }) => next);
-    const sources = [...loop.carries.map(({ first }) => first), ...captures.values()];
-    carries[condition] = cautious(carries[condition], failures, sources);
+    carries[condition] = { ...carries[condition], next: failures.reduce(unlessReported, carries[condition].next) };
   }
   const outputs = [...carries.map(({ next }) => next), ...rows];
   const used = new Set([...outputs, ...variant.flatMap(({ sources }) => sources)]);
@@ -131,8 +155,9 @@ function repeated(loop: Loop, count: SizeLike | undefined, rows: readonly Value[
   const sources = [
     ...carries.map(({ first }) => first),
     ...slices.map(({ whole }) => whole),
-    ...splice(captured, captures),
+    ...hoisted(captured, captures, () => entryOf(loop, count)),
   ];
+  if (condition !== undefined) sources[condition] = unlessFailed(sources[condition], sources);
   const arg = { body, carries: carries.length, slices: slices.length, isReversed, condition };
   const iterate = made({ op: "ITERATE", arg }, sources, dtypes.void);
   const resultOf = (from: Value, position: number): Value => {

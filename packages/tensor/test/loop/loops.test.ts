@@ -351,6 +351,43 @@ describe("whileLoop", () => {
     for (const f of [double, jit(double)]) await expect(f(failed).item()).rejects.toThrow(IndexError);
   });
 
+  test("does not start if work that is done before it fails, or its first condition", async () => {
+    const [table, index] = [tensor([0, 0]), ints([7])];
+    const inBody = (first) =>
+      whileLoop(
+        (x) => x.lt(5),
+        (x) => x.add(table.indexSelect(0, index)),
+        first,
+      );
+    const inCondition = (first) =>
+      whileLoop(
+        (i) => table.indexSelect(0, i).ge(0),
+        (i) => i.sub(1),
+        first,
+      );
+    for (const f of [inBody, jit(inBody)]) await expect(f(zeros([1])).item()).rejects.toThrow(IndexError);
+    for (const f of [inCondition, jit(inCondition)]) await expect(f(index).item()).rejects.toThrow(IndexError);
+  });
+
+  test("fails for nothing in a body that it never enters, as a scan of no rows does not", async () => {
+    const table = tensor([10, 20]);
+    const addLast = (total, n) => total.add(table.indexSelect(0, n.sub(1)));
+    const counted = (n) =>
+      whileLoop(
+        ([i]) => i.lt(n),
+        ([i, total]) => [i.add(1), addLast(total, n)],
+        [ints([0]), ones([1])],
+      )[1];
+    const scanned = jit((n, rows) => scan((total) => [addLast(total, n), null], ones([1]), zeros([rows]))[0], {
+      dynamic: [null, dim("rows", { min: 0, max: 9 })],
+    });
+    for (const f of [(n) => counted(n), jit((n) => counted(n)), scanned]) {
+      expect(await f(ints([2]), 2).item()).toBe(41);
+      expect(await f(ints([0]), 0).item()).toBe(1);
+      await expect(f(ints([3]), 3).item()).rejects.toThrow(IndexError);
+    }
+  });
+
   test("fails its results, and no others, if the device fails on the way", async () => {
     const base = await wasm({ threads: 1 });
     let runs = 0;
