@@ -9,6 +9,7 @@ import { type GradNode, isSpent, record } from "../autograd/tape.js";
 import { Cell, cellOf, wrap } from "../cell.js";
 import type { Differentiable } from "../jit/derivative.js";
 import { Value } from "../lazy/value.js";
+import { workingType } from "../ops/promotion.js";
 import type { Tensor } from "../tensor.js";
 import { addedTo, splitSum } from "./sums.js";
 import type { Capture } from "./trace.js";
@@ -120,7 +121,9 @@ function wayBack(
   const totals = loop.captures.map((capture) => {
     const addend = gradientOf(capture);
     if (!addend) return undefined;
-    const inside = inputLike(addend.value);
+    const { device, dtype, shape } = addend.value;
+    // In 16 bits a total would soon stop growing.
+    const inside = inputLike({ device, dtype: workingType(dtype), shape });
     const firstRow = rows.length;
     // What `splitSum` and `addedTo` make has no tape.
     const { later, rest } = isGradEnabled() ? { later: [], rest: undefined } : splitSum(addend.value, inputs, stacked);
@@ -130,7 +133,7 @@ function wayBack(
       ? wrap(rest.reduce((total, term) => addedTo(total, term, inputs), inside.value))
       : wrap(inside.value, inside.node).add(wrap(addend.value, addend.node));
     next.push(kept(sum, name));
-    return { later, firstRow, carry: carries.push({ inside, outside: zeros(addend) }) - 1 };
+    return { later, firstRow, carry: carries.push({ inside, outside: zeros(inside) }) - 1 };
   });
 
   const results = scanned({ name, isReversed: !loop.isReversed, carries, slices, captures: loop.captures, next, rows });
@@ -140,11 +143,12 @@ function wayBack(
   return [
     ...loop.carries.map((carry) => lasts[activeCarries.indexOf(carry)]),
     ...ofSlices.map((row) => row && wholes[rows.indexOf(row)]),
-    ...totals.map((total) => {
+    ...totals.map((total, i) => {
       if (!total) return undefined;
       const factors = wholes.slice(total.firstRow).map((tensor) => cellOf(tensor, name).value);
       const sums = total.later.map((term) => wrap(term.sum(factors.splice(0, term.factors.length))));
-      return [...(total.carry === undefined ? [] : [lasts[total.carry]]), ...sums].reduce((a, b) => a.add(b));
+      const terms = [...(total.carry === undefined ? [] : [lasts[total.carry]]), ...sums];
+      return terms.reduce((a, b) => a.add(b)).to(loop.captures[i].inside.value.dtype);
     }),
   ];
 }

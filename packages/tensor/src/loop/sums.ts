@@ -102,16 +102,21 @@ export function splitSum(
   return { later, rest };
 }
 
-/** `total + term`. A term that is scattered into zeros, as a lookup's gradient is, goes straight into the total. */
+/**
+ * `total + term`, in the total's dtype. A term that is scattered into zeros, as a lookup's gradient is, goes straight
+ * into the total.
+ */
 export function addedTo(total: Value, term: Value, inputs: ReadonlySet<Value>): Value {
   const beneath = beneathIn(inputs);
+  const widened = (value: Value): Value =>
+    value.dtype === total.dtype ? value : made({ op: "CAST", arg: undefined }, [value], total.dtype);
   const { base: scatter } = peeled(term, beneath, "RESHAPE");
   if (beneath(scatter, "SCATTER") && scatter.isLazy("SCATTER") && scatter.origin.arg.mode === "add") {
-    const [start, ...rest] = scatter.sources;
+    const [start, indices, updates] = scatter.sources;
     const { base: fill } = peeled(start, beneath, "RESHAPE", "EXPAND");
     if (fill.isLazy("CONST") && fill.origin.arg === 0) {
-      return inShape(made(scatter.origin, [inShape(total, scatter.sizes), ...rest]), total.sizes);
+      return inShape(made(scatter.origin, [inShape(total, scatter.sizes), indices, widened(updates)]), total.sizes);
     }
   }
-  return made({ op: "ADD", arg: undefined }, [total, term]);
+  return made({ op: "ADD", arg: undefined }, [total, widened(term)]);
 }

@@ -184,6 +184,15 @@ describe("scan", () => {
     expect(kernels.filter(({ name, launches }) => launches >= 3 && /200|100/.test(name))).toEqual([]);
   });
 
+  test.each([false, true])("sums a 16-bit gradient in float32, with createGraph %s", async (createGraph) => {
+    const [scale, table] = [[1], [50, 1]].map((shape) => ones(shape, { dtype: "bfloat16", requiresGrad: true }));
+    const body = (_, index) => [null, table.indexSelect(0, index).mul(scale).to("float32")];
+    const [, ys] = scan(body, null, zeros([1024, 1], { dtype: "int32" }));
+    const [ofScale, ofTable] = grad(ys.sum(), [scale, table], { createGraph });
+    expect([ofScale.dtype.name, ofTable.dtype.name]).toEqual(["bfloat16", "bfloat16"]);
+    expect(await read(ofScale, ofTable.slice([0, 2], 0))).toEqual([[1024], [1024, 0]]);
+  });
+
   test("packs a weight that is trained, anew for each step", async () => {
     const device = await wasm({ threads: 1 });
     const w = await ones([128, 128], { device }).realize();
