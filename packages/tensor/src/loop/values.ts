@@ -77,6 +77,12 @@ function carriedReport({ sources: [, report] }: Value): Carried {
   return { input, first: zerosLike(report), next };
 }
 
+/** A carry like a bool, which starts true and stays as it is. */
+function carriedTruth(like: Value): Carried {
+  const input = Value.placeholder(like);
+  return { input, first: made({ op: "NOT", arg: undefined }, [zerosLike(like)]), next: input };
+}
+
 // What follows from a failure might never end a loop, so its condition is false once anything has failed.
 
 /** A condition, unless one of the body's reports is set. */
@@ -116,15 +122,26 @@ function hoisted(invariants: readonly Value[], captures: Inputs, entry: () => Va
   return splice(invariants, inputs);
 }
 
-/** A failure in any iteration fails the whole loop, so within the body nothing needs to know of one. */
+/** Whether a value may be the fallback that `unlessFailed` made for a loop within a body. */
+const isInnerGuard = (value: Value): boolean =>
+  value.isLazy("FALLBACK") && value.dtype === dtypes.bool && value.sizes.length === 0;
+
+/** What such a guard is within its body, which has the reports of `checks` and knows whether all `wasSound` before. */
+function innerGuard({ sources: [holds, , verdict] }: Value, checks: readonly Value[], wasSound: Value): Value {
+  const earlier = new Set(postorder([verdict], (each) => (each.traced ? each.sources : [])));
+  const reports = checks.filter((check) => earlier.has(check)).map(({ sources }) => sources[1]);
+  return reports.reduce(unlessReported, made({ op: "AND", arg: undefined }, [holds, wasSound]));
+}
+
+/** A failure in any iteration fails the whole loop, so within the body only a loop needs to know of one. */
 const isAboutFailure = ({ origin }: Value): boolean =>
   origin?.op === "CHECK" || origin?.op === "DEPEND" || origin?.op === "FALLBACK" || origin?.op === "TRUST";
 
 /** The lines of a body, and the values that it captures. Those are its last inputs. */
-function writeBody(inputs: readonly Value[], outputs: readonly Value[]) {
-  const variant = new Set(variantValues(inputs, outputs));
+function writeBody(inputs: readonly Value[], outputs: readonly Value[], guards: ReadonlyMap<Value, Value>) {
+  const variant = new Set(variantValues(inputs, [...outputs, ...guards.values()]));
   const plain = (value: Value): Value =>
-    variant.has(value) && isAboutFailure(value) ? plain(value.sources[0]) : value;
+    guards.get(value) ?? (variant.has(value) && isAboutFailure(value) ? plain(value.sources[0]) : value);
   const needed = postorder(outputs.map(plain), (value) => (variant.has(value) ? value.sources.map(plain) : []));
   const captured = needed.filter((value) => !variant.has(value) && !inputs.includes(value));
   const values = [...inputs, ...captured, ...needed.filter((value) => variant.has(value))];
@@ -143,21 +160,28 @@ function repeated(loop: Loop, count: SizeLike | undefined, rows: readonly Value[
   const checks = variant.filter((value): value is Lazy<"CHECK"> => value.isLazy("CHECK"));
   const reports = checks.map(carriedReport);
   const carries = [...loop.carries, ...reports];
-  if (condition !== undefined) {
-    const failures = reports.filter((_, i) => !checks[i].origin.isLog).map(({ next }) => next);
-    carries[condition] = { ...carries[condition], next: failures.reduce(unlessReported, carries[condition].next) };
+  const inner = variant.filter(isInnerGuard);
+  // The carry that is false once anything has failed. A scan has one only for the loops within it.
+  const sound = condition ?? (inner.length > 0 ? carries.push(carriedTruth(inner[0])) - 1 : undefined);
+  const guards = new Map<Value, Value>();
+  if (sound !== undefined) {
+    const { input, first, next } = carries[sound];
+    const failures = reports.filter((_, i) => !checks[i].origin.isLog).map((report) => report.next);
+    carries[sound] = { input, first, next: failures.reduce(unlessReported, next) };
+    const fallible = checks.filter(({ origin }) => !origin.isLog);
+    for (const guard of inner) guards.set(guard, innerGuard(guard, fallible, input));
   }
   const outputs = [...carries.map(({ next }) => next), ...rows];
   const used = new Set([...outputs, ...variant.flatMap(({ sources }) => sources)]);
   const slices = loop.slices.filter(({ input }, i) => i === 0 || used.has(input));
   const inputs = [...carries, ...slices].map(({ input }) => input);
-  const { body, captured } = writeBody(inputs, outputs);
+  const { body, captured } = writeBody(inputs, outputs, guards);
   const sources = [
     ...carries.map(({ first }) => first),
     ...slices.map(({ whole }) => whole),
     ...hoisted(captured, captures, () => entryOf(loop, count)),
   ];
-  if (condition !== undefined) sources[condition] = unlessFailed(sources[condition], sources);
+  if (sound !== undefined) sources[sound] = unlessFailed(sources[sound], sources);
   const arg = { body, carries: carries.length, slices: slices.length, isReversed, condition };
   const iterate = made({ op: "ITERATE", arg }, sources, dtypes.void);
   const resultOf = (from: Value, position: number): Value => {

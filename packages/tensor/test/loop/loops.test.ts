@@ -378,6 +378,41 @@ describe("whileLoop", () => {
     for (const f of [inCondition, jit(inCondition)]) await expect(f(index).item()).rejects.toThrow(IndexError);
   });
 
+  test("does not start from a failure in a loop around it, or before that", async () => {
+    // A bad index reads 0, so these would never end.
+    const table = tensor([1, 2]);
+    const lookUp = (index) => table.indexSelect(0, index);
+    const climb = (step) =>
+      whileLoop(
+        (x) => x.lt(5),
+        (x) => x.add(step),
+        zeros([1]),
+      );
+    const climbs = (steps) => scan((_, step) => [null, climb(step)], null, steps)[1];
+    const programs = [
+      (indices) => scan((_, index) => [null, climb(lookUp(index))], null, indices.reshape([2, 1]))[1],
+      (indices) => climbs(lookUp(indices)),
+      (indices) =>
+        scan((_, index) => [null, climbs(lookUp(index).expand([2])).mean()], null, indices.reshape([2, 1]))[1],
+      // The failure reaches the inner loop in the iteration after.
+      (indices) => scan((step, index) => [lookUp(index), climb(step)], ones([1]), indices.flip([0]).reshape([2, 1]))[1],
+      (indices) =>
+        whileLoop(
+          ([i]) => i.lt(2),
+          ([i, total]) => [i.add(1), total.add(climb(lookUp(indices.indexSelect(0, i))))],
+          [ints([0]), zeros([1])],
+        )[1],
+    ];
+    for (const f of programs.flatMap((program) => [program, jit(program)])) {
+      expect(
+        await f(ints([0, 1]))
+          .sum()
+          .item(),
+      ).toBe(11);
+      await expect(f(ints([0, 7])).data()).rejects.toThrow(IndexError);
+    }
+  });
+
   test("fails for nothing in a body that it never enters, as a scan of no rows does not", async () => {
     const table = tensor([10, 20]);
     const addLast = (total, n) => total.add(table.indexSelect(0, n.sub(1)));
