@@ -317,7 +317,16 @@ importers:
       '@weft/tensor':
         specifier: workspace:*
         version: link:../tensor
+      cli-progress:
+        specifier: ^3.12.0
+        version: 3.12.0
     devDependencies:
+      '@types/cli-progress':
+        specifier: ^3.11.6
+        version: 3.11.6
+      '@types/node':
+        specifier: ^20
+        version: 20.19.43
       '@weft/runtime-wasm':
         specifier: workspace:*
         version: link:../runtime-wasm

@@ -3,6 +3,11 @@ export class GgufError extends Error {
   override readonly name = "GgufError";
 }
 
+/** A model or an adapter whose settings and tensors do not agree, or whose architecture weft lacks. */
+export class ModelError extends Error {
+  override readonly name = "ModelError";
+}
+
 /** A vocabulary that is missing or broken, or of a kind that weft lacks. */
 export class TokenizerError extends Error {
   override readonly name = "TokenizerError";

@@ -11,3 +11,8 @@ export { StopStrings } from "./sampling/stop.js";
 export { JsonConstraint, type JsonConstraintOptions } from "./schema/constraint.js";
 export { loadTokenizer } from "./tokenizer/load.js";
 export type { DecodeOptions, DecoderOptions, EncodeOptions, TokenDecoder, Tokenizer } from "./tokenizer/tokenizer.js";
+export type { Adapter, AdapterOptions } from "./adapter.js";
+export { ModelError } from "./errors.js";
+export type { Generated, GenerateOptions, Reply } from "./generation/generate.js";
+export type { Llm, Prompt } from "./llm.js";
+export { type LoadLlmOptions, loadLlm } from "./load/load.js";

@@ -2,7 +2,7 @@ import { GgufError, loadGguf } from "@weft/llm";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { download, SOURCES, sparseBlob } from "../../nn/test/support/downloads.ts";
-import { entry, gguf, start, text, u32, u64 } from "./support/gguf.ts";
+import { entry, gguf, start, text, u32, u64 } from "./support/gguf.mjs";
 
 const counting = (length, first = 0) => Uint8Array.from({ length }, (_, i) => first + i);
 const a = { name: "a", dims: [3, 2], type: 0, data: counting(24) };

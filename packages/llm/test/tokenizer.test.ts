@@ -2,7 +2,7 @@ import { loadGguf, loadTokenizer, TokenizerError } from "@weft/llm";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { download } from "../../nn/test/support/downloads.ts";
-import { gguf } from "./support/gguf.ts";
+import { gguf } from "./support/gguf.mjs";
 import { BYTE_LETTERS, BYTE_TOKENS, byteLevel, sentencePiece, spell } from "./support/vocabularies.ts";
 
 const bare = { addSpecial: false };

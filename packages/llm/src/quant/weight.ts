@@ -21,17 +21,23 @@ export interface LoadWeightOptions {
   readonly formats?: { readonly [Type in GgmlType]?: BlockFormat } | undefined;
 }
 
+/** The format of a tensor's type. `caller` is for the error if there is none. */
+export function formatOf(
+  caller: string,
+  { name = "the tensor", type }: Pick<StoredWeight, "name" | "type">,
+  formats: LoadWeightOptions["formats"],
+): BlockFormat {
+  const known = { ...GGML_FORMATS, ...formats };
+  const format = Object.hasOwn(known, type) ? known[type] : undefined;
+  if (format) return format;
+  const types = Object.keys(known).join(", ");
+  throw new GgufError(`${caller}: ${name} has the type ${type}, for which there is no format. There are ${types}`);
+}
+
 /** Packs a matrix of a GGUF file on a device. */
 export async function loadWeight(
   weight: StoredWeight,
   { device, formats }: LoadWeightOptions = {},
 ): Promise<PackedMatrix> {
-  const { name = "the tensor", type, shape, bytes } = weight;
-  const known = { ...GGML_FORMATS, ...formats };
-  const format = Object.hasOwn(known, type) ? known[type] : undefined;
-  if (!format) {
-    const types = Object.keys(known).join(", ");
-    throw new GgufError(`loadWeight: ${name} has the type ${type}, for which there is no format. There are ${types}`);
-  }
-  return PackedMatrix.load(format, bytes, { shape, device });
+  return PackedMatrix.load(formatOf("loadWeight", weight, formats), weight.bytes, { shape: weight.shape, device });
 }

@@ -1,6 +1,6 @@
 // Small vocabularies of both kinds.
 import { loadTokenizer } from "@weft/llm";
-import { gguf } from "./gguf.ts";
+import { gguf } from "./gguf.mjs";
 
 export const BYTE_TOKENS = Array.from(
   { length: 256 },

@@ -69,6 +69,11 @@ export function loadSafetensors(
   source: Blob | Response | Folder,
   options?: LoadSafetensorsOptions,
 ): Promise<Safetensors>;
+/** Either, for a caller that awaits the result. */
+export function loadSafetensors(
+  source: FileSource | Folder,
+  options?: LoadSafetensorsOptions,
+): Safetensors | Promise<Safetensors>;
 export function loadSafetensors(
   source: FileSource | Folder,
   options?: LoadSafetensorsOptions,

@@ -4,7 +4,7 @@ import type { Tensor } from "../tensor.js";
 import { assertKind, assertNoExtra, choice, optional, readOptions } from "./arguments.js";
 import { flat, same } from "./define.js";
 import { elementwise, type PartialDerivative, type Pointwise } from "./elementwise.js";
-import { alu, select } from "./nodes.js";
+import { alu, select, noteBounds } from "./nodes.js";
 import { categoryOf, elementFor, floatType, isScalar, type Operand, resultType, type ScalarLike } from "./promotion.js";
 import { flooredQuotient, truncatedQuotient } from "./remainder.js";
 import { where } from "./where.js";
@@ -136,5 +136,7 @@ export function clamp(x: Tensor, min?: Operand | null, max?: Operand | null): Te
   if (isScalar(x) || dtype === dtypes.bool) assertKind("clamp", "the input", x, "numeric");
   for (const bound of bounds) if (isScalar(bound)) elementFor("clamp", dtype, bound);
   const mayBeNaN = bounds.some((bound) => !isScalar(bound) || Number.isNaN(bound));
-  return elementwise("clamp", clamping(low !== undefined, high !== undefined, mayBeNaN), dtype, [x, ...bounds]);
+  const result = elementwise("clamp", clamping(low !== undefined, high !== undefined, mayBeNaN), dtype, [x, ...bounds]);
+  // Clamped to what it indexes, an index needs no check.
+  return typeof low === "number" && typeof high === "number" ? noteBounds(result, [Math.min(low, high), high]) : result;
 }

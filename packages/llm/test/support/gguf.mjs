@@ -4,6 +4,9 @@ export const u32 = (n) => Buffer.from(Uint32Array.of(n).buffer);
 export const u64 = (n) => Buffer.from(BigUint64Array.of(BigInt(n)).buffer);
 export const text = (s) => Buffer.concat([u64(Buffer.byteLength(s)), Buffer.from(s)]);
 
+/** A float32, even if it is a whole number. */
+export const float = (value) => ({ float: value });
+
 const CODES = {
   Uint8: 0,
   Int8: 1,
@@ -18,7 +21,8 @@ const CODES = {
 };
 
 /** A value's type and bytes. */
-function typed(value): [number, Buffer] {
+function typed(value) {
+  if (value.float !== undefined) return [6, Buffer.from(Float32Array.of(value.float).buffer)];
   if (typeof value === "string") return [8, text(value)];
   if (typeof value === "boolean") return [7, Buffer.of(Number(value))];
   if (typeof value === "bigint") return [10, u64(value)];
@@ -51,7 +55,7 @@ export function gguf(metadata, tensors = []) {
     u32(dims.length),
     ...dims.map(u64),
     u32(type),
-    u64(offset ?? Buffer.concat(data.slice(0, i)).length),
+    u64(offset ?? data.slice(0, i).reduce((sum, { length }) => sum + length, 0)),
   ]);
   const entries = Object.entries(metadata).flatMap(([key, value]) => (value === undefined ? [] : [entry(key, value)]));
   return Buffer.concat([pad(Buffer.concat([start(tensors.length, entries.length), ...entries, ...infos])), ...data]);

@@ -1,0 +1,89 @@
+// What every architecture has round its blocks: an embedding before them, and a norm and the logits after.
+import { Module, type PackedMatrix } from "@weft/nn";
+import { arange, type SizeLike, type Tensor } from "@weft/tensor";
+import { sizeAdd } from "@weft/tensor/extend";
+import type { LayerCache, Place } from "./attention.js";
+import type { Config } from "./config.js";
+import { Norm } from "./layers.js";
+import { Rope, type Rotation } from "./rope.js";
+import type { Weights } from "./weights.js";
+
+/** One of a decoder's layers. */
+export interface Block extends Module {
+  forward(x: Tensor, place: Place): Tensor;
+}
+
+/** For the layers that see all earlier positions, and for those with a sliding window. */
+export type Rotations = { readonly whole: Rotation; readonly windowed?: Rotation };
+
+/** What sets one architecture apart. */
+export interface DecoderOptions {
+  /** Makes the block whose tensors' names begin so. */
+  block(name: string, layer: number): Block;
+  /** Multiplies the embeddings. */
+  readonly embeddingScale?: number;
+}
+
+/** A decoder-only transformer. */
+export class Decoder extends Module {
+  readonly embedding: PackedMatrix;
+  readonly blocks: Block[] = [];
+  readonly norm: Norm;
+  /** It is the embedding too, if the file has no other. */
+  readonly head: PackedMatrix;
+  readonly rope: Rope;
+  readonly windowRope: Rope | undefined;
+  readonly #config: Config;
+  readonly #embeddingScale: number;
+
+  constructor(weights: Weights, config: Config, { block, embeddingScale = 1 }: DecoderOptions) {
+    super();
+    const { layers, width, headWidth, rope, window } = config;
+    this.embedding = weights.matrix("token_embd.weight", undefined, width);
+    for (let layer = 0; layer < layers; layer++) this.blocks.push(block(`blk.${layer}`, layer));
+    this.norm = new Norm(weights, "output_norm", config);
+    const isTied = !weights.has("output.weight");
+    this.head = isTied ? this.embedding : weights.matrix("output.weight", this.embedding.shape[0], width);
+    this.rope = new Rope(rope, headWidth, weights.device, weights.optionalVector("rope_freqs.weight", headWidth / 2));
+    this.windowRope = window && new Rope(window.rope, headWidth, weights.device);
+    this.#config = config;
+    this.#embeddingScale = embeddingScale;
+  }
+
+  get device(): Tensor["device"] {
+    return this.norm.weight.device;
+  }
+
+  /** The first hidden states, for `[..., tokens]`. */
+  embed(tokens: Tensor): Tensor {
+    return this.embedding.rows(tokens).mul(this.#embeddingScale);
+  }
+
+  /** The rotations for so many positions from `start` on. */
+  rotationsFor(start: SizeLike, count: SizeLike): Rotations {
+    const positions = arange(start, sizeAdd(start, count), { dtype: "int32", device: this.device });
+    const whole = this.rope.forward(positions);
+    return this.windowRope ? { whole, windowed: this.windowRope.forward(positions) } : { whole };
+  }
+
+  /** One block's result for tokens from `start` on. The cache has those before it. */
+  runBlock(layer: number, x: Tensor, start: SizeLike, { whole, windowed = whole }: Rotations, cache?: LayerCache): Tensor {
+    const rotation = this.#config.window?.hasLayer(layer) ? windowed : whole;
+    return this.blocks[layer].forward(x, { start, rotation, cache });
+  }
+
+  /** The logits for hidden states. */
+  logitsOf(hidden: Tensor): Tensor {
+    const { logitCap } = this.#config;
+    const logits = this.head.forward(this.norm.forward(hidden));
+    return logitCap ? logits.div(logitCap).tanh().mul(logitCap) : logits;
+  }
+
+  /** The logits after each of `[..., tokens]`. */
+  forward(tokens: Tensor): Tensor {
+    const rotations = this.rotationsFor(0, tokens.size(-1));
+    let x = this.embed(tokens);
+    for (const layer of this.blocks.keys()) x = this.runBlock(layer, x, 0, rotations);
+    return this.logitsOf(x);
+  }
+}

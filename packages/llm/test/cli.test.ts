@@ -1,0 +1,40 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { loadLlm } from "@weft/llm";
+import { afterAll, expect, test } from "vitest";
+import { collect, tinyFile } from "./support/tiny.ts";
+
+const BIN = fileURLToPath(new URL("../bin/weft-llm.js", import.meta.url));
+const folder = mkdtempSync(join(tmpdir(), "weft-llm-"));
+const path = join(folder, "tiny.gguf");
+writeFileSync(path, tinyFile());
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const run = (args, input = "") => spawnSync(process.execPath, [BIN, ...args], { input, encoding: "utf8" });
+
+test("it answers each line, remembers the chat, and goes on after a line that is too long", async () => {
+  const llm = await loadLlm(tinyFile(), { contextLength: 128 });
+  const messages = [];
+  for (const content of ["the", "he"]) {
+    messages.push({ role: "user", content });
+    const { text } = await collect(llm.chat(messages, { temperature: 0, maxTokens: 4 }));
+    messages.push({ role: "assistant", content: text });
+  }
+  const options = ["--temperature", "0", "--max-tokens", "4", "--context", "128"];
+  const { status, stdout, stderr } = run([path, ...options], `the\r\n\n${"x".repeat(200)}\nhe`);
+  const shown = [1, 3].map((i) => `${messages[i].content.replace(/(?![\n\t])\p{Cc}/gu, "")}\n`);
+  expect([status, stdout]).toEqual([1, shown.join("")]);
+  expect(stderr).toMatch(/4 tokens: the first in .* tokens a second\]\n.*no room for a reply/);
+});
+
+test.each([
+  [[join(folder, "missing.gguf")], /no such file .*missing.gguf/],
+  [[path, "--seed", "x"], /--seed must be a number/],
+  [[], /usage: weft-llm/],
+])("%j cannot run", (args, message) => {
+  const { status, stderr } = run(args);
+  expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
+});
