@@ -123,7 +123,8 @@ function refuse(reason: string): never {
 
 function headerOf(metadata: Readonly<Record<string, string>>, architecture: string): Header {
   if (metadata.format !== FORMAT) refuse("the file is not an adapter that weft saved");
-  if (metadata.version !== VERSION) refuse(`the file has version ${quote(metadata.version)}, and this weft reads ${VERSION}`);
+  if (metadata.version !== VERSION)
+    refuse(`the file has version ${quote(metadata.version)}, and this weft reads ${VERSION}`);
   if (metadata.architecture !== architecture) {
     refuse(`the adapter is for ${quote(metadata.architecture)}, but the model is ${architecture}`);
   }

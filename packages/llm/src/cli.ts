@@ -54,7 +54,8 @@ const complain = (error: unknown): void =>
 function numberOf(settings: Settings, option: Exclude<keyof Settings, "help">): number | undefined {
   const text = settings[option];
   if (text === undefined) return undefined;
-  if (text.trim() === "" || Number.isNaN(Number(text))) throw new Error(`--${option} must be a number, but is "${text}"`);
+  if (text.trim() === "" || Number.isNaN(Number(text)))
+    throw new Error(`--${option} must be a number, but is "${text}"`);
   return Number(text);
 }
 

@@ -76,7 +76,9 @@ export class Llm {
     this.#living("logits");
     const tokens = this.#tokensOf("logits", prompt);
     if (tokens.length === 0 || tokens.length > this.contextLength) {
-      throw new RangeError(`logits: expected from 1 token to the context's ${this.contextLength}, but got ${tokens.length}`);
+      throw new RangeError(
+        `logits: expected from 1 token to the context's ${this.contextLength}, but got ${tokens.length}`,
+      );
     }
     const logits = this.#logits(tokens, 0);
     await logits.realize();
@@ -86,7 +88,8 @@ export class Llm {
   /** The logits for integers `[..., tokens]`, as a lazy tensor with gradients to the adapter. It is fit for `jit`. */
   forward(tokens: Tensor): Tensor {
     assertNoExtra("forward", arguments, 1);
-    if (!(tokens instanceof Tensor)) throw new TypeError(`forward: expected a tensor of tokens, but got ${show(tokens)}`);
+    if (!(tokens instanceof Tensor))
+      throw new TypeError(`forward: expected a tensor of tokens, but got ${show(tokens)}`);
     if (tokens.size().length === 0) throw new ShapeError(`forward: expected [..., tokens], but got a ${tokens}`);
     return this.#living("forward").model.forward(tokens);
   }

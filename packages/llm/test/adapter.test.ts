@@ -2,25 +2,33 @@ import { readFileSync } from "node:fs";
 import { loadLlm } from "@weft/llm";
 import { Adam, F, loadSafetensors, saveSafetensors } from "@weft/nn";
 import { wasm } from "@weft/runtime-wasm";
-import { jit, tensor } from "@weft/tensor";
+import { jit, manualSeed, tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
 import { collect, tinyFile } from "./support/tiny.ts";
 
 const device = await wasm({ threads: 1 });
-const load = (shape = {}) => loadLlm(tinyFile({ type: "Q8_0", shape: { layers: 1, ...shape } }), { device, contextLength: 32 });
+const load = (shape = {}) =>
+  loadLlm(tinyFile({ type: "Q8_0", shape: { layers: 1, ...shape } }), { device, contextLength: 32 });
 const text = [1, 300, 410, 320, 470, 305, 333];
-const replyOf = async (llm) => (await collect(llm.generate(text.slice(0, 3), { temperature: 0, maxTokens: 4, ignoreEos: true }))).tokens;
+const replyOf = async (llm) =>
+  (await collect(llm.generate(text.slice(0, 3), { temperature: 0, maxTokens: 4, ignoreEos: true }))).tokens;
 const logitsOf = async (llm) => (await llm.logits(text)).data();
 
 test("an adapter learns a text on quantised weights, saves, loads and comes off", async () => {
   const llm = await load();
   const [plainReply, plainLogits] = [await replyOf(llm), await logitsOf(llm)];
-  const adapter = llm.addAdapter({ rank: 4, targets: ["attn_v", "ffn_down"] });
-  expect(adapter.parameters().map(({ shape }) => shape)).toEqual([[4, 32], [16, 4], [4, 32], [32, 4]]);
+  manualSeed(1);
+  const adapter = llm.addAdapter({ rank: 8, targets: ["attn_v", "ffn_down"] });
+  expect(adapter.parameters().map(({ shape }) => shape)).toEqual([
+    [8, 32],
+    [16, 8],
+    [8, 32],
+    [32, 8],
+  ]);
   // This leaves the untrained adapter's keys and values in the cache.
   expect(await replyOf(llm)).toEqual(plainReply);
 
-  const optimizer = new Adam(adapter.parameters(), { lr: 0.03 });
+  const optimizer = new Adam(adapter.parameters(), { lr: 0.01 });
   const step = jit((tokens) => {
     optimizer.zeroGrad();
     F.crossEntropy(llm.forward(tokens.narrow(0, 0, 6)), tokens.narrow(0, 1, 6)).backward();

@@ -99,7 +99,10 @@ test("the texts join to the reply, and a stop string ends it", async () => {
 test("the end token ends a reply, and is given only to carry text that was waiting", async () => {
   const { tokens, texts } = await collect(llm.generate([1, 300], { ...greedy, maxTokens: 12 }));
   const last = tokens.findIndex((token, i) => i > 1 && tokens.indexOf(token) === i && texts[i - 1].startsWith(" w"));
-  const ending = await loadLlm(tinyFile({ metadata: { "tokenizer.ggml.eos_token_id": tokens[last] } }), { device, contextLength: 300 });
+  const ending = await loadLlm(tinyFile({ metadata: { "tokenizer.ggml.eos_token_id": tokens[last] } }), {
+    device,
+    contextLength: 300,
+  });
   const ended = await collect(ending.generate([1, 300], { temperature: 0 }));
   expect([ended.tokens, ended.reason]).toEqual([tokens.slice(0, last), "end"]);
   const held = await collect(ending.generate([1, 300], { temperature: 0, stop: `${texts[last - 1]}!` }));
@@ -118,7 +121,9 @@ test("chat goes on from the template's tokens", async () => {
   const options = { seed: 1, maxTokens: 5, ignoreEos: true };
   const prompt = llm.tokenizer.encodeChat(messages);
   expect(prompt.filter((token) => token === 2).length).toBe(1);
-  expect((await collect(llm.chat(messages, options))).tokens).toEqual((await collect(llm.generate(prompt, options))).tokens);
+  expect((await collect(llm.chat(messages, options))).tokens).toEqual(
+    (await collect(llm.generate(prompt, options))).tokens,
+  );
 });
 
 test("a reply can be held to a schema", async () => {

@@ -26,9 +26,9 @@ test("bytes, a Blob, a Response and a split file are one model, and progress rea
   const parts = [part(1, tensors.slice(5)), part(0, tensors.slice(0, 5), metadata)];
   expect(await logitsOf(parts.map((bytes) => new Response(bytes)))).toEqual(wanted);
   expect(await logitsOf(new Response(file))).toEqual(wanted);
-  let last;
-  expect(await logitsOf(new Blob([file]), { onProgress: (progress) => (last = progress) })).toEqual(wanted);
-  expect(last).toEqual({ loaded: file.length, total: file.length });
+  const reports = [];
+  expect(await logitsOf(new Blob([file]), { onProgress: (progress) => reports.push(progress) })).toEqual(wanted);
+  expect(reports.at(-1)).toEqual({ loaded: file.length, total: file.length });
 });
 
 test("the text model of a folder for images and text loads alone", async () => {
@@ -36,7 +36,9 @@ test("the text model of a folder for images and text loads alone", async () => {
   const plain = randomFolder(each);
   const config = { model_type: "gemma3", text_config: JSON.parse(plain["config.json"]) };
   const nested = randomFolder(each, (name) => `language_model.${name}`);
-  expect(await logitsOf({ ...nested, "config.json": Buffer.from(JSON.stringify(config)) })).toEqual(await logitsOf(plain));
+  expect(await logitsOf({ ...nested, "config.json": Buffer.from(JSON.stringify(config)) })).toEqual(
+    await logitsOf(plain),
+  );
 });
 
 const withMetadata = (metadata) => () => tinyFile({ metadata });
@@ -47,17 +49,37 @@ test.each([
   ["a cut file", () => file.subarray(0, -1000), /cut short/],
   ["a cut download", () => new Response(file.subarray(0, -1000)), /cut short/],
   ["a page", () => Buffer.from("<!doctype html><title>Not found</title>"), /HTML page/],
-  ["a pointer", () => Buffer.from("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"), /Git LFS pointer/],
+  [
+    "a pointer",
+    () => Buffer.from("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n"),
+    /Git LFS pointer/,
+  ],
   ["an architecture", withMetadata({ "general.architecture": "mamba" }), /"mamba", and weft has only llama, qwen2/],
   ["experts", withMetadata({ "llama.expert_count": 8 }), /llama.expert_count .* is 8/],
   ["a missing size", withMetadata({ "llama.block_count": undefined }), /llama.block_count .* is missing/],
   ["more layers than tensors", withMetadata({ "llama.block_count": 3 }), /lacks the tensor "blk.2.attn_norm.weight"/],
-  ["fewer layers than tensors", withMetadata({ "llama.block_count": 1 }), /"blk.1.attn_norm.weight", for which llama has no place/],
-  ["a wrong size", withMetadata({ "llama.feed_forward_length": 64 }), /"blk.0.ffn_gate.weight" is \[32, 32\].* \[64, 32\]/],
+  [
+    "fewer layers than tensors",
+    withMetadata({ "llama.block_count": 1 }),
+    /"blk.1.attn_norm.weight", for which llama has no place/,
+  ],
+  [
+    "a wrong size",
+    withMetadata({ "llama.feed_forward_length": 64 }),
+    /"blk.0.ffn_gate.weight" is \[32, 32\].* \[64, 32\]/,
+  ],
   ["heads that cannot share", withMetadata({ "llama.attention.head_count_kv": 3 }), /3 heads of keys/],
   ["a rope scaling", withMetadata({ "llama.rope.scaling.type": "longrope" }), /rope.scaling.type .* "longrope"/],
-  ["a cache that is too large", withMetadata({ "llama.block_count": 2 ** 20 }), /too large for wasm.*lower contextLength/],
-  ["a type", withTensors((all) => [...all, { name: "x", dims: [256, 1], type: 16, data: Buffer.alloc(66) }]), /x has the type IQ2_XXS/],
+  [
+    "a cache that is too large",
+    withMetadata({ "llama.block_count": 2 ** 20 }),
+    /too large for wasm.*lower contextLength/,
+  ],
+  [
+    "a type",
+    withTensors((all) => [...all, { name: "x", dims: [256, 1], type: 16, data: Buffer.alloc(66) }]),
+    /x has the type IQ2_XXS/,
+  ],
   ["a folder's architecture", withConfig({ model_type: "gpt2" }), /"gpt2"/],
   ["a folder's activation", withConfig({ hidden_act: "relu" }), /hidden_act in config.json is "relu"/],
   ["a quantised folder", withConfig({ quantization_config: { bits: 4 } }), /quantization_config/],

@@ -20,7 +20,7 @@ const within = { tensor: 128_000, symbolic: 29_000, dtype: 3_500 };
 test("programs within their limits pass", async () => expect(await check(within)).toEqual([]));
 
 test.each([
-  [{ tensor: 131_000 }, /^one matmul .* limit is 130 kB/],
+  [{ tensor: 161_000 }, /^one matmul .* limit is 160 kB/],
   [{ symbolic: 30_100 }, /^UOp with simplify .* limit is 30 kB/],
   [{ dtype: 4_100 }, /^all of @weft\/dtype .* limit is 4 kB/],
 ])("%o fails", async (over, problem) =>

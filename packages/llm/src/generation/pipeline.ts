@@ -29,7 +29,8 @@ export function pipelineOf(model: Decoder, { count, cache }: PipelineOptions): P
   );
   const blocks = model.blocks.map((_, layer) =>
     trustedJit(
-      (x: Tensor, rotations: Rotations, first: SizeLike) => model.runBlock(layer, x, first, rotations, cache?.layers[layer]),
+      (x: Tensor, rotations: Rotations, first: SizeLike) =>
+        model.runBlock(layer, x, first, rotations, cache?.layers[layer]),
       { dynamic: [rows, model.windowRope ? { whole: rotation, windowed: rotation } : { whole: rotation }, start] },
     ),
   );

@@ -91,6 +91,7 @@ export function configOfJson(json: JsonObject): Config {
     attentionScale: (isGemma ? settings.number("query_pre_attn_scalar") : headWidth) ** -0.5,
     rope: ropeOf(ofWhole, settings.number("rope_theta", 10_000), contextLength),
     window: isGemma ? windowOf(settings, ropeOf(ofWindow, windowBase, contextLength)) : undefined,
-    logitCap: isGemma && settings.get("final_logit_softcapping") ? settings.number("final_logit_softcapping") : undefined,
+    logitCap:
+      isGemma && settings.get("final_logit_softcapping") ? settings.number("final_logit_softcapping") : undefined,
   });
 }

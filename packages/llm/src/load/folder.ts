@@ -37,10 +37,12 @@ const UNUSED = /\.rotary_emb\.inv_freq$|^(model\.)?(vision_tower|multi_modal_pro
 
 /** GGUF's name for a tensor. */
 function nameInGguf(name: string, { architecture }: Config): string {
-  const [, layer, part, kind] = /^(?:model\.|language_model\.)*(?:layers\.(\d+)\.)?(.+)\.(weight|bias)$/.exec(name) ?? [];
+  const [, layer, part, kind] =
+    /^(?:model\.|language_model\.)*(?:layers\.(\d+)\.)?(.+)\.(weight|bias)$/.exec(name) ?? [];
   const isGemmaNorm = architecture === "gemma3" && part === "post_attention_layernorm";
   const known = isGemmaNorm ? "post_attention_norm" : (layer ? BLOCK_NAMES : OUTER_NAMES).get(part);
-  if (!known) throw new ModelError(`loadLlm: the model has a tensor ${quote(name)}, for which ${architecture} has no place`);
+  if (!known)
+    throw new ModelError(`loadLlm: the model has a tensor ${quote(name)}, for which ${architecture} has no place`);
   return `${layer ? `blk.${layer}.` : ""}${known}.${kind}`;
 }
 
@@ -48,7 +50,8 @@ async function weightOf(stored: StoredTensor, config: Config, device: Weights["d
   const { name, dtype, shape, elements } = stored;
   assertWeightShape(name, shape);
   const type = (["F32", "F16", "BF16"] as const).find((each) => FLOAT_TYPES[each] === dtype);
-  if (!type) throw new ModelError(`loadLlm: the tensor ${quote(name)} is ${dtype}, and must be a float of up to 32 bits`);
+  if (!type)
+    throw new ModelError(`loadLlm: the tensor ${quote(name)} is ${dtype}, and must be a float of up to 32 bits`);
   const bytes = new Uint8Array(elements.buffer, elements.byteOffset, elements.byteLength);
   if (shape.length === 2) return loadWeight({ name, type, shape, bytes }, { device });
   const vector = vectorOf(name, type, bytes, device);

@@ -65,7 +65,8 @@ function configOf(metadata: Gguf["metadata"]): Config {
     attentionScale: (isGemma && layers === GEMMA_27B_LAYERS ? width / heads : headWidth) ** -0.5,
     rope: { base: settings.number("rope.freq_base", 10_000), scaling: scalingOf(settings) },
     window: isGemma ? windowOf(settings) : undefined,
-    logitCap: isGemma && settings.get("final_logit_softcapping") ? settings.number("final_logit_softcapping") : undefined,
+    logitCap:
+      isGemma && settings.get("final_logit_softcapping") ? settings.number("final_logit_softcapping") : undefined,
   });
 }
 

@@ -1,12 +1,12 @@
 // What a GGUF file and a Hugging Face folder have in common.
 import { dtypes } from "@weft/dtype";
+import type { Tensor } from "@weft/tensor";
+import { show, tensorFromStorage } from "@weft/tensor/extend";
 import { ModelError, quote } from "../errors.js";
 import type { GgmlType } from "../gguf/types.js";
 import type { Config } from "../models/config.js";
-import type { Tokenizer } from "../tokenizer/tokenizer.js";
 import type { Weights } from "../models/weights.js";
-import type { Tensor } from "@weft/tensor";
-import { show, tensorFromStorage } from "@weft/tensor/extend";
+import type { Tokenizer } from "../tokenizer/tokenizer.js";
 
 /** A model of which all has been read but the weights. */
 export interface ModelSource {

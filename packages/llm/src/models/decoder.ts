@@ -67,7 +67,13 @@ export class Decoder extends Module {
   }
 
   /** One block's result for tokens from `start` on. The cache has those before it. */
-  runBlock(layer: number, x: Tensor, start: SizeLike, { whole, windowed = whole }: Rotations, cache?: LayerCache): Tensor {
+  runBlock(
+    layer: number,
+    x: Tensor,
+    start: SizeLike,
+    { whole, windowed = whole }: Rotations,
+    cache?: LayerCache,
+  ): Tensor {
     const rotation = this.#config.window?.hasLayer(layer) ? windowed : whole;
     return this.blocks[layer].forward(x, { start, rotation, cache });
   }

@@ -61,5 +61,8 @@ export class Rope extends Module {
 /** Turns the heads of `[..., positions, heads, headWidth]`. */
 export function rotate(x: Tensor, { cos, sin }: Rotation): Tensor {
   const halves = x.reshape([...x.size().slice(0, -1), 2, -1]);
-  return halves.mul(cos).add(halves.flip([-2]).mul(sin)).reshape(x.size());
+  return halves
+    .mul(cos)
+    .add(halves.flip([-2]).mul(sin))
+    .reshape(x.size());
 }

@@ -72,7 +72,8 @@ export function randomFolder({ shape, type, seed, config, shards = 1 }, rename =
   };
   if (shards === 1) return { ...folder, "model.safetensors": safetensors(named) };
   const fileOf = (i) => `model-0000${(i % shards) + 1}-of-0000${shards}.safetensors`;
-  for (let shard = 0; shard < shards; shard++) folder[fileOf(shard)] = safetensors(named.filter((_, i) => i % shards === shard));
+  for (let shard = 0; shard < shards; shard++)
+    folder[fileOf(shard)] = safetensors(named.filter((_, i) => i % shards === shard));
   const index = { metadata: {}, weight_map: Object.fromEntries(named.map(({ name }, i) => [name, fileOf(i)])) };
   return { ...folder, "model.safetensors.index.json": json(index) };
 }

@@ -9,7 +9,10 @@ export const TEMPLATE =
 
 /** Its file. `edit` may change the tensors. */
 export function tinyFile({ metadata, type = "F32", shape, edit = (tensors) => tensors } = {}) {
-  const model = randomModel({ ...SHAPE, ...shape, metadata: { "tokenizer.chat_template": TEMPLATE, ...metadata } }, type);
+  const model = randomModel(
+    { ...SHAPE, ...shape, metadata: { "tokenizer.chat_template": TEMPLATE, ...metadata } },
+    type,
+  );
   return gguf(model.metadata, edit(model.tensors));
 }
 

@@ -4,7 +4,7 @@ import type { Tensor } from "../tensor.js";
 import { assertKind, assertNoExtra, choice, optional, readOptions } from "./arguments.js";
 import { flat, same } from "./define.js";
 import { elementwise, type PartialDerivative, type Pointwise } from "./elementwise.js";
-import { alu, select, noteBounds } from "./nodes.js";
+import { alu, noteBounds, select } from "./nodes.js";
 import { categoryOf, elementFor, floatType, isScalar, type Operand, resultType, type ScalarLike } from "./promotion.js";
 import { flooredQuotient, truncatedQuotient } from "./remainder.js";
 import { where } from "./where.js";
