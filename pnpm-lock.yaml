@@ -20,6 +20,9 @@ importers:
       '@webgpu/types':
         specifier: ^0.1.74
         version: 0.1.74
+      cli-progress:
+        specifier: ^3.12.0
+        version: 3.12.0
       fast-check:
         specifier: ^4.11.1
         version: 4.11.1
@@ -190,6 +193,25 @@ importers:
       '@weft/sparse':
         specifier: workspace:*
         version: link:../../packages/sparse
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+    devDependencies:
+      '@types/node':
+        specifier: ^20
+        version: 20.19.43
+
+  examples/lora:
+    dependencies:
+      '@exodus/bytes':
+        specifier: ^1.16.0
+        version: 1.16.0
+      '@weft/llm':
+        specifier: workspace:*
+        version: link:../../packages/llm
+      '@weft/nn':
+        specifier: workspace:*
+        version: link:../../packages/nn
       '@weft/tensor':
         specifier: workspace:*
         version: link:../../packages/tensor

@@ -39,13 +39,13 @@ const onEngine = (name) => ({
 const hosts = {
   wasm: { folders: ["every-device"], sample: "!(large-programs)", problem: () => undefined },
   native: {
-    folders: ["every-device", "native"],
+    folders: ["every-device", "native", "models"],
     sample: "{compiler-failure,conformance,history,torch-cases}",
     problem: compilerProblem,
   },
   dawn: {
-    folders: ["every-device", "webgpu", "dawn"],
-    sample: "!(large-programs|pitfalls|dtypes|features|sharding)",
+    folders: ["every-device", "webgpu", "dawn", "models"],
+    sample: "!(large-programs|pitfalls|dtypes|features|sharding|llm)",
     problem: dawnProblem,
     test: { env: dawnEnvironment() },
   },

@@ -1,5 +1,5 @@
 // Runs the example in a README.
-import { mkdtempSync, readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { transformSync } from "esbuild";
 import { lexer, walkTokens } from "marked";
@@ -9,12 +9,12 @@ import { linkFolder, readManifest, readPackages, writeFiles } from "./workspace.
 const LANGUAGES = ["js", "javascript", "ts", "typescript"];
 const TIMEOUT_MS = 100_000;
 
-function firstExample(markdown) {
+function examplesOf(markdown) {
   const examples = [];
   walkTokens(lexer(markdown), (token) => {
     if (token.type === "code" && LANGUAGES.includes(token.lang?.split(" ")[0])) examples.push(token.text);
   });
-  return examples[0];
+  return examples;
 }
 
 /** A project in which `@weft/x` and `weft/x` both lead to the built packages. */
@@ -33,11 +33,15 @@ function linkedProject(root, scratch) {
   return dir;
 }
 
-/** Runs a README's first JavaScript or TypeScript block with plain Node. Throws if it fails, or if there is none. */
-export function runFirstExample(root, readme, scratch) {
-  const example = firstExample(readFileSync(readme, "utf8"));
+/**
+ * Runs a README's first JavaScript or TypeScript block with plain Node, or the first after `skip`, in a folder that has
+ * `files`. Throws if it fails, or if there is none.
+ */
+export function runFirstExample(root, readme, scratch, { skip = 0, files = {} } = {}) {
+  const example = examplesOf(readFileSync(readme, "utf8"))[skip];
   if (example === undefined) throw new Error(`${readme} has no js or ts example`);
   const dir = linkedProject(root, scratch);
+  for (const [name, bytes] of Object.entries(files)) writeFileSync(join(dir, name), bytes);
   writeFiles(dir, { "example.mjs": transformSync(example, { loader: "ts", target: "node20" }).code });
   return runNode(dir, "example.mjs", { timeout: TIMEOUT_MS });
 }

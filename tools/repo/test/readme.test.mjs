@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { tinyFile } from "../../../packages/llm/test/support/tiny.ts";
 import { needsCompiler } from "../../../packages/runtime-native/test/support.ts";
 import { runFirstExample } from "../src/readme.mjs";
 import { ROOT, readPackages } from "../src/workspace.mjs";
@@ -14,7 +15,8 @@ const readmes = [
 
 test.for(readmes)("the first example of %s runs", (path, context) => {
   if (path.includes("native")) needsCompiler(context);
-  expect(() => runFirstExample(ROOT, join(ROOT, path), folder())).not.toThrow();
+  const files = { "model.gguf": tinyFile({ shape: { layers: 1, context: 64 } }) };
+  expect(() => runFirstExample(ROOT, join(ROOT, path), folder(), { files })).not.toThrow();
 });
 
 function runMarkdown(...blocks) {
