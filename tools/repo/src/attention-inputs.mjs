@@ -58,9 +58,20 @@ export const attentions = () =>
     });
   });
 
+/** A product of matrices, at times with its factors exchanged, or with one that is not repeated and so is no matrix. */
+function productOf({ below }, name, a, b) {
+  const product = matrixProduct(a, b);
+  const [sum] = product.src;
+  const [terms] = sum.src;
+  const factors = terms.src.map((factor, i) =>
+    below(8) === 0 ? input(`${name}${i}`, factor.shape, factor.dtype) : factor,
+  );
+  return product.withSources([sum.withSources([terms.withSources(below(2) === 0 ? factors : factors.toReversed())])]);
+}
+
 /** Attention written out. Many are near misses, with another axis or order, which is why all their sizes are alike. */
 export const writtenAttentions = () =>
-  drawn(80, (choices) => {
+  drawn(120, (choices) => {
     const { below, pick } = choices;
     const dtype = pick([dtypes.float32, dtypes.float64]);
     const shape = pick([
@@ -83,7 +94,7 @@ export const writtenAttentions = () =>
       return pick([transposed(x), reshaped(permute(x, [...order.slice(1), 0]), shape)]);
     };
     const scalar = (name) => pick([UOp.const(dtype, -1.5), broadcast(input(name, [1], dtype), shape), operand(name)]);
-    let scores = turned(matrixProduct(operand("q"), transposed(operand("k"))));
+    let scores = turned(productOf(choices, "s", operand("q"), transposed(operand("k"))));
     scores = pick([
       () => scores,
       () => scores.mul(scalar("a")),
@@ -100,5 +111,7 @@ export const writtenAttentions = () =>
     }
     const softmax = { kind: "softmax", axes: [shape.length - pick([1, 1, 1, 1, 1, 2])], isLog: below(10) === 0 };
     const weights = turned(UOp.of("COMPOSITE", dtype, [turned(scores)], softmax));
-    return below(4) > 0 ? matrixProduct(weights, operand("v")) : matrixProduct(operand("v"), transposed(weights));
+    return below(4) > 0
+      ? productOf(choices, "w", weights, operand("v"))
+      : matrixProduct(operand("v"), transposed(weights));
   });

@@ -24,7 +24,7 @@ const NARROW = 32;
 const THREADS = 8;
 const BLOCK = 64;
 // A strip of keys adds to the gradient of all the queries, which must take little time beside its products.
-const LEAST_KEYS = 64;
+const LEAST_KEYS = 32;
 // A causal strip computes half a square of scores that are hidden. With so many strips, that is a small share.
 const CAUSAL_STRIPS = 16;
 
@@ -41,9 +41,7 @@ function evenStrip(length: Size, most: number, unit: number): number {
 /** Blocks that stay in the first cache, whose strips are a few vectors wide. */
 function blockingOnProcessor(attention: Attention, side: Side, lanes: number): Blocking {
   const length = lengthOf(attention[side]);
-  // A length that varies is often short, and then a wide strip is mostly padding.
-  const least = typeof length === "number" ? LEAST_KEYS : LEAST_KEYS / 2;
-  const widest = Math.max(4 * lanes, side === "key" ? least : 0);
+  const widest = Math.max(4 * lanes, side === "key" ? LEAST_KEYS : 0);
   const most = attention.causal ? Math.min(widest, Math.ceil(typicalSize(length) / CAUSAL_STRIPS)) : widest;
   return { strip: evenStrip(length, most, 2 * lanes), block: BLOCK, threads: THREADS };
 }
