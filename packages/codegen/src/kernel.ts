@@ -98,9 +98,9 @@ export function typicalSize(size: Size): number {
 
 /** A size, known at launch, that the range's extent never passes. */
 export function extentLimit(range: Range): Size {
-  const { max } = extentBounds(range);
+  const { min, max } = extentBounds(range);
   // A range of at most one turn is a condition, which may be on data.
-  return range.src[0].ranges.length > 0 || max <= 1 ? max : extentOf(range);
+  return range.src[0].ranges.length > 0 || max <= 1 || min === max ? max : extentOf(range);
 }
 
 /** A size, known at launch, that the range's extent has on average. Where it depends on data, that is its limit. */

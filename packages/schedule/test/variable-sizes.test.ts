@@ -82,3 +82,10 @@ test("a trimmed tile whose limit is simplified away is still unrolled by that li
     compile(graph, reference(), () => transforms),
   );
 });
+
+test("a stage of a tail of a fixed size has a fixed length, as a workgroup's memory must", () => {
+  const { target } = reference().renderer;
+  const [{ kernel }] = schedule(graphOf(input("x", [11]).neg()), target).steps;
+  const { program } = lower(kernel, target, () => [split("i0", 4, "shift-or-peel"), stage("i0o")]);
+  expect(program.locals.map(({ length }) => length)).toEqual([3]);
+});

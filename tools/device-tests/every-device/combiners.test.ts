@@ -1,7 +1,7 @@
 // Folds with several accumulators, long enough for a workgroup to share them and for passes to split them.
 import { tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
-import { deviceForFile } from "../support/device.ts";
+import { deviceForFile, isFull } from "../support/device.ts";
 
 const device = await deviceForFile();
 
@@ -15,7 +15,7 @@ test("topk and argmax of long rows are stable, with NaN greatest", async () => {
   ]);
 });
 
-test("logsumexp and var of one very long row", async () => {
+test.runIf(isFull)("logsumexp and var of one very long row", async () => {
   const length = 2 ** 19;
   const x = tensor(
     Float32Array.from({ length }, (_, i) => (i % 4 ? 200 : 201)),
