@@ -32,10 +32,18 @@ const LEAST_LENGTH = 2 ** 13;
 const MOST_GROWTH = 1.5;
 // The share of a contraction's time that is worth a second copy of its weights.
 const LEAST_GAIN = 0.005;
-// A weight whose rows are no longer than this is read nearly in order by any tile.
-const NEAR_VECTORS = 4;
+// A weight in panels of up to so many vectors is read nearly in order by any tile.
+const PANEL_VECTORS = 4;
 
 const nameOf = ({ src: [memory] }: UOp): string => (memory?.is("BUFFER") ? memory.arg.name : "");
+
+/** Whether a load's memory is in panels already: a few whole vectors of outputs for each iteration of a fold. */
+function isInPanels({ src: [, index], ranges }: UOp, root: UOp, lanes: number): boolean {
+  const columns = root.bound.find((each) => strideOf(index, each) === 1);
+  const width = columns ? axisOf(columns).extent : Infinity;
+  const isDepth = (each: Range): boolean => !root.bound.includes(each) && strideOf(index, each) === width;
+  return width % lanes === 0 && width <= PANEL_VECTORS * lanes && ranges.some(isDepth);
+}
 
 /** The loads of constants for which a copy would be worth its memory. */
 function worthPacking(root: UOp, target: Target, lengths: ReadonlyMap<string, number>): UOp[] {
@@ -47,7 +55,8 @@ function worthPacking(root: UOp, target: Target, lengths: ReadonlyMap<string, nu
     const isFolded = node.ranges.some((each) => !root.bound.includes(each));
     const isFixed = node.ranges.every((each) => axisOf(each).isConstant);
     const isPlain = node.toposort().every((part) => part === node || (part.op !== "LOAD" && part.op !== "VARIABLE"));
-    return length !== undefined && isFolded && isFixed && isPlain && tripsOf(node) <= length;
+    const isWhole = length !== undefined && isFolded && isFixed && isPlain && tripsOf(node) <= length;
+    return isWhole && !isInPanels(node, root, target.vectors?.lanes ?? 1);
   });
   const contraction = findContraction(survey);
   if (!contraction) return loads.filter((node) => tripsOf(node) >= LEAST_LENGTH);
@@ -74,10 +83,7 @@ function isScattered(index: UOp, ranges: readonly Range[]): boolean {
     1,
   );
   const step = innermost ? Math.abs(strideOf(index, innermost)) : 0;
-  return (
-    (!!lane && strideOf(index, lane) !== 1) ||
-    (step >= FAR && step > Math.max(tile, NEAR_VECTORS * (lane ? axisOf(lane).extent : 1)))
-  );
+  return (!!lane && strideOf(index, lane) !== 1) || (step >= FAR && step > tile);
 }
 
 function packOf(node: UOp, ranges: readonly Range[], name: string): Pack {

@@ -41,8 +41,8 @@ export function findDotProduct({ root, folds, target }: Survey): DotProduct | un
 }
 
 const GRID_POINTS = 64;
-// The longest integer fold that becomes straight code.
-const MOST_UNROLLED_WORDS = 16;
+/** The longest integer fold that becomes straight code. */
+export const MOST_UNROLLED_WORDS = 16;
 // With fewer registers than this the target is Wasm, whose engines move all loads to the top of straight code and then
 // spill them. So there an iteration takes only a few words.
 const ENOUGH_REGISTERS = 16;

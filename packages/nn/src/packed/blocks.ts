@@ -1,6 +1,6 @@
 // Packs a matrix from the bytes of a file, a few megabytes at a time, so that it is never in memory twice.
 import { dtypes } from "@weft/dtype";
-import { arange, dim, empty, ShapeError, type Tensor } from "@weft/tensor";
+import { dim, empty, ShapeError, type Tensor, tensor } from "@weft/tensor";
 import { assertFits, hostInput, realizeTogether, show, trustedJit, wholeNumber } from "@weft/tensor/extend";
 import { type Packed, pack, type Quantized, tensorsOf, tileRowsOn, withTensors } from "./layout.js";
 
@@ -56,7 +56,7 @@ export async function packBlocks(
     throw new ShapeError(`${name}: rows of ${columns} elements are not whole blocks of ${blockSize}`);
   }
   const blocks = columns / blockSize;
-  const tileRows = tileRowsOn(device);
+  const tileRows = tileRowsOn(device, "floats");
   const tiles = Math.ceil(rows / tileRows);
   const tileBytes = tileRows * blocks * blockBytes;
   const length = rows * blocks * blockBytes;
@@ -68,7 +68,7 @@ export async function packBlocks(
       `${name}: expected ${wanted} bytes for a ${show([rows, columns])} matrix, but got ${bytes.length}`,
     );
   }
-  const read = typeof source === "function" ? source : source.subarray.bind(sized(source, length));
+  const read = typeof source === "function" ? source : Uint8Array.prototype.subarray.bind(sized(source, length));
 
   /** Packs some tiles, and computes them. */
   async function chunk(first: number, count: number): Promise<Packed> {
@@ -108,15 +108,18 @@ export async function packBlocks(
     for (let first = 0; first < tiles; first += step) {
       const count = Math.min(step, tiles - first);
       if (first > 0) part = await chunk(first, count);
-      const index = arange(first * split, (first + count) * split, { dtype: "int32", device });
-      for (const [i, tensor] of tensorsOf(part).entries()) {
-        wholes[i].indexCopy_(0, index, tensor);
-        tensor.dispose();
+      // Indices from the host are known to be in range, so the update needs no check and no way back.
+      const positions = Int32Array.from({ length: count * split }, (_, tile) => first * split + tile);
+      const index = tensor(positions, { device });
+      for (const [i, own] of tensorsOf(part).entries()) {
+        wholes[i].indexCopy_(0, index, own);
+        own.dispose();
       }
+      index.dispose();
       await realizeTogether(wholes);
     }
   } catch (error) {
-    for (const tensor of [...wholes, ...tensorsOf(part)]) tensor.dispose();
+    for (const each of [...wholes, ...tensorsOf(part)]) each.dispose();
     throw error;
   }
   return withTensors(part, wholes);

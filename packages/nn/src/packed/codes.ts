@@ -47,20 +47,11 @@ export function packCodes(codes: Tensor, bits: number, groupSize: number): Tenso
       .bitwiseAnd(2 ** width - 1)
       .reshape([tiles, blocks, runs, width, 8 / width, 4, tileRows]);
     const shifts = steps(codes, 8 / width, width, 2).add(steps(codes, 4, 8, 1));
-    return joined(fields, shifts, [4, 5]).reshape([tiles, blocks, runs, width, tileRows]);
+    // The fields do not overlap, so their sum joins them. `sum` would refuse to carry into the sign.
+    const one = ones(fields.size().map(() => 1), { dtype: "int32", device: codes.device });
+    return contract(fields.bitwiseLeftShift(shifts), one, [4, 5]).reshape([tiles, blocks, runs, width, tileRows]);
   });
   return planes.length === 1 ? planes[0] : cat(planes, { dim: 3 });
-}
-
-/** A sum of int32 whose dimensions keep size 1. Unlike `sum`, it spends nothing on a check for overflow. */
-function wrappingSum(x: Tensor, dims: readonly number[]): Tensor {
-  const shape = x.size().map(() => 1);
-  return contract(x, ones(shape, { dtype: "int32", device: x.device }), dims);
-}
-
-/** Fields that do not overlap, each shifted left and all joined along some dimensions, which keep size 1. */
-export function joined(fields: Tensor, shifts: Tensor, dims: readonly number[]): Tensor {
-  return wrappingSum(fields.bitwiseLeftShift(shifts), dims);
 }
 
 /** The words of bytes that a table gives for words of codes, raised by 128. It is a tree of selects on all four at once. */

@@ -2,7 +2,7 @@
 // dimension, so that a vector's lanes are rows and a product needs no sum across lanes.
 import { dtypes } from "@weft/dtype";
 import { DTypeError, ShapeError, type SizeLike, type Tensor } from "@weft/tensor";
-import { assertKind, bordered, show, sizeCeilDiv, sizeMul, sizeSub, wholeNumber } from "@weft/tensor/extend";
+import { assertKind, bordered, readOptions, show, sizeCeilDiv, sizeMul, sizeSub, wholeNumber } from "@weft/tensor/extend";
 import { packCodes, RUN } from "./codes.js";
 import { taintOf, widensSlowly } from "./halves.js";
 
@@ -43,15 +43,14 @@ export interface PackedCodes extends Required<Quantized> {
 /** What a packed matrix holds. */
 export type Packed = PackedFloats | PackedCodes;
 
-/** The rows of a tile of floats, which are whole tiles of codes too: as many as one pass over the activations serves. */
-export function tileRowsOn({ renderer: { target } }: Tensor["device"]): number {
-  return target.workgroups ? 64 : 4 * (target.vectors?.lanes ?? 1);
-}
-
-/** Decoding takes registers, so where they are few a pass serves half as many rows. */
-function rowsOfCodesOn(device: Tensor["device"]): number {
-  const { registers = 0 } = device.renderer.target.vectors ?? {};
-  return tileRowsOn(device) / (registers < 16 ? 2 : 1);
+/**
+ * The rows of a tile: as many as one pass over the activations serves. A GPU's thread has one vector. On a processor
+ * with few registers, decoding takes half of them. A tile of floats is always whole tiles of codes.
+ */
+export function tileRowsOn({ renderer: { target } }: Tensor["device"], of: "floats" | "codes"): number {
+  const { lanes = 1, registers = 0 } = target.vectors ?? {};
+  if (target.workgroups || target.writes === "own-element") return Math.max(2, lanes);
+  return lanes * (of === "codes" && registers < 16 ? 2 : 4);
 }
 
 /** The same with each tensor changed, in the order of `tensorsOf`. */
@@ -94,6 +93,7 @@ function inTiles(x: Tensor, tileRows: number): Tensor {
 function checkedGroupSize(name: string, { codes, bits, table, zero = 0, scale, offset = [] }: Quantized): number {
   assertKind(name, "codes", codes, "integer");
   if (wholeNumber(name, "bits", bits, 1) > 8) throw new RangeError(`${name}: bits must be from 1 to 8, but is ${bits}`);
+  if (typeof zero === "number" && !Number.isFinite(zero)) throw new RangeError(`${name}: zero must be finite, but is ${zero}`);
   const isByte = (value: number): boolean => Number.isInteger(value) && value >= -128 && value <= 127;
   if (table && (bits > 4 || table.length !== 2 ** bits || !table.every(isByte))) {
     throw new RangeError(`${name}: a table needs codes of up to 4 bits, and an integer from -128 to 127 for each code`);
@@ -122,13 +122,14 @@ function checkedGroupSize(name: string, { codes, bits, table, zero = 0, scale, o
 export function pack(name: string, matrix: Tensor | Quantized): Packed {
   if (!("codes" in matrix)) {
     if (matrix.dtype.kind !== "float") throw new DTypeError(`${name}: the matrix must be float, but is a ${matrix}`);
-    const values = inTiles(matrix.flatten(1), tileRowsOn(matrix.device));
+    const values = inTiles(matrix.flatten(1), tileRowsOn(matrix.device, "floats"));
     const isSlow = matrix.dtype === dtypes.float16 && widensSlowly(matrix.device);
     return isSlow ? { values: values.bitcast("int16"), taint: taintOf(values, 1) } : { values };
   }
+  readOptions(name, matrix, ["codes", "bits", "table", "zero", "scale", "offset"]);
   const groupSize = checkedGroupSize(name, matrix);
   const { codes, bits, table = [], zero = 0, scale, offset = [] } = matrix;
-  const tiled = (x: Tensor): Tensor => inTiles(x, rowsOfCodesOn(codes.device));
+  const tiled = (x: Tensor): Tensor => inTiles(x, tileRowsOn(codes.device, "codes"));
   return {
     codes: packCodes(tiled(codes), bits, groupSize),
     bits,

@@ -108,6 +108,7 @@ export class PackedMatrix extends Module {
   rows(index: Tensor): Tensor {
     const name = "PackedMatrix.rows";
     assertNoExtra(name, arguments, 1);
+    assertKind(name, "the index", index, "integer");
     deviceOf(name, [index, ...this.tensors]);
     return composite(() => {
       const checked = checkedIndices(index, this.#rows, `${name}: an index is outside the ${this.#rows} rows`);

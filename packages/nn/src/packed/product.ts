@@ -2,7 +2,7 @@
 // its own, so the product is a float sum over groups of an integer dot product.
 import { full, type Tensor } from "@weft/tensor";
 import { contract, packedDot } from "@weft/tensor/extend";
-import { byPlace, inBytes, inEachByte, inEachHalf, inHalves, joined, slackOf, steps } from "./codes.js";
+import { byPlace, inBytes, inEachByte, inEachHalf, inHalves, slackOf } from "./codes.js";
 import { decode, productOf, zeroOf } from "./decode.js";
 import { widenedIfFinite, widensSlowly } from "./halves.js";
 import type { Packed, PackedCodes } from "./layout.js";
@@ -45,7 +45,11 @@ function round(groups: Tensor, op: DotOp, packed: PackedCodes): Rounded {
     .reshape([...outer, 32 / bits, -1, 1]);
   // A code that lies high in its field meets an integer that lies low, so that every product is raised alike.
   const raised = slack > 0 ? integers.mul(byPlace(packed, 2 ** slack, 1)) : integers;
-  const words = joined(raised.bitwiseAnd(2 ** bits - 1), steps(groups, 32 / bits, bits, 2), [4]).squeeze(4);
+  const words = raised
+    .bitwiseAnd(2 ** bits - 1)
+    .chunk(32 / bits, { dim: 4 })
+    .map((field, position) => field.squeeze(4).bitwiseLeftShift(bits * position))
+    .reduce((low, high) => low.bitwiseOr(high));
   const one = bits === 8 ? inEachByte(1) : inEachHalf(1);
   const ones =
     slack > 0 ? byPlace(packed, one, one << slack) : full([], one, { dtype: "int32", device: groups.device });
