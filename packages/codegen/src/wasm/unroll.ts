@@ -1,5 +1,6 @@
 // Repeats the body of a register tile's loop. The copies read at constant offsets from the first one's addresses, so
 // one turn's address arithmetic and the engine's stack check serve several.
+import { isDot } from "@weft/uop/internal";
 import type { Expression, Statement } from "../program.js";
 
 const COPIES = 4;
@@ -10,10 +11,13 @@ type Definition = Statement & { kind: "let" | "assign" };
 const isDefinition = (statement: Statement): statement is Definition =>
   statement.kind === "let" || statement.kind === "assign";
 
+const addsProduct = ({ op, dtype, src }: Expression): boolean =>
+  dtype.lanes > 1 && (op === "MUL_ADD" || (op === "ADD" && isDot(src[1].op)));
+
 /** The statements of some turns in a row, all in terms of the first one's counter. Most loops give just their body. */
 export function unrolledTurns({ name, extent, body }: Loop): (readonly Statement[])[] {
   const isLong = extent.dtype.kind === "signed" && !(Number(extent.value) < 2 * COPIES);
-  const isTile = body.every(isDefinition) && body.some(({ value }) => value.op === "MUL_ADD" && value.dtype.lanes > 1);
+  const isTile = body.every(isDefinition) && body.some(({ value }) => addsProduct(value));
   if (!isLong || !isTile) return [body];
 
   // What each name gains in a turn, or NaN if that is no constant.
