@@ -68,7 +68,9 @@ test("a product by float16 takes every finite one exactly, and no other for a nu
   const [got, kept, wanted] = await Promise.all(
     [matrix.forward(ones([1], { device })), matrix.dequantize(), halves.to("float32")].map((each) => each.data()),
   );
-  expect(wanted.findIndex((value, i) => (Number.isFinite(value) ? got[i] !== value : Number.isFinite(got[i])))).toBe(-1);
+  expect(wanted.findIndex((value, i) => (Number.isFinite(value) ? got[i] !== value : Number.isFinite(got[i])))).toBe(
+    -1,
+  );
   expect(wanted.findIndex((value, i) => !Object.is(kept[i], value))).toBe(-1);
 });
 
@@ -85,7 +87,10 @@ describe("memory", () => {
   };
 
   test.each([
-    ["6-bit codes", (own) => PackedMatrix.load(bytesAsCodes(6), noise(512 * 16 * 33), { shape: [512, 512], device: own })],
+    [
+      "6-bit codes",
+      (own) => PackedMatrix.load(bytesAsCodes(6), noise(512 * 16 * 33), { shape: [512, 512], device: own }),
+    ],
     ["float16", (own) => PackedMatrix.from(ones([512, 512], { dtype: "float16", device: own }))],
     ["float32", (own) => PackedMatrix.from(ones([512, 512], { device: own }))],
   ])("a jitted product keeps no other copy of %s", async (_, make) => {
@@ -114,7 +119,8 @@ describe("memory", () => {
     expect(stats(own).liveBytes).toBeLessThan(bytes.length * 1.01);
     // Beside the matrix there are at most three pieces of 4 MiB.
     expect(stats(own).peakBytes).toBeLessThan(bytes.length + 13 * 2 ** 20);
-    const rows = [0, 3967, 3968, 12_345, 25_002];
+    // Every row near the start of the last piece, which is the short one.
+    const rows = [0, 12_345, 25_002, ...Array.from({ length: 200 }, (_, i) => 21_400 + i)];
     const valueAt = (row, column) => {
       const block = (row * 32 + (column >> 5)) * 33;
       return bytes[block] * bytes[block + 1 + (column % 32)];

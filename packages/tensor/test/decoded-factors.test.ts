@@ -27,9 +27,9 @@ test.each([
     [3, true],
     [21, false],
   ]) {
-  const device = await wasm({ threads: 1 });
-  const weight = filled([SIZE, SIZE], 1, { dtype, device });
-  const scale = filled([SIZE, 12], 2, { device });
+    const device = await wasm({ threads: 1 });
+    const weight = filled([SIZE, SIZE], 1, { dtype, device });
+    const scale = filled([SIZE, 12], 2, { device });
     const product = jit((x) => x.matmul(isTurned ? decode(weight, scale).transpose(0, 1) : decode(weight, scale)));
     const x = filled([rows, SIZE], 3, { device });
     const wanted = Array.from({ length: rows * SIZE }, (_, i) => {

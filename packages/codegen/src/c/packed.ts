@@ -1,12 +1,16 @@
 // The operations on packed words: dot products, and float16's conversion. Each is assembly where the processor has an
 // instruction for it, and otherwise a loop over the lanes.
 import { type DType, dtypes, vectorOf } from "@weft/dtype";
-import { type DotOp, isDot, packingOf } from "@weft/uop/internal";
+import type { Op } from "@weft/uop";
 import { type Code, call } from "../clike/code.js";
 import type { Expression } from "../program.js";
 import { choosing, type Variant } from "./instructions.js";
 import { tag } from "./scalar.js";
 import { VectorPrinter } from "./vector.js";
+
+type DotOp = Extract<Op, `DOT_${string}`>;
+
+const isDot = (op: Op): op is DotOp => op.startsWith("DOT_");
 
 /** The macro that says that x86 has integer instructions on so many lanes. */
 const x86Macro = (lanes: number): string => `defined(__${lanes === 16 ? "AVX512BW" : lanes === 8 ? "AVX2" : "AVX"}__)`;
@@ -104,7 +108,8 @@ export abstract class PackedPrinter extends VectorPrinter {
 
   /** The third operand plus the dot product of the first two. */
   #dot(op: DotOp, dtype: DType, operands: readonly Code[]): Code {
-    const { bits, isSigned } = packingOf(op);
+    const bits = op === "DOT_I16" ? 16 : 8;
+    const isSigned = op === "DOT_I16" || op === "DOT_I8";
     const name = op.toLowerCase();
     const field = bits === 16 ? "short" : "signed char";
     const product = `(${isSigned ? field : "unsigned char"})(a >> i) * (${field})(b >> i)`;

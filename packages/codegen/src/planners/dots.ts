@@ -47,6 +47,7 @@ export const MOST_UNROLLED_WORDS = 16;
 // spill them. So there an iteration takes only a few words.
 const ENOUGH_REGISTERS = 16;
 const FEW_WORDS = 4;
+const MOST_ROWS = 8;
 // A decoded panel pays for itself when this many tiles read it.
 const LEAST_REUSE = 3;
 
@@ -54,7 +55,7 @@ const LEAST_REUSE = 3;
 function tileFor(rows: Axis | undefined, most: number, registers: number): { height: number; vectors: number } {
   if (!rows) return { height: 1, vectors: Math.min(most, registers < ENOUGH_REGISTERS ? 2 : 4) };
   const vectors = Math.min(most, registers >= 32 ? 4 : 2);
-  const tallest = Math.min(4, Math.floor((registers - 2 - vectors) / vectors));
+  const tallest = Math.min(MOST_ROWS, Math.floor((registers >= 32 ? 16 : 8) / vectors));
   return { height: Math.ceil(rows.extent / Math.ceil(rows.extent / tallest)), vectors };
 }
 

@@ -1,6 +1,5 @@
 // Repeats the body of a register tile's loop. The copies read at constant offsets from the first one's addresses, so
 // one turn's address arithmetic and the engine's stack check serve several.
-import { isDot } from "@weft/uop/internal";
 import type { Expression, Statement } from "../program.js";
 
 const COPIES = 4;
@@ -12,7 +11,7 @@ const isDefinition = (statement: Statement): statement is Definition =>
   statement.kind === "let" || statement.kind === "assign";
 
 const addsProduct = ({ op, dtype, src }: Expression): boolean =>
-  dtype.lanes > 1 && (op === "MUL_ADD" || (op === "ADD" && isDot(src[1].op)));
+  dtype.lanes > 1 && (op === "MUL_ADD" || (op === "ADD" && src[1].op.startsWith("DOT_")));
 
 /** The statements of some turns in a row, all in terms of the first one's counter. Most loops give just their body. */
 export function unrolledTurns({ name, extent, body }: Loop): (readonly Statement[])[] {

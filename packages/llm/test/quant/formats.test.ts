@@ -34,5 +34,7 @@ test("a type with no format is refused by name, until a user gives one", async (
     scale: [blocks.narrow(2, 64, 1)],
   });
   const matrix = await loadWeight(weight, { device, formats: { TQ2_0: { blockSize: 256, blockBytes: 66, unpack } } });
-  expect(await matrix.dequantize().toArray()).toEqual([Array.from({ length: 256 }, (_, i) => [-36, 0, 36, -36][(i >> 5) % 4])]);
+  expect(await matrix.dequantize().toArray()).toEqual([
+    Array.from({ length: 256 }, (_, i) => [-36, 0, 36, -36][(i >> 5) % 4]),
+  ]);
 });

@@ -70,14 +70,15 @@ export async function packBlocks(
   }
   const read = typeof source === "function" ? source : Uint8Array.prototype.subarray.bind(sized(source, length));
 
-  /** Packs some tiles, and computes them. */
-  async function chunk(first: number, count: number): Promise<Packed> {
+  /** Packs some tiles, which come after `spare` tiles of zeros, and computes them. */
+  async function chunk(first: number, count: number, spare = 0): Promise<Packed> {
     const [start, end] = [first * tileBytes, Math.min((first + count) * tileBytes, length)];
     const given = sized(await read(start, end), end - start);
-    const bytes = given.length === count * tileBytes ? given : new Uint8Array(count * tileBytes);
-    if (bytes !== given) bytes.set(given);
+    const size = (spare + count) * tileBytes;
+    const bytes = given.length === size ? given : new Uint8Array(size);
+    if (bytes !== given) bytes.set(given, spare * tileBytes);
     const flat = hostInput(device, dtypes.uint8, bytes.length, () => bytes);
-    const raw = flat.reshape([count, tileRows, blocks, blockBytes]);
+    const raw = flat.reshape([spare + count, tileRows, blocks, blockBytes]);
     try {
       const packed = repackerFor(name, format)(raw);
       await realizeTogether(tensorsOf(packed));
@@ -88,7 +89,7 @@ export async function packBlocks(
     }
   }
 
-  const step = Math.max(1, Math.floor(CHUNK_BYTES / tileBytes));
+  const step = Math.ceil(tiles / Math.ceil(tiles / Math.max(1, Math.floor(CHUNK_BYTES / tileBytes))));
   if (tiles <= step) return chunk(0, tiles);
   let part = await chunk(0, step);
   // A tile here may be several of the packed matrix's own.
@@ -106,10 +107,14 @@ export async function packBlocks(
       wholes.push(empty(whole, { dtype, device }));
     }
     for (let first = 0; first < tiles; first += step) {
-      const count = Math.min(step, tiles - first);
-      if (first > 0) part = await chunk(first, count);
+      // Pieces of one size share their kernels. The last one's spare tiles go to its first place, and are overwritten.
+      const spare = Math.max(0, first + step - tiles);
+      if (first > 0) part = await chunk(first, step - spare, spare);
       // Indices from the host are known to be in range, so the update needs no check and no way back.
-      const positions = Int32Array.from({ length: count * split }, (_, tile) => first * split + tile);
+      const positions = Int32Array.from(
+        { length: step * split },
+        (_, tile) => first * split + Math.max(0, tile - spare * split),
+      );
       const index = tensor(positions, { device });
       for (const [i, own] of tensorsOf(part).entries()) {
         wholes[i].indexCopy_(0, index, own);

@@ -1,6 +1,6 @@
 // Codes of 1 to 8 bits in int32 words, arranged so that a shift and a mask give four of them as a word of bytes.
 //
-// A run of 32 codes of one row is eight such words of bytes. Word `j` of a group of `4 * n` codes has the codes `j`,
+// Every 32 codes of one row are eight such words of bytes. Word `j` of a group of `4 * n` codes has the codes `j`,
 // `j + n`, `j + 2 * n` and `j + 3 * n`, so that activations are packed to match from whole vectors. The bits of a code are
 // cut into planes of 8, 4, 2 and 1 bits, and a plane of `b` bits keeps its part of the eight words in `b` words.
 import { arange, cat, ones, type Tensor } from "@weft/tensor";
@@ -8,6 +8,9 @@ import { contract } from "@weft/tensor/extend";
 
 /** How many codes of one row are packed together. */
 export const RUN = 32;
+
+/** How many runs are in 32 codes. A group of 16 is a run of its own if it fills whole words, so that memory is read in order. */
+const runsIn32 = (bits: number, groupSize: number): number => (groupSize === 16 && bits % 2 === 0 ? 2 : 1);
 
 /** The word with a value in each byte. */
 export const inEachByte = (value: number): number => Math.imul(value, 0x01010101);
@@ -22,7 +25,7 @@ export function steps({ device }: Tensor, count: number, step: number, trailing:
     .reshape([count, ...Array<number>(trailing).fill(1)]);
 }
 
-/** Some of a code's bits. `start` is the lowest of them, and also the first of the plane's words in a run. */
+/** Some of a code's bits. `start` is the lowest of them, and also the first of the plane's words for 32 codes. */
 interface Plane {
   readonly start: number;
   readonly width: number;
@@ -33,10 +36,11 @@ function planesOf(bits: number): Plane[] {
   return widths.map((width) => ({ start: bits & -(2 * width), width }));
 }
 
-/** Codes `[tiles, blocks, blockSize, tileRows]` as words `[tiles, blocks, runs, bits, tileRows]`. */
+/** Codes `[tiles, blocks, blockSize, tileRows]` as words `[tiles, blocks, runs, words, tileRows]`. */
 export function packCodes(codes: Tensor, bits: number, groupSize: number): Tensor {
   const [tiles, blocks, blockSize, tileRows] = codes.size();
-  const runs = Number(blockSize) / RUN;
+  const parts = runsIn32(bits, groupSize);
+  const runs = (Number(blockSize) / RUN) * parts;
   const bytes = codes
     .to("int32")
     .reshape([tiles, blocks, -1, 4, groupSize / 4, tileRows])
@@ -45,11 +49,20 @@ export function packCodes(codes: Tensor, bits: number, groupSize: number): Tenso
     const fields = bytes
       .bitwiseRightShift(start)
       .bitwiseAnd(2 ** width - 1)
-      .reshape([tiles, blocks, runs, width, 8 / width, 4, tileRows]);
+      .reshape([tiles, blocks, runs, width / parts, 8 / width, 4, tileRows]);
     const shifts = steps(codes, 8 / width, width, 2).add(steps(codes, 4, 8, 1));
     // The fields do not overlap, so their sum joins them. `sum` would refuse to carry into the sign.
-    const one = ones(fields.size().map(() => 1), { dtype: "int32", device: codes.device });
-    return contract(fields.bitwiseLeftShift(shifts), one, [4, 5]).reshape([tiles, blocks, runs, width, tileRows]);
+    const one = ones(
+      fields.size().map(() => 1),
+      { dtype: "int32", device: codes.device },
+    );
+    return contract(fields.bitwiseLeftShift(shifts), one, [4, 5]).reshape([
+      tiles,
+      blocks,
+      runs,
+      width / parts,
+      tileRows,
+    ]);
   });
   return planes.length === 1 ? planes[0] : cat(planes, { dim: 3 });
 }
@@ -82,10 +95,11 @@ interface Codes {
 }
 
 /** One plane's words, each shifted down to each of its fields, as `[tiles, blocks, groups, words, tileRows]`. */
-function shiftedPlane({ codes, groupSize }: Codes, { start, width }: Plane, staysInPlace = false): Tensor {
+function shiftedPlane({ codes, bits, groupSize }: Codes, { start, width }: Plane, staysInPlace = false): Tensor {
   const [tiles, blocks, , , tileRows] = codes.size();
+  const parts = runsIn32(bits, groupSize);
   return codes
-    .narrow(3, start, width)
+    .narrow(3, start / parts, width / parts)
     .unsqueeze(4)
     .bitwiseRightShift(steps(codes, 8 / width, staysInPlace ? 0 : width, 1))
     .reshape([tiles, blocks, -1, groupSize / 4, tileRows]);
@@ -93,11 +107,11 @@ function shiftedPlane({ codes, groupSize }: Codes, { start, width }: Plane, stay
 
 /** The codes as words of bytes, `[tiles, blocks, groups, words, tileRows]`. A table's values are raised by 128. */
 export function inBytes(packed: Codes): Tensor {
-  const parts = planesOf(packed.bits).map((plane) => {
+  const planes = planesOf(packed.bits).map((plane) => {
     const fields = shiftedPlane(packed, plane).bitwiseAnd(inEachByte(2 ** plane.width - 1));
     return plane.start > 0 ? fields.bitwiseLeftShift(plane.start) : fields;
   });
-  const codes = parts.reduce((low, high) => low.bitwiseOr(high));
+  const codes = planes.reduce((low, high) => low.bitwiseOr(high));
   return packed.table.length > 0 ? lookUp(codes, packed.table) : codes;
 }
 

@@ -2,7 +2,16 @@
 // dimension, so that a vector's lanes are rows and a product needs no sum across lanes.
 import { dtypes } from "@weft/dtype";
 import { DTypeError, ShapeError, type SizeLike, type Tensor } from "@weft/tensor";
-import { assertKind, bordered, readOptions, show, sizeCeilDiv, sizeMul, sizeSub, wholeNumber } from "@weft/tensor/extend";
+import {
+  assertKind,
+  bordered,
+  readOptions,
+  show,
+  sizeCeilDiv,
+  sizeMul,
+  sizeSub,
+  wholeNumber,
+} from "@weft/tensor/extend";
 import { packCodes, RUN } from "./codes.js";
 import { taintOf, widensSlowly } from "./halves.js";
 
@@ -44,13 +53,13 @@ export interface PackedCodes extends Required<Quantized> {
 export type Packed = PackedFloats | PackedCodes;
 
 /**
- * The rows of a tile: as many as one pass over the activations serves. A GPU's thread has one vector. On a processor
- * with few registers, decoding takes half of them. A tile of floats is always whole tiles of codes.
+ * The rows of a tile: as many as one pass over the activations serves. A GPU's thread has one vector. Codes have fewer
+ * than floats, since decoding takes registers. A tile of floats is always whole tiles of codes.
  */
 export function tileRowsOn({ renderer: { target } }: Tensor["device"], of: "floats" | "codes"): number {
-  const { lanes = 1, registers = 0 } = target.vectors ?? {};
+  const { lanes = 1 } = target.vectors ?? {};
   if (target.workgroups || target.writes === "own-element") return Math.max(2, lanes);
-  return lanes * (of === "codes" && registers < 16 ? 2 : 4);
+  return lanes * (of === "codes" ? 2 : 4);
 }
 
 /** The same with each tensor changed, in the order of `tensorsOf`. */
@@ -93,7 +102,8 @@ function inTiles(x: Tensor, tileRows: number): Tensor {
 function checkedGroupSize(name: string, { codes, bits, table, zero = 0, scale, offset = [] }: Quantized): number {
   assertKind(name, "codes", codes, "integer");
   if (wholeNumber(name, "bits", bits, 1) > 8) throw new RangeError(`${name}: bits must be from 1 to 8, but is ${bits}`);
-  if (typeof zero === "number" && !Number.isFinite(zero)) throw new RangeError(`${name}: zero must be finite, but is ${zero}`);
+  if (typeof zero === "number" && !Number.isFinite(zero))
+    throw new RangeError(`${name}: zero must be finite, but is ${zero}`);
   const isByte = (value: number): boolean => Number.isInteger(value) && value >= -128 && value <= 127;
   if (table && (bits > 4 || table.length !== 2 ** bits || !table.every(isByte))) {
     throw new RangeError(`${name}: a table needs codes of up to 4 bits, and an integer from -128 to 127 for each code`);
