@@ -164,6 +164,17 @@ test("a new width gets kernels of its own, and not ones for any width", async ()
   expect(compiled).toEqual([1, 1, 1]);
 });
 
+test("a dynamic width gives the scale of each call", async () => {
+  const attention = (x) => F.scaledDotProductAttention(x, x, x);
+  const f = jit(attention, { dynamic: [{ 1: dim("width", { max: 8 }) }] });
+  for (const width of [4, 1, 7]) {
+    const x = arange(3 * width)
+      .sin()
+      .reshape([3, width]);
+    expect(await f(x).sub(attention(x)).abs().amax().item()).toBeLessThan(1e-6);
+  }
+});
+
 test("under jit it gives the same, and so do the gradients through a jitted call", async () => {
   const inputs = operands([2, 100, 4], { requiresGrad: true });
   const settings = { scale: 1, lead: 0 };

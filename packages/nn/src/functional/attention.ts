@@ -1,4 +1,4 @@
-import { DTypeError, ShapeError, type Sizes, type Tensor } from "@weft/tensor";
+import { Dim, DTypeError, full, ShapeError, type Sizes, type Tensor } from "@weft/tensor";
 import {
   assertBroadcastsTo,
   assertKind,
@@ -52,7 +52,9 @@ function withSharedHeads(x: Tensor, query: Tensor): Tensor {
 }
 
 /** What `attend` takes beside its operands. */
-export interface AttentionSettings extends Pick<Attention, "mask" | "scale" | "lead"> {
+export interface AttentionSettings extends Pick<Attention, "mask" | "lead"> {
+  /** One over the square root of the query's width unless given. */
+  readonly scale?: number;
   /** Whether each head of the keys and values serves several consecutive heads of the query. */
   readonly isGrouped?: boolean;
   readonly dropoutP?: number;
@@ -77,12 +79,16 @@ function attentionOf(given: readonly Tensor[], { mask, scale, lead, isGrouped }:
   const ofMask = mask
     ?.size()
     .map((size, axis, { length }) => (size === 1 ? 1 : ([...batch, ...matrix].at(axis - length) ?? size)));
+  // A scale is a number, so that of a dynamic width goes into the query.
+  const { dtype, device } = operands[0];
+  const isScaled = scale === undefined && width instanceof Dim;
+  const query = isScaled ? operands[0].div(full([], width, { dtype, device }).sqrt()) : operands[0];
   return {
-    query: fitted(operands[0], [...batch, queries, width]),
+    query: fitted(query, [...batch, queries, width]),
     key: fitted(operands[1], [...batch, keys, width]),
     value: fitted(operands[2], [...batch, keys, valueWidth]),
     mask: mask && ofMask && fitted(mask, ofMask),
-    scale,
+    scale: scale ?? (width instanceof Dim ? 1 : 1 / Math.sqrt(width || 1)),
     lead,
   };
 }
@@ -115,7 +121,7 @@ export function scaledDotProductAttention(
   }
   const [isCausal, isGrouped] = [flag(NAME, "isCausal", read.isCausal), flag(NAME, "enableGqa", read.enableGqa)];
   if (isCausal && attnMask) throw new TypeError(`${NAME}: give isCausal or attnMask, not both`);
-  const scale = realNumber(NAME, "scale", read.scale ?? 1 / Math.sqrt(query.shape.at(-1) || 1));
+  const scale = read.scale === undefined ? undefined : realNumber(NAME, "scale", read.scale);
   const dropoutP = realNumber(NAME, "dropoutP", read.dropoutP ?? 0, 0, 1);
   return attend(query, key, value, { mask: attnMask, scale, lead: isCausal ? 0 : undefined, isGrouped, dropoutP });
 }
