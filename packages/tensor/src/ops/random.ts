@@ -20,7 +20,8 @@ let generator: { readonly seed: bigint; draws: number } | undefined;
 /** Makes the random tensors that follow the same in every run. Until it is called they differ from run to run. */
 export function manualSeed(seed: number | bigint): void {
   assertNoExtra("manualSeed", arguments, 1);
-  if (currentTrace()) throw new TraceError("manualSeed: jit cannot replay this; call it outside the jitted function");
+  const trace = currentTrace();
+  if (trace) throw new TraceError(`manualSeed: ${trace.subject} cannot replay this; call it outside`);
   generator = { seed: typeof seed === "bigint" ? seed : BigInt(wholeNumber("manualSeed", "the seed", seed)), draws: 0 };
 }
 

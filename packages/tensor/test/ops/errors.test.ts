@@ -62,7 +62,7 @@ test.each([
   [() => matrix().reshape([2, 3]).mul_(2), TypeError, "mul_: this tensor is a view"],
   [() => matrix().detach().fill_(2), TypeError, "fill_: this tensor is a view"],
   [() => matrix().requiresGrad_().sub_(1), GradientError, "sub_: a leaf that requires a gradient"],
-  [() => weft.jit(() => weft.manualSeed(1))(), TraceError, "manualSeed: jit cannot replay this"],
+  [() => weft.jit(() => weft.manualSeed(1))(), TraceError, "manualSeed: a jitted function cannot replay this"],
 ].map(([attempt, type, message]) => [message, type, attempt]))("%s", async (message, type, attempt) => {
   expect(attempt).toThrow(type);
   expect(attempt).toThrow(message);
