@@ -3,9 +3,9 @@
 import type { Device } from "@weft/codegen";
 import { convert, DTypeError, dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
-import { mostOf, sizeProduct, sizeSub } from "../dim/arithmetic.js";
+import { leastOf, mostOf, sizeProduct, sizeSub } from "../dim/arithmetic.js";
 import { requireSizes } from "../dim/conditions.js";
-import type { SizeLike, Sizes } from "../dim/dim.js";
+import { Dim, type SizeLike, type Sizes } from "../dim/dim.js";
 import { IndexError } from "../errors.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -28,11 +28,40 @@ import { rand, randomWords } from "./random.js";
 import { composite } from "./scope.js";
 import { where } from "./where.js";
 
-type Bound = number | bigint;
+type Bound = number | bigint | Dim;
 
 function randomUint64(device: Device, length: SizeLike): Tensor {
   const [high, low] = randomWords(device, length).map((word) => cast(word, dtypes.uint64));
   return alu("OR", alu("SHL", high, 32), low);
+}
+
+/** The integers from `start` on, `span` of them. For any dynamic sizes, they are from `low` up to but without `high`. */
+interface Interval {
+  readonly start: bigint | Dim;
+  readonly span: bigint | Dim;
+  readonly low: bigint;
+  readonly high: bigint;
+}
+
+function intervalOf(name: string, from: unknown, to: unknown): Interval {
+  const bound = (label: string, value: unknown): bigint | Dim =>
+    typeof value === "bigint" || value instanceof Dim ? value : BigInt(wholeNumber(name, label, value));
+  const start = bound("low", from);
+  const end = bound("high", to);
+  const refusal = (): Error => new RangeError(`${name}: low must be below high, but they are ${start} and ${end}`);
+  if (typeof start === "bigint" && typeof end === "bigint") {
+    if (start >= end) throw refusal();
+    return { start, span: end - start, low: start, high: end };
+  }
+  const [first, last] = [start, end].map((each) => (each instanceof Dim ? each : Number(each)));
+  requireSizes(first, "<", last, refusal);
+  const span = sizeSub(last, first);
+  return {
+    start,
+    span: span instanceof Dim ? span : BigInt(span),
+    low: BigInt(leastOf(first)),
+    high: BigInt(mostOf(last)),
+  };
 }
 
 function integers(
@@ -42,10 +71,8 @@ function integers(
   sizes: unknown,
   options: CreationOptions | undefined,
 ): Tensor {
-  const bound = (label: string, value: unknown): bigint =>
-    typeof value === "bigint" ? value : BigInt(wholeNumber(name, label, value));
-  const [low, high, shape] = [bound("low", from), bound("high", to), shapeArgument(name, sizes)];
-  if (low >= high) throw new RangeError(`${name}: low must be below high, but they are ${low} and ${high}`);
+  const { start, span, low, high } = intervalOf(name, from, to);
+  const shape = shapeArgument(name, sizes);
   return create(name, shape, dtypes.int32, readOptions(name, options, CREATION_KEYS), (device, dtype) => {
     for (const end of [low, high - 1n]) {
       if (dtype === dtypes.bool && end >> 1n !== 0n) throw new DTypeError(`${name}: bool cannot hold ${end}`);
@@ -55,8 +82,8 @@ function integers(
     }
     // A remainder of 64 bits favours no value of a 32-bit range by more than one part in 2^32.
     const bits = randomUint64(device, sizeProduct(shape));
-    const offset = high - low === 2n ** 64n ? bits : alu("MOD", bits, high - low);
-    const drawn = cast(alu("ADD", cast(offset, dtypes.int64), low), dtype);
+    const offset = span === 2n ** 64n ? bits : alu("MOD", bits, span);
+    const drawn = cast(alu("ADD", cast(offset, dtypes.int64), start), dtype);
     return reshaped(noteBounds(drawn, [Number(low), Number(high - 1n)]), shape);
   });
 }

@@ -1,5 +1,16 @@
 import { reference } from "@weft/codegen";
-import { jit, manualSeed, multinomial, ones, randint, randintLike, randLike, randperm, tensor } from "@weft/tensor";
+import {
+  dim,
+  jit,
+  manualSeed,
+  multinomial,
+  ones,
+  randint,
+  randintLike,
+  randLike,
+  randperm,
+  tensor,
+} from "@weft/tensor";
 import { beforeEach, expect, test } from "vitest";
 
 beforeEach(() => manualSeed(0));
@@ -42,6 +53,24 @@ test("a seed gives the same integers on every device, and jit draws what plain c
   expect(plain[1].toSorted()).toEqual([0, 1, 2, 3, 4, 5, 6, 7, 8]);
   expect(await twice(() => draw(reference()))).toEqual(plain);
   expect(await twice(jit(draw))).toEqual(plain);
+});
+
+test("randint takes dynamic sizes as its bounds", async () => {
+  const draw = (low, x) => x.indexSelect(0, randint(low, x.size(0), [20]));
+  const jitted = jit(draw, { dynamic: [dim("low", { min: 0, max: 9 }), [dim("length", { max: 9 })]] });
+  for (const [low, length] of [
+    [2, 7],
+    [0, 1],
+    [5, 9],
+  ]) {
+    const x = tensor(Array.from({ length }, (_, i) => i));
+    const [got, want] = [jitted, draw].map((f) => {
+      manualSeed(length);
+      return f(low, x);
+    });
+    expect(await got.toArray()).toEqual(await want.toArray());
+  }
+  expect(() => jitted(3, ones([3]))).toThrow("low must be below high");
 });
 
 test("multinomial follows the weights, and never draws a weight of 0", async () => {
