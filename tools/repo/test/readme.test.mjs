@@ -19,6 +19,11 @@ test.for(readmes)("the first example of %s runs", (path, context) => {
   expect(() => runFirstExample(ROOT, join(ROOT, path), folder(), { files })).not.toThrow();
 });
 
+test("the README's second example trains", () => {
+  const losses = runFirstExample(ROOT, join(ROOT, "README.md"), folder(), { skip: 1 }).trim().split("\n").map(Number);
+  expect(losses.at(-1)).toBeLessThan(losses[0]);
+});
+
 function runMarkdown(...blocks) {
   const dir = folder({ "README.md": blocks.map((block) => `\`\`\`${block}\n\`\`\`\n`).join("\n") });
   return runFirstExample(ROOT, join(dir, "README.md"), dir);
