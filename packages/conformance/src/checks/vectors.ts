@@ -50,6 +50,21 @@ export function vectorChecks(target: Target): Check[] {
   };
   const gathered = (dtype: DType): UOp => vector(upTo(lanes, (at) => read("a", int(at), dtype)));
   const loaded = (dtype: DType, at: UOp, mask?: UOp): UOp => read("a", at, vectorOf(dtype, lanes), mask);
+  const wideningLoads = (): Written[] =>
+    (target.vectors?.widens ?? []).flatMap((narrow) => {
+      const { min, max } = limits(narrow);
+      const elements = values.map((value) => (value % 2 ? Number(min) + value : Number(max) - value));
+      return types.map((dtype): Written => {
+        const out = elements.slice(lanes - 1, 2 * lanes - 1).map((value) => Number(convert(dtype, value)));
+        const contract = "A cast of a load of narrow integers extends each by its own sign, from any address.";
+        return {
+          ...byLane(dtype, contract, out, declare("v", loaded(narrow, n).cast(dtype))),
+          subject: `${vectorOf(narrow, lanes)} to ${dtype}`,
+          types: { out: dtype, a: narrow },
+          inputs: { a: elements },
+        };
+      });
+    });
   const lacks = !target.vectors && "vectors";
   return [
     writtenCheck(
@@ -68,8 +83,8 @@ export function vectorChecks(target: Target): Check[] {
     ),
     writtenCheck(
       "vectors: loads",
-      () =>
-        types.flatMap((dtype) => [
+      () => [
+        ...types.flatMap((dtype) => [
           ...(target.texels ? [int(lanes)] : [int(lanes), n]).map((at) =>
             byLane(
               dtype,
@@ -87,26 +102,9 @@ export function vectorChecks(target: Target): Check[] {
             ),
           ),
         ]),
+        ...wideningLoads(),
+      ],
       lacks,
-    ),
-    writtenCheck(
-      "vectors: widening loads",
-      () =>
-        (target.vectors?.widens ?? []).flatMap((narrow) => {
-          const { min, max } = limits(narrow);
-          const elements = values.map((value) => (value % 2 ? Number(min) + value : Number(max) - value));
-          return types.map((dtype): Written => {
-            const out = elements.slice(lanes - 1, 2 * lanes - 1).map((value) => Number(convert(dtype, value)));
-            const contract = "A cast of a load of narrow integers extends each by its own sign, from any address.";
-            return {
-              ...byLane(dtype, contract, out, declare("v", loaded(narrow, n).cast(dtype))),
-              subject: `${vectorOf(narrow, lanes)} to ${dtype}`,
-              types: { out: dtype, a: narrow },
-              inputs: { a: elements },
-            };
-          });
-        }),
-      !target.vectors?.widens && "widening loads",
     ),
     writtenCheck(
       "vectors: stores",
