@@ -37,11 +37,10 @@ export class Context {
   /** An empty context for so many tokens, with all its memory. */
   static async create(model: Decoder, { layers, keyValueHeads, headWidth }: Config, length: number): Promise<Context> {
     const { device } = model;
-    const empty = (): Tensor => zeros([keyValueHeads, length, headWidth], { device });
-    const caches = Array.from({ length: layers }, () => ({ keys: empty(), values: empty() }));
+    const caches = Array.from({ length: layers }, () => zeros([2 * keyValueHeads, length, headWidth], { device }));
     const context = new Context(model, caches, length);
     try {
-      await realizeTogether(caches.flatMap(({ keys, values }) => [keys, values]));
+      await realizeTogether(caches);
     } catch (error) {
       context.dispose();
       throw error;
@@ -65,10 +64,7 @@ export class Context {
   }
 
   dispose(): void {
-    for (const { keys, values } of this.#caches) {
-      keys.dispose();
-      values.dispose();
-    }
+    for (const cache of this.#caches) cache.dispose();
   }
 
   async #read(tokens: readonly number[], isPrompt: boolean, signal: AbortSignal | undefined): Promise<Float32Array> {

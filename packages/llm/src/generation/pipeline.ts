@@ -3,7 +3,7 @@
 import { type Dim, noGrad, type SizeLike, type Tensor, tensor } from "@weft/tensor";
 import { sizeSub, trustedJit } from "@weft/tensor/extend";
 import type { LayerCache } from "../models/attention.js";
-import type { Decoder, Rotations } from "../models/decoder.js";
+import type { Decoder } from "../models/decoder.js";
 
 /** What a pipeline is compiled for. */
 export interface PipelineOptions {
@@ -20,18 +20,17 @@ export type Pipeline = (tokens: readonly number[], start: number) => Tensor;
 export function pipelineOf(model: Decoder, { count, cache }: PipelineOptions): Pipeline {
   const rows = count ? { 0: count } : null;
   const start = cache?.start ?? null;
-  const rotation = { cos: rows, sin: rows };
   // The caller has checked the tokens. The clamp shows that, and so spares each block a check that could fail it.
   const embed = (tokens: Tensor): Tensor => model.embed(tokens.clamp(0, model.embedding.shape[0] - 1));
   const enter = trustedJit(
     (tokens: Tensor, first: SizeLike) => [embed(tokens), model.rotationsFor(first, tokens.size(0))] as const,
     { dynamic: [rows, start] },
   );
-  const blocks = model.blocks.map((_, layer) =>
+  const blocks = model.blocks.map((block, layer) =>
     trustedJit(
-      (x: Tensor, rotations: Rotations, first: SizeLike) =>
-        model.runBlock(layer, x, first, rotations, cache?.layers[layer]),
-      { dynamic: [rows, model.windowRope ? { whole: rotation, windowed: rotation } : { whole: rotation }, start] },
+      (x: Tensor, cos: Tensor, sin: Tensor, first: SizeLike) =>
+        block.forward(x, { start: first, rotation: { cos, sin }, cache: cache?.layers[layer] }),
+      { dynamic: [rows, rows, rows, start] },
     ),
   );
   const leave = trustedJit((x: Tensor) => model.logitsOf(cache ? x.narrow(0, sizeSub(x.size(0), 1), 1) : x), {
@@ -45,9 +44,10 @@ export function pipelineOf(model: Decoder, { count, cache }: PipelineOptions): P
         const [embedded, rotations] = enter(made[0], first);
         made.push(...Object.values(rotations).flatMap(({ cos, sin }) => [cos, sin]));
         const last = made.push(embedded) - 1;
-        for (const block of blocks) {
+        for (const [layer, block] of blocks.entries()) {
           const x = made[last];
-          made[last] = block(x, rotations, first);
+          const { cos, sin } = model.rotationOf(layer, rotations);
+          made[last] = block(x, cos, sin, first);
           x.dispose();
         }
         return leave(made[last]);

@@ -1,17 +1,14 @@
 // Causal attention with grouped heads and rotary positions, with or without a cache.
 import { F, Module } from "@weft/nn";
-import { arange, type SizeLike, type Tensor } from "@weft/tensor";
+import { arange, cat, type SizeLike, type Tensor } from "@weft/tensor";
 import { sizeAdd, sizeMax, sizeSub } from "@weft/tensor/extend";
 import type { Config } from "./config.js";
 import { Norm, Projection } from "./layers.js";
 import { type Rotation, rotate } from "./rope.js";
 import type { Weights } from "./weights.js";
 
-/** The keys and values of one layer, each `[keyValueHeads, contextLength, headWidth]`. */
-export interface LayerCache {
-  readonly keys: Tensor;
-  readonly values: Tensor;
-}
+/** One layer's keys and then its values, `[2 * keyValueHeads, contextLength, headWidth]`, so that one write does both. */
+export type LayerCache = Tensor;
 
 /** Where in a text some tokens are. */
 export interface Place {
@@ -62,14 +59,15 @@ export class SelfAttention extends Module {
     const query = rotate(headsOf(this.query, this.queryNorm), rotation).transpose(-3, -2);
     const key = rotate(headsOf(this.key, this.keyNorm), rotation).transpose(-3, -2);
     const value = headsOf(this.value).transpose(-3, -2);
+    let [keys, values] = [key, value];
     if (cache) {
       // The slice that is attended to checks the end on the host, and the clamp spares the device that check.
       const end = sizeAdd(start, x.size(-2));
-      const positions = arange(start, end, { dtype: "int32", device: x.device }).clamp(0, cache.keys.shape[1] - 1);
-      cache.keys.indexCopy_(1, positions, key);
-      cache.values.indexCopy_(1, positions, value);
+      const positions = arange(start, end, { dtype: "int32", device: x.device }).clamp(0, cache.shape[1] - 1);
+      cache.indexCopy_(1, positions, cat([key, value]));
+      [keys, values] = cache.chunk(2);
     }
-    const attended = this.#attend(query, cache?.keys ?? key, cache?.values ?? value, start);
+    const attended = this.#attend(query, keys, values, start);
     return this.output.forward(attended.transpose(-3, -2).flatten(-2));
   }
 

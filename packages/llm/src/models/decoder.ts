@@ -2,7 +2,7 @@
 import { Module, type PackedMatrix } from "@weft/nn";
 import { arange, type SizeLike, type Tensor } from "@weft/tensor";
 import { sizeAdd } from "@weft/tensor/extend";
-import type { LayerCache, Place } from "./attention.js";
+import type { Place } from "./attention.js";
 import type { Config } from "./config.js";
 import { Norm } from "./layers.js";
 import { Rope, type Rotation } from "./rope.js";
@@ -66,16 +66,9 @@ export class Decoder extends Module {
     return this.windowRope ? { whole, windowed: this.windowRope.forward(positions) } : { whole };
   }
 
-  /** One block's result for tokens from `start` on. The cache has those before it. */
-  runBlock(
-    layer: number,
-    x: Tensor,
-    start: SizeLike,
-    { whole, windowed = whole }: Rotations,
-    cache?: LayerCache,
-  ): Tensor {
-    const rotation = this.#config.window?.hasLayer(layer) ? windowed : whole;
-    return this.blocks[layer].forward(x, { start, rotation, cache });
+  /** The rotation that one layer uses. */
+  rotationOf(layer: number, { whole, windowed = whole }: Rotations): Rotation {
+    return this.#config.window?.hasLayer(layer) ? windowed : whole;
   }
 
   /** The logits for hidden states. */
@@ -89,7 +82,9 @@ export class Decoder extends Module {
   forward(tokens: Tensor): Tensor {
     const rotations = this.rotationsFor(0, tokens.size(-1));
     let x = this.embed(tokens);
-    for (const layer of this.blocks.keys()) x = this.runBlock(layer, x, 0, rotations);
+    for (const [layer, block] of this.blocks.entries()) {
+      x = block.forward(x, { start: 0, rotation: this.rotationOf(layer, rotations), cache: undefined });
+    }
     return this.logitsOf(x);
   }
 }
