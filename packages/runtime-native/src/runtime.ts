@@ -184,7 +184,11 @@ export class NativeRuntime implements Runtime<CCode, NativeBuffer, NativeKernel>
     const threads = Math.max(1, Math.min(this.threads, points, Math.floor(work / THREAD_WORK)));
     const chunks = Math.min(threads * CHUNKS_A_THREAD, points, Math.ceil(work / CHUNK_WORK));
     wides[start] = kernel.entry;
-    numbers.set([points, chunks, threads, stride, slot - start - HEADER_SLOTS], start + 1);
+    numbers[start + 1] = points;
+    numbers[start + 2] = chunks;
+    numbers[start + 3] = threads;
+    numbers[start + 4] = stride;
+    numbers[start + 5] = slot - start - HEADER_SLOTS;
     return threads * stride;
   }
 }

@@ -77,7 +77,9 @@ export function withCopies<Result>(
   const keeps = nesting?.keeps ?? true;
   const temporaries: Allocation[] = [];
   try {
-    const copies = packs.flatMap(({ inputs: positions, plan }, position) => {
+    const copies: Allocation[] = [];
+    for (let position = 0; position < packs.length; position++) {
+      const { inputs: positions, plan } = packs[position];
       const sources = positions.map((input) => inputs[input]);
       let copy = find(plan, sources);
       if (!copy) {
@@ -87,8 +89,8 @@ export function withCopies<Result>(
         else temporaries.push(...copy.outputs);
       }
       used.add(copy);
-      return copy.outputs;
-    });
+      for (const output of copy.outputs) copies.push(output);
+    }
     return work(copies);
   } finally {
     for (const allocation of temporaries) free(allocation);

@@ -18,19 +18,18 @@ export function geometryOfStep({ kernel, variables: names }: CompiledStep, varia
 
 /** The geometry of one kernel's latest launch. The layers of a model share kernels, and calls often repeat their sizes. */
 class LatestGeometry {
-  #values: Variables = {};
+  readonly #values: Record<string, Scalar> = {};
   #geometry: Geometry | undefined;
 
   /** `names` are the entries of the step's `variables`. */
   of(step: CompiledStep, names: readonly (readonly [string, string | Scalar])[], variables: Variables): Geometry {
-    let geometry = this.#geometry;
-    const values: Record<string, Scalar> = {};
     for (const [name, inPlan] of names) {
-      values[name] = typeof inPlan === "string" ? variables[inPlan] : inPlan;
-      if (!Object.is(values[name], this.#values[name])) geometry = undefined;
+      const value = typeof inPlan === "string" ? variables[inPlan] : inPlan;
+      if (Object.is(value, this.#values[name])) continue;
+      this.#values[name] = value;
+      this.#geometry = undefined;
     }
-    this.#geometry = geometry ?? geometryFor(step.kernel.launch, values);
-    this.#values = values;
+    this.#geometry ??= geometryFor(step.kernel.launch, this.#values);
     return this.#geometry;
   }
 }
@@ -74,14 +73,14 @@ export class LoadedStep {
     this.#counters = countersOf(step, iterations);
   }
 
-  /** `earlier` is its launch in an earlier iteration of the same run, which has most of the numbers already. */
-  launch(slots: readonly Allocation[], variables: Variables, earlier?: Launch): Launch {
-    const { scalars, locals, grid, work } = this.#fixedGeometry ?? this.#geometry(variables, earlier);
+  launch(slots: readonly Allocation[], { scalars, locals, grid, work }: Geometry): Launch {
     const buffers = this.step.slots.map((slot) => slots[slot].buffer);
     return { kernel: this.#handle, buffers, scalars, locals, grid, work };
   }
 
-  #geometry(variables: Variables, earlier: Launch | undefined): Geometry {
+  /** `earlier` is its geometry in an earlier iteration of the same run, which has most of the numbers already. */
+  geometry(variables: Variables, earlier?: Geometry): Geometry {
+    if (this.#fixedGeometry) return this.#fixedGeometry;
     if (!earlier || !this.#counters) return this.latest.of(this.step, this.#names, variables);
     if (this.#counters.length === 0) return earlier;
     const scalars = earlier.scalars.slice();

@@ -117,17 +117,15 @@ export function onArrival(target: Allocation, arrival: Promise<HostArray>): void
  * promise if that cannot happen, since their devices have worked, or thrown, within each call.
  */
 export function confirm(allocations: readonly Allocation[]): Promise<Error | undefined> | undefined {
-  const devices = [...new Set(allocations.map(({ device }) => device))];
-  const answers = devices
-    .filter((device) => device.runtime.confirm || isWaiting(device))
-    .map((device) => {
-      const own = allocations.filter((each) => each.device === device && each.length > 0 && !each.waiting);
-      return askInOrder(device, (runtime) => {
-        for (const { error } of own) if (error) throw error;
-        return runtime.confirm?.(own.map(({ buffer }) => buffer));
-      });
+  const unsure = allocations.filter(({ device }) => device.runtime.confirm || isWaiting(device));
+  if (unsure.length === 0) return undefined;
+  const answers = [...new Set(unsure.map(({ device }) => device))].map((device) => {
+    const own = allocations.filter((each) => each.device === device && each.length > 0 && !each.waiting);
+    return askInOrder(device, (runtime) => {
+      for (const { error } of own) if (error) throw error;
+      return runtime.confirm?.(own.map(({ buffer }) => buffer));
     });
-  if (answers.length === 0) return undefined;
+  });
   return Promise.all(answers).then(
     () => undefined,
     (error: Error) => error,

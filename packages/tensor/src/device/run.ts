@@ -1,6 +1,6 @@
 // One run of a plan: it gives memory to the buffers, and hands the launches to the runtime in batches.
 import type { Device, Launch, Runtime } from "@weft/codegen";
-import type { Variables } from "@weft/codegen/internal";
+import type { Geometry, Variables } from "@weft/codegen/internal";
 import type { DType, Scalar } from "@weft/dtype";
 import { asError } from "../errors.js";
 import type { CompiledLoop, CompiledPlan } from "../plan/compiled.js";
@@ -21,12 +21,16 @@ export type Starter = (
   variables: Variables,
 ) => void;
 
-/** A plan on a device, with the type and the length of each of its buffers. */
+/** A plan on a device, with all that follows from the values of its variables. */
 export interface Sized {
   readonly device: Device;
   readonly plan: CompiledPlan;
   readonly steps: readonly LoadedStep[];
+  readonly variables: Variables;
+  /** The type and the length of each. */
   readonly buffers: readonly (readonly [DType, number])[];
+  /** That of each step outside the loops, once a run has come to it. */
+  readonly geometries: (Geometry | undefined)[];
 }
 
 // A long loop starts its launches in batches of about this many, so that they never pile up.
@@ -36,13 +40,15 @@ const BATCH = 1024;
 export class Run implements Walker {
   readonly variables: Record<string, Scalar>;
   readonly #slots: Allocation[];
-  readonly #owned = new Set<number>();
-  readonly #dead = new Set<number>();
+  /** Set for each slot whose memory is the run's own. That of a dead one goes back after the next batch. */
+  readonly #states: ("live" | "dead" | undefined)[];
+  /** The slots that have died since the last batch. A later step may have revived some. */
+  #retired: number[] = [];
   #launches: Launch[] = [];
   /** The step of the first of those. */
   #first = 0;
-  /** The latest launch of each step of a loop. */
-  readonly #latest: (Launch | undefined)[] = [];
+  /** The latest geometry of each step of a loop. */
+  readonly #latest: (Geometry | undefined)[] = [];
   #depth = 0;
   /** Set once an input has been written. Nothing may fail after that, so all that is left is one batch. */
   #hasOverwritten = false;
@@ -50,11 +56,13 @@ export class Run implements Walker {
   constructor(
     private readonly sized: Sized,
     private readonly inputs: readonly Allocation[],
-    variables: Variables,
     private readonly starter: Starter | undefined,
   ) {
-    this.variables = sized.plan.loops.length > 0 ? { ...variables } : variables;
-    this.#slots = [...inputs];
+    const { plan, variables } = sized;
+    this.variables = plan.loops.length > 0 ? { ...variables } : variables;
+    this.#slots = new Array(inputs.length + plan.buffers.length);
+    for (let slot = 0; slot < inputs.length; slot++) this.#slots[slot] = inputs[slot];
+    this.#states = new Array(this.#slots.length);
   }
 
   /** Starts the work, and gives the outputs. From a loop's first condition on, it goes on in the device's queue. */
@@ -73,19 +81,22 @@ export class Run implements Walker {
       else if (plan.loops.length > 0) this.#releaseTemporaries();
       return outputs;
     } catch (error) {
-      this.#release(this.#owned);
+      for (const slot of this.#owned()) this.#release(slot);
       throw error;
     }
   }
 
   step(position: number): void {
     const loaded = this.sized.steps[position];
-    if (this.#depth === 0) this.#provideFor(loaded);
+    const isInLoop = this.#depth > 0;
+    if (!isInLoop) this.#provideFor(loaded);
     if (this.#launches.length === 0) this.#first = position;
-    const launch = loaded.launch(this.#slots, this.variables, this.#latest[position]);
-    this.#launches.push(launch);
-    if (this.#depth === 0) this.#retire(loaded);
-    else this.#latest[position] = launch;
+    const geometries = isInLoop ? this.#latest : this.sized.geometries;
+    const earlier = geometries[position];
+    const geometry = earlier && !isInLoop ? earlier : loaded.geometry(this.variables, earlier);
+    geometries[position] = geometry;
+    this.#launches.push(loaded.launch(this.#slots, geometry));
+    if (!isInLoop) this.#retire(loaded);
   }
 
   enter({ first, end }: CompiledLoop): void {
@@ -125,14 +136,14 @@ export class Run implements Walker {
   }
 
   #provideFor({ step }: LoadedStep): void {
-    for (const slot of step.slots) this.#dead.delete(slot);
+    for (const slot of step.slots) if (this.#states[slot]) this.#states[slot] = "live";
     for (const slot of step.slots) this.#provide(slot);
   }
 
   #provide(slot: number): void {
-    const { device, plan, buffers } = this.sized;
     const own = slot - this.inputs.length;
-    if (own < 0 || this.#owned.has(slot)) return;
+    if (own < 0 || this.#states[slot]) return;
+    const { device, plan, buffers } = this.sized;
     const { takes } = plan.buffers[own];
     if (takes !== undefined) {
       this.#slots[slot] = this.inputs[takes];
@@ -140,13 +151,18 @@ export class Run implements Walker {
       return;
     }
     // A runtime that works within its calls can give a temporary's memory to the next.
-    if (this.#dead.size > 0 && !device.runtime.finish && !this.#hasOverwritten) this.#flush();
-    this.#slots[slot] = allocate(device, ...buffers[own]);
-    this.#owned.add(slot);
+    const mayFlush = !device.runtime.finish && !this.#hasOverwritten;
+    if (mayFlush && this.#retired.some((each) => this.#states[each] === "dead")) this.#flush();
+    this.#slots[slot] = allocate(device, buffers[own][0], buffers[own][1]);
+    this.#states[slot] = "live";
   }
 
   #retire({ step }: LoadedStep): void {
-    for (const slot of step.frees) if (this.#owned.has(slot)) this.#dead.add(slot);
+    for (const slot of step.frees) {
+      if (!this.#states[slot]) continue;
+      this.#states[slot] = "dead";
+      this.#retired.push(slot);
+    }
   }
 
   #flush(): void {
@@ -158,23 +174,25 @@ export class Run implements Walker {
     else if (!isWaiting(device)) device.runtime.run(batch);
     else {
       // What an earlier batch left for this one is spoiled if that one failed.
-      const filled = [...this.#owned].map((slot) => this.#slots[slot]);
+      const filled = this.#owned().map((slot) => this.#slots[slot]);
       fillInOrder(device, [...this.inputs, ...filled], filled, (runtime) => runtime.run(batch));
     }
     countersOf(device).kernelsLaunched += batch.length;
-    this.#release(this.#dead);
+    for (const slot of this.#retired) if (this.#states[slot] === "dead") this.#release(slot);
+    this.#retired = [];
+  }
+
+  #owned(): number[] {
+    return [...this.#states.keys()].filter((slot) => this.#states[slot]);
   }
 
   #releaseTemporaries(): void {
     const first = this.inputs.length + this.sized.plan.outputs;
-    this.#release([...this.#owned].filter((slot) => slot >= first));
+    for (const slot of this.#owned()) if (slot >= first) this.#release(slot);
   }
 
-  #release(slots: Iterable<number>): void {
-    for (const slot of slots) {
-      free(this.#slots[slot]);
-      this.#owned.delete(slot);
-      this.#dead.delete(slot);
-    }
+  #release(slot: number): void {
+    free(this.#slots[slot]);
+    this.#states[slot] = undefined;
   }
 }

@@ -96,8 +96,8 @@ export function discard(copy: Copy): void {
   for (const output of copy.outputs) free(output);
 }
 
-function freeCopies({ copies = [] }: Allocation): void {
-  for (const copy of copies) discard(copy);
+function freeCopies({ copies }: Allocation): void {
+  if (copies) for (const copy of copies) discard(copy);
 }
 
 /** Gives memory back. Work that was already started on it still finishes. */

@@ -4,6 +4,7 @@ import { type Formula, FormulaWriter, type SizeFormula, sizesFor } from "@weft/c
 import { bounds, divideExactly, simplify } from "@weft/symbolic";
 import { type Size, UOp } from "@weft/uop";
 import { sizeNode } from "@weft/uop/internal";
+import { RecentMap } from "../device/recent.js";
 import { TraceError } from "../errors.js";
 
 /** A size: a number, or a `Dim` inside a function that `jit` was told has dynamic sizes. */
@@ -14,6 +15,8 @@ export type Sizes = readonly SizeLike[];
 
 const byKey = /* @__PURE__ */ new Map<string, WeakRef<Dim>>();
 const byNode = /* @__PURE__ */ new WeakMap<UOp, Dim>();
+// Every reshape of a trace builds the same few expressions anew, and simplifying one takes far longer than comparing it.
+const byHash = /* @__PURE__ */ new RecentMap<number, UOp>(256);
 const collected = /* @__PURE__ */ new FinalizationRegistry<string>((key) => {
   if (!byKey.get(key)?.deref()) byKey.delete(key);
 });
@@ -70,7 +73,8 @@ export class Dim {
 
   /** @internal The one Dim for an expression. */
   static of(expression: UOp): Dim {
-    const known = byNode.get(expression);
+    const like = byHash.get(expression.hash);
+    const known = byNode.get(like?.equals(expression) ? like : expression);
     if (known) return known;
     const node = expression.is("VARIABLE") ? expression : shared(simplify(expression));
     const writer = new FormulaWriter();
@@ -83,6 +87,7 @@ export class Dim {
       collected.register(found, key);
     }
     byNode.set(expression, found).set(found.node, found);
+    byHash.set(expression.hash, expression);
     return found;
   }
 

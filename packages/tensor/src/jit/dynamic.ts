@@ -92,14 +92,17 @@ export class DynamicArguments implements StandIns {
   /** Follows a declaration into the arguments. It finds nothing in one that is left out. */
   #find({ path, dim }: Declaration, args: readonly unknown[]): Given | undefined {
     let holder: object = args;
-    for (const [depth, key] of path.entries()) {
+    for (let depth = 0; depth < path.length; depth++) {
+      const key = path[depth];
       const item: unknown = Reflect.get(holder, key);
       const left = path.length - depth - 1;
       const place = (): string => nameOf(path.slice(0, depth + 1));
       if (item === undefined || item === null) return undefined;
       if (left === 1 && isTensor(item, "jit")) return this.#axisOf(item, path[depth + 1], dim, place);
       if (left === 0 && (item instanceof Dim || (typeof item === "number" && Number.isInteger(item)))) {
-        this.numbers.set(holder, Object.assign(this.numbers.get(holder) ?? Object.create(null), { [key]: dim }));
+        const dims: Record<string, Dim> = this.numbers.get(holder) ?? Object.create(null);
+        dims[key] = dim;
+        this.numbers.set(holder, dims);
         return { size: usable("jit", typeof item === "number" ? item + 0 : item), place };
       }
       if (left === 0 || !(Array.isArray(item) || isPlainObject(item))) {

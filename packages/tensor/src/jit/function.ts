@@ -83,7 +83,8 @@ class Part {
     const donations = this.#donations.filter(({ input }) => given[input].isHeldOnce && inputs[input].mayBeOverwritten);
     const fixed = this.#fixedIn(binding);
     const run = (suspects: Suspects, flags: readonly Storage[]): Storage[] => {
-      const key = `${donationKey(donations)} ${suspects} ${fixed.isEmpty ? "" : JSON.stringify(fixed.variables)}`;
+      const isUsual = donations.length === this.#donations.length && suspects.length === 0 && fixed.isEmpty;
+      const key = isUsual ? "" : `${donationKey(donations)} ${suspects} ${JSON.stringify(fixed.variables)}`;
       let routine = this.#routines.get(key);
       if (!routine) {
         const recipe = fixed.isEmpty ? this.#recipe : bindRecipe(this.#recipe, fixed);
@@ -153,9 +154,10 @@ export class TracedFunction {
     };
     const actual = (value: Value): Value => {
       const known = results.get(value) ?? inputs.get(value);
+      if (known) return known;
       const { device, dtype, origin, sources } = value;
       // A constant is its own actual value, also when an update has taken its memory and left it lazy.
-      if (known || !origin || value.storage || origin.op === "TRUST") return known ?? value;
+      if (!origin || value.storage || origin.op === "TRUST") return value;
       // What else no part computes is a reshape, a move between devices, or another output with one more way to fail.
       const from = origin.op === "RESHAPE" ? [actual(value.base)] : sources.map(actual);
       return keep(
@@ -173,7 +175,8 @@ export class TracedFunction {
     try {
       try {
         for (const part of this.#parts) {
-          for (const [i, value] of part.run(part.inputs.map(actual), binding).entries()) keep(part.outputs[i], value);
+          const values = part.run(part.inputs.map(actual), binding);
+          for (let i = 0; i < values.length; i++) keep(part.outputs[i], values[i]);
         }
       } catch (error) {
         if (!isRefusal(error)) throw error;

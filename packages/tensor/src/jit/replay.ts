@@ -105,7 +105,8 @@ export class Replay<Result> {
       }
       for (const tensor of supplied) cells.push(cellOf(tensor, "jit"));
       const inputs = new Map<Value, Value>();
-      for (const [i, { value, settledValue = value }] of cells.entries()) {
+      for (let i = 0; i < cells.length; i++) {
+        const { value, settledValue = value } = cells[i];
         // The call starts the pending steps, and then their tensors let go of what they showed until then.
         if (value !== settledValue && !this.#updated.has(i)) held.push(value.retain());
         inputs.set(this.#placeholders[i], this.#updated.has(i) ? settledValue : value);

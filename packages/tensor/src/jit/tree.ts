@@ -64,8 +64,9 @@ let identityCount = 0;
 
 /** A number that is the same just for the same object. */
 export function identityOf(object: object): number {
-  if (!identities.has(object)) identities.set(object, identityCount++);
-  return identities.get(object) ?? 0;
+  const known = identities.get(object);
+  if (known === undefined) identities.set(object, identityCount);
+  return known ?? identityCount++;
 }
 
 /** What a call's arguments are like. */
@@ -102,11 +103,18 @@ export function signatureOf(args: readonly unknown[], self: unknown, standIns?: 
       // A write to one that is given twice shows in both places.
       if (containers.has(item)) return `^${containers.get(item)}`;
       const dims = standIns?.numbers.get(item);
-      const text = Array.isArray(item)
-        ? `[${sizesIn<unknown>(item).map((child, i) => describe(dims?.[i] ?? child, deeper(depth)))}]`
-        : `{${Object.keys(item).map((key) => `${JSON.stringify(key)}:${describe(dims?.[key] ?? item[key], deeper(depth))}`)}}`;
+      let text = "";
+      if (Array.isArray(item)) {
+        const children = sizesIn<unknown>(item);
+        for (let i = 0; i < children.length; i++)
+          text += i in children ? `${describe(dims?.[i] ?? children[i], deeper(depth))},` : ",";
+      } else {
+        // A key's length says where it ends, whatever is in it.
+        for (const key of Object.keys(item))
+          text += `${key.length}:${key}${describe(dims?.[key] ?? item[key], deeper(depth))},`;
+      }
       containers.set(item, containers.size);
-      return text;
+      return Array.isArray(item) ? `[${text}]` : `{${text}}`;
     }
     if (ArrayBuffer.isView(item) || typeof item === "symbol") {
       throw new TraceError("jit: an argument is a typed array or a symbol, which no trace can follow; pass a tensor");

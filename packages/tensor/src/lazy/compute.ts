@@ -33,8 +33,8 @@ export function withFlags<Result>(
   inputs: readonly Storage[],
   run: (suspects: Suspects, flags: readonly Storage[]) => Result,
 ): Result {
+  if (inputs.every(({ fault }) => !fault)) return run([], []);
   const faults: Fault[] = [...new Set(inputs.flatMap(({ fault }) => fault ?? []))];
-  if (faults.length === 0) return run([], []);
   const flags = faults.map((fault) => fault.flag().retain());
   try {
     const missing = flags.map(({ base }) => base).filter(({ storage }) => !storage);
@@ -53,8 +53,8 @@ export type Move = (transfer: Value) => void;
 
 /** Computes the roots. `updates` are those of them that are new values for tensors, and may take the old ones' memory. */
 export function compute(device: Device, roots: readonly Value[], move: Move, updates: readonly Value[] = []): void {
+  if (roots.every(({ base }) => base.storage)) return;
   const missing = roots.map(({ base }) => base).filter(({ storage }) => !storage);
-  if (missing.length === 0) return;
   const needed = upstream(missing);
   const arriving = needed.filter((value) => value.isLazy("TRANSFER"));
   if (arriving.length === 0) computeHere(device, missing, needed, updates);

@@ -108,11 +108,13 @@ function runPending(device: Device, values: readonly Value[], willRetry: boolean
 export function realize(device: Device, values: readonly Value[], willRetry = false): void {
   const queue = queueOf(device);
   queue.epoch++;
+  const isPending = queue.steps.length + queue.holders.size > 0;
+  if (!isPending && values.every(({ base }) => base.storage)) return;
   let errors: Map<Value, Error> | undefined;
   // Starting a step lets go of values that the caller may have taken from its tensors.
   for (const value of values) value.retain();
   try {
-    if (queue.steps.length + queue.holders.size > 0) errors = runPending(device, values, willRetry);
+    if (isPending) errors = runPending(device, values, willRetry);
     // They may have run with the steps, and then have given their memory to one.
     compute(device, values, move);
   } catch (error) {

@@ -105,8 +105,8 @@ export function routineFor(device: Device, recipe: Recipe, options: RoutineOptio
   const { donations = [], suspects, errors } = options;
   const [executable, parameters] = planFor(device, withoutGuards(recipe, suspects), options);
   return (inputs, flags = [], binding = NO_DIMS) => {
-    const variables = binding.isEmpty ? parameters : { ...parameters, ...binding.variables };
-    const given = [...inputs, ...flags].map(({ allocation }) => allocation);
+    const variables = binding.isEmpty ? parameters : Object.assign({}, parameters, binding.variables);
+    const given = inputs.concat(flags).map(({ allocation }) => allocation);
     const chosen = executable instanceof Executable ? tuned(executable) : executable;
     const outputs = chosen.run(given, variables, currentObserver());
     const reports = outputs.splice(recipe.outputs.length);

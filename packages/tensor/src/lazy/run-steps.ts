@@ -3,18 +3,19 @@ import { confirm } from "../device/queue.js";
 import { asError } from "../errors.js";
 import { compute, type Move } from "./compute.js";
 import { upstream } from "./recipe.js";
-import type { Step } from "./step.js";
+import type { Step, Write } from "./step.js";
 import type { Value } from "./value.js";
 
 /** The last value that the steps give to each tensor that is still there. */
 function updatesOf(steps: readonly Step[]): Value[] {
-  const last = new Map(steps.flatMap(({ writes }) => writes.map(({ cell, value }) => [cell, value] as const)));
+  const last = new Map<Write["cell"], Value>();
+  for (const { writes } of steps) for (const { cell, value } of writes) last.set(cell, value);
   return [...last.values()].filter(({ isHeld }) => isHeld);
 }
 
 /** Notes that all that the steps need has been computed. */
 export function start(steps: readonly Step[], updates = updatesOf(steps)): void {
-  const confirmed = confirm(updates.flatMap(({ base }) => base.storage?.allocation ?? []));
+  const confirmed = confirm(updates.map(({ base }) => base.storage?.allocation).filter((each) => each !== undefined));
   for (const step of steps) step.start(confirmed);
 }
 

@@ -27,7 +27,7 @@ export interface Write {
   /** What the tensor holds until then. */
   readonly shown: Value;
   /** Set if the new value owes nothing to the old. */
-  readonly replaces?: boolean;
+  readonly replaces?: boolean | undefined;
   /** Whether the write holds `value`, which until then the tensor may not. */
   isHolding: boolean;
   /** What it held before, for as long as it may have to go back to that. */
@@ -49,7 +49,11 @@ export function standIn(source: Value): Value {
   const value = Value.lazy(device, dtype, { op: "RESHAPE", arg: { shape: graphShape(shape) } }, [
     base.storage ? base : source,
   ]);
-  return Object.assign(value, { depth: source.depth, age: source.age, epoch: source.epoch, extremes: source.extremes });
+  value.depth = source.depth;
+  value.age = source.age;
+  value.epoch = source.epoch;
+  value.extremes = source.extremes;
+  return value;
 }
 
 function spoil(value: Value, error: unknown): void {
@@ -116,7 +120,10 @@ export class Step {
 
   /** The devices on which it has work. */
   get devices(): Set<Device> {
-    return new Set([...this.writes.map(({ value }) => value.device), ...this.verdicts.map(({ device }) => device)]);
+    const devices = new Set<Device>();
+    for (const { value } of this.writes) devices.add(value.device);
+    for (const { device } of this.verdicts) devices.add(device);
+    return devices;
   }
 
   /** Calls back, before any read says so, when its outcome is known. */
@@ -134,8 +141,22 @@ export class Step {
 
   /** Adds a write, and has its tensor hold the new value. It takes over the caller's hold on `before`. */
   add(fields: Omit<Write, "step" | "previous" | "isHolding">): void {
-    const { cell, value, shown, before, kind } = fields;
-    const write = { ...fields, step: this, previous: cell.lastWrite, isHolding: shown !== value };
+    const { cell, kind, value, shown, replaces, before, follows, verdict, inherited } = fields;
+    // Every field is named, since a spread is slow to make and gives writes many layouts.
+    const write: Write = {
+      step: this,
+      cell,
+      kind,
+      value,
+      shown,
+      replaces,
+      isHolding: shown !== value,
+      before,
+      previous: cell.lastWrite,
+      follows,
+      verdict,
+      inherited,
+    };
     if (write.isHolding) value.retain();
     if (kind !== "result") {
       value.notice = this.after(before?.notice ?? cell.value?.notice);
@@ -148,8 +169,8 @@ export class Step {
 
   /** Notes that its work has been handed to the devices. `confirmed` is given if they may yet fail to do it. */
   start(confirmed: Promise<Error | undefined> | undefined): void {
-    const [fault] = this.verdicts.flatMap(({ base }) => base.storage?.fault ?? []);
-    const { devices } = this;
+    const fault = this.verdicts.find(({ base }) => base.storage?.fault)?.base.storage?.fault;
+    const devices = confirmed || fault ? this.devices : [];
     this.#end();
     for (const write of this.writes) {
       const isNeeded = confirmed || (fault && write.kind === "result");
