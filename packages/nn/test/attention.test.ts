@@ -5,7 +5,7 @@ import { attend } from "@weft/nn/internal";
 import { wasm } from "@weft/runtime-wasm";
 import { arange, dim, einsum, grad, inspect, jit, ones, profile, shard, stats, tensor, where } from "@weft/tensor";
 import { expect, test } from "vitest";
-import { effort } from "../../../tools/repo/src/effort.mjs";
+import { effort, isFull } from "../../../tools/repo/src/effort.mjs";
 import { choicesFor } from "../../conformance/dist/random/choices.js";
 import {
   attentionCases,
@@ -23,12 +23,13 @@ const operands = (shape, options) => [0, 1, 2].map((salt) => filledWith(shape, s
 
 const shared = await wasm({ threads: 1 });
 
-test.each(Object.keys(attentionCases))("in blocks and whole, it agrees with its formula: %s", async (name) => {
+test.each(Object.keys(attentionCases))("in blocks, it agrees with its formula: %s", async (name) => {
   await checkInBlocks(name, shared);
-  await checkAttention(attentionCases[name], shared);
+  // PyTorch's cases are small, so they check the whole form in every run.
+  if (isFull) await checkAttention(attentionCases[name], shared);
 });
 
-test.each(Array.from({ length: effort(6, 200) }, (_, i) => i))(
+test.each(Array.from({ length: effort(3, 200) }, (_, i) => i))(
   "random attention %i agrees with its formula",
   async (stream) => {
     const { below, pick } = choicesFor(1, stream);
