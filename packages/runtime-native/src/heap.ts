@@ -15,7 +15,8 @@ const SPARE_BYTES = 256 * 2 ** 20;
 
 /** A size rounded up to one of eight in each doubling, so that buffers of nearly one size share blocks. */
 function sizeClass(bytes: number): number {
-  const step = Math.max(64, 2 ** (Math.floor(Math.log2(bytes)) - 3));
+  let step = 64;
+  while (16 * step <= bytes) step *= 2;
   return Math.ceil(bytes / step) * step;
 }
 
@@ -25,8 +26,9 @@ const inMiB = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20)} MiB`;
 export class Heap {
   /** The machine's memory, or its container's. The system would promise more, and end the process when it was used. */
   readonly capacity = Math.min(totalmem(), process.constrainedMemory() || Infinity);
-  /** Free blocks by size. The size that was freed longest ago comes first. */
-  readonly #spare = new Map<number, Block[]>();
+  /** Free blocks by size, and when one of that size was last freed. */
+  readonly #spare = new Map<number, { readonly blocks: Block[]; freedAt: number }>();
+  #clock = 0;
   #spareBytes = 0;
   #usedBytes = 0;
 
@@ -43,16 +45,17 @@ export class Heap {
   /** Gives a block back. */
   free(block: Block): void {
     const { size } = block;
-    const peers = this.#spare.get(size) ?? [];
-    peers.push(block);
-    this.#spare.delete(size);
-    this.#spare.set(size, peers);
+    const peers = this.#spare.get(size);
+    if (peers) {
+      peers.blocks.push(block);
+      peers.freedAt = this.#clock++;
+    } else this.#spare.set(size, { blocks: [block], freedAt: this.#clock++ });
     this.#usedBytes -= size;
     this.#spareBytes += size;
   }
 
   #reuse(size: number): Block | undefined {
-    const block = this.#spare.get(size)?.pop();
+    const block = this.#spare.get(size)?.blocks.pop();
     if (block) this.#spareBytes -= size;
     return block;
   }
@@ -72,7 +75,8 @@ export class Heap {
   }
 
   #trim(most: number): void {
-    for (const [size, blocks] of this.#spare) {
+    if (this.#spareBytes <= most) return;
+    for (const [size, { blocks }] of [...this.#spare].sort(([, a], [, b]) => a.freedAt - b.freedAt)) {
       if (this.#spareBytes <= most) return;
       for (const { address } of blocks) this.host.free(address);
       this.#spareBytes -= size * blocks.length;

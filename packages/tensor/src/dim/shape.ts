@@ -1,6 +1,7 @@
 // A `shape` is always an array of numbers. Where a size is dynamic, reading that entry throws, so code that was written
 // for numbers fails and is never wrong. The array still carries its sizes, so it can be passed on whole.
 import type { Shape } from "@weft/uop";
+import { RecentMap } from "../device/recent.js";
 import { TraceError } from "../errors.js";
 import { mostOf } from "./arithmetic.js";
 import { graphSize, type Sizes, sizeFor } from "./dim.js";
@@ -23,9 +24,19 @@ export const sizesIn = <Item>(shape: readonly Item[] & { readonly [SIZES]?: Size
 /** Whether a shape has an entry that cannot be read. */
 export const isDynamic = (shape: readonly number[]): boolean => sizesIn(shape) !== shape;
 
+// An array with accessors is slow to make, and a trace has the same few shapes again and again.
+const dynamicShapes = /* @__PURE__ */ new RecentMap<string, readonly number[]>(256);
+
 /** The shape for some sizes. */
 export function shapeWith(sizes: Sizes): readonly number[] {
   if (areFixed(sizes)) return sizes;
+  const key = sizes.map((size) => (isNumber(size) ? size : size.key)).join();
+  const shape = dynamicShapes.get(key) ?? dynamicShape(sizes);
+  dynamicShapes.set(key, shape);
+  return shape;
+}
+
+function dynamicShape(sizes: Sizes): readonly number[] {
   const shape = sizes.map((size) => (isNumber(size) ? size : 0));
   for (const [axis, size] of sizes.entries()) {
     if (isNumber(size)) continue;
@@ -36,7 +47,7 @@ export function shapeWith(sizes: Sizes): readonly number[] {
     };
     Object.defineProperty(shape, axis, { get, enumerable: true });
   }
-  return Object.defineProperty(shape, SIZES, { value: Object.freeze([...sizes]) });
+  return Object.freeze(Object.defineProperty(shape, SIZES, { value: Object.freeze([...sizes]) }));
 }
 
 /** The shape for the sizes of a node of the tensor graph. */
