@@ -1,12 +1,14 @@
 // The `weft-onnx` command: what a model takes, gives and uses, and how long it takes to run.
 /// <reference types="node" />
+import { openAsBlob } from "node:fs";
 import { readFile, realpath } from "node:fs/promises";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { parseArgs } from "node:util";
 import { full, rand, stats, Tensor } from "@weft/tensor";
 import { describeUnsupported } from "./errors.js";
-import { decodeModel, externalLocations } from "./file/decode.js";
+import { decodeModel, externalTensors } from "./file/decode.js";
 import { Reader } from "./file/reader.js";
+import { placementOf } from "./file/tensors.js";
 import type { ValueInfo } from "./graph.js";
 import { loadOnnx } from "./load.js";
 import { describeType, type OnnxOutput } from "./model.js";
@@ -87,8 +89,8 @@ function feedsFor(inputs: readonly ValueInfo[], settings: Settings): Record<stri
   return Object.fromEntries(entries);
 }
 
-/** Reads a file of weights, which must lie in the model's own folder or under it. */
-async function readBeside(model: string, location: string): Promise<Uint8Array> {
+/** Opens a file of weights, which must lie in the model's own folder or under it. */
+async function readBeside(model: string, location: string): Promise<Blob> {
   const folder = await realpath(dirname(model));
   const assertInside = (path: string): string => {
     const route = relative(folder, path);
@@ -96,7 +98,7 @@ async function readBeside(model: string, location: string): Promise<Uint8Array> 
       throw new Error(`the external data ${location} is outside the model's folder`);
     return path;
   };
-  return readFile(assertInside(await realpath(assertInside(resolve(folder, location)))));
+  return openAsBlob(assertInside(await realpath(assertInside(resolve(folder, location)))));
 }
 
 async function bench(path: string, bytes: Uint8Array, inputs: readonly ValueInfo[], settings: Settings): Promise<void> {
@@ -149,7 +151,9 @@ async function describe(path: string, settings: Settings): Promise<number> {
     "Operators",
     [...counts].sort(([a], [b]) => a.localeCompare(b, "en")).map(([name, count]) => [name, String(count)]),
   );
-  const files = externalLocations(model, graph).map((location) => [location]);
+  const files = [
+    ...new Set(externalTensors(model, graph).flatMap((tensor) => placementOf(tensor)?.location ?? [])),
+  ].map((location) => [location]);
   if (files.length > 0) section("External data", files);
   section(
     "Unsupported",

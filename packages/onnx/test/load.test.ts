@@ -140,11 +140,28 @@ describe("external data", () => {
   });
 
   test.each([
+    ["a Blob", (bytes) => new Blob([bytes])],
+    ["a Response", (bytes) => new Response(bytes)],
+  ])("is read from %s, in any order and with bytes that tensors share", async (_, wrap) => {
+    const at = (offset) =>
+      stored({
+        dataLocation: 1,
+        externalData: Object.entries({ location: "w.bin", offset }).map(([key, value]) => ({ key, value })),
+      });
+    const initializers = { a: at("1201"), b: at("1"), c: at("5"), d: at("1") };
+    const bytes = model({ nodes: [node("Sum", "x a b c d", "y")], initializers });
+    const weights = Uint8Array.of(9, ...bytesOf(floats(Array.from({ length: 302 }, (_, i) => i + 1))));
+    const loaded = await loadOnnx(bytes, { externalData: () => wrap(weights) });
+    expect(await (await loaded.run({ x: tensor(0) })).y.toArray()).toEqual([301 + 1 + 2 + 1, 302 + 2 + 3 + 2]);
+  });
+
+  test.each([
     [{ offset: "4" }, file, /ends at byte 12 of "w.bin", which has 9/],
     [{ offset: "-1" }, file, /has the external offset "-1"/],
     [{ length: "4" }, file, /takes 8 bytes, but has 4/],
     [{}, text("version https://git-lfs.github.com/spec/v1"), /"w.bin" is a Git LFS pointer/],
-    [{}, undefined, /"w.bin" must be a Uint8Array/],
+    [{}, undefined, /"w.bin": expected the file's bytes, a Blob or a Response/],
+    [{ offset: "4" }, new Response(file), /ends at byte 12 of "w.bin"/],
   ])("is checked: %o", (entries, given, message) =>
     expect(loadOnnx(external({ location: "w.bin", ...entries }), { externalData: () => given })).rejects.toThrow(
       message,

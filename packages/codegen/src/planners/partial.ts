@@ -62,8 +62,10 @@ export function foldInParts(
   free: readonly Range[],
   tag = "",
 ): Partials {
-  const { extent, name, isConstant } = axisOf(long);
-  const part = range(`part${tag}`, isConstant ? Math.ceil(extent / size) : long.src[0].add(size - 1).floorDiv(size));
+  const { extent, least, name, isConstant } = axisOf(long);
+  // Even a fold of nothing has one part, since a buffer cannot be empty.
+  const filled = least < 1 ? long.src[0].maximum(1) : long.src[0];
+  const part = range(`part${tag}`, isConstant ? Math.ceil(extent / size) : filled.add(size - 1).floorDiv(size));
   const start = part.mul(size);
   const within = range(name, isConstant && extent % size === 0 ? size : long.src[0].sub(start).minimum(size));
   const src = substituteRanges(whole.src, new Map([[name, start.add(within)]]));

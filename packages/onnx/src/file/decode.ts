@@ -1,5 +1,6 @@
 // From bytes to the file's messages, with the usual wrong files told apart.
 import { fromBinary } from "@bufbuild/protobuf";
+import { impostorOf } from "@weft/nn/files";
 import { show } from "@weft/tensor/extend";
 import { type GraphProto, type ModelProto, ModelProtoSchema, type NodeProto, type TensorProto } from "onnx-buf";
 import { OnnxError } from "../errors.js";
@@ -11,15 +12,8 @@ export type Bytes = Uint8Array | ArrayBuffer;
 /** How deep graphs and function calls may nest. */
 export const MAX_NESTING = 64;
 
-const IMPOSTORS = [
-  [/^version https:\/\/git-lfs/, "a Git LFS pointer; fetch the file itself, with `git lfs pull` or its download link"],
-  [/^\s*<(!doctype|html|head|body|\?xml|!--)/i, "an HTML page; download the raw file, not the page that shows it"],
-  [/^\s*\{\s*"/, "JSON text"],
-  [/^PK\W\W/, "a zip archive, such as a PyTorch checkpoint"],
-] as const;
-
 /** A view of the bytes. `what` names them in an error. */
-export function viewOf(bytes: Bytes, what: string): Uint8Array {
+function viewOf(bytes: Bytes, what: string): Uint8Array {
   if (ArrayBuffer.isView(bytes)) return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   // The tag, unlike `instanceof`, also knows a buffer from another frame or context.
   if (Object.prototype.toString.call(bytes).endsWith("ArrayBuffer]")) return new Uint8Array(bytes);
@@ -30,9 +24,8 @@ export function viewOf(bytes: Bytes, what: string): Uint8Array {
 
 /** Throws if the bytes are what a download commonly gives in place of a file. */
 export function assertGenuine(bytes: Uint8Array, what: string): void {
-  const start = new TextDecoder().decode(bytes.subarray(0, 256));
-  const found = IMPOSTORS.find(([pattern]) => pattern.test(start));
-  if (found) throw new OnnxError(`loadOnnx: ${what} is ${found[1]}`);
+  const impostor = impostorOf(bytes);
+  if (impostor) throw new OnnxError(`loadOnnx: ${what} is ${impostor}`);
 }
 
 /** The model in a file, and its graph. */
@@ -70,8 +63,8 @@ function* tensorsInGraph(graph: GraphProto): Generator<TensorProto | undefined> 
   yield* tensorsInNodes(graph.node);
 }
 
-/** The names of the other files that hold the model's weights. */
-export function externalLocations(model: ModelProto, graph: GraphProto): string[] {
+/** The model's tensors whose bytes are in other files. */
+export function externalTensors(model: ModelProto, graph: GraphProto): TensorProto[] {
   const tensors = [...tensorsInGraph(graph), ...model.functions.flatMap(({ node }) => [...tensorsInNodes(node)])];
-  return [...new Set(tensors.flatMap((tensor) => (tensor && placementOf(tensor)?.location) ?? []))];
+  return tensors.flatMap((tensor) => (tensor && placementOf(tensor) ? tensor : []));
 }

@@ -85,12 +85,12 @@ export class Reader {
   readonly #constants = new Map<TensorProto, Constant>();
   readonly #fourBit = new Set<string>();
 
-  /** Without `files`, tensors in external data are left empty, which does for describing a model. */
+  /** Without `external`, tensors in external data are left empty, which does for describing a model. */
   constructor(
     model: ModelProto,
     main: GraphProto,
     private readonly custom: ReadonlyMap<string, Operator>,
-    private readonly files?: ReadonlyMap<string, Uint8Array>,
+    private readonly external?: ReadonlyMap<TensorProto, Uint8Array>,
   ) {
     this.#functions = new Map(
       model.functions.map((each) => [functionKey(each.domain, each.name, each.overload), each]),
@@ -144,10 +144,10 @@ export class Reader {
     const location = placementOf(proto)?.location;
     const isKnown = dtypeOf(proto.dataType) ?? widenedType(proto.dataType);
     if (!isKnown) this.#lacks(`type ${typeName(proto.dataType)}`, where);
-    if (!isKnown || (location && !this.files)) return integers([]);
+    if (!isKnown || (location && !this.external)) return integers([]);
     if (widenedType(proto.dataType)) this.#fourBit.add(where);
     // A function's constants are shared by its calls.
-    const constant = this.#constants.get(proto) ?? readTensor(proto, this.files?.get(location ?? ""));
+    const constant = this.#constants.get(proto) ?? readTensor(proto, this.external?.get(proto));
     this.#constants.set(proto, constant);
     return constant;
   }

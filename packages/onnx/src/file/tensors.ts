@@ -45,7 +45,8 @@ export interface Placement {
   readonly length: number | undefined;
 }
 
-function refuse({ name }: TensorProto, reason: string): never {
+/** Throws an error about a tensor. */
+export function refuse({ name }: TensorProto, reason: string): never {
   throw new OnnxError(`loadOnnx: the tensor ${JSON.stringify(name)} ${reason}`);
 }
 
@@ -79,18 +80,18 @@ function listedValues(proto: TensorProto, dtype: DType): readonly (number | bigi
   return dtype === dtypes.uint32 || dtype === dtypes.uint64 ? proto.uint64Data : proto.int32Data;
 }
 
-function bytesOf(proto: TensorProto, needed: number, file: Uint8Array | undefined): Uint8Array {
-  const placement = placementOf(proto);
-  if (!placement || !file) return proto.rawData;
-  const { location, offset, length = needed } = placement;
-  if (offset + length <= file.length) return file.subarray(offset, offset + length);
-  return refuse(proto, `ends at byte ${offset + length} of ${JSON.stringify(location)}, which has ${file.length}`);
+/** The bytes that a tensor of numbers takes. */
+export function byteLengthOf(proto: TensorProto): number {
+  const bits = dtypeOf(proto.dataType)?.bits ?? (widenedType(proto.dataType) && 4);
+  if (!bits) refuse(proto, `has the type ${typeName(proto.dataType)}, which weft cannot read from external data`);
+  return Math.ceil((elementsOf(shapeOfProto(proto)) * bits) / 8);
 }
 
 /** `count` elements of the type, in an array of their own. */
-function storedData(proto: TensorProto, dtype: DType, count: number, file: Uint8Array | undefined): HostArray {
+function storedData(proto: TensorProto, dtype: DType, count: number, external: Uint8Array | undefined): HostArray {
+  if (external) return new (arrayTypeOf(dtype))(external.buffer);
   const needed = (count * dtype.bits) / 8;
-  const [bytes, listed] = [bytesOf(proto, needed, file), listedValues(proto, dtype)];
+  const [bytes, listed] = [proto.rawData, listedValues(proto, dtype)];
   const described = `is ${typeName(proto.dataType)} of shape [${proto.dims.join(", ")}]`;
   if (bytes.length > 0 || listed.length === 0) {
     if (bytes.length !== needed) refuse(proto, `${described}, which takes ${needed} bytes, but has ${bytes.length}`);
@@ -107,13 +108,13 @@ function fixed(dtype: DType, shape: readonly number[], data: HostArray): Constan
   return new Constant(dtype, shape, data);
 }
 
-/** The constant that a `TensorProto` holds. `file` is its external data, if it has any. */
-export function readTensor(proto: TensorProto, file?: Uint8Array): Constant {
+/** The constant that a `TensorProto` holds. `external` has its bytes, and no others, if they were in another file. */
+export function readTensor(proto: TensorProto, external?: Uint8Array): Constant {
   const shape = shapeOfProto(proto);
   const [count, dtype, widened] = [elementsOf(shape), dtypeOf(proto.dataType), widenedType(proto.dataType)];
-  if (dtype) return fixed(dtype, shape, storedData(proto, dtype, count, file));
+  if (dtype) return fixed(dtype, shape, storedData(proto, dtype, count, external));
   if (!widened) return refuse(proto, `has the type ${typeName(proto.dataType)}, which weft lacks`);
-  const pairs = storedData(proto, dtypes.uint8, Math.ceil(count / 2), file);
+  const pairs = storedData(proto, dtypes.uint8, Math.ceil(count / 2), external);
   const data = new (arrayTypeOf(widened))(count);
   const sign = widened === dtypes.int8 ? 8 : 0;
   for (let i = 0; i < count; i++) data[i] = (((Number(pairs[i >> 1]) >> (4 * (i & 1))) & 15) ^ sign) - sign;
