@@ -1,8 +1,7 @@
 // Finds the modules and tensors inside a module, and gives each the key that PyTorch would.
 import { Tensor } from "@weft/tensor";
-import { show } from "@weft/tensor/extend";
+import { isOptions, show } from "@weft/tensor/extend";
 import type { Module } from "./module.js";
-import { isOptions } from "./options.js";
 
 /** The way from a module to something inside it. */
 interface Path {

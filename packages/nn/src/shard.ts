@@ -1,9 +1,8 @@
 // Spreads a module over several devices, for data-parallel and tensor-parallel training.
 import { noGrad, shard, type Tensor } from "@weft/tensor";
-import { readOptions, show } from "@weft/tensor/extend";
+import { isOptions, readOptions, show } from "@weft/tensor/extend";
 import { layoutFor, meshOf } from "@weft/tensor/internal";
 import { Module } from "./module.js";
-import { isOptions } from "./options.js";
 import { refill } from "./state.js";
 
 /** The options of `shardModule`. */

@@ -1,8 +1,7 @@
 // What modules and optimizers share: their state as named tensors, which can be copied out, copied in and moved.
 import { noGrad, ShapeError, type Tensor } from "@weft/tensor";
-import { composite, isInsideJit, rejectIf, shapeOf, show } from "@weft/tensor/extend";
+import { composite, isInsideJit, isOptions, rejectIf, shapeOf, show } from "@weft/tensor/extend";
 import { convertInPlace, heldBy } from "@weft/tensor/internal";
-import { isOptions } from "./options.js";
 import { sameShape } from "./shapes.js";
 
 /** Tensors by name, such as "layers.0.weight". */

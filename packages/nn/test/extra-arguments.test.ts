@@ -54,7 +54,9 @@ test("so does every method of a tensor and of a module", () => {
 
 test("every layer refuses an unknown option when it is made, and an argument too many", () => {
   const counts = { Linear: 2, Embedding: 2, GroupNorm: 2, MultiheadAttention: 2, LSTM: 2, GRU: 2 };
-  const layers = functionsOf(nn).filter((entry) => isLayer(entry) && entry[0] !== "Sequential");
+  const layers = functionsOf(nn).filter(
+    (entry) => isLayer(entry) && !["Sequential", "PackedMatrix"].includes(entry[0]),
+  );
   expect(layers.length).toBeGreaterThan(25);
   const calls = layers.flatMap(([name, Layer]) => {
     const sizes = Array(counts[name] ?? (/Conv/.test(name) ? 3 : /Norm|Pool/.test(name) ? 1 : 0)).fill(2);
@@ -64,6 +66,9 @@ test("every layer refuses an unknown option when it is made, and an argument too
       [name, () => new Layer(...sizes).forward(x, ...tooMany)],
     ];
   });
+  // It has no public constructor.
+  calls.push(["PackedMatrix.from", () => nn.PackedMatrix.from(x, ...tooMany)]);
+  calls.push(["PackedMatrix", () => nn.PackedMatrix.from(x).forward(x, ...tooMany)]);
   expect(lenient(calls)).toEqual([]);
 });
 

@@ -38,6 +38,8 @@ export {
   axisOf,
   choice,
   flag,
+  isOptions,
+  optionalBefore,
   readOptions,
   realNumber,
   shapeOf,

@@ -1,5 +1,5 @@
 // A model that is several files with known names, as on Hugging Face.
-import { isOptions } from "../options.js";
+import { isOptions } from "@weft/tensor/extend";
 import { openRanges } from "./ranges.js";
 import { FileError, type FileSource, impostorOf, isResponse, type ReadOptions } from "./source.js";
 import { discard, refusalOf } from "./stream.js";

@@ -8,6 +8,7 @@ import {
   choice,
   composite,
   deviceOf,
+  optionalBefore,
   readOptions,
   requireSizes,
   type Slide,
@@ -18,7 +19,6 @@ import {
   wholeNumber,
   workingType,
 } from "@weft/tensor/extend";
-import { optionalBefore } from "../options.js";
 import { sameShape } from "../shapes.js";
 import { convolve, convolveTransposed, type Geometry } from "./convolve.js";
 import { perDimension, type Spatial, spanOf, spatialSizes } from "./windows.js";

@@ -6,12 +6,12 @@ import {
   assertSameType,
   composite,
   deviceOf,
+  optionalBefore,
   readOptions,
   requireSizes,
   show,
   workingType,
 } from "@weft/tensor/extend";
-import { optionalBefore } from "../options.js";
 
 /** `x` times the transpose of a weight of shape [out, in], plus the bias. */
 export function linear(x: Tensor, weight: Tensor, bias?: Tensor | null): Tensor {

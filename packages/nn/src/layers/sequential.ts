@@ -1,7 +1,6 @@
 import type { Tensor } from "@weft/tensor";
-import { assertNoExtra, show } from "@weft/tensor/extend";
+import { assertNoExtra, isOptions, show } from "@weft/tensor/extend";
 import { Module } from "../module.js";
-import { isOptions } from "../options.js";
 
 /** A module that maps one tensor to another. */
 export type Layer = Module & { forward(x: Tensor): Tensor };

@@ -1,8 +1,7 @@
 // The header of a safetensors file: 8 bytes of length, then JSON that says where each tensor's bytes are.
 import { type DType, dtypes } from "@weft/dtype";
-import { show } from "@weft/tensor/extend";
+import { isOptions, show } from "@weft/tensor/extend";
 import { impostorOf } from "../files/source.js";
-import { isOptions } from "../options.js";
 import { elementsOf } from "../shapes.js";
 import { FLOAT8, type Float8 } from "./float8.js";
 

@@ -1,6 +1,5 @@
 import type { Tensor } from "@weft/tensor";
-import { deviceOf, readOptions, show } from "@weft/tensor/extend";
-import { isOptions } from "../options.js";
+import { deviceOf, isOptions, readOptions, show } from "@weft/tensor/extend";
 import { codeOf, MAX_HEADER, METADATA, PREFIX, SafetensorsError } from "./header.js";
 
 const NAME = "saveSafetensors";

@@ -57,7 +57,7 @@ function scatterAlong(mode: "set" | "add", base: Tensor, axis: number, index: Te
 }
 
 /** The shape, but `[1]` for a tensor with no dimensions, which PyTorch indexes as one with a single element. */
-export const indexedSizes = ({ sizes }: Tensor): Sizes => (sizes.length > 0 ? sizes : [1]);
+export const indexedSizes = (x: Tensor): Sizes => (x.sizes.length > 0 ? x.sizes : [1]);
 
 /** The tensor in the shape that `indexedSizes` gives. */
 export const withDimension = (x: Tensor): Tensor => x.reshape(indexedSizes(x));

@@ -20,7 +20,7 @@ export function noteLineage(node: GradNode): void {
 export const isLeaf = (x: Tensor, caller: string): boolean => cellOf(x, caller).node?.kind !== "operation";
 
 /** Whether the tensor is a leaf that requires a gradient. One that cannot be used, since it is disposed, is not. */
-export const collectsGradient = ({ cell }: Tensor): boolean => cell.value !== undefined && cell.node?.kind === "leaf";
+export const collectsGradient = (x: Tensor): boolean => x.cell.value !== undefined && x.cell.node?.kind === "leaf";
 
 /** Whether the gradient of `x` would reach no leaf but the given ones, as far as the tape still shows. */
 export function comesOnlyFrom(x: Tensor, leaves: readonly Tensor[], caller: string): boolean {

@@ -76,7 +76,7 @@ export const filled = (device: Device, dtype: DType, shape: Sizes, value: Scalar
   broadcast(constant(device, dtype, value), shape);
 
 /** Zeros with the shape, dtype and device of a tensor. */
-export const zerosOf = ({ device, dtype, sizes }: Tensor): Tensor => filled(device, dtype, sizes, 0);
+export const zerosOf = (x: Tensor): Tensor => filled(x.device, x.dtype, x.sizes, 0);
 
 /** The axes reduced to size 1. argmax and argmin need at least one axis. */
 export function reduced(reducer: Reducer, x: Tensor, axes: readonly number[]): Tensor {
