@@ -57,7 +57,7 @@ const hosts = {
   },
   webgl: {
     folders: ["every-device", "webgl"],
-    sample: "!(large-programs|pitfalls|limits|attention|sparse)",
+    sample: "!(large-programs|pitfalls|limits|attention|sparse|failed-steps)",
     problem: webglProblem,
     test: inChromium("webgl"),
   },

@@ -23,7 +23,9 @@ test("a user's own device is used within its limits", async () => {
   const gpuDevice = await (await (await ownGpu()).requestAdapter()).requestDevice();
   const device = await deviceForTest({ device: gpuDevice });
   expect(device.gpuDevice).toBe(gpuDevice);
-  expect(device.renderer.target).toEqual(wgslRenderer().target);
+  // A language feature is the page's, and not the device's.
+  const packedDot = globalThis.navigator?.gpu?.wgslLanguageFeatures.has("packed_4x8_integer_dot_product");
+  expect(device.renderer.target).toEqual(wgslRenderer({ packedDot }).target);
   expect(device.runtime.maxBufferBytes).toBe(2 ** 27);
   const terms = Array.from({ length: 40 }, (_, i) => tensor([i], { device }));
   expect(await terms.reduce((sum, term) => sum.add(term)).item()).toBe(780);
