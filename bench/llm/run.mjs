@@ -79,7 +79,9 @@ async function measure(path) {
 
 function reportCold(path, { layers, kv, head }) {
   const script = fileURLToPath(new URL("cold.mjs", import.meta.url));
-  const cold = JSON.parse(execFileSync(process.execPath, [script, path, options.threads, options.cold]));
+  // A process starts with its parent's peak memory, so a small one goes between.
+  const relay = 'child_process.execFileSync(process.execPath, process.argv.slice(1), { stdio: "inherit" })';
+  const cold = JSON.parse(execFileSync(process.execPath, ["-e", relay, script, path, options.threads, options.cold]));
   const cache = 2 * layers * kv * head * cold.contextLength * Float32Array.BYTES_PER_ELEMENT;
   console.log(
     `  first token on Wasm ${(cold.firstTokenMs / 1000).toFixed(2)} s; file ${mebibytes(statSync(path).size)} MiB, ` +

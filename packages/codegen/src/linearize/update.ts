@@ -43,17 +43,20 @@ function plusProducts(total: Expression, term: Expression): Expression {
   return term.op === "MUL" ? term.src[0].mulAdd(term.src[1], total) : total.add(term);
 }
 
-/** Writes the update of one reducer's accumulators by its terms. */
+/** Writes the update of one reducer's accumulators by its terms. `isAlone` says that its fold has no other reducer. */
 export function writeUpdate(
   reduction: Reduction,
   accumulators: readonly UOp<"VARIABLE">[],
   terms: readonly Expression[],
   scope: Scope,
   host: Linearizing,
+  isAlone: boolean,
 ): void {
   const { reducer } = reduction;
+  // Each of a chain of float sums waits for the last, and a lone accumulator has no other work to fill that time.
+  const wouldWait = isAlone && terms[0].op === "ADD" && terms[0].dtype.kind === "float";
   let updates: readonly Expression[];
-  if (reducer === "sum" && isProducts(terms[0])) {
+  if (reducer === "sum" && isProducts(terms[0]) && !wouldWait) {
     updates = [decompose(plusProducts(accumulators[0], terms[0]), host.target)];
   } else if (isPlainReducer(reducer)) {
     updates = combine([reducer], accumulators, terms).map((update) => decompose(update, host.target));
