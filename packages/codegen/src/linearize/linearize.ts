@@ -236,14 +236,7 @@ class Linearizer {
       for (const reduction of reductionsOf(reducers, terms)) {
         const { from, to } = reduction;
         const values = terms.slice(from, to).map((term) => this.#value(term, scope));
-        writeUpdate(
-          reduction,
-          accumulators.slice(from, to),
-          values,
-          scope,
-          this.#lend(),
-          reducers.length === 1,
-        );
+        writeUpdate(reduction, accumulators.slice(from, to), values, scope, this.#lend(), reducers.length === 1);
       }
     });
     for (const [i, accumulator] of accumulators.entries()) {
