@@ -270,3 +270,13 @@ test("a gradient that passes through a failed value rejects, though that was ove
   expect(await loss.item()).toBe(10);
   await expect(w.grad.data()).rejects.toThrow(IndexError);
 });
+
+test("a copy of a tensor whose update failed leaves the report to that tensor", async () => {
+  const [x, copy] = [tensor([1, 2]), tensor([0, 0])];
+  x.scatter_(0, tensor([2], { dtype: "int32" }), 6);
+  await tensor([1]).add(1).data();
+  copy.copy_(x);
+  expect(await copy.toArray()).toEqual([1, 2]);
+  await expect(x.data()).rejects.toThrow(/an index is outside/);
+  expect(await x.toArray()).toEqual([1, 2]);
+});

@@ -159,7 +159,7 @@ export class Step {
     };
     if (write.isHolding) value.retain();
     if (kind !== "result") {
-      value.notice = this.after(before?.notice ?? cell.value?.notice);
+      value.notice = this.after((before ?? cell.value)?.notice);
       shown.notice = value.notice;
     }
     this.writes.push(write);
