@@ -29,7 +29,6 @@ export {
   isView,
   type Part,
   type PlainReducer,
-  type Repeat,
   type Window,
 } from "./ops.js";
 export { execute } from "./oracle/evaluate.js";
@@ -38,7 +37,7 @@ export { printCombiner } from "./print.js";
 export { repeat, resultsOf } from "./repeat.js";
 export { rewriter } from "./rewrite.js";
 export { type Operation, shapeOf } from "./shape.js";
-export { addSizes, countWindows, elementsOf, multiplySizes } from "./sizes.js";
+export { addSizes, elementsOf, multiplySizes } from "./sizes.js";
 export { hashArg, mix, sameArg, sameGraph } from "./structure.js";
 export { broadcast, matrixProduct, reduced, reshaped, transposed } from "./tensors.js";
 export { isTracing, startTrace, traceNote } from "./trace/trace.js";

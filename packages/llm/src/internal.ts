@@ -1,1 +1,0 @@
-export { GGML_TYPES } from "./gguf/types.js";
