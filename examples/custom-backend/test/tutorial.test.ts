@@ -9,15 +9,9 @@ import { isMissing } from "./python.ts";
 
 const example = join(ROOT, "examples/custom-backend");
 const page = readFileSync(join(ROOT, "docs/backends.md"), "utf8");
-const QUOTE = /^```\w+ from=(\S+)\n(.*?)^```$/gms;
+const QUOTE = /^```\w+ from=.*?^```$/gms;
 
-test("the tutorial quotes the examples as they are", () => {
-  const quotes = [...page.matchAll(QUOTE)];
-  expect(quotes.length).toBeGreaterThan(0);
-  for (const [, file, text] of quotes) expect(readFileSync(join(example, file), "utf8")).toContain(text);
-});
-
-test.skipIf(isMissing)("and prints what it says", () => {
+test.skipIf(isMissing)("the tutorial prints what it says", () => {
   const dir = folder();
   for (const name of ["dist", "src", "package.json", "train.js"]) {
     cpSync(join(example, name), join(dir, name), { recursive: true });

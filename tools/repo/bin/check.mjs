@@ -6,6 +6,7 @@ import { checkApi } from "../src/api.mjs";
 import { checkCatches } from "../src/catches.mjs";
 import { checkCustomBackend } from "../src/custom-backend.mjs";
 import { checkCycles } from "../src/cycles.mjs";
+import { checkExcerpts } from "../src/excerpts.mjs";
 import { checkEachAlone, checkGitInstall, checkTarballInstalls } from "../src/install.mjs";
 import { checkInternals } from "../src/internals.mjs";
 import { checkLayers } from "../src/layers.mjs";
@@ -32,6 +33,7 @@ const checks = {
   catches: () => checkCatches(ROOT),
   api: () => checkApi(ROOT),
   links: () => checkLinks(ROOT),
+  excerpts: () => checkExcerpts(ROOT, scratch),
   async size() {
     const programs = await measurePrograms(ROOT);
     for (const { name, minified, gzipped, limit } of programs) {

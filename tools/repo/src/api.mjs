@@ -2,7 +2,7 @@
 // the report of what is promised, so whatever a user's code can depend on must show in it.
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
-import { Declarations, docOf } from "./declarations.mjs";
+import { Declarations, docOf, docOfAlternative } from "./declarations.mjs";
 import { filesUnder, publicExports, readPackages, writeFiles } from "./workspace.mjs";
 
 const FOLDER = "docs/api";
@@ -28,12 +28,23 @@ const signature = (text) =>
     .replace(/^(declare )?(function )?/, "")
     .replace(/\(this: \w+(, |(?=\)))/, "(")
     .replace(/; \}/g, " }")
+    .replaceAll("( ", "(")
     .replace(/[;: ]+$/, "");
 
-/** One item of a list. A comment with a table, a list or an example keeps its lines. */
-function item(text, doc, indent = "") {
+/** The outermost object types and unions within a node that have comments inside, and so are listed part by part. */
+function commentedTypesIn(module, node) {
+  const hasComment = ({ start, end }) => module.code.slice(start, end).includes("/**");
+  if (node.type === "TSTypeLiteral" && hasComment(node)) return [node];
+  if (node.type === "TSUnionType" && node.types.some((type) => docOfAlternative(module, type))) return [node];
+  const children = Object.values(node).flat();
+  return children.flatMap((child) => (child?.type ? commentedTypesIn(module, child) : []));
+}
+
+/** One item of a list, with its members below it. A comment with a table, a list or an example keeps its lines. */
+function item({ text, doc, members = [] }, indent = "") {
   const lines = /\n(\n|[-|]|```)/.test(doc) ? doc : doc.replaceAll("\n", " ");
-  return `${indent}- ${code(text)}${doc && ` ${lines.replace(/\n(?=.)/g, `\n${indent}  `)}`}`;
+  const own = `${indent}- ${code(text)}${doc && ` ${lines.replace(/\n(?=.)/g, `\n${indent}  `)}`}`;
+  return [own, ...members.map((member) => item(member, `${indent}  `))].join("\n");
 }
 
 /** Writes one package's page, and notes the exports that lack a doc comment. */
@@ -51,13 +62,33 @@ class Page {
     return parts !== undefined && !this.exported.has(parts);
   }
 
-  #print(module, start, end) {
-    const text = module.code.slice(start, end).replace(COMMENT, "");
+  #print(module, start, end, elided = []) {
+    let text = module.code.slice(start, end);
+    for (const type of elided.toReversed()) {
+      text = `${text.slice(0, type.start - start)}${type.members ? "{ … }" : "…"}${text.slice(type.end - start)}`;
+    }
+    text = text.replace(COMMENT, "");
     for (const [, from, name] of text.matchAll(/(?:import\("([^"]+)"\)\.)?\b([A-Z]\w*|(?<=typeof )\w+)/g)) {
       const parts = this.declarations.follow(module, { from, name });
       if (this.#isPrivate(parts) && parts[0].node) this.#mentioned.add(parts);
     }
     return signature(text);
+  }
+
+  /** A node up to `end` as `{ text, members }`. The members are the fields and alternatives that the text shows as "…". */
+  #outline(module, node, end = node.end) {
+    const elided = commentedTypesIn(module, node)
+      .filter((type) => type.end <= end)
+      .sort((a, b) => a.start - b.start);
+    const members = elided
+      .flatMap(
+        (type) =>
+          type.members?.map((member) => [member, docOf(member)]) ??
+          type.types.map((each) => [each, docOfAlternative(module, each)]),
+      )
+      .filter(([, doc]) => !isInternal(doc))
+      .map(([member, doc]) => ({ ...this.#outline(module, member), doc }));
+    return { text: this.#print(module, node.start, end, elided), members };
   }
 
   /** The members of `MethodsOf<typeof namespace>`: each function of the namespace, with `this` for its first parameter. */
@@ -83,11 +114,7 @@ class Page {
     const body = bodyOf(node);
     const members = (body?.body ?? body?.members ?? [])
       .filter((member) => member.key?.type !== "PrivateName" && isReachable(member) && !isInternal(docOf(member)))
-      .map((member) => ({
-        key: member.key?.name,
-        text: this.#print(module, member.start, member.end),
-        doc: docOf(member),
-      }));
+      .map((member) => ({ key: member.key?.name, ...this.#outline(module, member), doc: docOf(member) }));
     const bases = [];
     const superClass = node.superClass && {
       expression: node.superClass,
@@ -133,15 +160,14 @@ class Page {
       const bases = flattened.flatMap((each) => each.bases);
       const body = bodyOf(node);
       const end = node.body ? (node.typeParameters ?? node.id).end : (body?.start ?? node.end);
-      const head = this.#print(module, node.start, end)
+      const outline = this.#outline(module, node, end);
+      const head = outline.text
         .replace(new RegExp(`\\b${part.name}\\b`), name)
         .replace(/^(abstract )?class /, (text) => (isValue ? text : "interface "))
         // A constant that holds a function reads as a function.
         .replace(/^[\w.]+: [(<].*/, (text) => asFunction(text, node));
-      return [
-        item(bases.length > 0 ? `${head} extends ${bases.join(", ")}` : head, doc),
-        ...members.map((member) => item(member.text, member.doc, "  ")),
-      ];
+      const text = bases.length > 0 ? `${head} extends ${bases.join(", ")}` : head;
+      return item({ text, doc, members: [...outline.members, ...members] });
     });
   }
 

@@ -4,11 +4,21 @@ import { dirname, join, resolve } from "node:path";
 import { parse } from "@babel/parser";
 import { readPackages, splitSpecifier, targetsOf } from "./workspace.mjs";
 
+const textOf = (comment) => comment.replace(/^[ \t]*\* ?/gm, "").trim();
+
 /** The text of the doc comment just before a node, or "". */
 export function docOf(node) {
   const comment = node.leadingComments?.at(-1);
-  if (comment?.type !== "CommentBlock" || !comment.value.startsWith("*")) return "";
-  return comment.value.replace(/^[ \t]*\* ?/gm, "").trim();
+  return comment?.type === "CommentBlock" && comment.value.startsWith("*") ? textOf(comment.value) : "";
+}
+
+/** The same for an alternative of a union, whose comment the parser does not attach to it, since it precedes the `|`. */
+export function docOfAlternative({ code }, node) {
+  const before = code
+    .slice(0, node.extra?.parenStart ?? node.start)
+    .trimEnd()
+    .replace(/\s*\|$/, "");
+  return before.endsWith("*/") ? textOf(before.slice(before.lastIndexOf("/**") + 2, -2)) : "";
 }
 
 const nameOf = (node) => node.name ?? node.value;

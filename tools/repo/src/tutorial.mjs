@@ -1,7 +1,8 @@
-// Follows a tutorial as its reader would: ```js file=name writes a file, and ```console runs a command.
+// Follows a tutorial as its reader would: ```ts file=name writes a file and compiles it, and ```console runs a command.
 import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { transformSync } from "esbuild";
 import { lexer } from "marked";
 import { userEnvironment } from "./run.mjs";
 import { linkFolder, readManifest, readPackages, writeFiles } from "./workspace.mjs";
@@ -28,8 +29,8 @@ export function followTutorial(root, markdown, dir) {
   return lexer(markdown).flatMap(({ type, lang = "", text }) => {
     if (type !== "code") return [];
     const [first, ...rest] = text.split("\n");
-    const [, file] = lang.match(/^js file=(\S+)$/) ?? [];
-    if (file) writeFiles(dir, { [file]: text });
+    const [, file] = lang.match(/^[jt]s file=(\S+)$/) ?? [];
+    if (file) writeFiles(dir, { [file.replace(/ts$/, "js")]: transformSync(text, { loader: "ts" }).code });
     else if (first.startsWith("npm install ")) commands = install(root, dir, first.split(" ").slice(2));
     else if (lang === "console") {
       const [, program, script, ...args] = first.split(" ");

@@ -48,6 +48,36 @@ test("a page has the public names, what they inherit and the types that they nam
   ]);
 });
 
+test("comments on nested fields and on the alternatives of a union are shown under their parent", () => {
+  const declarations = `
+    /** A target. */
+    export interface Target {
+      /** Groups. */ groups?: { size: number; /** Warps. */ warps?: { /** How many. */ count: number } };
+      plain: { a: 1 };
+    }
+    /** A step. */
+    export type Step = /** Stops. */ { kind: "stop" }
+      /** Goes. */ | ({ kind: "go" } & { /** How far. */ far: number }) | { kind: "rest" };
+    /** Runs. */
+    export declare function run(options: { /** Quietly. */ quiet?: boolean }): void;`;
+  const root = folder({ ...packageFiles("a"), "packages/a/dist/index.d.ts": declarations });
+  expect(makeApi(root).pages["a.md"].match(/^ *- .*/gm)).toEqual([
+    "- `run(options: { … }): void` Runs.",
+    "  - `quiet?: boolean` Quietly.",
+    "- `type Step = …` A step.",
+    '  - `{ kind: "stop" }` Stops.',
+    '  - `({ kind: "go" } & { … })` Goes.',
+    "    - `far: number` How far.",
+    '  - `{ kind: "rest" }`',
+    "- `interface Target` A target.",
+    "  - `groups?: { … }` Groups.",
+    "    - `size: number`",
+    "    - `warps?: { … }` Warps.",
+    "      - `count: number` How many.",
+    "  - `plain: { a: 1 }`",
+  ]);
+});
+
 test.each([
   ["a protected member of a class that users extend", "print(): string", "print(): void"],
   ["a field that becomes readonly", "size: number", "readonly size: number"],
