@@ -3,11 +3,22 @@ export { combiner } from "./combiner.js";
 export { type Each, each } from "./each.js";
 export { EvaluateError, RewriteError, ShapeError, VerifyError } from "./errors.js";
 export type { TensorFunction } from "./function.js";
+export { type Intrinsic, intrinsic } from "./intrinsic.js";
 export { buffer, fold, load, loop, range, store } from "./kernel.js";
 export { PatternMatcher } from "./matcher.js";
 export { annotate, metadataOf } from "./metadata.js";
 export { inheritMetadata, type Metadata } from "./notes.js";
-export { type AluOp, type Combiner, type Op, Ops, type RangeKind, type Reducer, type Shape, type Size } from "./ops.js";
+export {
+  type AluOp,
+  type Combiner,
+  type IntrinsicDefinition,
+  type Op,
+  Ops,
+  type RangeKind,
+  type Reducer,
+  type Shape,
+  type Size,
+} from "./ops.js";
 export type { Bindings } from "./oracle/bindings.js";
 export { evaluate } from "./oracle/evaluate.js";
 export { printListing, printTree } from "./outline.js";

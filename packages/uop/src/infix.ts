@@ -79,6 +79,7 @@ function formatOperation(node: UOp, src: readonly Text[]): Text {
     const { kind, ...attributes } = arg;
     return atom(`${kind}(${[...parts, formatArg(attributes).slice(1, -1)].filter(Boolean).join(", ")})`);
   }
+  if (op === "INTRINSIC") return atom(`@${arg.name}(${parts.join(", ")})`);
   if (op === "REPEAT") return atom(`repeat(${parts.join(", ")})`);
   if (op === "BITCAST") parts.push(node.dtype.name);
   if (arg !== undefined) parts.push(formatArg(arg).replace(/^\{|\}$/g, ""));

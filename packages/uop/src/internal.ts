@@ -17,6 +17,7 @@ export { bodyOf, inlineComposites } from "./composites/body.js";
 export { type DotOp, isDot, packingOf } from "./dot.js";
 export { mapOutputs } from "./function.js";
 export { atom, formatNode, type Text } from "./infix.js";
+export { inlineIntrinsic, intrinsicFunction, signatureOf } from "./intrinsic.js";
 export { sizeNode } from "./kernel.js";
 export {
   type ArgOf,

@@ -81,6 +81,9 @@ export const Ops = {
   /** The bits of the float32 that equals the float16 in the low 16 bits. A NaN keeps its payload and becomes quiet. */
   WIDEN_HALF: "WIDEN_HALF",
 
+  /** (operands): a call of a target's own function, lane by lane. It means the definition in its argument. */
+  INTRINSIC: "INTRINSIC",
+
   // Vectors
   /** A vector of its scalar sources. */
   VECTOR: "VECTOR",
@@ -198,6 +201,18 @@ export interface Combiner {
   readonly combine: readonly UOp[];
 }
 
+/** What a function of a target's own computes. `intrinsic` makes one. */
+export interface IntrinsicDefinition {
+  /** What the target calls it. */
+  readonly name: string;
+  /** The scalar inputs `a0`, `a1`, ... */
+  readonly operands: readonly UOp[];
+  /** Its value, in arithmetic on those. */
+  readonly result: UOp;
+  /** How far the target's value may be from that, in units in the last place. */
+  readonly ulps: number;
+}
+
 /**
  * The name of a common combiner, on whatever type its terms have.
  * In a fold, argmax and argmin take two terms, a value and its int32 position. NaN wins, and then the first position.
@@ -256,6 +271,7 @@ export interface Args {
   VARIABLE: { readonly name: string; readonly min: Scalar; readonly max: Scalar };
   EXP: "rough" | undefined;
   BITCAST: "any-nan" | undefined;
+  INTRINSIC: IntrinsicDefinition;
   LANE: number;
   INPUT: { readonly name: string; readonly shape: Shape };
   IOTA: { readonly size: Size };

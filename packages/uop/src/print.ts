@@ -4,7 +4,7 @@ import { dtypes } from "@weft/dtype";
 import { reductionsOf } from "./combiner.js";
 import { atom, formatArg, formatNode, type Text } from "./infix.js";
 import { type Nested, runNested } from "./nested.js";
-import type { Combiner, Repeat } from "./ops.js";
+import type { Combiner, IntrinsicDefinition, Repeat } from "./ops.js";
 import { assertNode, internGraph, UOp } from "./uop.js";
 
 /** The body of a binder, or the whole listing. */
@@ -170,6 +170,13 @@ export function printCombiner(combiner: Combiner): string {
   return text;
 }
 
+/** An intrinsic as text: its signature, and then its value in terms of `a0`, `a1` and so on. */
+function printIntrinsic({ name, operands, result, ulps }: IntrinsicDefinition): string {
+  const signature = `@${name}(${operands.map(({ dtype }) => dtype).join(", ")})`;
+  const body = linesOf(result).filter((line) => !line.endsWith("= input"));
+  return [`intrinsic ${signature} within ${ulps} ulps:`, ...body.map((line) => `  ${line}`)].join("\n");
+}
+
 function combinersIn({ cases: { op, arg } }: UOp): readonly Combiner[] {
   if (op === "COMBINE") return [arg.combiner];
   return op === "FOLD" ? arg.reducers.filter((reducer) => typeof reducer !== "string") : [];
@@ -181,6 +188,8 @@ function combinersIn({ cases: { op, arg } }: UOp): readonly Combiner[] {
  */
 export function print(node: UOp): string {
   assertNode(node, "print");
-  const combiners = new Set(node.toposort().flatMap(combinersIn).map(printCombiner));
-  return [...combiners, ...linesOf(node)].join("\n");
+  const nodes = node.toposort();
+  const combiners = new Set(nodes.flatMap(combinersIn).map(printCombiner));
+  const intrinsics = new Set(nodes.flatMap((each) => (each.is("INTRINSIC") ? printIntrinsic(each.arg) : [])));
+  return [...combiners, ...intrinsics, ...linesOf(node)].join("\n");
 }

@@ -7,6 +7,7 @@ import { aluFunction } from "../alu.js";
 import { reductionsOf } from "../combiner.js";
 import { bodyOf } from "../composites/body.js";
 import { EvaluateError } from "../errors.js";
+import { intrinsicFunction } from "../intrinsic.js";
 import { type Nested, runNested } from "../nested.js";
 import { isAlu, isComparison, type Shape } from "../ops.js";
 import { assertNode, type Range, type UOp } from "../uop.js";
@@ -87,6 +88,8 @@ class Evaluation {
       }
       case "BUFFER":
         return this.stages.get(arg.name) ?? this.memory(arg.name);
+      case "INTRINSIC":
+        return pointwise(src, intrinsicFunction(arg));
       case "VECTOR":
         return lanesOf(src.map((lane) => at(lane, [])));
       case "LANE":

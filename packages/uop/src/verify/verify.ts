@@ -2,6 +2,7 @@
 import { convert, dtypes, type Scalar, vectorOf } from "@weft/dtype";
 import { isDefinedOn } from "../alu.js";
 import { VerifyError } from "../errors.js";
+import { faultOfIntrinsic, signatureOf } from "../intrinsic.js";
 import { type AluOp, arityOf, isAlu, isComparison, isKernelOp, Ops } from "../ops.js";
 import { assertNode, type UOp } from "../uop.js";
 import { need, needSources, needType } from "./check.js";
@@ -29,7 +30,22 @@ function verifyArithmetic(node: UOp, op: AluOp): void {
     need(node, op === "CAST" || dtype.bits === from.bits, () => `${from} and ${dtype} differ in width`);
   } else needType(node, "the result", node, isComparison(op) ? vectorOf(dtypes.bool, from.lanes) : from);
   if (op === "WHERE") needCondition(node, "the condition", src[0], dtype);
-  for (const { shape } of src) if (shape.length > 0) needShape(node, "each operand's shape", shape, node.shape);
+  needOneShape(node);
+}
+
+function needOneShape(node: UOp): void {
+  for (const { shape } of node.src) if (shape.length > 0) needShape(node, "each operand's shape", shape, node.shape);
+}
+
+function verifyIntrinsic(node: UOp<"INTRINSIC">): void {
+  const fault = faultOfIntrinsic(node.arg);
+  need(node, !fault, fault ?? "");
+  verify(node.arg.result);
+  const types = signatureOf(node.arg, node.dtype.lanes);
+  needSources(node, types.length - 1);
+  for (const [i, source] of node.src.entries()) needType(node, `operand ${i}`, source, types[i]);
+  needType(node, "the result", node, types[node.src.length]);
+  needOneShape(node);
 }
 
 function verifyNode(node: UOp): void {
@@ -58,6 +74,7 @@ function verifyNode(node: UOp): void {
     );
     needType(node, "the result", node, from.element);
   } else if (op === "SINK") needType(node, "the node", node, dtypes.void);
+  else if (node.is("INTRINSIC")) verifyIntrinsic(node);
   else if (node.is("COMPOSITE")) verifyComposite(node, verify);
   else if (node.is("REPEAT")) verifyRepeat(node, verify);
   else if (isKernelOp(op)) verifyKernelOp(node);
