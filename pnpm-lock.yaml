@@ -278,6 +278,9 @@ importers:
       '@weft/dtype':
         specifier: workspace:*
         version: link:../dtype
+      '@weft/runtime':
+        specifier: workspace:*
+        version: link:../runtime
       '@weft/symbolic':
         specifier: workspace:*
         version: link:../symbolic
@@ -415,6 +418,27 @@ importers:
         specifier: workspace:*
         version: link:../runtime-wasm
 
+  packages/run:
+    dependencies:
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../dtype
+      '@weft/runtime':
+        specifier: workspace:*
+        version: link:../runtime
+      '@weft/runtime-wasm':
+        specifier: workspace:*
+        version: link:../runtime-wasm
+      '@weft/runtime-webgpu':
+        specifier: workspace:*
+        version: link:../runtime-webgpu
+
+  packages/runtime:
+    dependencies:
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../dtype
+
   packages/runtime-native:
     dependencies:
       '@weft/codegen':
@@ -423,6 +447,9 @@ importers:
       '@weft/dtype':
         specifier: workspace:*
         version: link:../dtype
+      '@weft/runtime':
+        specifier: workspace:*
+        version: link:../runtime
       koffi:
         specifier: ^3.3.6
         version: 3.3.6
@@ -439,6 +466,9 @@ importers:
       '@weft/dtype':
         specifier: workspace:*
         version: link:../dtype
+      '@weft/runtime':
+        specifier: workspace:*
+        version: link:../runtime
       '@weft/uop':
         specifier: workspace:*
         version: link:../uop
@@ -470,6 +500,9 @@ importers:
       '@weft/dtype':
         specifier: workspace:*
         version: link:../dtype
+      '@weft/runtime':
+        specifier: workspace:*
+        version: link:../runtime
     devDependencies:
       webgpu:
         specifier: 0.6.2
@@ -533,6 +566,12 @@ importers:
       '@weft/dtype':
         specifier: workspace:*
         version: link:../dtype
+      '@weft/run':
+        specifier: workspace:*
+        version: link:../run
+      '@weft/runtime':
+        specifier: workspace:*
+        version: link:../runtime
       '@weft/runtime-wasm':
         specifier: workspace:*
         version: link:../runtime-wasm

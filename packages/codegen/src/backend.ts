@@ -1,7 +1,10 @@
 // What a back end provides: a renderer that turns programs into code, and a runtime that runs the code.
-import type { DType, HostArray, Scalar } from "@weft/dtype";
+import type { DType, HostArray } from "@weft/dtype";
+import type { Launch } from "@weft/runtime";
 import type { AluOp, PatternMatcher, Rule } from "@weft/uop";
 import type { Program } from "./program.js";
+
+export type { Launch };
 
 /** How kernels are lowered for a target: `standardLowering`, perhaps with rules of the back end's own. */
 export interface Lowering {
@@ -132,19 +135,6 @@ export interface Renderer<Code extends Partial<Rendered> = Partial<Rendered>> {
   readonly name: string;
   readonly target: Target;
   render(program: Program): Code;
-}
-
-/** One run of a compiled kernel. Each list is in the order of the program's list of the same name. */
-export interface Launch<Buffer = unknown, Kernel = unknown> {
-  readonly kernel: Kernel;
-  readonly buffers: readonly Buffer[];
-  readonly scalars: readonly Scalar[];
-  /** The length of each local, in elements. */
-  readonly locals: readonly number[];
-  /** The extent of each grid axis. None is 0, and an empty grid has one point. */
-  readonly grid: readonly number[];
-  /** About how many simple instructions the whole launch takes, for deciding whether threads are worth waking. */
-  readonly work: number;
 }
 
 /**

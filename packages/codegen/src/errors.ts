@@ -1,10 +1,4 @@
-/** A device cannot do what was asked: it is missing, out of memory, or past one of its limits. */
-export class DeviceError extends Error {
-  override readonly name = "DeviceError";
-}
-
-/** A device has no room for a buffer now, although it may have once others are freed. Its `name` is "DeviceError". */
-export class OutOfMemoryError extends DeviceError {}
+export { DeviceError, OutOfMemoryError } from "@weft/runtime";
 
 /** A kernel cannot be lowered for a target, or a loop transform does not apply to it. */
 export class CompileError extends Error {

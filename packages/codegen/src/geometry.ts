@@ -1,19 +1,19 @@
 // Writes the sizes of plans and launches down as formulas.
 import { dtypes } from "@weft/dtype";
 import { nameOf } from "@weft/dtype/internal";
-import type { Size, UOp } from "@weft/uop";
-import { postorder } from "@weft/uop/internal";
-import { CompileError } from "./errors.js";
+import type { Geometry } from "@weft/runtime";
 import {
   type Formula,
-  type Geometry,
   geometryFor,
   type LaunchFormulas,
   SIZE_OPS,
   type SizeFormula,
   sizesFor,
   type Variables,
-} from "./formulas.js";
+} from "@weft/runtime/internal";
+import type { Size, UOp } from "@weft/uop";
+import { postorder } from "@weft/uop/internal";
+import { CompileError } from "./errors.js";
 import type { Lowered } from "./linearize/linearize.js";
 
 const isSizeOp = (op: string): op is keyof typeof SIZE_OPS => Object.hasOwn(SIZE_OPS, op);

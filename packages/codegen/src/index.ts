@@ -1,10 +1,9 @@
+export type { Geometry } from "@weft/runtime";
 export type { Device, Launch, Lowering, MatrixConfiguration, Rendered, Renderer, Runtime, Target } from "./backend.js";
 export { type Code, call, enclosed, infix, prefix } from "./clike/code.js";
 export { CLikePrinter } from "./clike/printer.js";
-export { cpuQuota } from "./cpu-quota.js";
 export { type Decompositions, decompositions } from "./decompose/sets.js";
 export { CompileError, DeviceError, OutOfMemoryError } from "./errors.js";
-export type { Geometry } from "./formulas.js";
 export type { LaunchPlan } from "./launch-plan.js";
 export { standardLowering } from "./lowering.js";
 export { printProgram } from "./print-program.js";

@@ -11,15 +11,6 @@ export { nearestQuotient } from "./decompose/quotient.js";
 export { expand } from "./expand/expand.js";
 export { assignThreads } from "./expand/threads.js";
 export { KernelFamily } from "./family.js";
-export {
-  type Formula,
-  type Geometry,
-  geometryFor,
-  type LaunchFormulas,
-  type SizeFormula,
-  sizesFor,
-  type Variables,
-} from "./formulas.js";
 export { FormulaWriter, geometryOf, launchFormulasOf, valueOfSize } from "./geometry.js";
 export {
   extentOf,

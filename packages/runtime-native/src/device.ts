@@ -2,8 +2,9 @@
 /// <reference types="node" />
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { cpuQuota, type Device, type Renderer } from "@weft/codegen";
+import type { Device, Renderer } from "@weft/codegen";
 import { type CCode, cRenderer } from "@weft/codegen/c";
+import { cpuQuota } from "@weft/runtime";
 import { Cache, defaultCacheFolder } from "./cache.js";
 import { findCompiler } from "./compiler.js";
 import { loadHost, MAX_THREADS } from "./host.js";

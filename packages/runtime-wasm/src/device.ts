@@ -1,9 +1,7 @@
-// The Wasm device: its options, and the two ways to make one.
+// The Wasm device: the runtime, joined with a renderer.
 import type { Device, Renderer } from "@weft/codegen";
 import { type WasmCode, wasmRenderer } from "@weft/codegen/wasm";
-import { canShare, cores } from "#threads";
-import { WasmRuntime } from "./runtime.js";
-import { MAX_THREADS } from "./threads/words.js";
+import { createWasmRuntime } from "./internal.js";
 
 /** Options for `wasm`. */
 export interface WasmOptions {
@@ -16,26 +14,11 @@ export interface WasmOptions {
   readonly renderer?: Renderer<WasmCode>;
 }
 
-// Past this, memory bandwidth and the cost of waking workers leave little to gain.
-const MAX_DEFAULT_THREADS = 16;
-
-/** A Wasm device that starts its workers only when it has met enough work for them. It trusts its options. */
-export function createWasmDevice({
-  threads = Math.min(cores(), MAX_DEFAULT_THREADS),
-  renderer = wasmRenderer(),
-}: WasmOptions = {}): Device<WasmCode> & { readonly runtime: WasmRuntime } {
-  return { name: "wasm", renderer, runtime: new WasmRuntime(canShare() ? threads : 1) };
-}
-
 function checkOptions(options: WasmOptions): void {
   if (typeof options !== "object" || options === null) {
     throw new TypeError(`wasm: expected options such as { threads: 2 }, but got ${String(options)}`);
   }
-  const { threads = 1, renderer } = options;
-  if (!Number.isInteger(threads) || threads < 1 || threads > MAX_THREADS) {
-    const given = typeof threads === "string" ? `"${threads}"` : String(threads);
-    throw new RangeError(`wasm: threads must be a whole number from 1 to ${MAX_THREADS}, but is ${given}`);
-  }
+  const { renderer } = options;
   if (renderer !== undefined && typeof renderer?.render !== "function") {
     throw new TypeError("wasm: renderer must be a Renderer, such as the result of wasmRenderer()");
   }
@@ -44,7 +27,7 @@ function checkOptions(options: WasmOptions): void {
 /** A device that runs kernels as WebAssembly SIMD, in a memory of its own. Its workers end when it is collected. */
 export async function wasm(options: WasmOptions = {}): Promise<Device<WasmCode>> {
   checkOptions(options);
-  const device = createWasmDevice(options);
-  device.runtime.startWorkers();
-  return device;
+  const runtime = createWasmRuntime(options.threads);
+  runtime.startWorkers();
+  return { name: "wasm", renderer: options.renderer ?? wasmRenderer(), runtime };
 }

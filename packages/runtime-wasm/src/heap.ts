@@ -1,5 +1,5 @@
 // The one memory that all of a device's kernels and threads share, and its growth.
-import { DeviceError, OutOfMemoryError } from "@weft/codegen";
+import { DeviceError, formatBytes, OutOfMemoryError } from "@weft/runtime";
 import { Allocator, type Block } from "./allocator.js";
 
 const PAGE = 2 ** 16;
@@ -8,12 +8,6 @@ const GROWTH_PAGES = 2 ** 8;
 
 /** The bytes at the start of memory that are never allocated: they describe the current launch. */
 export const RESERVED_BYTES = PAGE;
-
-/** A size in the unit that suits it. */
-export function formatBytes(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
-  return power === 0 ? `${bytes} bytes` : `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB`;
-}
 
 // A shared memory reserves its maximum at once, which a phone or a 32-bit engine may refuse.
 function reserve(): [memory: WebAssembly.Memory, pages: number] {

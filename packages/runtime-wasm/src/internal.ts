@@ -1,3 +1,2 @@
-export { createWasmDevice } from "./device.js";
+export { createWasmRuntime } from "./create.js";
 export { onOwnThread } from "./driver/driver.js";
-export { formatBytes } from "./heap.js";

@@ -1,9 +1,10 @@
 // Buffers, kernels and launches. All work is done by the time that a call returns, unless a driver has taken over.
-import { DeviceError, type Launch, type Program, type Runtime } from "@weft/codegen";
+import type { Program, Runtime } from "@weft/codegen";
 import type { WasmCode } from "@weft/codegen/wasm";
 import { arrayTypeOf, type DType, type HostArray, isInteger } from "@weft/dtype";
+import { DeviceError, formatBytes, type Launch } from "@weft/runtime";
 import { aligned, type Block } from "./allocator.js";
-import { formatBytes, Heap, RESERVED_BYTES } from "./heap.js";
+import { Heap, RESERVED_BYTES } from "./heap.js";
 import { ARGUMENTS, instantiate, runChunk } from "./kernel.js";
 import { Pool, type SharedKernel } from "./threads/pool.js";
 import { MAX_CHUNKS } from "./threads/words.js";

@@ -15,12 +15,13 @@ const imports = {
   "#threads": "/runtime-wasm/dist/threads/web.js",
   "@weft/codegen/wasm": "/codegen/dist/wasm/index.js",
   ...Object.fromEntries(
-    ["dtype", "uop", "symbolic", "codegen", "runtime-wasm"].flatMap((name) => [
+    ["dtype", "uop", "runtime", "symbolic", "codegen", "runtime-wasm"].flatMap((name) => [
       [`@weft/${name}`, `/${name}/dist/index.js`],
       [`@weft/${name}/internal`, `/${name}/dist/internal.js`],
       [`#all-${name}`, `/${name}/dist/all.js`],
     ]),
   ),
+  "#all-runtime-wasm": "/runtime-wasm/dist/internal.all.js",
 };
 
 /** Opens a page that is served the built packages, and reports on a device of two threads in it. */

@@ -1,5 +1,7 @@
 // Kernels for the tests. Plain JavaScript, since child processes and pages load it too.
+import { wasmRenderer } from "@weft/codegen/wasm";
 import { dtypes, limits } from "@weft/dtype";
+import { createWasmRuntime } from "@weft/runtime-wasm/internal";
 import { buffer, load, UOp } from "@weft/uop";
 
 const { int32 } = dtypes;
@@ -104,3 +106,10 @@ export async function overlapsCaller(devices, onOwnThread, attempts = 200) {
   }
   return false;
 }
+
+/** A device that starts its workers only when it has work for them, as the default device does. */
+export const createWasmDevice = ({ threads, renderer = wasmRenderer() } = {}) => ({
+  name: "wasm",
+  renderer,
+  runtime: createWasmRuntime(threads),
+});

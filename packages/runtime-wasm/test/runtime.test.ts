@@ -2,10 +2,9 @@ import { DeviceError, type Program } from "@weft/codegen";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { dtypes, limits, toStorage } from "@weft/dtype";
 import { wasm } from "@weft/runtime-wasm";
-import { createWasmDevice } from "@weft/runtime-wasm/internal";
 import { UOp } from "@weft/uop";
 import { afterEach, expect, test, vi } from "vitest";
-import { isRight, launch, scale } from "./kernels.js";
+import { createWasmDevice, isRight, launch, scale } from "./kernels.js";
 
 const { int32, uint8, float32 } = dtypes;
 const device = createWasmDevice({ threads: 1 });

@@ -67,8 +67,8 @@ describe("with workers", { timeout }, async () => {
 async function output(script: string, ...flags: string[]): Promise<string> {
   const prelude = `
     import { dtypes } from "@weft/dtype";
-    import { createWasmDevice, onOwnThread } from "@weft/runtime-wasm/internal";
-    import { counter, isRight, launch, meets, scale, witness } from "./kernels.js";
+    import { onOwnThread } from "@weft/runtime-wasm/internal";
+    import { counter, createWasmDevice, isRight, launch, meets, scale, witness } from "./kernels.js";
     const pause = (time) => new Promise((resolve) => setTimeout(resolve, time));
     const workers = [];
     process.on("worker", (worker) => workers.push(worker));`;

@@ -1,5 +1,5 @@
 // Which buffers a failure spoils: those that its launch writes, and those that are computed from them.
-import type { DeviceError } from "@weft/codegen";
+import type { DeviceError } from "@weft/runtime";
 import type { Dispatch } from "./submit.js";
 
 /** A dispatch, with the buffers that it was given. */

@@ -1,6 +1,7 @@
 // The WebGPU device: its options, and how one is found.
-import { type Device, DeviceError, type Renderer } from "@weft/codegen";
+import type { Device, Renderer } from "@weft/codegen";
 import { type WgslCode, wgslRenderer } from "@weft/codegen/wgsl";
+import { DeviceError } from "@weft/runtime";
 import { findGpu, NO_ADAPTER_ADVICE } from "#gpu";
 import { capabilitiesOf, descriptorFor } from "./capabilities.js";
 import { WebGpuRuntime } from "./runtime.js";

@@ -1,6 +1,7 @@
 // Pipelines, and their layouts. A layout is explicit, since an automatic one leaves out what the shader does not use.
-import { DeviceError, type Program } from "@weft/codegen";
+import type { Program } from "@weft/codegen";
 import type { WgslCode } from "@weft/codegen/wgsl";
+import { DeviceError } from "@weft/runtime";
 import { Outcome } from "./outcome.js";
 
 /** The bindings of all the kernels that read and write the same positions. */

@@ -1,6 +1,6 @@
 // WebGPU reports errors later than the call that made them, and meanwhile goes on with zeros. So every buffer carries
 // the outcome of the work that its contents came from, and a read waits for it.
-import { DeviceError, OutOfMemoryError } from "@weft/codegen";
+import { DeviceError, OutOfMemoryError } from "@weft/runtime";
 
 /** Whether some work went wrong, which may not be known yet. */
 export class Outcome {
@@ -60,10 +60,4 @@ export function attempt(device: GPUDevice, doing: string, calls: () => void): Ou
       (cause) => refused(cause, String(cause)),
     ),
   );
-}
-
-/** A size for a message. */
-export function formatBytes(bytes: number): string {
-  const power = Math.min(Math.floor(Math.log2(bytes) / 10), 4);
-  return power > 0 ? `${(bytes / 1024 ** power).toFixed(1)} ${"KMGT"[power - 1]}iB` : `${bytes} bytes`;
 }

@@ -1,5 +1,7 @@
 // Keeps freed GPUBuffers for reuse, up to a bound. Making one is slow, and reusing one also reuses its bind groups.
-import { attempt, formatBytes, Outcome } from "./outcome.js";
+
+import { formatBytes } from "@weft/runtime";
+import { attempt, Outcome } from "./outcome.js";
 
 /** The values of `GPUBufferUsage`, which is no global in Node. */
 export const Usage = { MAP_READ: 1, COPY_SRC: 4, COPY_DST: 8, UNIFORM: 64, STORAGE: 128, QUERY_RESOLVE: 512 } as const;

@@ -1,12 +1,13 @@
 // Buffers, kernels and launches. A call checks its arguments and returns; its work joins one sequence, which waits
 // only for pipelines. The queue keeps that order, so a freed buffer can be given out again at once.
-import { DeviceError, type Launch, type Program, type Runtime } from "@weft/codegen";
+import type { Program, Runtime } from "@weft/codegen";
 import type { WgslCode } from "@weft/codegen/wgsl";
 import { arrayTypeOf, type DType, dtypes, type HostArray } from "@weft/dtype";
+import { DeviceError, formatBytes, type Launch } from "@weft/runtime";
 import { blame, type Use } from "./blame.js";
 import { createLayout, Kernel, type Layout } from "./kernel.js";
 import { nudgerFor } from "./nudge.js";
-import { attempt, formatBytes, Outcome } from "./outcome.js";
+import { attempt, Outcome } from "./outcome.js";
 import { type Block, blockOf, Pool, Usage } from "./pool.js";
 import { Sequence } from "./sequence.js";
 import { type Dispatch, dispatchOf, Submitter } from "./submit.js";

@@ -1,5 +1,5 @@
 // Turns a list of launches into one submit, by the calling convention of `WgslCode`.
-import { DeviceError, type Launch } from "@weft/codegen";
+import { DeviceError, type Launch } from "@weft/runtime";
 import { BindGroups } from "./bind-groups.js";
 import type { Kernel } from "./kernel.js";
 import { type Block, createBlock, Usage } from "./pool.js";

@@ -1,11 +1,8 @@
+export { IndexError } from "@weft/dtype/internal";
+
 /** A tensor was used after `dispose()`. */
 export class DisposedError extends Error {
   override readonly name = "DisposedError";
-}
-
-/** An index was outside its dimension. */
-export class IndexError extends RangeError {
-  override readonly name = "IndexError";
 }
 
 /** A gradient was asked for that cannot be given, or a write would have made one wrong. */

@@ -1,11 +1,13 @@
 // The whole plan for some tensors as data, from which a renderer can write a program that runs without weft.
 
 import { CompileError, type LaunchPlan, type Renderer } from "@weft/codegen";
-import { extentOf, type Kernel, sizesFor } from "@weft/codegen/internal";
+import { extentOf, type Kernel } from "@weft/codegen/internal";
 import { dtypes, type Scalar } from "@weft/dtype";
+import type { CompiledPlan } from "@weft/run/internal";
+import { geometryOfStep, swap, type Walker, walk } from "@weft/run/internal";
+import { sizesFor } from "@weft/runtime/internal";
 import { elementsOf, postorder } from "@weft/uop/internal";
 import { heldBy, wrap } from "./cell.js";
-import { geometryOfStep } from "./device/loaded-step.js";
 import { graphOf } from "./lazy/graph.js";
 import { withoutGuards } from "./lazy/guards.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
@@ -13,10 +15,8 @@ import { Value } from "./lazy/value.js";
 import { assertNoExtra, readOptions } from "./ops/arguments.js";
 import { summaryOf } from "./ops/checks.js";
 import { compile, provenanceOf } from "./plan/compile.js";
-import type { CompiledPlan } from "./plan/compiled.js";
 import { KernelCache } from "./plan/kernels.js";
 import { unpackKernel } from "./plan/packaging.js";
-import { swap, type Walker, walk } from "./plan/walk.js";
 import type { Tensor } from "./tensor.js";
 
 /** Options for `inspectPlan`. */

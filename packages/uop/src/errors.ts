@@ -1,9 +1,6 @@
 import type { UOp } from "./uop.js";
 
-/** Shapes or axes do not fit the operation. */
-export class ShapeError extends Error {
-  override readonly name = "ShapeError";
-}
+export { ShapeError } from "@weft/dtype/internal";
 
 /** Rules did not reach a fixed point, or one of them threw or gave a node that cannot stand for the one it matched. */
 export class RewriteError extends Error {

@@ -26,13 +26,17 @@ const inliningWorkers = {
     })),
 };
 
-/** Bundles the package in `dir`, which `tsc` has just built. */
-export async function bundleForNode(dir) {
-  const { exports, imports } = readManifest(dir);
-  const entries = Object.values(exports).map((path) => join(dir, path));
-  const alias = Object.keys(imports).find((key) => key.startsWith("#all-"));
-  const [bundle, all] = [imports[alias].node, imports[alias].default].map((path) => join(dir, path));
-  const options = { absWorkingDir: dir, bundle: true, packages: "external", format: "esm", platform: "node" };
+/** Makes the bundle of some entries, for an alias. An import of any of the `others` stays an import. */
+async function bundleEntries(dir, alias, targets, entries, others) {
+  const [bundle, all] = [targets.node, targets.default].map((path) => join(dir, path));
+  const options = {
+    absWorkingDir: dir,
+    bundle: true,
+    external: others,
+    packages: "external",
+    format: "esm",
+    platform: "node",
+  };
 
   const { metafile } = await build({
     ...options,
@@ -49,5 +53,21 @@ export async function bundleForNode(dir) {
     const entry = join(dir, entryPoint);
     renameSync(entry, modulesOf(entry));
     writeFileSync(entry, `export { ${names.join(", ")} } from "${alias}";\n`);
+  }
+}
+
+/**
+ * Bundles the package in `dir`, which `tsc` has just built. An alias for `all.js` stands for all of its entries, and one
+ * for `<entry>.all.js` for that entry alone, which then loads without the others.
+ */
+export async function bundleForNode(dir) {
+  const { exports, imports } = readManifest(dir);
+  const entries = Object.values(exports).map((path) => join(dir, path));
+  for (const [alias, targets] of Object.entries(imports)) {
+    if (!alias.startsWith("#all-")) continue;
+    const named = join(dir, targets.default.replace(/\.all\.js$/, ".js"));
+    const own = entries.includes(named) ? [named] : entries;
+    const others = entries.filter((entry) => !own.includes(entry));
+    await bundleEntries(dir, alias, targets, own, others);
   }
 }

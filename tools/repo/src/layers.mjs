@@ -7,14 +7,15 @@ import { publicExports, readPackages, SCOPE, shippedDependencies, splitSpecifier
 /** A package uses only the rows above its own. */
 const LAYERS = [
   ["dtype"],
-  ["uop"],
+  ["uop", "runtime"],
   ["fuzz"],
   ["symbolic"],
   ["codegen"],
   ["schedule"],
   ["runtime-wasm", "runtime-webgpu", "runtime-webgl", "runtime-native"],
+  ["run"],
   ["tensor"],
-  ["nn"],
+  ["nn", "export"],
   ["onnx", "sparse", "llm", "conformance", "viz"],
 ];
 

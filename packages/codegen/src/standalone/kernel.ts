@@ -1,8 +1,8 @@
 // Lowers and runs one kernel, with no tensors and no scheduler.
 import { fromStorage, type HostArray, type Scalar, toStorage } from "@weft/dtype";
+import type { Geometry } from "@weft/runtime";
 import { type Bindings, freeVariables, type UOp } from "@weft/uop";
 import type { Device, Renderer } from "../backend.js";
-import type { Geometry } from "../formulas.js";
 import { geometryOf } from "../geometry.js";
 import { lowerFor } from "../lower.js";
 import type { Program } from "../program.js";

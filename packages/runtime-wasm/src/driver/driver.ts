@@ -1,7 +1,8 @@
 // Lets a device work while the calling thread does something else, which is how several run at the same time. The
 // calling thread still keeps the books and prepares each launch; a worker makes them, and other calls wait their turn.
-import { DeviceError, type Launch, type Runtime } from "@weft/codegen";
+import type { Runtime } from "@weft/codegen";
 import type { HostArray } from "@weft/dtype";
+import { DeviceError, type Launch } from "@weft/runtime";
 import { canShare, spawnDriver } from "#threads";
 import { ARGUMENTS } from "../kernel.js";
 import { type Detour, spoil, type WasmBuffer, type WasmKernel, WasmRuntime } from "../runtime.js";

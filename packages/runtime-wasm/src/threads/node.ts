@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
-import { cpuQuota } from "@weft/codegen";
+import { cpuQuota } from "@weft/runtime";
 import type { DriverThread, Report } from "../driver/messages.js";
 import type { Thread } from "./protocol.js";
 import { warnOfWorker } from "./warning.js";

@@ -1,5 +1,5 @@
 // WebGPU in Node, through Dawn. The package's `#gpu` import picks this file or web.ts.
-import { DeviceError } from "@weft/codegen";
+import { DeviceError } from "@weft/runtime";
 
 /** What to try when there is no adapter. */
 export const NO_ADAPTER_ADVICE = "install the GPU's driver (on Linux, its Vulkan driver and libvulkan1)";

@@ -1,5 +1,5 @@
 // WebGPU in a page or a worker. The package's `#gpu` import picks this file or node.ts.
-import { DeviceError } from "@weft/codegen";
+import { DeviceError } from "@weft/runtime";
 
 /** What to try when there is no adapter. */
 export const NO_ADAPTER_ADVICE = "turn on the browser's hardware acceleration";

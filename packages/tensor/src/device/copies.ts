@@ -1,7 +1,8 @@
 // What plans make of inputs that seldom change: packed weights, and folded constants. A copy belongs to the memory of
 // its sources, so every plan that needs it finds it, and it goes when any of them is freed or written.
+
+import type { CompiledPlan, CompiledStep } from "@weft/run/internal";
 import { sameArg } from "@weft/uop/internal";
-import type { CompiledPlan, CompiledStep } from "../plan/compiled.js";
 import { inOrder } from "./queue.js";
 import { type Allocation, type Copy, discard, free } from "./storage.js";
 

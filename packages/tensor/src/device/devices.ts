@@ -1,9 +1,11 @@
 // Which device a tensor goes to, and the counters of each.
 import type { Device } from "@weft/codegen";
 import { DeviceError } from "@weft/codegen";
+import { wasmRenderer } from "@weft/codegen/wasm";
 import { type DType, dtypes } from "@weft/dtype";
 import { resolveDType } from "@weft/dtype/internal";
-import { createWasmDevice, formatBytes } from "@weft/runtime-wasm/internal";
+import { formatBytes } from "@weft/runtime";
+import { createWasmRuntime } from "@weft/runtime-wasm/internal";
 
 /** What a device holds and has done. */
 export interface Stats {
@@ -47,7 +49,7 @@ let defaultDevice: Device | undefined;
 /** The given device, checked, or else the default one. `caller` names the function in the error. */
 export function resolveDevice(device: Device | undefined, caller: string): Device {
   if (device === undefined) {
-    defaultDevice ??= createWasmDevice();
+    defaultDevice ??= { name: "wasm", renderer: wasmRenderer(), runtime: createWasmRuntime() };
     return defaultDevice;
   }
   if (!device?.renderer?.target || !device.runtime) {

@@ -1,27 +1,19 @@
-// Runs a compiled plan on a device. It needs no compiler.
+// A compiled plan on a device, with its kernels loaded and its packed copies kept.
 import type { Device } from "@weft/codegen";
-import { sizesFor, type Variables } from "@weft/codegen/internal";
-import { type DType, dtypes } from "@weft/dtype";
-import type { CompiledPlan } from "../plan/compiled.js";
+import { type CompiledPlan, type LoadedStep, loadSteps, type Sized, sizedFor } from "@weft/run/internal";
+import type { Variables } from "@weft/runtime/internal";
 import { type Nesting, withCopies } from "./copies.js";
 import { assertFits } from "./devices.js";
-import { type LoadedStep, loadSteps } from "./loaded-step.js";
-import { Run, type Sized, type Starter } from "./run.js";
+import { load } from "./kernels.js";
+import { DeviceRun, type Starter } from "./run.js";
 import type { Allocation } from "./storage.js";
 
 /** Gives the function that is to start the launches of one run, in order, in place of the runtime. */
 export type Observer = (executable: Executable) => Starter;
 
-function areSame(a: Variables, b: Variables): boolean {
-  for (const name in a) if (!Object.is(a[name], b[name])) return false;
-  for (const name in b) if (!(name in a)) return false;
-  return true;
-}
-
 /** A plan that is ready to run on a device, any number of times. */
 export class Executable {
   #steps: readonly LoadedStep[] | undefined;
-  /** The sizes of the latest run. The steps of a training loop have the same, and so do the layers of a model. */
   #latest: Sized | undefined;
   readonly #packers: readonly Executable[];
 
@@ -35,8 +27,11 @@ export class Executable {
   /** Starts the plan on its inputs, and gives its outputs to the caller to free. If it throws, nothing has changed. */
   run(inputs: readonly Allocation[], variables: Variables, observer?: Observer, nesting?: Nesting): Allocation[] {
     const sized = this.#sizedFor(variables);
+    // The steps are loaded before anything runs, so that a runtime can compile them all together.
+    const steps = this.#load();
     for (const { error } of inputs) if (error) throw error;
-    const start = (all: readonly Allocation[]): Allocation[] => new Run(sized, all, observer?.(this)).start();
+    const start = (all: readonly Allocation[]): Allocation[] =>
+      new DeviceRun(this.device, all, observer?.(this)).begin(steps, sized);
     if (this.#packers.length === 0) return start(inputs);
     return withCopies(
       this.plan,
@@ -48,19 +43,16 @@ export class Executable {
   }
 
   #sizedFor(variables: Variables): Sized {
-    if (this.#latest && areSame(this.#latest.variables, variables)) return this.#latest;
-    const { device, plan } = this;
-    const sizeOf = sizesFor(plan.formulas, variables);
-    const buffers = plan.buffers.map(({ dtype, length }): [DType, number] => [dtypes[dtype], sizeOf(length)]);
-    for (const [dtype, length] of buffers) assertFits(device, dtype, length, "realize");
-    // The steps are loaded before anything runs, so that a runtime can compile them all together.
-    this.#latest = { device, plan, steps: this.#load(), variables: { ...variables }, buffers, geometries: [] };
-    return this.#latest;
+    const sized = sizedFor(this.plan, variables, this.#latest);
+    if (sized === this.#latest) return sized;
+    for (const [dtype, length] of sized.buffers) assertFits(this.device, dtype, length, "realize");
+    this.#latest = sized;
+    return sized;
   }
 
   #load(): readonly LoadedStep[] {
     if (!this.#steps) {
-      const steps = loadSteps(this.device, this.plan);
+      const steps = loadSteps(this.plan, (kernel) => load(this.device, kernel));
       for (const packer of this.#packers) packer.#load();
       this.#steps = steps;
     }

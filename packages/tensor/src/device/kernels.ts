@@ -1,6 +1,6 @@
 // Hands each compiled kernel to a device's runtime once.
 import type { Device } from "@weft/codegen";
-import type { CompiledKernel } from "../plan/compiled.js";
+import type { CompiledKernel } from "@weft/run/internal";
 import { unpackKernel } from "../plan/packaging.js";
 import { countersOf, perDevice } from "./devices.js";
 import { inOrder } from "./queue.js";

@@ -1,8 +1,8 @@
 // Device memory: freed at once when weft knows that it is unused, and otherwise when the garbage collector does.
 import { type Device, DeviceError, OutOfMemoryError } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
+import type { CompiledPlan } from "@weft/run/internal";
 import type { Fault } from "../lazy/faults.js";
-import type { CompiledPlan } from "../plan/compiled.js";
 import { collectGarbage, finalizers, noteHeld } from "./collector.js";
 import { assertFits, bytesOf, countersOf } from "./devices.js";
 import { askAbout, fillInOrder, inOrder, isWaiting } from "./queue.js";

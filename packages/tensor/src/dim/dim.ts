@@ -1,6 +1,7 @@
 // A size that may differ from one call of a jitted function to the next. It is an `index` expression in its simplest
 // form, and equal forms are one object, so `===` compares sizes whether they are numbers or not.
-import { type Formula, FormulaWriter, type SizeFormula, sizesFor } from "@weft/codegen/internal";
+import { FormulaWriter } from "@weft/codegen/internal";
+import { type Formula, type SizeFormula, sizesFor } from "@weft/runtime/internal";
 import { bounds, divideExactly, simplify } from "@weft/symbolic";
 import { type Size, UOp } from "@weft/uop";
 import { sizeNode } from "@weft/uop/internal";

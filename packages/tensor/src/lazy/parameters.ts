@@ -1,8 +1,9 @@
 // Works out which of a recipe's numbers should be parameters, from samples of them: those that differ between samples.
 // How they relate is only a guess, since a size that was twice another in each sample need not always be. So every
 // later recipe is checked against the guess in full, and a wrong one costs a compilation, never a wrong result.
-import { type Variables, valueOfSize } from "@weft/codegen/internal";
+import { valueOfSize } from "@weft/codegen/internal";
 import { type DType, dtypes, limits, type Scalar } from "@weft/dtype";
+import type { Variables } from "@weft/runtime/internal";
 import { freeVariables, type Size, UOp } from "@weft/uop";
 import { multiplySizes } from "@weft/uop/internal";
 

@@ -2,8 +2,9 @@
 // comes again with others, those that changed become parameters.
 
 import type { Device } from "@weft/codegen";
-import { type Variables, valueOfSize } from "@weft/codegen/internal";
+import { valueOfSize } from "@weft/codegen/internal";
 import type { Scalar } from "@weft/dtype";
+import type { Variables } from "@weft/runtime/internal";
 import type { Plan } from "@weft/schedule";
 import { assertFits, perDevice } from "../device/devices.js";
 import { Executable } from "../device/executable.js";

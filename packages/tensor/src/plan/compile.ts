@@ -2,9 +2,9 @@
 import type { Target } from "@weft/codegen";
 import { FormulaWriter, isProcessor } from "@weft/codegen/internal";
 import { nameOf } from "@weft/dtype/internal";
+import type { CompiledLoop, CompiledPlan } from "@weft/run/internal";
 import { type Graph, type Plan, type PlannedLoop, schedule } from "@weft/schedule";
 import { type FoldedPlan, scheduleForReuse } from "@weft/schedule/internal";
-import type { CompiledLoop, CompiledPlan } from "./compiled.js";
 import type { KernelCache } from "./kernels.js";
 import { packable, readInLoops } from "./packing.js";
 import { withPacks } from "./packs.js";

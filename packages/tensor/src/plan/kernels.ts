@@ -1,11 +1,11 @@
 // Lowers and renders each kernel once.
 import type { Device, Renderer } from "@weft/codegen";
 import { type Kernel, type KernelFamily, launchFormulasOf, lowerFor } from "@weft/codegen/internal";
+import type { CompiledKernel } from "@weft/run/internal";
 import { traceStage, type UOp } from "@weft/uop";
 import { isTracing } from "@weft/uop/internal";
 import { perDevice } from "../device/devices.js";
 import { RecentMap } from "../device/recent.js";
-import type { CompiledKernel } from "./compiled.js";
 import { packageKernel } from "./packaging.js";
 
 const KERNELS_KEPT = 2048;

@@ -1,10 +1,10 @@
 // A kernel as plain data, and back. weft's runtimes need no more than that. One that interprets a program's body, or
 // whose code holds functions, gets the originals, and so runs only what its own process has compiled.
 import type { Declaration, Program, Rendered } from "@weft/codegen";
-import type { LaunchFormulas } from "@weft/codegen/internal";
 import { type DType, type DTypeName, dtypes } from "@weft/dtype";
 import { nameOf } from "@weft/dtype/internal";
-import type { CompiledKernel, Declared } from "./compiled.js";
+import type { CompiledKernel, Declared } from "@weft/run/internal";
+import type { LaunchFormulas } from "@weft/runtime/internal";
 
 /** What a runtime's `compile` takes. */
 export interface Unpacked {

@@ -1,6 +1,6 @@
-// Sizes that depend on variables, as plain data, and their values. Nothing here needs the compiler.
+// Sizes that depend on variables, as plain data, and their values.
 import { convert, type DTypeName, dtypes, type Scalar } from "@weft/dtype";
-import type { Launch } from "./backend.js";
+import type { Launch } from "./launch.js";
 
 const remainder = (a: number, b: number): number => (b === 0 ? 0 : a % b);
 const floorMod = (a: number, b: number): number => remainder(remainder(a, b) + b, b);

@@ -1,4 +1,4 @@
-import { cpuQuota } from "@weft/codegen";
+import { cpuQuota } from "@weft/runtime";
 import { expect, test } from "vitest";
 
 const v1 = (folder, quota) => ({

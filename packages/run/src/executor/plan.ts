@@ -1,7 +1,7 @@
 // A compiled plan is plain data: it survives `structuredClone`, and is the same in every process.
-import type { Rendered } from "@weft/codegen";
-import type { Formula, LaunchFormulas, SizeFormula } from "@weft/codegen/internal";
+
 import type { DTypeName, Scalar } from "@weft/dtype";
+import type { Formula, LaunchFormulas, SizeFormula } from "@weft/runtime/internal";
 
 /** A `Declaration` with its type by name. */
 export interface Declared {
@@ -22,7 +22,8 @@ export interface Signature {
 
 /** A rendered program, and how to launch it. */
 export interface CompiledKernel {
-  readonly code: Partial<Rendered>;
+  /** What the renderer gave, without any functions. */
+  readonly code: object;
   readonly signature: Signature;
   readonly launch: LaunchFormulas;
 }

@@ -1,11 +1,8 @@
-// One step of a plan whose kernel a runtime has, and the numbers of its launches.
-
-import type { Device, Launch } from "@weft/codegen";
-import { type Geometry, geometryFor, type Variables } from "@weft/codegen/internal";
+// The steps of a plan whose kernels a runtime has, and the numbers of their launches.
 import type { Scalar } from "@weft/dtype";
-import type { CompiledKernel, CompiledLoop, CompiledPlan, CompiledStep } from "../plan/compiled.js";
-import { load } from "./kernels.js";
-import type { Allocation } from "./storage.js";
+import type { Geometry } from "@weft/runtime";
+import { geometryFor, type Variables } from "@weft/runtime/internal";
+import type { CompiledKernel, CompiledLoop, CompiledPlan, CompiledStep } from "./plan.js";
 
 /** The scalars and sizes of a step's launch, given the plan's variables. */
 export function geometryOfStep({ kernel, variables: names }: CompiledStep, variables: Variables): Geometry {
@@ -54,28 +51,22 @@ function countersOf({ kernel, variables }: CompiledStep, iterations: readonly st
 
 /** One step of a plan, whose kernel a runtime has. */
 export class LoadedStep {
-  readonly #handle: unknown;
   readonly #fixedGeometry: Geometry | undefined;
   readonly #names: readonly (readonly [string, string | Scalar])[];
   readonly #counters: readonly Counter[] | undefined;
 
   /** `iterations` are the variables of the loops around it. */
   constructor(
-    device: Device,
     readonly step: CompiledStep,
+    /** The runtime's own handle for the kernel. */
+    readonly handle: unknown,
     iterations: readonly string[],
     private readonly latest: LatestGeometry,
   ) {
     this.#names = Object.entries(step.variables);
-    this.#handle = load(device, step.kernel);
     const isFixed = Object.values(step.variables).every((inPlan) => typeof inPlan !== "string");
     this.#fixedGeometry = isFixed ? geometryOfStep(step, {}) : undefined;
     this.#counters = countersOf(step, iterations);
-  }
-
-  launch(slots: readonly Allocation[], { scalars, locals, grid, work }: Geometry): Launch {
-    const buffers = this.step.slots.map((slot) => slots[slot].buffer);
-    return { kernel: this.#handle, buffers, scalars, locals, grid, work };
   }
 
   /** `earlier` is its geometry in an earlier iteration of the same run, which has most of the numbers already. */
@@ -94,12 +85,15 @@ function iterationsAround(position: number, loops: readonly CompiledLoop[]): str
   return loop ? [loop.iteration, ...iterationsAround(position, loop.loops)] : [];
 }
 
-/** Hands a plan's kernels to a device. */
-export function loadSteps(device: Device, { steps, loops }: CompiledPlan): LoadedStep[] {
+/** Hands a kernel to a runtime, unless that has it, and gives the runtime's handle. */
+export type Load = (kernel: CompiledKernel) => unknown;
+
+/** Hands a plan's kernels to a runtime. */
+export function loadSteps({ steps, loops }: CompiledPlan, load: Load): LoadedStep[] {
   const geometries = new Map<CompiledKernel, LatestGeometry>();
   return steps.map((step, position) => {
     const latest = geometries.get(step.kernel) ?? new LatestGeometry();
     geometries.set(step.kernel, latest);
-    return new LoadedStep(device, step, iterationsAround(position, loops), latest);
+    return new LoadedStep(step, load(step.kernel), iterationsAround(position, loops), latest);
   });
 }

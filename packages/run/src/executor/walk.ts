@@ -1,7 +1,8 @@
 // Goes through a compiled plan's steps in the order in which they run, round and round its loops.
-import { sizesFor } from "@weft/codegen/internal";
+
 import type { Scalar } from "@weft/dtype";
-import type { CompiledLoop } from "./compiled.js";
+import { sizesFor } from "@weft/runtime/internal";
+import type { CompiledLoop } from "./plan.js";
 
 /** What is done on the way through a plan. */
 export interface Walker {

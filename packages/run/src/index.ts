@@ -1,0 +1,1 @@
+export { DeviceError } from "@weft/runtime";

@@ -1,0 +1,12 @@
+export type {
+  CompiledKernel,
+  CompiledLoop,
+  CompiledPlan,
+  CompiledStep,
+  Declared,
+  Signature,
+} from "./executor/plan.js";
+export { hasWork, type Machine, Run } from "./executor/run.js";
+export { type Sized, sizedFor } from "./executor/sized.js";
+export { geometryOfStep, type LoadedStep, loadSteps } from "./executor/steps.js";
+export { swap, type Walker, walk } from "./executor/walk.js";

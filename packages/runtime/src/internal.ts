@@ -1,0 +1,9 @@
+export {
+  type Formula,
+  geometryFor,
+  type LaunchFormulas,
+  SIZE_OPS,
+  type SizeFormula,
+  sizesFor,
+  type Variables,
+} from "./formulas.js";
