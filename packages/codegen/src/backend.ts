@@ -67,6 +67,11 @@ export interface Target {
     readonly globalIds?: boolean;
     /** The types of which it renders WORKGROUP_REDUCE. It meets one only where the threads are a power of two. */
     readonly reduces?: readonly DType[];
+    /**
+     * Whether it renders the ATOMIC "add", "exchange" and "load" of float32. If not, such memory is declared as uint32,
+     * and an addition is a loop around "compare-exchange".
+     */
+    readonly floatAtomics?: boolean;
     /** Whether it renders locals with no fixed length. If not, a kernel is compiled again for each length. */
     readonly launchSizedLocals?: boolean;
     /** Its subgroups. It then also renders SHUFFLE, SUBGROUP_REDUCE, and the IDs `lane` and `lanes`. */
@@ -109,6 +114,8 @@ export interface Target {
    * ULPs off in DIV and SQRT. Otherwise `checkBackend` holds it to `execAlu` bit for bit.
    */
   readonly inexactFloats?: boolean;
+  /** Whether it renders `while` statements. If not, a custom kernel's are made of `for` and `if`, which is slower. */
+  readonly whileLoops?: boolean;
   /** Whether it renders print statements. If not, what a custom kernel prints goes to a buffer, which weft reads. */
   readonly prints?: boolean;
   /** Set if its runtime takes `WgslCode`, and so can run custom kernels in raw WGSL. */

@@ -127,6 +127,8 @@ function flopsOfProgram(lowered: Lowered, variables: Variables): number {
       }
       case "if":
         return total(statement.body);
+      case "while":
+        return total(statement.body) === 0 ? 0 : Number.NaN;
       case "matrix":
         return Number.NaN;
       default:

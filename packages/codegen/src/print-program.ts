@@ -31,7 +31,8 @@ function printStatement(statement: Statement): string[] {
     case "for":
       return block(`for ${statement.name} < ${printExpression(statement.extent)}`, statement.body);
     case "if":
-      return block(`if ${printExpression(statement.condition)}`, statement.body);
+    case "while":
+      return block(`${statement.kind} ${printExpression(statement.condition)}`, statement.body);
     case "barrier":
       return [statement.buffers ? "barrier with buffers" : "barrier"];
     case "print":

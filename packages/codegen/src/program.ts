@@ -29,6 +29,11 @@ export type Statement =
   | { readonly kind: "for"; readonly name: string; readonly extent: Expression; readonly body: readonly Statement[] }
   | { readonly kind: "if"; readonly condition: Expression; readonly body: readonly Statement[] }
   /**
+   * Runs its body for as long as its condition holds. That is the name of a mutable bool, which is read before each
+   * iteration: a custom kernel's `break` clears it. Only a target with `whileLoops` meets it.
+   */
+  | { readonly kind: "while"; readonly condition: Expression; readonly body: readonly Statement[] }
+  /**
    * Waits for all the workgroup's threads, whose earlier writes to locals are then seen, and with `buffers` those to
    * buffers too. All of them must reach it.
    */
@@ -75,7 +80,10 @@ export type MatrixStatement = { readonly kind: "matrix"; readonly name: string }
 export interface Declaration {
   readonly name: string;
   readonly dtype: DType;
-  /** Set for memory of int32 or uint32 that ATOMIC reads and writes, and nothing else. Such a buffer is `written`. */
+  /**
+   * Set for memory that ATOMIC reads and writes, and nothing else. It is int32 or uint32 or, with the target's
+   * `floatAtomics`, float32. Such a buffer is `written`.
+   */
   readonly atomic?: boolean;
 }
 

@@ -145,6 +145,16 @@ class Verifier {
         if (this.typeOf(statement.condition) !== dtypes.bool) this.fail(`a condition is ${statement.condition.dtype}`);
         this.block(statement.body);
         break;
+      case "while": {
+        const { condition, body } = statement;
+        if (!this.target.whileLoops) this.fail("it has a while loop, and the target has none");
+        const isFlag = this.typeOf(condition) === dtypes.bool && condition.is("VARIABLE");
+        if (!isFlag || !this.lookUp(condition.arg.name).mutable) {
+          this.fail("the condition of a while loop must be the name of a mutable bool");
+        }
+        this.block(body);
+        break;
+      }
       case "barrier":
         if (!this.target.workgroups) this.fail("it has a barrier, and the target has no workgroups");
         break;

@@ -12,7 +12,8 @@ const only = (pattern, rest?) => ({ filter: (name) => pattern.test(name), ...res
 
 const matrices = [{ input: float16, result: float32, rows: 8, columns: 4, depth: 2 }];
 const { target: wgsl } = wgslRenderer({ f16: true, subgroups: { minSize: 4, maxSize: 8, numbered: true, matrices } });
-const gpu = () => reference({ target: { ...wgsl, workgroups: { ...wgsl.workgroups, reduces: [int32] } } });
+const gpu = () =>
+  reference({ target: { ...wgsl, workgroups: { ...wgsl.workgroups, reduces: [int32], floatAtomics: true } } });
 
 describe("the reference device conforms", () => {
   test("with its own target", async () => {

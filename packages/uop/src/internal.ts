@@ -45,3 +45,4 @@ export { isTracing, startTrace, traceNote } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";
 export { usesVariable } from "./variables.js";
+export { isAtomicOn } from "./verify/workgroup.js";

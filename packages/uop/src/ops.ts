@@ -160,6 +160,7 @@ export const Ops = {
   /**
    * (buffer, index, operands): updates one int32 or uint32 of atomic memory indivisibly, and gives its old value.
    * "load" has no operand. "compare-exchange" has (expected, value), and writes exactly if it finds what it expects.
+   * "add", "exchange" and "load" are defined on float32 too.
    */
   ATOMIC: "ATOMIC",
   /**

@@ -71,6 +71,7 @@ function cTarget({ lanes = 4, registers = 16, byteDot, widensHalves }: CRenderer
     maxBuffers: 256,
     maxLocalBytes: 4 * 2 ** 20,
     writes: "anywhere",
+    whileLoops: true,
     lowering: standardLowering,
   };
 }

@@ -138,7 +138,8 @@ export abstract class CLikePrinter {
         return [`for (${start}; ${counter} < ${text(extent)}; ${counter}++) {`, ...this.block(body), "}"];
       }
       case "if":
-        return [`if (${text(statement.condition)}) {`, ...this.block(statement.body), "}"];
+      case "while":
+        return [`${statement.kind} (${text(statement.condition)}) {`, ...this.block(statement.body), "}"];
       default:
         return this.unsupported(`a ${statement.kind} statement`);
     }

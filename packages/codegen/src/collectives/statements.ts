@@ -28,6 +28,17 @@ export const isCollective = (statement: Statement): boolean =>
 export const operandOf = (statement: MatrixStatement): Expression | undefined =>
   "value" in statement ? statement.value : "index" in statement ? statement.index : undefined;
 
+/** A statement that has a body. */
+export type Compound = Extract<Statement, { readonly body: unknown }>;
+
+/** What decides whether, or how often, the body runs. */
+export const controlOf = (statement: Compound): Expression =>
+  statement.kind === "for" ? statement.extent : statement.condition;
+
+/** Whether the statement is a barrier or holds one. */
+export const hasBarrier = (statement: Statement): boolean =>
+  "body" in statement ? statement.body.some(hasBarrier) : statement.kind === "barrier";
+
 /** Every statement of a block, with those inside others, in order. */
 export const allStatements = (block: readonly Statement[]): Statement[] =>
   block.flatMap((statement) => ("body" in statement ? [statement, ...allStatements(statement.body)] : statement));

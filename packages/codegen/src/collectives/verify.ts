@@ -1,5 +1,6 @@
 // What is wrong, if anything, with a program's use of a workgroup on a target.
 import { type DType, dtypes } from "@weft/dtype";
+import { isAtomicOn } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import type { Expression, MatrixStatement, MatrixType, Program } from "../program.js";
 import { hasMatrices } from "./statements.js";
@@ -20,7 +21,8 @@ export function workgroupProblem({ threads = 1, buffers, locals }: Program, { wo
   for (const memory of [...buffers, ...locals].filter(({ atomic }) => atomic)) {
     const { name, dtype } = memory;
     if (!workgroups) return `${name} is atomic, and the target has no workgroups`;
-    if (dtype !== dtypes.int32 && dtype !== dtypes.uint32) return `${name} is atomic, but is ${dtype}`;
+    const types = [dtypes.int32, dtypes.uint32, ...(workgroups.floatAtomics ? [dtypes.float32] : [])];
+    if (!types.includes(dtype)) return `${name} is atomic, but is ${dtype}`;
     if ("written" in memory && !memory.written) return `${name} is atomic, but is not marked as written`;
   }
   return undefined;
@@ -35,6 +37,7 @@ export function collectiveProblem(node: Expression, target: Target, threads: num
   const [{ op, arg, dtype }, { workgroups }] = [node, target];
   const name = op === "ID" ? `ID ${arg}` : `${op} ${arg} of ${dtype}`;
   if (!workgroups) return `it has ${name}, and the target has no workgroups`;
+  if (node.is("ATOMIC")) return isAtomicOn(node.arg, dtype) ? undefined : `there is no ${name}`;
   const isFloatExtreme = dtype.kind === "float" && (arg === "max" || arg === "min");
   const isLowered =
     op === "WORKGROUP_REDUCE"

@@ -83,6 +83,10 @@ export class Writer {
     this.emit({ kind: "if", condition: this.native(condition), body: this.collect(write) });
   }
 
+  while(flag: UOp<"VARIABLE">, write: () => void): void {
+    this.emit({ kind: "while", condition: flag, body: this.collect(write) });
+  }
+
   for(count: Expression, write: (counter: Expression) => void): void {
     const extent = count.src.length === 0 && count.op !== "ID" ? count : this.let("turns", count);
     const counter = this.variable("turn", dtypes.int32);

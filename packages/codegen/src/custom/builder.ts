@@ -41,7 +41,7 @@ export class KernelBuilder {
 
   /**
    * A new tensor for the kernel to write. An element that it does not write holds `fill`, by default 0. An `atomic` output
-   * is int32 or uint32.
+   * is int32, uint32 or float32.
    */
   output<T extends DTypeName>(
     shape: readonly number[],
@@ -83,12 +83,13 @@ export class KernelBuilder {
 
   /**
    * Launches a workgroup of `threads` threads for each point of a grid, in any order, and gives the running one's
-   * coordinates. `work` is about how many instructions all of them run, for loops whose bounds weft cannot know.
+   * coordinates. `threads` is a count, or a shape of up to three dimensions, in which `threadCoordinates` places each
+   * thread. `work` is about how many instructions all of them run, for loops whose bounds weft cannot know.
    * `cluster`, from 1 to 8, asks that so many consecutive workgroups be scheduled together, on a target that can.
    */
   grid(
     extents: readonly number[],
-    options: { readonly threads?: number; readonly work?: number; readonly cluster?: number } = {},
+    options: { readonly threads?: number | readonly number[]; readonly work?: number; readonly cluster?: number } = {},
   ): Int[] {
     return this.#declared.setGrid(extents, options).map((axis) => this.#int(axis));
   }
@@ -105,6 +106,11 @@ export class KernelBuilder {
   /** The running thread's number in its workgroup. */
   get thread(): Int {
     return this.#int(this.#declared.id("thread"));
+  }
+
+  /** Its coordinate along each dimension of the grid's `threads`. The last is the fastest in `thread`. */
+  get threadCoordinates(): Int[] {
+    return this.#declared.grid.threadCoordinates.map((node) => this.#int(node));
   }
 
   /** How many threads a workgroup has. */
@@ -206,6 +212,23 @@ export class KernelBuilder {
       tracer.ranges.assume(index.read()[0], from.min, to.max - 1);
       body(index);
     });
+  }
+
+  /**
+   * Runs `body` for as long as `condition` gives true. Both record their statements once, and the kernel runs those of
+   * `condition` before each iteration.
+   */
+  while(condition: () => KernelOperand<"bool">, body: () => void): void {
+    const tracer = this.#tracer;
+    if (typeof condition !== "function" || typeof body !== "function") {
+      tracer.fail("while takes two functions, as in `k.while(() => i.lt(n), () => i.set(i.add(1)))`", TypeError);
+    }
+    tracer.while(() => scalarOf(tracer, condition(), dtypes.bool, "while"), body);
+  }
+
+  /** Leaves the innermost `k.for` or `k.while`. */
+  break(): void {
+    this.#tracer.break();
   }
 
   /** Waits for all threads of the workgroup, which then see each other's writes. All of them must reach it. */

@@ -11,7 +11,9 @@ import { verifyProgram } from "../verify-program.js";
 import { KernelBuilder } from "./builder.js";
 import { axisName, Declarations, extentName } from "./declarations.js";
 import { serial, withIds } from "./fit.js";
+import { withoutFloatAtomics } from "./float-atomics.js";
 import { inlined } from "./inline.js";
+import { withCountedLoops } from "./loops.js";
 import { KernelBuffer, type Memory } from "./memory.js";
 import { byElements } from "./own-element.js";
 import { splitAtBarriers } from "./split.js";
@@ -135,7 +137,7 @@ class Compilation {
     const lowered = withIds(written, declared.ids, target);
     // Emulated matrices of a type that the target lacks hold its bits.
     const program = { ...lowered, locals: lowered.locals.map((each) => ({ ...each, dtype: tracer.held(each.dtype) })) };
-    if (target.workgroups) return program;
+    if (target.workgroups) return target.workgroups.floatAtomics ? program : withoutFloatAtomics(program, target);
     const split = splitAtBarriers(program, target);
     if (split.locals.length === 0 || target.maxLocalBytes > 0) {
       return program.buffers.some(({ atomic }) => atomic) ? serial(split) : split;
@@ -151,7 +153,7 @@ class Compilation {
 
   #lower(fitted: Program): Lowered {
     const [tracer, { grid, code, parameters }] = [this.#tracer, this.#declared];
-    const program = inlined(fitted);
+    const program = inlined(tracer.target.whileLoops ? fitted : withCountedLoops(fitted, tracer.target));
     const lengths = this.#isChecked ? program.buffers.map(lengthName) : [];
     const used = new Set(code ? parameters : [...mentions(program.body), ...lengths]);
     const work = grid.work ?? tracer.cost * grid.threads * elementsOf(grid.extents);

@@ -1,7 +1,7 @@
 // What a definition declares beside its statements: memory, parameters, the grid, and the ids that it reads.
 import { type DType, DTypeError, type DTypeName, dtypes } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
-import { elementsOf } from "@weft/uop/internal";
+import { elementsOf, isAtomicOn } from "@weft/uop/internal";
 import type { Rendered } from "../backend.js";
 import { int } from "../collectives/writer.js";
 import type { Log } from "./log.js";
@@ -13,6 +13,8 @@ import { fromLanes, type KernelValue, scalarOf } from "./value.js";
 export interface Grid {
   readonly extents: readonly number[];
   readonly threads: number;
+  /** The running thread's place along each dimension of its workgroup. */
+  readonly threadCoordinates: readonly UOp[];
   readonly work: number | undefined;
   readonly cluster: number | undefined;
   /** Each extent as the program has it. */
@@ -29,6 +31,7 @@ export type Id = "thread" | "lane" | "lanes" | "subgroup";
 export const MAX_EMULATED_THREADS = 1024;
 
 const MAX_COUNT = 2 ** 31 - 1;
+const MAX_DIMENSIONS = 3;
 const MAX_CLUSTER = 8;
 const MAX_SUBGROUP = 128;
 const STEMS = { input: "in", output: "out", shared: "shared" };
@@ -72,8 +75,8 @@ export class Declarations {
     const name = ownName ?? STEMS[role] + peers;
     this.checkSizes(`the shape of ${name}`, given.shape);
     if (atomic) tracer.needs("atomics");
-    if (atomic && dtype !== dtypes.int32 && dtype !== dtypes.uint32) {
-      tracer.fail(`atomic memory is int32 or uint32, but ${name} is ${dtype}`, DTypeError);
+    if (atomic && !isAtomicOn("add", dtype)) {
+      tracer.fail(`atomic memory is int32, uint32 or float32, but ${name} is ${dtype}`, DTypeError);
     }
     if (role === "output" && peers > 0) tracer.needs("several outputs");
     if (fill !== undefined) {
@@ -99,15 +102,16 @@ export class Declarations {
   }
 
   /** Sets the grid, and gives its axes. */
-  setGrid(extents: readonly number[], options: { threads?: number; work?: number; cluster?: number }): UOp[] {
+  setGrid(
+    extents: readonly number[],
+    options: { threads?: number | readonly number[]; work?: number; cluster?: number },
+  ): UOp[] {
     const { tracer } = this;
     tracer.checkOptions("the grid", options, ["threads", "work", "cluster"]);
-    const { threads = 1, work, cluster } = options;
+    const { threads: given = 1, work, cluster } = options;
     if (this.#grid) tracer.fail("it has two grids; a kernel is one launch");
-    const most = tracer.target.workgroups?.maxThreads ?? MAX_EMULATED_THREADS;
-    if (!Number.isInteger(threads) || threads < 1 || threads > most) {
-      tracer.fail(`a workgroup on this device has from 1 to ${most} threads, not ${threads}`, RangeError);
-    }
+    const shape = this.#workgroupShape(given);
+    const threads = elementsOf(shape);
     this.checkSizes("the grid", extents);
     this.checkSizes("the grid with its threads", [...extents, threads]);
     if (work !== undefined && !(work >= 0)) tracer.fail(`the work cannot be ${work}`, RangeError);
@@ -129,9 +133,11 @@ export class Declarations {
       value(int(0)),
     );
     const points = sizes.reduce((product, size) => product.mul(value(size)), value(int(1)));
+    const thread = this.id("thread", threads);
     this.#grid = {
       extents: [...extents],
       threads,
+      threadCoordinates: this.#coordinates(thread, shape),
       work,
       cluster,
       sizes,
@@ -139,15 +145,11 @@ export class Declarations {
       points: points.read()[0],
     };
     tracer.launched = elementsOf(extents) * threads;
-    [tracer.global] = point
-      .mul(threads)
-      .add(value(this.id("thread")))
-      .read();
+    [tracer.global] = point.mul(threads).add(value(thread)).read();
     return axes;
   }
 
-  id(kind: Id): UOp {
-    const { threads } = this.grid;
+  id(kind: Id, threads = this.grid.threads): UOp {
     if (kind !== "thread") this.useSubgroups();
     else if (threads === 1) return int(0);
     this.ids.add(kind);
@@ -159,5 +161,34 @@ export class Declarations {
   useSubgroups(): void {
     this.tracer.needs("subgroups");
     for (const kind of ["subgroup", "lanes", "lane"] as const) this.ids.add(kind);
+  }
+
+  #workgroupShape(given: number | readonly number[]): readonly number[] {
+    const { tracer } = this;
+    const shape: readonly number[] = Array.isArray(given) ? given : [given];
+    if (shape.length < 1 || shape.length > MAX_DIMENSIONS) {
+      tracer.fail(`a workgroup has from 1 to ${MAX_DIMENSIONS} dimensions, not ${shape.length}`, RangeError);
+    }
+    const most = tracer.target.workgroups?.maxThreads ?? MAX_EMULATED_THREADS;
+    if (shape.every((size) => Number.isInteger(size) && size >= 1) && elementsOf(shape) <= most) return shape;
+    return tracer.fail(
+      `a workgroup on this device has from 1 to ${most} threads, not ${shape.join(" by ")}`,
+      RangeError,
+    );
+  }
+
+  // Remainders are written as differences, so that in a row-major index the coordinates add up to `thread` again.
+  #coordinates(thread: UOp, shape: readonly number[]): UOp[] {
+    const { tracer } = this;
+    let rest = fromLanes<"int32">(tracer, dtypes.int32, [thread]);
+    return shape.map((size, axis) => {
+      if (size === 1) return int(0);
+      const stride = elementsOf(shape.slice(axis + 1));
+      if (stride === 1) return rest.read()[0];
+      const coordinate = rest.idiv(stride);
+      rest = rest.add(coordinate.mul(-stride));
+      tracer.ranges.assume(rest.read()[0], 0, stride - 1);
+      return coordinate.read()[0];
+    });
   }
 }

@@ -2,11 +2,12 @@
 import { dtypes } from "@weft/dtype";
 import type { Target } from "../backend.js";
 import { lowerCollectives } from "../collectives/lower.js";
+import { hasBarrier } from "../collectives/statements.js";
 import { nativeId } from "../collectives/writer.js";
 import { variable } from "../decompose/writer.js";
 import type { Expression, Program, Statement } from "../program.js";
 import { extentName, type Id, MAX_EMULATED_THREADS } from "./declarations.js";
-import { hasBarrier, mentions } from "./statements.js";
+import { mentions } from "./statements.js";
 
 const named = (name: string, value: Expression): Statement => ({ kind: "let", name, value, mutable: false });
 

@@ -2,7 +2,7 @@
 // range is guarded.
 import { type DType, DTypeError, type DTypeName, dtypes, isInteger } from "@weft/dtype";
 import { buffer, load, UOp } from "@weft/uop";
-import { type ArgOf, elementsOf } from "@weft/uop/internal";
+import { type ArgOf, elementsOf, isAtomicOn } from "@weft/uop/internal";
 import { int } from "../collectives/writer.js";
 import type { Expression } from "../program.js";
 import { apply, isUniform, type Lanes, Mutable, pack, slice, startsOf, unpack, widthOf } from "./lanes.js";
@@ -105,7 +105,7 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
     });
   }
 
-  /** Changes an element of atomic memory indivisibly, and gives what it held. */
+  /** Changes an element of atomic memory indivisibly, and gives what it held. Floats have "add" and "exchange". */
   atomic(
     op: "add" | "min" | "max" | "and" | "or" | "xor" | "exchange",
     index: KernelIndex,
@@ -218,6 +218,7 @@ export class KernelBuffer<T extends DTypeName = DTypeName> {
     const { tracer, memory, dtype } = this;
     this.assertWritable();
     if (!memory.atomic) tracer.fail(`${memory.name} is not atomic; declare it with { atomic: true }`, TypeError);
+    if (!isAtomicOn(op, dtype)) tracer.fail(`${memory.name} is ${dtype}, which has no atomic ${op}`, DTypeError);
     const operands = given.map((operand) => scalarOf(tracer, operand, dtype, `an atomic ${op}`));
     const old = this.#each(this.flat(index), 1, undefined, (access) => this.#atomic(op, access, operands));
     return fromLanes(tracer, dtype, old);

@@ -3,12 +3,12 @@
 import { type DType, dtypes } from "@weft/dtype";
 import { buffer, load, type UOp } from "@weft/uop";
 import type { Target } from "../backend.js";
-import { allStatements } from "../collectives/statements.js";
+import { allStatements, controlOf, hasBarrier } from "../collectives/statements.js";
 import { int } from "../collectives/writer.js";
 import { decomposeIndices } from "../decompose/index.js";
 import { variable } from "../decompose/writer.js";
 import type { Expression, Program, Statement } from "../program.js";
-import { hasBarrier, mapExpressions, mapLeaves, mentions, namesIn } from "./statements.js";
+import { mapExpressions, mapLeaves, mentions, namesIn } from "./statements.js";
 
 /** Statements that are written once it is known which values outlive their stretch. */
 type Later = () => Statement[];
@@ -42,7 +42,8 @@ class Splitter {
     for (const statement of statements) {
       if (hasBarrier(statement)) {
         flush();
-        if (statement.kind === "for" || statement.kind === "if") parts.push(this.#joint(statement, gates));
+        if (statement.kind === "while") parts.push(this.#jointWhile(statement, gates));
+        else if ("body" in statement) parts.push(this.#joint(statement, gates));
       } else if (statement.kind === "let" && !statement.mutable && this.#isUniform(statement.value)) {
         this.#uniform.add(statement.name);
         parts.push(() => [statement]);
@@ -75,7 +76,7 @@ class Splitter {
   // The first thread decides for all, since they must agree. One that does not sits the block out, for its accesses were
   // shown to be in range only under its own condition.
   #joint(statement: Statement & { kind: "for" | "if" }, gates: readonly Expression[]): Later {
-    const operand = statement.kind === "for" ? statement.extent : statement.condition;
+    const operand = controlOf(statement);
     const gate = statement.kind === "for" ? variable(statement.name, dtypes.int32).lt(operand) : operand;
     const isOwn = this.#save(namesIn(operand)).length > 0;
     if (statement.kind === "for") this.#uniform.add(statement.name);
@@ -87,6 +88,22 @@ class Splitter {
       const name = `${statement.name}_turns`;
       const loop = { ...statement, extent: variable(name, dtypes.int32), body: body() };
       return [{ kind: "let", name, value, mutable: false }, loop];
+    };
+  }
+
+  // Likewise. Each thread's gate is a copy of its flag, since the flag itself may change between two barriers.
+  #jointWhile({ condition, body }: Statement & { kind: "while" }, gates: readonly Expression[]): Later {
+    const [flag] = this.#save(namesIn(condition));
+    const [own, all] = ["own", "all"].map((ending) => variable(`${flag}_${ending}`, dtypes.bool));
+    const copy = this.#stretch([{ kind: "let", name: own.arg.name, value: condition, mutable: false }], gates);
+    this.#save([own.arg.name]);
+    const iteration = this.block(body, [...gates, own]);
+    return () => {
+      const first = { name: all.arg.name, value: this.#inThread(condition, int(0)) };
+      return [
+        { kind: "let", ...first, mutable: true },
+        { kind: "while", condition: all, body: [...copy(), ...iteration(), { kind: "assign", ...first }] },
+      ];
     };
   }
 

@@ -38,7 +38,3 @@ export function mentions(statements: readonly Statement[]): string[] {
     return names;
   });
 }
-
-/** Whether the statement is a barrier or holds one. */
-export const hasBarrier = (statement: Statement): boolean =>
-  "body" in statement ? statement.body.some(hasBarrier) : statement.kind === "barrier";

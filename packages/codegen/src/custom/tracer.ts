@@ -8,6 +8,7 @@ import { int } from "../collectives/writer.js";
 import { variable } from "../decompose/writer.js";
 import { CompileError } from "../errors.js";
 import type { Expression, Statement } from "../program.js";
+import { breakOf, breaks, type Flag, skippingAfterBreaks } from "./loops.js";
 import { Ranges } from "./ranges.js";
 import { mapExpressions } from "./statements.js";
 import { addSums, sumOf } from "./sums.js";
@@ -56,8 +57,11 @@ export class Tracer {
   };
   /** The blocks that are open, outermost first. */
   readonly #open = [this.#top];
+  /** The flags of the loops that are open, outermost first. */
+  readonly #flags: Flag[] = [];
   readonly #homes = new Map<UOp, Block>();
   #names = 0;
+  #loops = 0;
 
   /** Without `guards`, an access is made as it is written, in range or not. */
   constructor(
@@ -143,7 +147,7 @@ export class Tracer {
   assertVisible(node: UOp): void {
     const home = this.#homeOf(node);
     if (home.depth <= this.#block.depth && this.#open[home.depth] === home) return;
-    this.fail("a value is used outside the `for` or `if` that made it; carry it out in a `k.variable`");
+    this.fail("a value is used outside the loop or `if` that made it; carry it out in a `k.variable`");
   }
 
   /** Writes a statement, after whatever its expressions need. */
@@ -194,18 +198,69 @@ export class Tracer {
     const { max } = this.ranges.of(count);
     const counter = variable(this.fresh("i"), dtypes.int32);
     const turns = max > MAX_KNOWN_TURNS ? GUESSED_TURNS : Math.max(max, 0);
-    const body = this.#nest(true, turns, 0, new Ranges(this.ranges), () => {
+    const { flag, body } = this.#loop(turns, () => {
       this.#homes.set(counter, this.#block);
       this.ranges.assume(counter, 0, max - 1);
       fill(counter);
     });
-    this.emit({ kind: "for", name: counter.arg.name, extent: count, body });
+    const { name } = counter.arg;
+    if (!body.some((statement) => breaks(statement, flag))) {
+      this.emit({ kind: "for", name, extent: count, body });
+      return;
+    }
+    const [extent, next] = [this.place(count), this.declare(int(0), true)];
+    const advance: Statement[] = [
+      { kind: "assign", name: next.arg.name, value: counter.add(1) },
+      { kind: "assign", name: flag.arg.name, value: flag.and(next.lt(extent)) },
+    ];
+    this.#writeWhile(flag, int(0).lt(extent), [
+      { kind: "let", name, value: next, mutable: false },
+      ...body,
+      ...advance,
+    ]);
+  }
+
+  /** Writes a loop that runs for as long as the bool which `test` computes is true. */
+  while(test: () => UOp, fill: () => void): void {
+    let isEndless = false;
+    const { flag, body } = this.#loop(GUESSED_TURNS, ({ arg }) => {
+      const holds = test();
+      isEndless = Boolean(holds.value);
+      if (isEndless) return fill();
+      this.emit({ kind: "assign", name: arg.name, value: holds });
+      this.if(holds, fill);
+    });
+    if (isEndless && !body.some((statement) => breaks(statement, flag))) {
+      this.fail("a `while` never ends: its condition is always true, and it has no `k.break`");
+    }
+    this.#writeWhile(flag, UOp.const(dtypes.bool, true), body);
+  }
+
+  /** Leaves the innermost loop. */
+  break(): void {
+    this.write(breakOf(this.#flags.at(-1) ?? this.fail("`k.break` is outside any `k.for` or `k.while`")));
   }
 
   /** Ends the trace, and gives the kernel's statements. */
   finish(): Statement[] {
     this.#open.length = 0;
     return this.#top.statements;
+  }
+
+  #loop(turns: number, fill: (flag: Flag) => void): { flag: Flag; body: Statement[] } {
+    const flag = variable(`going${this.#loops++}`, dtypes.bool);
+    this.#flags.push(flag);
+    try {
+      const body = this.#nest(true, turns, 0, new Ranges(this.ranges), () => fill(flag));
+      return { flag, body: skippingAfterBreaks(body, flag, () => this.fresh("v")) };
+    } finally {
+      this.#flags.pop();
+    }
+  }
+
+  #writeWhile(flag: Flag, enters: Expression, body: Statement[]): void {
+    this.write({ kind: "let", name: flag.arg.name, value: enters, mutable: true });
+    this.write({ kind: "while", condition: flag, body });
   }
 
   #nest(isLoop: boolean, turns: number, reach: number, ranges: Ranges, fill: () => void): Statement[] {

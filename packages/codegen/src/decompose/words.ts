@@ -133,6 +133,7 @@ class Retyper {
         this.#for(statement);
         break;
       case "if":
+      case "while":
         writer.push({
           ...statement,
           condition: this.#trees(statement.condition)[0],

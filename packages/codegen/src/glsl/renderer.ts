@@ -45,6 +45,7 @@ function glslTarget({ maxBuffers = 16, maxOutputs = 4 }: GlslRendererOptions): T
     writes: "own-element",
     texels: { maxOutputs },
     inexactFloats: true,
+    whileLoops: true,
     lowering: standardLowering,
   };
 }

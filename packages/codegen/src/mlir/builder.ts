@@ -101,8 +101,8 @@ export class Builder {
     write();
     const inner = this.#lines;
     this.#lines = outer;
-    // An "else" joins the brace that closed the region before it.
-    this.line(header === "else" ? `${outer.pop()} else {` : `${header} {`);
+    // A second region joins the brace that closed the first.
+    this.line(header === "else" || header === "do" ? `${outer.pop()} ${header} {` : `${header} {`);
     for (const line of inner) this.line(`  ${line}`);
     this.line("}");
   }

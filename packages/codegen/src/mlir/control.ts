@@ -41,6 +41,36 @@ export function writeIf(b: Builder, condition: Value, carried: Carried, body: Bo
   });
 }
 
+const declared = (values: readonly Typed[]): string => values.map(({ name, type }) => `${name}: ${type}`).join(", ");
+
+/** Runs the body while the first of the carried values is true. `turn` names them at the start of an iteration. */
+export function writeWhile(b: Builder, loop: Carried & Pick<Loop, "turn">, body: Body): void {
+  const { before, turn, after } = loop;
+  const types = typesOf(before);
+  if (!hasMatrix(loop)) {
+    const tested = before.map(({ type }) => ({ name: b.fresh("tested"), type }));
+    const starts = tested.map(({ name }, i) => `${name} = ${before[i].name}`).join(", ");
+    b.region(`${listed(after)} = scf.while (${starts}) : (${types}) -> (${types})`, () =>
+      b.line(`scf.condition(${tested[0].name}) ${listed(tested)} : ${types}`),
+    );
+    b.region("do", () => {
+      b.line(`^bb0(${declared(turn)}):`);
+      b.yield(body());
+    });
+    return;
+  }
+  const jump = (values: readonly Typed[]): void => b.line(`cf.br ^test(${listed(values)} : ${types})`);
+  b.region(header(loop, "scf.execute_region"), () => {
+    jump(before);
+    b.line(`^test(${declared(turn)}):`);
+    b.line(`cf.cond_br ${turn[0].name}, ^turn, ^done`);
+    b.line("^turn:");
+    jump(body());
+    b.line("^done:");
+    b.yield(turn);
+  });
+}
+
 /** Runs the body for each value of the counter from 0 up to the extent. */
 export function writeFor(b: Builder, loop: Loop, body: Body): void {
   const { counter, extent, before, turn } = loop;
@@ -56,7 +86,7 @@ export function writeFor(b: Builder, loop: Loop, body: Body): void {
     b.line(`cf.br ^test(${listed([count, ...values])} : ${type}, ${typesOf(values)})`);
   b.region(header(loop, "scf.execute_region"), () => {
     jump(before, zero);
-    b.line(`^test(${counter.name}: ${type}, ${turn.map(({ name, type }) => `${name}: ${type}`).join(", ")}):`);
+    b.line(`^test(${counter.name}: ${type}, ${declared(turn)}):`);
     b.line(`cf.cond_br ${compare(b, "LT", counter, extent).name}, ^turn, ^done`);
     b.line("^turn:");
     jump(body(), plain(b, "ADD", counter, 1));

@@ -6,7 +6,7 @@ import { CompileError } from "../errors.js";
 import type { Expression, MatrixStatement, Program, Statement } from "../program.js";
 import { arithmetic, cast, compare, plain, RENDERED_OPS } from "./arithmetic.js";
 import { Builder, indented, listed, type Typed, type Value } from "./builder.js";
-import { writeFor, writeIf } from "./control.js";
+import { writeFor, writeIf, writeWhile } from "./control.js";
 import { ALIGNMENT, atomic, elementOf, launchSized, load, store, viewsOf } from "./memory.js";
 import { flattened, stageMatrices } from "./staging.js";
 import { type Subgroups, Threads } from "./threads.js";
@@ -133,6 +133,7 @@ class KernelWriter {
       }
       case "for":
       case "if":
+      case "while":
         this.#structured(statement);
         break;
       case "barrier":
@@ -152,13 +153,14 @@ class KernelWriter {
     }
   }
 
-  #structured(statement: Extract<Statement, { readonly kind: "for" | "if" }>): void {
+  #structured(statement: Extract<Statement, { readonly body: unknown }>): void {
     const b = this.#b;
     const inner = flattened(statement.body);
     const changes = (each: Statement): string[] =>
       each.kind === "assign" || (each.kind === "matrix" && each.op !== "store") ? [each.name] : [];
+    const flag = statement.kind === "while" && statement.condition.is("VARIABLE") ? [statement.condition.arg.name] : [];
     // What the body declares has no binding yet, since every name is declared once.
-    const carried = [...new Set(inner.flatMap(changes))].filter((name) => this.#bindings.has(name));
+    const carried = [...new Set([...flag, ...inner.flatMap(changes)])].filter((name) => this.#bindings.has(name));
     const current = (): Binding[] => carried.map((name) => this.#lookUp(name));
     const renamed = (): Binding[] => carried.map((name) => ({ ...this.#lookUp(name), name: b.fresh(name) }));
     const bind = (bindings: readonly Binding[]): void => {
@@ -171,12 +173,19 @@ class KernelWriter {
     const [before, after] = [current(), renamed()];
     if (statement.kind === "if") writeIf(b, this.#value(statement.condition), { before, after }, body);
     else {
-      const extent = this.#value(statement.extent);
-      const [counter, turn] = [{ name: b.fresh(statement.name), dtype: extent.dtype }, renamed()];
-      this.#bindings.set(statement.name, bindingOf(counter));
-      bind(turn);
+      const loop = { before, turn: renamed(), after };
+      const iteration = (): Binding[] => {
+        bind(loop.turn);
+        return body();
+      };
       this.#loops++;
-      writeFor(b, { counter, extent, before, turn, after }, body);
+      if (statement.kind === "while") writeWhile(b, loop, iteration);
+      else {
+        const extent = this.#value(statement.extent);
+        const counter = { name: b.fresh(statement.name), dtype: extent.dtype };
+        this.#bindings.set(statement.name, bindingOf(counter));
+        writeFor(b, { ...loop, counter, extent }, iteration);
+      }
       this.#loops--;
     }
     bind(after);

@@ -86,7 +86,9 @@ export function store(b: Builder, memory: Typed, index: Value, value: Value, mas
 
 /** Updates an element indivisibly, and gives its old value. `sources` are the index and the operands. */
 export function atomic(b: Builder, { arg, dtype }: UOp<"ATOMIC">, memory: Typed, sources: readonly Value[]): Value {
-  const [index, operand = b.constant(dtype, 0), replacement] = sources;
+  // MLIR's memrefs have no atomic load, so that is an update that changes nothing.
+  const isFloat = dtype.kind === "float";
+  const [index, operand = b.constant(dtype, isFloat ? -Infinity : 0), replacement] = sources;
   const [place, type] = [elementOf(b, memory, index), typeOf(dtype)];
   if (arg === "compare-exchange") {
     const [name, old] = [b.fresh(), { name: b.fresh("old"), dtype }];
@@ -97,8 +99,7 @@ export function atomic(b: Builder, { arg, dtype }: UOp<"ATOMIC">, memory: Typed,
     return { name, dtype };
   }
   const sign = dtype.kind === "signed" ? "s" : "u";
-  // MLIR's memrefs have no atomic load, so that is an "or" with 0.
-  const kinds = { add: "addi", min: `min${sign}`, max: `max${sign}`, and: "andi", or: "ori", xor: "xori" };
-  const kind = { ...kinds, exchange: "assign", load: "ori" }[arg];
+  const kinds = { min: `min${sign}`, max: `max${sign}`, and: "andi", or: "ori", xor: "xori", exchange: "assign" };
+  const kind = { ...kinds, add: isFloat ? "addf" : "addi", load: isFloat ? "maximumf" : "ori" }[arg];
   return b.op(dtype, `memref.atomic_rmw ${kind} ${operand.name}, ${place} : (${type}, ${memory.type}) -> ${type}`);
 }

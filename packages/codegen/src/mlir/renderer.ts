@@ -73,6 +73,7 @@ function mlirTarget(options: MlirRendererOptions, subgroupSize: number): Target 
       maxThreads: checked("maxThreads", maxThreads, 1),
       launchSizedLocals: true,
       globalIds: true,
+      floatAtomics: true,
       reduces: words,
       subgroups: { minSize: subgroupSize, maxSize: subgroupSize, dtypes: words, numbered: true, matrices },
     },
@@ -81,6 +82,7 @@ function mlirTarget(options: MlirRendererOptions, subgroupSize: number): Target 
     maxLocalBytes: checked("maxLocalBytes", maxLocalBytes, 0),
     writes: "anywhere",
     prints: true,
+    whileLoops: true,
     lowering: standardLowering,
   };
 }

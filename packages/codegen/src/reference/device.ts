@@ -25,11 +25,12 @@ const fullTarget = (): Target => ({
   maxBuffers: 256,
   maxLocalBytes: 4 * 2 ** 20,
   writes: "anywhere",
+  whileLoops: true,
 });
 
 function ownWorkgroups(): Target["workgroups"] {
   const subgroups = { minSize: 32, maxSize: 32, dtypes: [dtypes.int32, dtypes.uint32, dtypes.float32], numbered: true };
-  return { maxThreads: 1024, launchSizedLocals: true, subgroups };
+  return { maxThreads: 1024, launchSizedLocals: true, floatAtomics: true, subgroups };
 }
 
 /**

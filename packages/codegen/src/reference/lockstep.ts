@@ -3,7 +3,6 @@
 import { convert, dtypes, type Scalar } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { isCollective, operandOf, reducerOp } from "../collectives/statements.js";
-import { DeviceError } from "../errors.js";
 import { printExpression } from "../print-program.js";
 import type { Expression, MatrixStatement, Statement } from "../program.js";
 import { Matrices } from "./matrices.js";
@@ -31,10 +30,6 @@ export class Lockstep extends Steps {
       start = end + 1;
     }
     return steps;
-  }
-
-  private fail(problem: string): never {
-    throw new DeviceError(`reference: ${this.program.name}: ${problem}`);
   }
 
   private keep(cell: Cell): Scalar[] {
@@ -126,6 +121,10 @@ export class Lockstep extends Steps {
         return () => {
           if (condition()) run(body);
         };
+      }
+      case "while": {
+        const [condition, body] = [this.uniform(statement.condition), this.together(statement.body)];
+        return this.whileLoop(statement.body, condition, body, (cell) => this.saved.get(cell) ?? []);
       }
       case "let": {
         const compute = this.collective(statement.value);

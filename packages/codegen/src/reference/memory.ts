@@ -28,6 +28,8 @@ export function createStorage(dtype: DType, length: number): Storage {
 export class View {
   /** Set for an output of a target that writes only its own element: the one element that may be touched. */
   ownElement: number | undefined;
+  /** How many writes have changed an element. */
+  changes = 0;
   private readonly elements: { [index: number]: Scalar };
   /** How many of the storage's elements lie in one of the view's. */
   private readonly scale: number;
@@ -68,7 +70,9 @@ export class View {
     }
     const old = this.elements[index];
     this.elements[index] = encode(this.dtype, value);
-    this.races?.write(index, !Object.is(old, this.elements[index]));
+    const isChanged = !Object.is(old, this.elements[index]);
+    if (isChanged) this.changes++;
+    this.races?.write(index, isChanged);
     if (this.scale === 1) this.storage.written[index] = 1;
     else this.storage.written.fill(1, index * this.scale, (index + 1) * this.scale);
   }
@@ -92,6 +96,7 @@ export class View {
     const [old, { dtype, written }] = [this.elements[index], this.storage];
     const touched = Number(change(0)) | ~Number(change(2 ** 32 - 1));
     this.elements[index] = change(old);
+    if (this.elements[index] !== old) this.changes++;
     for (let slot = 0; slot < this.scale; slot++) {
       if ((touched >>> (slot * dtype.bits)) % 2 ** dtype.bits !== 0) written[index * this.scale + slot] = 1;
     }

@@ -2,7 +2,8 @@
 // steps that fill cells, so its depth costs no stack.
 import { convert, type Scalar } from "@weft/dtype";
 import { aluFunction, isAlu, mapGraph } from "@weft/uop/internal";
-import { CompileError } from "../errors.js";
+import { allStatements } from "../collectives/statements.js";
+import { CompileError, DeviceError } from "../errors.js";
 import { formatLine } from "../printf.js";
 import type { Expression, Program, Statement } from "../program.js";
 import type { View } from "./memory.js";
@@ -18,6 +19,9 @@ export type Step = () => void;
 
 /** A cell for each lane. */
 type Value = readonly Cell[];
+
+// A `while` loop is checked for progress once in so many iterations.
+const PROGRESS_INTERVAL = 256;
 
 const cells = (lanes: number, value: Scalar = 0): Value => Array.from({ length: lanes }, () => ({ value }));
 
@@ -74,6 +78,40 @@ export class Steps {
     return steps;
   }
 
+  protected fail(problem: string): never {
+    throw new DeviceError(`reference: ${this.program.name}: ${problem}`);
+  }
+
+  /**
+   * Takes the steps of a body while a condition holds. It fails at an iteration that changes nothing, as all later ones
+   * would do the same. `valuesOf` gives what the running threads have in a cell.
+   */
+  protected whileLoop(
+    body: readonly Statement[],
+    holds: () => Scalar,
+    steps: readonly Step[],
+    valuesOf: (cell: Cell) => readonly Scalar[],
+  ): Step {
+    const inner = allStatements(body);
+    const own = new Set(inner.flatMap((each) => (each.kind === "let" ? each.name : [])));
+    const carried = inner.flatMap((each) =>
+      each.kind === "assign" && !own.has(each.name) ? this.named(each.name, each.value.dtype.lanes) : [],
+    );
+    const state = (): Scalar[] => [...this.views.map(({ changes }) => changes), ...carried.flatMap(valuesOf)];
+    const hasHiddenState = inner.some(({ kind }) => kind === "matrix");
+    return () => {
+      for (let iteration = 1; holds(); iteration++) {
+        const before = iteration % PROGRESS_INTERVAL === 0 && !hasHiddenState && state();
+        run(steps);
+        if (before && state().every((value, i) => Object.is(value, before[i]))) {
+          this.fail(
+            "a while loop changes nothing, so it never ends; threads can wait for each other only at a barrier",
+          );
+        }
+      }
+    };
+  }
+
   // Adds the steps of the statement's expressions, and returns the one that follows them.
   private statement(statement: Statement, steps: Step[]): Step {
     switch (statement.kind) {
@@ -116,6 +154,15 @@ export class Steps {
         return () => {
           if (condition.value) run(body);
         };
+      }
+      case "while": {
+        const [condition] = this.expression(statement.condition, steps);
+        return this.whileLoop(
+          statement.body,
+          () => condition.value,
+          this.block(statement.body),
+          ({ value }) => [value],
+        );
       }
       case "print": {
         const values = statement.values.flatMap((value) => this.expression(value, steps));

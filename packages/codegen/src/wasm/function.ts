@@ -145,6 +145,8 @@ class FunctionWriter {
         return store(statement, this.#local(statement.buffer), this.#temporary);
       case "if":
         return [statement.condition, IF, VOID, this.#block(statement.body), END];
+      case "while":
+        return [LOOP, VOID, statement.condition, IF, VOID, this.#block(statement.body), BR, 1, END, END];
       case "for":
         return this.#loop(statement);
       default:

@@ -65,6 +65,7 @@ function wasmTarget(relaxedSimd: boolean): Target {
     maxBuffers: 256,
     maxLocalBytes: 4 * 2 ** 20,
     writes: "anywhere",
+    whileLoops: true,
     lowering: standardLowering,
   };
 }

@@ -88,6 +88,7 @@ export function vectorMemory({ body }: Program): Map<string, boolean> {
       }
       case "for":
       case "if":
+      case "while":
         if (statement.kind === "if") scan(statement.condition);
         statement.body.forEach(visit);
         break;

@@ -1,8 +1,11 @@
 // A whole WGSL module: its bindings, its entry point, and what the threads of a workgroup do together.
 import { dtypes } from "@weft/dtype";
 import { type Code, call } from "../clike/code.js";
+import { type Compound, controlOf } from "../collectives/statements.js";
+import { nativeId } from "../collectives/writer.js";
 import type { Declaration, Expression, MatrixStatement, Statement } from "../program.js";
 import { capitalised, MemoryPrinter } from "./memory.js";
+import { opaqueControls } from "./uniformity.js";
 
 // The least that any device allows on one axis of a dispatch.
 const MAX_WORKGROUPS = 65535;
@@ -29,6 +32,7 @@ const DIAGNOSTICS: Readonly<Record<string, string>> = {
 export class ModulePrinter extends MemoryPrinter {
   readonly entryPoint = this.ownName(this.program.name);
   readonly #ids = new Set<string>();
+  readonly #opaque = opaqueControls(this.program);
   readonly #matrixTypes = new Map<string, string>();
 
   /** The module's text. */
@@ -104,9 +108,28 @@ export class ModulePrinter extends MemoryPrinter {
   protected override statement(statement: Statement): string[] {
     if (statement.kind === "barrier")
       return [...(statement.buffers ? ["storageBarrier();"] : []), "workgroupBarrier();"];
+    if ("body" in statement && this.#opaque.has(statement)) return this.#uniformly(statement);
     if (statement.kind !== "matrix") return super.statement(statement);
     const line = `${this.#matrix(statement)};`;
     return ["mask" in statement && statement.mask ? `if (${this.expression(statement.mask).text}) { ${line} }` : line];
+  }
+
+  /** A loop or a condition that the first thread decides for all. They agree anyway, but now WGSL can see it. */
+  #uniformly(statement: Compound): string[] {
+    const decision = this.helper("decision", (name) => `var<workgroup> ${name}: i32;`);
+    const fromFirstThread = this.fn(
+      "from_first_thread",
+      () => `(thread: i32, value: i32) -> i32 {
+  if (thread == 0) { ${decision} = value; }
+  return workgroupUniformLoad(&${decision});
+}`,
+    );
+    const own = call("i32", this.expression(controlOf(statement)));
+    const { text } = call(fromFirstThread, this.expression(nativeId("thread")), own);
+    const body = [...this.block(statement.body), "}"];
+    if (statement.kind !== "for") return [`${statement.kind} (${text} != 0) {`, ...body];
+    const [counter, count] = [this.name(statement.name), this.ownName(`${statement.name}_count`)];
+    return [`let ${count} = ${text};`, `for (var ${counter} = 0; ${counter} < ${count}; ${counter}++) {`, ...body];
   }
 
   #matrix(statement: MatrixStatement): string {

@@ -85,6 +85,7 @@ function wgslTarget(options: WgslRendererOptions): Target {
     writes: "anywhere",
     language: "wgsl",
     inexactFloats: true,
+    whileLoops: true,
     lowering: standardLowering,
   };
 }

@@ -53,4 +53,10 @@ export const repeat = (name: string, extent: UOp, ...body: Statement[]): Stateme
 
 export const when = (condition: UOp, ...body: Statement[]): Statement => ({ kind: "if", condition, body });
 
+export const during = (flag: string, ...body: Statement[]): Statement => ({
+  kind: "while",
+  condition: named(flag, dtypes.bool),
+  body,
+});
+
 export const barrier: Statement = { kind: "barrier" };

@@ -5,6 +5,7 @@ import { UOp } from "@weft/uop";
 import {
   assign,
   declare,
+  during,
   int,
   mutable,
   named,
@@ -68,7 +69,7 @@ function gridOf(extents: readonly number[], open: readonly string[]): Written {
 
 /** Each kind of statement, and each thing that a launch passes. */
 export function statementChecks(target: Target): Check[] {
-  const [i, k, n, total] = ["i", "k", "n", "total"].map((name) => named(name));
+  const [i, j, k, n, total] = ["i", "j", "k", "n", "total"].map((name) => named(name));
   /** A program that leaves its result in `total`, for each `i`. */
   const totalling = (contract: string, out: number[], ...body: Written["body"]): Written => ({
     contract,
@@ -121,10 +122,42 @@ export function statementChecks(target: Target): Check[] {
       totalling(
         "A name that is declared in a loop starts anew at each turn.",
         [124],
-        repeat("k", int(3), mutable("n", int(1)), repeat("j", k, assign("n", n.add(named("j")).add(1))), append(n)),
+        repeat("k", int(3), mutable("n", int(1)), repeat("j", k, assign("n", n.add(j).add(1))), append(n)),
       ),
       totalling("The body of a for may be empty.", [1], repeat("k", int(2)), append(int(1))),
     ]),
+    writtenCheck(
+      "statements: while",
+      () => [
+        totalling(
+          "A while reads its condition before each iteration, so it may have none, and an iteration runs to its end.",
+          [9, 19, 129, 1239],
+          mutable("n", int(0)),
+          mutable("flag", n.lt(i)),
+          during("flag", assign("n", n.add(1)), assign("flag", n.lt(i)), append(n)),
+          append(int(9)),
+        ),
+        totalling(
+          "A while may lie in other loops and hold them, and a name that is declared in it starts anew at each iteration.",
+          [112112],
+          repeat(
+            "k",
+            int(2),
+            mutable("n", int(0)),
+            mutable("flag", n.lt(2)),
+            during(
+              "flag",
+              assign("n", n.add(1)),
+              mutable("j", int(0)),
+              mutable("inner", flag),
+              during("inner", assign("j", j.add(1)), append(j), assign("inner", j.lt(n))),
+              when(n.eq(2), assign("flag", n.lt(0))),
+            ),
+          ),
+        ),
+      ],
+      !target.whileLoops && "whileLoops",
+    ),
     writtenCheck(
       "statements: 64-bit indices",
       () => {

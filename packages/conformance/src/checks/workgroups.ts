@@ -3,7 +3,21 @@ import type { Statement, Target } from "@weft/codegen";
 import { convert, type DType, dtypes, type Scalar } from "@weft/dtype";
 import { buffer, execAlu, UOp } from "@weft/uop";
 import type { ArgOf } from "@weft/uop/internal";
-import { barrier, declare, id, int, lacksScatter, named, read, repeat, when, write } from "../build/statements.js";
+import {
+  assign,
+  barrier,
+  declare,
+  during,
+  id,
+  int,
+  lacksScatter,
+  mutable,
+  named,
+  read,
+  repeat,
+  when,
+  write,
+} from "../build/statements.js";
 import { type Check, compare, upTo } from "../case.js";
 import { type Written, writtenCheck } from "../cases/written.js";
 
@@ -77,6 +91,66 @@ function counting(threads: number): Written {
       write("out", id("global"), named("total")),
     ],
     expected: { out: upTo(2 * threads, (i) => threads + Math.floor(i / threads)) },
+  };
+}
+
+function addingFloats(threads: number): Written {
+  const { float32 } = dtypes;
+  const [half, thread] = [UOp.const(float32, 0.5), id("thread")];
+  return {
+    contract: "ATOMIC adds, exchanges and loads floats. No thread's addition is lost, and each gives the old value.",
+    types: { cells: float32, before: float32, seen: float32 },
+    outputs: { cells: [-1.25, 2.5, -3.5], before: threads, seen: 2 },
+    atomic: ["cells"],
+    threads,
+    body: [
+      atomic("sum", "add", "cells", float32, int(0), half),
+      write("before", thread, named("sum", float32)),
+      when(
+        thread.eq(0),
+        atomic("swapped", "exchange", "cells", float32, int(1), half),
+        atomic("loaded", "load", "cells", float32, int(2)),
+        write("seen", int(0), named("swapped", float32)),
+        write("seen", int(1), named("loaded", float32)),
+      ),
+    ],
+    expected: ({ cells, before, seen }) =>
+      compare("cells", cells, [threads / 2 - 1.25, 0.5, -3.5]) ??
+      compare(
+        "before, sorted,",
+        sorted(before),
+        upTo(threads, (i) => i / 2 - 1.25),
+      ) ??
+      compare("seen", seen, [2.5, -3.5]),
+  };
+}
+
+/** The last thread counts down in a local, which all read to learn whether to go on. */
+function countingDown(threads: number): Written {
+  const [left, total] = [read("left", int(0)), named("total")];
+  const isLast = id("thread").eq(threads - 1);
+  return {
+    contract: "A while may hold barriers, and its condition may come from a local, as long as all threads agree on it.",
+    outputs: { out: 2 * threads },
+    locals: { left: 1 },
+    grid: { g: 2 },
+    threads,
+    body: [
+      when(isLast, write("left", int(0), named("g").add(2))),
+      barrier,
+      mutable("total", int(0)),
+      mutable("going", int(0).lt(left)),
+      during(
+        "going",
+        assign("total", total.mul(10).add(left)),
+        barrier,
+        when(isLast, write("left", int(0), left.add(-1))),
+        barrier,
+        assign("going", int(0).lt(left)),
+      ),
+      write("out", id("global"), total),
+    ],
+    expected: { out: upTo(2 * threads, (i) => (i < threads ? 21 : 321)) },
   };
 }
 
@@ -199,6 +273,16 @@ export function workgroupChecks(target: Target): Check[] {
       "workgroups: atomics",
       () => [combining(dtypes.int32, threads), combining(dtypes.uint32, threads), exchanging(threads)],
       lacks,
+    ),
+    writtenCheck(
+      "workgroups: float atomics",
+      () => addingFloats(threads),
+      lacks || (!target.workgroups?.floatAtomics && "floatAtomics"),
+    ),
+    writtenCheck(
+      "workgroups: barriers in a while",
+      () => countingDown(threads),
+      withLocals || (!target.whileLoops && "whileLoops"),
     ),
     writtenCheck("workgroups: atomic locals", () => counting(threads), withLocals),
     writtenCheck(

@@ -16,6 +16,7 @@ import {
   pointwiseCases,
   read,
 } from "./cases.js";
+import { cooperativeCases, guardedLoopCases, loopCases } from "./control-cases.js";
 
 /** A device that is given what a real one is, guards and all, and still reports any access that gets past them. */
 function guarded(options) {
@@ -29,16 +30,24 @@ const ops = ["ADD", "MUL", "DIV", "SQRT", "IDIV", "AND", "OR", "XOR", "SHL", "SH
 const matrices = [{ input: float32, result: float32, rows: 8, columns: 8, depth: 8 }];
 
 describe("the reference device", () => {
-  for (const suite of [matmulAndScanCases, kernelCases]) suite(reference());
+  for (const suite of [matmulAndScanCases, kernelCases, loopCases, cooperativeCases]) suite(reference());
 });
 
 describe.each([
   ["Wasm's target", { renderer: wasmRenderer() }],
-  ["a CPU target with fifteen operations and no local memory", { target: { ops, maxLocalBytes: 0 } }],
+  [
+    "a CPU target with fifteen operations, no while and no locals",
+    { target: { ops, whileLoops: false, maxLocalBytes: 0 } },
+  ],
   ["a GPU with matrices", { renderer: wgslRenderer({ subgroups: { minSize: 4, maxSize: 8, matrices } }) }],
 ])("%s", (_, options) => {
   const device = guarded(options);
   for (const suite of [matmulAndScanCases, kernelCases, pointwiseCases, guardCases]) suite(device);
+  for (const suite of [loopCases, guardedLoopCases, cooperativeCases]) suite(device);
+});
+
+describe("a GPU with neither while loops nor float atomics", () => {
+  cooperativeCases(guarded({ target: { ops, whileLoops: false, workgroups: { maxThreads: 64 } } }));
 });
 
 describe("guards", () => {
@@ -137,6 +146,55 @@ describe("the reference device reports", () => {
     ],
     ["a barrier in a loop", (k) => k.for(k.thread, () => k.barrier()), /not all threads reach a barrier/],
     [
+      "a barrier in a while that one thread leaves early",
+      (k) =>
+        k.for(2, (i) => {
+          k.if(i.eq(k.thread), () => k.break());
+          k.barrier();
+        }),
+      /not all threads reach a barrier/,
+    ],
+    [
+      "a thread that waits for another in a while",
+      (k) => {
+        const flag = k.output([1], "int32", { atomic: true });
+        k.if(
+          k.thread.eq(0),
+          () => flag.store(0, 1),
+          () =>
+            k.while(
+              () => flag.load(0).eq(0),
+              () => {},
+            ),
+        );
+      },
+      /faulty: a while loop changes nothing, so it never ends/,
+    ],
+    [
+      "a while of all threads that never ends",
+      (k, x) =>
+        k.while(
+          () => x.load(0).gt(0),
+          () => k.barrier(),
+        ),
+      /never ends/,
+    ],
+    [
+      "a race between two iterations of a while",
+      (k, x, out) => {
+        const left = k.variable(2);
+        k.while(
+          () => left.gt(0),
+          () => {
+            out.store(k.thread, left);
+            k.barrier();
+            left.set(left.sub(out.load(k.thread.xor(1)).minimum(x.load(0))));
+          },
+        );
+      },
+      /out0 is written at \d by thread \d after thread \d read it/,
+    ],
+    [
       "a load out of range",
       (k, x, out) => out.store(k.thread, x.load(k.thread.add(1))),
       /in0 is read at 4, outside its 4 elements/,
@@ -171,4 +229,7 @@ describe("the reference device reports", () => {
 describe.each([
   ["element", { target: { writes: "own-element", maxLocalBytes: 0 } }],
   ["texel", { renderer: glslRenderer() }],
-])("a target that writes only its own %s", (_, options) => ownElementCases(guarded(options)));
+])("a target that writes only its own %s", (_, options) => {
+  const device = guarded(options);
+  for (const suite of [ownElementCases, loopCases, guardedLoopCases]) suite(device);
+});

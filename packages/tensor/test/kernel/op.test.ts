@@ -221,7 +221,7 @@ test.each([
   ["a store to an input", (_, x) => x.store(0, 1), "in0 is an input"],
   ["a condition that is no bool", (k) => k.if(k.thread, () => {}), "if needs bool, but got int32"],
   ["unequal lanes", (_, x) => x.load(0, { lanes: 2 }).add(x.load(0, { lanes: 4 })), "needs 1 lane or 4, but got 2"],
-  ["a value out of its block", (k) => leak(k).add(1), "outside the `for` or `if`"],
+  ["a value out of its block", (k) => leak(k).add(1), "outside the loop or `if`"],
   ["a value of an earlier call", (k) => k.thread.add(escaped[0]), "from another kernel"],
   ["a misspelt option", (k, x) => x.load(0, { mask: k.thread.lt(1), lane: 2 }), 'load has no option "lane"'],
   ["a mask in place of the options", (k, x) => x.load(0, k.thread.lt(1)), "load expected an options object"],
@@ -231,7 +231,32 @@ test.each([
   ["too much shared memory", (k) => k.shared([2 ** 21], "float32"), "8388608 bytes of shared memory, past"],
   ["a length that is loaded", (k) => k.shared(k.thread, "float32"), "must follow from parameters"],
   ["a plain output used atomically", (k) => k.output([1], "int32").atomic("add", 0, 1), "out1 is not atomic"],
-  ["atomic floats", (k) => k.output([1], "float32", { atomic: true }), "atomic memory is int32 or uint32"],
+  ["atomic halves", (k) => k.output([1], "float16", { atomic: true }), "atomic memory is int32, uint32 or float32"],
+  [
+    "an atomic that floats lack",
+    (k) => k.output([1], "float32", { atomic: true }).atomic("max", 0, 1),
+    "no atomic max",
+  ],
+  ["a while of a value", (k) => k.while(k.thread.lt(2), () => {}), "while takes two functions"],
+  [
+    "a while of a number",
+    (k) =>
+      k.while(
+        () => k.thread,
+        () => {},
+      ),
+    "while needs bool, but got int32",
+  ],
+  [
+    "a while with no way out",
+    (k) =>
+      k.while(
+        () => true,
+        () => k.for(2, () => k.break()),
+      ),
+    "a `while` never ends",
+  ],
+  ["a break with no loop", (k) => k.if(k.thread.lt(2), () => k.break()), "`k.break` is outside any"],
   ["a format that could write", (k) => k.printf("%n"), "printf knows %d"],
   ["too few values", (k) => k.printf("%d"), "takes 1 values, but got 0"],
   ["a matrix larger than its buffer", (k, x) => k.matrix("left", [8, 8], "float32").load(x, 0), "does not fit"],
@@ -256,6 +281,10 @@ test("a malformed definition is refused", () => {
   expect(() => customKernel({ define: (_, input) => input })(x)).toThrow("must return a `k.output`");
   expect(() => customKernel({ define: (k) => k.output([1], "int32") })(x)).toThrow("it has no grid");
   expect(() => customKernel({ define: (k) => k.grid([1], { threads: 2000 }) })(x)).toThrow("from 1 to 1024 threads");
+  const withThreads = (threads) => () => customKernel({ define: (k) => k.grid([1], { threads }) })(x);
+  expect(withThreads([32, 33])).toThrow("from 1 to 1024 threads, not 32 by 33");
+  expect(withThreads([-2, -2])).toThrow("not -2 by -2");
+  expect(withThreads([2, 2, 2, 2])).toThrow("from 1 to 3 dimensions, not 4");
   expect(() => double([x])).toThrow("inside an array or object");
   expect(() => double(new Float32Array(1))).toThrow("pointwise: an argument is a typed array");
 });

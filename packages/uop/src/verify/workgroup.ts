@@ -1,12 +1,18 @@
 // Checks of the operations that a workgroup's threads do together.
-import { dtypes, pointerTo } from "@weft/dtype";
-import type { Op } from "../ops.js";
+import { type DType, dtypes, pointerTo } from "@weft/dtype";
+import type { ArgOf, Op } from "../ops.js";
 import type { UOp } from "../uop.js";
 import { isScalarType, need, needSources, needType } from "./check.js";
 
 /** Whether the operation belongs to workgroups alone. */
 export const isWorkgroupOp = (op: Op): boolean =>
   ["ID", "ATOMIC", "SHUFFLE", "SUBGROUP_REDUCE", "WORKGROUP_REDUCE"].includes(op);
+
+/** Whether an atomic operation is defined on a type. */
+export const isAtomicOn = (op: ArgOf<"ATOMIC">, dtype: DType): boolean =>
+  dtype === dtypes.float32
+    ? ["add", "exchange", "load"].includes(op)
+    : dtype === dtypes.int32 || dtype === dtypes.uint32;
 
 /** Checks an ID, an atomic operation, a shuffle, or a reduction over threads. */
 export function verifyWorkgroupOp(node: UOp): void {
@@ -17,7 +23,7 @@ export function verifyWorkgroupOp(node: UOp): void {
     needType(node, "the result", node, dtypes.int32);
   } else if (op === "ATOMIC") {
     needSources(node, arg === "load" ? 2 : arg === "compare-exchange" ? 4 : 3);
-    need(node, dtype === dtypes.int32 || dtype === dtypes.uint32, () => `it is not defined on ${dtype}`);
+    need(node, isAtomicOn(arg, dtype), () => `its ${arg} is not defined on ${dtype}`);
     needType(node, "the buffer", src[0], pointerTo(dtype));
     for (const operand of src.slice(2)) needType(node, "each operand", operand, dtype);
   } else {
