@@ -142,7 +142,8 @@ export function mapBinders(
   pick: (range: Range) => boolean,
   replace: (binder: UOp, range: Range) => UOp[],
 ): UOp {
-  return mapGraph<UOp>(root, (node, src) => {
+  const visit = (node: UOp, src: UOp[]): UOp => {
+    if (!node.hasLoops) return node;
     // A replaced fold passes its results up as a SINK.
     if (node.is("RESULT") && src[0].op === "SINK") return src[0].src[node.arg];
     const rebuilt = node.withSources(src);
@@ -150,7 +151,8 @@ export function mapBinders(
     if (!range) return rebuilt;
     const replacement = replace(rebuilt, range);
     return node.op === "FOLD" ? UOp.of("SINK", node.dtype, replacement) : replacement[0];
-  });
+  };
+  return mapGraph(root, visit, ({ hasLoops }) => hasLoops);
 }
 
 /** The nodes with expressions in place of some free ranges, by name. `adjust` may then change each node that had one. */

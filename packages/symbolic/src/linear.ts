@@ -82,8 +82,10 @@ export function plus(a: LinearForm, b: LinearForm, scale = 1): LinearForm {
   if (!Number.isSafeInteger(b.constant * scale) || !Number.isSafeInteger(constant)) return TOO_LARGE;
   if (b.terms.length === 0 || scale === 0) return { terms: a.terms, constant };
   const terms = [...a.terms];
-  for (const { atom, factor: unscaled } of b.terms) {
-    const like = terms.findIndex((term) => sameGraph(term.atom, atom));
+  for (let i = 0; i < b.terms.length; i++) {
+    const { atom, factor: unscaled } = b.terms[i];
+    let like = terms.length - 1;
+    while (like >= 0 && !sameGraph(terms[like].atom, atom)) like--;
     const factor = unscaled * scale + (like < 0 ? 0 : terms.splice(like, 1)[0].factor);
     if (!Number.isSafeInteger(unscaled * scale) || !Number.isSafeInteger(factor)) return TOO_LARGE;
     if (factor === 0) continue;
@@ -123,8 +125,10 @@ export const difference = (x: UOp, y: UOp): LinearForm => plus(linearForm(x), li
 export const isRing = (op: Op): boolean => op === "ADD" || op === "SUB" || op === "MUL" || op === "NEG";
 
 /** The form of a sum, difference, product or negation, from those of its operands. */
-export const combine = (op: Op, [a, b]: readonly LinearForm[]): LinearForm =>
-  op === "MUL" ? times(a, b) : op === "NEG" ? scaled(a, -1) : plus(a, b, op === "SUB" ? -1 : 1);
+export function combine(op: Op, operands: readonly LinearForm[]): LinearForm {
+  if (op === "NEG") return scaled(operands[0], -1);
+  return op === "MUL" ? times(operands[0], operands[1]) : plus(operands[0], operands[1], op === "SUB" ? -1 : 1);
+}
 
 /** Whether the node is `index` arithmetic that a form looks into. */
 export const isLinear = ({ op, dtype }: UOp): boolean => dtype.kind === "index" && isRing(op);
@@ -144,7 +148,8 @@ export const linearForm: (node: UOp) => LinearForm = /* @__PURE__ */ memoized(
 /** The expression for a form: its terms in order, and then its constant. `dtype` is needed only for a vector. */
 export function fromLinear({ terms, constant }: LinearForm, dtype: DType = dtypes.index): UOp {
   let sum: UOp | undefined;
-  for (const { atom, factor } of terms) {
+  for (let i = 0; i < terms.length; i++) {
+    const { atom, factor } = terms[i];
     const magnitude = sum ? Math.abs(factor) : factor;
     const term = magnitude === 1 ? atom : atom.mul(magnitude);
     sum = !sum ? term : factor < 0 ? sum.sub(term) : sum.add(term);

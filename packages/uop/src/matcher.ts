@@ -2,7 +2,8 @@
 // Each calls the rest of the chain, so a commutative part can try its other order when anything later declines.
 import { convert, type DType, type Scalar } from "@weft/dtype";
 import { RewriteError } from "./errors.js";
-import { isCommutative, type Op } from "./ops.js";
+import type { Head } from "./head.js";
+import { isCommutative } from "./ops.js";
 import type { UPat } from "./pattern.js";
 import type { Rule } from "./rule.js";
 import { mayBeSameShape } from "./sizes.js";
@@ -85,10 +86,11 @@ function compileVariant<Context>(pattern: UPat, finish: Finish<Context>): Step<C
   }
   const captured = [...slotOf];
   const last: Step<Context> = (slots, context) => {
-    for (const pair of repeats) if (!sameGraph(slots[pair[0]], slots[pair[1]])) return undefined;
+    for (let i = 0; i < repeats.length; i++)
+      if (!sameGraph(slots[repeats[i][0]], slots[repeats[i][1]])) return undefined;
     const captures: Captures = {};
-    for (const entry of captured) captures[entry[0]] = slots[entry[1]];
-    for (const fits of guards) if (!fits(slots, captures, context)) return undefined;
+    for (let i = 0; i < captured.length; i++) captures[captured[i][0]] = slots[captured[i][1]];
+    for (let i = 0; i < guards.length; i++) if (!guards[i](slots, captures, context)) return undefined;
     return finish(slots[0], captures, context);
   };
   return parts.reduceRight((next, part, slot) => compilePart(part, slot, firsts[slot], next), last);
@@ -100,11 +102,49 @@ export const compile = <Context>(variants: readonly UPat[], finish: Finish<Conte
     .map((variant) => compileVariant(variant, finish))
     .reduce((first, second) => (slots, context) => first(slots, context) ?? second(slots, context));
 
-/** A rule that may fit a node, ready to be tried on it. */
-export interface Candidate<Context> {
-  readonly rule: Rule<Context>;
-  /** Takes the node in slot 0. */
-  readonly step: Step<Context>;
+const admits = ({ ops, dtypes }: UPat, { op, dtype }: UOp): boolean =>
+  (!ops || ops.includes(op)) && (!dtypes || hasType(dtype, dtypes));
+
+/** A rule that may fit the nodes of one operation and type. */
+export class Candidate<Context> {
+  #step: Step<Context> | undefined;
+
+  constructor(
+    readonly rule: Rule<Context>,
+    private readonly variants: readonly UPat[],
+  ) {}
+
+  /** Whether it may fit a node, going by the operations and types of the first two sources. */
+  mayFit({ op, src }: UOp): boolean {
+    const fits = (part?: UPat, source?: UOp): boolean => !part || (!!source && admits(part, source));
+    return this.variants.some(
+      ({ src: parts = [] }) =>
+        (fits(parts[0], src[0]) && fits(parts[1], src[1])) ||
+        (isCommutative(op) && fits(parts[0], src[1]) && fits(parts[1], src[0])),
+    );
+  }
+
+  /** Tries the rule on the node in slot 0. It is compiled at the first try. */
+  step(slots: UOp[], context: Context): UOp | undefined {
+    this.#step ??= compile<Context>(this.variants, (node, captures, given) => apply(this.rule, node, captures, given));
+    return this.#step(slots, context);
+  }
+}
+
+/** The candidates for one head, and those of them that are left once the heads of the first two sources are known. */
+interface Bucket<Context> {
+  readonly all: readonly Candidate<Context>[];
+  readonly bySources: Map<Head | undefined, Map<Head | undefined, readonly Candidate<Context>[]>>;
+}
+
+const headAt = ({ src }: UOp, position: number): Head | undefined =>
+  position < src.length ? src[position].head : undefined;
+
+function narrow<Context>({ all, bySources }: Bucket<Context>, node: UOp): readonly Candidate<Context>[] {
+  const candidates = all.filter((candidate) => candidate.mayFit(node));
+  const first = headAt(node, 0);
+  bySources.set(first, (bySources.get(first) ?? new Map()).set(headAt(node, 1), candidates));
+  return candidates;
 }
 
 /** A rule that fired, and the node that it gave. */
@@ -116,7 +156,7 @@ export interface Match<Context = unknown> {
 /** An ordered set of rules. The first that matches a node, and gives a different one, wins. */
 export class PatternMatcher<Context = unknown> {
   readonly rules: readonly Rule<Context>[];
-  readonly #buckets = new Map<Op, Map<DType, Candidate<Context>[]>>();
+  readonly #buckets = new Map<Head, Bucket<Context>>();
 
   /** A matcher in the list stands for its rules. */
   constructor(rules: readonly (Rule<Context> | PatternMatcher<Context>)[]) {
@@ -129,31 +169,29 @@ export class PatternMatcher<Context = unknown> {
 
   /** Tries the rules on one node, and not on its sources. */
   match(node: UOp, context: Context): Match<Context> | undefined {
-    const bucket = this.#candidatesFor(node);
+    const bucket = this.#buckets.get(node.head) ?? this.#addBucket(node);
     const tracer = activeTracer();
-    if (tracer) return tracer.match(bucket, node, context, this.rules);
+    if (tracer) return tracer.match(bucket.all, node, context, this.rules);
+    if (bucket.all.length === 0) return undefined;
+    const candidates = bucket.bySources.get(headAt(node, 0))?.get(headAt(node, 1)) ?? narrow(bucket, node);
     // The slots are this call's own, since a rule may use the matcher that it is in.
     const slots = [node];
-    for (const { rule, step } of bucket) {
-      const result = step(slots, context);
-      if (result) return { rule, result };
+    for (let i = 0; i < candidates.length; i++) {
+      const result = candidates[i].step(slots, context);
+      if (result) return { rule: candidates[i].rule, result };
     }
     return undefined;
   }
 
-  /** The rules that can match a node of this operation and type. They are compiled when the first such node comes. */
-  #candidatesFor({ op, dtype }: UOp): readonly Candidate<Context>[] {
-    const known = this.#buckets.get(op)?.get(dtype);
-    if (known) return known;
-    const fits = ({ ops, dtypes }: UPat): boolean => (!ops || ops.includes(op)) && (!dtypes || hasType(dtype, dtypes));
-    const candidates: Candidate<Context>[] = [];
+  #addBucket(node: UOp): Bucket<Context> {
+    const all: Candidate<Context>[] = [];
     for (const rule of this.rules) {
-      const variants = fits(rule.pattern) ? rule.pattern.variants().filter(fits) : [];
-      if (variants.length === 0) continue;
-      const step = compile<Context>(variants, (node, captures, context) => apply(rule, node, captures, context));
-      candidates.push({ rule, step });
+      if (!admits(rule.pattern, node)) continue;
+      const variants = rule.pattern.variants().filter((variant) => admits(variant, node));
+      if (variants.length > 0) all.push(new Candidate(rule, variants));
     }
-    this.#buckets.set(op, (this.#buckets.get(op) ?? new Map()).set(dtype, candidates));
-    return candidates;
+    const bucket = { all, bySources: new Map() };
+    this.#buckets.set(node.head, bucket);
+    return bucket;
   }
 }

@@ -33,6 +33,43 @@ function noFixedPoint(frames: readonly Frame[], node: UOp, isCycle: boolean): Re
   return new RewriteError(`no fixed point: ${names} ${fault} on ${node}`, rules, node);
 }
 
+/** The nodes that a walk is in the middle of. */
+class Path {
+  readonly frames: Frame[] = [];
+  /** Those on which a rule has fired. */
+  readonly waiting = new Set<UOp>();
+  #rootSize = 0;
+
+  constructor(private readonly root: UOp) {}
+
+  /** Notes that a rule has fired on a node, and throws if that shows that the rules never stop. */
+  wait(node: UOp): void {
+    if (this.waiting.has(node) || this.waiting.size > MAX_NESTING) this.#assertEnds(node);
+    this.waiting.add(node);
+  }
+
+  #assertEnds(node: UOp): void {
+    const { frames, waiting, root } = this;
+    if (waiting.has(node)) {
+      throw noFixedPoint(frames.slice(frames.findIndex((frame) => frame.rule && frame.node === node)), node, true);
+    }
+    this.#rootSize ||= root.toposort().length;
+    if (waiting.size > MAX_NESTING + 4 * this.#rootSize) {
+      throw noFixedPoint(frames.slice(-MAX_NESTING / 2), frames.find(({ rule }) => rule)?.node ?? root, false);
+    }
+  }
+}
+
+/** Takes the results for a frame's sources, as far as they are known. Gives the first source that has none. */
+function gather({ node, src }: Frame, results: ReadonlyMap<UOp, UOp>): UOp | undefined {
+  while (src.length < node.src.length) {
+    const result = results.get(node.src[src.length]);
+    if (!result) return node.src[src.length];
+    src.push(result);
+  }
+  return undefined;
+}
+
 /** A binder declares its ranges and AFTER names one, so those stay ranges even where their uses become constants. */
 function keepRanges(node: UOp, src: UOp[], results: ReadonlyMap<UOp, UOp>): void {
   const count = node.op === "AFTER" ? 2 : node.bound.length;
@@ -43,86 +80,87 @@ function keepRanges(node: UOp, src: UOp[], results: ReadonlyMap<UOp, UOp>): void
   }
 }
 
-function walker(
-  match: (node: UOp) => { readonly rule: { readonly name: string }; readonly result: UOp } | undefined,
-  results = new Map<UOp, UOp>(),
-  isTopDown = false,
-): (root: UOp) => UOp {
-  return (root) => {
-    const known = results.get(root);
-    if (known) return known;
-    const stack: Frame[] = [];
-    const waiting = new Set<UOp>();
-    let rootSize = 0;
+interface Rules {
+  match(node: UOp, context: never): { readonly rule: { readonly name: string }; readonly result: UOp } | undefined;
+}
 
-    const fire = (frame: Frame): boolean => {
-      const found = match(frame.node);
-      if (!found) return false;
-      if (waiting.has(frame.node)) {
-        throw noFixedPoint(
-          stack.slice(stack.findIndex(({ node, rule }) => rule && node === frame.node)),
-          frame.node,
-          true,
-        );
-      }
-      if (waiting.size > MAX_NESTING) {
-        rootSize ||= root.toposort().length;
-        if (waiting.size > MAX_NESTING + 4 * rootSize) {
-          throw noFixedPoint(stack.slice(-MAX_NESTING / 2), stack.find(({ rule }) => rule)?.node ?? root, false);
-        }
-      }
-      waiting.add(frame.node);
-      frame.rule = found.rule.name;
-      frame.successor = found.result;
-      inheritMetadata(frame.node, frame.successor);
-      return true;
-    };
+/** One rewrite, which keeps its results from one root to the next. */
+class Walker {
+  constructor(
+    private readonly rules: Rules | undefined,
+    private readonly context: unknown,
+    private readonly results = new Map<UOp, UOp>(),
+    private readonly isTopDown = false,
+  ) {}
 
-    const enter = (node: UOp): void => {
-      const frame: Frame = { node, src: [], successor: undefined, rule: undefined };
-      stack.push(frame);
-      if (isTopDown) fire(frame);
-    };
+  walk(root: UOp): UOp {
+    return this.results.get(root) ?? this.#descend(root);
+  }
 
-    enter(root);
+  #descend(root: UOp): UOp {
+    const { results } = this;
+    const path = new Path(root);
+    const { frames } = path;
+    this.#enter(path, root);
     for (;;) {
-      const frame = stack[stack.length - 1];
+      const frame = frames[frames.length - 1];
       const { node, src } = frame;
-      if (frame.successor || src.length < node.src.length) {
-        const needed = frame.successor ?? node.src[src.length];
-        const result = results.get(needed);
-        if (!result) enter(needed);
-        else if (!frame.successor) src.push(result);
-        else {
-          results.set(node, result);
-          inheritMetadata(node, result);
-          if (frame.rule) waiting.delete(node);
-          stack.pop();
-          if (stack.length === 0) return result;
+      if (!frame.successor) {
+        const needed = gather(frame, results);
+        if (needed) {
+          this.#enter(path, needed);
+          continue;
         }
+        if (node.bound.length > 0 || node.op === "AFTER") keepRanges(node, src, results);
+        const rebuilt = interned(node.withSources(src));
+        if (rebuilt !== node) frame.successor = rebuilt;
+        else if (!this.isTopDown) this.#fire(path, frame);
+      }
+      const { successor } = frame;
+      const known = successor && results.get(successor);
+      if (successor && !known) {
+        this.#enter(path, successor);
         continue;
       }
-      keepRanges(node, src, results);
-      const rebuilt = interned(node.withSources(src));
-      if (rebuilt !== node) frame.successor = rebuilt;
-      else if (isTopDown || !fire(frame)) {
-        results.set(node, node);
-        frame.successor = node;
-      }
+      const result = known ?? node;
+      results.set(node, result);
+      inheritMetadata(node, result);
+      if (frame.rule) path.waiting.delete(node);
+      frames.pop();
+      if (frames.length === 0) return result;
     }
-  };
+  }
+
+  #enter(path: Path, node: UOp): void {
+    const frame: Frame = { node, src: [], successor: undefined, rule: undefined };
+    path.frames.push(frame);
+    if (this.isTopDown) this.#fire(path, frame);
+  }
+
+  #fire(path: Path, frame: Frame): void {
+    // A cast, since the context is optional for the sake of the rules that take none.
+    const found = this.rules?.match(frame.node, this.context as never);
+    if (!found) return;
+    path.wait(frame.node);
+    frame.rule = found.rule.name;
+    frame.successor = found.result;
+    inheritMetadata(frame.node, found.result);
+  }
 }
 
 const observed = (walk: (root: UOp) => UOp, root: UOp): UOp =>
   interning(() => activeTracer()?.walk(walk, root) ?? walk(root));
+
+/** Gives each node its interned form. */
+const interner = (): Walker => new Walker(undefined, undefined);
 
 /**
  * A bottom-up rewrite that remembers its results from call to call. Keep one `interning` scope open round all the
  * calls, or equal nodes from different calls may be different objects.
  */
 export function rewriter<Context>(matcher: PatternMatcher<Context>, context?: Context): (node: UOp) => UOp {
-  // A cast, since the context is optional for the sake of the rules that take none.
-  const walk = walker((node) => matcher.match(node, context as Context));
+  const walker = new Walker(matcher, context);
+  const walk = (node: UOp): UOp => walker.walk(node);
   return (node) => observed(walk, node);
 }
 
@@ -138,17 +176,14 @@ function run<Context>(
   if (direction !== "bottom-up" && direction !== "top-down") {
     throw new TypeError(`${caller}: the direction must be "bottom-up" or "top-down", but is ${direction}`);
   }
-  // A cast, as in `rewriter`.
-  const match = (node: UOp) => matcher.match(node, context as Context);
-  if (direction === "bottom-up") return observed(walker(match, results), root);
+  if (direction === "bottom-up") return observed((node) => new Walker(matcher, context, results).walk(node), root);
   // Top-down, rules see sources that the walk has not reached, so those are interned ahead of it.
-  const intern = walker(() => undefined);
-  const matchAndIntern = (node: UOp) => {
-    const found = match(node);
-    return found && { rule: found.rule, result: intern(found.result) };
+  const ahead = interner();
+  const match = (node: UOp, given: Context) => {
+    const found = matcher.match(node, given);
+    return found && { rule: found.rule, result: ahead.walk(found.result) };
   };
-  const walk = walker(matchAndIntern, results, true);
-  return observed((node) => walk(intern(node)), root);
+  return observed((node) => new Walker({ match }, context, results, true).walk(ahead.walk(node)), root);
 }
 
 /**
@@ -176,10 +211,10 @@ export function graphRewriteMap<Context>(
     const results = new Map<UOp, UOp>();
     run("graphRewriteMap", root, matcher, options, results);
     // A top-down walk knows each node by its interned form.
-    const intern = walker(() => undefined);
+    const forms = interner();
     const map = new Map<UOp, UOp>();
     for (const node of root.toposort()) {
-      const result = results.get(node) ?? results.get(intern(node));
+      const result = results.get(node) ?? results.get(forms.walk(node));
       if (result) map.set(node, result);
     }
     return map;

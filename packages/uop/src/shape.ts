@@ -54,7 +54,7 @@ export function shapeOf({ op, arg }: Operation, src: readonly Source[]): Shape {
     case "SINK":
       return NO_DIMENSIONS;
     default:
-      for (const { shape } of src) if (shape.length > 0) return shape;
+      for (let i = 0; i < src.length; i++) if (src[i].shape.length > 0) return src[i].shape;
       return NO_DIMENSIONS;
   }
 }

@@ -14,6 +14,18 @@ export function hashText(text: string): number {
   return hash;
 }
 
+const nameHashes = /* @__PURE__ */ new Map<string, number>();
+
+/** `hashText` for the names of fields, which are few and come again and again. */
+function hashName(name: string): number {
+  let hash = nameHashes.get(name);
+  if (hash === undefined) {
+    hash = hashText(name);
+    nameHashes.set(name, hash);
+  }
+  return hash;
+}
+
 const float = /* @__PURE__ */ new Float64Array(1);
 const words = /* @__PURE__ */ new Int32Array(float.buffer);
 const isNode = (value: object): value is UOp => "hash" in value;
@@ -35,7 +47,7 @@ export function hashArg(arg: unknown): number {
   if (isNode(arg)) return arg.hash;
   // A sum, so that the order of the fields does not matter.
   let hash = 4;
-  for (const key in arg) hash = (hash + mix(hashText(key), hashArg(arg[key]))) | 0;
+  for (const key in arg) hash = (hash + mix(hashName(key), hashArg(arg[key]))) | 0;
   return hash;
 }
 
@@ -52,7 +64,10 @@ export function sameArg(a: unknown, b: unknown): boolean {
 /** Whether two graphs have the same structure. */
 export function sameGraph(first: UOp, second: UOp): boolean {
   if (first === second) return true;
-  if (first.hash !== second.hash) return false;
+  return first.hash === second.hash && sameNodes(first, second);
+}
+
+function sameNodes(first: UOp, second: UOp): boolean {
   // Nodes that are taken to be equal join one class, so that a shared node is compared once.
   const joined = new Map<UOp, UOp>();
   const classOf = (node: UOp): UOp => {

@@ -7,22 +7,21 @@ export function postorder<T>(roots: Iterable<T>, sourcesOf: (item: T) => readonl
   const order: T[] = [];
   const seen = new Set<T>();
   const path: { readonly item: T; readonly sources: readonly T[]; next: number }[] = [];
-  const enter = (item: T): void => {
-    if (seen.has(item)) return;
-    seen.add(item);
-    const sources = sourcesOf(item);
-    if (sources.length === 0) order.push(item);
-    else path.push({ item, sources, next: 0 });
-  };
   for (const root of roots) {
-    enter(root);
+    if (seen.has(root)) continue;
+    seen.add(root);
+    path.push({ item: root, sources: sourcesOf(root), next: 0 });
     while (path.length > 0) {
       const top = path[path.length - 1];
-      if (top.next < top.sources.length) enter(top.sources[top.next++]);
-      else {
+      if (top.next === top.sources.length) {
         order.push(top.item);
         path.pop();
+        continue;
       }
+      const item = top.sources[top.next++];
+      if (seen.has(item)) continue;
+      seen.add(item);
+      path.push({ item, sources: sourcesOf(item), next: 0 });
     }
   }
   return order;
@@ -35,29 +34,29 @@ const isNodeLike = (node: UOp, value: unknown): value is UOp => value instanceof
  * Gives every node a result, sources first, and returns the root's. Where `enter` says no, the node's sources are
  * not visited, and `visit` gets no results for them. A result that is a node takes on the visited node's metadata.
  */
-export function mapGraph<T>(
-  root: UOp,
-  visit: (node: UOp, sources: T[]) => T,
-  enter: (node: UOp) => boolean = () => true,
-): T {
+export function mapGraph<T>(root: UOp, visit: (node: UOp, sources: T[]) => T, enter?: (node: UOp) => boolean): T {
   const results = new Map<UOp, T>();
-  const frameFor = (node: UOp) => ({ node, src: enter(node) ? node.src : [], sources: [] as T[] });
-  const path = [frameFor(root)];
+  const path: { readonly node: UOp; readonly count: number; readonly first: number }[] = [];
+  // The results for the sources so far, of all the nodes on the path.
+  const found: T[] = [];
+  let next: UOp | undefined = root;
   for (;;) {
-    const { node, src, sources } = path[path.length - 1];
-    if (sources.length < src.length) {
-      const next = src[sources.length];
-      const known = results.get(next);
+    if (next) path.push({ node: next, count: !enter || enter(next) ? next.src.length : 0, first: found.length });
+    const { node, count, first } = path[path.length - 1];
+    next = undefined;
+    while (!next && found.length - first < count) {
+      const source = node.src[found.length - first];
+      const known = results.get(source);
       // A cast, since a result may itself be undefined.
-      if (known !== undefined || results.has(next)) sources.push(known as T);
-      else path.push(frameFor(next));
-      continue;
+      if (known !== undefined || results.has(source)) found.push(known as T);
+      else next = source;
     }
-    const result = visit(node, sources);
+    if (next) continue;
+    const result = visit(node, found.splice(first));
     if (notesOn(node) && isNodeLike(node, result)) inheritMetadata(node, result);
     path.pop();
     if (path.length === 0) return result;
     results.set(node, result);
-    path[path.length - 1].sources.push(result);
+    found.push(result);
   }
 }

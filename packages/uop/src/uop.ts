@@ -1,13 +1,17 @@
 // The node. Equal nodes are one object only inside `interning`: a global table would either pin dead graphs or, if
 // weak, cost many times the node itself.
+//
+// This file, the walks and the matcher do most of a compiler's work, much of it before the engine has optimised them.
+// So they count through arrays: `for of` and destructuring cost several times as much, to run and to optimise.
 import { convert, type DType, DTypeError, dtypes, isInteger, type Scalar, vectorOf } from "@weft/dtype";
 import { Arithmetic, type Operand } from "./arithmetic.js";
+import { type Head, headOf } from "./head.js";
 import { describe } from "./infix.js";
 import { inheritMetadata } from "./notes.js";
 import { type AluOp, type ArgOf, isComparison, type Op, type Shape } from "./ops.js";
 import { type Operation, shapeOf } from "./shape.js";
 import { hashArg, hashText, isRecord, mix, sameArg, sameGraph } from "./structure.js";
-import { mapGraph, postorder } from "./traverse.js";
+import { mapGraph } from "./traverse.js";
 
 /** Any node, as a union that a `switch` on `op` narrows. `UOp.cases` gives one. */
 export type AnyUOp = { [O in Op]: UOp<O> }[Op];
@@ -17,7 +21,8 @@ export type Range = UOp<"RANGE">;
 
 type ValueOf<O extends Op> = O extends "CONST" ? Scalar : undefined;
 
-let table: Map<number, UOp[]> | undefined;
+/** Each node is under its hash or, if that is taken, under the next free number. */
+let table: Map<number, UOp> | undefined;
 
 /** Runs `work` so that equal nodes which it builds from the same sources are one object. Calls nest. */
 export function interning<T>(work: () => T): T {
@@ -32,12 +37,13 @@ export function interning<T>(work: () => T): T {
 
 /** The one object for a node in the current `interning` scope, given that its sources are such objects already. */
 export function interned(node: UOp): UOp {
-  const bucket = table?.get(node.hash);
-  for (const known of bucket ?? NO_RANGES) {
+  if (!table) return node;
+  let key = node.hash;
+  for (let known = table.get(key); known; known = table.get(++key)) {
     if (known === node) return known;
     if (isNodeOf(known, node.op, node.dtype, node.src, node.arg, node.tag)) return inheritMetadata(node, known);
   }
-  table?.set(node.hash, bucket ? [...bucket, node] : [node]);
+  table.set(key, node);
   return node;
 }
 
@@ -59,33 +65,28 @@ function isNodeOf<O extends Op>(
   arg: unknown,
   tag: string | undefined,
 ): node is UOp<O> {
-  return node.op === op && node.dtype === dtype && hasSources(node, src) && sameArg(node.arg, arg) && node.tag === tag;
+  if (node.op !== op || node.dtype !== dtype || node.tag !== tag) return false;
+  return hasSources(node, src) && (Object.is(node.arg, arg) || sameArg(node.arg, arg));
 }
 
-const nameHashes = /* @__PURE__ */ new Map<string, number>();
+// V8 has several kinds of array, and discards optimised code that meets a new one. `[]` is of the kind for integers, and
+// `map` may give the kind with holes. `toSpliced` always gives the plain kind.
+const NO_NODES: readonly never[] = /* @__PURE__ */ [undefined as never].slice(1);
 
-function hashName(name: string): number {
-  let hash = nameHashes.get(name);
-  if (hash === undefined) {
-    hash = hashText(name);
-    nameHashes.set(name, hash);
-  }
-  return hash;
-}
+/** A copy with no room to grow, of the one kind that nodes hold. */
+const listOf = <T>(items: readonly T[]): readonly T[] => (items.length === 0 ? NO_NODES : items.toSpliced(0, 0));
 
-const NO_RANGES: readonly Range[] = [];
-
-function freeRanges(node: UOp): readonly Range[] {
-  let ranges = NO_RANGES;
-  for (const source of node.src) {
-    if (ranges.length === 0) ranges = source.ranges;
-    else if (source.ranges !== ranges) {
-      for (const range of source.ranges) if (!hasRange(ranges, range)) ranges = [...ranges, range];
+function freeRanges(src: readonly UOp[], bound: readonly Range[]): readonly Range[] {
+  let ranges: readonly Range[] = NO_NODES;
+  for (let i = 0; i < src.length; i++) {
+    const own = src[i].ranges;
+    if (ranges.length === 0) ranges = own;
+    else if (own !== ranges) {
+      for (let j = 0; j < own.length; j++)
+        if (!hasRange(ranges, own[j])) ranges = ranges.toSpliced(ranges.length, 0, own[j]);
     }
   }
-  if (node.is("RANGE")) return [...ranges, node];
-  const bound = node.bound;
-  return bound.length === 0 ? ranges : ranges.filter((range) => !hasRange(bound, range));
+  return bound.length === 0 ? ranges : listOf(ranges.filter((range) => !hasRange(bound, range)));
 }
 
 function hasRange(ranges: readonly Range[], range: Range): boolean {
@@ -104,12 +105,20 @@ export function assertNode(value: unknown, caller: string): asserts value is UOp
   );
 }
 
+let walks = 0;
+
 /** An immutable micro-operation. `Ops` says what each one's sources and argument mean. */
 export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   /** The sizes of a tensor's dimensions. Empty for a scalar, and for everything in a kernel. */
   readonly shape: Shape;
   /** The ranges that the value depends on and that no loop within it binds. A range is known by its name. */
   readonly ranges: readonly Range[];
+  /** The ranges that a LOOP, FOLD or STAGE runs over, outermost first. Empty for every other node. */
+  readonly bound: readonly Range[];
+  /** @internal Whether any node of the graph binds a range. */
+  readonly hasLoops: boolean;
+  /** The last `toposort` that came by. */
+  #walk = 0;
 
   private constructor(
     readonly op: O,
@@ -120,30 +129,40 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     readonly hash: number,
     /** A mark that means nothing to the value, but makes the node differ from one without it. `replace` sets it. */
     readonly tag: string | undefined,
+    /** @internal */
+    readonly head: Head,
   ) {
     super();
-    // A cast, since TypeScript does not see that one `O` ties `op` to `arg`.
+    // Casts, since TypeScript does not see that one `O` ties `op` to `arg`.
     this.shape = shapeOf(this as unknown as Operation, src);
-    this.ranges = freeRanges(this);
+    const binds = op === "LOOP" || op === "FOLD" || op === "STAGE";
+    // A binder's first sources are ranges; the verifier checks it.
+    this.bound = binds ? listOf(src.slice(0, (arg as ArgOf<"LOOP">).ranges) as Range[]) : NO_NODES;
+    const ranges = freeRanges(src, this.bound);
+    this.ranges = this.is("RANGE") ? ranges.toSpliced(ranges.length, 0, this) : ranges;
+    let hasLoops = binds;
+    for (let i = 0; i < src.length; i++) hasLoops ||= src[i].hasLoops;
+    this.hasLoops = hasLoops;
   }
 
   /** Makes any node, unchecked: `verify` says whether it is well formed. */
   static of<O extends Op>(op: O, dtype: DType, src: readonly UOp[], arg?: ArgOf<O>, tag?: string): UOp<O> {
-    let hash = mix(mix(hashName(op), hashName(dtype.name)), hashArg(arg));
-    for (const source of src) {
-      assertNode(source, op);
-      hash = mix(hash, source.hash);
+    const head = headOf(op, dtype);
+    let hash = mix(head.hash, arg === undefined ? 0 : hashArg(arg));
+    for (let i = 0; i < src.length; i++) {
+      if (!(src[i] instanceof UOp)) assertNode(src[i], op);
+      hash = mix(hash, src[i].hash);
     }
     if (tag !== undefined) hash = mix(hash, hashText(tag));
     // 30 bits, which engines hold without boxing.
     hash &= 0x3fffffff;
-    const bucket = table?.get(hash);
-    for (const known of bucket ?? NO_RANGES) {
+    let key = hash;
+    for (let known = table?.get(key); known; known = table?.get(++key)) {
       if (isNodeOf(known, op, dtype, src, arg, tag)) return known;
     }
     // A cast, since `arg` is optional for the sake of the operations that have none.
-    const node = new UOp(op, dtype, src, arg as ArgOf<O>, hash, tag);
-    table?.set(node.hash, bucket ? [...bucket, node] : [node]);
+    const node = new UOp(op, dtype, listOf(src), arg as ArgOf<O>, hash, tag, head);
+    table?.set(key, node);
     return node;
   }
 
@@ -152,7 +171,7 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     if (isInteger(dtype) && typeof value === "number" && !Number.isInteger(value)) {
       throw new DTypeError(`const: ${value} is not a whole number, as ${dtype} needs`);
     }
-    return UOp.of("CONST", dtype, [], convert(dtype, value));
+    return UOp.of("CONST", dtype, NO_NODES, convert(dtype, value));
   }
 
   /** A named value from `min` to `max`, both included. A float variable with no finite limit may also be NaN. */
@@ -179,14 +198,6 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   get value(): ValueOf<O> {
     // A cast, since TypeScript does not narrow `O` by a test of `op`.
     return (this.op === "CONST" ? this.arg : undefined) as ValueOf<O>;
-  }
-
-  /** The ranges that a LOOP, FOLD or STAGE runs over, outermost first. Empty for every other node. */
-  get bound(): readonly Range[] {
-    const node = this.cases;
-    if (node.op !== "LOOP" && node.op !== "FOLD" && node.op !== "STAGE") return NO_RANGES;
-    // A cast, since a binder's first sources are ranges; the verifier checks it.
-    return node.src.slice(0, node.arg.ranges) as Range[];
   }
 
   /** Whether the two graphs have the same structure. */
@@ -218,7 +229,24 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
 
   /** Every node of the graph once, each after its sources. */
   toposort(): UOp[] {
-    return postorder<UOp>([this], (node) => node.src);
+    const walk = ++walks;
+    const order: UOp[] = [];
+    const path: UOp[] = [this];
+    const positions = [0];
+    for (let top = 0; top >= 0; ) {
+      const node = path[top];
+      if (positions[top] === node.src.length) {
+        order.push(node);
+        top--;
+        continue;
+      }
+      const source = node.src[positions[top]++];
+      if (source.#walk === walk) continue;
+      source.#walk = walk;
+      path[++top] = source;
+      positions[top] = 0;
+    }
+    return order;
   }
 
   /**
@@ -251,11 +279,13 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   alu(op: AluOp, ...others: Operand<UOp>[]): UOp {
     const typed = op === "WHERE" ? others.find((other) => typeof other === "object") : this;
     if (!typed) throw new DTypeError("where: one of the arms must be a node, to give the other its type");
+    const compares = isComparison(op);
     const src: UOp[] = [this];
-    for (const other of others) {
+    for (let i = 0; i < others.length; i++) {
+      const other = others[i];
       const source = typeof other === "object" ? other : UOp.const(typed.dtype, other);
       assertNode(source, op);
-      if (typeof other === "number" && isComparison(op) && isInteger(this.dtype) && Number(source.arg) !== other) {
+      if (compares && typeof other === "number" && isInteger(this.dtype) && Number(source.arg) !== other) {
         throw new DTypeError(`${op}: ${this.dtype} cannot hold ${other}`);
       }
       if (source.dtype !== typed.dtype) {
@@ -263,7 +293,7 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
       }
       src.push(source);
     }
-    return UOp.of(op, isComparison(op) ? vectorOf(dtypes.bool, this.dtype.lanes) : typed.dtype, src);
+    return UOp.of(op, compares ? vectorOf(dtypes.bool, this.dtype.lanes) : typed.dtype, src);
   }
 
   cast(dtype: DType): UOp {

@@ -39,10 +39,11 @@ class Tracer {
     // A matcher that a rule calls is not at work on this graph.
     this.current = undefined;
     try {
-      for (const { rule, step } of candidates) {
+      for (const candidate of candidates) {
+        const { rule } = candidate;
         const identity = this.identify(rule, rules);
         const start = performance.now() - this.charged;
-        const result = step([node], context);
+        const result = candidate.step([node], context);
         const milliseconds = Math.max(0, performance.now() - this.charged - start);
         this.charged += milliseconds;
         const change = result && {
