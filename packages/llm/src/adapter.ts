@@ -1,10 +1,10 @@
 // LoRA: a product of two thin matrices beside each of some frozen weights, which is all that fine-tuning changes.
-import { F, type FileSource, loadSafetensors, Module, type ReadOptions, saveSafetensors } from "@weft/nn";
+import { type FileSource, loadSafetensors, Module, type ReadOptions, saveSafetensors } from "@weft/nn";
 import { rand, type Tensor, zeros } from "@weft/tensor";
 import { readOptions, realNumber, Snapshot, show, wholeNumber } from "@weft/tensor/extend";
 import { ModelError, quote } from "./errors.js";
 import type { Decoder } from "./models/decoder.js";
-import { Projection } from "./models/layers.js";
+import { type Projection, projectionsOf, Update } from "./models/layers.js";
 
 const TARGETS = ["attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"] as const;
 const FORMAT = "weft-lora";
@@ -18,21 +18,6 @@ export interface AdapterOptions {
   readonly alpha?: number;
   /** The weights to adapt in each block, by GGUF's names. By default all of them. */
   readonly targets?: readonly (typeof TARGETS)[number][];
-}
-
-/** The update of one projection: `x @ aᵀ @ bᵀ * scale`. */
-class Update extends Module {
-  constructor(
-    readonly a: Tensor,
-    readonly b: Tensor,
-    private readonly scale: number,
-  ) {
-    super();
-  }
-
-  forward(x: Tensor): Tensor {
-    return F.linear(F.linear(x, this.a).mul(this.scale), this.b);
-  }
 }
 
 /** What an adapter's file says beside its tensors. */
@@ -91,10 +76,6 @@ export class Adapter extends Module {
     return !isSame;
   }
 }
-
-/** The layers of a model that an adapter can update. */
-export const projectionsOf = (model: Decoder): Projection[] =>
-  model.modules().filter((module) => module instanceof Projection);
 
 /** A new adapter, which changes nothing until it is trained. */
 export function newAdapter(model: Decoder, architecture: string, options: AdapterOptions | undefined): Adapter {

@@ -1,9 +1,10 @@
 // The `weft-llm` command: a chat with a model in a terminal.
 /// <reference types="node" />
-import { openAsBlob } from "node:fs";
+import { createReadStream, openAsBlob } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { parseArgs } from "node:util";
 import type { Folder, Progress } from "@weft/nn";
 import { Presets, SingleBar } from "cli-progress";
@@ -59,8 +60,15 @@ function numberOf(settings: Settings, option: Exclude<keyof Settings, "help">): 
   return Number(text);
 }
 
-/** `openAsBlob` does not say why it fails, and `stat` does. */
-const openFile = (path: string): Promise<Blob> => stat(path).then(() => openAsBlob(path));
+async function openFile(path: string): Promise<Blob | Response> {
+  // `openAsBlob` does not say why it fails, and in Node 20 it gets the size wrong past 4 GiB.
+  const { size } = await stat(path);
+  const blob = await openAsBlob(path);
+  if (blob.size === size) return blob;
+  // A cast, since Node has a type of its own for the same stream.
+  const body = Readable.toWeb(createReadStream(path)) as ReadableStream;
+  return new Response(body, { headers: { "content-length": String(size) } });
+}
 
 async function sourceAt(path: string): Promise<GgufSource | Folder> {
   if ((await stat(path)).isDirectory()) return (name) => openFile(join(path, name));

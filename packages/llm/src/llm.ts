@@ -1,13 +1,14 @@
 import type { FileSource, ReadOptions } from "@weft/nn";
 import { dim, ShapeError, Tensor } from "@weft/tensor";
 import { assertNoExtra, readOptions, show } from "@weft/tensor/extend";
-import { Adapter, type AdapterOptions, newAdapter, projectionsOf, readAdapter } from "./adapter.js";
+import { Adapter, type AdapterOptions, newAdapter, readAdapter } from "./adapter.js";
 import type { ChatMessage, ChatOptions } from "./chat/template.js";
 import type { Context } from "./generation/context.js";
 import { GENERATE_OPTIONS, type GenerateOptions, generate, type Reply } from "./generation/generate.js";
 import { type Pipeline, pipelineOf } from "./generation/pipeline.js";
 import type { Config } from "./models/config.js";
 import type { Decoder } from "./models/decoder.js";
+import { projectionsOf } from "./models/layers.js";
 import type { Weights } from "./models/weights.js";
 import type { Tokenizer } from "./tokenizer/tokenizer.js";
 

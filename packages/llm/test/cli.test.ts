@@ -1,11 +1,11 @@
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, openAsBlob, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadLlm } from "@weft/llm";
 import { afterAll, expect, test } from "vitest";
-import { collect, tinyFile } from "./support/tiny.ts";
+import { collect, SHAPE, tinyFile } from "./support/tiny.ts";
 
 const BIN = fileURLToPath(new URL("../bin/weft-llm.js", import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "weft-llm-"));
@@ -37,4 +37,18 @@ test.each([
 ])("%j cannot run", (args, message) => {
   const { status, stderr } = run(args);
   expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
+});
+
+test("a file past 4 GiB is known for what it is, although Node 20's Blob of it is short", async () => {
+  const large = join(folder, "large.gguf");
+  const rows = 2 ** 25;
+  const widened = ({ dims, ...rest }) => ({ ...rest, dims: [dims[0], rows] });
+  const bytes = tinyFile({ edit: (tensors) => [...tensors.slice(0, -1), widened(tensors.at(-1))] });
+  writeFileSync(large, bytes);
+  truncateSync(large, bytes.length + rows * SHAPE.width * 4);
+  const blob = await openAsBlob(large);
+  const cause = blob.size < 2 ** 32 ? /cut short.*openAsBlob.*createReadStream/ : /too large for wasm/;
+  await expect(loadLlm(blob)).rejects.toThrow(cause);
+  const { status, stderr } = run([large]);
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/too large for wasm/)]);
 });

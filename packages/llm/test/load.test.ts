@@ -1,6 +1,6 @@
 import { loadLlm } from "@weft/llm";
 import { wasm } from "@weft/runtime-wasm";
-import { stats } from "@weft/tensor";
+import { stats, tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
 import { randomFolder } from "./support/folder.mjs";
 import { gguf } from "./support/gguf.mjs";
@@ -107,4 +107,13 @@ test("a disposed model frees its memory, and says so", async () => {
   expect(stats(device).liveBytes).toBeLessThanOrEqual(before + 1024);
   await expect(reply.next()).rejects.toThrow(/the model has been disposed/);
   expect(() => llm.generate([1])).toThrow(/the model has been disposed/);
+});
+
+test("blocks whose weights differ only in their type do not share a trace", async () => {
+  const IQ4_NL = 20;
+  const edit = (tensors) => tensors.map((t) => (t.name === "blk.1.ffn_up.weight" ? { ...t, type: IQ4_NL } : t));
+  const llm = await loadLlm(tinyFile({ type: "Q4_0", edit }), { device });
+  const found = await (await llm.logits([1, 5, 9])).data();
+  const wanted = await llm.forward(tensor([1, 5, 9], { dtype: "int32", device })).data();
+  expect([...found]).toEqual([...wanted].map((logit) => expect.closeTo(logit, 2)));
 });

@@ -1,6 +1,7 @@
-import { createSampler, StopStrings } from "@weft/llm";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { createSampler } from "../src/sampling/sampler.ts";
+import { StopStrings } from "../src/sampling/stop.ts";
 
 /** Each token's probability, by sorting. */
 function probabilities(logits, { temperature = 1, topK = 0, topP = 1, minP = 0 }) {

@@ -1,8 +1,10 @@
-import { createSampler, JsonConstraint, SchemaError } from "@weft/llm";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { effort } from "../../../tools/repo/src/effort.mjs";
+import { SchemaError } from "../src/errors.ts";
+import { createSampler } from "../src/sampling/sampler.ts";
+import { JsonConstraint } from "../src/schema/constraint.ts";
 import { byteLevel, spell } from "./support/vocabularies.ts";
 
 const PIECES = [

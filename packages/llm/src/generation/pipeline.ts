@@ -1,7 +1,7 @@
-// A decoder as one jitted function for each block. Equal blocks then share one plan, so a deep model compiles no more
-// slowly than a shallow one.
+// A decoder as one jitted call for each block. Blocks that are alike share a trace and a plan, so a deep model starts no
+// more slowly than a shallow one.
 import { type Dim, noGrad, type SizeLike, type Tensor, tensor } from "@weft/tensor";
-import { sizeSub, trustedJit } from "@weft/tensor/extend";
+import { sharedJit, sizeSub, trustedJit } from "@weft/tensor/extend";
 import type { LayerCache } from "../models/attention.js";
 import type { Decoder } from "../models/decoder.js";
 
@@ -26,12 +26,11 @@ export function pipelineOf(model: Decoder, { count, cache }: PipelineOptions): P
     (tokens: Tensor, first: SizeLike) => [embed(tokens), model.rotationsFor(first, tokens.size(0))] as const,
     { dynamic: [rows, start] },
   );
-  const blocks = model.blocks.map((block, layer) =>
-    trustedJit(
-      (x: Tensor, cos: Tensor, sin: Tensor, first: SizeLike) =>
-        block.forward(x, { start: first, rotation: { cos, sin }, cache: cache?.layers[layer] }),
-      { dynamic: [rows, rows, rows, start] },
-    ),
+  const block = sharedJit(
+    (layer: number, x: Tensor, cos: Tensor, sin: Tensor, first: SizeLike, own: LayerCache | undefined) =>
+      model.blocks[layer].forward(x, { start: first, rotation: { cos, sin }, cache: own }),
+    (layer) => model.describeBlock(layer),
+    { dynamic: [null, rows, rows, rows, start] },
   );
   const leave = trustedJit((x: Tensor) => model.logitsOf(cache ? x.narrow(0, sizeSub(x.size(0), 1), 1) : x), {
     dynamic: [rows],
@@ -44,10 +43,10 @@ export function pipelineOf(model: Decoder, { count, cache }: PipelineOptions): P
         const [embedded, rotations] = enter(made[0], first);
         made.push(...Object.values(rotations).flatMap(({ cos, sin }) => [cos, sin]));
         const last = made.push(embedded) - 1;
-        for (const [layer, block] of blocks.entries()) {
+        for (let layer = 0; layer < model.blocks.length; layer++) {
           const x = made[last];
           const { cos, sin } = model.rotationOf(layer, rotations);
-          made[last] = block(x, cos, sin, first);
+          made[last] = block(layer, x, cos, sin, first, cache?.layers[layer]);
           x.dispose();
         }
         return leave(made[last]);

@@ -1,6 +1,6 @@
 // The header of one GGUF file: a version, the metadata, and where each tensor lies. All of it is checked here, before
 // any tensor is read.
-import { impostorOf, type Ranges } from "@weft/nn/files";
+import { hintOnSize, impostorOf, type Ranges } from "@weft/nn/files";
 import { quote } from "../errors.js";
 import { Cursor, LENGTH } from "./cursor.js";
 import { type GgufValue, readMetadata, readName } from "./metadata.js";
@@ -96,10 +96,11 @@ function layOut(
   const placed = tensors
     .map(({ tensor, offset }) => ({ tensor, offset: dataOffset + offset }))
     .sort((a, b) => a.offset - b.offset || a.tensor.byteLength - b.tensor.byteLength);
+  const needed = placed.reduce((most, { tensor, offset }) => Math.max(most, offset + tensor.byteLength), 0);
   let last: Placed | undefined;
   for (const entry of placed) {
     const { tensor, offset } = entry;
-    if (offset + tensor.byteLength > size) cursor.refuse(cutShort(entry, size));
+    if (offset + tensor.byteLength > size) cursor.refuse(cutShort(entry, size) + hintOnSize(size, needed));
     if (offset % alignment !== 0)
       cursor.refuse(
         `tensor ${quote(tensor.name)} has the offset ${offset - dataOffset}, which is not aligned to ${alignment} bytes`,

@@ -2,6 +2,7 @@
 import type { Folder, ReadOptions } from "@weft/nn";
 import { readJson, readSafetensors, requireFile, type StoredTensor } from "@weft/nn/files";
 import { ModelError, quote } from "../errors.js";
+import type { GgmlType } from "../gguf/types.js";
 import type { Config } from "../models/config.js";
 import type { Weight, Weights } from "../models/weights.js";
 import { loadWeight } from "../quant/weight.js";
@@ -46,12 +47,16 @@ function nameInGguf(name: string, { architecture }: Config): string {
   return `${layer ? `blk.${layer}.` : ""}${known}.${kind}`;
 }
 
-async function weightOf(stored: StoredTensor, config: Config, device: Weights["device"]): Promise<Weight> {
-  const { name, dtype, shape, elements } = stored;
-  assertWeightShape(name, shape);
+function typeOf({ name, dtype }: StoredTensor): GgmlType {
   const type = (["F32", "F16", "BF16"] as const).find((each) => FLOAT_TYPES[each] === dtype);
-  if (!type)
-    throw new ModelError(`loadLlm: the tensor ${quote(name)} is ${dtype}, and must be a float of up to 32 bits`);
+  if (type) return type;
+  throw new ModelError(`loadLlm: the tensor ${quote(name)} is ${dtype}, and must be a float of up to 32 bits`);
+}
+
+async function weightOf(stored: StoredTensor, config: Config, device: Weights["device"]): Promise<Weight> {
+  const { name, shape, elements } = stored;
+  assertWeightShape(name, shape);
+  const type = typeOf(stored);
   const bytes = new Uint8Array(elements.buffer, elements.byteOffset, elements.byteLength);
   if (shape.length === 2) return loadWeight({ name, type, shape, bytes }, { device });
   const vector = vectorOf(name, type, bytes, device);
@@ -73,7 +78,7 @@ export async function openFolderModel(folder: Folder, options: ReadOptions): Pro
         if (UNUSED.test(stored.name)) continue;
         const name = nameInGguf(stored.name, config);
         if (weights.has(name)) throw new ModelError(`loadLlm: the tensor ${quote(stored.name)} is a second ${name}`);
-        weights.add(name, await weightOf(stored, config, weights.device), stored.name);
+        weights.add(name, await weightOf(stored, config, weights.device), { name: stored.name, type: typeOf(stored) });
       }
     },
     close() {},

@@ -115,7 +115,8 @@ export async function openGgufModel(
       tokenizer: new Tokenizer(vocabularyOfGguf("loadLlm", file.metadata)),
       bytes: file.tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
       async readInto(weights) {
-        for (const tensor of file.tensors) weights.add(tensor.name, await weightOf(tensor, config, weights.device));
+        for (const tensor of file.tensors)
+ weights.add(tensor.name, await weightOf(tensor, config, weights.device), tensor);
       },
       close: file.close,
     };

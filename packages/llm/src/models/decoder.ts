@@ -4,9 +4,9 @@ import { arange, type SizeLike, type Tensor } from "@weft/tensor";
 import { sizeAdd } from "@weft/tensor/extend";
 import type { Place } from "./attention.js";
 import type { Config } from "./config.js";
-import { Norm } from "./layers.js";
+import { Norm, type Projection, projectionsOf } from "./layers.js";
 import { Rope, type Rotation } from "./rope.js";
-import type { Weights } from "./weights.js";
+import type { Description, Weights } from "./weights.js";
 
 /** One of a decoder's layers. */
 export interface Block extends Module {
@@ -18,8 +18,8 @@ export type Rotations = { readonly whole: Rotation; readonly windowed?: Rotation
 
 /** What sets one architecture apart. */
 export interface DecoderOptions {
-  /** Makes the block whose tensors' names begin so. */
-  block(name: string, layer: number): Block;
+  /** Makes the block whose tensors' names begin so. `window` is the size of its sliding window, if it has one. */
+  block(name: string, window: number | undefined): Block;
   /** Multiplies the embeddings. */
   readonly embeddingScale?: number;
 }
@@ -33,6 +33,8 @@ export class Decoder extends Module {
   readonly head: PackedMatrix;
   readonly rope: Rope;
   readonly windowRope: Rope | undefined;
+  /** For each block, what it was made from, and what an adapter may have changed since. */
+  readonly #origins: { weights: Description; window: number | undefined; projections: Projection[] }[] = [];
   readonly #config: Config;
   readonly #embeddingScale: number;
 
@@ -40,7 +42,12 @@ export class Decoder extends Module {
     super();
     const { layers, width, headWidth, rope, window } = config;
     this.embedding = weights.matrix("token_embd.weight", undefined, width);
-    for (let layer = 0; layer < layers; layer++) this.blocks.push(block(`blk.${layer}`, layer));
+    for (let layer = 0; layer < layers; layer++) {
+      const size = window?.hasLayer(layer) ? window.size : undefined;
+      const made = block(`blk.${layer}`, size);
+      this.blocks.push(made);
+      this.#origins.push({ weights: weights.describe(`blk.${layer}.`), window: size, projections: projectionsOf(made) });
+    }
     this.norm = new Norm(weights, "output_norm", config);
     const isTied = !weights.has("output.weight");
     this.head = isTied ? this.embedding : weights.matrix("output.weight", this.embedding.shape[0], width);
@@ -52,6 +59,12 @@ export class Decoder extends Module {
 
   get device(): Tensor["device"] {
     return this.norm.weight.device;
+  }
+
+  /** All that sets one block apart from the others, as a tree for `sharedJit`. */
+  describeBlock(layer: number): unknown {
+    const { weights, window, projections } = this.#origins[layer];
+    return [weights, window, projections.map(({ update }) => update && [update.a, update.b, update.scale])];
   }
 
   /** The first hidden states, for `[..., tokens]`. */

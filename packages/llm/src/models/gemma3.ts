@@ -16,9 +16,8 @@ class Gemma3Block extends Module {
   readonly mlp: GatedMlp;
   readonly postMlpNorm: Norm;
 
-  constructor(weights: Weights, name: string, config: Config, layer: number) {
+  constructor(weights: Weights, name: string, config: Config, window: number | undefined) {
     super();
-    const window = config.window?.hasLayer(layer) ? config.window.size : undefined;
     this.attentionNorm = new Norm(weights, `${name}.attn_norm`, config);
     this.attention = new SelfAttention(weights, name, config, { hasHeadNorms: true, window });
     this.postAttentionNorm = new Norm(weights, `${name}.post_attention_norm`, config);
@@ -37,6 +36,6 @@ class Gemma3Block extends Module {
 /** The `gemma3` architecture. */
 export const gemma3 = (weights: Weights, config: Config): Decoder =>
   new Decoder(weights, config, {
-    block: (name, layer) => new Gemma3Block(weights, name, config, layer),
+    block: (name, window) => new Gemma3Block(weights, name, config, window),
     embeddingScale: Math.sqrt(config.width),
   });

@@ -4,17 +4,26 @@ import type { Tensor } from "@weft/tensor";
 import type { Config } from "./config.js";
 import type { Weights } from "./weights.js";
 
-/** A layer from one tensor to another. */
-export interface Layer extends Module {
-  forward(x: Tensor): Tensor;
+/** What an adapter adds to one projection: `x @ aᵀ @ bᵀ * scale`. */
+export class Update extends Module {
+  constructor(
+    readonly a: Tensor,
+    readonly b: Tensor,
+    readonly scale: number,
+  ) {
+    super();
+  }
+
+  forward(x: Tensor): Tensor {
+    return F.linear(F.linear(x, this.a).mul(this.scale), this.b);
+  }
 }
 
 /** A `Linear` whose weight is packed and frozen. */
 export class Projection extends Module {
   readonly weight: PackedMatrix;
   readonly bias: Tensor | undefined;
-  /** What an adapter adds to the result. */
-  update: Layer | undefined = undefined;
+  update: Update | undefined = undefined;
 
   /** `name` is that of its tensors, without `.weight` or `.bias`. */
   constructor(
@@ -34,6 +43,10 @@ export class Projection extends Module {
     return this.update ? y.add(this.update.forward(x)) : y;
   }
 }
+
+/** The layers of a module that an adapter can update. */
+export const projectionsOf = (module: Module): Projection[] =>
+  module.modules().filter((each) => each instanceof Projection);
 
 /** An `RMSNorm` whose scale comes from a file. */
 export class Norm extends Module {

@@ -1,14 +1,14 @@
 // Holds a model's output to a JSON schema, by ruling out tokens. It always knows one way to finish the value in the
 // tokens that are left, and allows a token only if there is still one after it.
-import { readOptions, show, wholeNumber } from "@weft/tensor/extend";
+import { show } from "@weft/tensor/extend";
 import { quote, SchemaError } from "../errors.js";
-import { Tokenizer } from "../tokenizer/tokenizer.js";
+import type { Tokenizer } from "../tokenizer/tokenizer.js";
 import { EMPTY, type Language, NOTHING } from "./grammar.js";
 import { languageOf } from "./language.js";
 import { type Spellings, spellingsOf } from "./spellings.js";
 
 /** The options of a `JsonConstraint`. */
-export interface JsonConstraintOptions {
+interface JsonConstraintOptions {
   /** The value will be whole after at most so many tokens. */
   readonly maxTokens?: number;
 }
@@ -36,12 +36,8 @@ export class JsonConstraint {
   #left: number;
 
   /** Throws a `SchemaError` if the schema cannot be enforced, and a RangeError if `maxTokens` is too few for it. */
-  constructor(schema: unknown, tokenizer: Tokenizer, options?: JsonConstraintOptions) {
-    const { maxTokens = Infinity } = readOptions("JsonConstraint", options, ["maxTokens"]);
-    if (!(tokenizer instanceof Tokenizer))
-      throw new TypeError(`JsonConstraint: expected a tokenizer, but got ${show(tokenizer)}`);
-    this.#left =
-      maxTokens === Infinity ? Number.MAX_SAFE_INTEGER : wholeNumber("JsonConstraint", "maxTokens", maxTokens, 0);
+  constructor(schema: unknown, tokenizer: Tokenizer, { maxTokens = Number.MAX_SAFE_INTEGER }: JsonConstraintOptions = {}) {
+    this.#left = maxTokens;
     this.#state = languageOf(schema);
     this.#ending = this.#state.shortest ?? "";
     this.#spellings = spellingsOf(tokenizer);

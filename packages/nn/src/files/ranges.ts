@@ -1,4 +1,5 @@
 // Reads a file by ranges, so that a loader holds one tensor at a time, whatever the file was given as.
+import { copyBlob } from "./blob.js";
 import { assertReadable, FileError, type FileSource, isBlob, isBytes, type ReadOptions } from "./source.js";
 import { StreamRanges } from "./stream.js";
 
@@ -25,8 +26,8 @@ export function viewRange(bytes: ArrayBuffer | ArrayBufferView, offset: number, 
   return new Uint8Array(bytes, start, count);
 }
 
-/** A Blob is read in pieces, since Node holds what it reads twice for a moment. */
-const PIECE = 1 << 23;
+/** A Blob is read in pieces, since an engine may read all of one ahead. */
+const PIECE = 1 << 22;
 
 function randomAccess(name: string, source: ArrayBuffer | ArrayBufferView | Blob, options: ReadOptions): Ranges {
   const size = isBlob(source) ? source.size : source.byteLength;
@@ -40,9 +41,9 @@ function randomAccess(name: string, source: ArrayBuffer | ArrayBufferView | Blob
     options.signal?.throwIfAborted();
   }
 
-  async function pieceOf(blob: Blob, start: number, end: number): Promise<Uint8Array> {
+  async function readPiece(blob: Blob, start: number, end: number, target: Uint8Array): Promise<void> {
     try {
-      return new Uint8Array(await blob.slice(start, end).arrayBuffer());
+      await copyBlob(blob.slice(start, end), target);
     } catch (cause) {
       throw new FileError(`${name}: the file cannot be read at byte ${start}: ${cause}`, { cause });
     }
@@ -59,7 +60,7 @@ function randomAccess(name: string, source: ArrayBuffer | ArrayBufferView | Blob
     const bytes = buffer && buffer.length >= count ? buffer.subarray(0, count) : new Uint8Array(count);
     for (let start = offset; start < end; start += PIECE) {
       const stop = Math.min(start + PIECE, end);
-      bytes.set(await pieceOf(source, start, stop), start - offset);
+      await readPiece(source, start, stop, bytes.subarray(start - offset));
       reach(stop);
     }
     reach(end);

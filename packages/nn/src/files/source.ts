@@ -51,6 +51,13 @@ export function assertReadable(name: string, source: unknown, { onProgress, sign
     throw new TypeError(`${name}: signal must be an AbortSignal, but is ${show(signal)}`);
 }
 
+/** What to add to the error for a file of `size` bytes that should have `needed`, if a Blob's size may have wrapped round. */
+export const hintOnSize = (size: number, needed: number): string =>
+  size < 2 ** 32 && needed >= 2 ** 32
+    ? "; if it came from `fs.openAsBlob`, which in Node 20 cannot open a file past 4 GiB, pass " +
+      "`new Response(Readable.toWeb(fs.createReadStream(path)))`"
+    : "";
+
 const IMPOSTORS = [
   [/^version https:\/\/git-lfs/, "a Git LFS pointer; fetch the file itself, with `git lfs pull` or its download link"],
   [/^\s*<(!doctype|html|head|body|\?xml|!--)/i, "an HTML page; download the raw file, not the page that shows it"],

@@ -1,7 +1,7 @@
 // The header of a safetensors file: 8 bytes of length, then JSON that says where each tensor's bytes are.
 import { type DType, dtypes } from "@weft/dtype";
 import { isOptions, show } from "@weft/tensor/extend";
-import { impostorOf } from "../files/source.js";
+import { hintOnSize, impostorOf } from "../files/source.js";
 import { elementsOf } from "../shapes.js";
 import { FLOAT8, type Float8 } from "./float8.js";
 
@@ -131,20 +131,21 @@ function metadataOf(given: unknown): Record<string, string> {
 export const inFileOrder = (entries: readonly Entry[]): Entry[] =>
   entries.toSorted((a, b) => a.begin - b.begin || a.end - b.end);
 
-/** Throws unless the data, which has this length, holds all of a tensor. */
-export function assertWithin({ name, end }: Entry, length: number): void {
+/** Throws unless the data, which has this length, holds all of a tensor. All the tensors take `needed`. */
+export function assertWithin({ name, end }: Entry, length: number, needed = end): void {
   if (end > length)
-    refuse(`the file is cut short: tensor ${quote(name)} ends at byte ${end} of the data, which has ${length}`);
+    refuse(`the file is cut short: tensor ${quote(name)} ends at byte ${end} of the data, which has ${length}${hintOnSize(length, needed)}`);
 }
 
 /** Throws unless the entries cover the data with no gap or overlap. The length of a download may be unknown. */
 function assertCover(entries: readonly Entry[], length: number | undefined): void {
   let last = { name: "", end: 0 };
-  for (const entry of inFileOrder(entries)) {
+  const ordered = inFileOrder(entries);
+  for (const entry of ordered) {
     if (entry.begin < last.end) refuse(`tensors ${quote(last.name)} and ${quote(entry.name)} overlap`);
     if (entry.begin > last.end)
       refuse(`there is a gap of ${entry.begin - last.end} bytes before tensor ${quote(entry.name)}`);
-    assertWithin(entry, length ?? Infinity);
+    assertWithin(entry, length ?? Infinity, ordered.at(-1)?.end);
     last = entry;
   }
   if (length !== undefined && last.end < length)

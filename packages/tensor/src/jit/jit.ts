@@ -1,6 +1,5 @@
 import { sizeNode } from "@weft/uop/internal";
 import { assertSynchronous } from "../autograd/mode.js";
-import { RecentMap } from "../device/recent.js";
 import { NO_DIMS } from "../dim/binding.js";
 import { aliasing, usable } from "../dim/conditions.js";
 import { Dim, type SizeLike } from "../dim/dim.js";
@@ -11,7 +10,8 @@ import { type Dynamic, DynamicArguments, declarationsOf } from "./dynamic.js";
 import { differenceOf, type Fingerprint } from "./fingerprint.js";
 import { type Call, Recording, treeOf } from "./recording.js";
 import { Replay } from "./replay.js";
-import { mapTensors, signatureOf } from "./tree.js";
+import { ArgumentSignature, areAlike, haveSameForm, type Signature } from "./signature.js";
+import { mapTensors } from "./tree.js";
 import type { Place } from "./watch.js";
 
 const SIGNATURES_KEPT = 128;
@@ -21,13 +21,13 @@ const RETRACES_BEFORE_WARNING = 8;
 interface Variant<Result> {
   readonly replay: Replay<Result>;
   /** The signature of the arguments and the carried fields together, if there are such fields. */
-  readonly signature: string;
+  readonly signature: Signature | undefined;
   /** Kept until a second trace has agreed with it. */
   fingerprint: Fingerprint | undefined;
 }
 
 /** What is known about the calls that have one signature. */
-interface Entry<Result> {
+interface Entry<Result> extends Signature {
   variants: readonly Variant<Result>[];
   /** Fields in which one call leaves tensors for the next. Their values count as arguments. */
   carried: readonly Place[];
@@ -68,24 +68,43 @@ export function jit<Args extends unknown[], Result>(
 export function jit(fn: (...args: unknown[]) => unknown, options?: JitOptions): (...args: unknown[]) => unknown {
   if (typeof fn !== "function") throw new TypeError(`jit: expected a function, but got ${String(fn)}`);
   assertNoExtra("jit", arguments, 2);
-  return jitted(fn, true, options);
+  return jitted(fn, "verified", options);
 }
 
 /** `jit` for a library's own function, whose closure holds nothing that changes. It is traced once for each signature. */
 export const trustedJit = <Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
   options?: JitOptions,
-): ((...args: Args) => Result) => jitted(fn, false, options);
+): ((...args: Args) => Result) => jitted(fn, "trusted", options);
+
+/**
+ * `trustedJit` for a function of one of several owners, such as the blocks of a model, with one trace for all that are
+ * alike. `describe` gives the tree that takes an owner's place among the arguments. It must hold every tensor that the
+ * function reaches through the owner, and whatever else could make a trace differ: the owner's fields are not watched.
+ */
+export function sharedJit<Owner, Args extends unknown[], Result>(
+  fn: (owner: Owner, ...args: Args) => Result,
+  describe: (owner: Owner) => unknown,
+  options?: JitOptions,
+): (owner: Owner, ...args: Args) => Result {
+  function withOwner(this: Owner, _description: unknown, ...args: Args): Result {
+    return fn(this, ...args);
+  }
+  const shared = jitted(withOwner, "shared", options);
+  return (owner, ...args) => shared.call(owner, describe(owner), ...args);
+}
 
 function jitted<Args extends unknown[], Result>(
   fn: (...args: Args) => Result,
-  verifies: boolean,
+  kind: "verified" | "trusted" | "shared",
   options: JitOptions | undefined,
 ): (...args: Args) => Result {
   const declarations = declarationsOf(readOptions("jit", options, ["dynamic"]).dynamic ?? []);
   const name = fn.name || "a function";
-  const entries = new RecentMap<string, Entry<Result>>(SIGNATURES_KEPT);
-  const tracesOfForm = new RecentMap<string, number>(SIGNATURES_KEPT);
+  const verifies = kind === "verified";
+  const isShared = kind === "shared";
+  /** The most recently used first. */
+  const entries: Entry<Result>[] = [];
   // A user can do nothing about the traces of a library's own function.
   let hasWarned = !verifies;
 
@@ -95,16 +114,21 @@ function jitted<Args extends unknown[], Result>(
     console.warn(`jit: ${name} was traced ${count} times because ${reason}`);
   }
 
-  function newEntry(form: string, numbers: string): Entry<Result> {
-    const entry = { variants: [], carried: [], misses: 0 };
-    entries.set(form + numbers, entry);
-    if (numbers === "") return entry;
-    const count = (tracesOfForm.get(form) ?? 0) + 1;
-    tracesOfForm.set(form, count);
+  function newEntry({ form, numbers }: Signature): Entry<Result> {
+    const entry = { form, numbers, variants: [], carried: [], misses: 0 };
     warnOfTraces(
-      count,
+      entries.filter((other) => haveSameForm(other, entry)).length + 1,
       "a number among its arguments changes; pass it as a tensor of no dimensions, or declare it dynamic",
     );
+    return entry;
+  }
+
+  function entryFor(signature: Signature): Entry<Result> {
+    const known = entries.findIndex((each) => areAlike(each, signature));
+    const entry = entries[known] ?? newEntry(signature);
+    for (let i = known < 0 ? Math.min(entries.length, SIGNATURES_KEPT - 1) : known; i > 0; i--)
+      entries[i] = entries[i - 1];
+    entries[0] = entry;
     return entry;
   }
 
@@ -117,7 +141,7 @@ function jitted<Args extends unknown[], Result>(
 
   const record = (call: Call): Recording<Result> => new Recording(call, (args) => invoke(call.self, args));
 
-  function addVariant(entry: Entry<Result>, call: Call, signature: string): Variant<Result> {
+  function addVariant(entry: Entry<Result>, call: Call, whole: Signature | undefined): Variant<Result> {
     const obstacle = entry.variants[0]?.replay.obstacleTo(call) ?? "what it reads or writes";
     warnOfTraces(
       ++entry.misses,
@@ -127,7 +151,7 @@ function jitted<Args extends unknown[], Result>(
     const variant = {
       fingerprint: verifies ? recording.fingerprint() : undefined,
       replay: new Replay(recording),
-      signature,
+      signature: whole && { form: whole.form, numbers: whole.numbers },
     };
     const { isRepeatable, carried } = recording.mutations;
     const isNew = (place: Place): boolean =>
@@ -178,18 +202,20 @@ function jitted<Args extends unknown[], Result>(
   return function (this: unknown, ...args) {
     if (currentTrace()) return inline(this, args);
     const standIns = declarations.length > 0 ? new DynamicArguments(declarations, args) : undefined;
-    const own = signatureOf(args, this, standIns);
-    const entry = entries.get(own.form + own.numbers) ?? newEntry(own.form, own.numbers);
+    const own = new ArgumentSignature(args, isShared ? undefined : this, standIns);
+    const entry = entryFor(own);
     const { carried } = entry;
-    const { tensors, form, numbers } =
-      carried.length > 0 ? signatureOf([args, treeOf({ args: [], carried })], this, standIns) : own;
-    const signature = carried.length > 0 ? form + numbers : "";
-    const call = { self: this, args, carried, tensors, standIns, binding: standIns?.binding() ?? NO_DIMS };
-    const known = entry.variants.find((variant) => variant.signature === signature && !variant.replay.obstacleTo(call));
+    const whole =
+      carried.length > 0 ? new ArgumentSignature([args, treeOf({ args: [], carried })], this, standIns) : undefined;
+    const { tensors } = whole ?? own;
+    const call = { self: this, isShared, args, carried, tensors, standIns, binding: standIns?.binding() ?? NO_DIMS };
+    const known = entry.variants.find(
+      ({ signature, replay }) => (!signature || (whole && areAlike(signature, whole))) && !replay.obstacleTo(call),
+    );
     if (known) {
       verify(known, call);
       entry.misses = 0;
     }
-    return (known ?? addVariant(entry, call, signature)).replay.call(call);
+    return (known ?? addVariant(entry, call, whole)).replay.call(call);
   };
 }

@@ -18,6 +18,8 @@ import type { Place } from "./watch.js";
 /** One call of a jitted function. */
 export interface Call {
   readonly self: unknown;
+  /** Whether its trace serves other values of `self`, and so may depend on nothing but the arguments. */
+  readonly isShared: boolean;
   readonly args: readonly unknown[];
   /** Fields whose values count as arguments. */
   readonly carried: readonly Place[];
@@ -85,7 +87,7 @@ export class Recording<Result = unknown> {
 
   /** Traces `body`. No tensor outside changes. */
   constructor(call: Call, body: (args: unknown[]) => Result) {
-    const trace = new Trace(new Conditions(call.binding));
+    const trace = new Trace(new Conditions(call.binding), call.isShared);
     this.trace = trace;
     this.argumentCount = call.tensors.length;
     [this.result, this.mutations, this.effects] = trace.run(call.tensors, call.standIns?.tensors, (standIns) => {
@@ -146,9 +148,9 @@ export class Recording<Result = unknown> {
     };
     let result: Result;
     try {
-      trace.watch.start(call.self);
+      if (!call.isShared) trace.watch.start(call.self);
       for (const copy of copies.values()) trace.watch.reachCopy(copy);
-      for (const item of [call.self, ...tree]) trace.watch.reach(item);
+      for (const item of call.isShared ? tree : [call.self, ...tree]) trace.watch.reach(item);
       for (const [i, place] of call.carried.entries()) trace.watch.carry(place, tree[call.args.length + i]);
       result = body(tree.slice(0, call.args.length));
     } catch (error) {

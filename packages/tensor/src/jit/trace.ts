@@ -57,8 +57,14 @@ export class Trace {
   readonly #closedOver = new Set<Tensor>();
   #args: readonly Tensor[] = [];
 
-  /** `conditions` gathers what it assumes of its dynamic sizes. */
-  constructor(readonly conditions: Conditions) {}
+  /**
+   * `conditions` gathers what it assumes of its dynamic sizes. If it `isShared`, a tensor that the function reaches
+   * must be among the arguments, and in a later call is whichever tensor has that place.
+   */
+  constructor(
+    readonly conditions: Conditions,
+    private readonly isShared = false,
+  ) {}
 
   /** What is being traced, for errors. */
   get subject(): string {
@@ -104,7 +110,10 @@ export class Trace {
 
   /** The stand-in for a tensor that the function reached without being given it. */
   closeOver(tensor: Tensor): Cell {
-    if (!this.#closedOver.has(tensor)) {
+    if (this.isShared) {
+      if (!this.#byTensor.has(tensor))
+        throw new TraceError("sharedJit: the function reaches a tensor that its owner's description lacks");
+    } else if (!this.#closedOver.has(tensor)) {
       this.#closedOver.add(tensor);
       const position = this.#args.indexOf(tensor);
       this.guards.push((args) => args.indexOf(tensor) === position);

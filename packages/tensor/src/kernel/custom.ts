@@ -10,7 +10,7 @@ import { Dim } from "../dim/dim.js";
 import { isDynamic } from "../dim/shape.js";
 import { GradientError, TraceError } from "../errors.js";
 import { currentTrace } from "../jit/current.js";
-import { signatureOf } from "../jit/tree.js";
+import { ArgumentSignature } from "../jit/signature.js";
 import { startIfOverdue } from "../lazy/realize.js";
 import { listOf, show } from "../ops/arguments.js";
 import { deviceOf } from "../primitive.js";
@@ -74,10 +74,10 @@ function kernelOp<Args extends unknown[], Result extends Outputs>(
     }
     const inputs = tensors.map(({ dtype, shape }) => ({ dtype, shape }));
     if (plain.some(ArrayBuffer.isView)) throw new TypeError(`${name}: an argument is a typed array; pass a tensor`);
-    const { tensors: nested, form, numbers } = signatureOf(plain, device);
+    const { tensors: nested, form, numbers } = new ArgumentSignature(plain, device);
     if (nested.length > 0)
       throw new TypeError(`${name}: a tensor is inside an array or object; pass it as an argument`);
-    const key = `${form} ${numbers} ${places} ${inputs.map(({ dtype, shape }) => `${dtype}[${shape}]`)}`;
+    const key = `${JSON.stringify(form)} ${numbers} ${places} ${inputs.map(({ dtype, shape }) => `${dtype}[${shape}]`)}`;
     const prepared =
       signatures.get(key) ?? prepareCall({ name, inputs, isTrusted, define: definer(plain, places) }, device);
     signatures.set(key, prepared);
