@@ -116,7 +116,7 @@ export async function openGgufModel(
       bytes: file.tensors.reduce((sum, { byteLength }) => sum + byteLength, 0),
       async readInto(weights) {
         for (const tensor of file.tensors)
- weights.add(tensor.name, await weightOf(tensor, config, weights.device), tensor);
+          weights.add(tensor.name, await weightOf(tensor, config, weights.device), tensor);
       },
       close: file.close,
     };

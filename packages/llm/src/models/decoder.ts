@@ -46,7 +46,11 @@ export class Decoder extends Module {
       const size = window?.hasLayer(layer) ? window.size : undefined;
       const made = block(`blk.${layer}`, size);
       this.blocks.push(made);
-      this.#origins.push({ weights: weights.describe(`blk.${layer}.`), window: size, projections: projectionsOf(made) });
+      this.#origins.push({
+        weights: weights.describe(`blk.${layer}.`),
+        window: size,
+        projections: projectionsOf(made),
+      });
     }
     this.norm = new Norm(weights, "output_norm", config);
     const isTied = !weights.has("output.weight");

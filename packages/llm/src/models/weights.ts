@@ -62,7 +62,9 @@ export class Weights {
   assertAllTaken(architecture: string): void {
     for (const [name, { inFile }] of this.#all) {
       if (this.#taken.has(name)) continue;
-      throw new ModelError(`loadLlm: the model has a tensor ${quote(inFile.name)}, for which ${architecture} has no place`);
+      throw new ModelError(
+        `loadLlm: the model has a tensor ${quote(inFile.name)}, for which ${architecture} has no place`,
+      );
     }
   }
 

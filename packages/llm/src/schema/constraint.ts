@@ -36,7 +36,11 @@ export class JsonConstraint {
   #left: number;
 
   /** Throws a `SchemaError` if the schema cannot be enforced, and a RangeError if `maxTokens` is too few for it. */
-  constructor(schema: unknown, tokenizer: Tokenizer, { maxTokens = Number.MAX_SAFE_INTEGER }: JsonConstraintOptions = {}) {
+  constructor(
+    schema: unknown,
+    tokenizer: Tokenizer,
+    { maxTokens = Number.MAX_SAFE_INTEGER }: JsonConstraintOptions = {},
+  ) {
     this.#left = maxTokens;
     this.#state = languageOf(schema);
     this.#ending = this.#state.shortest ?? "";

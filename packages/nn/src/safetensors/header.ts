@@ -134,7 +134,9 @@ export const inFileOrder = (entries: readonly Entry[]): Entry[] =>
 /** Throws unless the data, which has this length, holds all of a tensor. All the tensors take `needed`. */
 export function assertWithin({ name, end }: Entry, length: number, needed = end): void {
   if (end > length)
-    refuse(`the file is cut short: tensor ${quote(name)} ends at byte ${end} of the data, which has ${length}${hintOnSize(length, needed)}`);
+    refuse(
+      `the file is cut short: tensor ${quote(name)} ends at byte ${end} of the data, which has ${length}${hintOnSize(length, needed)}`,
+    );
 }
 
 /** Throws unless the entries cover the data with no gap or overlap. The length of a download may be unknown. */
