@@ -1,6 +1,7 @@
 // Dividing one form by another, as polynomials.
 import type { UOp } from "@weft/uop";
 import { sameGraph } from "@weft/uop/internal";
+import { bounds } from "./bounds/bounds.js";
 import { highest, isBelow, isLooseQuotient, isNonNegative, lowest } from "./inequality.js";
 import {
   constantForm,
@@ -11,6 +12,7 @@ import {
   shifted,
   type Term,
   TOO_LARGE,
+  termForm,
   times,
 } from "./linear.js";
 
@@ -88,6 +90,39 @@ export function splitExactly(form: LinearForm, divisor: LinearForm): Split | und
   return isShown || (isBelow(found.rest, divisor) && isNonNegative(found.rest)) ? found : undefined;
 }
 
+/** Splits a form by a positive number so that each term keeps the given factor, which is congruent to its own. */
+export function splitKeeping(form: LinearForm, divisor: number, factors: readonly number[]): Split {
+  const rest = form.terms.reduce((sum, { atom }, i) => plus(sum, termForm(atom), factors[i]), constantForm(form.constant));
+  const multiple = plus(form, rest, -1);
+  return { quotient: multiple === TOO_LARGE ? multiple : dividedBy(multiple, divisor), rest };
+}
+
+/** Like `splitExactly` for a positive number, but a factor may give way to any that is congruent to it. */
+export function splitByResidues(form: LinearForm, divisor: number): Split | undefined {
+  const [residues, widths]: number[][] = [[], []];
+  let spread = 0;
+  for (const { atom, factor } of form.terms) {
+    const { min, max } = bounds(atom);
+    const [residue, width] = [factor - divisor * Math.round(factor / divisor), Number(max) - Number(min)];
+    // A quotient keeps its factor, or its remainder would no longer be seen as a digit of the same number.
+    if (atom.op === "FLOOR_DIV" && residue !== 0) return undefined;
+    spread += Math.abs(residue) * width;
+    if (!(spread < divisor) || !Number.isSafeInteger(factor - residue)) return undefined;
+    residues.push(residue);
+    widths.push(width);
+  }
+  // The residue on the other side of 0 is over half the divisor, so at most one term, of two values, can take it.
+  const others = residues.flatMap((residue, i) =>
+    widths[i] === 1 && residue !== 0 ? [residues.with(i, residue - Math.sign(residue) * divisor)] : [],
+  );
+  for (const factors of [residues, ...others]) {
+    const { quotient, rest } = splitKeeping(form, divisor, factors);
+    const found = splitExactly(rest, constantForm(divisor));
+    if (found) return { quotient: plus(quotient, found.quotient), rest: found.rest };
+  }
+  return undefined;
+}
+
 /** `form / divisor`, if that leaves nothing over. The divisor is positive. */
 export function exactQuotient(form: LinearForm, divisor: LinearForm): LinearForm | undefined {
   const { quotient, rest } = split(form, divisor);
@@ -107,6 +142,8 @@ export function splitByCommonFactor(
   const [lead] = multiple.terms;
   if (lead && (multiple.terms.length > 1 || multiple.constant !== 0)) return undefined;
   let [parts, factor] = lead ? [partsOf(lead.atom), lead.factor] : [[], multiple.constant];
+  // Residues would make a mask's sum differ from its address, and so cost additions. In a division they save more.
+  const mayRegroup = factor !== 0;
   const weight = ({ atom }: Term): number => (lead ? partsOf(atom).length : 0);
   for (const term of form.terms.toSorted((a, b) => weight(b) - weight(a) || Math.abs(b.factor) - Math.abs(a.factor))) {
     const shared = partsWithout(parts, partsWithout(parts, partsOf(term.atom)));
@@ -115,7 +152,7 @@ export function splitByCommonFactor(
     [parts, factor] = [shared, divides];
     if (parts.length === 0 && factor === 1) break;
     const common = monomial(parts, factor);
-    const found = splitExactly(form, common);
+    const found = splitExactly(form, common) ?? (mayRegroup && parts.length === 0 ? splitByResidues(form, factor) : undefined);
     if (found) return { ...found, common };
   }
   return undefined;

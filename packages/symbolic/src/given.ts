@@ -5,9 +5,11 @@ import { range, UOp } from "@weft/uop";
 import { assertNode, mapGraph } from "@weft/uop/internal";
 import { bounds } from "./bounds/bounds.js";
 import { clausesOf } from "./clauses.js";
+import { operandsOf } from "./division.js";
+import { split } from "./factor.js";
 import { type Claim, claimOf, factsOf, judge } from "./facts.js";
 import { highest, lowest } from "./inequality.js";
-import { fromLinear, type LinearForm, plus, scaled, shifted, TOO_LARGE, termForm } from "./linear.js";
+import { fromLinear, isLinear, type LinearForm, linearForm, plus, scaled, shifted, TOO_LARGE, termForm, times } from "./linear.js";
 import { simplify, symbolic } from "./simplify.js";
 import { exchange, isArithmetic, nameFor, rewriteAndRestore } from "./stand-in.js";
 
@@ -76,6 +78,31 @@ function* narrowingsOf(fact: LinearForm, facts: readonly LinearForm[]): Generato
   }
 }
 
+/** The node where `x % c == r` is known: `x` is then `q * c + r`, and what is left of `q * c` at the end is `x - r`. */
+function withRemainder(node: UOp, { clause, holds }: Claim): UOp | undefined {
+  if (clause.op !== (holds ? "EQ" : "NE") || clause.src[0].dtype !== dtypes.index) return undefined;
+  const [remainder, rest] = clause.src[0].op === "CONST" ? clause.src.toReversed() : clause.src;
+  const [x, divisor] = operandsOf("FLOOR_MOD", remainder) ?? [];
+  const atom = x?.terms.find(({ factor }) => factor === 1)?.atom;
+  if (!x || !divisor || !atom || rest.op !== "CONST") return undefined;
+  const meaning = remainder.replace({ op: "FLOOR_DIV" });
+  const standIn = UOp.variable(nameFor(meaning), bounds(meaning).min, bounds(meaning).max);
+  const [multiple, known] = [times(termForm(standIn), divisor), shifted(x, -Number(rest.value))];
+  const replacement = plus(plus(multiple, known, -1), termForm(atom));
+  if (replacement === TOO_LARGE) return undefined;
+  const restored = (sum: UOp): UOp => {
+    const parts = split(linearForm(sum), multiple);
+    const form = plus(times(parts.quotient, known), parts.rest);
+    return form === TOO_LARGE ? sum : fromLinear(form, sum.dtype);
+  };
+  const simple = simplify(exchange(node, [[atom, fromLinear(replacement)]]));
+  const visit = (each: UOp, src: UOp[]): UOp => {
+    const rebuilt = isArithmetic(each) ? each.withSources(src) : each;
+    return isLinear(rebuilt) ? restored(rebuilt) : rebuilt;
+  };
+  return simplify(exchange(mapGraph(simple, visit, isArithmetic), [[standIn, meaning]]));
+}
+
 /** Divisions count for most, since removing them is what a limit is best for. */
 const costOf = (root: UOp): number =>
   root.toposort().reduce((cost, { op }) => cost + (/DIV|MOD/.test(op) ? 8 : op === "CONST" ? 0 : 1), 0);
@@ -83,7 +110,7 @@ const costOf = (root: UOp): number =>
 /**
  * An expression with the same value wherever the condition holds. Elsewhere its value may differ, but it is safe to
  * compute: loads and folds are simplified as by `simplify` alone, so no mask is lost. Comparisons of integers give
- * limits; any other clause is only recognised where it recurs.
+ * limits, and `x % c == r` on indices gives divisibility; any other clause is only recognised where it recurs.
  */
 export function simplifyGiven(node: UOp, condition: UOp): UOp {
   assertNode(node, "simplifyGiven");
@@ -98,6 +125,10 @@ export function simplifyGiven(node: UOp, condition: UOp): UOp {
       const candidate = simplify(rewriteAndRestore(narrowed, symbolic, [[standIn, meaning]]));
       if (costOf(candidate) < costOf(best)) best = candidate;
     }
+  }
+  for (const claim of known) {
+    const candidate = withRemainder(best, claim);
+    if (candidate && costOf(candidate) < costOf(best)) best = candidate;
   }
   return best;
 }

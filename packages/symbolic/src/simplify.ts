@@ -7,10 +7,12 @@ import { clauseRules } from "./rules/clauses.js";
 import { comparisonRules } from "./rules/compare.js";
 import { constantRules } from "./rules/constant.js";
 import { divisionRules } from "./rules/divmod.js";
+import { extremeRules } from "./rules/extremes.js";
 import { identityRules } from "./rules/identities.js";
 import { laneRules } from "./rules/lanes.js";
 import { machineRules } from "./rules/machine.js";
 import { memoryRules } from "./rules/memory.js";
+import { multipleRules } from "./rules/multiples.js";
 import { roundTripRules } from "./rules/round-trip.js";
 import { selectRules } from "./rules/select.js";
 import { sumRules } from "./rules/sums.js";
@@ -20,6 +22,7 @@ function allRules(): PatternMatcher {
   const families = [
     constantRules,
     arithmeticRules,
+    extremeRules,
     divisionRules,
     comparisonRules,
     selectRules,
@@ -28,6 +31,7 @@ function allRules(): PatternMatcher {
     laneRules,
     machineRules,
     truncatedRules,
+    multipleRules,
     bitRules,
     identityRules,
     clauseRules,

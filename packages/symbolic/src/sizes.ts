@@ -2,9 +2,9 @@
 import { DTypeError, dtypes } from "@weft/dtype";
 import type { Size, UOp } from "@weft/uop";
 import { assertNode, sizeNode } from "@weft/uop/internal";
-import { exactQuotient, gcd } from "./factor.js";
+import { factorOf } from "./divisibility.js";
+import { exactQuotient } from "./factor.js";
 import { fromLinear, linearForm, TOO_LARGE } from "./linear.js";
-import { memoized } from "./memo.js";
 import { simplify } from "./simplify.js";
 
 function nodeOf(size: Size, caller: string): UOp {
@@ -23,22 +23,8 @@ function sizeOf(node: UOp): Size {
   return simple.is("CONST") ? Number(simple.value) : simple;
 }
 
-/** The operands of which a factor that they all have is a factor of the node. */
-function carriersOf(node: UOp): readonly UOp[] {
-  if (node.op === "WHERE") return node.src.slice(1);
-  return ["ADD", "SUB", "NEG", "ABS", "MUL", "MAX", "MIN", "MOD", "FLOOR_MOD"].includes(node.op) ? node.src : [];
-}
-
-const factorOf = /* @__PURE__ */ memoized<{ readonly factor: number }>(carriersOf, (node, sources) => {
-  if (node.is("CONST")) return { factor: Math.abs(Number(node.value)) };
-  const factors = sources.map(({ factor }) => factor);
-  if (node.op !== "MUL") return { factor: factors.length > 0 ? factors.reduce((a, b) => gcd(a, b)) : 1 };
-  const product = factors[0] * factors[1];
-  return { factor: Number.isSafeInteger(product) ? product : Math.max(...factors) };
-});
-
 /** The largest number that is shown to divide every value of a size. It is 0 for 0, which every number divides. */
-export const largestFactor = (size: Size): number => factorOf(nodeOf(size, "largestFactor")).factor;
+export const largestFactor = (size: Size): number => factorOf(nodeOf(size, "largestFactor"));
 
 /** `size / divisor`, if that is shown to leave nothing over: the result times the divisor is always the size. */
 export function divideExactly(size: Size, divisor: Size): Size | undefined {
@@ -46,7 +32,7 @@ export function divideExactly(size: Size, divisor: Size): Size | undefined {
   if (part.value === 0) throw new RangeError(`divideExactly: cannot divide ${whole} by 0`);
   const quotient = exactQuotient(linearForm(whole), linearForm(part));
   if (quotient && quotient !== TOO_LARGE) return sizeOf(fromLinear(quotient));
-  return part.is("CONST") && factorOf(whole).factor % Number(part.value) === 0
+  return part.is("CONST") && factorOf(whole) % Number(part.value) === 0
     ? sizeOf(whole.floorDiv(part))
     : undefined;
 }

@@ -22,6 +22,10 @@ test.each([
   ["a limit on a whole sum", padded.floorMod(30), between(padded, 0, 30), simplify(padded)],
   ["a variable limit", i.floorDiv(n), i.lt(n), UOp.const(index, 0)],
   ["a limit on a machine integer", w.mod(8).add(w.idiv(8)), between(w, 0, 8), w],
+  ["a known multiple needs no rounding up", n.add(7).floorDiv(8).mul(8), n.floorMod(8).eq(0), n],
+  ["and leaves no remainder", n.mul(3).add(j).floorMod(4), n.floorMod(8).eq(0), j],
+  ["a known remainder", x.floorDiv(3).mul(3), x.floorMod(6).eq(4), x.add(-1)],
+  ["a multiple of a variable", x.floorDiv(n).mul(n), x.floorMod(n).eq(0), x],
   ["a comparison that follows", x.lt(n.add(5)).where(i, j), x.lt(n), i],
   ["one that cannot hold", x.lt(0).where(i, j), x.lt(5).or(x.eq(7)).not(), j],
   ["a float comparison that recurs", f.lt(1).where(f, 0), f.lt(1), f],
@@ -43,7 +47,10 @@ test("random expressions keep their values wherever random conditions hold", () 
   let [compared, changed] = [0, 0];
   for (let run = 0; run < effort(500, 1500); run++) {
     const dtype = random.pick([index, index, int8]);
-    const given = condition(random, run % 3, dtype);
+    const limits = condition(random, run % 3, dtype);
+    const number = random.pick(limits.toposort().filter((node) => node.dtype === dtype));
+    const remainder = number.floorMod(random.pick([2, 4])).eq(random.below(2));
+    const given = run % 4 === 0 ? remainder : limits;
     const parts = given.toposort().filter((node) => node.dtype === dtype);
     const part = () =>
       random.pick(parts).alu(random.pick(["FLOOR_DIV", "MOD", "FLOOR_MOD", "MAX"]), random.pick([4, 7, ...parts]));

@@ -131,7 +131,7 @@ export class Expressions {
     );
   }
 
-  /** Two terms of an index: the digits of one number, or a position and a multiple of its size. Some are near misses. */
+  /** Two terms of an index: digits or quotients of one number, or a position and a multiple of its size. Some are near misses. */
   digits(depth: number): [UOp, UOp] {
     const { choices } = this;
     const size = this.size();
@@ -140,6 +140,8 @@ export class Expressions {
     return choices.weighted<[UOp, UOp]>(
       [2, () => [x.mul(size), this.range(near())]],
       [1, () => [x.floorDiv(near()).mul(size), x.floorMod(near())]],
+      [1, () => [x.floorDiv(near()), x.add(this.size()).floorDiv(near())]],
+      [1, () => [x, x.floorMod(size).neg()]],
       [1, () => [x.floorDiv(near()).floorMod(this.size()).mul(size), x.floorMod(near())]],
     );
   }

@@ -2,23 +2,14 @@
 import { dtypes } from "@weft/dtype";
 import { type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
-import { isNonNegative } from "../inequality.js";
-import { difference, linearForm, partsOf, type Term } from "../linear.js";
+import { linearForm, partsOf, type Term } from "../linear.js";
 import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
-import { a, b, float, integer, whole, x, y } from "./operands.js";
+import { a, b, float, integer, whole, x } from "./operands.js";
 
 /** Whether a term is a multiple of a range that has one turn. */
 const vanishes = ({ atom }: Term): boolean =>
   partsOf(atom).some((part) => part.op === "RANGE" && bounds(part).max === 0);
-
-/** Whether MIN of the two is shown to be `low` and MAX to be `high`, unless the one that is kept is NaN. */
-function isOrdered(low: UOp, high: UOp): boolean {
-  // Equal floats may be 0 and -0, which MAX tells apart.
-  if (low.dtype.kind === "float") return bounds(low).max < bounds(high).min;
-  if (bounds(low).max <= bounds(high).min) return true;
-  return low.dtype.kind === "index" && isNonNegative(difference(high, low));
-}
 
 /** The normal form of indices, and identities on the other types. */
 export const arithmeticRules = (): Rule[] => [
@@ -37,6 +28,4 @@ export const arithmeticRules = (): Rule[] => [
   exact("negate-twice", x.neg().neg(), ({ x }) => x),
   exact("abs-of-natural", whole.abs(), ({ x }) => bounds(x).min >= 0 && x),
   exact("with-self", UPat.op(["MAX", "MIN", "AND", "OR"], { src: [x, x] }), ({ x }) => x),
-  exact("max-by-bounds", x.maximum(y), ({ x, y }) => isOrdered(y, x) && !bounds(y).mayBeNaN && x),
-  exact("min-by-bounds", x.minimum(y), ({ x, y }) => isOrdered(x, y) && !bounds(y).mayBeNaN && x),
 ];

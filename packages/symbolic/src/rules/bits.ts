@@ -1,24 +1,16 @@
 // Shifts and masks. A shift's count is taken modulo the width.
 import { convert } from "@weft/dtype";
 import { type Rule, UOp, UPat } from "@weft/uop";
-import { bounds } from "../bounds/bounds.js";
 import { neverWraps } from "../wrapping.js";
 import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
+import { keepsAllAbove } from "./multiples.js";
 import { a, b, bits, integer, y } from "./operands.js";
 
 const countOf = ({ value, dtype }: UOp<"CONST">): number => Number(BigInt(value) & BigInt(dtype.bits - 1));
 const isAllOnes = ({ value, dtype }: UOp<"CONST">): boolean => value === convert(dtype, -1);
 const zero = ({ dtype }: UOp): UOp => UOp.const(dtype, 0);
 const ones = ({ dtype }: UOp): UOp => UOp.const(dtype, -1);
-
-/** Whether a mask has every bit that a value can have. */
-function covers(mask: UOp<"CONST">, x: UOp): boolean {
-  const { min, max } = bounds(x);
-  const pattern = BigInt(mask.value);
-  // The mask's run of ones from its lowest bit.
-  return isAllOnes(mask) || (min >= 0 && max <= (pattern & ~(pattern + 1n)));
-}
 
 /** Identities of SHL, SHR, AND, OR and XOR on machine integers. */
 export const bitRules = (): Rule[] => [
@@ -38,13 +30,7 @@ export const bitRules = (): Rule[] => [
     if (neverWraps(inner)) return x;
     return x.dtype.kind === "unsigned" && x.and(ones(x).shr(a));
   }),
-  exact("mask-keeps-all", integer.and(a), ({ x, a }) => covers(a, x) && x),
-  exact(
-    "mask-below-shift",
-    integer.shl(a).and(b),
-    ({ x, a, b }) => BigInt(b.value) >> BigInt(countOf(a)) === 0n && zero(x),
-  ),
-  exact("or-sets-all", integer.or(a), ({ x, a }) => covers(a, x) && a),
+  exact("or-sets-all", integer.or(a), ({ x, a }) => keepsAllAbove(a, 0n, x) && a),
   exact("xor-with-ones", bits.xor(a), ({ x, a }) => isAllOnes(a) && x.not()),
   exact("join-masks", UPat.any(integer.and(a).and(b), integer.or(a).or(b), integer.xor(a).xor(b)), regrouped),
   exact("xor-twice", bits.xor(y).xor(y), ({ x }) => x),

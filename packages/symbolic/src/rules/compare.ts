@@ -2,7 +2,8 @@
 import { type DType, dtypes, vectorOf } from "@weft/dtype";
 import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
-import { dividedBy, sharedFactor, splitByCommonFactor } from "../factor.js";
+import { factorOfTerm } from "../divisibility.js";
+import { dividedBy, gcd, sharedFactor, splitByCommonFactor } from "../factor.js";
 import { isNonNegative } from "../inequality.js";
 import {
   compareNodes,
@@ -10,17 +11,20 @@ import {
   difference,
   fromLinear,
   type LinearForm,
+  linearForm,
   opposite,
   plus,
   scaled,
   shifted,
   TOO_LARGE,
 } from "../linear.js";
+import { withoutQuotient } from "../quotients.js";
 import { exact } from "./exact.js";
-import { index, x, y } from "./operands.js";
+import { b, index, x, y } from "./operands.js";
 
 const truth = ({ lanes }: DType, value: boolean): UOp => UOp.const(vectorOf(dtypes.bool, lanes), value);
 const isNegative = (form: LinearForm): boolean => isNonNegative(opposite(form));
+const hasQuotient = (node: UOp): boolean => linearForm(node).terms.some(({ atom }) => atom.op === "FLOOR_DIV");
 
 /** Compares a form with 0. The constant goes to the right, unless the left would then be empty. */
 function balanced(op: AluOp, form: LinearForm, dtype: DType): UOp {
@@ -44,10 +48,21 @@ export const comparisonRules = (): Rule[] => [
     if (form === TOO_LARGE) return undefined;
     if (form.terms.length === 0) return truth(x.dtype, (form.constant === 0) === (node.op === "EQ"));
     const common = sharedFactor(form, 0);
-    if (form.constant % common !== 0 || isNegative(form) || isNegative(scaled(form, -1)))
+    const known = form.terms.reduce((shared, term) => gcd(shared, factorOfTerm(term)), 0) || common;
+    if (form.constant % known !== 0 || isNegative(form) || isNegative(scaled(form, -1)))
       return truth(x.dtype, node.op === "NE");
     const [least] = form.terms.toSorted((a, b) => compareNodes(a.atom, b.atom));
     return balanced(node.op, scaled(dividedBy(form, common), Math.sign(least.factor)), x.dtype);
+  }),
+  exact("quotient-less", index.lt(y), ({ x, y }) => {
+    const form = hasQuotient(x) || hasQuotient(y) ? withoutQuotient(difference(x, y)) : undefined;
+    return form && form !== TOO_LARGE && balanced("LT", form, x.dtype);
+  }),
+  // A quotient has its least or its greatest value just when it is not beyond it.
+  exact("quotient-at-end", UPat.op(["EQ", "NE"], { src: [index.floorDiv(y).named("inner"), b] }), ({ node, inner, b }) => {
+    const { min, max } = bounds(inner);
+    const isEnd = b.value === min ? inner.le(b) : b.value === max ? b.le(inner) : undefined;
+    return node.op === "EQ" ? isEnd : isEnd?.not();
   }),
   exact(
     "compare-self",

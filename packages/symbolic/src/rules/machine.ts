@@ -1,7 +1,7 @@
 // The algebra of machine integers: like terms under wrap-around, and division where nothing wraps.
 import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
 import { holds, span } from "../bounds/interval.js";
-import { bounded, commonFactor, type Divide, multiples, type Step } from "../division.js";
+import { bounded, commonFactor, congruent, type Divide, multiples, type Step, smallerFactors } from "../division.js";
 import { lowest } from "../inequality.js";
 import { constantForm, fromLinear, type LinearForm, TOO_LARGE, termForm } from "../linear.js";
 import { fits, neverWraps, trueForm, wrapping } from "../wrapping.js";
@@ -45,8 +45,10 @@ export function machineRules(): Rule[] {
       return needed < operations && form;
     }),
     dividing("machine-div-bounded", integer, bounded),
+    dividing("machine-div-congruent", sum, congruent),
     dividing("machine-div-multiples", sum, multiples),
     dividing("machine-div-common-factor", sum, commonFactor),
+    dividing("machine-div-smaller-factors", sum, smallerFactors),
     exact("equal-after-adding", UPat.op(["EQ", "NE"], { src: [moved, b] }), ({ node, x, a, b }) =>
       x.alu(node.op, b.sub(a)),
     ),

@@ -3,12 +3,12 @@ import { type Rule, UOp, UPat } from "@weft/uop";
 import { sameGraph } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
 import { holds, includesZero, span } from "../bounds/interval.js";
-import { dividedBy, gcd, sharedFactor } from "../factor.js";
-import { isNonNegative } from "../inequality.js";
-import { fromLinear, type LinearForm, linearForm, plus, termForm } from "../linear.js";
+import { dividedBy, exactQuotient, gcd, sharedFactor } from "../factor.js";
+import { isNonNegative, lowest } from "../inequality.js";
+import { constantForm, fromLinear, type LinearForm, linearForm, plus, termForm } from "../linear.js";
 import { trueForm, wrapping } from "../wrapping.js";
 import { exact } from "./exact.js";
-import { a, b, index, integer, whole, wholeTypes, y } from "./operands.js";
+import { a, b, divisions, index, integer, whole, wholeTypes, y } from "./operands.js";
 
 /** `x / a / b` as one division, if the divisors are positive constants whose product the type has. */
 function merged({ op, dtype, src: [inner, b] }: UOp): UOp | undefined {
@@ -37,8 +37,26 @@ function withQuotientJoined({ node: sum }: { readonly node: UOp }): LinearForm |
   return undefined;
 }
 
+/** `x / a < b` as a comparison of `x` with a constant, and likewise with `<=` and with the sides exchanged. */
+function withoutDivision({ node, inner, x, a, b }: Record<"node" | "inner" | "x", UOp> & Record<"a" | "b", UOp<"CONST">>) {
+  const [divisor, isLeft] = [BigInt(a.value), node.src[0] === inner];
+  // The comparison changes where the quotient reaches `step`, and `least` is the least numerator that takes it there.
+  const step = BigInt(b.value) + (isLeft === (node.op === "LE") ? 1n : 0n);
+  const least = inner.op === "IDIV" && step <= 0n ? (step - 1n) * divisor + 1n : step * divisor;
+  const limit = isLeft ? least : least - 1n;
+  if (divisor <= 0n || !holds(x.dtype, span([limit]))) return undefined;
+  return isLeft ? x.lt(UOp.const(x.dtype, limit)) : UOp.const(x.dtype, limit).lt(x);
+}
+
+/** A comparison of a constant with a quotient that the rules for indices leave alone. */
+function comparedQuotient() {
+  const quotient = UPat.any(whole.idiv(a), integer.floorDiv(a)).named("inner");
+  return UPat.any(UPat.op(["LT", "LE"], { src: [quotient, b] }), UPat.op(["LT", "LE"], { src: [b, quotient] }));
+}
+
 /** Identities of IDIV and MOD. */
 export const truncatedRules = (): Rule[] => [
+  exact("compare-quotient", comparedQuotient(), withoutDivision),
   // All that is known of floored division then applies.
   exact(
     "truncate-natural",
@@ -46,6 +64,10 @@ export const truncatedRules = (): Rule[] => [
     ({ node, x, y }) =>
       bounds(y).min >= 0 && isNonNegative(linearForm(x)) && x.alu(node.op === "IDIV" ? "FLOOR_DIV" : "FLOOR_MOD", y),
   ),
+  exact("truncate-negative", UPat.op(["IDIV", "MOD"], { src: [index, y] }), ({ node, x, y }) => {
+    const { min, max } = bounds(x);
+    return min < 0 && max <= 0 && x.neg().alu(node.op, y).neg();
+  }),
   exact("divide-by-minus-one", UPat.op(["IDIV", "FLOOR_DIV"], { src: [whole, -1] }), ({ x }) => x.neg()),
   exact(
     "divide-by-self",
@@ -56,15 +78,18 @@ export const truncatedRules = (): Rule[] => [
     const { min, max } = bounds(x);
     return (node.op === "MOD" ? -min < bounds(y).min : min >= 0) && max < bounds(y).min && x;
   }),
-  // `(x * g) / (b * g)` is `x / b`, and the remainder is `(x % b) * g`.
-  exact("truncated-common-factor", UPat.op(["IDIV", "MOD"], { src: [whole, b] }), ({ node, x, b }) => {
-    const form = trueForm(x);
-    const divisor = Number(b.value);
-    if (!Number.isSafeInteger(divisor) || divisor < 1) return undefined;
-    const common = sharedFactor(form, gcd(divisor, form.constant));
-    if (common === 1) return undefined;
-    const result = fromLinear(dividedBy(form, common), x.dtype).alu(node.op, divisor / common);
-    return node.op === "IDIV" ? result : result.mul(common);
+  exact("truncate-exact", UPat.op(["IDIV", "MOD"], { src: [index, y] }), ({ node, x, y }) => {
+    const quotient = bounds(y).min > 0 && exactQuotient(linearForm(x), linearForm(y));
+    return quotient && (node.op === "IDIV" ? quotient : constantForm(0));
+  }),
+  // `(x * g) / (y * g)` is `x / y`, and the remainder is `(x % y) * g`.
+  exact("cancel-common-factor", UPat.op(divisions, { src: [whole, y] }), ({ node, x, y }) => {
+    const [form, divisor] = [trueForm(x), trueForm(y)];
+    const common = sharedFactor(form, sharedFactor(divisor, gcd(divisor.constant, form.constant)));
+    if (common === 1 || !(lowest(divisor) > 0)) return undefined;
+    const [top, bottom] = [form, divisor].map((each) => fromLinear(dividedBy(each, common), x.dtype));
+    const result = top.alu(node.op, bottom);
+    return node.op === "IDIV" || node.op === "FLOOR_DIV" ? result : result.mul(common);
   }),
   exact("join-divisors", UPat.any(whole.idiv(a).idiv(b), integer.floorDiv(a).floorDiv(b)), ({ node }) => merged(node)),
   exact(
