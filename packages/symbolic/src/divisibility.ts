@@ -29,7 +29,9 @@ function product(a: number, b: number): number {
 function unwrappedFactor({ op, dtype, src, value }: UOp, factors: readonly number[]): number {
   const [a, b] = factors;
   if (value !== undefined)
-    return Number.isSafeInteger(Number(value)) ? Math.abs(Number(value)) : gcd(Number(BigInt(value) % 2n ** 52n), 2 ** 52);
+    return Number.isSafeInteger(Number(value))
+      ? Math.abs(Number(value))
+      : gcd(Number(BigInt(value) % 2n ** 52n), 2 ** 52);
   if (factors.length === 0) return 1;
   switch (op) {
     case "MUL":

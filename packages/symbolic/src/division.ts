@@ -6,7 +6,18 @@ import { bounds } from "./bounds/bounds.js";
 import { factorOfTerm } from "./divisibility.js";
 import { exactQuotient, split, splitByCommonFactor, splitByResidues, splitExactly, splitKeeping } from "./factor.js";
 import { highest, lowest } from "./inequality.js";
-import { constantForm, fromLinear, type LinearForm, linearForm, plus, shifted, type Term, TOO_LARGE, termForm, times } from "./linear.js";
+import {
+  constantForm,
+  fromLinear,
+  type LinearForm,
+  linearForm,
+  plus,
+  shifted,
+  type Term,
+  TOO_LARGE,
+  termForm,
+  times,
+} from "./linear.js";
 
 /** The quotient or the remainder. */
 export type Division = "FLOOR_DIV" | "FLOOR_MOD";

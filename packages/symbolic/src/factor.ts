@@ -92,7 +92,10 @@ export function splitExactly(form: LinearForm, divisor: LinearForm): Split | und
 
 /** Splits a form by a positive number so that each term keeps the given factor, which is congruent to its own. */
 export function splitKeeping(form: LinearForm, divisor: number, factors: readonly number[]): Split {
-  const rest = form.terms.reduce((sum, { atom }, i) => plus(sum, termForm(atom), factors[i]), constantForm(form.constant));
+  const rest = form.terms.reduce(
+    (sum, { atom }, i) => plus(sum, termForm(atom), factors[i]),
+    constantForm(form.constant),
+  );
   const multiple = plus(form, rest, -1);
   return { quotient: multiple === TOO_LARGE ? multiple : dividedBy(multiple, divisor), rest };
 }
@@ -152,7 +155,8 @@ export function splitByCommonFactor(
     [parts, factor] = [shared, divides];
     if (parts.length === 0 && factor === 1) break;
     const common = monomial(parts, factor);
-    const found = splitExactly(form, common) ?? (mayRegroup && parts.length === 0 ? splitByResidues(form, factor) : undefined);
+    const found =
+      splitExactly(form, common) ?? (mayRegroup && parts.length === 0 ? splitByResidues(form, factor) : undefined);
     if (found) return { ...found, common };
   }
   return undefined;

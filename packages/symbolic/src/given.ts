@@ -9,7 +9,18 @@ import { operandsOf } from "./division.js";
 import { split } from "./factor.js";
 import { type Claim, claimOf, factsOf, judge } from "./facts.js";
 import { highest, lowest } from "./inequality.js";
-import { fromLinear, isLinear, type LinearForm, linearForm, plus, scaled, shifted, TOO_LARGE, termForm, times } from "./linear.js";
+import {
+  fromLinear,
+  isLinear,
+  type LinearForm,
+  linearForm,
+  plus,
+  scaled,
+  shifted,
+  TOO_LARGE,
+  termForm,
+  times,
+} from "./linear.js";
 import { simplify, symbolic } from "./simplify.js";
 import { exchange, isArithmetic, nameFor, rewriteAndRestore } from "./stand-in.js";
 

@@ -3,7 +3,17 @@ import type { UOp } from "@weft/uop";
 import { divideFully, operandsOf } from "./division.js";
 import { gcd } from "./factor.js";
 import { highest, lowest } from "./inequality.js";
-import { constantForm, type LinearForm, opposite, plus, shifted, type Term, TOO_LARGE, termForm, times } from "./linear.js";
+import {
+  constantForm,
+  type LinearForm,
+  opposite,
+  plus,
+  shifted,
+  type Term,
+  TOO_LARGE,
+  termForm,
+  times,
+} from "./linear.js";
 
 /** The most quotients that may add up to one numerator. */
 const MAX_QUOTIENTS = 64;

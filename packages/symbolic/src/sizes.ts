@@ -32,9 +32,7 @@ export function divideExactly(size: Size, divisor: Size): Size | undefined {
   if (part.value === 0) throw new RangeError(`divideExactly: cannot divide ${whole} by 0`);
   const quotient = exactQuotient(linearForm(whole), linearForm(part));
   if (quotient && quotient !== TOO_LARGE) return sizeOf(fromLinear(quotient));
-  return part.is("CONST") && factorOf(whole) % Number(part.value) === 0
-    ? sizeOf(whole.floorDiv(part))
-    : undefined;
+  return part.is("CONST") && factorOf(whole) % Number(part.value) === 0 ? sizeOf(whole.floorDiv(part)) : undefined;
 }
 
 function extreme(op: "MIN" | "MAX", sizes: readonly Size[], caller: string): Size {

@@ -75,8 +75,16 @@ export function indexExpression(random: Random, depth: number) {
       () => a.floorDiv(by).mul(by).add(a.floorMod(by)),
       () => a.floorDiv(by).floorMod(size()).mul(by).add(a.floorMod(by)),
       () => a.alu(random.pick(["MAX", "MIN"]), next()),
-      () => a.add(next()).alu(random.pick(["MAX", "MIN"]), a.add(next())).mul(by),
-      () => a.mul(random.below(31) - 15).add(random.below(9)).alu(random.pick(["FLOOR_DIV", "FLOOR_MOD", "IDIV"]), by),
+      () =>
+        a
+          .add(next())
+          .alu(random.pick(["MAX", "MIN"]), a.add(next()))
+          .mul(by),
+      () =>
+        a
+          .mul(random.below(31) - 15)
+          .add(random.below(9))
+          .alu(random.pick(["FLOOR_DIV", "FLOOR_MOD", "IDIV"]), by),
       () => a.floorDiv(by).add(a.add(random.below(4)).floorDiv(by)),
     ])();
   };

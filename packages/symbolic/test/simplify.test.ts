@@ -22,7 +22,8 @@ const bits = UOp.variable("bits", 0, 2 ** 32 - 1, dtypes.uint32);
 const lanes = (...values) => vector(...values.map((value) => constant(value)));
 const nine = UOp.variable("nine", 9, 10);
 const [k, bit, flag] = [UOp.variable("k", 0, 15), range("bit", 2), range("flag", 2)];
-const quotients = (node, by, offsets) => offsets.map((offset) => node.add(offset).floorDiv(by)).reduce((l, r) => l.add(r));
+const quotients = (node, by, offsets) =>
+  offsets.map((offset) => node.add(offset).floorDiv(by)).reduce((l, r) => l.add(r));
 const sum = (ranges, term) => fold(ranges, ["sum"], [term])[0];
 
 // biome-ignore format: a row for each case

@@ -59,11 +59,15 @@ export const comparisonRules = (): Rule[] => [
     return form && form !== TOO_LARGE && balanced("LT", form, x.dtype);
   }),
   // A quotient has its least or its greatest value just when it is not beyond it.
-  exact("quotient-at-end", UPat.op(["EQ", "NE"], { src: [index.floorDiv(y).named("inner"), b] }), ({ node, inner, b }) => {
-    const { min, max } = bounds(inner);
-    const isEnd = b.value === min ? inner.le(b) : b.value === max ? b.le(inner) : undefined;
-    return node.op === "EQ" ? isEnd : isEnd?.not();
-  }),
+  exact(
+    "quotient-at-end",
+    UPat.op(["EQ", "NE"], { src: [index.floorDiv(y).named("inner"), b] }),
+    ({ node, inner, b }) => {
+      const { min, max } = bounds(inner);
+      const isEnd = b.value === min ? inner.le(b) : b.value === max ? b.le(inner) : undefined;
+      return node.op === "EQ" ? isEnd : isEnd?.not();
+    },
+  ),
   exact(
     "compare-self",
     UPat.op(["LT", "LE", "EQ", "NE"], { src: [x, x] }),

@@ -5,7 +5,17 @@ import { sameGraph } from "@weft/uop/internal";
 import { bounds } from "../bounds/bounds.js";
 import { dividedBy, gcd, sharedFactor } from "../factor.js";
 import { isNonNegative } from "../inequality.js";
-import { compareNodes, difference, fromLinear, type LinearForm, linearForm, plus, scaled, TOO_LARGE, termForm } from "../linear.js";
+import {
+  compareNodes,
+  difference,
+  fromLinear,
+  type LinearForm,
+  linearForm,
+  plus,
+  scaled,
+  TOO_LARGE,
+  termForm,
+} from "../linear.js";
 import { fits, trueForm } from "../wrapping.js";
 import { exact } from "./exact.js";
 import { index, whole, x, y, z } from "./operands.js";

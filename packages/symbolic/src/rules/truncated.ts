@@ -38,7 +38,13 @@ function withQuotientJoined({ node: sum }: { readonly node: UOp }): LinearForm |
 }
 
 /** `x / a < b` as a comparison of `x` with a constant, and likewise with `<=` and with the sides exchanged. */
-function withoutDivision({ node, inner, x, a, b }: Record<"node" | "inner" | "x", UOp> & Record<"a" | "b", UOp<"CONST">>) {
+function withoutDivision({
+  node,
+  inner,
+  x,
+  a,
+  b,
+}: Record<"node" | "inner" | "x", UOp> & Record<"a" | "b", UOp<"CONST">>) {
   const [divisor, isLeft] = [BigInt(a.value), node.src[0] === inner];
   // The comparison changes where the quotient reaches `step`, and `least` is the least numerator that takes it there.
   const step = BigInt(b.value) + (isLeft === (node.op === "LE") ? 1n : 0n);
