@@ -5,7 +5,7 @@ import { renameSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { dirname, join, posix, relative, sep } from "node:path";
 import { build, buildSync } from "esbuild";
-import { readManifest } from "./workspace.mjs";
+import { BUNDLE, readManifest, SCOPE, splitSpecifier } from "./workspace.mjs";
 
 const urlFrom = (from, to) => `./${relative(dirname(from), to).replaceAll(sep, posix.sep)}`;
 const modulesOf = (entry) => entry.replace(/\.js$/, ".modules.js");
@@ -26,27 +26,47 @@ const inliningWorkers = {
     })),
 };
 
+/**
+ * Has a bundle import another package's bundle directly, and not through the entry files, of which Node would have to
+ * find and load each. Every other package stays an import, but for the `libraries`.
+ */
+const linkingPackages = (dir, libraries) => ({
+  name: "linking-packages",
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^[@a-z]/ }, ({ path, kind }) => {
+      const { name } = splitSpecifier(path);
+      if (kind === "entry-point" || libraries.includes(name)) return undefined;
+      const isBundled =
+        name.startsWith(SCOPE) && BUNDLE in readManifest(join(dir, "..", name.slice(SCOPE.length))).exports;
+      return { path: isBundled ? posix.join(name, BUNDLE) : path, external: true };
+    }),
+});
+
+/** Marks the comment at the head of a library's file, which has its copyright and licence, as one to keep. */
+const keepingNotices = {
+  name: "keeping-notices",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /node_modules/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replace(/^(?:\s*\/\/.*\n)+/, (notice) => `/*!\n${notice}*/\n`),
+    })),
+};
+
 /** Makes the bundle of some entries, for an alias. An import of any of the `others` stays an import. */
-async function bundleEntries(dir, alias, targets, entries, others) {
+async function bundleEntries(dir, alias, targets, entries, others, libraries) {
   const [bundle, all] = [targets.node, targets.default].map((path) => join(dir, path));
-  const options = {
-    absWorkingDir: dir,
-    bundle: true,
-    external: others,
-    packages: "external",
-    format: "esm",
-    platform: "node",
-  };
+  const options = { absWorkingDir: dir, bundle: true, external: others, format: "esm", platform: "node" };
 
   const { metafile } = await build({
     ...options,
+    packages: "external",
     entryPoints: entries,
     outdir: "unwritten",
     write: false,
     metafile: true,
   });
   writeFileSync(all, everythingFrom(all, entries));
-  await build({ ...options, entryPoints: [all], outfile: bundle, plugins: [inliningWorkers] });
+  const plugins = [linkingPackages(dir, libraries), keepingNotices, inliningWorkers];
+  await build({ ...options, entryPoints: [all], outfile: bundle, plugins });
 
   writeFileSync(all, everythingFrom(all, entries.map(modulesOf)));
   for (const { entryPoint, exports: names } of Object.values(metafile.outputs)) {
@@ -58,16 +78,17 @@ async function bundleEntries(dir, alias, targets, entries, others) {
 
 /**
  * Bundles the package in `dir`, which `tsc` has just built. An alias for `all.js` stands for all of its entries, and one
- * for `<entry>.all.js` for that entry alone, which then loads without the others.
+ * for `<entry>.all.js` for that entry alone, which then loads without the others. The `libraries` are dependencies of
+ * many small modules, which become part of the bundle.
  */
-export async function bundleForNode(dir) {
+export async function bundleForNode(dir, libraries = []) {
   const { exports, imports } = readManifest(dir);
-  const entries = Object.values(exports).map((path) => join(dir, path));
+  const entries = Object.entries(exports).flatMap(([subpath, path]) => (subpath === BUNDLE ? [] : join(dir, path)));
   for (const [alias, targets] of Object.entries(imports)) {
     if (!alias.startsWith("#all-")) continue;
     const named = join(dir, targets.default.replace(/\.all\.js$/, ".js"));
     const own = entries.includes(named) ? [named] : entries;
     const others = entries.filter((entry) => !own.includes(entry));
-    await bundleEntries(dir, alias, targets, own, others);
+    await bundleEntries(dir, alias, targets, own, others, libraries);
   }
 }

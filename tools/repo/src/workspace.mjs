@@ -66,9 +66,14 @@ export function splitSpecifier(specifier) {
   return { name, subpath: [".", ...parts].join("/") };
 }
 
+/** The subpath of a package's bundle for Node, which only the bundles of other packages import. */
+export const BUNDLE = "./internal/bundle";
+
 /** The subpaths that a package promises to its users, each with its target. */
 export const publicExports = (manifest) =>
-  Object.entries(manifest.exports ?? {}).filter(([subpath]) => !["./internal", "./package.json"].includes(subpath));
+  Object.entries(manifest.exports ?? {}).filter(
+    ([subpath]) => !["./internal", BUNDLE, "./package.json"].includes(subpath),
+  );
 
 /** Every path in an `exports` or `imports` value, with the conditions that lead to it. */
 export function targetsOf(value, conditions = []) {
