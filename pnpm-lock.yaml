@@ -693,6 +693,9 @@ importers:
       '@weft/nn':
         specifier: workspace:*
         version: link:../../packages/nn
+      '@weft/sparse':
+        specifier: workspace:*
+        version: link:../../packages/sparse
       '@weft/tensor':
         specifier: workspace:*
         version: link:../../packages/tensor

@@ -118,6 +118,8 @@ export interface Target {
   readonly whileLoops?: boolean;
   /** Whether it renders print statements. If not, what a custom kernel prints goes to a buffer, which weft reads. */
   readonly prints?: boolean;
+  /** The types of value for which it has a library of sparse products. Programs that are one then have a `sparseProduct`. */
+  readonly sparseProducts?: readonly DType[];
   /** Set if its runtime takes `WgslCode`, and so can run custom kernels in raw WGSL. */
   readonly language?: "wgsl";
   /** By default `standardLowering`. Its `withRules` adds rules of the back end's own. */

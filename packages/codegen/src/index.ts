@@ -7,7 +7,15 @@ export { CompileError, DeviceError, OutOfMemoryError } from "./errors.js";
 export type { LaunchPlan } from "./launch-plan.js";
 export { standardLowering } from "./lowering.js";
 export { printProgram } from "./print-program.js";
-export type { Declaration, Expression, MatrixStatement, MatrixType, Program, Statement } from "./program.js";
+export type {
+  Declaration,
+  Expression,
+  MatrixStatement,
+  MatrixType,
+  Program,
+  SparseProduct,
+  Statement,
+} from "./program.js";
 export { type ReferenceOptions, reference } from "./reference/device.js";
 export { type LoweredKernel, type LowerKernelOptions, lowerKernel, runKernel } from "./standalone/kernel.js";
 export { verifyProgram } from "./verify-program.js";

@@ -87,6 +87,32 @@ export interface Declaration {
   readonly atomic?: boolean;
 }
 
+/**
+ * A product with a matrix in compressed rows, by the names of a program's buffers. The dense matrices are row-major and
+ * have `width` columns. No size is 0.
+ */
+export interface SparseProduct {
+  /**
+   * "spmm" writes `perRow`, as the sparse matrix times `perColumn`. "sddmm" writes `values`: each is the dot product of
+   * the rows of `perRow` and `perColumn` that its place names.
+   */
+  readonly kind: "spmm" | "sddmm";
+  readonly rows: number;
+  readonly columns: number;
+  /** How many values are stored. */
+  readonly count: number;
+  readonly width: number;
+  /** `rows + 1` int32s, which say where each row's values begin. */
+  readonly pointers: string;
+  /** The int32 column of each value. Within a row they may be in any order. */
+  readonly indices: string;
+  readonly values: string;
+  /** A dense row for each of the sparse matrix's rows. */
+  readonly perRow: string;
+  /** A dense row for each of its columns. */
+  readonly perColumn: string;
+}
+
 /** A kernel, ready to render. Its body runs once for each point of its grid, in any order or at the same time. */
 export interface Program {
   /** Says what it does, such as `matmul_bias_relu_128x512`. */
@@ -111,6 +137,8 @@ export interface Program {
   /** The axes of the grid, outermost first. A launch gives their extents; `extent` is set if that is always the same. */
   readonly grid: readonly (Declaration & { readonly extent?: number })[];
   readonly body: readonly Statement[];
+  /** Set, for a target with `sparseProducts`, if this is all that it computes. A library may be called in its place. */
+  readonly sparseProduct?: SparseProduct;
   /** @internal Set for a custom kernel on the reference device. The scalar `<name>_length` gives each buffer's length. */
   readonly checked?: boolean;
 }

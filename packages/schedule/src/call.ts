@@ -32,12 +32,15 @@ export class Call {
   /** Starts the call's launch, and asks for all that must come before it. */
   schedule(node: UOp, demands: Demands): void {
     const { inputs, outputs } = this.#kernel;
+    const kernel = this.#kernelFor(demands.target);
+    const bound = new Set(kernel.lowered.program.buffers.map(({ name }) => name));
     const sources = [...node.src];
     const take = (): UOp => sources.splice(0, 1)[0];
     const contents = new Map<string, Content>();
     const group = demands.group([]);
     for (const { name } of inputs) {
       const input = unreshaped(take());
+      if (!bound.has(name)) continue;
       demands.memory(input, group);
       contents.set(name, input);
     }
@@ -47,14 +50,13 @@ export class Call {
       contents.set(name, stored[position]);
       if (fill !== undefined) copy(take(), stored[position], demands);
     }
-    group.steps = (target) => [this.#step(this.#kernelFor(target), contents, sources)];
+    group.steps = () => [this.#step(kernel, contents, sources)];
   }
 
   #step(kernel: ReadyKernel, known: ReadonlyMap<string, Content>, sources: readonly UOp[]): LooseStep {
-    const contents = [...kernel.inputs, ...kernel.outputs].map(({ name, dtype, shape }): [string, Content] => [
-      name,
-      known.get(name) ?? { dtype, length: elementsOf(shape) },
-    ]);
+    const scratch = kernel.outputs
+      .filter(({ name }) => !known.has(name))
+      .map(({ name, dtype, shape }): [string, Content] => [name, { dtype, length: elementsOf(shape) }]);
     const variables = kernel.numbers.map(({ name, value }, i): [string, string | number] => {
       const source = kernel === this.#kernel ? sources[i] : undefined;
       return [name, source?.is("VARIABLE") ? source.arg.name : Number(source?.value ?? value)];
@@ -62,7 +64,7 @@ export class Call {
     const root = UOp.of("CALL", dtypes.void, [], { name: this.name, id: this.id });
     return {
       kernel: { name: this.name, root, ready: kernel.lowered },
-      contents: new Map(contents),
+      contents: new Map([...known, ...scratch]),
       variables: Object.fromEntries(variables),
     };
   }

@@ -60,6 +60,8 @@ export interface Pattern {
   readonly device: Device;
   readonly rows: Axis;
   readonly columns: Axis;
+  /** Set if it was made for its repeats, to sum them. A target's library of sparse products would not allow those. */
+  readonly sumsRepeats?: boolean;
 }
 
 /** The pattern of a matrix. Every index must be in range. */

@@ -16,10 +16,11 @@ const widened = (x: Tensor): Tensor => x.to(summingType(x.dtype));
 
 /** The matrix with this pattern and this vector of values, times a dense matrix. */
 function product(pattern: Pattern, values: Tensor, dense: Tensor): Tensor {
-  const { rows } = pattern;
+  const { rows, sumsRepeats = false } = pattern;
   const forward = (): Tensor => {
     const [pointers, columns, inLongRow] = [rows.pointers, rows.across, rows.inLongLine].map((each) => each.get());
-    return rowsTimesDense(pointers, columns, inLongRow, widened(rows.arrange(values)), widened(dense)).to(dense.dtype);
+    const matrix = { pointers, columns, inLongRow, values: widened(rows.arrange(values)), sumsRepeats };
+    return rowsTimesDense(matrix, widened(dense)).to(dense.dtype);
   };
   return operation("sparse.matmul", [values, dense], forward, (g, { inputs: [v, x], needs }) => [
     needs[0] ? sampled(pattern, g, x) : undefined,
@@ -37,11 +38,17 @@ export function productAlong(pattern: Pattern, values: Tensor, dense: Tensor, ax
   });
 }
 
+/** A dot product is the same either way round, so compressed columns can be taken as the rows of the transpose. */
+function dotsAt(pattern: Pattern, left: Tensor, right: Tensor): Tensor {
+  const { rows, columns, sumsRepeats } = pattern;
+  if (rows.order && !columns.order) return dotsAt(transposed(pattern), right, left);
+  const pointers = rows.order || sumsRepeats ? null : rows.pointers.get();
+  return pairedDots(rows.coordinates.get(), columns.coordinates.get(), left, right, pointers);
+}
+
 /** The elements of `left` times the transpose of `right` at the pattern's places, as a vector. */
 export function sampled(pattern: Pattern, left: Tensor, right: Tensor): Tensor {
-  const { rows, columns } = pattern;
-  const forward = (): Tensor =>
-    pairedDots(rows.coordinates.get(), columns.coordinates.get(), widened(left), widened(right)).to(left.dtype);
+  const forward = (): Tensor => dotsAt(pattern, widened(left), widened(right)).to(left.dtype);
   return operation("sddmm", [left, right], forward, (g, { inputs: [l, r], needs }) => [
     needs[0] ? product(pattern, g, r) : undefined,
     needs[1] ? product(transposed(pattern), g, l) : undefined,
@@ -51,7 +58,7 @@ export function sampled(pattern: Pattern, left: Tensor, right: Tensor): Tensor {
 /** The pattern of one column of `size` rows, with a place for each of `count` stored values. */
 function column(size: number, count: number, { device }: Tensor, rows: Given): Pattern {
   const coordinates = new Indices(() => zeros([count], { dtype: "int32", device }));
-  return patternOf([size, 1], count, device, rows, { coordinates });
+  return { ...patternOf([size, 1], count, device, rows, { coordinates }), sumsRepeats: true };
 }
 
 const one = ({ dtype, device }: Tensor): Tensor => ones([1, 1], { dtype, device });

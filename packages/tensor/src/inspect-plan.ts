@@ -112,12 +112,17 @@ export function inspectPlan(tensors: Tensor | readonly Tensor[], options: Inspec
     ...used.map(({ dtype, shape }) => ({ dtype, length: elementsOf(shape) })),
     ...plan.buffers.map(({ dtype, length }) => ({ dtype: dtypes[dtype], length: sizeOf(length) })),
   ];
+  const launches = launchesOf(plan, buffers);
+  const touched = new Set(launches.flatMap((launch) => launch.buffers));
+  const needed = [...inputs.values()]
+    .map((value, slot) => ({ value, slot }))
+    .filter(({ slot }) => slot < given.length || touched.has(slot));
   return {
     buffers,
-    inputs: used.map((_, slot) => slot),
+    inputs: needed.map(({ slot }) => slot),
     outputs: Array.from({ length: plan.outputs }, (_, i) => used.length + i),
-    launches: launchesOf(plan, buffers),
-    tensors: [...inputs.values()].map((value) => wrap(value)),
+    launches,
+    tensors: needed.map(({ value }) => wrap(value)),
     checks: recipe.checks.map((line) => String(recipe.lines[line].origin?.arg)),
   };
 }

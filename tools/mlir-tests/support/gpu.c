@@ -170,7 +170,14 @@ int gpu_printf(const char *format, char *values) {
 // The runtime. A stream does its work at once.
 
 static struct { const char *name; Entry *entry; } kernels[MAX_KERNELS];
-static int kernelCount, unfreed, unawaited;
+static int kernelCount, unfreed, unawaited, isStreamBusy, isLibraryBusy;
+
+#include "cusparse.c"
+
+static void enqueue(void) {
+  REQUIRE(!isLibraryBusy, "work does not wait for the sparse product before it");
+  isStreamBusy = 1;
+}
 
 void gpu_register(const char *name, Entry *entry) {
   REQUIRE(kernelCount < MAX_KERNELS, "too many kernels");
@@ -191,12 +198,16 @@ intptr_t *gpu_argument(int number) {
 void gpu_finish(void) {
   REQUIRE(!unfreed, "%d buffers were not freed", unfreed);
   REQUIRE(!unawaited, "the host did not wait for its work");
+  REQUIRE(!hasLibrary, "the sparse library was left open");
 }
 
 void *mgpuModuleLoad(void *binary) { return binary; }
 void mgpuModuleUnload(void) {}
 void *mgpuStreamCreate(void) { return unawaited++, &unawaited; }
-void mgpuStreamSynchronize(void) { unawaited--; }
+void mgpuStreamSynchronize(void *stream) {
+  if (stream) unawaited--, isStreamBusy = 0;
+  else isLibraryBusy = 0;
+}
 void mgpuStreamDestroy(void) {}
 
 Entry *mgpuModuleGetFunction(void *module, const char *name) {
@@ -206,6 +217,7 @@ Entry *mgpuModuleGetFunction(void *module, const char *name) {
 
 // A buffer is dirty, and ends within 32 bytes of a page that faults. Its size lies in the first page.
 void *mgpuMemAlloc(size_t bytes) {
+  REQUIRE(bytes > 0, "a buffer is empty");
   size_t whole = (bytes + PAGE - 1) / PAGE * PAGE;
   char *first = map(whole + 3 * PAGE, -1);
   first += -(uintptr_t)first % PAGE;
@@ -222,9 +234,9 @@ void mgpuMemFree(char *memory) {
   mprotect(first, end - first, PROT_NONE), unfreed--;
 }
 
-void mgpuMemcpy(void *to, void *from, size_t bytes) { memcpy(to, from, bytes); }
-void mgpuMemset16(uint16_t *to, uint16_t value, size_t count) { while (count--) *to++ = value; }
-void mgpuMemset32(uint32_t *to, uint32_t value, size_t count) { while (count--) *to++ = value; }
+void mgpuMemcpy(void *to, void *from, size_t bytes) { enqueue(), memcpy(to, from, bytes); }
+void mgpuMemset16(uint16_t *to, uint16_t value, size_t count) { for (enqueue(); count--;) *to++ = value; }
+void mgpuMemset32(uint32_t *to, uint32_t value, size_t count) { for (enqueue(); count--;) *to++ = value; }
 
 void mgpuLaunchClusterKernel(Entry *entry, intptr_t cluster, intptr_t clusterY, intptr_t clusterZ, intptr_t blocks,
     intptr_t blocksY, intptr_t blocksZ, intptr_t count, intptr_t countY, intptr_t countZ, int32_t sharedBytes,
@@ -232,6 +244,7 @@ void mgpuLaunchClusterKernel(Entry *entry, intptr_t cluster, intptr_t clusterY, 
   REQUIRE(clusterY * clusterZ * blocksY * blocksZ * countY * countZ == 1, "a launch is not along x");
   REQUIRE(blocks > 0 && blocks % cluster == 0, "%ld blocks do not make clusters of %ld", blocks, cluster);
   REQUIRE(count <= MAX_THREADS && sharedBytes <= SHARED, "a block is too large");
+  enqueue();
   now.entry = entry, now.parameters = parameters, now.cluster = cluster, now.blocks = blocks, now.threads = count;
   for (now.block = blocks - 1; now.block >= 0; now.block--) {
     memset(gpu_shared, DIRT, SHARED);

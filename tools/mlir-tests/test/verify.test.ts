@@ -2,9 +2,10 @@
 import { readFileSync } from "node:fs";
 import { reference, verifyProgram } from "@weft/codegen";
 import { mlirRenderer } from "@weft/codegen/mlir";
-import { inspect, inspectPlan } from "@weft/tensor";
+import { customKernel, inspect, inspectPlan, tensor } from "@weft/tensor";
 import { expect, test } from "vitest";
 import { everyPrimitive, workloadsOn } from "../support/programs.ts";
+import { productsOf, sparseRenderer } from "../support/sparse.ts";
 import { describeWith, lowerForNvidia, runTool } from "../support/tools.ts";
 
 const renderer = mlirRenderer();
@@ -38,6 +39,33 @@ describeWith(["mlir-opt-22"], "MLIR's verifier and its pipeline to PTX", () => {
     for (const instruction of [...shuffles, ...others]) expect(ptx).toContain(instruction);
   });
 
+  test("take a while loop that carries a matrix, and atomic floats", () => {
+    const op = customKernel({
+      define(k, a) {
+        const [out, total] = [k.output([16, 16], "float32"), k.output([1], "float32", { atomic: true })];
+        k.grid([1], { threads: 32 });
+        const product = k.matrix("result", [16, 16], "float32");
+        const left = k.variable(a.load(0));
+        k.while(
+          () => left.gt(0),
+          () => {
+            product.add(left);
+            k.while(
+              () => total.load(0).lt(left),
+              () => total.atomic("add", 0, 1),
+            );
+            left.set(left.sub(1));
+          },
+        );
+        product.store(out, 0);
+        return out;
+      },
+    });
+    const { source } = inspect(op(tensor([2])), { renderer }).at(-1);
+    for (const text of ["scf.while", "cf.cond_br"]) expect(source).toContain(text);
+    expect(ptxOf(source)).toMatch(/atom\.[\w.]*add\.f32/);
+  });
+
   test("take a host function", () => {
     const { host } = lowerForNvidia(planned("scatter onto zeros", mlirRenderer({ cluster: 4 })), "isa");
     for (const call of ["MemAlloc", "Memcpy", "Memset32", "StreamSynchronize", "MemFree"]) {
@@ -56,11 +84,12 @@ describeWith(["mlir-opt-22"], "MLIR's verifier and its pipeline to PTX", () => {
   });
 });
 
-test("the manual lists just the ops that are rendered", () => {
+test("the manual lists just the ops that are rendered", async () => {
   const manual = readFileSync(new URL("../../../docs/mlir.md", import.meta.url), "utf8");
   const listed = (status: string) => opsIn(manual.match(new RegExp(`^\\| ${status} .*`, "gm")).join());
   const rendered = (options) => mlirRenderer(options).render(everyPrimitive).source;
-  const run = opsIn([rendered({}), rendered({ cluster: 2 }), planned("scatter onto zeros")].join());
+  const sparse = sparseRenderer.renderPlan(inspectPlan(await productsOf(), { renderer: sparseRenderer })).source;
+  const run = opsIn([rendered({}), rendered({ cluster: 2 }), planned("scatter onto zeros"), sparse].join());
   expect(listed("run")).toEqual(run);
   expect(listed("only verified")).toEqual(opsIn(rendered({ subgroupIds: true })).filter((op) => !run.includes(op)));
   expect(listed("not emitted").filter((op) => run.includes(op))).toEqual([]);

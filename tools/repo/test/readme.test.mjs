@@ -24,6 +24,10 @@ test("the README's second example trains", () => {
   expect(losses.at(-1)).toBeLessThan(losses[0]);
 });
 
+test("the sparse example of docs/mlir.md finds its op", () => {
+  expect(runFirstExample(ROOT, join(ROOT, "docs/mlir.md"), folder(), { skip: 1 })).toBe("true\n");
+});
+
 function runMarkdown(...blocks) {
   const dir = folder({ "README.md": blocks.map((block) => `\`\`\`${block}\n\`\`\`\n`).join("\n") });
   return runFirstExample(ROOT, join(dir, "README.md"), dir);

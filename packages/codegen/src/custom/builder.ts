@@ -2,12 +2,13 @@
 import { type DType, DTypeError, type DTypeName, dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import type { Target } from "../backend.js";
-import type { MatrixType } from "../program.js";
+import type { MatrixType, SparseProduct } from "../program.js";
 import type { Declarations } from "./declarations.js";
 import { slice } from "./lanes.js";
 import { printLine } from "./log.js";
 import { KernelMatrix } from "./matrix.js";
 import { assertWidth, type KernelBuffer } from "./memory.js";
+import { type SparseOperands, sparseProductOf } from "./sparse-product.js";
 import type { Tracer } from "./tracer.js";
 import {
   assertLanes,
@@ -293,6 +294,15 @@ export class KernelBuilder {
     if (typeof source !== "string" || typeof entryPoint !== "string") tracer.fail("wgsl takes text", TypeError);
     if (this.#declared.code) tracer.fail("it has two WGSL modules");
     this.#declared.code = { source, entryPoint };
+  }
+
+  /**
+   * Says that the kernel computes this product and nothing else, and tells whether the target may call a library in
+   * its place. The kernel needs its statements either way. A library does not check the pointers and indices.
+   */
+  sparseProduct(kind: SparseProduct["kind"], operands: SparseOperands): boolean {
+    this.#declared.sparseProduct = sparseProductOf(this.#tracer, kind, operands);
+    return this.#declared.sparseProduct !== undefined;
   }
 
   #int(node: UOp): Int {

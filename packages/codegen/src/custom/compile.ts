@@ -38,6 +38,7 @@ export interface ReadyKernel {
   readonly key: string;
   /** The values of the variables in `lowered`. */
   readonly numbers: readonly LaunchNumber[];
+  /** All the tensors that the call was given. Its program has only those that it reads. */
   readonly inputs: readonly Memory[];
   readonly outputs: readonly Memory[];
   /** The positions among `outputs` of what the definition returned. */
@@ -82,12 +83,13 @@ class Compilation {
     const [inputs, outputs] = [this.#all("input"), this.#all("output")];
     const memory = [...inputs, ...outputs].map(({ name, dtype, fill }) => `${name} ${dtype} ${fill !== undefined}`);
     const { numbers } = tracer;
-    const key = [printProgram(lowered.program), memory, numbers.map(({ name }) => name), JSON.stringify(lowered.code)];
+    const unprinted = JSON.stringify([lowered.code, lowered.program.cluster, lowered.program.sparseProduct]);
+    const key = [printProgram(lowered.program), memory, numbers.map(({ name }) => name), unprinted].join("\n");
     const log = declared.log && {
       position: outputs.indexOf(declared.log.buffer.memory),
       print: declared.log.printer(tracer.name),
     };
-    return { lowered, key: [...key, lowered.program.cluster].join("\n"), numbers, inputs, outputs, results, log };
+    return { lowered, key, numbers, inputs, outputs, results, log };
   }
 
   #all(role: Memory["role"]): Memory[] {
@@ -96,7 +98,7 @@ class Compilation {
 
   /** The kernel as it was written. */
   #program(): Program {
-    const [tracer, { grid, code }] = [this.#tracer, this.#declared];
+    const [tracer, { grid, code, sparseProduct }] = [this.#tracer, this.#declared];
     const memories = [...this.#all("input"), ...this.#all("output")];
     const declare = ({ name, dtype, atomic }: Memory) => ({
       name,
@@ -123,6 +125,7 @@ class Compilation {
       cluster: grid.cluster,
       grid: grid.extents.map((_, axis) => ({ name: axisName(axis), dtype: dtypes.int32 })),
       body,
+      ...(sparseProduct && { sparseProduct }),
       ...(this.#isChecked && { checked: true }),
     };
   }
@@ -154,12 +157,13 @@ class Compilation {
   #lower(fitted: Program): Lowered {
     const [tracer, { grid, code, parameters }] = [this.#tracer, this.#declared];
     const program = inlined(tracer.target.whileLoops ? fitted : withCountedLoops(fitted, tracer.target));
-    const lengths = this.#isChecked ? program.buffers.map(lengthName) : [];
-    const used = new Set(code ? parameters : [...mentions(program.body), ...lengths]);
+    const mentioned = new Set([...mentions(program.body), ...Object.values(program.sparseProduct ?? {})]);
+    const buffers = program.buffers.filter(({ name, written }) => code || written || mentioned.has(name));
+    const used = new Set(code ? parameters : [...mentioned, ...(this.#isChecked ? buffers.map(lengthName) : [])]);
     const work = grid.work ?? tracer.cost * grid.threads * elementsOf(grid.extents);
     tracer.number("work", dtypes.float32, Math.min(Math.ceil(work), 2 ** 50));
     const lowered: Lowered = {
-      program: { ...program, scalars: program.scalars.filter(({ name }) => used.has(name)) },
+      program: { ...program, buffers, scalars: program.scalars.filter(({ name }) => used.has(name)) },
       grid: program.grid.map(({ extent }, axis) => extent ?? launchSize(extentName(axis))),
       locals: program.locals.map((local) => local.length ?? launchSize(lengthName(local))),
       work: launchSize("work"),

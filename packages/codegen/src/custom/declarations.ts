@@ -4,6 +4,7 @@ import type { UOp } from "@weft/uop";
 import { elementsOf, isAtomicOn } from "@weft/uop/internal";
 import type { Rendered } from "../backend.js";
 import { int } from "../collectives/writer.js";
+import type { SparseProduct } from "../program.js";
 import type { Log } from "./log.js";
 import { KernelBuffer, type Memory } from "./memory.js";
 import type { Tracer } from "./tracer.js";
@@ -48,6 +49,7 @@ export class Declarations {
   log: Log | undefined;
   /** Set for a kernel that is written in the target's own language. */
   code: (Rendered & { readonly entryPoint: string }) | undefined;
+  sparseProduct: SparseProduct | undefined;
   #grid: Grid | undefined;
 
   constructor(private readonly tracer: Tracer) {}

@@ -1,16 +1,21 @@
-// A plan as a host function. Its work is one chain of asynchronous ops, since only those forms lower to LLVM.
+// A plan as a host function.
 import { type DType, dtypes, type Scalar } from "@weft/dtype";
 import { execAlu } from "@weft/uop";
 import type { Launch } from "../backend.js";
 import { CompileError } from "../errors.js";
 import type { LaunchPlan } from "../launch-plan.js";
-import type { Program } from "../program.js";
-import { Builder, indented, listed, type Typed } from "./builder.js";
+import type { Program, SparseProduct } from "../program.js";
+import { Builder, indented, listed, type Typed, type Value } from "./builder.js";
 import type { Launched } from "./kernel.js";
 import { paddedBytes } from "./memory.js";
+import { CLOSE_LIBRARY, OPEN_LIBRARY, resultOf, SPARSE_RUNTIME, writeSparseProduct } from "./sparse.js";
+import { Stream } from "./stream.js";
 import { memrefOf, storedAs, typeOf } from "./types.js";
 
 const MAX_WORKGROUPS = 2 ** 31 - 1;
+
+/** MLIR's runtime can set only elements of 16 and 32 bits. */
+const canSet = ({ bits }: DType): boolean => bits === 16 || bits === 32;
 
 type Kernels = (program: Program) => Launched;
 
@@ -18,7 +23,7 @@ class HostWriter {
   readonly #b = new Builder();
   /** The device memory of each buffer that has any. */
   readonly #memory = new Map<number, Typed>();
-  #token = "";
+  readonly #stream = new Stream(this.#b);
 
   constructor(
     private readonly plan: LaunchPlan,
@@ -33,40 +38,40 @@ class HostWriter {
       type: memrefOf(buffers[slot].dtype, buffers[slot].length),
     });
     const [given, wanted] = [inputs.map(parameter("input")), outputs.map(parameter("output"))];
-    const copy = (to: Typed, from: Typed): void =>
-      this.#then("memcpy", `${listed([to, from])} : ${to.type}, ${from.type}`);
     const hasElements = ({ slot }: { slot: number }): boolean => buffers[slot].length > 0;
+    const isSparse = launches.some(({ kernel }) => kernel.sparseProduct);
 
-    this.#token = b.typed("", "gpu.wait async", "t").name;
-    for (const input of given.filter(hasElements)) copy(this.#buffer(input.slot), input);
+    if (isSparse) b.line(OPEN_LIBRARY);
+    for (const input of given.filter(hasElements)) this.#copy(this.#buffer(input.slot), input);
     for (const launch of launches) {
       const [slot] = launch.buffers;
-      // MLIR's runtime can set only elements of 16 and 32 bits.
-      if (launch.fills !== undefined && [16, 32].includes(buffers[slot].dtype.bits)) this.#fill(slot, launch.fills);
+      if (launch.kernel.sparseProduct) this.#sparseProduct(launch.kernel.sparseProduct, launch);
+      else if (launch.fills !== undefined && canSet(buffers[slot].dtype)) this.#fill(slot, launch.fills);
       else this.#launch(launch);
     }
-    for (const output of wanted.filter(hasElements)) copy(output, this.#buffer(output.slot));
-    for (const { name, type } of this.#memory.values()) this.#then("dealloc", `${name} : ${type}`);
-    b.line(`gpu.wait [${this.#token}]`);
+    for (const output of wanted.filter(hasElements)) this.#copy(output, this.#buffer(output.slot));
+    for (const { name, type } of this.#memory.values()) this.#stream.run("dealloc", `${name} : ${type}`);
+    this.#stream.finish();
+    if (isSparse) b.line(CLOSE_LIBRARY);
 
     const parameters = [...given, ...wanted].map(({ name, type }) => `${name}: ${type}`).join(", ");
     const header = `func.func @run(${parameters}) attributes {llvm.emit_c_interface} {`;
-    return [header, ...indented([...b.lines, "return"]), "}"];
+    return [...(isSparse ? SPARSE_RUNTIME : []), header, ...indented([...b.lines, "return"]), "}"];
   }
 
-  /** Writes an op that waits for the one before it. */
-  #then(op: string, operands: string, result?: string): void {
-    const token = this.#b.fresh("t");
-    this.#b.line(`${result ? `${result}, ` : ""}${token} = gpu.${op} async [${this.#token}] ${operands}`);
-    this.#token = token;
+  #copy(to: Typed, from: Typed): void {
+    this.#stream.run("memcpy", `${listed([to, from])} : ${to.type}, ${from.type}`);
+  }
+
+  #allocate(stem: string, type: string): Typed {
+    return { name: this.#stream.make("alloc", `() : ${type}`, stem), type };
   }
 
   #buffer(slot: number): Typed {
     const known = this.#memory.get(slot);
     if (known) return known;
     const { dtype, length } = this.plan.buffers[slot];
-    const memory = { name: this.#b.fresh(`buffer${slot}`), type: memrefOf(dtype, length || 1) };
-    this.#then("alloc", `() : ${memory.type}`, memory.name);
+    const memory = this.#allocate(`buffer${slot}`, memrefOf(dtype, length || 1));
     this.#memory.set(slot, memory);
     return memory;
   }
@@ -75,7 +80,31 @@ class HostWriter {
     const { dtype } = this.plan.buffers[slot];
     const [memory, stored] = [this.#buffer(slot), storedAs(dtype)];
     const element = this.#b.constant(stored, stored === dtype ? value : execAlu("BITCAST", stored, [value], dtype));
-    this.#then("memset", `${listed([memory, element])} : ${memory.type}, ${typeOf(stored)}`);
+    this.#set(memory, element);
+  }
+
+  #set(memory: Typed, element: Value): void {
+    this.#stream.run("memset", `${listed([memory, element])} : ${memory.type}, ${typeOf(element.dtype)}`);
+  }
+
+  /** Sets a buffer of 64-bit elements to 0, by copying bytes that were cleared as words. */
+  #clearWide(slot: number): void {
+    const [b, memory, { length }] = [this.#b, this.#buffer(slot), this.plan.buffers[slot]];
+    const bytes = this.#allocate("zeros", memrefOf(dtypes.int8, 8 * length));
+    const view = (type: string): Typed =>
+      b.typed(type, `memref.view ${bytes.name}[${b.constant(dtypes.index, 0).name}][] : ${bytes.type} to ${type}`);
+    this.#set(view(memrefOf(dtypes.int32, 2 * length)), b.constant(dtypes.int32, 0));
+    this.#copy(memory, view(memory.type));
+    this.#stream.run("dealloc", `${bytes.name} : ${bytes.type}`);
+  }
+
+  #sparseProduct(product: SparseProduct, { kernel, buffers }: Launch<number, Program>): void {
+    const slotOf = (name: string): number => buffers[kernel.buffers.findIndex((buffer) => buffer.name === name)];
+    const result = slotOf(resultOf(product));
+    const { dtype } = this.plan.buffers[result];
+    if (canSet(dtype)) this.#fill(result, 0);
+    else this.#clearWide(result);
+    writeSparseProduct(this.#stream, product, dtype, (name) => this.#buffer(slotOf(name)));
   }
 
   #launch({ kernel: program, buffers, scalars, locals, grid }: Launch<number, Program>): void {
@@ -108,7 +137,7 @@ class HostWriter {
       sized.length > 0 && `dynamic_shared_memory_size ${constant(dtypes.int32, bytes).name}`,
       operands.length > 0 && `args(${operands.map(({ name, type }) => `${name} : ${type}`).join(", ")})`,
     ];
-    this.#then("launch_func", parts.filter(Boolean).join(" "));
+    this.#stream.run("launch_func", parts.filter(Boolean).join(" "));
   }
 }
 

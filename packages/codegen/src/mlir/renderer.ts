@@ -48,6 +48,11 @@ export interface MlirRendererOptions {
   readonly subgroupIds?: boolean;
   /** The products of its subgroup matrices, of float16 or float32. By default 16 by 16 by 16, of float16 into either. */
   readonly matrices?: readonly MatrixConfiguration[];
+  /**
+   * Whether `renderPlan` writes sparse products of floats as `gpu.spmv`, `gpu.spmm` and `gpu.sddmm`, which call cuSPARSE.
+   * That library needs matrices in which no place is stored twice. By default they are kernels like any other.
+   */
+  readonly sparse?: boolean;
 }
 
 const MAX_CLUSTER = 8;
@@ -82,6 +87,7 @@ function mlirTarget(options: MlirRendererOptions, subgroupSize: number): Target 
     maxLocalBytes: checked("maxLocalBytes", maxLocalBytes, 0),
     writes: "anywhere",
     prints: true,
+    ...(options.sparse && { sparseProducts: [float32, dtypes.float64] }),
     whileLoops: true,
     lowering: standardLowering,
   };

@@ -1,4 +1,5 @@
 // What one element of each operation is, in terms of elements of its sources.
+import type { Target } from "@weft/codegen";
 import { flatIndex, foldOver } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
 import { type Op, type Range, type Shape, UOp } from "@weft/uop";
@@ -17,6 +18,7 @@ import { viewed } from "./traits.js";
 
 /** How a formula asks for the elements that it needs. */
 export interface Demands {
+  readonly target: Target;
   simplify(node: UOp): UOp;
   isProduct(node: UOp): boolean;
   /** The nodes that are results of the same fold as this one, which is among them. */

@@ -34,12 +34,14 @@ class Fuser implements Demands {
   readonly #neededInMemory = new Set<UOp>();
   readonly #parts = new Map<UOp, Placed>();
   readonly #usedResults = new Set<UOp>();
+  /** The calls and loops that those come from. Any other only feeds an input that its kernel never reads. */
+  readonly #usedProducers = new Set<UOp>();
   readonly #policy: Policy;
 
   constructor(
     private readonly survey: Survey,
     private readonly results: ReadonlyMap<UOp, readonly UOp[]>,
-    private readonly target: Target,
+    readonly target: Target,
     readonly simplify: (node: UOp) => UOp,
   ) {
     this.#policy = new Policy(survey, target);
@@ -135,14 +137,18 @@ class Fuser implements Demands {
 
   #decide(node: UOp): void {
     // A cast, since the node's type knows only the fields that tell one call from another.
-    if (node.op === "CALL") (node.arg as Call).schedule(node, this);
-    if (node.is("REPEAT")) scheduleRepeat(node, (result) => this.#usedResults.has(result), this);
+    if (node.op === "CALL" && this.#usedProducers.has(node)) (node.arg as Call).schedule(node, this);
+    if (node.is("REPEAT") && this.#usedProducers.has(node))
+      scheduleRepeat(node, (result) => this.#usedResults.has(result), this);
     const uses = new Map(this.#uses.get(node));
     const isInMemory = this.#neededInMemory.has(node);
     const mustStore = this.#mustStore(node);
     const part = this.#parts.get(node);
     if (uses.size === 0 && !mustStore && !part) return;
-    if (node.op === "OUTPUT") this.#usedResults.add(node);
+    if (node.op === "OUTPUT") {
+      this.#usedResults.add(node);
+      this.#usedProducers.add(node.src[0]);
+    }
     if (part) this.#storePart(part, uses, mustStore);
     else if (node.op !== "INPUT" && node.op !== "OUTPUT" && !writeSpecially(node, this)) {
       if (!this.#isStorable(node) || (!mustStore && this.#policy.inlinesEverywhere(node, uses))) {

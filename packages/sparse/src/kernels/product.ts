@@ -62,12 +62,17 @@ const sumRows = /* @__PURE__ */ uncheckedKernel({
     dense: KernelBuffer,
     chunks: KernelBuffer,
     groups: KernelBuffer,
+    sumsRepeats: boolean,
   ) {
     const out = k.output([pointers.length - 1, dense.shape[1]], dense.dtype);
+    const operands = { pointers, indices: columns, values, perRow: out, perColumn: dense };
+    const hasLibrary = !sumsRepeats && k.sparseProduct("spmm", operands);
     forEachTile(k, out, values.length, (row, tile) => {
       const addProducts = adder(k, tile, values.length / out.shape[0], columns, values, dense);
       const addSums = (sums: KernelBuffer, from: Int, to: Int): void => k.for(from, to, (at) => tile.add(sums, at));
       const [start, end] = [pointers.load(row), pointers.load(row.add(1))];
+      // A library needs no chunks, and sums that this kernel does not read are never computed.
+      if (hasLibrary) return addProducts(start, end);
       k.if(
         end.sub(start).le(SHORT_ROW),
         () => addProducts(start, end),
@@ -87,16 +92,21 @@ const sumRows = /* @__PURE__ */ uncheckedKernel({
   },
 });
 
-/** The product. `inLongRow` has 1 for each chunk that lies wholly in a row of more than `SHORT_ROW` values, and else 0. */
-export function rowsTimesDense(
-  pointers: Tensor,
-  columns: Tensor,
-  inLongRow: Tensor,
-  values: Tensor,
-  dense: Tensor,
-): Tensor {
+/** A matrix in compressed rows. */
+export interface Rows {
+  readonly pointers: Tensor;
+  readonly columns: Tensor;
+  readonly values: Tensor;
+  /** 1 for each chunk that lies wholly in a row of more than `SHORT_ROW` values, and else 0. */
+  readonly inLongRow: Tensor;
+  /** As its pattern has it. */
+  readonly sumsRepeats: boolean;
+}
+
+/** The product. */
+export function rowsTimesDense({ pointers, columns, values, inLongRow, sumsRepeats }: Rows, dense: Tensor): Tensor {
   const chunks = sumChunks(inLongRow, columns, values, dense);
   const count = Math.floor(inLongRow.numel() / CHUNK);
   const grouped = chunks.narrow(0, 0, count * CHUNK).reshape([count, CHUNK, dense.shape[1]]);
-  return sumRows(pointers, columns, values, dense, chunks, grouped.sum(1, { dtype: grouped.dtype }));
+  return sumRows(pointers, columns, values, dense, chunks, grouped.sum(1, { dtype: grouped.dtype }), sumsRepeats);
 }

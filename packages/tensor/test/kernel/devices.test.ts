@@ -107,6 +107,22 @@ describe("guards", () => {
     });
     expect(await read(op(tensor([0], { device })))).toEqual([6, 5]);
   });
+
+  test("nor does one that has left a loop in which the others meet", async () => {
+    const op = customKernel({
+      define(k, _) {
+        const out = k.output([3, 3], "int32", { fill: 0 });
+        k.grid([1], { threads: 3 });
+        k.for(k.constant(3, "int32").sub(k.thread), (i) => {
+          k.barrier();
+          out.store([k.thread, i], 1);
+          k.if(i.eq(9), () => k.break());
+        });
+        return out;
+      },
+    });
+    expect(await read(op(tensor([0], { device })))).toEqual([1, 1, 1, 1, 1, 0, 1, 0, 0]);
+  });
 });
 
 describe("the reference device reports", () => {

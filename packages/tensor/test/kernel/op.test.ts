@@ -2,7 +2,7 @@ import { reference } from "@weft/codegen";
 import { mlirRenderer } from "@weft/codegen/mlir";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { wasm } from "@weft/runtime-wasm";
-import { customKernel, grad, inspect, jit, stats, tensor, zeros } from "@weft/tensor";
+import { customKernel, grad, inspect, jit, scan as scanOver, stats, tensor, zeros } from "@weft/tensor";
 import { uncheckedKernel } from "@weft/tensor/extend";
 import { expect, test, vi } from "vitest";
 import { numbers, read } from "./cases.js";
@@ -257,6 +257,23 @@ test.each([
     "a `while` never ends",
   ],
   ["a break with no loop", (k) => k.if(k.thread.lt(2), () => k.break()), "`k.break` is outside any"],
+  [
+    "a sparse product with no result",
+    (k, x) => k.sparseProduct("sddmm", { pointers: x, indices: x, values: x }),
+    "sddmm needs an output of the kernel as its values",
+  ],
+  [
+    "a sparse product of unfit buffers",
+    (k, x) =>
+      k.sparseProduct("spmm", {
+        pointers: x,
+        indices: x,
+        values: x,
+        perRow: k.output([3, 1], "float32"),
+        perColumn: x,
+      }),
+    "do not fit together: pointers float32[4]",
+  ],
   ["a format that could write", (k) => k.printf("%n"), "printf knows %d"],
   ["too few values", (k) => k.printf("%d"), "takes 1 values, but got 0"],
   ["a matrix larger than its buffer", (k, x) => k.matrix("left", [8, 8], "float32").load(x, 0), "does not fit"],
@@ -272,6 +289,21 @@ test.each([
     },
   });
   expect(() => op(tensor([1, 2, 3, 4]))).toThrow(message);
+});
+
+test("an input that a kernel never reads is not computed", async () => {
+  const first = customKernel({
+    name: "first",
+    define(k, x, _) {
+      const out = k.output(x.shape, "float32");
+      k.parallel(x.length, (i) => out.store(i, x.load(i)));
+      return out;
+    },
+  });
+  const x = tensor([1, 2]);
+  const y = first(x, scanOver((carry, item) => [carry.add(item), carry], x.sum(), double(x.exp()))[1]);
+  expect(inspect(y).map(({ name }) => name)).toEqual(["first"]);
+  expect(await y.toArray()).toEqual([1, 2]);
 });
 
 test("a malformed definition is refused", () => {
