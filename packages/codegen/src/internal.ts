@@ -35,3 +35,4 @@ export { planVariant, type Settings } from "./search/variants.js";
 export { simplifierFor } from "./simplifier.js";
 export { type Slot, templateOf } from "./template.js";
 export { applyTransform, type Transform } from "./transforms/transform.js";
+export { linkKernels } from "./wasm/module.js";

@@ -6,10 +6,13 @@ export type Entry = (argumentsPointer: number, first: number, last: number, scra
 /** The address of the current launch's arguments. The words that threads share lie before it. */
 export const ARGUMENTS = 2048;
 
-/** A module's function, working on the given memory. */
-export function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory): Entry {
+/** A module's kernels, working on the given memory. The first is its export `run`, and any others `run1`, `run2` and so on. */
+export function instantiate(module: WebAssembly.Module, memory: WebAssembly.Memory): Entry[] {
   // A cast, since exports are untyped; the calling convention gives the signature.
-  return new WebAssembly.Instance(module, { env: { memory } }).exports.run as Entry;
+  const exports = new WebAssembly.Instance(module, { env: { memory } }).exports as Record<string, Entry>;
+  const entries = [exports.run];
+  while (exports[`run${entries.length}`]) entries.push(exports[`run${entries.length}`]);
+  return entries;
 }
 
 /** Runs one of `chunks` nearly equal parts of a grid. */

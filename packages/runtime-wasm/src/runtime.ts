@@ -145,23 +145,32 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
     return copy;
   }
 
-  compile(code: WasmCode, { name, buffers, scalars, locals, grid }: Program): WasmKernel {
+  compile(code: WasmCode, program: Program): WasmKernel {
     try {
+      return this.link(new WebAssembly.Module(code.binary), [program])[0];
+    } catch (cause) {
+      throw new DeviceError(`wasm: cannot compile ${program.name}: ${cause}`, { cause });
+    }
+  }
+
+  /** The kernels of a module that has one for each of the programs. */
+  link(module: WebAssembly.Module, programs: readonly Program[]): WasmKernel[] {
+    const entries = instantiate(module, this.memory);
+    const first = this.#kernels | 0;
+    return programs.map(({ name, buffers, scalars, locals, grid }, i) => {
       const slots = buffers.length + scalars.length + locals.length + grid.length;
       if (slots > SLOTS) throw new RangeError(`it has ${slots} arguments, past the limit of ${SLOTS}`);
-      const module = new WebAssembly.Module(code.binary);
       return {
         id: this.#kernels++ | 0,
         module,
-        entry: instantiate(module, this.memory),
+        first,
+        entry: entries[i],
         name,
         written: buffers.map(({ written }) => written),
         wideScalars: scalars.map(({ dtype }) => isInteger(dtype) && dtype.bits === 64),
         localWidths: locals.map(({ dtype }) => dtype.bits / 8),
       };
-    } catch (cause) {
-      throw new DeviceError(`wasm: cannot compile ${name}: ${cause}`, { cause });
-    }
+    });
   }
 
   release(kernel: WasmKernel): void {

@@ -1,9 +1,9 @@
-// What to ask of an adapter, and what a device then lets the renderer use.
+// What a device lets the renderer use.
 import type { MatrixConfiguration } from "@weft/codegen";
 import type { WgslRendererOptions } from "@weft/codegen/wgsl";
 import { type DType, dtypes } from "@weft/dtype";
+import { MATRICES } from "./request.js";
 
-const MATRICES = "chromium-experimental-subgroup-matrix";
 
 /** An adapter's description, with Dawn's addition to it. */
 interface AdapterInfo extends GPUAdapterInfo {
@@ -14,21 +14,6 @@ interface AdapterInfo extends GPUAdapterInfo {
     readonly N: number;
     readonly K: number;
   }>;
-}
-
-/** Asks for all of an adapter's limits, and for those of its features that weft uses. */
-export function descriptorFor({ features, limits }: GPUAdapter, subgroupMatrices: boolean): GPUDeviceDescriptor {
-  const requiredLimits: Record<string, number> = {};
-  // The limits are getters of a prototype, which `Object.entries` would miss.
-  for (const name in limits) {
-    const value: unknown = Reflect.get(limits, name);
-    if (typeof value === "number") requiredLimits[name] = value;
-  }
-  const wanted = ["shader-f16", "subgroups", "timestamp-query", ...(subgroupMatrices ? [MATRICES] : [])].filter(
-    (name) => features.has(name),
-  );
-  // A cast, since the list of names in the types leaves out the experimental ones.
-  return { label: "weft", requiredLimits, requiredFeatures: wanted as GPUFeatureName[] };
 }
 
 function matricesOf({ subgroupMatrixConfigs = [], description, subgroupMaxSize }: AdapterInfo): MatrixConfiguration[] {

@@ -1,9 +1,9 @@
-// The WebGPU device: its options, and how one is found.
+// The WebGPU device: the runtime, joined with a renderer.
 import type { Device, Renderer } from "@weft/codegen";
 import { type WgslCode, wgslRenderer } from "@weft/codegen/wgsl";
-import { DeviceError } from "@weft/runtime";
-import { findGpu, NO_ADAPTER_ADVICE } from "#gpu";
-import { capabilitiesOf, descriptorFor } from "./capabilities.js";
+import { findGpu } from "#gpu";
+import { capabilitiesOf } from "./capabilities.js";
+import { POOL_BYTES, requestDevice } from "./request.js";
 import { WebGpuRuntime } from "./runtime.js";
 
 /** Options for `webgpu`. */
@@ -30,23 +30,6 @@ export interface WebGpuDevice extends Device<WgslCode> {
   readonly adapter: string;
   /** Destroys `gpuDevice`, and with it every tensor on it. */
   destroy(): void;
-}
-
-async function requestDevice(
-  gpu: GPU,
-  powerPreference: GPUPowerPreference,
-  subgroupMatrices: boolean,
-): Promise<[GPUDevice, GPUAdapterInfo]> {
-  const adapter = await gpu.requestAdapter({ powerPreference });
-  if (!adapter) {
-    throw new DeviceError(`webgpu: no adapter was found; ${NO_ADAPTER_ADVICE}, or use the default Wasm device`);
-  }
-  try {
-    return [await adapter.requestDevice(descriptorFor(adapter, subgroupMatrices)), adapter.info];
-  } catch (cause) {
-    const advice = "pass a GPUDevice of your own as `device`, or use the default Wasm device";
-    throw new DeviceError(`webgpu: the adapter gave no device (${cause}); ${advice}`, { cause });
-  }
 }
 
 function check(options: WebGpuOptions): void {
@@ -79,7 +62,7 @@ function check(options: WebGpuOptions): void {
 /** A new WebGPU device, with all of its adapter's limits. Rejects with a `DeviceError` if there is no adapter. */
 export async function webgpu(options: WebGpuOptions = {}): Promise<WebGpuDevice> {
   check(options);
-  const { powerPreference = "high-performance", poolBytes = 2 ** 29, subgroupMatrices = false } = options;
+  const { powerPreference = "high-performance", poolBytes = POOL_BYTES, subgroupMatrices = false } = options;
   let { device, gpu } = options;
   // Dawn lists its subgroup matrices on the adapter alone.
   let info = device?.adapterInfo;

@@ -53,7 +53,7 @@ export {
 export { rejectIf } from "./ops/checks.js";
 export type { Pointwise } from "./ops/elementwise.js";
 export { assertBroadcastsTo, broadcastShape, elementFor, resultType, totalType, workingType } from "./ops/promotion.js";
-export { keyForIteration } from "./ops/random.js";
+export { keyForIteration, nextDraw, type RandomStream } from "./ops/random.js";
 export { centreOf } from "./ops/reduce.js";
 export { composite } from "./ops/scope.js";
 export { deviceOf, hostInput, isKnownWithin, tensorFromStorage } from "./primitive.js";

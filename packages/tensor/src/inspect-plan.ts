@@ -13,7 +13,7 @@ import { withoutGuards } from "./lazy/guards.js";
 import { isInput, upstream, writeRecipe } from "./lazy/recipe.js";
 import { Value } from "./lazy/value.js";
 import { assertNoExtra, readOptions } from "./ops/arguments.js";
-import { summaryOf } from "./ops/checks.js";
+import { failureOf } from "./ops/checks.js";
 import { compile, provenanceOf } from "./plan/compile.js";
 import { KernelCache } from "./plan/kernels.js";
 import { unpackKernel } from "./plan/packaging.js";
@@ -54,7 +54,7 @@ function cut(results: readonly Value[], given: readonly Value[]): { outputs: Val
       continue;
     }
     // A check with no message is how weft prints for a kernel, and has no place in a program without weft.
-    const message = summaryOf(origin.arg);
+    const message = failureOf(origin.arg)?.message;
     const flag = (): Value =>
       report.dtype === dtypes.bool ? report : Value.lazy(device, dtypes.bool, { op: "CAST", arg: undefined }, [report]);
     copies.set(value, message ? Value.lazy(device, dtype, { op: "CHECK", arg: message }, [first, flag()]) : first);

@@ -130,6 +130,15 @@ export const lendStorage = (tensor: Tensor, caller: string): Promise<Storage> =>
     (storage) => storage,
   );
 
+/** A copy of the elements as they are stored: 16-bit floats are their bits. */
+export const readStored = (tensor: Tensor, caller: string): Promise<HostArray> =>
+  wait(
+    tensor,
+    caller,
+    ({ allocation }) => download(allocation),
+    (data) => data,
+  );
+
 /** A flat copy of the elements. */
 export const readData = (tensor: Tensor): Promise<HostArray> => read(tensor, "data", (data) => data);
 

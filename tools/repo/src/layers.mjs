@@ -15,7 +15,8 @@ const LAYERS = [
   ["runtime-wasm", "runtime-webgpu", "runtime-webgl", "runtime-native"],
   ["run"],
   ["tensor"],
-  ["nn", "export"],
+  ["nn"],
+  ["export"],
   ["onnx", "sparse", "llm", "conformance", "viz"],
 ];
 

@@ -3,22 +3,20 @@
 
 import { dtypes } from "@weft/dtype";
 import { arange, multinomial, rand, randn, type Sizes, type Tensor, where } from "@weft/tensor";
-import { hostInput, keyForIteration, sizeProduct, threefry } from "@weft/tensor/extend";
+import { keyForIteration, nextDraw, type RandomStream, sizeProduct, threefry } from "@weft/tensor/extend";
 import type { Node } from "../graph.js";
 import type { Call, Table } from "../run/call.js";
 import { filled } from "../shapes.js";
 
-const draws = /* @__PURE__ */ new WeakMap<Node, number>();
+const streams = /* @__PURE__ */ new WeakMap<Node, RandomStream>();
 
 /** The next draw from the node's own stream, which is uniform from 0 to just under 1. */
 function seeded(n: Call, shape: Sizes): Tensor {
   const { node, device } = n;
-  const key = new Uint32Array(Float64Array.of(n.number("seed")).buffer);
-  const state = hostInput(device, dtypes.uint32, 3, () => {
-    const draw = draws.get(node) ?? 0;
-    draws.set(node, draw + 1);
-    return Uint32Array.of(...key, draw);
-  });
+  const [seed] = new BigUint64Array(Float64Array.of(n.number("seed")).buffer);
+  const stream = streams.get(node) ?? { seed, isSeeded: true, draws: 0 };
+  streams.set(node, stream);
+  const state = nextDraw(device, () => stream);
   const counter = arange(sizeProduct(shape), { dtype: dtypes.int32, device }).to("uint32");
   const [word] = threefry(keyForIteration([state.slice(0), state.slice(1)], state.slice(2)), [counter, state.slice(2)]);
   return word

@@ -18,7 +18,7 @@ export function obey(report: (report: Report) => void): (order: Order) => void {
     try {
       Atomics.wait(silence, 0, 0, NAP_MILLISECONDS);
       for (const id of drop) entries.delete(id);
-      for (const [id, module] of keep) entries.set(id, instantiate(module, memory));
+      for (const [id, module] of keep) entries.set(id, instantiate(module, memory)[0]);
       // An engine that checks bounds in software tells other threads of growth late, unless they grow it themselves.
       if (knownSize !== size) memory.grow(0);
       knownSize = size;

@@ -10,6 +10,8 @@ import { MAIL, MAX_SHARES, SHARES, WORKING } from "./words.js";
 export interface SharedKernel {
   readonly id: number;
   readonly module: WebAssembly.Module;
+  /** The id of the first kernel of that module. */
+  readonly first: number;
   readonly entry: Entry;
 }
 
@@ -55,8 +57,8 @@ export class Pool {
     }
   }
 
-  /** Sends the workers a kernel, unless they have it. */
-  introduce({ id, module }: SharedKernel): void {
+  /** Sends the workers a kernel's module, unless they have it. */
+  introduce({ first: id, module }: SharedKernel): void {
     if (this.#posted.has(id)) return;
     this.#posted.add(id);
     this.#post({ kind: "keep", id, module });

@@ -21,7 +21,7 @@ import {
   WORKING,
 } from "./words.js";
 
-/** What a worker is sent: first where it works, and then kernels to keep or to drop. */
+/** What a worker is sent: first where it works, and then kernels to keep or to drop. Those of a module count up from `id`. */
 export type Message =
   | { readonly kind: "start"; readonly memory: WebAssembly.Memory; readonly thread: number }
   | { readonly kind: "keep"; readonly id: number; readonly module: WebAssembly.Module }

@@ -25,7 +25,9 @@ export function serve(): (message: Message) => void {
   return (message) => {
     if (message.kind === "start") start = message;
     if (!start) return;
-    if (message.kind === "keep") entries.set(message.id, instantiate(message.module, start.memory));
+    if (message.kind === "keep") {
+      for (const [i, entry] of instantiate(message.module, start.memory).entries()) entries.set(message.id + i, entry);
+    }
     if (message.kind === "drop") entries.delete(message.id);
     received = (received + 1) | 0;
     const { memory } = start;

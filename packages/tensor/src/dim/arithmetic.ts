@@ -72,11 +72,15 @@ const COMPARISONS = { "==": "EQ", "!=": "NE", "<": "LT", "<=": "LE" } as const;
 export const areRelated = (a: number, relation: SizeRelation, b: number): boolean =>
   relation === "==" ? a === b : relation === "!=" ? a !== b : relation === "<" ? a < b : a <= b;
 
+/** The bool that says whether two sizes are so related. */
+export const nodeOfRelation = (a: SizeLike, relation: SizeRelation, b: SizeLike): UOp =>
+  nodeOf(a).alu(COMPARISONS[relation], nodeOf(b));
+
 /** Whether a relation holds in every call, or in none. Undefined if the limits of the Dims show neither. */
 export function compareSizes(a: SizeLike, relation: SizeRelation, b: SizeLike): boolean | undefined {
   if (a === b) return areRelated(0, relation, 0);
   // Sizes that never overlap compare as their limits do, and so do numbers.
   if (mostOf(a) < leastOf(b) || mostOf(b) < leastOf(a)) return areRelated(leastOf(a), relation, leastOf(b));
   if (relation === "<=" && mostOf(a) <= leastOf(b)) return true;
-  return decide(nodeOf(a).alu(COMPARISONS[relation], nodeOf(b)));
+  return decide(nodeOfRelation(a, relation, b));
 }

@@ -5,26 +5,56 @@ import { areRelated, compareSizes, type SizeRelation } from "./arithmetic.js";
 import { type Binding, NO_DIMS } from "./binding.js";
 import { type Dim, type SizeLike, type Sizes, sizeFor, substituted } from "./dim.js";
 
+/** A relation between two sizes, which holds in some calls. */
+export interface Condition {
+  readonly a: SizeLike;
+  readonly relation: SizeRelation;
+  readonly b: SizeLike;
+}
+
+/** A condition without which the function refuses a call. It keeps no error, whose stack would hold the trace's tensors. */
+export interface Requirement extends Condition {
+  readonly type: ErrorType;
+  readonly message: string;
+  /** For sizes that meet in a broadcast, those that would pass if they were 1. */
+  readonly repeated?: Sizes;
+}
+
+/** A condition, and whether it held in the traced call. */
+export interface SizeGuard extends Condition {
+  readonly held: boolean;
+}
+
+type ErrorType = Error["constructor"];
+
+/** Whether a condition holds in a call. */
+export const holdsIn = ({ numberOf }: Binding, { a, relation, b }: Condition): boolean =>
+  areRelated(numberOf(a), relation, numberOf(b));
+
+function refusalOf({ type, message, repeated = [] }: Requirement, binding: Binding): Error {
+  const explained = binding.explain(message);
+  if (repeated.every((size) => binding.numberOf(size) !== 1)) return Reflect.construct(type, [explained]);
+  return new TraceError(`${explained}. A dynamic size never broadcasts; leave a size of 1 fixed`);
+}
+
 /** The conditions that ops have put on the Dims of one trace. */
 export class Conditions {
-  /** Each gives the error for a call that the function refuses. */
-  readonly checks = new Map<string, (binding: Binding) => Error | undefined>();
-  /** A call that fails one of these needs another trace. */
-  readonly guards: ((binding: Binding) => boolean)[] = [];
+  readonly requirements = new Map<string, Requirement>();
+  /** A call in which one of these comes out otherwise needs another trace. */
+  readonly guards: SizeGuard[] = [];
 
   /** `binding` is that of the call that is traced. */
   constructor(readonly binding: Binding) {}
 
   /** Whether the trace holds for a call. */
   covers(binding: Binding): boolean {
-    return this.guards.every((guard) => guard(binding));
+    return this.guards.every((guard) => holdsIn(binding, guard) === guard.held);
   }
 
   /** Throws if the function refuses the sizes of a call. */
   check(binding: Binding): void {
-    for (const check of this.checks.values()) {
-      const error = check(binding);
-      if (error) throw error;
+    for (const requirement of this.requirements.values()) {
+      if (!holdsIn(binding, requirement)) throw refusalOf(requirement, binding);
     }
   }
 }
@@ -72,24 +102,18 @@ export function usable(name: string, size: SizeLike): SizeLike {
   return substituted(size, new Map(sizes));
 }
 
-const keyOf = (size: SizeLike): string => (typeof size === "number" ? String(size) : size.key);
+const sizeKey = (size: SizeLike): string => (typeof size === "number" ? String(size) : size.key);
+const keyOf = ({ a, relation, b }: Condition): string => `${sizeKey(a)} ${relation} ${sizeKey(b)}`;
 
-/** Keeps no more of an error than a later call needs, since its stack holds the trace's tensors. */
-function repeating({ constructor: type, message }: Error): (binding: Binding) => Error {
-  return (binding) => Reflect.construct(type, [binding.explain(message)]);
-}
-
-function addCheck(a: SizeLike, relation: SizeRelation, b: SizeLike, refuse: (binding: Binding) => Error): void {
-  current.checks.set(`${keyOf(a)} ${relation} ${keyOf(b)}`, (binding) =>
-    areRelated(binding.numberOf(a), relation, binding.numberOf(b)) ? undefined : refuse(binding),
-  );
+function addRequirement(requirement: Requirement): void {
+  current.requirements.set(keyOf(requirement), requirement);
 }
 
 /** Whether a relation is still to be checked in each call. If it never holds, this throws. */
 function isOpen(a: SizeLike, relation: SizeRelation, b: SizeLike, refusal: () => Error): boolean {
   const verdict = compareSizes(a, relation, b);
   if (verdict === false) throw refusal();
-  return verdict === undefined && !current.checks.has(`${keyOf(a)} ${relation} ${keyOf(b)}`);
+  return verdict === undefined && !current.requirements.has(keyOf({ a, relation, b }));
 }
 
 /**
@@ -103,7 +127,9 @@ export function requireSizes(a: SizeLike, relation: SizeRelation, b: SizeLike, r
   }
   const left = usable("requireSizes", a);
   const right = usable("requireSizes", b);
-  if (isOpen(left, relation, right, refusal)) addCheck(left, relation, right, repeating(refusal()));
+  if (!isOpen(left, relation, right, refusal)) return;
+  const { constructor: type, message } = refusal();
+  addRequirement({ a: left, relation, b: right, type, message });
 }
 
 /** `requireSizes` for two lists that must be equal. */
@@ -112,17 +138,10 @@ export function requireShape(a: Sizes, b: Sizes, refusal: () => Error): void {
   for (const [axis, size] of a.entries()) if (size !== b[axis]) requireSizes(size, "==", b[axis], refusal);
 }
 
-function refusingToBroadcast(repeated: Sizes, message: string): (binding: Binding) => Error {
-  return (binding) => {
-    if (repeated.every((size) => binding.numberOf(size) !== 1)) return new ShapeError(binding.explain(message));
-    return new TraceError(`${binding.explain(message)}. A dynamic size never broadcasts; leave a size of 1 fixed`);
-  };
-}
-
 /** Requires two sizes that meet in a broadcast to be equal. `repeated` are those that would pass if they were 1. */
 export function requireUnrepeated(a: SizeLike, b: SizeLike, repeated: Sizes, message: () => string): void {
   if (isOpen(a, "==", b, () => new ShapeError(message())))
-    addCheck(a, "==", b, refusingToBroadcast(repeated, message()));
+    addRequirement({ a, relation: "==", b, type: ShapeError, message: message(), repeated });
 }
 
 /** Whether two sizes are so related in this call. A jitted function is traced again for a call in which that differs. */
@@ -131,10 +150,10 @@ export function guardedRelation(a: SizeLike, relation: SizeRelation, b: SizeLike
   const right = usable("guardedRelation", b);
   const verdict = compareSizes(left, relation, right);
   if (verdict !== undefined) return verdict;
-  const holds = ({ numberOf }: Binding): boolean => areRelated(numberOf(left), relation, numberOf(right));
-  const seen = holds(current.binding);
-  current.guards.push((binding) => holds(binding) === seen);
-  return seen;
+  const condition = { a: left, relation, b: right };
+  const held = holdsIn(current.binding, condition);
+  current.guards.push({ ...condition, held });
+  return held;
 }
 
 /** The number that a size is in this call. A jitted function is traced again for a call in which it is another. */

@@ -1,4 +1,5 @@
 // Which trace is running. It is apart from `Trace`, which makes tensors, so that what tensors are made of can ask too.
+import type { Device, Target } from "@weft/codegen";
 import type { Trace } from "./trace.js";
 
 let active: Trace | undefined;
@@ -30,3 +31,18 @@ export function watched<T extends object>(object: T): T {
 /** Runs a search of modules for their tensors and children. A jitted function does not depend on what else it meets. */
 export const surveying = <Result>(search: () => Result): Result =>
   active?.ofJit ? active.ofJit.watch.survey(search) : search();
+
+let destination: Target | undefined;
+
+/** The target on which the work that is being built on a device will run. */
+export const targetOf = (device: Device): Target => destination ?? device.renderer.target;
+
+/** Runs a trace whose work is to run on another target than that of its tensors. */
+export function tracingFor<Result>(target: Target, body: () => Result): Result {
+  destination = target;
+  try {
+    return body();
+  } finally {
+    destination = undefined;
+  }
+}

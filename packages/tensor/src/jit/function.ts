@@ -43,6 +43,18 @@ export function splice(roots: readonly Value[], inputs: Inputs, binding = NO_DIM
   return roots.map(copyOf);
 }
 
+/** The values that must be in memory for a function to give some outputs. */
+export function storedFor(outputs: readonly Value[]): Set<Value> {
+    const wanted = new Set(outputs.map(({ base }) => base));
+    // A tensor that is both updated and returned is stored once.
+    for (const value of [...wanted]) {
+      if (!value.isLazy("DEPEND") || !wanted.has(value.sources[0].base)) continue;
+      wanted.delete(value);
+      wanted.add(value.sources[1]);
+    }
+  return wanted;
+}
+
 /** Work on one device that waits for nothing from another that comes later. */
 class Part {
   readonly inputs: readonly Value[];
@@ -111,13 +123,7 @@ export class TracedFunction {
     this.#outputs = [...new Set(outputs)];
     // A value's turn is the most moves between devices that come before it.
     const turns = new Map<Value, number>();
-    const wanted = new Set(outputs.map(({ base }) => base));
-    // A tensor that is both updated and returned is stored once.
-    for (const value of [...wanted]) {
-      if (!value.isLazy("DEPEND") || !wanted.has(value.sources[0].base)) continue;
-      wanted.delete(value);
-      wanted.add(value.sources[1]);
-    }
+    const wanted = storedFor(outputs);
     for (const value of everythingBeneath(outputs)) {
       const isMove = value.isLazy("TRANSFER");
       const latest = value.sources.reduce((turn, source) => Math.max(turn, turns.get(source) ?? 0), 0);

@@ -52,12 +52,12 @@ export class Mutations {
   readonly #writes: ((actuals: Actuals) => void)[] = [];
   readonly #trace: Trace;
   readonly #copies: Map<unknown, number>;
-  readonly #mutations: readonly Mutation[];
+  readonly all: readonly Mutation[];
 
   /** `copies` are the trace's own arrays and objects for those among the arguments. */
   constructor(trace: Trace, mutations: readonly Mutation[], copies: readonly object[]) {
     this.#trace = trace;
-    this.#mutations = mutations;
+    this.all = mutations;
     this.#copies = new Map(copies.map((copy, position) => [copy, position]));
     // Until a call replaces them, the objects are to hold nothing of the trace's, which may yet throw.
     for (const mutation of mutations) {
@@ -70,7 +70,7 @@ export class Mutations {
 
   /** Works out how to repeat them. Throws if one cannot be. */
   prepare(): void {
-    for (const mutation of this.#mutations) {
+    for (const mutation of this.all) {
       const [holder, makers] = [
         this.#makerOf(mutation.holder, mutation),
         valuesOf(mutation).map((value) => this.#makerOf(value, mutation)),
@@ -100,7 +100,7 @@ export class Mutations {
     for (const item of args) mapTensors(item, (tensor) => tensor, copies);
     const containers = [...copies.keys()];
     const isWritten = (container: object, position: number): boolean =>
-      this.#mutations.some(({ holder }) => holder === container || this.#copies.get(holder) === position);
+      this.all.some(({ holder }) => holder === container || this.#copies.get(holder) === position);
     if (containers.some((container, position) => reached.has(container) && isWritten(container, position))) {
       throw new TraceError(
         "jit: the function writes to an object that it is given and also reaches in another way; use only one",
@@ -111,6 +111,11 @@ export class Mutations {
         "jit: an argument is a key of a Map that the function reads, but a trace sees a stand-in; pass what the Map holds",
       );
     }
+  }
+
+  /** Whether a mutation is of an array or object among the arguments. */
+  isOfArgument({ holder }: Mutation): boolean {
+    return this.#copies.has(holder);
   }
 
   /** Whether there are any. */

@@ -10,6 +10,7 @@ import { areFixed, isDynamic, shapeWith } from "../dim/shape.js";
 import { TraceError } from "../errors.js";
 import type { Step } from "../lazy/step.js";
 import { Value } from "../lazy/value.js";
+import type { RandomStream } from "../ops/random.js";
 import { Tensor } from "../tensor.js";
 import { setCurrentTrace } from "./current.js";
 import { Watch } from "./watch.js";
@@ -31,12 +32,19 @@ export interface Outsider {
   /** The node that its stand-in began with. */
   readonly leaf: Cell["node"];
   grad: "untouched" | "read" | "written";
+  /** Whether the trace has read the gradient that it had outside, or that it had none. */
+  dependsOnGrad?: boolean;
 }
 
 /** Something that the host does at the start of each call. */
 export type Action =
-  /** Makes an input. */
-  | { readonly kind: "supply"; readonly placeholder: Value; readonly supply: (binding: Binding) => Tensor }
+  /** Makes an input. If that is the next draw of a random stream, `stream` finds the stream. */
+  | {
+      readonly kind: "supply";
+      readonly placeholder: Value;
+      readonly supply: (binding: Binding) => Tensor;
+      readonly stream?: () => RandomStream;
+    }
   /** Makes a step like a traced one. */
   | { readonly kind: "step"; readonly step: Step }
   /** Hands that step to the state on the host that goes with it. */
@@ -152,6 +160,7 @@ export class Trace {
       cell.setGrad(new Tensor(known.cell, known.placeholder), true);
     }
     outsider.grad = "read";
+    outsider.dependsOnGrad = true;
   }
 
   /** Notes that a stand-in's gradient is replaced. */

@@ -15,7 +15,7 @@ export interface Place {
 export type Mutation =
   | (Place & { readonly kind: "set"; readonly value: unknown; readonly earlier: unknown; readonly wasRead: boolean })
   | (Place & { readonly kind: "add"; readonly value: unknown })
-  | (Place & { readonly kind: "delete" })
+  | (Place & { readonly kind: "delete"; readonly earlier: unknown })
   | { readonly kind: "refill"; readonly holder: object; readonly items: unknown[]; readonly earlier: unknown[] };
 
 interface Field {
@@ -252,7 +252,7 @@ export class Watch {
       const now = Object.getOwnPropertyDescriptor(holder, key);
       const { descriptor, isRead: wasRead } = field;
       if (!now) {
-        mutations.push({ kind: "delete", holder, key });
+        mutations.push({ kind: "delete", holder, key, earlier: descriptor.value });
         continue;
       }
       const isAccessor = !("value" in now);

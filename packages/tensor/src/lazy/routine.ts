@@ -5,14 +5,15 @@ import type { Device } from "@weft/codegen";
 import { valueOfSize } from "@weft/codegen/internal";
 import type { Scalar } from "@weft/dtype";
 import type { Variables } from "@weft/runtime/internal";
-import type { Plan } from "@weft/schedule";
+import type { CompiledPlan } from "@weft/run/internal";
+import type { Graph, Plan } from "@weft/schedule";
 import { assertFits, perDevice } from "../device/devices.js";
 import { Executable } from "../device/executable.js";
 import { RecentMap } from "../device/recent.js";
 import { Storage } from "../device/storage.js";
 import { type Binding, NO_DIMS } from "../dim/binding.js";
-import { compile } from "../plan/compile.js";
-import { kernelsOf } from "../plan/kernels.js";
+import { type CompileOptions, compile } from "../plan/compile.js";
+import { type KernelCache, kernelsOf } from "../plan/kernels.js";
 import { sources } from "../plan/sources.js";
 import { currentObserver } from "../profile/observer.js";
 import { tuned } from "../tuning/choices.js";
@@ -56,6 +57,20 @@ const PLANS_KEPT_FOR_EACH = 8;
 const MOST_PACKED_SHARE = 1 / 4;
 const cacheOf = /* @__PURE__ */ perDevice(() => new RecentMap<string, readonly CachedPlan[]>(RECIPES_KEPT));
 
+const withDonations = (graph: Graph, donations: readonly Donation[]): Graph => ({
+  ...graph,
+  spare: donations.map(({ input }) => graph.inputs[input]),
+  inPlace: donations.map(({ output }) => output),
+});
+
+/** The plan for just a recipe's own sizes and constants, on inputs that have not failed. No device keeps it. */
+export const compileRecipe = (
+  recipe: Recipe,
+  donations: readonly Donation[],
+  kernels: KernelCache,
+  options: CompileOptions,
+): CompiledPlan => compile(withDonations(graphOf(withoutGuards(recipe)).graph, donations), kernels, options);
+
 function planFor(
   device: Device & Partial<SelfPlanning>,
   recipe: Recipe,
@@ -72,8 +87,7 @@ function planFor(
   const { kernelRules, tensorRules } = device.renderer.target;
   const others = tensorRules ? [] : plans.map(({ knobs }) => knobs);
   const { graph: bare, parameters, nodes } = graphOf(recipe, others, !!kernelRules);
-  const spare = donations.map(({ input }) => bare.inputs[input]);
-  const graph = { ...bare, spare, inPlace: donations.map(({ output }) => output) };
+  const graph = withDonations(bare, donations);
   sources.set(graph, { recipe, nodes });
   const variables = parameters.match(recipe.knobs);
   if (!variables) throw new Error("weft bug: a plan does not fit the recipe that it was made for");

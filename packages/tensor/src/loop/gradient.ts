@@ -3,6 +3,7 @@
 // were costly. All else is computed again.
 import { dtypes } from "@weft/dtype";
 import { postorder } from "@weft/uop/internal";
+import { targetOf } from "../jit/current.js";
 import { gradients, tapeOf } from "../autograd/backward.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import { type GradNode, isSpent, record } from "../autograd/tape.js";
@@ -77,7 +78,7 @@ const ACTIVATIONS = new Set<string | undefined>(["exp", "sigmoid", "tanh"]);
 /** Whether it is quicker to keep a value of each iteration than to compute it again. On a GPU, arithmetic is cheap. */
 function isWorthKeeping(value: Value): boolean {
   if (value.isLazy("COMPOSITE") || (value.isLazy("REDUCE") && value.sources[0].isLazy("MUL"))) return true;
-  const { workgroups, writes } = value.device.renderer.target;
+  const { workgroups, writes } = targetOf(value.device);
   return !workgroups && writes === "anywhere" && ACTIVATIONS.has(value.madeBy);
 }
 

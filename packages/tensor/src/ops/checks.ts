@@ -3,6 +3,7 @@
 import { convert, type DType, type HostArray } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
 import type { Derivative } from "../autograd/tape.js";
+import { IndexError } from "../errors.js";
 import { checked, deviceOf } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { show } from "./arguments.js";
@@ -42,10 +43,11 @@ export interface Failure {
 }
 
 // A cached plan keeps this function, so it is made where it can close over no tensor.
-function explaining({ type, message, shows }: Failure): Explain & { readonly summary: string } {
+function explaining(failure: Failure): Explain & { readonly failure: Failure } {
+  const { type, message, shows } = failure;
   const explain: Explain = ([found]) =>
     found ? new type(shows ? `${message}; found ${convert(shows, found)}` : message) : undefined;
-  return Object.assign(fromThisCall(explain), { summary: message });
+  return Object.assign(fromThisCall(explain), { failure });
 }
 
 /** `result`, but if `report`, which has no dimensions, turns out nonzero, reading anything computed from it rejects. */
@@ -71,6 +73,6 @@ export function rejectIf(result: Tensor, report: Tensor, failure: Omit<Failure, 
   return operation("check", [result], () => checked(result, report, explain), unchanged);
 }
 
-/** The message of a check that `failingIf` made, without the element that it finds. Other functions have none. */
-export const summaryOf = (explain: string | Explain): string | undefined =>
-  typeof explain === "string" ? explain : "summary" in explain ? String(explain.summary) : undefined;
+/** What goes wrong if a check fails, unless only a function of its own can tell. */
+export const failureOf = (explain: string | (Explain & { readonly failure?: Failure })): Failure | undefined =>
+  typeof explain === "string" ? { type: IndexError, message: explain } : explain.failure;

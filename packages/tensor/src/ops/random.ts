@@ -15,21 +15,45 @@ import { CREATION_KEYS, type CreationOptions, create, optionsLike } from "./crea
 import { alu, cast, reshaped, scalarLike, select } from "./nodes.js";
 import { threefry, type Words } from "./threefry.js";
 
-let generator: { readonly seed: bigint; draws: number } | undefined;
+/** A sequence of draws, each of which is a key for `threefry` and a number that no other draw has. */
+export interface RandomStream {
+  /** Its low 64 bits are the key. */
+  readonly seed: bigint;
+  /** False if the seed was itself drawn, so that it differs from run to run. */
+  readonly isSeeded: boolean;
+  draws: number;
+}
+
+let generator: RandomStream | undefined;
 
 /** Makes the random tensors that follow the same in every run. Until it is called they differ from run to run. */
 export function manualSeed(seed: number | bigint): void {
   assertNoExtra("manualSeed", arguments, 1);
   const trace = currentTrace();
   if (trace) throw new TraceError(`manualSeed: ${trace.subject} cannot replay this; call it outside`);
-  generator = { seed: typeof seed === "bigint" ? seed : BigInt(wholeNumber("manualSeed", "the seed", seed)), draws: 0 };
+  const whole = typeof seed === "bigint" ? seed : BigInt(wholeNumber("manualSeed", "the seed", seed));
+  generator = { seed: whole, isSeeded: true, draws: 0 };
 }
 
-function nextDraw(): Uint32Array {
-  generator ??= { seed: BigInt(Math.floor(Math.random() * 2 ** 53)), draws: 0 };
-  const { seed } = generator;
-  const [low, high] = [seed, seed >> 32n].map((word) => Number(BigInt.asUintN(32, word)));
-  return Uint32Array.of(low, high, generator.draws++);
+function currentGenerator(): RandomStream {
+  generator ??= { seed: BigInt(Math.floor(Math.random() * 2 ** 53)), isSeeded: false, draws: 0 };
+  return generator;
+}
+
+/** The two words of a stream's key, and the number of a draw. */
+export const wordsOfDraw = ({ seed }: RandomStream, draw: number): Uint32Array =>
+  Uint32Array.of(Number(BigInt.asUintN(32, seed)), Number(BigInt.asUintN(32, seed >> 32n)), draw);
+
+/** The next draw of the stream that `find` gives, as three uint32: the key, and the number. Each jitted call draws anew. */
+export function nextDraw(device: Device, find: () => RandomStream): Tensor {
+  const words = hostInput(device, dtypes.uint32, 3, () => {
+    const stream = find();
+    return wordsOfDraw(stream, stream.draws++);
+  });
+  const actions = currentTrace()?.ofJit?.actions ?? [];
+  const last = actions.at(-1);
+  if (last?.kind === "supply") actions[actions.length - 1] = { ...last, stream: find };
+  return words;
 }
 
 /**
@@ -44,7 +68,7 @@ export const keyForIteration = (key: Words, draw: Tensor): Words =>
 
 /** Two random words for each of `length` elements: one draw from the generator. */
 export function randomWords(device: Device, length: SizeLike): Words {
-  const state = hostInput(device, dtypes.uint32, 3, nextDraw);
+  const state = nextDraw(device, currentGenerator);
   const [low, high, draw] = [0, 1, 2].map((i) => state.slice(i));
   return threefry(keyForIteration([low, high], draw), [cast(iota(device, dtypes.int32, length), dtypes.uint32), draw]);
 }

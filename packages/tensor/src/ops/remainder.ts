@@ -3,6 +3,7 @@ import { nearestQuotient } from "@weft/codegen/internal";
 import { dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { isAlu, mapGraph } from "@weft/uop/internal";
+import { targetOf } from "../jit/current.js";
 import { heldBy } from "../cell.js";
 import { constant, primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -53,7 +54,7 @@ function longDivision(a: Tensor, b: Tensor, digits: number): Tensor {
   const low = divisor.sub(high);
   // After a digit that is too small, what is left may not fit a float. So a GPU's inexact quotient is raised past its error.
   const raised = (quotient: Tensor): Tensor =>
-    a.device.renderer.target.inexactFloats ? alu("MUL", quotient, 1 + 2 ** -20) : quotient;
+    targetOf(a.device).inexactFloats ? alu("MUL", quotient, 1 + 2 ** -20) : quotient;
   let rest = size;
   for (let step = 0; step < digits; step++) {
     const digit = alu("TRUNC", highHalf(raised(alu("DIV", rest, divisor))));

@@ -3,6 +3,7 @@
 
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
+import { targetOf } from "../jit/current.js";
 import { mostOf, sizeAdd, sizeFloorDiv, sizeMin, sizeMod, sizeMul } from "../dim/arithmetic.js";
 import { requireSizes } from "../dim/conditions.js";
 import type { SizeLike } from "../dim/dim.js";
@@ -84,7 +85,7 @@ function ranking(keys: Tensor, axis: number, count: SizeLike, descending: boolea
 function suitsFold({ device, dtype, sizes }: Tensor, axis: number, count: SizeLike): count is number {
   const hasKeys = dtype.bits <= 32 && dtype !== dtypes.uint32;
   // Where a grid point has one output, each result would repeat the fold.
-  const sharesFold = device.renderer.target.writes === "anywhere";
+  const sharesFold = targetOf(device).writes === "anywhere";
   const isFew = typeof count === "number" && count >= 1 && count <= MOST_FOLDED && mostOf(sizes[axis]) >= 4 * count;
   return hasKeys && sharesFold && isFew;
 }

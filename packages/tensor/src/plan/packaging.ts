@@ -1,9 +1,9 @@
 // A kernel as plain data, and back. weft's runtimes need no more than that. One that interprets a program's body, or
 // whose code holds functions, gets the originals, and so runs only what its own process has compiled.
 import type { Declaration, Program, Rendered } from "@weft/codegen";
-import { type DType, type DTypeName, dtypes } from "@weft/dtype";
+import type { DTypeName } from "@weft/dtype";
 import { nameOf } from "@weft/dtype/internal";
-import type { CompiledKernel, Declared } from "@weft/run/internal";
+import { type CompiledKernel, programOf } from "@weft/run/internal";
 import type { LaunchFormulas } from "@weft/runtime/internal";
 
 /** What a runtime's `compile` takes. */
@@ -14,13 +14,10 @@ export interface Unpacked {
 
 const originals = /* @__PURE__ */ new WeakMap<CompiledKernel, Unpacked>();
 
-type WithType<Each, Type> = Omit<Each, "dtype"> & { readonly dtype: Type };
+type Named<Each> = Omit<Each, "dtype"> & { readonly dtype: DTypeName };
 
-const named = <Each extends Declaration>(list: readonly Each[]): WithType<Each, DTypeName>[] =>
+const named = <Each extends Declaration>(list: readonly Each[]): Named<Each>[] =>
   list.map((each) => ({ ...each, dtype: nameOf(each.dtype) }));
-
-const typed = <Each extends Declared>(list: readonly Each[]): WithType<Each, DType>[] =>
-  list.map((each) => ({ ...each, dtype: dtypes[each.dtype] }));
 
 /** A rendered program as plain data. */
 export function packageKernel(code: Partial<Rendered>, program: Program, launch: LaunchFormulas): CompiledKernel {
@@ -35,17 +32,5 @@ export function packageKernel(code: Partial<Rendered>, program: Program, launch:
 }
 
 /** A kernel's code and program. That has a body only in the process that compiled it. */
-export function unpackKernel(kernel: CompiledKernel): Unpacked {
-  const original = originals.get(kernel);
-  if (original) return original;
-  const { buffers, scalars, locals, grid, ...rest } = kernel.signature;
-  const program = {
-    ...rest,
-    buffers: typed(buffers),
-    scalars: typed(scalars),
-    locals: typed(locals),
-    grid: typed(grid),
-    body: [],
-  };
-  return { code: kernel.code, program };
-}
+export const unpackKernel = (kernel: CompiledKernel): Unpacked =>
+  originals.get(kernel) ?? { code: kernel.code, program: programOf(kernel.signature) };

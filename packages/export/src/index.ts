@@ -1,0 +1,2 @@
+export { type ExportOptions, exportProgram } from "./export.js";
+export { extractWasm } from "./extract.js";

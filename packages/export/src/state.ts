@@ -1,0 +1,71 @@
+// What an exported program keeps from one run to the next: the tensors that it updates or that a user names, and the
+// streams of its random draws.
+import { dtypes } from "@weft/dtype";
+import type { StoredState } from "@weft/run/internal";
+import { Tensor, TraceError } from "@weft/tensor";
+import { type RandomStream, show } from "@weft/tensor/extend";
+import { readStored, type Value, wordsOfDraw } from "@weft/tensor/internal";
+import type { Inputs } from "./inputs.js";
+import { distinctNames } from "./leaves.js";
+import type { Traced, Tracer } from "./tracer.js";
+import type { FileWriter } from "./writer.js";
+
+/** Tensors by name, as `ExportOptions.state` has them. */
+export type NamedTensors = Readonly<Record<string, Tensor>> | Iterable<readonly [string, Tensor]>;
+
+/** The name of each tensor. */
+export function namesIn(given: NamedTensors): Map<Tensor, string> {
+  const refusal = (): Error => new TypeError(`exportProgram: state must have tensors by name, but is ${show(given)}`);
+  if (typeof given !== "object" || given === null) throw refusal();
+  const entries = Symbol.iterator in given ? [...given] : Object.entries(given);
+  if (!entries.every((entry) => typeof entry?.[0] === "string" && entry[1] instanceof Tensor)) throw refusal();
+  return new Map(entries.map(([name, tensor]) => [tensor, name]));
+}
+
+/** A trace's random draws, in order. Throws if the host gives it anything else in each call. */
+export function drawsOf({ recording }: Traced): { readonly placeholder: Value; readonly stream: RandomStream }[] {
+  return recording.trace.actions.flatMap((action) => {
+    if (action.kind !== "supply") return [];
+    if (action.stream) return { placeholder: action.placeholder, stream: action.stream() };
+    throw new TraceError(
+      "exportProgram: the function has JavaScript work out some numbers in each call, as setting a learning rate, " +
+        "a schedule's step and resizing to a dynamic size do; compute them with tensors, take them as an input, or fix the size",
+    );
+  });
+}
+
+/** The state of all the traces of a function. */
+export class State {
+  readonly members: readonly (Tensor | RandomStream)[];
+  readonly #names: readonly string[];
+
+  constructor(traces: readonly Traced[], named: ReadonlyMap<Tensor, string>, inputs: Inputs, { origins }: Tracer) {
+    const isInput = new Set(inputs.list.map(({ tensor }) => tensor));
+    const updated = traces.flatMap(({ updates }) => [...updates.keys()]).filter((tensor) => !isInput.has(tensor));
+    const replaced = new Set([...origins.values()].map(({ original }) => original));
+    const given = [...named.keys()].filter((tensor) => !replaced.has(tensor));
+    const streams = traces.flatMap(drawsOf).map(({ stream }) => stream);
+    this.members = [...new Set([...given, ...updated, ...streams])];
+    const wishes = this.members.map((member, i) => {
+      if (!(member instanceof Tensor)) return "random";
+      const { original = member, name = `state${i}` } = origins.get(member) ?? {};
+      return named.get(original) ?? name;
+    });
+    this.#names = distinctNames(wishes);
+  }
+
+  /** Adds the values that the state has at the time of this call to a file. */
+  async store(writer: FileWriter): Promise<StoredState[]> {
+    const arrays = await Promise.all(
+      this.members.map((member) =>
+        member instanceof Tensor ? readStored(member, "exportProgram") : wordsOfDraw(member, member.draws),
+      ),
+    );
+    return this.members.map((member, i) => {
+      const name = this.#names[i];
+      if (member instanceof Tensor) return { name, shape: member.shape, ...writer.addArray(member.dtype, arrays[i]) };
+      if (member.isSeeded) return { name, shape: [3], ...writer.addArray(dtypes.uint32, arrays[i]) };
+      return { name, shape: [3], dtype: "uint32", length: 3, isUnseeded: true };
+    });
+  }
+}

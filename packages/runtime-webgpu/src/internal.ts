@@ -1,0 +1,1 @@
+export { createWebGpuRuntime } from "./request.js";
