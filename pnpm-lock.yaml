@@ -312,6 +312,34 @@ importers:
         specifier: ^3.9.2
         version: 3.9.3
 
+  packages/export:
+    dependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../codegen
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../dtype
+      '@weft/run':
+        specifier: workspace:*
+        version: link:../run
+      '@weft/runtime':
+        specifier: workspace:*
+        version: link:../runtime
+      '@weft/runtime-wasm':
+        specifier: workspace:*
+        version: link:../runtime-wasm
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../tensor
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../uop
+    devDependencies:
+      '@weft/nn':
+        specifier: workspace:*
+        version: link:../nn
+
   packages/fuzz:
     dependencies:
       '@weft/dtype':

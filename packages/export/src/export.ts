@@ -29,8 +29,8 @@ export interface ExportOptions {
   /** Likewise for the results, with `output0`. */
   readonly outputNames?: readonly string[];
   /**
-   * Names for state, such as `model.namedParameters()`. A tensor that is named here is state even if the function only
-   * reads it, and even if it is among the arguments.
+   * Names for state, such as `{ ...model.stateDict(), ...optimizer.stateDict() }`. A tensor that is named here is state
+   * even if the function only reads it, and even if it is among the arguments.
    */
   readonly state?: Readonly<Record<string, Tensor>> | Iterable<readonly [string, Tensor]>;
 }
@@ -88,8 +88,8 @@ export function exportProgram(
   options: ExportOptions & Required<Pick<ExportOptions, "dynamic">>,
 ): Promise<Uint8Array<ArrayBuffer>>;
 export async function exportProgram(
-  fn: (...args: never[]) => unknown,
-  exampleArguments: readonly unknown[],
+  fn: (...args: never) => unknown,
+  exampleArguments: unknown,
   given?: ExportOptions,
 ): Promise<Uint8Array<ArrayBuffer>> {
   if (typeof fn !== "function") throw new TypeError(`${NAME}: expected a function, but got ${show(fn)}`);

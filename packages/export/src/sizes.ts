@@ -2,10 +2,10 @@
 import { FormulaWriter } from "@weft/codegen/internal";
 import type { StoredSize } from "@weft/run/internal";
 import type { SizeLike } from "@weft/tensor";
-import { type Condition, nodeOfRelation } from "@weft/tensor/internal";
-import type { UOp } from "@weft/uop";
+import { type Condition, graphSize, nodeOfRelation } from "@weft/tensor/internal";
+import type { Size } from "@weft/uop";
 
-function storedNode(node: UOp, text: string): StoredSize {
+function storedNode(node: Size, text: string): StoredSize {
   const writer = new FormulaWriter();
   const formula = writer.add(node);
   return { text, formulas: writer.formulas, formula };
@@ -13,7 +13,7 @@ function storedNode(node: UOp, text: string): StoredSize {
 
 /** A size, with its formula if it is dynamic. */
 export const storedSize = (size: SizeLike): StoredSize =>
-  typeof size === "number" ? size : storedNode(size.node, String(size));
+  typeof size === "number" ? size : storedNode(graphSize(size), String(size));
 
 /** A condition in words. */
 export const textOf = ({ a, relation, b }: Condition): string => `${a} ${relation} ${b}`;

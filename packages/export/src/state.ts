@@ -4,7 +4,7 @@ import { dtypes } from "@weft/dtype";
 import type { StoredState } from "@weft/run/internal";
 import { Tensor, TraceError } from "@weft/tensor";
 import { type RandomStream, show } from "@weft/tensor/extend";
-import { readStored, type Value, wordsOfDraw } from "@weft/tensor/internal";
+import { heldBy, readStored, type Value, wordsOfDraw } from "@weft/tensor/internal";
 import type { Inputs } from "./inputs.js";
 import { distinctNames } from "./leaves.js";
 import type { Traced, Tracer } from "./tracer.js";
@@ -34,22 +34,39 @@ export function drawsOf({ recording }: Traced): { readonly placeholder: Value; r
   });
 }
 
+/**
+ * The names, on the tensors that the function uses. A name may have been given to a snapshot of one, as in a `stateDict`.
+ * One that the function has no use for is left out.
+ */
+function namesOfUsed(named: ReadonlyMap<Tensor, string>, used: ReadonlySet<Tensor>): Map<Tensor, string> {
+  const baseOf = (tensor: Tensor): Value => heldBy(tensor, "exportProgram").base;
+  const holders = new Map<Value, Tensor[]>();
+  for (const tensor of used) holders.set(baseOf(tensor), [...(holders.get(baseOf(tensor)) ?? []), tensor]);
+  const entries = [...named].flatMap(([tensor, name]) => {
+    const found = used.has(tensor) ? [tensor] : (holders.get(baseOf(tensor)) ?? []);
+    if (found.length < 2) return found.map((each) => [each, name] as const);
+    throw new TypeError(`exportProgram: the state "${name}" is a copy of ${found.length} tensors; name the one that is meant`);
+  });
+  return new Map(entries);
+}
+
 /** The state of all the traces of a function. */
 export class State {
   readonly members: readonly (Tensor | RandomStream)[];
   readonly #names: readonly string[];
 
-  constructor(traces: readonly Traced[], named: ReadonlyMap<Tensor, string>, inputs: Inputs, { origins }: Tracer) {
+  constructor(traces: readonly Traced[], given: ReadonlyMap<Tensor, string>, inputs: Inputs, { origins }: Tracer) {
     const isInput = new Set(inputs.list.map(({ tensor }) => tensor));
-    const updated = traces.flatMap(({ updates }) => [...updates.keys()]).filter((tensor) => !isInput.has(tensor));
-    const replaced = new Set([...origins.values()].map(({ original }) => original));
-    const given = [...named.keys()].filter((tensor) => !replaced.has(tensor));
+    const used = traces.flatMap(({ tensors }) => [...tensors.values()]).filter((tensor) => !isInput.has(tensor));
+    const originalOf = (tensor: Tensor): Tensor => origins.get(tensor)?.original ?? tensor;
+    const named = namesOfUsed(given, new Set(used.map(originalOf)));
+    const isState = (tensor: Tensor): boolean =>
+      named.has(originalOf(tensor)) || traces.some(({ updates }) => updates.has(tensor));
     const streams = traces.flatMap(drawsOf).map(({ stream }) => stream);
-    this.members = [...new Set([...given, ...updated, ...streams])];
+    this.members = [...new Set([...used.filter(isState), ...streams])];
     const wishes = this.members.map((member, i) => {
       if (!(member instanceof Tensor)) return "random";
-      const { original = member, name = `state${i}` } = origins.get(member) ?? {};
-      return named.get(original) ?? name;
+      return named.get(originalOf(member)) ?? origins.get(member)?.name ?? `state${i}`;
     });
     this.#names = distinctNames(wishes);
   }

@@ -53,12 +53,6 @@ function assertSteady({ mutations }: Recording): void {
   }
 }
 
-/** The value that a trace has left in one of its tensors. */
-function finalValueOf({ outcomes }: Recording, tensor: Tensor): Value {
-  const value = outcomes.get(tensor)?.value ?? tensor.cell.settledValue ?? tensor.cell.value;
-  return value ?? refuse("leaves a tensor that it has disposed", "keep it, or do not store it");
-}
-
 /** `update`, or `earlier` if that depends on a check that fails. */
 const guarded = (update: Value, earlier: Value): Value =>
   Value.lazy(update.device, update.dtype, { op: "FALLBACK", arg: undefined }, [update, earlier, update]);
@@ -174,11 +168,11 @@ export class Tracer {
       }
       for (const [i, { leaf }] of before.entries()) {
         const next = after[i].leaf;
-        if (leaf instanceof Tensor && next instanceof Tensor) replace(leaf, finalValueOf(recording, next));
+        if (leaf instanceof Tensor && next instanceof Tensor) replace(leaf, recording.finalValueOf(next));
       }
     }
     const results = leavesOf(recording.result).flatMap(({ leaf, path }): Traced["results"] => {
-      if (leaf instanceof Tensor) return [{ path, result: finalValueOf(recording, leaf) }];
+      if (leaf instanceof Tensor) return [{ path, result: recording.finalValueOf(leaf) }];
       return leaf instanceof Dim ? [{ path, result: leaf }] : [];
     });
     return { recording, tensors, updates, results };

@@ -55,7 +55,7 @@ function sizesThatMayVanish({ recording, updates }: Traced): Dim[] {
 function caseOf(traced: Traced, binding: Binding): Case {
   const sizes = sizesThatMayVanish(traced);
   const zeros = sizes.filter((size) => binding.numberOf(size) === 0);
-  const fixed = binding.only(new Map(zeros.flatMap(({ declared }) => [...declared])));
+  const fixed = binding.only(zeros);
   const equals = (a: Dim, b: number, held: boolean): SizeGuard => ({ a, relation: "==", b, held });
   const when = [
     ...traced.recording.trace.conditions.guards,

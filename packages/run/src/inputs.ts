@@ -1,5 +1,5 @@
 // Checks what a program is given, and works out its dynamic sizes.
-import { DTypeError, type DTypeName, dtypes, type HostArray, toStorage } from "@weft/dtype";
+import { arrayTypeOf, DTypeError, type DTypeName, dtypes, type HostArray, toStorage } from "@weft/dtype";
 import { dtypeOfArray, ShapeError } from "@weft/dtype/internal";
 import type { Manifest, StoredValue } from "./file/format.js";
 import { numberOf } from "./file/plans.js";
@@ -66,8 +66,9 @@ export function unpack(
   if (shape.length !== value.shape.length || data.length !== shape.reduce((product, size) => product * size, 1)) {
     throw new ShapeError(`${refusal()} has ${data.length} elements and the shape ${listOf(shape)}`);
   }
-  // A cast, since a clamped array is read as any other of bytes is.
-  return [shape, held === wanted ? (data as HostArray) : toStorage(wanted, data)];
+  if (held !== wanted) return [shape, toStorage(wanted, data)];
+  // A plain view, since a Node Buffer has methods of its own.
+  return [shape, new (arrayTypeOf(wanted))(data.buffer, data.byteOffset, data.length)];
 }
 
 /** The words that say what the Dims are in a run. */

@@ -52,7 +52,7 @@ export class LoadedProgram<Inputs = Readonly<Record<string, Input | number>>, Ou
     this.#state = state.map(allocate);
     // Copies, so that the file can be collected.
     this.#firstState = state.map((array) => file.array(array)?.slice());
-    this.#reset(runner, []);
+    this.#reset(runner);
   }
 
   /**
@@ -97,18 +97,26 @@ export class LoadedProgram<Inputs = Readonly<Record<string, Input | number>>, Ou
     return Object.fromEntries(state.map(({ name }, i) => [name, results[i]]));
   }
 
-  /** Gives the state the values that it had when it was exported, except where `values` has others, as from `readState`. */
-  async resetState(values: Readonly<Record<string, Input>> = {}): Promise<void> {
+  /** Replaces some of the state, such as a learning rate, or all that `readState` gave. */
+  async writeState(values: Readonly<Record<string, Input>>): Promise<void> {
     const runner = this.#alive();
     const { state } = this.#manifest;
-    assertKnown("resetState", values, state);
-    const given = state.map((value) => {
+    assertKnown("writeState", values, state);
+    const arrays = state.map((value) => {
       if (!Object.hasOwn(values, value.name)) return undefined;
-      const [shape, data] = unpack("resetState", value, values[value.name]);
-      assertShape("resetState", value, shape, {});
-      return data && structuredClone(data);
+      const [shape, data] = unpack("writeState", value, values[value.name]);
+      assertShape("writeState", value, shape, {});
+      return data?.slice();
     });
-    await this.#inTurn(() => this.#reset(runner, given));
+    await this.#inTurn(() => {
+      for (const [i, data] of arrays.entries()) if (data) runner.write(this.#state[i], data);
+    });
+  }
+
+  /** Gives the state the values that it had when it was exported. */
+  async resetState(): Promise<void> {
+    const runner = this.#alive();
+    await this.#inTurn(() => this.#reset(runner));
   }
 
   /** Ends the program, after the calls so far. A GPU's memory is freed then; Wasm's goes when the program is collected. */
@@ -130,10 +138,10 @@ export class LoadedProgram<Inputs = Readonly<Record<string, Input | number>>, Ou
     return outcome;
   }
 
-  #reset(runner: Runner, given: readonly (HostArray | undefined)[]): void {
+  #reset(runner: Runner): void {
     const word = (): number => Math.random() * 2 ** 32;
     for (const [i, { isUnseeded }] of this.#manifest.state.entries()) {
-      runner.write(this.#state[i], given[i] ?? (isUnseeded ? Uint32Array.of(word(), word(), 0) : this.#firstState[i]));
+      runner.write(this.#state[i], isUnseeded ? Uint32Array.of(word(), word(), 0) : this.#firstState[i]);
     }
   }
 

@@ -19,7 +19,7 @@ export { assertSynchronous } from "./autograd/mode.js";
 export { nodeOfRelation } from "./dim/arithmetic.js";
 export { Binding } from "./dim/binding.js";
 export { type Condition, holdsIn, type SizeGuard } from "./dim/conditions.js";
-export { substituted } from "./dim/dim.js";
+export { graphSize, substituted } from "./dim/dim.js";
 export { sizesIn } from "./dim/shape.js";
 export { tracingFor } from "./jit/current.js";
 export { type Declaration, DynamicArguments, declarationsOf } from "./jit/dynamic.js";

@@ -1,5 +1,6 @@
 // What a page downloads to run a program: one file from esbuild --minify, then gzip -9.
-import { join } from "node:path";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { build } from "esbuild";
 
@@ -21,30 +22,42 @@ export const PROGRAMS = [
       console.log(String(simplify(UOp.variable("x", 0, 7).mul(8).add(3).floorMod(4))));`,
   },
   { name: "all of @weft/dtype", from: "dtype", limit: 4, source: `export * from "@weft/dtype";` },
+  {
+    name: "@weft/run with its Wasm half",
+    from: "run",
+    limit: 12,
+    source: `export * from "@weft/run";`,
+    without: ["@weft/runtime-webgpu/internal"],
+    worker: "../runtime-wasm/dist/threads/weft-thread.js",
+  },
+  { name: "the WebGPU half of @weft/run", from: "run", limit: 8, source: `export * from "@weft/runtime-webgpu/internal";` },
 ];
 
-/** The `{ minified, gzipped }` sizes of some bytes, in kB of 1,000 bytes, rounded up so that a limit is exact. */
-export function sizeOf(bytes) {
-  const kB = ({ length }) => Math.ceil(length / 100) / 10;
-  return { minified: kB(bytes), gzipped: kB(gzipSync(bytes, { level: 9 })) };
+/** The `{ minified, gzipped }` sizes of some files, in kB of 1,000 bytes, rounded up so that a limit is exact. */
+export function sizeOf(...files) {
+  const kB = (parts) => Math.ceil(parts.reduce((sum, { length }) => sum + length, 0) / 100) / 10;
+  return { minified: kB(files), gzipped: kB(files.map((bytes) => gzipSync(bytes, { level: 9 }))) };
 }
 
-/** The size of a program bundled for a browser, with its imports resolved from `resolveDir`. */
-export async function bundleSize(source, resolveDir) {
+/** A program bundled for a browser, with its imports resolved from `resolveDir`, but for the `external` ones. */
+async function bundle(source, resolveDir, external = []) {
   // One file, so that what would be loaded lazily is counted too.
-  const options = { bundle: true, minify: true, format: "esm", write: false, logLevel: "silent" };
+  const options = { bundle: true, minify: true, format: "esm", write: false, logLevel: "silent", external };
   const { outputFiles } = await build({ stdin: { contents: source, resolveDir }, ...options });
-  return sizeOf(outputFiles[0].contents);
+  return outputFiles[0].contents;
+}
+
+/** The size of one of `PROGRAMS`, with that of its worker's script if it names one. */
+async function measure({ from, source, without, worker }, root) {
+  const dir = join(root, "packages", from);
+  const files = [await bundle(source, dir, without)];
+  if (worker) files.push(await bundle(readFileSync(join(dir, worker), "utf8"), dirname(join(dir, worker))));
+  return sizeOf(...files);
 }
 
 /** Each of `PROGRAMS` with its `{ minified, gzipped }` sizes, as the built packages under `root` give them. */
 export const measurePrograms = (root) =>
-  Promise.all(
-    PROGRAMS.map(async (program) => ({
-      ...program,
-      ...(await bundleSize(program.source, join(root, "packages", program.from))),
-    })),
-  );
+  Promise.all(PROGRAMS.map(async (program) => ({ ...program, ...(await measure(program, root)) })));
 
 /** Lists a problem for each measured program that is too large. */
 export const checkSizes = (programs) =>

@@ -25,8 +25,9 @@ export class Binding {
     return value;
   };
 
-  /** The binding of only some of the Dims. It leaves the others dynamic. */
-  only(dims: ReadonlyMap<string, Dim>): Binding {
+  /** The binding of only the Dims that some sizes are worked out from. It leaves the others dynamic. */
+  only(sizes: readonly Dim[]): Binding {
+    const dims = new Map(sizes.flatMap(({ declared }) => [...declared]));
     return new Binding(dims, Object.fromEntries([...dims.keys()].map((name) => [name, this.variables[name]])));
   }
 

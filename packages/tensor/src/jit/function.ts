@@ -86,7 +86,7 @@ class Part {
     // A mesh splits its tensors by their actual sizes, and no kernel is written for an empty tensor.
     if (binding.isEmpty || "plan" in this.device) return binding;
     const zeros = this.#mayBeZero.filter((size) => binding.numberOf(size) === 0);
-    return zeros.length === 0 ? NO_DIMS : binding.only(new Map(zeros.flatMap(({ declared }) => [...declared])));
+    return zeros.length === 0 ? NO_DIMS : binding.only(zeros);
   }
 
   run(given: readonly Value[], binding: Binding): Value[] {

@@ -129,6 +129,11 @@ export class Recording<Result = unknown> {
     return [...values, ...[...this.steps].flatMap(({ verdicts }) => verdicts)];
   }
 
+  /** The value that the trace has left in a tensor of its result or of its mutations. */
+  finalValueOf(tensor: Tensor): Value {
+    return this.outcomes.get(tensor)?.value ?? tensor.cell.settledValue ?? cellOf(tensor, "jit").value;
+  }
+
   /** What another trace of the same call must agree with. It is to be taken before any call. */
   fingerprint(): Fingerprint {
     const inputs = this.placeholders.map((placeholder, i) => [placeholder, this.#closedOver[i]] as const);
