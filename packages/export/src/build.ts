@@ -107,14 +107,21 @@ async function compileCase(
     })),
     plan,
     inputs: inputs.map((place) => place(firstOutput)),
-    results: pure.results.map(({ value }, i) => ({ place: results[i](firstOutput), shape: value.sizes.map(storedSize) })),
+    results: pure.results.map(({ value }, i) => ({
+      place: results[i](firstOutput),
+      shape: value.sizes.map(storedSize),
+    })),
     updates: pure.updates.map(([position, output]) => [position, firstOutput + output]),
     checks: pure.checks.map(({ output, ...error }) => ({ ...error, place: firstOutput + output })),
   });
 }
 
 /** Adds the build of a function's cases to the file. */
-export async function addBuild(cases: readonly PureFunction[], flavour: Flavour, context: Context): Promise<BuildEntry> {
+export async function addBuild(
+  cases: readonly PureFunction[],
+  flavour: Flavour,
+  context: Context,
+): Promise<BuildEntry> {
   const { target, renderer, relaxedSimd = false } = flavour;
   const { writer, givenCount } = context;
   const cache = new KernelCache(renderer);

@@ -42,7 +42,11 @@ function flavoursOf(target: BuildEntry["target"], { kernelRules, tensorRules }: 
   const rules = { ...(kernelRules && { kernelRules }), ...(tensorRules && { tensorRules }) };
   const withRules = (renderer: Renderer): Renderer => ({ ...renderer, target: { ...renderer.target, ...rules } });
   if (target === "webgpu") return [{ target, renderer: withRules(wgslRenderer()) }];
-  return [true, false].map((relaxedSimd) => ({ target, relaxedSimd, renderer: withRules(wasmRenderer({ relaxedSimd })) }));
+  return [true, false].map((relaxedSimd) => ({
+    target,
+    relaxedSimd,
+    renderer: withRules(wasmRenderer({ relaxedSimd })),
+  }));
 }
 
 function targetsIn(targets: ExportOptions["targets"] = ["wasm"]): BuildEntry["target"][] {
@@ -60,16 +64,26 @@ async function readConstants(functions: readonly PureFunction[]): Promise<Map<Te
 }
 
 /** The outputs as a file lists them. Throws unless all the cases agree on them. */
-function outputsOf(functions: readonly PureFunction[], changed: readonly string[], given?: readonly string[]): StoredValue[] {
+function outputsOf(
+  functions: readonly PureFunction[],
+  changed: readonly string[],
+  given?: readonly string[],
+): StoredValue[] {
   const formOf = ({ traced, results }: PureFunction): string =>
     JSON.stringify([traced.results.map(({ path }) => path), results.map(({ value }) => value.dtype.name)]);
   if (new Set(functions.map(formOf)).size > 1) {
-    throw new TraceError(`${NAME}: the function gives other kinds of results at other sizes; narrow the limits of its Dims`);
+    throw new TraceError(
+      `${NAME}: the function gives other kinds of results at other sizes; narrow the limits of its Dims`,
+    );
   }
   const [{ traced, results }] = functions;
   const paths = traced.results.map(({ path }) => path);
   const names = distinctNames([...namesFor("output", paths, given), ...changed]);
-  return results.map(({ value }, i) => ({ name: names[i], dtype: nameOf(value.dtype), shape: value.sizes.map(storedSize) }));
+  return results.map(({ value }, i) => ({
+    name: names[i],
+    dtype: nameOf(value.dtype),
+    shape: value.sizes.map(storedSize),
+  }));
 }
 
 /**
@@ -116,7 +130,9 @@ export async function exportProgram(
     tensor && traces.some(({ updates }) => updates.has(tensor)) ? [{ tensor, name: inputs.names[i] }] : [],
   );
   const changedTensors = changed.map(({ tensor }) => tensor);
-  const functions = targets.map(({ cases }) => cases.map((each) => pureFunctionOf(each, inputs, state, changedTensors)));
+  const functions = targets.map(({ cases }) =>
+    cases.map((each) => pureFunctionOf(each, inputs, state, changedTensors)),
+  );
   const changedNames = changed.map(({ name }) => name);
   const outputs = outputsOf(functions.flat(), changedNames, options.outputNames);
 

@@ -6,12 +6,16 @@ import { flag, readOptions, show } from "@weft/tensor/extend";
  * The `.wasm` file with a program's kernels, for a host that compiles none at run time, such as Cloudflare Workers.
  * Import it there, and pass it to `loadProgram` as `module`. With `relaxedSimd` it is faster, but not every engine takes it.
  */
-export function extractWasm(program: Uint8Array, options?: { readonly relaxedSimd?: boolean }): Uint8Array<ArrayBuffer> {
+export function extractWasm(
+  program: Uint8Array,
+  options?: { readonly relaxedSimd?: boolean },
+): Uint8Array<ArrayBuffer> {
   const name = "extractWasm";
   if (!ArrayBuffer.isView(program)) throw new TypeError(`${name}: expected a Uint8Array, but got ${show(program)}`);
   const allowsRelaxed = flag(name, "relaxedSimd", readOptions(name, options, ["relaxedSimd"]).relaxedSimd);
   const file = new ProgramFile(program, name);
   const found = file.manifest.builds.find(({ wasm }) => wasm && (allowsRelaxed || !wasm.relaxedSimd))?.wasm;
-  if (!found) throw new ProgramFileError(`${name}: the file has no kernels for wasm; export it with that among its targets`);
+  if (!found)
+    throw new ProgramFileError(`${name}: the file has no kernels for wasm; export it with that among its targets`);
   return new Uint8Array(file.bytes(found.module));
 }

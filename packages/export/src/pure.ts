@@ -72,7 +72,10 @@ function checksOf({ lines, checks, outputs }: Recipe): PureFunction["checks"] {
     const { origin } = lines[line];
     // A log is how weft prints for a kernel.
     if (origin?.op !== "CHECK" || origin.isLog) return [];
-    const unexplained = { type: RangeError, message: "a check of the data failed; the function itself would say which" };
+    const unexplained = {
+      type: RangeError,
+      message: "a check of the data failed; the function itself would say which",
+    };
     const { type, message, shows } = { shows: undefined, ...(failureOf(origin.arg) ?? unexplained) };
     return { output: outputs.length + i, type: nameOfErrors(type), message, ...(shows && { shows: nameOf(shows) }) };
   });
@@ -120,7 +123,9 @@ export function pureFunctionOf(of: Case, inputs: Inputs, state: State, changed: 
   );
 
   const outputPositions = new Map(outputs.map((value, position) => [value, position]));
-  const givenPositions = new Map([...inputs.list.map(({ tensor }) => tensor), ...state.members].map((each, i) => [each, i]));
+  const givenPositions = new Map(
+    [...inputs.list.map(({ tensor }) => tensor), ...state.members].map((each, i) => [each, i]),
+  );
   function sourceOf({ base }: Value): Source {
     const output = outputPositions.get(base);
     if (output !== undefined) return { output };

@@ -45,7 +45,9 @@ function namesOfUsed(named: ReadonlyMap<Tensor, string>, used: ReadonlySet<Tenso
   const entries = [...named].flatMap(([tensor, name]) => {
     const found = used.has(tensor) ? [tensor] : (holders.get(baseOf(tensor)) ?? []);
     if (found.length < 2) return found.map((each) => [each, name] as const);
-    throw new TypeError(`exportProgram: the state "${name}" is a copy of ${found.length} tensors; name the one that is meant`);
+    throw new TypeError(
+      `exportProgram: the state "${name}" is a copy of ${found.length} tensors; name the one that is meant`,
+    );
   });
   return new Map(entries);
 }

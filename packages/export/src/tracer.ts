@@ -48,7 +48,8 @@ function assertSteady({ mutations }: Recording): void {
     if (mutations.isOfArgument(mutation)) refuse(`changes ${what} among its arguments`, "return what it puts there");
     const isHarmless = mutation.kind === "set" && (!mutation.wasRead || Object.is(mutation.value, mutation.earlier));
     if (isHarmless || (mutation.kind === "set" && mutations.carried.includes(mutation))) continue;
-    const advice = "keep that in a tensor and update it in place, or call the function first if only its first call does so";
+    const advice =
+      "keep that in a tensor and update it in place, or call the function first if only its first call does so";
     refuse(`changes ${what}, so its next call would differ`, advice);
   }
 }

@@ -48,7 +48,10 @@ function* combinations({ dims, variables: example }: Binding): Generator<Values>
 /** The sizes of a trace that can be 0. */
 function sizesThatMayVanish({ recording, updates }: Traced): Dim[] {
   const outputs = [...recording.outputs, ...updates.values()];
-  const { recipe } = writeRecipe(postorder(outputs, ({ traced, sources }) => (traced ? sources : [])), []);
+  const { recipe } = writeRecipe(
+    postorder(outputs, ({ traced, sources }) => (traced ? sources : [])),
+    [],
+  );
   return [...new Set(dimsOf(recipe))].filter(({ min }) => min < 1);
 }
 

@@ -104,9 +104,15 @@ describe("dynamic sizes", () => {
   const dynamic = [{ 0: dim("n", { max: 100_000 }) }];
 
   test("each way of a branch on them has a plan", async () => {
-    const fn = (x) => (guardedRelation(x.size(0), "<", 3) ? x.neg() : guardedRelation(x.size(0), "==", 77) ? x : x.add(1));
+    const fn = (x) =>
+      guardedRelation(x.size(0), "<", 3) ? x.neg() : guardedRelation(x.size(0), "==", 77) ? x : x.add(1);
     const program = await load(fn, [zeros([5])], { dynamic });
-    for (const [length, expected] of [[2, -1], [3, 2], [77, 1], [78, 2]]) {
+    for (const [length, expected] of [
+      [2, -1],
+      [3, 2],
+      [77, 1],
+      [78, 2],
+    ]) {
       expect(await first(program, await inputOf(ones([length])))).toEqual(Array(length).fill(expected));
     }
   });

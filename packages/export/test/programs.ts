@@ -37,7 +37,10 @@ const LAYERS = {
     const dtype = pick(["float16", "bfloat16", "int8", "int64", "float64"]);
     return (x) => x.clamp(-9, 9).mul(3).to(dtype).to("float32");
   },
-  joined: ({ width }) => (x) => cat([x.flip([1]), x], { dim: 1 }).narrow(1, 1, width),
+  joined:
+    ({ width }) =>
+    (x) =>
+      cat([x.flip([1]), x], { dim: 1 }).narrow(1, 1, width),
   noisy: () => (x) => where(rand(x.size()).lt(0.7), x, 0),
   lookup: ({ weight, width }) => {
     const table = weight(SLOTS, width);

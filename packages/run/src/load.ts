@@ -65,7 +65,8 @@ async function bytesOf(source: Uint8Array | ArrayBuffer | Blob | Response): Prom
   if (typeof source !== "object" || !source || !("byteLength" in source || "arrayBuffer" in source)) {
     throw new TypeError(`loadProgram: expected bytes, a Blob or a Response, but got ${String(source)}`);
   }
-  if ("ok" in source && !source.ok) throw new ProgramFileError(`loadProgram: ${source.url} gave status ${source.status}`);
+  if ("ok" in source && !source.ok)
+    throw new ProgramFileError(`loadProgram: ${source.url} gave status ${source.status}`);
   return new Uint8Array("arrayBuffer" in source ? await source.arrayBuffer() : source);
 }
 
@@ -82,7 +83,9 @@ export async function loadProgram<Inputs = Readonly<Record<string, Input | numbe
   const file = new ProgramFile(await bytesOf(source), "loadProgram");
   const entries = file.manifest.builds.filter(({ target }) => target === device);
   if (entries.length === 0) {
-    throw new ProgramFileError(`loadProgram: the file has no kernels for ${device}; export it with that among its targets`);
+    throw new ProgramFileError(
+      `loadProgram: the file has no kernels for ${device}; export it with that among its targets`,
+    );
   }
   const [build, runner] = await (device === "wasm" ? startWasm(file, entries, options) : startWebGpu(file, entries));
   try {

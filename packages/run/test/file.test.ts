@@ -21,7 +21,7 @@ test("a file of format 1 runs", async () => {
   expect(plain(await program.run(inputs([2, 0, 2], 3)))).toEqual({
     sums: [84, 27, 108, 36, 192, 63],
     halved: [0.75],
-    draw: [317,225],
+    draw: [317, 225],
   });
   expect((await program.run(inputs([], 1))).sums.shape).toEqual([0, 2]);
   await expect(program.run(inputs([1, 3], 1))).rejects.toThrow(IndexError);

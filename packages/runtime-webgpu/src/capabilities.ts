@@ -4,7 +4,6 @@ import type { WgslRendererOptions } from "@weft/codegen/wgsl";
 import { type DType, dtypes } from "@weft/dtype";
 import { MATRICES } from "./request.js";
 
-
 /** An adapter's description, with Dawn's addition to it. */
 interface AdapterInfo extends GPUAdapterInfo {
   readonly subgroupMatrixConfigs?: Iterable<{

@@ -30,7 +30,12 @@ export const PROGRAMS = [
     without: ["@weft/runtime-webgpu/internal"],
     worker: "../runtime-wasm/dist/threads/weft-thread.js",
   },
-  { name: "the WebGPU half of @weft/run", from: "run", limit: 8, source: `export * from "@weft/runtime-webgpu/internal";` },
+  {
+    name: "the WebGPU half of @weft/run",
+    from: "run",
+    limit: 8,
+    source: `export * from "@weft/runtime-webgpu/internal";`,
+  },
 ];
 
 /** The `{ minified, gzipped }` sizes of some files, in kB of 1,000 bytes, rounded up so that a limit is exact. */
@@ -46,6 +51,9 @@ async function bundle(source, resolveDir, external = []) {
   const { outputFiles } = await build({ stdin: { contents: source, resolveDir }, ...options });
   return outputFiles[0].contents;
 }
+
+/** The size of a program bundled for a browser. */
+export const bundleSize = async (source, resolveDir) => sizeOf(await bundle(source, resolveDir));
 
 /** The size of one of `PROGRAMS`, with that of its worker's script if it names one. */
 async function measure({ from, source, without, worker }, root) {

@@ -6,7 +6,12 @@ import { folder } from "./fixture.mjs";
 /** Measures the programs against stand-ins for the packages, which hold so many bytes of noise that gzip cannot shrink. */
 async function check(bytes) {
   const files = {};
-  for (const [name, exported] of Object.entries({ tensor: "tensor", symbolic: "simplify", dtype: "dtypes", run: "loadProgram" })) {
+  for (const [name, exported] of Object.entries({
+    tensor: "tensor",
+    symbolic: "simplify",
+    dtype: "dtypes",
+    run: "loadProgram",
+  })) {
     const noise = createHash("shake256", { outputLength: bytes[name] }).update("noise").digest("base64");
     files[`packages/${name}/package.json`] = { name: `@weft/${name}`, type: "module", exports: "./index.js" };
     files[`packages/${name}/index.js`] = `export const ${exported} = () => "${noise}";`;

@@ -20,8 +20,7 @@ export type Section = readonly [offset: number, length: number];
 
 /** A number, or a formula of the dynamic sizes. A condition is one that gives 0 or 1. */
 export type StoredSize =
-  | number
-  | { readonly text: string; readonly formulas: readonly Formula[]; readonly formula: SizeFormula };
+  number | { readonly text: string; readonly formulas: readonly Formula[]; readonly formula: SizeFormula };
 
 /** An input or an output. An input that is a plain number has that number as its one size. */
 export interface StoredValue {

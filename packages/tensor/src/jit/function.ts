@@ -45,13 +45,13 @@ export function splice(roots: readonly Value[], inputs: Inputs, binding = NO_DIM
 
 /** The values that must be in memory for a function to give some outputs. */
 export function storedFor(outputs: readonly Value[]): Set<Value> {
-    const wanted = new Set(outputs.map(({ base }) => base));
-    // A tensor that is both updated and returned is stored once.
-    for (const value of [...wanted]) {
-      if (!value.isLazy("DEPEND") || !wanted.has(value.sources[0].base)) continue;
-      wanted.delete(value);
-      wanted.add(value.sources[1]);
-    }
+  const wanted = new Set(outputs.map(({ base }) => base));
+  // A tensor that is both updated and returned is stored once.
+  for (const value of [...wanted]) {
+    if (!value.isLazy("DEPEND") || !wanted.has(value.sources[0].base)) continue;
+    wanted.delete(value);
+    wanted.add(value.sources[1]);
+  }
   return wanted;
 }
 

@@ -4,8 +4,8 @@
 import type { Device } from "@weft/codegen";
 import { valueOfSize } from "@weft/codegen/internal";
 import type { Scalar } from "@weft/dtype";
-import type { Variables } from "@weft/runtime/internal";
 import type { CompiledPlan } from "@weft/run/internal";
+import type { Variables } from "@weft/runtime/internal";
 import type { Graph, Plan } from "@weft/schedule";
 import { assertFits, perDevice } from "../device/devices.js";
 import { Executable } from "../device/executable.js";

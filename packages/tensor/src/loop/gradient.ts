@@ -3,11 +3,11 @@
 // were costly. All else is computed again.
 import { dtypes } from "@weft/dtype";
 import { postorder } from "@weft/uop/internal";
-import { targetOf } from "../jit/current.js";
 import { gradients, tapeOf } from "../autograd/backward.js";
 import { isGradEnabled } from "../autograd/mode.js";
 import { type GradNode, isSpent, record } from "../autograd/tape.js";
 import { Cell, cellOf, wrap } from "../cell.js";
+import { targetOf } from "../jit/current.js";
 import type { Differentiable } from "../jit/derivative.js";
 import { Value } from "../lazy/value.js";
 import { workingType } from "../ops/promotion.js";

@@ -3,10 +3,10 @@
 
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
-import { targetOf } from "../jit/current.js";
 import { mostOf, sizeAdd, sizeFloorDiv, sizeMin, sizeMod, sizeMul } from "../dim/arithmetic.js";
 import { requireSizes } from "../dim/conditions.js";
 import type { SizeLike } from "../dim/dim.js";
+import { targetOf } from "../jit/current.js";
 import { primitive, upload } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
 import { assertNoExtra, axisOf, flag, optionalBefore, readOptions, sizeArgument } from "./arguments.js";

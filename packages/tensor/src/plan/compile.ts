@@ -1,4 +1,4 @@
-// The one way from a tensor graph to a compiled plan, for reads, `jit`, `inspect` and `inspectPlan` alike.
+// The one way from a tensor graph to a compiled plan, for reads, `jit`, `inspect`, `inspectPlan` and export alike.
 import type { Target } from "@weft/codegen";
 import { FormulaWriter, isProcessor } from "@weft/codegen/internal";
 import { nameOf } from "@weft/dtype/internal";
