@@ -13,17 +13,23 @@ export interface Block {
   size: number;
   before: Block | undefined;
   after: Block | undefined;
-  /** Its position among the free blocks of its size, or -1 while it is in use. */
-  slot: number;
+  isFree: boolean;
+  /** Its neighbours in the list of the free blocks of its size. */
+  previous: Block | undefined;
+  next: Block | undefined;
+}
+
+function blockAt(address: number, size: number, before?: Block, after?: Block): Block {
+  return { address, size, before, after, isFree: false, previous: undefined, next: undefined };
 }
 
 /** A best-fit allocator. */
 export class Allocator {
   /** The bytes in use. */
   used = 0;
-  readonly #freeBySize = new Map<number, Block[]>();
-  // The keys of `freeBySize`, ascending. Distinct sizes that sum to 4 GiB number under 12,000, so an array will do.
-  readonly #sizes: number[] = [];
+  // The first free block of each size, ascending. Distinct sizes that sum to 4 GiB number under 12,000, so an array will
+  // do. A Map whose keys came and went would fill the engine's old space with its dead tables.
+  readonly #firsts: Block[] = [];
   // An empty block at the end of memory, never free, so that every real block has one after it.
   #end: Block;
 
@@ -35,15 +41,14 @@ export class Allocator {
     start: number,
     private readonly grow: (end: number) => number | undefined,
   ) {
-    this.#end = { address: start, size: 0, before: undefined, after: undefined, slot: -1 };
+    this.#end = blockAt(start, 0);
   }
 
   /** A block of at least so many bytes, which must be positive, or undefined if there is no room. */
   allocate(bytes: number): Block | undefined {
     const size = aligned(bytes);
-    if (size > (this.#sizes.at(-1) ?? 0) && !this.#extend(size)) return undefined;
-    const block = this.#freeBySize.get(this.#sizes[this.#rank(size)])?.at(-1);
-    if (!block) return undefined;
+    if (size > (this.#firsts.at(-1)?.size ?? 0) && !this.#extend(size)) return undefined;
+    const block = this.#firsts[this.#rank(size)];
     this.#unlist(block);
     if (block.size > size) this.#list(this.#split(block, size));
     this.used += size;
@@ -58,7 +63,7 @@ export class Allocator {
 
   #extend(size: number): boolean {
     const block = this.#end;
-    const spare = block.before && block.before.slot >= 0 ? block.before.size : 0;
+    const spare = block.before?.isFree ? block.before.size : 0;
     const end = this.grow(block.address + size - spare);
     if (end === undefined) return false;
     block.size = end - block.address;
@@ -69,7 +74,7 @@ export class Allocator {
 
   #split(block: Block, size: number): Block {
     const { after } = block;
-    const rest = { address: block.address + size, size: block.size - size, before: block, after, slot: -1 };
+    const rest = blockAt(block.address + size, block.size - size, block, after);
     if (after) after.before = rest;
     block.after = rest;
     block.size = size;
@@ -78,11 +83,11 @@ export class Allocator {
 
   #merge(block: Block): void {
     const { before, after } = block;
-    if (after && after.slot >= 0) {
+    if (after?.isFree) {
       this.#unlist(after);
       join(block, after);
     }
-    if (before && before.slot >= 0) {
+    if (before?.isFree) {
       this.#unlist(before);
       join(before, block);
       this.#list(before);
@@ -92,32 +97,38 @@ export class Allocator {
   // How many free sizes are smaller.
   #rank(size: number): number {
     let low = 0;
-    for (let high = this.#sizes.length; low < high; ) {
+    for (let high = this.#firsts.length; low < high; ) {
       const middle = (low + high) >> 1;
-      if (this.#sizes[middle] < size) low = middle + 1;
+      if (this.#firsts[middle].size < size) low = middle + 1;
       else high = middle;
     }
     return low;
   }
 
   #list(block: Block): void {
-    const peers = this.#freeBySize.get(block.size);
-    block.slot = peers ? peers.push(block) - 1 : 0;
-    if (peers) return;
-    this.#freeBySize.set(block.size, [block]);
-    this.#sizes.splice(this.#rank(block.size), 0, block.size);
+    const firsts = this.#firsts;
+    const rank = this.#rank(block.size);
+    block.isFree = true;
+    if (rank < firsts.length && firsts[rank].size === block.size) {
+      block.next = firsts[rank];
+      block.next.previous = block;
+    } else for (let i = firsts.length; i > rank; i--) firsts[i] = firsts[i - 1];
+    firsts[rank] = block;
   }
 
   #unlist(block: Block): void {
-    const peers = this.#freeBySize.get(block.size) ?? [];
-    const last = peers[peers.length - 1];
-    peers[block.slot] = last;
-    last.slot = block.slot;
-    block.slot = -1;
-    peers.pop();
-    if (peers.length > 0) return;
-    this.#freeBySize.delete(block.size);
-    this.#sizes.splice(this.#rank(block.size), 1);
+    const firsts = this.#firsts;
+    const { previous, next } = block;
+    if (next) next.previous = previous;
+    if (previous) previous.next = next;
+    else if (next) firsts[this.#rank(block.size)] = next;
+    else {
+      for (let i = this.#rank(block.size) + 1; i < firsts.length; i++) firsts[i - 1] = firsts[i];
+      firsts.pop();
+    }
+    block.isFree = false;
+    block.previous = undefined;
+    block.next = undefined;
   }
 }
 

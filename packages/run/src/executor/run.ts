@@ -135,9 +135,14 @@ export class Run<Slot extends Memory> implements Walker {
       return;
     }
     const mayFlush = this.#machine.isImmediate && !this.#hasOverwritten;
-    if (mayFlush && this.#retired.some((each) => this.#states[each] === "dead")) this.#flush();
+    if (mayFlush && this.#hasDead()) this.#flush();
     this.slots[slot] = this.#machine.allocate(buffers[own][0], buffers[own][1]);
     this.#states[slot] = "live";
+  }
+
+  #hasDead(): boolean {
+    for (const slot of this.#retired) if (this.#states[slot] === "dead") return true;
+    return false;
   }
 
   #retire({ step }: LoadedStep): void {

@@ -3,8 +3,9 @@ import { type Device, DeviceError, OutOfMemoryError } from "@weft/codegen";
 import { arrayTypeOf, type DType, type HostArray } from "@weft/dtype";
 import type { CompiledPlan } from "@weft/run/internal";
 import type { Fault } from "../lazy/faults.js";
-import { collectGarbage, finalizers, noteHeld } from "./collector.js";
+import { collectGarbage } from "./collector.js";
 import { assertFits, bytesOf, countersOf } from "./devices.js";
+import { Lease } from "./lease.js";
 import { askAbout, fillInOrder, inOrder, isWaiting } from "./queue.js";
 
 /** One buffer of a device. */
@@ -117,16 +118,12 @@ export function download(allocation: Allocation): Promise<HostArray> {
   return askAbout(allocation, (runtime) => runtime.read(buffer));
 }
 
-function reclaim(allocation: Allocation, wasCollected = true): void {
-  free(allocation);
-  noteHeld(-bytesOf(allocation.dtype, allocation.length), wasCollected);
-}
-
-const reclaiming = (allocation: Allocation) => (): void => reclaim(allocation);
+const freeing = (allocation: Allocation) => (): void => free(allocation);
 
 /** Owns the memory of one computed value, whose contents do not change while it does. */
 export class Storage {
   #fault: Fault | undefined;
+  #lease: Lease | undefined;
   /** Whether only weft knows of the memory, and so may write an update over it. */
   isPrivate = true;
   /** Whether an update has taken the memory. */
@@ -137,10 +134,8 @@ export class Storage {
     fault?: Fault,
     isOwned = true,
   ) {
-    if (isOwned && allocation.length > 0) {
-      noteHeld(bytesOf(allocation.dtype, allocation.length));
-      finalizers.register(this, reclaiming(allocation), this);
-    }
+    if (isOwned && allocation.length > 0)
+      this.#lease = new Lease(bytesOf(allocation.dtype, allocation.length), freeing(allocation));
     this.#fault = fault;
   }
 
@@ -177,15 +172,19 @@ export class Storage {
     return Object.assign(new Storage({ ...allocation, isBorrowed: true }, undefined, false), { isPrivate: false });
   }
 
-  /** Gives up the memory without freeing it, since another storage is to own it. */
-  surrender(): void {
+  /** Gives up the memory, which an update has been written over, to a new storage. */
+  surrender(fault: Fault | undefined): Storage {
+    const heir = new Storage(this.allocation, fault, false);
+    heir.#lease = this.#lease;
+    this.#lease = undefined;
     this.isSurrendered = true;
     freeCopies(this.allocation);
-    if (finalizers.unregister(this)) noteHeld(-bytesOf(this.allocation.dtype, this.allocation.length));
+    return heir;
   }
 
   /** Frees the memory now. */
   release(): void {
-    if (finalizers.unregister(this)) reclaim(this.allocation, false);
+    this.#lease?.end();
+    this.#lease = undefined;
   }
 }

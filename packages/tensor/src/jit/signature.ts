@@ -64,7 +64,11 @@ export class ArgumentSignature implements Signature {
     this.tensors.push(tensor);
     this.#places.set(tensor, form.length);
     form.push(cell.value.dtype.name, identityOf(cell.value.device), gradientRole(cell), sizes.length);
-    for (const size of sizes) form.push(typeof size === "number" ? size : -1 - identityOf(size));
+    // Shapes are frozen, and iterating over a frozen array makes garbage.
+    for (let axis = 0; axis < sizes.length; axis++) {
+      const size = sizes[axis];
+      form.push(typeof size === "number" ? size : -1 - identityOf(size));
+    }
   }
 
   #addChildren(item: unknown[] | Record<string, unknown>, depth: number): void {

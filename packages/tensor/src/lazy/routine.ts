@@ -126,7 +126,10 @@ export function routineFor(device: Device, recipe: Recipe, options: RoutineOptio
     const outputs = chosen.run(given, variables, currentObserver());
     const reports = outputs.splice(recipe.outputs.length);
     const faults = faultsOf(recipe, inputs, reports, errors, binding);
-    for (const { input, output } of donations) if (outputs[output] === given[input]) inputs[input].surrender();
-    return outputs.map((allocation, i) => new Storage(allocation, faults[i]));
+    const results = new Array<Storage>(outputs.length);
+    for (const { input, output } of donations)
+      if (outputs[output] === given[input]) results[output] = inputs[input].surrender(faults[output]);
+    for (let i = 0; i < outputs.length; i++) results[i] ??= new Storage(outputs[i], faults[i]);
+    return results;
   };
 }
