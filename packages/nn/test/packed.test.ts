@@ -21,6 +21,7 @@ describe("on other targets", () => {
     ["DOT_U8", "8 bits", withDot("DOT_U8"), 13],
     ["DOT_U7", "6 bits in groups of 16", withDot("DOT_U7"), 1],
     ["DOT_I8", "4 bits with a table", withDot("DOT_I8"), 1],
+    ["WGSL", "4 bits with a table", { renderer: wgslRenderer() }, 1],
     ["WGSL", "8 bits", { renderer: wgslRenderer({ packedDot: true }) }, 2],
     ["WGSL with four buffers", "4 bits with an offset", { renderer: wgslRenderer({ maxBuffers: 4 }) }, 2],
     ["GLSL", "5 bits", { renderer: glslRenderer() }, 2],

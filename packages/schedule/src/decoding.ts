@@ -21,6 +21,7 @@ const LEAST_SHARE = 1 / 64;
 // biome-ignore format: one list
 const DECODING_OPS: readonly string[] = [
   "CAST", "BITCAST", "NEG", "ADD", "SUB", "MUL", "MIN", "MAX", "AND", "OR", "XOR", "SHL", "SHR", "LT", "LE", "WHERE",
+  "PICK_BYTES",
 ];
 
 const bytesOf = ({ shape, dtype }: UOp): number => (estimateElements(shape) * dtype.bits) / 8;

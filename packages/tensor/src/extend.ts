@@ -20,7 +20,7 @@ export {
 export { guardedRelation, guardedSize, requireShape, requireSizes } from "./dim/conditions.js";
 export { compositeOp } from "./extend/composites.js";
 export { assertFits, deviceArgument } from "./extend/devices.js";
-export { packedDot } from "./extend/dot.js";
+export { lookUpBytes, packedDot } from "./extend/dot.js";
 export { knownElements, knownRange, knownTensor, sourcesAmong } from "./extend/known.js";
 export { operation } from "./extend/operation.js";
 export { bordered, checkedIndices, contract, elementwise, gatherAlong, threefry } from "./extend/primitives.js";

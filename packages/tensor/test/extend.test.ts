@@ -1,4 +1,5 @@
 // What `@weft/tensor/extend` does beyond the ops of `nn`, `sparse` and `onnx`, which stand on it.
+import { reference } from "@weft/codegen";
 import { DTypeError, GradientError, jit, ones, ShapeError, tensor } from "@weft/tensor";
 import {
   bordered,
@@ -9,6 +10,7 @@ import {
   gatherAlong,
   hostInput,
   isInsideJit,
+  lookUpBytes,
   operation,
   patches,
   rejectIf,
@@ -92,4 +94,19 @@ test("isInsideJit holds only in a trace", () => {
 
 test("a tensor is a leaf unless a recorded operation made it", () => {
   expect([x.mul(2), parameter(), parameter().mul(2)].map(({ isLeaf }) => isLeaf)).toEqual([true, true, false]);
+});
+
+const lacking = x.device.renderer.target.ops.filter((op) => op !== "PICK_BYTES");
+
+test.each([
+  ["Wasm's vectors", x.device, 64],
+  ["Wasm's scalars", x.device, 1],
+  ["a device that lacks the instruction", reference({ target: { ...x.device.renderer.target, ops: lacking } }), 5],
+])("lookUpBytes gives each byte's entry, or 0, on %s", async (_, device, length) => {
+  const table = Array.from({ length: 14 }, (_, i) => 255 - 17 * i);
+  const bytes = Uint8Array.from({ length: 4 * length }, (_, i) => 5 * i);
+  const words = tensor(new Int32Array(bytes.buffer), { device });
+  expect(new Uint8Array((await lookUpBytes(words, table).data()).buffer)).toEqual(bytes.map((i) => table[i] ?? 0));
+  expect(() => lookUpBytes(words, [256])).toThrow(RangeError);
+  expect(() => lookUpBytes(words.to("float32"), table)).toThrow(DTypeError);
 });

@@ -8,7 +8,7 @@ import { type AluOp, arityOf, isAlu, isComparison } from "./ops.js";
 export type AluFunction = (...values: Scalar[]) => Scalar;
 
 /** Exact results, which are yet to be rounded or wrapped. */
-type Table<T> = { readonly [O in AluOp]?: (a: T, b: T) => T };
+type Table<T> = { readonly [O in AluOp]?: (a: T, b: T, c: T) => T };
 
 function roundToEven(a: number): number {
   const nearest = Math.round(a);
@@ -85,6 +85,15 @@ const dot =
     return sum;
   };
 
+function pickBytes(indices: number, low: number, high: number): number {
+  let picked = 0;
+  for (let start = 0; start < 32; start += 8) {
+    const index = (indices >> start) & 255;
+    if (index < 8) picked |= (((index < 4 ? low : high) >> (8 * (index % 4))) & 255) << start;
+  }
+  return picked;
+}
+
 function widenHalf(word: number): number {
   const sign = (word & 0x8000) << 16;
   const size = decode(dtypes.float16, word & 0x7fff);
@@ -98,6 +107,7 @@ const packedWords = (): Table<number> => ({
   DOT_I8: dot(8, true),
   DOT_U8: dot(8, false),
   DOT_U7: dot(8, false),
+  PICK_BYTES: pickBytes,
   WIDEN_HALF: widenHalf,
 });
 
@@ -194,6 +204,7 @@ export function aluFunction(op: AluOp, dtype: DType, from = dtype): AluFunction 
   }
   // A cast, since a type's table takes bigints just when the type's values are bigints.
   const exact = tableOf(type)[op] as AluFunction;
+  if (op === "PICK_BYTES") return exact;
   return onEveryType[op] ?? ((a, b) => convert(type, exact(a, b)));
 }
 

@@ -78,6 +78,8 @@ export const Ops = {
   DOT_U8: "DOT_U8",
   /** DOT_U8 for a first source whose bytes are all below 128. For any other, a target may give any value. */
   DOT_U7: "DOT_U7",
+  /** Each byte of the first source picks one of the eight bytes of the second and third, or from 8 up gives 0. */
+  PICK_BYTES: "PICK_BYTES",
   /** The bits of the float32 that equals the float16 in the low 16 bits. A NaN keeps its payload and becomes quiet. */
   WIDEN_HALF: "WIDEN_HALF",
 
@@ -317,7 +319,7 @@ const aluArities = {
   ADD: 2, SUB: 2, MUL: 2, DIV: 2, POW: 2, IDIV: 2, MOD: 2, FLOOR_DIV: 2, FLOOR_MOD: 2, MAX: 2, MIN: 2,
   AND: 2, OR: 2, XOR: 2, SHL: 2, SHR: 2, LT: 2, LE: 2, EQ: 2, NE: 2,
   DOT_I16: 2, DOT_I8: 2, DOT_U8: 2, DOT_U7: 2,
-  WHERE: 3, MUL_ADD: 3,
+  WHERE: 3, MUL_ADD: 3, PICK_BYTES: 3,
 } as const;
 
 /** An operation that `execAlu` computes. */

@@ -15,12 +15,23 @@ function byFields(op: DotOp, x: UOp, y: UOp): UOp {
   return products.reduce((sum, product) => sum.add(product));
 }
 
-/** The dot products as sums of plain products. */
+function pickedByShifts(indices: UOp, low: UOp, high: UOp): UOp {
+  const picked = [0, 8, 16, 24].map((start) => {
+    const index = field(indices, start, 8, false);
+    const entry = index.lt(4).where(low, high).shr(index.and(3).shl(3)).and(255);
+    return index.lt(8).where(entry, 0).shl(start);
+  });
+  return picked.reduce((word, entry) => word.or(entry));
+}
+
+/** The dot products as sums of plain products, and PICK_BYTES as shifts. */
 export function dotRules(): Rule[] {
   const x = UPat.var("x", dtypes.int32);
   const y = UPat.var("y");
   const ops: DotOp[] = ["DOT_I16", "DOT_I8", "DOT_U8", "DOT_U7"];
-  return ops.map((op) =>
+  const dots = ops.map((op) =>
     rule(`${op.toLowerCase().replace("_", "-")}-by-fields`, x.alu(op, y), ({ x, y }) => byFields(op, x, y)),
   );
+  const pick = x.alu("PICK_BYTES", y, UPat.var("z"));
+  return [...dots, rule("pick-bytes-by-shifts", pick, ({ x, y, z }) => pickedByShifts(x, y, z))];
 }

@@ -22,7 +22,7 @@ export interface Decompositions {
   readonly transcendental: PatternMatcher;
   /** Arithmetic on float16 and bfloat16 in float32. */
   readonly half: PatternMatcher;
-  /** The dot products and WIDEN_HALF from shifts and products, and float16's conversion from WIDEN_HALF. */
+  /** The dot products, PICK_BYTES and WIDEN_HALF from shifts and products, and float16's conversion from WIDEN_HALF. */
   readonly packed: PatternMatcher;
   /** Arithmetic on 8-bit and 16-bit integers in int32. */
   readonly narrow: PatternMatcher;

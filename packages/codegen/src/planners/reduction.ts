@@ -60,7 +60,8 @@ function alongVariableAxis(draft: Draft, axis: Axis, lanes: number, vectors: num
   return tiles;
 }
 
-function planAlong(survey: Survey, draft: Draft, fold: UOp<"FOLD">, lane: Range, vectors: number): void {
+/** Puts the lanes along one of a fold's ranges, so many vectors at a time. */
+export function planAlong(survey: Survey, draft: Draft, fold: UOp<"FOLD">, lane: Range, vectors: number): void {
   const lanes = survey.target.vectors?.lanes ?? 1;
   const others = fold.bound.filter((range) => range !== lane).map(axisOf);
   draft.reorder([...others, axisOf(lane)]);

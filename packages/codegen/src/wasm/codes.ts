@@ -33,7 +33,12 @@ export const LOAD32_ZERO = 92;
 
 /** Other SIMD instructions, by their numbers. */
 export const SHUFFLE = 13;
+export const SWIZZLE = 14;
+export const AND = 78;
+export const OR = 80;
+export const XOR = 81;
 export const BITSELECT = 82;
+export const ADD_BYTES_SATURATING = 112;
 export const EXTEND_SIGNED_BYTES = 135;
 export const EXTEND_BYTES = 137;
 export const NEGATE = 161;

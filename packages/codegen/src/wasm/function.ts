@@ -9,6 +9,7 @@ import { type Code, constant, flatten, get, i32, set, type Temporary, tee, value
 import { buildVector, extractLane, uniform } from "./lanes.js";
 import { load, loadAt, place, store } from "./memory.js";
 import { encodeModule } from "./module.js";
+import { pickBytes } from "./pick.js";
 import { opcode, scalarAlu, scalarCast } from "./scalar.js";
 import { unrolledTurns } from "./unroll.js";
 import { vectorAlu } from "./vector.js";
@@ -202,6 +203,7 @@ class FunctionWriter {
         const code =
           dot(node, this.relaxedSimd) ??
           dotAndAdd(node, this.relaxedSimd) ??
+          pickBytes(node, this.#temporary, (value) => this.#vector(value)) ??
           (lanes > 1 ? vectorAlu(node, this.#temporary, this.relaxedSimd) : scalarAlu(node, this.#temporary));
         return code ?? this.#fail(`it has no ${node.op} on ${node.dtype}`);
       }

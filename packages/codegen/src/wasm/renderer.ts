@@ -48,7 +48,7 @@ function wasmTarget(relaxedSimd: boolean): Target {
   const ops: AluOp[] = [
     "NEG", "ABS", "NOT", "SQRT", "FLOOR", "TRUNC", "ROUND", "ADD", "SUB", "MUL", "DIV", "MAX", "MIN",
     "AND", "OR", "XOR", "SHL", "SHR", "LT", "LE", "EQ", "NE", "WHERE", "MUL_ADD", "CAST", "BITCAST",
-    "DOT_I16",
+    "DOT_I16", "PICK_BYTES",
   ];
   if (relaxedSimd) ops.push("DOT_U7");
   return {

@@ -51,6 +51,7 @@ const CONTRACTS: Partial<Record<Op, string>> = {
   DOT_I8: "DOT_I8 sums the products of the four int8 in each word, without saturating.",
   DOT_U8: "DOT_U8 sums the products of four uint8 in the first word and four int8 in the second, without saturating.",
   DOT_U7: "DOT_U7 sums the products of four bytes below 128 in the first word and four int8 in the second.",
+  PICK_BYTES: "Each byte of PICK_BYTES's first word picks one of the eight bytes of the others, or from 8 up gives 0.",
   WIDEN_HALF: "WIDEN_HALF gives the bits of the float32 for a word's low float16. A NaN becomes quiet.",
   CONST: "A constant is exact, and has its node's type.",
 };

@@ -4,7 +4,7 @@
 // `j + n`, `j + 2 * n` and `j + 3 * n`, so that activations are packed to match from whole vectors. The bits of a code are
 // cut into planes of 8, 4, 2 and 1 bits, and a plane of `b` bits keeps its part of the eight words in `b` words.
 import { arange, cat, ones, type Tensor } from "@weft/tensor";
-import { contract } from "@weft/tensor/extend";
+import { contract, lookUpBytes } from "@weft/tensor/extend";
 
 /** How many codes of one row are packed together. */
 export const RUN = 32;
@@ -67,9 +67,12 @@ export function packCodes(codes: Tensor, bits: number, groupSize: number): Tenso
   return planes.length === 1 ? planes[0] : cat(planes, { dim: 3 });
 }
 
-/** The words of bytes that a table gives for words of codes, raised by 128. It is a tree of selects on all four at once. */
+/** The words of bytes that a table gives for words of codes, raised by 128. */
 function lookUp(codes: Tensor, table: readonly number[]): Tensor {
-  let choices: (Tensor | number)[] = table.map((value) => inEachByte(value + 128));
+  const raised = table.map((value) => value + 128);
+  if (codes.device.renderer.target.ops.includes("PICK_BYTES")) return lookUpBytes(codes, raised);
+  // A tree of selects works on all four bytes at once.
+  let choices: (Tensor | number)[] = raised.map(inEachByte);
   for (let bit = 0; choices.length > 1; bit++) {
     const bits = codes.bitwiseRightShift(bit).bitwiseAnd(inEachByte(1));
     const isSet = bits.bitwiseLeftShift(8).sub(bits);

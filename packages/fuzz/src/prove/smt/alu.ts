@@ -46,6 +46,7 @@ export class Alu {
     if (op === "CAST" && to === from) return a;
     if (op === "MUL_ADD") return this.apply("ADD", to, to, [this.apply("MUL", to, to, [a, b]), c]);
     if (isDot(op)) return this.dot(op, a, b);
+    if (op === "PICK_BYTES") return this.pickBytes(a, b, c);
     if (op === "WIDEN_HALF") return this.widenHalf(a);
     if (op === "NE") return this.apply("NOT", to, to, [this.apply("EQ", to, from, [a, b])]);
     if (from.kind === "float") {
@@ -82,6 +83,17 @@ export class Alu {
     const number = this.apply("BITCAST", int32, float32, [this.apply("CAST", float32, float16, [half])]);
     const signAndPayload = on("OR", on("SHL", on("AND", word, 0x8000), 16), on("SHL", on("AND", word, 0x3ff), 13));
     return ite(on("LE", on("AND", word, 0x7fff), 0x7c00), number, on("OR", signAndPayload, 0x7fc00000));
+  }
+
+  private pickBytes(indices: Term, low: Term, high: Term): Term {
+    const on = this.onWords.bind(this);
+    const bytesOf = (word: Term): Term[] => [0, 8, 16, 24].map((start) => on("AND", on("SHR", word, start), 255));
+    const table = [...bytesOf(low), ...bytesOf(high)];
+    const none = this.theory(dtypes.int32).constant(0);
+    return bytesOf(indices)
+      .map((index) => table.reduce((rest, entry, position) => ite(on("EQ", index, position), entry, rest), none))
+      .map((entry, position) => on("SHL", entry, 8 * position))
+      .reduce((word, entry) => on("OR", word, entry));
   }
 
   private dot(op: DotOp, a: Term, b: Term): Term {
