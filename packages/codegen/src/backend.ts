@@ -28,11 +28,11 @@ export interface MatrixConfiguration {
   readonly depth: number;
 }
 
-/** What a renderer's language and machine can do. Whatever is missing is decomposed before the renderer sees it. */
+/** What a renderer's language and machine can do. Whatever is missing is decomposed, and `verifyTarget` refuses the rest. */
 export interface Target {
   /**
    * The scalar types that it computes with and stores. It needs bool, int32, uint32 and float32, of which all others
-   * but float64 are made. Storing a type of under 32 bits without an integer of that width takes `workgroups`.
+   * but float64 are made. Without an integer of a narrow type's width, storing it is slow unless there are `workgroups`.
    */
   readonly dtypes: readonly DType[];
   /** False if bool is only a value, and never a buffer, a local or a scalar parameter. */

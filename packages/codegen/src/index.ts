@@ -19,3 +19,4 @@ export type {
 export { type ReferenceOptions, reference } from "./reference/device.js";
 export { type LoweredKernel, type LowerKernelOptions, lowerKernel, runKernel } from "./standalone/kernel.js";
 export { verifyProgram } from "./verify-program.js";
+export { verifyTarget } from "./verify-target.js";

@@ -4,7 +4,6 @@ import { rewriter } from "@weft/uop/internal";
 import type { Target } from "./backend.js";
 import type { Lowered } from "./linearize/linearize.js";
 import type { Statement } from "./program.js";
-import { verifyProgram } from "./verify-program.js";
 
 /** The program with its expressions rewritten. A loop's extent is left alone, since it must stay a constant or a name. */
 export function withLastRules(lowered: Lowered, target: Target): Lowered {
@@ -17,7 +16,5 @@ export function withLastRules(lowered: Lowered, target: Target): Lowered {
     ...("condition" in statement && { condition: rewrite(statement.condition) }),
     ...("body" in statement && { body: statement.body.map(each) }),
   });
-  const program = { ...lowered.program, body: lowered.program.body.map(each) };
-  verifyProgram(program, target);
-  return { ...lowered, program };
+  return { ...lowered, program: { ...lowered.program, body: lowered.program.body.map(each) } };
 }

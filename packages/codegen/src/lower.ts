@@ -1,15 +1,16 @@
 // The way from a kernel to a program: two lists of passes, of which each target takes those that apply to it.
 
+import { bounds } from "@weft/symbolic";
 import { traceSection, traceStage, type UOp } from "@weft/uop";
-import { interning } from "@weft/uop/internal";
+import { interning, sizeNode } from "@weft/uop/internal";
 import type { Renderer, Target } from "./backend.js";
 import { withCollectives } from "./collectives/lower.js";
-import { decompose, decomposeIndices, lowerToWords } from "./decompose/index.js";
+import { decompose, decomposeIndices, lowerToWords, needsWords } from "./decompose/index.js";
 import { CompileError } from "./errors.js";
 import { expand } from "./expand/expand.js";
 import { laneByLane } from "./expand/lane-by-lane.js";
 import { assignThreads } from "./expand/threads.js";
-import { type Kernel, kernelsIn, type Nest } from "./kernel.js";
+import { type Kernel, kernelsIn } from "./kernel.js";
 import { withLastRules } from "./last-rules.js";
 import { groupIndexSums, indexTypeOf } from "./linearize/indices.js";
 import { type Lowered, linearize } from "./linearize/linearize.js";
@@ -19,6 +20,8 @@ import { planSerially } from "./planners/serial.js";
 import { simplifierFor } from "./simplifier.js";
 import { inTexels } from "./texels/grid.js";
 import { applyTransform, type Transform } from "./transforms/transform.js";
+import { verifyProgram } from "./verify-program.js";
+import { verifyTarget } from "./verify-target.js";
 
 /** Chooses the loop transforms for a kernel that has only what the target has. */
 export type Planner = (root: UOp, target: Target, packed?: readonly UOp[]) => readonly Transform[];
@@ -27,6 +30,8 @@ export type Planner = (root: UOp, target: Target, packed?: readonly UOp[]) => re
 interface Context {
   readonly planner: Planner;
   readonly simplify: (node: UOp) => UOp;
+  /** Whether threads may share a fold, which may take local memory. */
+  readonly sharesFolds: boolean;
 }
 
 interface Pass<Subject, Shared = void> {
@@ -48,7 +53,11 @@ const kernelPasses: readonly Pass<UOp, Context>[] = [
   { name: "transform", run: transformLoops, tracesItself: true },
   simplifying,
   { name: "expand", run: expand },
-  { name: "threads", run: assignThreads, isFor: hasWorkgroups },
+  {
+    name: "threads",
+    run: (root, target, { sharesFolds }) => assignThreads(root, target, sharesFolds),
+    isFor: hasWorkgroups,
+  },
   { name: "texels", run: inTexels, isFor: ({ texels }) => texels !== undefined },
   simplifying,
   { name: "final", run: legalize },
@@ -57,7 +66,9 @@ const kernelPasses: readonly Pass<UOp, Context>[] = [
 /** The passes on a program's statements, in order. Custom kernels go through these too. */
 const programPasses: readonly Pass<Lowered>[] = [
   { name: "collectives", run: withCollectives, isFor: hasWorkgroups },
-  { name: "words", run: lowerToWords },
+  { name: "lanes", run: laneByLane },
+  { name: "words", run: lowerToWords, isFor: needsWords },
+  { name: "lanes", run: laneByLane, isFor: needsWords },
   { name: "back end's rules", run: withLastRules, isFor: ({ lowering }) => Boolean(lowering?.rules.length) },
 ];
 
@@ -76,7 +87,7 @@ function transformLoops(root: UOp, target: Target, { planner }: Context): UOp {
 
 /** Leaves only what the target has. Expanding, simplifying and grouping sums each bring in operations of their own. */
 function legalize(root: UOp, target: Target): UOp {
-  const grouped = groupIndexSums(laneByLane(decomposeIndices(root, target), target));
+  const grouped = groupIndexSums(decomposeIndices(root, target));
   const hasDifferences = target.ops.includes("SUB") && target.ops.includes("NEG");
   return hasDifferences ? grouped : decomposeIndices(grouped, target);
 }
@@ -94,29 +105,58 @@ function lowerGraph(root: UOp, target: Target, context: Context): UOp {
   return kernel;
 }
 
-function lowerNest(name: string, nest: Nest, target: Target): Lowered {
-  const context = { planner: planSerially, simplify: simplifierFor(target) };
+/** A planner that takes the target to have only so many bytes of local memory. */
+const within =
+  (bytes: number, planner: Planner): Planner =>
+  (root, target) =>
+    planner(root, bytes === target.maxLocalBytes ? target : { ...target, maxLocalBytes: Math.floor(bytes) });
+
+/** The program for which the planners may use a share of the target's local memory. */
+function lowerWithShare({ name, root, nest }: Kernel, target: Target, planner: Planner, share: number): Lowered {
+  const bytes = share > 0 ? share * target.maxLocalBytes : 0;
+  const context = { planner: within(bytes, planner), simplify: simplifierFor(target), sharesFolds: share > 0 };
+  if (!nest) {
+    const kernel = lowerGraph(root, target, context);
+    return finishProgram(linearize(name, kernel, target, indexTypeOf(kernel)), target);
+  }
   // The nest's own locals may take half of the room, and its kernels share the rest.
-  const share = { ...target, maxLocalBytes: Math.floor(target.maxLocalBytes / 2 / kernelsIn(nest).length) };
-  return joinNest(name, nest, target, {
-    kernel: (root) => lowerGraph(root, share, context),
+  const serial = { ...context, planner: within(bytes / 2 / kernelsIn(nest).length, planSerially) };
+  const joined = joinNest(name, nest, target, {
+    kernel: (step) => lowerGraph(step, target, serial),
     count: (size) => legalize(context.simplify(size), target),
   });
+  return finishProgram(joined, target);
 }
 
-/** The program that computes a kernel on a target. */
-export function lower({ name, root, ready, nest }: Kernel, target: Target, planner: Planner = planLoops): Lowered {
+/** The most bytes that a program's locals can take in any launch. */
+const localBytesOf = ({ program, locals }: Lowered): number =>
+  program.locals.reduce((sum, { dtype }, i) => sum + (Number(bounds(sizeNode(locals[i])).max) * dtype.bits) / 8, 0);
+
+/**
+ * The planners only estimate what their locals take, since collectives and emulated types add to that later. So a kernel
+ * that turns out too large is planned again, with less.
+ */
+const LOCAL_SHARES = [1, 1 / 4, 0];
+
+/** The program that computes a kernel on a target. It is verified, so no renderer meets what its target lacks. */
+export function lower(kernel: Kernel, target: Target, planner: Planner = planLoops): Lowered {
+  const { name, ready } = kernel;
   if (ready) return ready;
   return interning(() => {
     traceSection(name);
-    if (nest) return finishProgram(lowerNest(name, nest, target), target);
-    const kernel = lowerGraph(root, target, { planner, simplify: simplifierFor(target) });
-    return finishProgram(linearize(name, kernel, target, indexTypeOf(kernel)), target);
+    for (const share of LOCAL_SHARES) {
+      const lowered = lowerWithShare(kernel, target, planner, share);
+      if (localBytesOf(lowered) > target.maxLocalBytes) continue;
+      verifyProgram(lowered.program, target);
+      return lowered;
+    }
+    throw new CompileError(`the locals of ${name} are past the target's limit of ${target.maxLocalBytes} bytes`);
   });
 }
 
 /** `lower` for a renderer, which any `CompileError` then names. */
 export function lowerFor({ name, target }: Renderer, kernel: Kernel, planner?: Planner): Lowered {
+  verifyTarget(target, name);
   try {
     return lower(kernel, target, planner);
   } catch (error) {

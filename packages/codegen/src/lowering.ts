@@ -9,7 +9,7 @@ const loweringWith = (rules: readonly Rule[]): Lowering => ({
 });
 
 /**
- * weft's passes, with no rules of a back end's own. They make up for whatever a target lacks: operations beyond a base
- * of fifteen, integers of other than 32 bits, bool in memory, collectives, and writing anywhere.
+ * weft's passes, with no rules of a back end's own. They make up for whatever a target lacks: all but fourteen
+ * operations, integers of other than 32 bits, bool in memory, collectives, and writing anywhere.
  */
 export const standardLowering: Lowering = /* @__PURE__ */ loweringWith([]);

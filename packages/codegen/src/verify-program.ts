@@ -253,7 +253,9 @@ class Verifier {
     const { op } = node;
     if (!isAlu(op)) this.fail(`a program cannot hold a ${op}`);
     const ops = dtype.lanes > 1 ? this.target.vectors?.ops : this.target.ops;
-    if (!ops?.includes(op)) this.fail(`the target has no ${op} on ${dtype}, in ${printExpression(expression)}`);
+    const widens = op === "CAST" && dtype.lanes > 1 && this.target.vectors?.widens?.includes(src[0]?.dtype.element);
+    if (!widens && !ops?.includes(op))
+      this.fail(`the target has no ${op} on ${dtype}, in ${printExpression(expression)}`);
     return hasRightTypes(op, expression);
   }
 }

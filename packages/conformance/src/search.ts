@@ -1,6 +1,6 @@
 // Runs a check's cases, and narrows a failure down to the smallest case that shows it.
 import type { Device } from "@weft/codegen";
-import { batches, type Case, type Check, type Mismatch } from "./case.js";
+import { batches, type Case, type Mismatch } from "./case.js";
 import { firstProgram } from "./checks/statements.js";
 import { runJobs } from "./job.js";
 
@@ -55,15 +55,15 @@ async function narrow(device: Device, found: Failure): Promise<Failure> {
 const BROKEN = "The device has failed every program since, so the fault could not be narrowed down.";
 const TOGETHER = "It went wrong only when it was launched in one list with other programs, which share no memory.";
 
-/** The smallest failure in a check, if it has any. */
-export async function findFailure(device: Device, check: Check): Promise<Failure | undefined> {
-  for (const cases of batches(check.cases(device.renderer.target), CASES_AT_ONCE)) {
+/** The smallest failure among a check's cases, if there is any. */
+export async function findFailure(device: Device, all: Iterable<Case>): Promise<Failure | undefined> {
+  for (const cases of batches(all, CASES_AT_ONCE)) {
     const joint = await attempt(device, cases);
     if (!joint) continue;
     if (cases.length === 1) return narrow(device, joint);
     if (await isBroken(device, joint))
       return { ...joint, remark: `${BROKEN} It may lie in a later case of the check.` };
-    for (const each of cases) {
+    for (const each of new Set([joint.failed, ...cases])) {
       const failure = await attempt(device, [each]);
       if (failure) return narrow(device, failure);
     }

@@ -4,8 +4,12 @@ import { wgslRenderer } from "@weft/codegen/wgsl";
 import { ConformanceError, checkBackend } from "@weft/conformance";
 import { dtypes } from "@weft/dtype";
 import { rule, UOp, UPat } from "@weft/uop";
-import { mapGraph } from "@weft/uop/internal";
 import { describe, expect, test } from "vitest";
+import { effort } from "../../../tools/repo/src/effort.mjs";
+import { baseOps, baseTypes } from "../../codegen/test/random-target.ts";
+import { arithmeticFaults } from "./faults/arithmetic.ts";
+import { miscompiling, plant, withRuntime } from "./faults/back-end.ts";
+import { castFaults } from "./faults/casts.ts";
 
 const { float16, float32, int32 } = dtypes;
 const only = (pattern, rest?) => ({ filter: (name) => pattern.test(name), ...rest });
@@ -17,13 +21,17 @@ const gpu = () =>
 
 describe("the reference device conforms", () => {
   test("with its own target", async () => {
-    const { passed, skipped } = await checkBackend(reference(), only(/^(?!lowered)|: float16/, { runs: 5 }));
+    const { passed, skipped } = await checkBackend(
+      reference(),
+      only(/^(?!lowered|intermediate|shortcuts)|: float16/, { runs: 5 }),
+    );
     expect(passed).toContain("operations: uint64");
-    expect(new Set(skipped.map(({ lacks }) => lacks))).toEqual(new Set(["vectors", "workgroups", "subgroups"]));
+    const lacked = "prints release time finish confirm wrap vectors workgroups subgroups".split(" ");
+    expect(new Set(skipped.map(({ lacks }) => lacks))).toEqual(new Set(lacked));
   });
 
   test("with every GPU primitive", async () => {
-    expect((await checkBackend(gpu(), only(/^(vectors|workgroups|subgroups)/))).skipped).toEqual([]);
+    expect((await checkBackend(gpu(), only(/^(vectors: (?!widening)|workgroups|subgroups)/))).skipped).toEqual([]);
   });
 
   test.each([
@@ -34,27 +42,6 @@ describe("the reference device conforms", () => {
     expect(skipped).toContainEqual({ name: "memory: reading back", lacks: "writes anywhere" });
   });
 });
-
-const withRuntime = (device, change) => ({
-  ...device,
-  runtime: Object.assign(Object.create(device.runtime), change(device.runtime)),
-});
-
-/** A device that runs each program with its nodes and statements changed. */
-function miscompiling(device, { node: change = (node) => node, statement: edit = (statement) => statement }) {
-  const expression = (root) => mapGraph(root, (node, src) => change(node.withSources(src)) ?? node.withSources(src));
-  const block = (body) =>
-    body.flatMap((given) => {
-      const entries = Object.entries(given).map(([key, part]) => [
-        key,
-        key === "body" ? block(part) : part instanceof UOp ? expression(part) : part,
-      ]);
-      return edit(Object.fromEntries(entries));
-    });
-  return withRuntime(device, (runtime) => ({
-    compile: (code, program) => runtime.compile(code, { ...program, body: block(program.body) }),
-  }));
-}
 
 async function failureOf(device, options?) {
   const error = await checkBackend(device, options).catch((error) => error);
@@ -121,9 +108,10 @@ test("a wrong last rule is told from a wrong renderer", async () => {
 });
 
 test("so is a target that cannot be lowered for", async () => {
-  const ops = reference().renderer.target.ops.filter((op) => op !== "SQRT");
-  const { message } = await failureOf(reference({ target: { ops } }), only(/^lowered operations: float32/));
-  expect(message).toMatch(/at SQRT of float32\.\nLowering for it threw .*the target lacks SQRT/);
+  const ops = reference().renderer.target.ops.filter((op) => op !== "DIV");
+  const lowering = standardLowering.withRules([rule("halve", UPat.var("x").div(2), ({ x }) => x.mul(0.5))]);
+  const { message } = await failureOf(reference({ target: { ops, lowering } }), only(/^lowered operations: float32/));
+  expect(message).toMatch(/at DIV of float32\.\nLowering for it threw .*the target lacks DIV/);
 });
 
 test("a device that an error breaks is not narrowed down further", async () => {
@@ -156,11 +144,33 @@ test.each([
   [undefined, {}, "expected a device"],
   [Promise.resolve(reference()), {}, "await it first"],
   [withRuntime(reference(), () => ({ free: undefined })), {}, "the runtime has no method free"],
-  [reference({ target: { dtypes: ["float32"] } }), {}, "must have dtypes.bool"],
+  [{ ...reference(), renderer: { render() {}, target: { dtypes: [] } } }, {}, "dtypes must have bool"],
+  [reference(), { printed: "" }, "printed must be a function"],
   [reference(), { runs: 0 }, "runs must be"],
   [reference(), { seed: "1" }, "seed must be"],
   [reference(), { filter: /x/ }, "filter must be a function"],
   [reference(), only(/nothing/), "picks no check"],
 ])("what cannot be checked is refused: %#", async (device, options, message) => {
   await expect(checkBackend(device, options)).rejects.toThrow(message);
+});
+
+test("the least target conforms, with skips", async () => {
+  const target = { dtypes: baseTypes, ops: [...baseOps, "SQRT"], maxBuffers: 4, maxLocalBytes: 0 };
+  const sample = /^(?!lowered|nested|intermediate|grids: over|fused)|lowered casts: (int64|float16)/;
+  const { passed, skipped } = await checkBackend(
+    reference({ target }),
+    only(effort(sample, /./), { runs: effort(4, 50) }),
+  );
+  expect(passed).toContain("lowered casts: float16");
+  expect(skipped).toContainEqual({ name: "memory: locals", lacks: "locals" });
+});
+
+test.each([
+  ["MUL of uint16 keeps its excess for a CAST to int32", "at CAST of uint16 to int32"],
+  ["CAST of int32 to float32 is left out before one to float64", "at CAST of float32 to float64"],
+])("a back end in which %s is rejected", async (name, subject) => {
+  const fault = [...arithmeticFaults(), ...castFaults()].find((each) => each.name === name);
+  const { message } = await failureOf(plant(fault), only(fault.likely));
+  expect(message).toContain(subject);
+  expect(message).toContain("wrapped and rounded by itself");
 });

@@ -2,7 +2,7 @@
 /// <reference types="node" />
 import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import type { Device, Renderer } from "@weft/codegen";
+import { type Device, type Renderer, verifyTarget } from "@weft/codegen";
 import { type CCode, cRenderer } from "@weft/codegen/c";
 import { cpuQuota } from "@weft/runtime";
 import { Cache, defaultCacheFolder } from "./cache.js";
@@ -48,6 +48,7 @@ export async function native(options: NativeOptions = {}): Promise<Device<CCode>
   if (renderer !== undefined && typeof renderer?.render !== "function") {
     throw new TypeError("native: renderer must be a Renderer, such as the result of cRenderer()");
   }
+  if (renderer) verifyTarget(renderer.target, "native");
   const compiler = findCompiler(options.compiler);
   const load = await libraryLoader(compiler, cache === false ? undefined : Cache.open(cache));
   return {

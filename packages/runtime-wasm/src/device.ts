@@ -1,5 +1,5 @@
 // The Wasm device: the runtime, joined with a renderer.
-import type { Device, Renderer } from "@weft/codegen";
+import { type Device, type Renderer, verifyTarget } from "@weft/codegen";
 import { type WasmCode, wasmRenderer } from "@weft/codegen/wasm";
 import { createWasmRuntime } from "./internal.js";
 
@@ -22,6 +22,7 @@ function checkOptions(options: WasmOptions): void {
   if (renderer !== undefined && typeof renderer?.render !== "function") {
     throw new TypeError("wasm: renderer must be a Renderer, such as the result of wasmRenderer()");
   }
+  if (renderer) verifyTarget(renderer.target, "wasm");
 }
 
 /** A device that runs kernels as WebAssembly SIMD, in a memory of its own. Its workers end when it is collected. */

@@ -1,5 +1,5 @@
 // The WebGL2 device: its options, and how a context is found.
-import { type Device, DeviceError, type Renderer } from "@weft/codegen";
+import { type Device, DeviceError, type Renderer, verifyTarget } from "@weft/codegen";
 import { type GlslCode, glslRenderer } from "@weft/codegen/glsl";
 import { WebGlRuntime } from "./runtime.js";
 import { countOutputs } from "./textures.js";
@@ -32,6 +32,7 @@ function check(options: WebGlOptions): void {
       "webgl: renderer must be a Renderer whose target has texels, such as the result of glslRenderer()",
     );
   }
+  if (renderer) verifyTarget(renderer.target, "webgl");
   if (!["low-power", "high-performance"].includes(powerPreference)) {
     throw new RangeError(`webgl: powerPreference must be "low-power" or "high-performance", but is ${powerPreference}`);
   }

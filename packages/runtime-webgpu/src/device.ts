@@ -1,5 +1,5 @@
 // The WebGPU device: the runtime, joined with a renderer.
-import type { Device, Renderer } from "@weft/codegen";
+import { type Device, type Renderer, verifyTarget } from "@weft/codegen";
 import { type WgslCode, wgslRenderer } from "@weft/codegen/wgsl";
 import { findGpu } from "#gpu";
 import { capabilitiesOf } from "./capabilities.js";
@@ -46,6 +46,7 @@ function check(options: WebGpuOptions): void {
   if (renderer !== undefined && typeof renderer?.render !== "function") {
     throw new TypeError("webgpu: renderer must be a Renderer, such as the result of wgslRenderer()");
   }
+  if (renderer) verifyTarget(renderer.target, "webgpu");
   if (powerPreference !== "low-power" && powerPreference !== "high-performance") {
     throw new RangeError(
       `webgpu: powerPreference must be "low-power" or "high-performance", but is ${powerPreference}`,

@@ -1,6 +1,5 @@
-import { CompileError, printProgram, reference, standardLowering } from "@weft/codegen";
+import { CompileError, printProgram, reference } from "@weft/codegen";
 import { lower } from "@weft/codegen/internal";
-import { wasmRenderer } from "@weft/codegen/wasm";
 import { convert, dtypes, limits } from "@weft/dtype";
 import { schedule } from "@weft/schedule";
 import { evaluate, UOp } from "@weft/uop";
@@ -120,7 +119,9 @@ test("float64 is refused by name, even between two casts", () => {
   expect(() => programsOf(output)).toThrow("the target lacks float64");
 });
 
-test("a narrow store with no atomics is refused", () => {
-  const target = { ...wasmRenderer().target, boolInMemory: false, lowering: standardLowering };
-  expect(() => programsOf(g.input("x", [3]).lt(0), target)).toThrow(`cannot store ${bool}`);
+test("with no atomics, only a kernel that writes parts of words gives up its grid", () => {
+  const target = { ...words, workgroups: undefined };
+  const points = (output) => programsOf(output, target)[0].grid.reduce((all, { extent }) => all * extent, 1);
+  expect(points(g.input("x", [2 ** 16]).lt(0))).toBeGreaterThan(1);
+  expect(points(g.input("x", [2 ** 16 + 1]).lt(0))).toBe(1);
 });

@@ -9,6 +9,7 @@ import { dotRules } from "./dot.js";
 import { flooringRules } from "./flooring.js";
 import { halfRules, storeAsBits, widenByInstructionRule, widenHalfRule } from "./half.js";
 import { quotientRules } from "./quotient.js";
+import { rootRules } from "./root.js";
 import { transcendentalRules } from "./transcendental.js";
 
 /** Whether the nodes that `waits` picks are to stay as they are. */
@@ -43,6 +44,7 @@ function lacksOf(target: Target): Lacks {
     const needed = [
       ...(target.lowering?.rules ?? []),
       ...arithmeticRules(),
+      ...rootRules(),
       ...dotRules(),
       widenHalfRule(),
       ...transcendentalRules(),

@@ -1,2 +1,2 @@
 export { canStore, decompose, decomposeIndices } from "./decompose.js";
-export { lowerToWords } from "./words.js";
+export { lowerToWords, needsWords } from "./words.js";

@@ -1,5 +1,6 @@
 // Memory of a type that the target cannot hold, as uint32 words. A buffer has the bytes of the host's typed array, so
-// narrow elements share a word, and threads write them with atomics. A local gives each element words of its own.
+// narrow elements share a word, and threads write them with atomics, or one thread by reading the word first. Where the
+// target has another integer of the same width, that takes the place of a word. A local gives each element its own.
 import { type DType, dtypes, limits } from "@weft/dtype";
 import { buffer, load, UOp } from "@weft/uop";
 import { mapGraph } from "@weft/uop/internal";
@@ -11,6 +12,8 @@ export interface Layout {
   readonly name: string;
   /** The bits from one element to the next. */
   readonly bits: number;
+  /** The type that the memory is declared as. */
+  readonly unit: DType;
   readonly atomic: boolean;
 }
 
@@ -48,9 +51,9 @@ export function wrapped(word: UOp, dtype: DType): UOp {
 }
 
 /** Where in which word an element of 32 bits or fewer lies. */
-function locate({ bits }: Layout, index: UOp): { address: UOp; shift: UOp } {
-  const slot = index.and(32 / bits - 1).cast(dtypes.uint32);
-  return { address: index.shr(Math.log2(32 / bits)), shift: slot.mul(bits) };
+function locate({ bits, unit }: Layout, index: UOp): { address: UOp; shift: UOp } {
+  const slot = index.and(unit.bits / bits - 1).cast(dtypes.uint32);
+  return { address: index.shr(Math.log2(unit.bits / bits)), shift: slot.mul(bits) };
 }
 
 const pairAt = (index: UOp): UOp[] => [index.shl(1), index.shl(1).or(1)];
@@ -94,7 +97,7 @@ export class WordMemory {
   store(layout: Layout, index: UOp, words: readonly UOp[], position?: Position): void {
     const { name, bits: width } = layout;
     const values = words.map((word) => word.cast(dtypes.uint32));
-    if (width >= 32) {
+    if (width >= layout.unit.bits) {
       for (const [i, address] of (width === 64 ? pairAt(index) : [index]).entries()) {
         this.#write(layout, address, values[i]);
       }
@@ -123,9 +126,12 @@ export class WordMemory {
       if (only !== undefined && name !== only) continue;
       this.#patches.delete(name);
       const [address, mask, bits] = this.writer.atoms([patch.address, patch.mask, patch.bits]);
-      if (mask.value === 2 ** 32 - 1) this.#write(patch.layout, address, bits);
+      const { layout } = patch;
+      const isWhole = mask.value === 2 ** 32 - 1;
+      if (!isWhole) this.shared.add(name);
+      if (isWhole) this.#write(layout, address, bits);
+      else if (!layout.atomic) this.#write(layout, address, this.#read(layout, address).and(mask.not()).or(bits));
       else {
-        this.shared.add(name);
         // Bits that are to be set are not cleared first, so two threads may write the same value to one element.
         this.#atomic(name, "and", address, ...this.writer.trees([mask.not().or(bits)]));
         this.#atomic(name, "or", address, bits);
@@ -137,10 +143,10 @@ export class WordMemory {
     return this.writer.declare(UOp.of("ATOMIC", dtypes.uint32, [buffer(name, dtypes.uint32), ...operands], kind));
   }
 
-  #read({ name, atomic }: Layout, index: UOp, condition?: UOp): UOp {
+  #read({ name, unit, atomic }: Layout, index: UOp, condition?: UOp): UOp {
     const { writer } = this;
     const [address, mask] = writer.atoms(condition ? [index, condition] : [index]);
-    if (!atomic) return writer.declare(load(buffer(name, dtypes.uint32), address, mask));
+    if (!atomic) return writer.declare(load(buffer(name, unit), address, mask)).cast(dtypes.uint32);
     if (!mask) return this.#atomic(name, "load", address);
     const word = writer.declare(UOp.const(dtypes.uint32, 0), true);
     writer.guard(mask, () =>
@@ -149,8 +155,8 @@ export class WordMemory {
     return word;
   }
 
-  #write({ name, atomic }: Layout, address: UOp, word: UOp): void {
-    const [index, value] = this.writer.atoms([address, word]);
+  #write({ name, unit, atomic }: Layout, address: UOp, word: UOp): void {
+    const [index, value] = this.writer.atoms([address, word.cast(unit)]);
     if (atomic) this.#atomic(name, "exchange", index, value);
     else this.writer.push({ kind: "store", buffer: name, index, value });
   }

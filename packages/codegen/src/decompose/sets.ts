@@ -7,6 +7,7 @@ import { flooringRules } from "./flooring.js";
 import { halfRules, widenByInstructionRule, widenHalfRule } from "./half.js";
 import { narrowRules } from "./narrow.js";
 import { quotientRules } from "./quotient.js";
+import { rootRules } from "./root.js";
 import { transcendentalRules } from "./transcendental.js";
 import { wideRules } from "./wide.js";
 
@@ -18,6 +19,8 @@ export interface Decompositions {
   readonly flooring: PatternMatcher;
   /** A float32 quotient that becomes a whole number, correctly rounded although DIV is a few ULPs off. */
   readonly quotient: PatternMatcher;
+  /** SQRT, correctly rounded, by Newton's method. */
+  readonly root: PatternMatcher;
   /** The exponentials, the logarithms, POW, SIN, COS, TANH and ERF as polynomials. */
   readonly transcendental: PatternMatcher;
   /** Arithmetic on float16 and bfloat16 in float32. */
@@ -26,7 +29,7 @@ export interface Decompositions {
   readonly packed: PatternMatcher;
   /** Arithmetic on 8-bit and 16-bit integers in int32. */
   readonly narrow: PatternMatcher;
-  /** Arithmetic on 64-bit integers in pairs of uint32. */
+  /** Arithmetic on 64-bit integers in pairs of uint32, and their BITCAST to and from float64. */
   readonly wide: PatternMatcher;
 }
 
@@ -37,6 +40,7 @@ export function decompositions(): Decompositions {
     arithmetic: new PatternMatcher(arithmeticRules()),
     flooring: new PatternMatcher(flooringRules()),
     quotient: new PatternMatcher(quotientRules()),
+    root: new PatternMatcher(rootRules()),
     transcendental: new PatternMatcher(transcendentalRules()),
     half: new PatternMatcher([float16, bfloat16].flatMap(halfRules)),
     packed: new PatternMatcher([...dotRules(), widenHalfRule(), widenByInstructionRule()]),

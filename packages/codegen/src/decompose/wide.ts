@@ -5,6 +5,7 @@ import { type DType, dtypes, limits } from "@weft/dtype";
 import { type Rule, rule, UOp, UPat } from "@weft/uop";
 import type { Statement } from "../program.js";
 import { arithmeticRules } from "./arithmetic.js";
+import { doubleOfWords, wordsOfDouble } from "./double.js";
 import { flooringRules } from "./flooring.js";
 
 const low = (x: UOp): UOp => x.cast(dtypes.uint32);
@@ -103,6 +104,7 @@ function converted(x: UOp, to: DType): UOp | undefined {
 export function wideRules(dtype: DType): Rule[] {
   const [x, y] = [UPat.var("x", dtype), UPat.var("y")];
   const integer = UPat.var("y", dtype === dtypes.int64 ? dtypes.uint64 : dtypes.int64);
+  const double = UPat.var("y", dtypes.float64);
   const own = [
     rule(`${dtype}-add`, x.add(y), ({ x, y }) => add(x, y)),
     rule(`${dtype}-subtract`, x.sub(y), ({ x, y }) => subtract(x, y)),
@@ -119,6 +121,8 @@ export function wideRules(dtype: DType): Rule[] {
     rule(`${dtype}-cast-to`, y.cast(dtype), ({ y }) => converted(y, dtype)),
     rule(`${dtype}-as-bits`, x.bitcast(integer.dtypes).named("node"), ({ node, x }) => x.cast(node.dtype)),
     rule(`${dtype}-from-bits`, integer.bitcast(dtype), ({ y }) => y.cast(dtype)),
+    rule(`${dtype}-as-float64`, x.bitcast(dtypes.float64), ({ x }) => doubleOfWords(low(x), high(x))),
+    rule(`${dtype}-from-float64`, double.bitcast(dtype), ({ y }) => join(dtype, ...wordsOfDouble(y))),
   ];
   const divide = rule(`${dtype}-divide`, x.idiv(y), ({ x, y }) => {
     const size = magnitude(x).idiv(magnitude(y)).cast(dtype);

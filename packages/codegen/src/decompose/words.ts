@@ -1,15 +1,15 @@
 // Rewrites a program in 32-bit words, where it uses an integer type that the target lacks, or bool in memory. Rules do
 // the arithmetic; this retypes what they leave. A narrow integer is held in an int32, within its own limits, and a
 // 64-bit one in two uint32, low word first. It comes last, so that simplifying and planning see plain integers.
-import { type DType, dtypes, vectorOf } from "@weft/dtype";
+import { type DType, dtypes, isInteger, vectorOf } from "@weft/dtype";
 import { PatternMatcher, UOp } from "@weft/uop";
 import { mapGraph, multiplySizes, rewriter } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
-import { allStatements } from "../collectives/statements.js";
 import { CompileError } from "../errors.js";
 import type { Lowered } from "../linearize/linearize.js";
 import type { Declaration, Expression, Program, Statement } from "../program.js";
 import { canStore, integersLackedBy } from "./decompose.js";
+import { asOnePoint, withPointPerWord } from "./grids.js";
 import { narrowRules } from "./narrow.js";
 import { type Layout, type Position, positionOf, WordMemory, wrapped } from "./packed.js";
 import { extension, longDivision, wideFormulas, wideRules } from "./wide.js";
@@ -29,6 +29,10 @@ function matcherOf(target: Target, types: readonly DType[]): PatternMatcher {
   matchers.set(target, matcher);
   return matcher;
 }
+
+/** What a buffer of a type that the target cannot store is declared as: a narrow integer of its width, or else words. */
+const unitFor = (target: Target, { bits }: DType): DType =>
+  target.dtypes.find((dtype) => isInteger(dtype) && dtype.bits === bits && bits < 32) ?? dtypes.uint32;
 
 /** Each lane of an access, with its index and mask. */
 const lanesOf = (count: number, index: UOp, mask?: UOp): [index: UOp, mask?: UOp][] =>
@@ -51,9 +55,7 @@ class Retyper {
     private readonly target: Target,
     private readonly types: readonly DType[],
   ) {
-    const { buffers, scalars, locals, grid, body } = program;
-    const declared = [...buffers, ...scalars, ...locals, ...grid, ...allStatements(body)];
-    this.#writer = new Writer(target, new Set(declared.flatMap((each) => ("name" in each ? each.name : []))));
+    this.#writer = new Writer(target, program);
     this.memory = new WordMemory(this.#writer);
     this.#rewrite = rewriter(matcherOf(target, types));
   }
@@ -62,17 +64,19 @@ class Retyper {
   run(lowered: Lowered, isAtomic: (name: string) => boolean): Lowered {
     const { program } = this;
     const isStored = ({ dtype }: Declaration): boolean => canStore(this.target, dtype);
-    const lay = <Memory extends Declaration>(memory: Memory, bits: number, atomic: boolean): Memory => {
+    const lay = <Memory extends Declaration>(memory: Memory, bits: number, unit: DType, atomic = false): Memory => {
       if (isStored(memory)) return memory;
-      this.#layouts.set(memory.name, { name: memory.name, bits, atomic });
-      return { ...memory, dtype: dtypes.uint32, ...(atomic && { atomic }) };
+      this.#layouts.set(memory.name, { name: memory.name, bits, unit, atomic });
+      return { ...memory, dtype: unit, ...(atomic && { atomic }) };
     };
-    const buffers = program.buffers.map((each) =>
-      lay(each, each.dtype.bits, each.written && each.dtype.bits < 32 && isAtomic(each.name)),
-    );
+    const buffers = program.buffers.map((each) => {
+      const { bits } = each.dtype;
+      const unit = unitFor(this.target, each.dtype);
+      return lay(each, bits, unit, each.written && bits < unit.bits && isAtomic(each.name));
+    });
     const sizes = program.locals.map((local) => (!isStored(local) && local.dtype.bits === 64 ? 2 : 1));
     const locals = program.locals.map((local, i) =>
-      lay(local.length ? { ...local, length: local.length * sizes[i] } : local, 32 * sizes[i], false),
+      lay(local.length ? { ...local, length: local.length * sizes[i] } : local, 32 * sizes[i], dtypes.uint32),
     );
     const passed = program.scalars.flatMap((source) => {
       if (isStored(source)) return [{ source, scalar: source, isHigh: false }];
@@ -259,7 +263,8 @@ class Retyper {
       each.src.length > 0 ? this.#writer.declare(each) : each,
     );
     const { alignment, offset } = positionOf(index, this.#positions);
-    if (dtype === vectorOf(dtypes.bool, 4) && layout.bits === 8 && alignment === 4 && offset % 4 === 0 && !mask) {
+    const isOneWord = layout.bits === 8 && layout.unit.bits === 32 && alignment === 4 && offset % 4 === 0;
+    if (dtype === vectorOf(dtypes.bool, 4) && isOneWord && !mask) {
       return [UOp.of("VECTOR", dtype, this.memory.loadBools(layout, first))];
     }
     const lanes = lanesOf(dtype.lanes, first, mask).map((lane) => this.memory.load(layout, dtype.element, ...lane));
@@ -300,24 +305,34 @@ class Retyper {
   }
 }
 
+/** Whether a target lacks an integer type, or bool in memory. */
+export const needsWords = (target: Target): boolean =>
+  integersLackedBy(target).length > 0 || target.boolInMemory === false;
+
 /**
  * The program with only types that the target has, and with `parameters` to say how its scalars are now passed. Call it
  * inside `interning`.
  */
 export function lowerToWords(lowered: Lowered, target: Target): Lowered {
-  const types = integersLackedBy(target);
-  if (types.length === 0 && target.boolInMemory !== false) return lowered;
+  const retyped = (given: Lowered, isAtomic: (name: string) => boolean = () => false) => {
+    const retyper = new Retyper(given.program, target, integersLackedBy(target));
+    return { result: retyper.run(given, isAtomic), shared: retyper.memory.shared };
+  };
   const { program } = lowered;
-  const trial = new Retyper(program, target, types);
-  const result = trial.run(lowered, () => true);
-  const { shared } = trial.memory;
-  const narrow = program.buffers.find(({ name }) => shared.has(name));
-  if (narrow && !target.workgroups) {
-    throw new CompileError(`cannot store ${narrow.dtype}: the target has neither that type in memory, nor atomics`);
+  if (target.writes === "own-element") {
+    const output = program.buffers.find(
+      ({ written, dtype }) => written && !canStore(target, dtype) && unitFor(target, dtype).bits !== dtype.bits,
+    );
+    return retyped(output ? withPointPerWord(lowered, output, target) : lowered).result;
   }
+  if (!target.workgroups) {
+    const { result, shared } = retyped(lowered);
+    return shared.size > 0 && program.grid.length > 0 ? retyped(asOnePoint(lowered, target)).result : result;
+  }
+  const { result, shared } = retyped(lowered, () => true);
   // Only now is it known which buffers are written in whole words alone, and so need no atomics after all.
   const isSpare = result.program.buffers.some(
     ({ name, atomic }, i) => atomic && !program.buffers[i].atomic && !shared.has(name),
   );
-  return isSpare ? new Retyper(program, target, types).run(lowered, (name) => shared.has(name)) : result;
+  return isSpare ? retyped(lowered, (name) => shared.has(name)).result : result;
 }

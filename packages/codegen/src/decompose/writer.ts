@@ -5,7 +5,8 @@ import { simplifier } from "@weft/symbolic/internal";
 import { UOp } from "@weft/uop";
 import { mapGraph } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
-import type { Expression, Statement } from "../program.js";
+import { allStatements } from "../collectives/statements.js";
+import type { Expression, Program, Statement } from "../program.js";
 import { decomposeIndices } from "./decompose.js";
 
 // Longer expressions are hard to read, and some compilers limit their nesting.
@@ -22,17 +23,22 @@ export class Writer {
   #statements: Statement[] = [];
   #count = 0;
   readonly #simplify = simplifier();
+  readonly #taken: ReadonlySet<string>;
 
+  /** The names of `program` are taken. */
   constructor(
     private readonly target: Target,
-    private readonly taken: ReadonlySet<string>,
-  ) {}
+    { buffers, scalars, locals, grid, body }: Program,
+  ) {
+    const declared = [...buffers, ...scalars, ...locals, ...grid, ...allStatements(body)];
+    this.#taken = new Set(declared.flatMap((each) => ("name" in each ? each.name : [])));
+  }
 
   /** A name that nothing else has. */
   fresh(stem = "w"): string {
     let name: string;
     do name = `${stem}_${this.#count++}`;
-    while (this.taken.has(name));
+    while (this.#taken.has(name));
     return name;
   }
 

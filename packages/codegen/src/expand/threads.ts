@@ -110,12 +110,14 @@ function shareFold(binder: UOp<"FOLD">, thread: Range): UOp[] {
 
 /**
  * The kernel with at most one thread range, in its outermost loop. Thread ranges that cannot have the workgroup to
- * themselves, and all of them on a target without workgroups, become plain loops.
+ * themselves, and all of them on a target without workgroups, become plain loops. So do those of folds, unless it
+ * `sharesFolds`, which may take workgroup memory.
  */
-export function assignThreads(root: UOp, { workgroups }: Target): UOp {
+export function assignThreads(root: UOp, { workgroups }: Target, sharesFolds = true): UOp {
   const nodes = root.toposort();
   if (!nodes.some((node) => node.is("RANGE") && isThread(node))) return root;
-  const threads = workgroups ? Math.max(...nodes.map((node) => countOf(sharedBy(node)))) : 1;
+  const binders = nodes.filter(({ op, bound }) => bound.length > 0 && (sharesFolds || op !== "FOLD"));
+  const threads = workgroups ? binders.reduce((most, node) => Math.max(most, countOf(sharedBy(node))), 1) : 1;
   if (workgroups && threads > workgroups.maxThreads) {
     throw new CompileError(`a workgroup of ${threads} threads is past the target's limit of ${workgroups.maxThreads}`);
   }
@@ -126,9 +128,11 @@ export function assignThreads(root: UOp, { workgroups }: Target): UOp {
     }
     // A renderer's own reduction needs a power of two. The threads that this adds are idle.
     const whole = 2 ** Math.ceil(Math.log2(threads));
-    const isReduced = workgroups?.reduces && nodes.some((node) => node.op === "FOLD" && sharedBy(node).length > 0);
+    const isReduced = workgroups?.reduces && binders.some((node) => node.op === "FOLD" && sharedBy(node).length > 0);
     const thread = range(THREAD, isReduced && whole <= workgroups.maxThreads ? whole : threads, "thread");
-    kernel = mapBinders(kernel, isThread, (binder) => (binder.is("FOLD") ? shareFold(binder, thread) : [binder]));
+    if (sharesFolds) {
+      kernel = mapBinders(kernel, isThread, (binder) => (binder.is("FOLD") ? shareFold(binder, thread) : [binder]));
+    }
     kernel = mapGraph<UOp>(kernel, (node, src) => {
       if (node.op !== "STAGE" || node.bound.some(({ arg }) => arg.kind === "matrix")) return node.withSources(src);
       return shareStatements(node.withSources(src), thread, []);

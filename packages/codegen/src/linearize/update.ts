@@ -5,7 +5,6 @@ import { simplify } from "@weft/symbolic";
 import { UOp } from "@weft/uop";
 import { combine, isDot, isPlainReducer, mapGraph, type Reduction } from "@weft/uop/internal";
 import { decompose } from "../decompose/index.js";
-import { laneByLane } from "../expand/lane-by-lane.js";
 import type { Expression } from "../program.js";
 import type { Linearizing } from "./matrices.js";
 import type { Scope } from "./scope.js";
@@ -23,7 +22,7 @@ function combined(
   const named = (value: Expression): Expression => (isLeaf(value) ? value : declare(scope, "v", value));
   // A term that is a constant, such as a count of 1, makes much of a combiner's work needless.
   const plain = simplify(UOp.of("SINK", dtypes.void, combine([reducer], accumulators, terms.map(named))));
-  const updates = laneByLane(decompose(plain, target), target);
+  const updates = decompose(plain, target);
   const uses = new Map<Expression, number>();
   for (const { src } of updates.toposort()) for (const node of src) uses.set(node, (uses.get(node) ?? 0) + 1);
   scope.cost += uses.size;

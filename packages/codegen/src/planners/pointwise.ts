@@ -26,7 +26,7 @@ export function vectorsInFlight(survey: Survey, range: Range): number {
   const size = bodySize(survey, range);
   // Where the last tile shifts, finding each tile's start is much of a short body.
   if (size <= SHORT_BODY && mayBeShort(axisOf(range), CACHE_LINE)) return 2;
-  const isWorthCompiling = Math.max(...survey.nodes.map(tripsOf)) >= LARGE && axisOf(range).extent >= 64;
+  const isWorthCompiling = survey.nodes.some((node) => tripsOf(node) >= LARGE) && axisOf(range).extent >= 64;
   return size > SHORT_BODY && isWorthCompiling ? Math.max(1, Math.min(3, Math.floor(96 / size))) : 1;
 }
 

@@ -4,6 +4,7 @@ import { aluOps } from "@weft/uop/internal";
 import type { Device, Renderer, Target } from "../backend.js";
 import { standardLowering } from "../lowering.js";
 import { printProgram } from "../print-program.js";
+import { verifyTarget } from "../verify-target.js";
 import { ReferenceRuntime } from "./runtime.js";
 
 /** Options for `reference`. */
@@ -40,9 +41,7 @@ function ownWorkgroups(): Target["workgroups"] {
  */
 export function reference({ target: changes, renderer, subgroupSize }: ReferenceOptions = {}): Device {
   const target = { lowering: standardLowering, ...(renderer?.target ?? fullTarget()), ...changes };
-  if (!(target.maxBuffers >= 4)) {
-    throw new RangeError(`reference: a target needs at least 4 buffers a kernel, but has ${target.maxBuffers}`);
-  }
+  verifyTarget(target, "reference");
   const { minSize = 1, maxSize = 1 } = target.workgroups?.subgroups ?? {};
   const size = subgroupSize ?? minSize;
   if (!(size >= minSize && size <= maxSize && Number.isInteger(Math.log2(size)))) {

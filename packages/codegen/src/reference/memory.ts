@@ -30,6 +30,8 @@ export class View {
   ownElement: number | undefined;
   /** How many writes have changed an element. */
   changes = 0;
+  /** Set for an output of which a program may read a word that was never written, in order to change a part of it. */
+  isPatched = false;
   private readonly elements: { [index: number]: Scalar };
   /** How many of the storage's elements lie in one of the view's. */
   private readonly scale: number;
@@ -59,7 +61,8 @@ export class View {
     this.checkRange("read", index);
     if (this.ownElement !== undefined) this.fail("is an output, which this target cannot read");
     this.races?.read(index);
-    if (!this.isWritten(index)) this.fail(`is read at ${index}, which was never written`);
+    const mayBeNew = this.isPatched && this.scale > 1;
+    if (!mayBeNew && !this.isWritten(index)) this.fail(`is read at ${index}, which was never written`);
     return decode(this.dtype, this.elements[index]);
   }
 

@@ -36,8 +36,9 @@ function checkLaunch(launch: Launch<Storage, Interpreter>, { maxLocalBytes, writ
     if (launch.buffers.some((other, j) => other === storage && j !== i)) {
       fail(`${name}: ${buffer.name} is written, and is also passed as another buffer`);
     }
-    if (writes === "own-element" && points > storage.elements.length) {
-      fail(`${name}: ${points} grid points cannot each own one of ${storage.elements.length} elements`);
+    const elements = storage.elements.length * Math.max(1, storage.dtype.bits / buffer.dtype.bits);
+    if (writes === "own-element" && points > elements) {
+      fail(`${name}: ${points} grid points cannot each own one of ${elements} elements`);
     }
   }
   for (const [i, local] of program.locals.entries()) {
@@ -119,7 +120,9 @@ export class ReferenceRuntime implements Runtime<Rendered, Storage, Interpreter>
       return new View(label(name), dtype, createStorage(dtype, launch.locals[i]), clock);
     });
     const views = [...buffers, ...locals];
-    const owned = this.target.writes === "own-element" ? buffers.filter((_, i) => program.buffers[i].written) : [];
+    const outputs = buffers.filter((_, i) => program.buffers[i].written);
+    const owned = this.target.writes === "own-element" ? outputs : [];
+    for (const output of outputs) output.isPatched = !this.target.workgroups;
     for (const [i, { name, dtype }] of program.scalars.entries()) kernel.set(name, convert(dtype, launch.scalars[i]));
 
     const points = grid.reduce((product, extent) => product * extent, 1);

@@ -6,7 +6,6 @@ import type { Device, Renderer } from "../backend.js";
 import { geometryOf } from "../geometry.js";
 import { lowerFor } from "../lower.js";
 import type { Program } from "../program.js";
-import { verifyProgram } from "../verify-program.js";
 import { admit } from "./admit.js";
 
 /** A kernel as one renderer needs it. */
@@ -32,7 +31,6 @@ function storedName({ op, src: [to] }: UOp): string[] {
 function lowerAs(caller: string, root: UOp, renderer: Renderer, name = "kernel"): LoweredKernel {
   if (!renderer?.target) throw new TypeError(`${caller}: expected a renderer, such as wgslRenderer()`);
   const lowered = lowerFor(renderer, { name, root: admit(root, renderer.target, caller) });
-  verifyProgram(lowered.program, renderer.target);
   const limited = freeVariables(root);
   return {
     program: lowered.program,

@@ -7,6 +7,7 @@ import { elementsOf, mapGraph, multiplySizes, sizeNode } from "@weft/uop/interna
 import type { Target } from "../backend.js";
 import { CompileError } from "../errors.js";
 import { expand } from "../expand/expand.js";
+import { laneOf } from "../expand/spread.js";
 import { bodyOf, extentOf, substituteRanges } from "../kernel.js";
 import { inFetches } from "./fetches.js";
 import { coordinatesOf, countOf, TEXEL, wordsOf } from "./layout.js";
@@ -17,19 +18,31 @@ const MAX_TEXELS = 2 ** 29 - 1;
 const isWord = ({ bits }: DType): boolean => bits === 32;
 const wordsIn = (memory: UOp): UOp => (memory.is("BUFFER") ? buffer(memory.arg.name, dtypes.uint32) : memory);
 
+/** The type itself or, for a float of 16 or 64 bits, the integer that holds its bits. */
+const bitsTypeOf = (dtype: DType): DType =>
+  dtype.kind !== "float" ? dtype : dtype.bits === 64 ? dtypes.uint64 : dtypes.uint16;
+
 /** A load of a narrow or a 64-bit type as loads of words. */
 export function loadWords(node: UOp): UOp {
   const { op, dtype, src } = node;
-  if (op !== "LOAD" || isWord(dtype)) return node;
   const [memory, index, mask] = src;
-  if (wordsOf(dtype) === 1) return load(wordsIn(memory), index, mask, dtype.lanes).cast(dtype.element);
-  const [low, high] = [0, 1].map((word) => load(wordsIn(memory), index.mul(2).add(word), mask).cast(dtype));
-  return low.or(high.shl(32));
+  if (op !== "LOAD" || isWord(dtype)) return node;
+  const { element, lanes } = dtype;
+  const bits = bitsTypeOf(element);
+  const words = wordsIn(memory);
+  if (wordsOf(dtype) === 1) return load(words, index, mask, lanes).cast(bits).bitcast(element);
+  const values = Array.from({ length: lanes }, (_, lane) => {
+    const own = mask && mask.dtype.lanes > 1 ? laneOf(mask, lane) : mask;
+    const [low, high] = [0, 1].map((word) => load(words, index.mul(2).add(2 * lane + word), own).cast(bits));
+    return low.or(high.shl(32)).bitcast(element);
+  });
+  return lanes > 1 ? UOp.of("VECTOR", dtype, values) : values[0];
 }
 
 /** The word of an element that lies in a lane. */
-export function wordOf(value: UOp, lane: UOp): UOp {
-  if (isWord(value.dtype)) return value;
+export function wordOf(element: UOp, lane: UOp): UOp {
+  if (isWord(element.dtype)) return element;
+  const value = element.bitcast(bitsTypeOf(element.dtype));
   const low = value.cast(dtypes.uint32);
   return wordsOf(value.dtype) === 1 ? low : lane.floorMod(2).lt(1).where(low, value.shr(32).cast(dtypes.uint32));
 }
@@ -40,6 +53,7 @@ export function inTexels(root: UOp, target: Target): UOp {
   if (root.bound.some(({ arg }) => arg.kind !== "grid") || stores.some(({ op, src }) => op !== "STORE" || src[3])) {
     throw new CompileError("the target writes only its own texel, so a kernel's loops must all be its grid");
   }
+  if (root.toposort().some(({ op }) => op === "STAGE")) throw new CompileError("a target with texels has no stages");
   const words = wordsOf(stores[0].src[2].dtype);
   const length = elementsOf(root.bound.map(extentOf));
   const texel = range("texel", sizeNode(countOf(multiplySizes(length, words), TEXEL)).minimum(MAX_TEXELS), "grid");

@@ -102,7 +102,7 @@ describe.each([float16, bfloat16])("a target without $name", (half) => {
 });
 
 test.each([
-  [UOp.variable("x", 0, 1, float32).sqrt(), { ops: ["ADD"] }, "SQRT of float32: the target lacks SQRT"],
+  [UOp.variable("x", 0, 1, float32).div(3), { ops: ["ADD"] }, "DIV of float32: the target lacks DIV"],
   [load(buffer("a", float64), range("i", 4)), { dtypes: [float32] }, "the target lacks float64"],
   [UOp.variable("x", 0, 1, float16), {}, "VARIABLE of float16: the target lacks float16"],
 ])("what no rule replaces is an error: %#", (node, changes, message) => {

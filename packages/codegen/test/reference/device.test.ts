@@ -101,6 +101,6 @@ describe("it throws", () => {
     const { runtime } = reference();
     for (const length of [0, 1.5, 2 ** 40]) expect(() => runtime.alloc(int32, length)).toThrow(DeviceError);
     expect(() => runtime.write(runtime.alloc(int32, 2), new Int32Array(3))).toThrow("cannot write Int32Array(3)");
-    expect(() => reference({ target: { maxBuffers: 3 } })).toThrow("at least 4 buffers");
+    expect(() => reference({ target: { maxBuffers: 3 } })).toThrow("maxBuffers must be a whole number of at least 4");
   });
 });

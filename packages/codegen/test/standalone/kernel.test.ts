@@ -139,8 +139,7 @@ test("what cannot be decomposed is named with its type and its target", () => {
       mapping((v) => v.sqrt(), dtype),
       renderer,
     );
-  expect(attempt(rendererWith({ ops: withoutRoot }))).toThrow(CompileError);
-  expect(attempt(rendererWith({ ops: withoutRoot }))).toThrow("mine: cannot compile SQRT of float32");
+  expect(attempt(wgslRenderer(), float64)).toThrow(CompileError);
   expect(attempt(wgslRenderer(), float64)).toThrow("wgsl: cannot compile SQRT of float64");
 });
 

@@ -32,8 +32,7 @@ export interface Written extends Sketch {
   readonly expected: Values | ((results: Values) => Mismatch | undefined);
 }
 
-/** The one launch that a sketch describes, with the ids and collectives that the target lacks replaced. */
-export function jobOf(plain: Sketch, target: Target): Job {
+function unverifiedJobOf(plain: Sketch, target: Target): Job {
   const sketch = target.texels ? inTexels(plain) : plain;
   const { types = {}, outputs, inputs = {}, scalars = {}, locals = {}, grid = {}, open, atomic, threads } = sketch;
   const declared = (name: string) => ({
@@ -55,7 +54,6 @@ export function jobOf(plain: Sketch, target: Target): Job {
     body: sketch.body,
   };
   const program = threads ? lowerCollectives(given, target) : given;
-  verifyProgram(program, target);
   const step = {
     program,
     slots: memory.map((_, slot) => slot),
@@ -65,6 +63,20 @@ export function jobOf(plain: Sketch, target: Target): Job {
     work: 8 * Object.values(grid).reduce((product, extent) => product * extent, 1),
   };
   return { memory, steps: [step] };
+}
+
+/** The one launch that a sketch describes, with the ids and collectives that the target lacks replaced. */
+export function jobOf(sketch: Sketch, target: Target): Job {
+  const job = unverifiedJobOf(sketch, target);
+  verifyProgram(job.steps[0].program, target);
+  return job;
+}
+
+/** Whether the target has room for a sketch's locals, and for those that its collectives take. */
+function fits(sketch: Sketch, target: Target): boolean {
+  if (!sketch.threads && !sketch.locals) return true;
+  const [{ program, locals }] = unverifiedJobOf(sketch, target).steps;
+  return program.locals.reduce((sum, { dtype }, i) => sum + (locals[i] * dtype.bits) / 8, 0) <= target.maxLocalBytes;
 }
 
 /** The case for a written program. */
@@ -86,7 +98,7 @@ export function writtenCase(written: Written, target: Target): Case {
   };
 }
 
-/** A check of written programs, which are made only if it runs. */
+/** A check of written programs, which are made only if it runs. It leaves out those whose locals do not fit. */
 export const writtenCheck = (
   name: string,
   make: () => Written | readonly Written[],
@@ -94,5 +106,9 @@ export const writtenCheck = (
 ): Check => ({
   name,
   lacks,
-  cases: (target) => [make()].flat().map((written) => writtenCase(written, target)),
+  cases: (target) =>
+    [make()]
+      .flat()
+      .filter((written) => fits(written, target))
+      .map((written) => writtenCase(written, target)),
 });

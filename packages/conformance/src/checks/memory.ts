@@ -3,6 +3,7 @@ import type { Target } from "@weft/codegen";
 import { declare, int, lacksScatter, named, read, repeat, storedTypes, when, write } from "../build/statements.js";
 import { type Check, upTo } from "../case.js";
 import { type Written, writtenCheck } from "../cases/written.js";
+import { fullValues } from "../tables/values.js";
 
 function localsOf(length: number, open: readonly string[]): Written {
   const [i, k] = [named("i"), named("k")];
@@ -46,10 +47,10 @@ export function memoryChecks(target: Target): Check[] {
             contract: "A LOAD's third source is a mask. Where it is false the value is 0, and nothing is read.",
             types: { out: dtype, a: dtype },
             outputs: { out: 2 },
-            inputs: { a: [5, 6] },
+            inputs: { a: fullValues(dtype, 2) },
             grid: { i: 2 },
             body: [write("out", i, read("a", at, dtype, i.lt(1)))],
-            expected: { out: [5, 0] },
+            expected: { out: [fullValues(dtype, 1)[0], 0] },
           })),
         ),
       target.texels && "masks",
@@ -111,17 +112,17 @@ export function memoryChecks(target: Target): Check[] {
           contract: "A local holds elements of its own type.",
           types: { out: dtype, a: dtype, kept: dtype },
           outputs: { out: 3 },
-          inputs: { a: [-1, 0, 2.5] },
+          inputs: { a: fullValues(dtype, 3) },
           locals: { kept: 3 },
           grid: { i: 3 },
           body: [
             repeat("k", int(3), write("kept", named("k"), read("a", named("k"), dtype))),
             write("out", i, read("kept", i, dtype)),
           ],
-          expected: { out: [-1, 0, 2.5] },
+          expected: { out: fullValues(dtype, 3) },
         })),
       ],
-      longest < 3 && "locals",
+      (longest < 3 || target.texels !== undefined) && "locals",
     ),
   ];
 }

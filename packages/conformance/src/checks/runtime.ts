@@ -3,23 +3,25 @@ import type { Device, Target } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
 import { lacksScatter, named, read, write } from "../build/statements.js";
 import { type Case, type Check, compare, upTo } from "../case.js";
-import { jobOf, writtenCase } from "../cases/written.js";
+import { jobOf, type Sketch, writtenCase } from "../cases/written.js";
 import { type Job, type Memory, memoryOf, readLike, valuesOf } from "../job.js";
 import { edgesOf } from "../tables/values.js";
 
-type Script = (device: Device, buffers: readonly unknown[]) => Promise<Memory>[];
+/** Gives its reads, and the buffers are then freed at once; or a promise of their results, which is awaited first. */
+type Script = (device: Device, buffers: readonly unknown[]) => Promise<Memory>[] | Promise<Memory[]>;
 
 /** A check that makes its own calls on buffers that hold `memory`, and whose reads should give `expected`. */
-function scripted(name: string, contract: string, job: Job, expected: readonly Memory[], script: Script): Check {
+export function scripted(name: string, contract: string, job: Job, expected: readonly Memory[], script: Script): Check {
   const only: Case = {
     contract,
     job: () => job,
-    run(device) {
+    async run(device) {
       const { runtime } = device;
       const buffers = job.memory.map(({ dtype, data }) => runtime.alloc(dtype, data.length));
       try {
         for (const [i, { data }] of job.memory.entries()) runtime.write(buffers[i], data.slice());
-        return Promise.all(script(device, buffers));
+        const reads = script(device, buffers);
+        return Array.isArray(reads) ? Promise.all(reads) : await reads;
       } finally {
         for (const buffer of buffers) runtime.free(buffer);
       }
@@ -29,7 +31,8 @@ function scripted(name: string, contract: string, job: Job, expected: readonly M
   return { name, cases: () => [only] };
 }
 
-const numbers = (name: string, ...values: number[]): Memory => memoryOf(name, dtypes.int32, values);
+/** Memory of int32. */
+export const numbers = (name: string, ...values: number[]): Memory => memoryOf(name, dtypes.int32, values);
 
 /** Buffers alone, with no program. */
 export function bufferChecks(target: Target): Check[] {
@@ -75,16 +78,22 @@ export function bufferChecks(target: Target): Check[] {
   ];
 }
 
-/** Lists of launches. */
-export function launchChecks(target: Target): Check[] {
+/** A program that computes `out = a * 10 + n`. */
+export function timesTenPlus(): Sketch {
   const i = named("i");
-  const sketch = {
+  return {
     outputs: { out: 3 },
     inputs: { a: [1, 2, 3] },
     scalars: { n: 4 },
     grid: { i: 3 },
     body: [write("out", i, read("a", i).mul(10).add(named("n")))],
   };
+}
+
+/** Lists of launches. */
+export function launchChecks(target: Target): Check[] {
+  const i = named("i");
+  const sketch = timesTenPlus();
   const job = jobOf(sketch, target);
   const [step] = job.steps;
   const chain: Case = {

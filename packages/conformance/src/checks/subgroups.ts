@@ -1,11 +1,13 @@
 // Shuffles, reductions and matrices. Which threads share a subgroup is the device's choice, so each program writes down
 // where its threads were, and the right results follow from that.
 import type { MatrixConfiguration, MatrixType, Statement, Target } from "@weft/codegen";
-import { convert, type DType, dtypes, type Scalar } from "@weft/dtype";
+import type { DType, Scalar } from "@weft/dtype";
 import { execAlu, UOp } from "@weft/uop";
-import { declare, id, int, lacksScatter, named, read, write } from "../build/statements.js";
+import { declare, id, int, lacksScatter, named, read, stores, write } from "../build/statements.js";
 import { type Check, compare, type Mismatch, upTo } from "../case.js";
 import { type Values, type Written, writtenCheck } from "../cases/written.js";
+import { UNWRITTEN } from "../job.js";
+import { fullValues } from "../tables/values.js";
 import { REDUCERS, termsFor } from "./workgroups.js";
 
 /** A thread's place, and the threads of its subgroup by their lanes. */
@@ -85,7 +87,7 @@ function collectives(dtype: DType, values: readonly Scalar[], all: readonly Coll
 }
 
 function shuffles(dtype: DType, threads: number): Written {
-  const values = upTo(threads, (thread) => convert(dtype, thread + 1));
+  const values = fullValues(dtype, threads);
   const ownLane = id("lane").mul(3).add(1).and(id("lanes").add(-1));
   const modes = [
     ["xor", int(1), ({ lane }: Place) => lane ^ 1],
@@ -112,10 +114,10 @@ function reductions(dtype: DType, threads: number): Written {
   return collectives(dtype, values, all, "Every thread gets the reduction over the threads of its own subgroup.");
 }
 
-/** Every subgroup computes `(3 + a @ b + 5 - 1) * 2`, and the first stores it by columns. */
+/** Every subgroup computes `(3 + a @ b + 5 - 1) * 2`, and the first stores it by columns, in the second half of `out`. */
 function matrices({ input, result, rows, columns, depth }: MatrixConfiguration, threads: number): Written {
-  const a = upTo(rows * 2 * depth, (i) => (i * 7) % 3);
-  const b = upTo(columns * depth, (i) => (i * 5) % 2);
+  const a = upTo(2 * rows * 2 * depth, (i) => Math.floor(i / 5 + i) % 3);
+  const b = upTo(columns * depth, (i) => Math.floor(i / 3 + i) % 2);
   const kind = "matrix";
   const declared = (name: string, type: MatrixType): Statement => ({ kind, name, op: "declare", type });
   const scalar = (op: "fill" | "add" | "subtract" | "scale", value: number): Statement => ({
@@ -124,28 +126,41 @@ function matrices({ input, result, rows, columns, depth }: MatrixConfiguration, 
     op,
     value: UOp.const(result, value),
   });
-  const [index, mask] = [int(0), id("subgroup").eq(0)];
+  const size = rows * columns;
+  const stored = (start: number, mask: UOp): Statement => ({
+    kind,
+    name: "c",
+    op: "store",
+    buffer: "out",
+    index: int(start),
+    stride: rows,
+    columnMajor: true,
+    mask,
+  });
   const product = (row: number, column: number): number =>
-    upTo(depth, (k) => a[row * 2 * depth + k] * b[column * depth + k]).reduce((x, y) => x + y);
+    upTo(depth, (k) => a[(rows + row) * 2 * depth + k] * b[column * depth + k]).reduce((x, y) => x + y);
   return {
     subject: `${input} into ${result}, ${rows} by ${columns} by ${depth}`,
     contract: "A matrix lies in memory by rows or by columns, a stride apart, and a product is added to its result.",
     types: { out: result, a: input, b: input },
-    outputs: { out: rows * columns },
+    outputs: { out: 2 * size },
     inputs: { a, b },
     threads,
     body: [
       declared("x", { role: "left", dtype: input, rows, columns: depth }),
       declared("y", { role: "right", dtype: input, rows: depth, columns }),
       declared("c", { role: "result", dtype: result, rows, columns }),
-      { kind, name: "x", op: "load", buffer: "a", index, stride: 2 * depth, columnMajor: false },
-      { kind, name: "y", op: "load", buffer: "b", index, stride: depth, columnMajor: true },
+      { kind, name: "x", op: "load", buffer: "a", index: int(a.length / 2), stride: 2 * depth, columnMajor: false },
+      { kind, name: "y", op: "load", buffer: "b", index: int(0), stride: depth, columnMajor: true },
       scalar("fill", 3),
       { kind, name: "c", op: "multiply", left: "x", right: "y" },
       ...[scalar("add", 5), scalar("subtract", 1), scalar("scale", 2)],
-      { kind, name: "c", op: "store", buffer: "out", index, stride: rows, columnMajor: true, mask },
+      stored(size, id("subgroup").eq(0)),
+      stored(0, id("subgroup").lt(0)),
     ],
-    expected: { out: upTo(rows * columns, (i) => (7 + product(i % rows, Math.floor(i / rows))) * 2) },
+    expected: {
+      out: [...upTo(size, () => UNWRITTEN), ...upTo(size, (i) => (7 + product(i % rows, Math.floor(i / rows))) * 2)],
+    },
   };
 }
 
@@ -153,7 +168,7 @@ function matrices({ input, result, rows, columns, depth }: MatrixConfiguration, 
 export function subgroupChecks(target: Target): Check[] {
   const { maxThreads = 1, subgroups } = target.workgroups ?? {};
   const { minSize = 1, maxSize = 1, dtypes: all = [], matrices: products = [] } = subgroups ?? {};
-  const types = all.filter((dtype) => dtype !== dtypes.bool);
+  const types = all.filter((dtype) => stores(target, dtype));
   // The last subgroup has lanes with no thread.
   const threads = Math.min(maxThreads, 70);
   const lacks = subgroups ? lacksScatter(target) : "subgroups";
@@ -164,7 +179,7 @@ export function subgroupChecks(target: Target): Check[] {
     writtenCheck(
       "subgroups: matrices",
       () => products.map((product) => matrices(product, maxSize)),
-      lacks || (products.length === 0 && "matrices"),
+      lacks || ((products.length === 0 || maxThreads < maxSize) && "matrices"),
     ),
   ];
 }

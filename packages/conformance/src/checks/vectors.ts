@@ -1,6 +1,6 @@
 // Making vectors, taking them apart, and moving them to and from memory.
-import type { Target } from "@weft/codegen";
-import { convert, type DType, dtypes, limits, vectorOf } from "@weft/dtype";
+import type { Statement, Target } from "@weft/codegen";
+import { convert, type DType, dtypes, type Scalar, vectorOf } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import {
   assign,
@@ -18,114 +18,185 @@ import {
 } from "../build/statements.js";
 import { type Check, upTo } from "../case.js";
 import { type Written, writtenCheck } from "../cases/written.js";
+import { fullValues } from "../tables/values.js";
 
-/** What a target with vectors renders beside their operations. */
-export function vectorChecks(target: Target): Check[] {
-  const { lanes = 1, dtypes: all = [] } = target.vectors ?? {};
-  const types = all.filter((dtype) => dtype !== dtypes.bool && stores(target, dtype));
-  const [i, n] = [named("i"), named("n")];
-  const values = upTo(2 * lanes, (position) => position + 1);
-  const first = values.slice(0, lanes);
-  const masks = [
-    { mask: n.lt(lanes), count: lanes },
-    { mask: n.lt(0), count: 0 },
-    ...(all.includes(dtypes.bool) ? [{ mask: vector(upTo(lanes, (at) => int(at).lt(n))), count: lanes - 1 }] : []),
-  ];
+/** A mask, given that `n` is one less than the lanes, and the lanes that it picks. */
+interface Mask {
+  readonly mask?: UOp;
+  picks(at: number): boolean;
+}
+
+/** The programs for one type of vector. Each has two vectors' worth of values in `a`. */
+class VectorPrograms {
+  readonly #values: Scalar[];
+  readonly #type: DType;
+  readonly #i = named("i");
+  readonly #n = named("n");
+
+  constructor(
+    private readonly target: Target,
+    private readonly dtype: DType,
+    private readonly lanes: number,
+  ) {
+    this.#values = fullValues(dtype, 2 * lanes);
+    this.#type = vectorOf(dtype, lanes);
+  }
+
+  moves(): Written[] {
+    const { dtype, lanes } = this;
+    const values = this.#values;
+    const last = values[2 * lanes - 1];
+    const isEven = this.#i.and(1).eq(0);
+    const v = named("v", this.#type);
+    const selected = this.#byLane(
+      "The condition of a WHERE on vectors may be one bool.",
+      (at) => values[at % 2 ? at + lanes : at],
+      declare("v", UOp.of("WHERE", this.#type, [isEven, this.#gathered(0), this.#gathered(lanes)])),
+    );
+    return [
+      this.#byLane(
+        "A VECTOR has its sources as lanes, in order, and a constant vector has its value in every lane.",
+        (at) => (at % 2 ? last : values[at]),
+        mutable("v", UOp.of("CONST", this.#type, [], convert(dtype, last))),
+        when(isEven, assign("v", this.#gathered(0))),
+      ),
+      this.#byLane(
+        "An assign reads all its lanes before it changes any.",
+        (at) => values[(at + lanes - 1) % lanes],
+        mutable("v", this.#gathered(0)),
+        assign("v", vector(upTo(lanes, (at) => lane(v, (at + lanes - 1) % lanes)))),
+      ),
+      ...(this.target.vectors?.ops.includes("WHERE") ? [selected] : []),
+    ];
+  }
+
+  loads(): Written[] {
+    const { target, lanes } = this;
+    const values = this.#values;
+    const from = (index: UOp, start: number): Written =>
+      this.#byLane(
+        "A load of a vector reads consecutive elements from any address, aligned or not.",
+        (at) => values[start + at],
+        declare("v", read("a", index, this.#type)),
+      );
+    if (target.texels) return [from(int(lanes), lanes)];
+    const masked = this.#masks().map(({ mask, picks }) => {
+      const start = 2 * lanes - 1 - upTo(lanes, picks).lastIndexOf(true);
+      return this.#byLane(
+        "A mask is one bool or one for each lane. A lane that is masked is 0, and may lie outside the buffer.",
+        (at) => (picks(at) ? values[start + at] : 0),
+        declare("v", read("a", int(start), this.#type, mask)),
+      );
+    });
+    return [from(int(lanes), lanes), from(this.#n, lanes - 1), ...masked];
+  }
+
+  widening(narrow: DType): Written {
+    const { dtype, lanes } = this;
+    const elements = fullValues(narrow, 2 * lanes);
+    const contract = "A cast of a load of narrow integers extends each by its own sign, from any address.";
+    const loaded = read("a", this.#n, vectorOf(narrow, lanes));
+    return {
+      ...this.#byLane(contract, (at) => elements[lanes - 1 + at], declare("v", loaded.cast(dtype))),
+      subject: `${loaded.dtype} to ${dtype}`,
+      types: { out: dtype, a: narrow },
+      inputs: { a: elements },
+    };
+  }
+
+  stores(): Written[] {
+    const { dtype, lanes } = this;
+    const values = this.#values;
+    const masks: Mask[] = [{ picks: () => true }, ...this.#masks()];
+    return masks.map(({ mask, picks }) => {
+      const start = mask ? lanes : 1;
+      const isInside = (at: number): boolean => at >= start && at < start + lanes;
+      // Each element starts as what it would not be given.
+      const before = values.map((_, at) =>
+        dtype === dtypes.bool && isInside(at) ? 1 - Number(values[at - start]) : 1,
+      );
+      return {
+        subject: `${this.#type}`,
+        contract: "A store of a vector writes consecutive elements from any address, and leaves masked lanes alone.",
+        types: { out: dtype, a: dtype },
+        outputs: { out: before },
+        inputs: { a: values },
+        scalars: { n: lanes - 1 },
+        body: [write("out", int(start), this.#gathered(0), mask)],
+        expected: { out: before.map((old, at) => (isInside(at) && picks(at - start) ? values[at - start] : old)) },
+      };
+    });
+  }
+
+  throughLocal(): Written {
+    const { dtype, lanes } = this;
+    const program = this.#byLane(
+      "Vectors are stored to locals and loaded from them, as with buffers.",
+      (at) => this.#values[at + 1],
+      ...[0, lanes].map((start) => write("kept", int(start), this.#gathered(start))),
+      declare("v", read("kept", int(1), this.#type)),
+    );
+    return { ...program, types: { ...program.types, kept: dtype }, locals: { kept: 2 * lanes } };
+  }
+
+  #masks(): Mask[] {
+    const { target, lanes } = this;
+    const n = this.#n;
+    const whole: Mask[] = [
+      { mask: n.lt(lanes), picks: () => true },
+      { mask: n.lt(0), picks: () => false },
+    ];
+    if (!target.vectors?.dtypes.includes(dtypes.bool)) return whole;
+    return [
+      ...whole,
+      { mask: vector(upTo(lanes, (at) => int(at).lt(n))), picks: (at) => at < lanes - 1 },
+      { mask: vector(upTo(lanes, (at) => int(at % 2 ? 0 : lanes).lt(n))), picks: (at) => at % 2 === 1 },
+    ];
+  }
+
+  #gathered(start: number): UOp {
+    return vector(upTo(this.lanes, (at) => read("a", int(start + at), this.dtype)));
+  }
 
   /** A program in which each grid point takes its lane of the vector `v`. */
-  const byLane = (dtype: DType, contract: string, out: number[], ...body: Written["body"]): Written => {
-    const parts = upTo(lanes, (at) => lane(named("v", vectorOf(dtype, lanes)), at));
-    const own = parts.reduce((others, part, at) => i.eq(at).where(part, others));
+  #byLane(contract: string, right: (at: number) => Scalar, ...body: Statement[]): Written {
+    const { dtype, lanes } = this;
+    const parts = upTo(lanes, (at) => lane(named("v", this.#type), at));
+    const own = parts.reduce((others, part, at) => this.#i.eq(at).where(part, others));
     return {
-      subject: `${vectorOf(dtype, lanes)}`,
+      subject: `${this.#type}`,
       contract,
       types: { out: dtype, a: dtype },
       outputs: { out: lanes },
-      inputs: { a: values },
+      inputs: { a: this.#values },
       scalars: { n: lanes - 1 },
       grid: { i: lanes },
-      body: [...body, write("out", i, own)],
-      expected: { out },
+      body: [...body, write("out", this.#i, own)],
+      expected: { out: upTo(lanes, right) },
     };
-  };
-  const gathered = (dtype: DType): UOp => vector(upTo(lanes, (at) => read("a", int(at), dtype)));
-  const loaded = (dtype: DType, at: UOp, mask?: UOp): UOp => read("a", at, vectorOf(dtype, lanes), mask);
-  const wideningLoads = (): Written[] =>
-    (target.vectors?.widens ?? []).flatMap((narrow) => {
-      const { min, max } = limits(narrow);
-      const elements = values.map((value) => (value % 2 ? Number(min) + value : Number(max) - value));
-      return types.map((dtype): Written => {
-        const out = elements.slice(lanes - 1, 2 * lanes - 1).map((value) => Number(convert(dtype, value)));
-        const contract = "A cast of a load of narrow integers extends each by its own sign, from any address.";
-        return {
-          ...byLane(dtype, contract, out, declare("v", loaded(narrow, n).cast(dtype))),
-          subject: `${vectorOf(narrow, lanes)} to ${dtype}`,
-          types: { out: dtype, a: narrow },
-          inputs: { a: elements },
-        };
-      });
-    });
-  const lacks = !target.vectors && "vectors";
+  }
+}
+
+/** What a target with vectors renders beside their operations. */
+export function vectorChecks(target: Target): Check[] {
+  const { lanes = 1, dtypes: all = [], widens = [] } = target.vectors ?? {};
+  const check = (name: string, make: (programs: VectorPrograms) => Written[], lacks?: string | false): Check =>
+    writtenCheck(
+      `vectors: ${name}`,
+      () =>
+        all.filter((dtype) => stores(target, dtype)).flatMap((dtype) => make(new VectorPrograms(target, dtype, lanes))),
+      target.vectors ? lacks : "vectors",
+    );
+  const widened = widens.filter((narrow) => stores(target, narrow));
   return [
-    writtenCheck(
-      "vectors: lanes",
-      () =>
-        types.map((dtype) =>
-          byLane(
-            dtype,
-            "A VECTOR has its sources as lanes, in order, and a constant vector has its value in every lane.",
-            first.map((value, at) => (at % 2 ? 99 : value)),
-            mutable("v", UOp.of("CONST", vectorOf(dtype, lanes), [], UOp.const(dtype, 99).value ?? 0)),
-            when(i.and(1).eq(0), assign("v", gathered(dtype))),
-          ),
-        ),
-      lacks,
+    check("lanes", (programs) => programs.moves()),
+    check("loads", (programs) => programs.loads()),
+    check(
+      "widening loads",
+      (programs) => widened.map((narrow) => programs.widening(narrow)),
+      widened.length === 0 && "widens",
     ),
-    writtenCheck(
-      "vectors: loads",
-      () => [
-        ...types.flatMap((dtype) => [
-          ...(target.texels ? [int(lanes)] : [int(lanes), n]).map((at) =>
-            byLane(
-              dtype,
-              "A load of a vector reads consecutive elements from any address, aligned or not.",
-              first.map((value) => value + Number(at.value ?? lanes - 1)),
-              declare("v", loaded(dtype, at)),
-            ),
-          ),
-          ...(target.texels ? [] : masks).map(({ mask, count }) =>
-            byLane(
-              dtype,
-              "A mask is one bool or one for each lane. A lane that is masked is 0, and may lie outside the buffer.",
-              first.map((value, at) => (at < count ? value + 2 * lanes - count : 0)),
-              declare("v", loaded(dtype, int(2 * lanes - count), mask)),
-            ),
-          ),
-        ]),
-        ...wideningLoads(),
-      ],
-      lacks,
-    ),
-    writtenCheck(
-      "vectors: stores",
-      () =>
-        types.flatMap((dtype) =>
-          [{ mask: undefined, count: lanes }, ...masks].map(({ mask, count }, position) => {
-            const start = position === 0 ? 1 : lanes;
-            return {
-              subject: `${vectorOf(dtype, lanes)}`,
-              contract:
-                "A store of a vector writes consecutive elements from any address, and leaves masked lanes alone.",
-              types: { out: dtype, a: dtype },
-              outputs: { out: values.map(() => 99) },
-              inputs: { a: values },
-              scalars: { n: lanes - 1 },
-              body: [write("out", int(start), gathered(dtype), mask)],
-              expected: { out: values.map((_, at) => (at >= start && at < start + count ? at - start + 1 : 99)) },
-            };
-          }),
-        ),
-      lacks || lacksScatter(target),
-    ),
+    check("stores", (programs) => programs.stores(), lacksScatter(target)),
+    check("locals", (programs) => [programs.throughLocal()], target.texels && "locals"),
   ];
 }

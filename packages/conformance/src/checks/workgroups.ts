@@ -15,6 +15,7 @@ import {
   named,
   read,
   repeat,
+  stores,
   when,
   write,
 } from "../build/statements.js";
@@ -164,7 +165,10 @@ export const REDUCERS = [
 
 /** A value for each thread. Their sums and products are exact in any order, even in float16. */
 export const termsFor = (dtype: DType, threads: number): Scalar[] =>
-  upTo(threads, (thread) => convert(dtype, thread % 17 === 2 ? 2 : thread % 5 === 0 ? -1 : 1));
+  upTo(threads, (thread) => {
+    const term = thread % 17 === 2 ? 2 : thread % 5 === 0 ? -1 : 1;
+    return convert(dtype, dtype === dtypes.bool ? term > 0 : term);
+  });
 
 function reducing(dtype: DType, threads: number): Written {
   const values = termsFor(dtype, threads);
@@ -192,7 +196,7 @@ export function workgroupChecks(target: Target): Check[] {
   const lacks = target.workgroups ? lacksScatter(target) : "workgroups";
   const withLocals = lacks || (target.maxLocalBytes < 4 * threads && "locals");
   const at = named("y").mul(3).add(named("x")).mul(most).add(thread);
-  const reduced = target.workgroups?.reduces ?? [];
+  const reduced = target.workgroups?.reduces?.filter((dtype) => stores(target, dtype)) ?? [];
   const opposite = int(threads - 1).add(thread.mul(-1));
   return [
     writtenCheck(

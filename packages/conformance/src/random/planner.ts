@@ -48,7 +48,7 @@ export const randomPlanner =
       };
       // A workgroup's memory has a length that is fixed when it is compiled.
       const isFixed = bound.every(({ src: [extent] }) => extent.toposort().every(({ op }) => op !== "VARIABLE"));
-      const canStage = target.maxLocalBytes > 0 && (isFixed || !target.workgroups);
+      const canStage = target.maxLocalBytes > 0 && !target.texels && (isFixed || !target.workgroups);
       pick([
         () => attempt(split),
         () => splitAndBind("lane"),

@@ -33,6 +33,7 @@ export function directly(target: Target, lanes = 1): Method {
   const operand = (name: string, dtype: DType, at: UOp): UOp =>
     stores(target, dtype) ? read(name, at, dtype) : read(name, at).eq(1);
   const i = named("i");
+  const first = i.idiv(lanes).mul(lanes);
   return {
     lanes,
     results: ([out]) => valuesOf(out),
@@ -46,7 +47,7 @@ export function directly(target: Target, lanes = 1): Method {
       const operands = new Map(
         variables.map(({ dtype, arg: { name } }) => {
           if (lanes === 1) return [name, operand(name, dtype, i)];
-          const parts = upTo(lanes, (offset) => operand(name, dtype, plus(i.and(-lanes), offset)));
+          const parts = upTo(lanes, (offset) => operand(name, dtype, plus(first, offset)));
           return [name, bound(`${name}s`, vector(parts))];
         }),
       );
@@ -59,7 +60,7 @@ export function directly(target: Target, lanes = 1): Method {
         if (lanes === 1) return encode(value);
         const whole = bound(`v${position}`, value);
         const parts = upTo(lanes, (offset) => lane(whole, offset));
-        return encode(choose(i.and(lanes - 1), parts));
+        return encode(choose(i.add(first.mul(-1)), parts));
       });
       const isSelected = target.writes === "own-element" && rows.length > 1;
       if (isSelected) body.push(write("out", named("row").mul(length).add(i), choose(named("row"), values)));

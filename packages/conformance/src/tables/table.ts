@@ -4,7 +4,7 @@ import type { Target } from "@weft/codegen";
 import type { DType, Scalar } from "@weft/dtype";
 import { type Op, print, type UOp } from "@weft/uop";
 import { aluFunction, isAlu, mapGraph } from "@weft/uop/internal";
-import { batches, type Case, type Mismatch, once, show, upTo } from "../case.js";
+import { type Case, type Mismatch, once, show, upTo } from "../case.js";
 import type { Values } from "../cases/written.js";
 import type { Job, Memory } from "../job.js";
 import { agrees } from "./tolerance.js";
@@ -79,18 +79,19 @@ const exactly = (row: UOp, { columns, length }: Table): readonly Scalar[] =>
     if (node.is("VARIABLE")) return columns[node.arg.name];
     if (!isAlu(node.op)) return Array(length).fill(node.value);
     const apply = aluFunction(node.op, node.dtype, node.src[0].dtype);
-    return upTo(length, (i) => apply(...sources.map((source) => source[i])));
+    const [a, b = a, c = a] = sources;
+    return a.map((value, i) => apply(value, b[i], c[i]));
   });
 
 function mismatchIn(row: UOp, actual: readonly Scalar[], table: Table, target: Target): Mismatch | undefined {
   const expected = exactly(row, table);
-  const operands = row.src.map((source) => exactly(source, table));
+  const operands = once(() => row.src.map((source) => exactly(source, table)));
   const position = expected.findIndex(
     (value, i) =>
       !Object.is(actual[i], value) &&
       !agrees(
         row,
-        operands.map((column) => column[i]),
+        operands().map((column) => column[i]),
         actual[i],
         value,
         target.inexactFloats,
@@ -142,6 +143,23 @@ function tableCase(table: Table, method: Method, target: Target): Case {
 
 const ROWS_AT_ONCE = 48;
 
+/** Rows in lists that one program can compute, with a buffer for each variable and one for the results. */
+function* programsOf(rows: readonly UOp[], { maxBuffers }: Target): Generator<UOp[]> {
+  let batch: UOp[] = [];
+  let names = new Set<string>();
+  for (const row of rows) {
+    const own = variablesOf([row]).map(({ arg }) => arg.name);
+    names = new Set([...names, ...own]);
+    if (batch.length === ROWS_AT_ONCE || names.size >= maxBuffers) {
+      yield batch;
+      batch = [];
+      names = new Set(own);
+    }
+    batch.push(row);
+  }
+  yield batch;
+}
+
 /** The cases that compute a table by a method. */
 export function* tableCases(table: Table, method: Method, target: Target): Generator<Case> {
   const length = Math.ceil(table.length / method.lanes) * method.lanes;
@@ -150,6 +168,6 @@ export function* tableCases(table: Table, method: Method, target: Target): Gener
   );
   for (const dtype of new Set<DType>(table.rows.map((row) => row.dtype))) {
     const alike = table.rows.filter((row) => row.dtype === dtype);
-    for (const rows of batches(alike, ROWS_AT_ONCE)) yield tableCase({ rows, columns, length }, method, target);
+    for (const rows of programsOf(alike, target)) yield tableCase({ rows, columns, length }, method, target);
   }
 }

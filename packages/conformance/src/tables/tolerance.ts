@@ -6,7 +6,7 @@ import type { Op, UOp } from "@weft/uop";
 export const isTranscendental = (op: Op): boolean => /^(EXP|LOG|POW|SIN|COS|TANH|ERF)/.test(op);
 
 /** The distance from 1 to the next float, and the least normal float. */
-function formatOf({ name }: DType): [spacing: number, least: number] {
+export function formatOf({ name }: DType): [spacing: number, least: number] {
   if (name === "float16") return [2 ** -10, 2 ** -14];
   return name === "float64" ? [2 ** -52, 2 ** -1022] : [name === "float32" ? 2 ** -23 : 2 ** -7, 2 ** -126];
 }

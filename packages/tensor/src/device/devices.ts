@@ -1,6 +1,5 @@
 // Which device a tensor goes to, and the counters of each.
-import type { Device } from "@weft/codegen";
-import { DeviceError } from "@weft/codegen";
+import { type Device, DeviceError, verifyTarget } from "@weft/codegen";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { type DType, dtypes } from "@weft/dtype";
 import { resolveDType } from "@weft/dtype/internal";
@@ -57,7 +56,8 @@ export function resolveDevice(device: Device | undefined, caller: string): Devic
     throw new DeviceError(`${caller}: ${String(device)} is not a device; ${hint}`);
   }
   // A device from a second copy of weft shows in its types.
-  resolveDType(device.renderer.target.dtypes[0], `${caller}: device ${device.name}`);
+  resolveDType(device.renderer.target.dtypes?.[0] ?? dtypes.bool, `${caller}: device ${device.name}`);
+  verifyTarget(device.renderer.target, `${caller}: device ${device.name}`);
   return device;
 }
 

@@ -1,0 +1,11 @@
+// What the formulas of tables are made of.
+import type { DType } from "@weft/dtype";
+import type { AluOp, UOp } from "@weft/uop";
+import { aluOps, isDefinedOn } from "@weft/uop/internal";
+import { named } from "../build/statements.js";
+
+/** The variables a, b and c. */
+export const operandsOf = (dtype: DType): UOp[] => ["a", "b", "c"].map((name) => named(name, dtype));
+
+/** The operations that a type has, but for the casts. */
+export const opsOn = (dtype: DType): AluOp[] => aluOps.filter((op) => isDefinedOn(op, dtype) && !op.endsWith("CAST"));
