@@ -426,6 +426,9 @@ importers:
       '@weft/dtype':
         specifier: workspace:*
         version: link:../dtype
+      '@weft/export':
+        specifier: workspace:*
+        version: link:../export
       '@weft/nn':
         specifier: workspace:*
         version: link:../nn
@@ -442,6 +445,9 @@ importers:
       '@types/node':
         specifier: ^20
         version: 20.19.43
+      '@weft/run':
+        specifier: workspace:*
+        version: link:../run
       '@weft/runtime-wasm':
         specifier: workspace:*
         version: link:../runtime-wasm

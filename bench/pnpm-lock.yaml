@@ -35,12 +35,18 @@ importers:
       '@tensorflow/tfjs-layers':
         specifier: 4.22.0
         version: 4.22.0(@tensorflow/tfjs-core@4.22.0)
+      '@weft/export':
+        specifier: link:../packages/export
+        version: link:../packages/export
       '@weft/nn':
         specifier: link:../packages/nn
         version: link:../packages/nn
       '@weft/onnx':
         specifier: link:../packages/onnx
         version: link:../packages/onnx
+      '@weft/run':
+        specifier: link:../packages/run
+        version: link:../packages/run
       '@weft/runtime-native':
         specifier: link:../packages/runtime-native
         version: link:../packages/runtime-native

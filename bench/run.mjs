@@ -1,5 +1,6 @@
 import { cpus } from "node:os";
 import { runsInPage } from "./lib/engine.mjs";
+import { exportedEngines, formatExported } from "./lib/exported.mjs";
 import { hasRelaxedSimd, otherLoad } from "./lib/machine.mjs";
 import { parseOptions, USAGE } from "./lib/options.mjs";
 import { compareSharding, formatSharding, shardingEngines } from "./lib/sharding.mjs";
@@ -20,11 +21,15 @@ const { formatModels, measureModels } = await import("./models/measure.mjs");
 const { formatSparse, measureSparse } = await import("./sparse/measure.mjs");
 
 const { device, engines, names, threads } = options;
+const exported = exportedEngines(options);
 let adapter;
 let browser;
 try {
   if (options.host === "chromium") {
-    browser = await (await import("./lib/chromium.mjs")).openChromium(engines.filter(runsInPage), device);
+    browser = await (await import("./lib/chromium.mjs")).openChromium(
+      [...engines, ...exported].filter(runsInPage),
+      device,
+    );
     adapter = browser.adapter;
   } else if (device === "webgpu") adapter = await (await import("./lib/gpu.mjs")).installWebGpu();
 } catch (error) {
@@ -48,7 +53,7 @@ const report = {
 };
 for (const name of names) {
   const start = performance.now();
-  const extra = browser ? [] : shardingEngines(name, options);
+  const extra = name === "cold_start" ? exported : browser ? [] : shardingEngines(name, options);
   const entries = await measure(name, [...engines, ...extra], options, browser);
   const row = { reference: check(name, entries), results: {} };
   report.workloads[name] = row;
@@ -62,8 +67,10 @@ for (const name of names) {
   }
   console.error(`${name}: ${((performance.now() - start) / 1000).toFixed(1)} s`);
 }
-// Each round of a model starts two processes and takes seconds, so there are fewer.
-report.models = await measureModels(options.modelNames, [...new Set([1, threads])], Math.min(options.rounds, 3));
+// Each round of a model starts three processes and takes seconds, so there are fewer.
+report.models = await measureModels(options.modelNames, [...new Set([1, threads])], Math.min(options.rounds, 3), {
+  browser,
+});
 report.sparse = await measureSparse(options.sparseNames, threads, options.rounds);
 if ([...report.models, ...report.sparse].some(({ error }) => error)) process.exitCode = 1;
 report.machine.otherLoad.push(await otherLoad());
@@ -71,6 +78,7 @@ compare(report);
 compareSharding(report);
 const tables = [
   format(report),
+  ...formatExported(report),
   ...formatSharding(report),
   ...formatModels(report.models),
   ...formatSparse(report.sparse),

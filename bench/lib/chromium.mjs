@@ -24,7 +24,13 @@ async function bundle(engines) {
     : {};
   const { outputFiles } = await build({
     absWorkingDir: ROOT,
-    entryPoints: { page: "lib/page.mjs", "weft-thread": thread, ...sizes, ...Object.fromEntries(adapters) },
+    entryPoints: {
+      page: "lib/page.mjs",
+      turn: "models/turn.mjs",
+      "weft-thread": thread,
+      ...sizes,
+      ...Object.fromEntries(adapters),
+    },
     bundle: true,
     splitting: true,
     format: "esm",
@@ -40,6 +46,7 @@ async function serve(scripts) {
   const find = (path) => {
     const folder = ASSETS[path.slice(0, path.lastIndexOf("/"))];
     if (folder) return readFileSync(`${ROOT}node_modules/${folder}/${basename(path)}`);
+    if (path === "/program.weft") return readFileSync(process.env.BENCH_PROGRAM);
     // weft looks for its thread's script beside whichever file it was bundled into.
     return path === "/" ? "<!doctype html>" : (scripts.get(path) ?? scripts.get(`/${basename(path)}`));
   };
@@ -91,6 +98,13 @@ function preparePage(env) {
   }
 }
 
+/** Runs in the page. A browser that has just started, and has just been handed the job, is busy for a while. */
+async function takeTurn(job) {
+  const { timeTurn } = await import("/turn.js");
+  await new Promise((resolve) => setTimeout(resolve, 500));
+  return timeTurn(job);
+}
+
 /** Builds and serves the page. Gives what the report says of the browser, and `start`, as in lib/engine.mjs. */
 export async function openChromium(engines, device) {
   if (!launchOptions.executablePath) throw new Error("no Chromium is on PATH");
@@ -104,20 +118,33 @@ export async function openChromium(engines, device) {
   await first.close();
   if (device !== "wasm" && !adapter) throw new Error(`Chromium finds no adapter for ${device}`);
 
+  async function open(browser, threads, query = {}) {
+    const sizes = process.env.BENCH_SIZES && "/sizes.js";
+    const page = await browser.newPage();
+    await page.addInitScript(preparePage, { BENCH_DEVICE: device, BENCH_THREADS: threads, BENCH_SIZES: sizes });
+    await page.goto(`${origin}?${new URLSearchParams(query)}`);
+    return page;
+  }
+
+  /** A real model's turn, as models/turn.mjs has it. */
+  async function timeTurn(job, threads) {
+    const browser = await launch();
+    try {
+      const page = await open(browser, threads);
+      return await page.evaluate(takeTurn, job);
+    } finally {
+      await browser.close();
+    }
+  }
+
   function start(engine, workload, threads) {
     const browser = launch();
-    const sizes = process.env.BENCH_SIZES && "/sizes.js";
-    const opened = browser.then(async (each) => {
-      const page = await each.newPage();
-      await page.addInitScript(preparePage, { BENCH_DEVICE: device, BENCH_THREADS: threads, BENCH_SIZES: sizes });
-      await page.goto(`${origin}?${new URLSearchParams({ engine, workload })}`);
-      return page;
-    });
+    const opened = browser.then((each) => open(each, threads, { engine, workload }));
     const answer = async ([call, args]) => (await import("/page.js")).calls[call](...args);
     return {
       call: async (call, ...args) => (await opened).evaluate(answer, [call, args]),
       stop: () => browser.then((each) => each.close(), String),
     };
   }
-  return { version, relaxedSimd, adapter, start };
+  return { version, relaxedSimd, adapter, start, timeTurn };
 }

@@ -44,7 +44,7 @@ export async function parseOptions() {
   const engines = list(values.engines) || (ENGINES_BY_DEVICE[values.device] ?? DEFAULT_ENGINES);
   const { models } = await import("../models/list.mjs");
   const { products } = await import("../sparse/list.mjs");
-  // These run in Node alone, and always as weft on Wasm beside peers of their own.
+  // These run by default only in Node, and always as weft on Wasm beside peers of their own.
   const groups = { models: Object.keys(models), sparse: Object.keys(products) };
   const hasGroups = values.device === "wasm" && host === "node" && !values.sizes && !values.engines;
   const chosen = list(values.only)?.flatMap((name) => (Object.hasOwn(groups, name) ? groups[name] : name)) || [
@@ -53,9 +53,7 @@ export async function parseOptions() {
   ];
   const [modelNames, sparseNames] = Object.values(groups).map((group) => chosen.filter((name) => group.includes(name)));
   const names = chosen.filter((name) => !modelNames.includes(name) && !sparseNames.includes(name));
-  if (names.length < chosen.length && host !== "node") {
-    throw new Error("the real models and the sparse products run only with --host node");
-  }
+  if (sparseNames.length > 0 && host !== "node") throw new Error("the sparse products run only with --host node");
   for (const engine of engines) existing(`adapters/${engine}.mjs`);
   for (const name of names) {
     if (!Object.hasOwn(workloads, name))

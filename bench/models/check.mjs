@@ -7,7 +7,7 @@ const { measureModels, problemsOf } = await import("./measure.mjs");
 
 const unknown = given.find((name) => !Object.hasOwn(models, name));
 if (unknown) throw new Error(`no model ${unknown} among ${Object.keys(models).join(", ")}`);
-const rows = await measureModels(given.length > 0 ? given : Object.keys(models), [1], 1, "check");
+const rows = await measureModels(given.length > 0 ? given : Object.keys(models), [1], 1, { task: "check" });
 for (const { name, relativeError, weft, "ort-web": peer } of rows.filter((row) => row.weft)) {
   const counts = weft.right === undefined ? "" : `; ${weft.right} of 10,000 right, and ort-web ${peer.right}`;
   console.log(`${name} on ${device}: error ${relativeError.toExponential(1)} of the largest output${counts}`);

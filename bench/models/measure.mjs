@@ -2,15 +2,18 @@
 import { existsSync } from "node:fs";
 import { maxError } from "../lib/check.mjs";
 import { answerOf } from "../lib/engine.mjs";
+import { exportModel } from "../lib/exported.mjs";
 import { digits, markdown } from "../lib/report.mjs";
-import { median } from "../lib/util.mjs";
-import { models } from "./list.mjs";
+import { device, median } from "../lib/util.mjs";
+import { jobFor, models } from "./list.mjs";
 
-const ENGINES = ["weft", "ort-web"];
+const ENGINES = device === "wasm" ? ["weft", "exported", "ort-web"] : ["weft", "ort-web"];
 const TOLERANCE = 1e-3;
 
-const turn = (engine, name, threads, task) =>
-  answerOf(new URL("./child.mjs", import.meta.url), [engine, name, task], threads);
+const turn = (engine, name, path, threads, { task, browser }) =>
+  browser
+    ? browser.timeTurn(jobFor(engine, name, path), threads)
+    : answerOf(new URL("./child.mjs", import.meta.url), [engine, name, task, path], threads);
 
 /** The greatest error in any output of any call, over that output's largest element in that call. */
 function errorOf({ results }, reference) {
@@ -22,13 +25,14 @@ function errorOf({ results }, reference) {
   return Math.max(...errors);
 }
 
-async function measureOne(name, threads, rounds, task) {
-  const turns = { weft: [], "ort-web": [] };
+async function measureOne(name, paths, threads, rounds, how) {
+  const turns = Object.fromEntries(ENGINES.map((engine) => [engine, []]));
   for (let round = 0; round < rounds; round++) {
     for (const engine of round % 2 ? ENGINES.toReversed() : ENGINES)
-      turns[engine].push(await turn(engine, name, threads, task));
+      turns[engine].push(await turn(engine, name, paths[engine] ?? models[name].path, threads, how));
   }
-  const relativeError = Math.max(...turns.weft.map((each) => errorOf(each, turns["ort-web"][0])));
+  const own = [...turns.weft, ...(turns.exported ?? [])];
+  const relativeError = Math.max(...own.map((each) => errorOf(each, turns["ort-web"][0])));
   if (!(relativeError <= TOLERANCE)) throw new Error(`wrong result: relative error ${relativeError.toPrecision(2)}`);
   const summaries = ENGINES.map((engine) => [
     engine,
@@ -42,15 +46,18 @@ async function measureOne(name, threads, rounds, task) {
 }
 
 /** A row for each model on each number of threads. The task "check" compares results and times nothing. */
-export async function measureModels(names, threadCounts, rounds, task = "time") {
+export async function measureModels(names, threadCounts, rounds, { task = "time", browser } = {}) {
   const rows = [];
   for (const name of names) {
     if (!existsSync(models[name].path)) {
       rows.push({ name, skipped: `${models[name].path} is missing; BENCH_MODELS names its folder` });
       continue;
     }
+    const paths = device === "wasm" ? { exported: exportModel(name, models[name]) } : {};
     for (const threads of threadCounts) {
-      const result = await measureOne(name, threads, rounds, task).catch((error) => ({ error: error.message }));
+      const result = await measureOne(name, paths, threads, rounds, { task, browser }).catch((error) => ({
+        error: error.message,
+      }));
       rows.push({ name, threads, ...result });
     }
     console.error(`${name}: done`);
@@ -67,16 +74,18 @@ export const problemsOf = (rows) =>
 /** The lines of the table. */
 export function formatModels(rows) {
   if (rows.length === 0) return [];
-  const heads = ["first result: weft", "ort-web", "ort-web/weft", "steady: weft", "ort-web", "ort-web/weft"];
+  const columns = ["weft", "exported", "ort-web", "ort-web/weft", "ort-web/exported"];
+  const heads = ["first result", "steady"].flatMap((what) => columns.with(0, `${what}: weft`));
   const lines = rows
     .filter(({ weft }) => weft)
     .map((row) => [
       row.name,
       String(row.threads),
       ...["firstMs", "medianMs"].flatMap((key) => [
-        digits(row.weft[key]),
-        digits(row["ort-web"][key]),
-        (row["ort-web"][key] / row.weft[key]).toFixed(2),
+        ...["weft", "exported", "ort-web"].map((engine) => (row[engine] ? digits(row[engine][key]) : "-")),
+        ...["weft", "exported"].map((engine) =>
+          row[engine] ? (row["ort-web"][key] / row[engine][key]).toFixed(2) : "-",
+        ),
       ]),
       row.relativeError.toExponential(1),
     ]);

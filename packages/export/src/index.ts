@@ -1,2 +1,3 @@
+export { declarationOf } from "./declaration.js";
 export { type ExportOptions, exportProgram } from "./export.js";
 export { extractWasm } from "./extract.js";

@@ -23,6 +23,7 @@ import {
 import { postorder } from "@weft/uop/internal";
 import type { Inputs } from "./inputs.js";
 import { drawsOf, type State } from "./state.js";
+import { tabulated } from "./tables.js";
 import type { Case } from "./variants.js";
 
 /** Where some elements come from: a position among the program's inputs and then its state, a constant, or an output. */
@@ -86,11 +87,15 @@ export function pureFunctionOf(of: Case, inputs: Inputs, state: State, changed: 
   const { traced, fixed } = of;
   const owners = new Map<Value, Tensor | RandomStream>(traced.tensors);
   const next = new Map<Tensor | RandomStream, Value>(traced.updates);
-  const draws = new Map<Value, Value>();
+  const { actions, conditions } = traced.recording.trace;
+  const supplied = new Map<Value, Value>();
+  for (const action of actions) {
+    if (action.kind === "supply" && !action.stream) supplied.set(action.placeholder, tabulated(action, conditions));
+  }
   for (const stream of new Set(drawsOf(traced).map((draw) => draw.stream))) {
     const own = drawsOf(traced).filter((draw) => draw.stream === stream);
     const words = Value.placeholder(own[0].placeholder);
-    for (const [i, { placeholder }] of own.entries()) draws.set(placeholder, advanced(words, i));
+    for (const [i, { placeholder }] of own.entries()) supplied.set(placeholder, advanced(words, i));
     owners.set(words, stream);
     next.set(stream, advanced(words, own.length));
   }
@@ -101,7 +106,7 @@ export function pureFunctionOf(of: Case, inputs: Inputs, state: State, changed: 
     ...traced.results.map(({ result }) => (result instanceof Dim ? sizeValue(result) : result)),
     ...changed.flatMap((input) => next.get(input) ?? placeholders.get(input) ?? []),
   ];
-  const copyOf = substitute([...traced.recording.outputs, ...given, ...next.values()], draws);
+  const copyOf = substitute([...traced.recording.outputs, ...given, ...next.values()], supplied);
 
   // Each tensor of the state needs memory of its own, so a value that is anything else's too is copied.
   const taken = new Set<Value>();

@@ -2,7 +2,7 @@
 // streams of its random draws.
 import { dtypes } from "@weft/dtype";
 import type { StoredState } from "@weft/run/internal";
-import { Tensor, TraceError } from "@weft/tensor";
+import { Tensor } from "@weft/tensor";
 import { type RandomStream, show } from "@weft/tensor/extend";
 import { heldBy, readStored, type Value, wordsOfDraw } from "@weft/tensor/internal";
 import type { Inputs } from "./inputs.js";
@@ -22,17 +22,11 @@ export function namesIn(given: NamedTensors): Map<Tensor, string> {
   return new Map(entries.map(([name, tensor]) => [tensor, name]));
 }
 
-/** A trace's random draws, in order. Throws if the host gives it anything else in each call. */
-export function drawsOf({ recording }: Traced): { readonly placeholder: Value; readonly stream: RandomStream }[] {
-  return recording.trace.actions.flatMap((action) => {
-    if (action.kind !== "supply") return [];
-    if (action.stream) return { placeholder: action.placeholder, stream: action.stream() };
-    throw new TraceError(
-      "exportProgram: the function has JavaScript work out some numbers in each call, as setting a learning rate, " +
-        "a schedule's step and resizing to a dynamic size do; compute them with tensors, take them as an input, or fix the size",
-    );
-  });
-}
+/** A trace's random draws, in order. */
+export const drawsOf = ({ recording }: Traced): { readonly placeholder: Value; readonly stream: RandomStream }[] =>
+  recording.trace.actions.flatMap((action) =>
+    action.kind === "supply" && action.stream ? { placeholder: action.placeholder, stream: action.stream() } : [],
+  );
 
 /**
  * The names, on the tensors that the function uses. A name may have been given to a snapshot of one, as in a `stateDict`.

@@ -1,5 +1,5 @@
 import { exportProgram, extractWasm } from "@weft/export";
-import { Adam, Linear, SGD, StepLR } from "@weft/nn";
+import { Adam, F, Linear, SGD, StepLR } from "@weft/nn";
 import { DeviceError, DTypeError, IndexError, loadProgram, ShapeError } from "@weft/run";
 import { wasm } from "@weft/runtime-wasm";
 import * as weft from "@weft/tensor";
@@ -115,6 +115,28 @@ describe("dynamic sizes", () => {
     ]) {
       expect(await first(program, await inputOf(ones([length])))).toEqual(Array(length).fill(expected));
     }
+  });
+
+  test("numbers that the host works out from them are those of jit", async () => {
+    const sizes = [{ 2: dim("height", { max: 12 }), 3: dim("width", { min: 2, max: 40 }) }];
+    const fn = (x) => {
+      const resized = F.interpolate(x, { size: [x.size(3), 7], mode: "bilinear" });
+      return [resized, weft.linspace(-1, 1, x.size(2))];
+    };
+    const program = await load(fn, [zeros([1, 1, 3, 5])], { dynamic: sizes });
+    const jitted = jit(fn, { dynamic: sizes });
+    for (const shape of [
+      [1, 2],
+      [12, 40],
+      [5, 17],
+    ]) {
+      const x = arange(shape[0] * shape[1])
+        .sin()
+        .reshape([1, 1, ...shape]);
+      expect(await program.run([await inputOf(x)])).toMatchObject(await Promise.all(jitted(x).map(inputOf)));
+    }
+    const wide = exportProgram((x) => weft.linspace(0, 1, x.size(0)), [zeros([5])], { dynamic });
+    await expect(wide).rejects.toThrow("a table for every value of n");
   });
 
   test("a plan for every size is refused", async () => {

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { loadOnnx, OnnxError } from "@weft/onnx";
+import { loadProgram } from "@weft/run";
 import { tensor, zeros } from "@weft/tensor";
 import { afterAll, describe, expect, test } from "vitest";
 import { bytesOf, floats, graph, model, node } from "./support/build.mjs";
@@ -195,9 +196,13 @@ describe("weft-onnx", () => {
     expect([status, stdout]).toEqual([1, expect.stringContaining('operator com.example.Odd, at "c"')]);
   });
 
-  test("writes no file, whatever it is asked", () => {
+  test("writes no file unless it exports", () => {
     const bytes = external({ location: "w.bin" });
-    const attempts = [["--bench", "--runs", "1"], ["-o", "m.onnx"], ["m.onnx"]];
+    const attempts = [
+      ["--bench", "--runs", "1"],
+      ["-o", "m.onnx"],
+      ["--export", "m.onnx", "--shape", "x=2"],
+    ];
     for (const [i, args] of attempts.entries()) {
       expect(run(bytes, ...args).status).toBe(i === 0 ? 0 : 2);
       const files = readdirSync(cwd)
@@ -208,6 +213,25 @@ describe("weft-onnx", () => {
         ["w.bin", bytesOf(floats([3, 4]))],
       ]);
     }
+  });
+
+  test("exports a model with its types, a range of sizes and a switch built in", async () => {
+    const branch = (operator) => graph({ outputs: { c: null }, nodes: [node(operator, "x", "c")] });
+    const bytes = model({
+      inputs: { x: ["float32", ["*/ n", 2]], flip: ["bool", []] },
+      outputs: { y: "float32" },
+      nodes: [node("If", "flip", "y", { then_branch: branch("Neg"), else_branch: branch("Abs") })],
+    });
+    const [program, wasm] = [join(root, "m.weft"), join(root, "m.wasm")];
+    expect(run(bytes, "--export", program).stderr).toMatch(/depends on data.*--fill fixes an input/s);
+    expect(run(bytes, "--export", program, "--wasm", wasm, "--fill", "flip=1", "--dim", "*/ n=1..3").status).toBe(0);
+    const loaded = await loadProgram(readFileSync(program), { module: new WebAssembly.Module(readFileSync(wasm)) });
+    const { y } = await loaded.run({ x: { data: Float32Array.of(1, -2, 3, 4), shape: [2, 2] } });
+    expect(y).toEqual({ data: Float32Array.of(-1, 2, -3, -4), shape: [2, 2], dtype: "float32" });
+    await expect(loaded.run({ x: { data: new Float32Array(8), shape: [4, 2] } })).rejects.toThrow("from 1 to 3");
+    const declaration = readFileSync(`${program}.d.ts`, "utf8");
+    expect(declaration).toMatch(/Inputs \{\n {2}\/\*\* float32 .*\n {2}readonly "x": Input<Float32Array>;\n\}/);
+    expect(declaration.split("*/")).toHaveLength(3);
   });
 
   test("times a model that takes and gives strings", () => {

@@ -151,7 +151,7 @@ export function hostInput(
     return primitive("RESHAPE", dtype, [tensor], { shape: [size.node] });
   }
   const placeholder = Value.placeholder({ device, dtype, shape: shapeWith([size]) });
-  trace.actions.push({ kind: "supply", placeholder, supply: next });
+  trace.actions.push({ kind: "supply", placeholder, supply: next, elements: supply });
   return wrap(placeholder);
 }
 

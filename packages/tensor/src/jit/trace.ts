@@ -1,6 +1,7 @@
 // One run of a jitted function. Tensors from outside are never touched: each gets a stand-in cell that holds a
 // placeholder, and what happens to that cell is what a replay repeats.
 
+import type { HostArray } from "@weft/dtype";
 import { sameArg } from "@weft/uop/internal";
 import { type Cell, wrap } from "../cell.js";
 import type { Binding } from "../dim/binding.js";
@@ -43,6 +44,8 @@ export type Action =
       readonly kind: "supply";
       readonly placeholder: Value;
       readonly supply: (binding: Binding) => Tensor;
+      /** What `supply` makes its elements with. */
+      readonly elements: (numberOf: Binding["numberOf"]) => HostArray;
       readonly stream?: () => RandomStream;
     }
   /** Makes a step like a traced one. */
