@@ -54,6 +54,14 @@ test.each<[string, UOp]>([
   ["a program cannot hold a RANGE", UOp.of("RANGE", int32, [zero], range("r", 1).arg)],
 ])("expressions: %s", (problem, value) => refuses(kernel([declare("x", value)]), problem));
 
+test("a while needs a target that has it, and a mutable bool", () => {
+  const looping = (mutable: boolean) =>
+    kernel([declare("going", yes, mutable), { kind: "while", condition: named("going", bool), body: [] }]);
+  verifyProgram(looping(true), target);
+  refuses(looping(false), "must be the name of a mutable bool");
+  refuses(looping(true), "it has a while loop, and the target has none", { whileLoops: false });
+});
+
 test("the target's limits hold", () => {
   const five = program({ out: bool, a: bool, b: bool, c: bool, d: bool }, []);
   refuses(five, "it has 5 buffers, past the limit of 4", { maxBuffers: 4 });
