@@ -50,14 +50,18 @@ function worthPacking(root: UOp, target: Target, lengths: ReadonlyMap<string, nu
   const survey = surveyOf(root, target);
   // A weight of packed integers comes in the order in which it is read.
   if (findDotProduct(survey)) return [];
-  const loads = survey.nodes.filter((node) => {
-    const length = node.op === "LOAD" ? lengths.get(nameOf(node)) : undefined;
-    const isFolded = node.ranges.some((each) => !root.bound.includes(each));
-    const isFixed = node.ranges.every((each) => axisOf(each).isConstant);
-    const isPlain = node.toposort().every((part) => part === node || (part.op !== "LOAD" && part.op !== "VARIABLE"));
-    const isWhole = length !== undefined && isFolded && isFixed && isPlain && tripsOf(node) <= length;
-    return isWhole && !isInPanels(node, root, target.vectors?.lanes ?? 1);
-  });
+  const loads = survey.nodes
+    .filter(({ op }) => op === "LOAD")
+    .filter((node) => {
+      const length = lengths.get(nameOf(node));
+      if (length === undefined) return false;
+      const isFolded = node.ranges.some((each) => !root.bound.includes(each));
+      const isFixed = node.ranges.every((each) => axisOf(each).isConstant);
+      const isPlain = node.toposort().every((part) => part === node || (part.op !== "LOAD" && part.op !== "VARIABLE"));
+      const isWhole = isFolded && isFixed && isPlain && tripsOf(node) <= length;
+      return isWhole && !isInPanels(node, root, target.vectors?.lanes ?? 1);
+    });
+  if (loads.length === 0) return [];
   const contraction = findContraction(survey);
   if (!contraction) return loads.filter((node) => tripsOf(node) >= LEAST_LENGTH);
   const [plain, packed] = [[], loads].map((some) => chooseTile({ ...survey, packed: some }, contraction));

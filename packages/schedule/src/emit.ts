@@ -40,7 +40,13 @@ function plainCopy({ uses, writes: [{ destination: to }, ...others], anchor }: G
 // A variable that the scheduler makes to stand for a number is named for it, as in `=12`.
 const meaningOf = (name: string): string | number => (name[0] === "=" ? Number(name.slice(1)) : name);
 
-function withOwnVariableNames(root: UOp): { root: UOp; variables: Step["variables"] } {
+/** A kernel's loops, and what its variables stand for. */
+interface Written {
+  readonly root: UOp;
+  readonly variables: Step["variables"];
+}
+
+function withOwnVariableNames(root: UOp): Written {
   const names = new Map<string, string>();
   const renamed = mapGraph<UOp>(root, (node, src) => {
     if (!node.is("VARIABLE")) return node.withSources(src);
@@ -54,8 +60,20 @@ function withOwnVariableNames(root: UOp): { root: UOp; variables: Step["variable
   };
 }
 
-/** The steps that do a group's work. `outputs` are the graph's. */
-export function emit(group: Group, outputs: readonly UOp[], target: Target, simplify: (node: UOp) => UOp): LooseStep[] {
+/** The kernels that do a group's work, and the buffers through which they pass partial results, if they are split. */
+interface Kernels {
+  readonly parts: readonly Written[];
+  readonly partials?: readonly (PlannedBuffer & { readonly name: string })[];
+}
+
+function kernelsFor(loops: UOp, target: Target, simplify: (node: UOp) => UOp): Kernels {
+  const root = refitLoops(loops, simplify);
+  const split = splitAcrossKernels(root, target);
+  return { parts: (split?.roots ?? [root]).map(withOwnVariableNames), partials: split?.buffers };
+}
+
+/** A group's work as one loop nest, and what its buffers hold. */
+function loopsOf(group: Group, outputs: readonly UOp[]): { loops: UOp; contents: Map<string, Content> } {
   const contents = new Map<string, Content>();
   const declare = (name: string, content: Content, dtype: DType): UOp => {
     contents.set(name, content);
@@ -83,15 +101,32 @@ export function emit(group: Group, outputs: readonly UOp[], target: Target, simp
     const { dtype } = typeof destination === "number" ? outputs[destination] : destination;
     return statement(declare(`out${i}`, destination, dtype), context);
   });
+  return { loops: loop(group.orderedRanges(), stores), contents };
+}
 
-  const root = refitLoops(loop(group.orderedRanges(), stores), simplify);
-  const stepFor = (name: string, loops: UOp): LooseStep => {
-    const { root: renamed, variables } = withOwnVariableNames(loops);
-    return { kernel: { name, root: renamed }, contents, variables };
+/**
+ * Gives the steps that do each group's work. `outputs` are the graph's. Inside `interning`, the groups of a repeated
+ * layer come to the same loops, whose kernels are worked out once.
+ */
+export function emitter(
+  outputs: readonly UOp[],
+  target: Target,
+  simplify: (node: UOp) => UOp,
+): (group: Group) => LooseStep[] {
+  const known = new Map<UOp, Kernels>();
+  return (group) => {
+    const { loops, contents } = loopsOf(group, outputs);
+    const kernels = known.get(loops) ?? kernelsFor(loops, target, simplify);
+    known.set(loops, kernels);
+    const { parts, partials } = kernels;
+    // A buffer is known by its object, and each group needs its own.
+    for (const partial of partials ?? []) contents.set(partial.name, { ...partial });
+    const name = nameOf(group);
+    return parts.map(({ root, variables }, i) => ({
+      kernel: { name: i + 1 < parts.length ? `${name}_parts` : name, root },
+      contents,
+      variables,
+      copies: partials ? undefined : plainCopy(group),
+    }));
   };
-  const name = nameOf(group);
-  const partials = splitAcrossKernels(root, target);
-  if (!partials) return [{ ...stepFor(name, root), copies: plainCopy(group) }];
-  for (const partial of partials.buffers) contents.set(partial.name, partial);
-  return partials.roots.map((each, i, { length }) => stepFor(i + 1 < length ? `${name}_parts` : name, each));
 }

@@ -2,7 +2,7 @@ import type { Target } from "@weft/codegen";
 import { simplifierFor } from "@weft/codegen/internal";
 import { traceSection, traceStage, type UOp } from "@weft/uop";
 import { hashArg, interned, interning, sameArg } from "@weft/uop/internal";
-import { emit } from "./emit.js";
+import { emitter } from "./emit.js";
 import { type Fusion, fuse } from "./fusion/fuse.js";
 import { planMemory } from "./memory.js";
 import type { Body, Graph, Plan } from "./plan.js";
@@ -47,7 +47,8 @@ export function planKernels(graph: Body, target: Target, revise: Revise): Plan {
   const outputs = traceStage("prepare", prepare(graph.outputs, target));
   const { groups, outputOf } = revise(fuse(outputs, target, simplify, graph.parts), graph.inputs);
   const planBody = bodyPlanner(target);
-  const steps = groups.flatMap((group) => group.steps?.(target, planBody) ?? emit(group, outputs, target, simplify));
+  const emit = emitter(outputs, target, simplify);
+  const steps = groups.flatMap((group) => group.steps?.(target, planBody) ?? emit(group));
   const kernels = steps.flatMap((step) => ("kernel" in step ? step.kernel.root : []));
   traceStage("fuse", kernels);
   const isGpu = !!target.workgroups || target.writes === "own-element";

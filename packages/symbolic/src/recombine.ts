@@ -4,7 +4,7 @@ import type { UOp } from "@weft/uop";
 import { sameGraph } from "@weft/uop/internal";
 import { divideFully, operandsOf } from "./division.js";
 import { exactQuotient, partsWithout } from "./factor.js";
-import { constantForm, type LinearForm, monomial, partsOf, plus, termForm, times } from "./linear.js";
+import { constantForm, type LinearForm, monomial, partsOf, plus, type Term, termForm, times } from "./linear.js";
 
 /** `(numerator % divisor) * scale`, as a term of a sum. */
 interface Digit {
@@ -14,21 +14,20 @@ interface Digit {
   readonly scale: LinearForm;
 }
 
-function digitsOf({ terms }: LinearForm): Digit[] {
-  const digits: Digit[] = [];
-  if (terms.length < 2) return digits;
-  for (const { atom, factor } of terms) {
-    if (atom.op !== "FLOOR_MOD" && atom.op !== "MUL") continue;
-    const parts = partsOf(atom);
-    for (const remainder of parts) {
-      const operands = operandsOf("FLOOR_MOD", remainder);
-      if (!operands) continue;
-      const scale = monomial(partsWithout(parts, [remainder]), factor);
-      digits.push({ remainder, numerator: operands[0], divisor: operands[1], scale });
-    }
-  }
-  return digits;
+const mayHaveDigits = ({ atom }: Term): boolean => atom.op === "FLOOR_MOD" || atom.op === "MUL";
+
+function digitsIn({ atom, factor }: Term): Digit[] {
+  const parts = partsOf(atom);
+  return parts.flatMap((remainder) => {
+    const operands = operandsOf("FLOOR_MOD", remainder);
+    if (!operands) return [];
+    const scale = monomial(partsWithout(parts, [remainder]), factor);
+    return { remainder, numerator: operands[0], divisor: operands[1], scale };
+  });
 }
+
+const digitsOf = ({ terms }: LinearForm): Digit[] =>
+  terms.length > 1 && terms.some(mayHaveDigits) ? terms.filter(mayHaveDigits).flatMap(digitsIn) : [];
 
 /** A number of which a digit is the remainder, and its quotient by the digit's divisor. */
 interface Whole {

@@ -3,7 +3,7 @@
 import { convert, type DType, type Scalar } from "@weft/dtype";
 import { RewriteError } from "./errors.js";
 import type { Head } from "./head.js";
-import { isCommutative } from "./ops.js";
+import { isCommutative, type Op } from "./ops.js";
 import type { UPat } from "./pattern.js";
 import type { Rule } from "./rule.js";
 import { mayBeSameShape } from "./sizes.js";
@@ -105,13 +105,13 @@ export const compile = <Context>(variants: readonly UPat[], finish: Finish<Conte
 const admits = ({ ops, dtypes }: UPat, { op, dtype }: UOp): boolean =>
   (!ops || ops.includes(op)) && (!dtypes || hasType(dtype, dtypes));
 
-/** A rule that may fit the nodes of one operation and type. */
+/** A rule that may fit the nodes of one operation. */
 export class Candidate<Context> {
   #step: Step<Context> | undefined;
 
   constructor(
     readonly rule: Rule<Context>,
-    private readonly variants: readonly UPat[],
+    readonly variants: readonly UPat[],
   ) {}
 
   /** Whether it may fit a node, going by the operations and types of the first two sources. */
@@ -156,6 +156,7 @@ export interface Match<Context = unknown> {
 /** An ordered set of rules. The first that matches a node, and gives a different one, wins. */
 export class PatternMatcher<Context = unknown> {
   readonly rules: readonly Rule<Context>[];
+  readonly #byOp = new Map<Op, readonly Candidate<Context>[]>();
   readonly #buckets = new Map<Head, Bucket<Context>>();
 
   /** A matcher in the list stands for its rules. */
@@ -184,14 +185,20 @@ export class PatternMatcher<Context = unknown> {
   }
 
   #addBucket(node: UOp): Bucket<Context> {
-    const all: Candidate<Context>[] = [];
-    for (const rule of this.rules) {
-      if (!admits(rule.pattern, node)) continue;
-      const variants = rule.pattern.variants().filter((variant) => admits(variant, node));
-      if (variants.length > 0) all.push(new Candidate(rule, variants));
-    }
+    const all = this.#candidatesFor(node.op).filter(({ variants }) => variants.some((each) => admits(each, node)));
     const bucket = { all, bySources: new Map() };
     this.#buckets.set(node.head, bucket);
     return bucket;
+  }
+
+  #candidatesFor(op: Op): readonly Candidate<Context>[] {
+    const hasOp = ({ ops }: UPat): boolean => !ops || ops.includes(op);
+    const candidates =
+      this.#byOp.get(op) ??
+      this.rules
+        .filter(({ pattern }) => hasOp(pattern))
+        .map((rule) => new Candidate(rule, rule.pattern.variants().filter(hasOp)));
+    this.#byOp.set(op, candidates);
+    return candidates;
   }
 }

@@ -43,6 +43,23 @@ test.each([
   ["names for inner nodes", a.neg().named("n").cast(), x.neg().cast(int32), ["a=x n=-x"]],
 ])("%s", (_, pattern, node, expected) => expect(matches(pattern, node)).toEqual(expected));
 
+test("what a matcher has met before does not change which rule fits", () => {
+  const rules = [
+    rule("zero", a.add(0), ({ a }) => a),
+    rule("negated", a.neg().add(c), ({ a, c }) => c.sub(a)),
+    rule("narrow", UPat.op(["ADD", "SUB"], { src: [UPat.var("a", int32), c] }), ({ a }) => a),
+    rule("either", UPat.any(c.sub(a), a.neg().sub(b)), ({ a }) => a),
+  ];
+  const nodes = [x, of(int32)].flatMap((v) => {
+    const operands = [v, v.neg(), UOp.const(v.dtype, 0), UOp.const(v.dtype, 1)];
+    return operands.flatMap((left) => operands.flatMap((right) => [left.add(right), left.sub(right)]));
+  });
+  const fresh = nodes.map((node) => new PatternMatcher(rules).match(node)?.rule.name);
+  expect(new Set(fresh).size).toBe(rules.length + 1);
+  const matcher = new PatternMatcher(rules);
+  expect(nodes.map((node) => matcher.match(node)?.rule.name)).toEqual(fresh);
+});
+
 test("the first rule that gives a different node wins, and matchers combine", () => {
   const inner = new PatternMatcher([rule("same", a.add(b), ({ a }) => (a === x ? x.add(y) : undefined))]);
   const matcher = new PatternMatcher([inner, rule("any", a, () => y), rule("late", a.add(b), () => x)]);

@@ -19,6 +19,19 @@ test("equal nodes share a hash, and are one object only while interning", () => 
   interning(() => expect(x.add(1)).toBe(x.add(1)));
 });
 
+test("interning keeps apart the nodes that share a hash", () => {
+  const byHash = new Map();
+  const make = (value) => UOp.const(dtypes.float64, value / 7);
+  let second = 0;
+  for (; !byHash.has(make(second).hash); second++) byHash.set(make(second).hash, second);
+  const values = [byHash.get(make(second).hash), second];
+  interning(() => {
+    const nodes = values.map(make);
+    expect(nodes.map(({ value }) => value)).toEqual(values.map((value) => value / 7));
+    expect(values.map((value, i) => make(value) === nodes[i])).toEqual([true, true]);
+  });
+});
+
 test("deep graphs compare, sort and substitute", () => {
   expect(chain().equals(chain()) && diamond().equals(diamond())).toBe(true);
   expect(diamond().toposort()).toHaveLength(181);

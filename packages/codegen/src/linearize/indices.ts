@@ -22,6 +22,8 @@ export function indexTypeOf(root: UOp): DType {
   return nodes.some(isWide) ? dtypes.int64 : dtypes.int32;
 }
 
+const sumOf = (terms: readonly Term[]): UOp => fromLinear({ terms, constant: 0 });
+
 /** For each range, a number that is higher than that of every loop around it. */
 function nestingOf(root: UOp): Map<string, number> {
   const levels = new Map<string, number>();
@@ -51,29 +53,31 @@ function nestingOf(root: UOp): Map<string, number> {
  */
 export function groupIndexSums(root: UOp): UOp {
   const levels = nestingOf(root);
-  const levelOf = ({ atom }: Term): number => Math.max(0, ...atom.ranges.map(({ arg }) => levels.get(arg.name) ?? 0));
-  const partsOf = (sum: UOp): [moving: Term[], still: Term[]] => {
-    const { terms } = linearForm(sum);
-    return [terms.filter(({ atom }) => atom.ranges.length > 0), terms.filter(({ atom }) => atom.ranges.length === 0)];
-  };
-  const sumOf = (terms: readonly Term[]): UOp => fromLinear({ terms, constant: 0 });
+  const levelOf = ({ atom }: Term): number =>
+    atom.ranges.reduce((most, { arg }) => Math.max(most, levels.get(arg.name) ?? 0), 0);
+  const byLevel = (terms: readonly Term[]): Term[] => terms.toSorted((a, b) => levelOf(a) - levelOf(b));
+  const movingIn = (sum: UOp): Term[] => linearForm(sum).terms.filter(({ atom }) => atom.ranges.length > 0);
+  const stillIn = (sum: UOp): Term[] => linearForm(sum).terms.filter(({ atom }) => atom.ranges.length === 0);
 
   // Hashes will do, since a wrong match only costs an addition.
-  const offsets = new Map<number, Set<number>>();
-  for (const node of root.toposort()) {
-    if (!isAccess(node)) continue;
-    const [moving, still] = partsOf(node.src[1]).map((terms) => sumOf(terms).hash);
-    offsets.set(moving, (offsets.get(moving) ?? new Set()).add(still));
+  let offsets: Map<number, Set<number>> | undefined;
+  function countOffsets(original: UOp): number {
+    if (!offsets) {
+      offsets = new Map();
+      for (const { src } of root.toposort().filter(isAccess)) {
+        const { hash } = sumOf(movingIn(src[1]));
+        offsets.set(hash, (offsets.get(hash) ?? new Set()).add(sumOf(stillIn(src[1])).hash));
+      }
+    }
+    return offsets.get(sumOf(movingIn(original)).hash)?.size ?? 0;
   }
 
   function regroup(sum: UOp, original: UOp): UOp {
     const { terms, constant } = linearForm(sum);
-    const byLevel = (some: readonly Term[]): Term[] => some.toSorted((a, b) => levelOf(a) - levelOf(b));
-    const [moving, still] = partsOf(sum);
-    const sharesBase =
-      moving.length > 0 && still.length > 0 && Number(offsets.get(sumOf(partsOf(original)[0]).hash)?.size) > 1;
-    const varying = sharesBase ? sumOf(byLevel(moving)).add(sumOf(still)) : sumOf(byLevel(terms));
     if (terms.length === 0) return sizeNode(constant);
+    const still = stillIn(sum);
+    const sharesBase = still.length > 0 && still.length < terms.length && countOffsets(original) > 1;
+    const varying = sharesBase ? sumOf(byLevel(movingIn(sum))).add(sumOf(still)) : sumOf(byLevel(terms));
     if (constant === 0) return varying;
     return bounds(varying).min >= 0 ? varying.add(constant) : sizeNode(constant).add(varying);
   }

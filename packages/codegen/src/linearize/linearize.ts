@@ -159,26 +159,30 @@ class Linearizer {
   /** The expression for a node, as seen from a block. Whatever it needs is written first. */
   #value(root: UOp, scope: Scope): Expression {
     const known = (node: UOp): Expression | undefined => scope.homeOf(node).values.get(node);
-    const isOpaque = (node: UOp): boolean => node.op === "RESULT" || node.op === "STAGE" || known(node) !== undefined;
-    for (const node of postorder([root], (each) => (isOpaque(each) ? [] : each.src))) {
-      if (known(node)) continue;
-      const home = scope.homeOf(node);
-      if (node.is("RESULT")) this.#fold(node.src[0], home);
-      else if (node.is("STAGE")) home.values.set(node, this.#stage(node, home));
-      else {
-        const src = node.src.map((source) => known(source) ?? source);
-        const user = this.#soleUsers.get(node);
-        const isLocal = user !== undefined && (node === root ? scope : scope.homeOf(user)) === home;
-        home.values.set(node, this.#place(this.#expression(node, src), home, isLocal));
-      }
-    }
+    const neededBy = (node: UOp): readonly UOp[] =>
+      node.op === "RESULT" || node.op === "STAGE" ? [] : node.src.filter((source) => !known(source));
+    if (!known(root)) for (const node of postorder([root], neededBy)) this.#compute(node, scope, node === root);
     return known(root) ?? root;
+  }
+
+  /** Writes a node whose sources are known, unless a fold or a stage on the way has done so. */
+  #compute(node: UOp, scope: Scope, isRoot: boolean): void {
+    const home = scope.homeOf(node);
+    if (home.values.has(node)) return;
+    if (node.is("RESULT")) this.#fold(node.src[0], home);
+    else if (node.is("STAGE")) home.values.set(node, this.#stage(node, home));
+    else {
+      const src = node.src.map((source) => scope.homeOf(source).values.get(source) ?? source);
+      const user = this.#soleUsers.get(node);
+      const isLocal = user !== undefined && (isRoot ? scope : scope.homeOf(user)) === home;
+      home.values.set(node, this.#place(this.#expression(node, src), home, isLocal));
+    }
   }
 
   #place(expression: Expression, home: Scope, isLocal: boolean): Expression {
     if (isAtom(expression)) return expression;
     home.cost++;
-    const depth = 1 + Math.max(...expression.src.map((source) => this.#depths.get(source) ?? 0));
+    const depth = 1 + expression.src.reduce((most, source) => Math.max(most, this.#depths.get(source) ?? 0), 0);
     // What all threads must reach is never moved into the condition of a store.
     if (!isLocal || depth > MAX_INLINE_DEPTH || expression.op === "WORKGROUP_REDUCE")
       return this.#declare(home, "v", expression);

@@ -39,10 +39,14 @@ const partialAxis = (name: string, least: number, most: number): Axis => ({
 
 /** The axis for a range of the kernel. */
 export function axisOf(range: Range): Axis {
+  const size = extentOf(range);
+  return typeof size === "number" ? constantAxis(range.arg.name, size) : variableAxis(range);
+}
+
+function variableAxis(range: Range): Axis {
   const { min: least, max: most } = extentBounds(range);
   const extent = typicalSize(extentOf(range));
-  const isConstant = range.src[0].op === "CONST";
-  return { name: range.arg.name, extent, least, most, isConstant, divisor: extentDivisor(range) };
+  return { name: range.arg.name, extent, least, most, isConstant: false, divisor: extentDivisor(range) };
 }
 
 /** Whether an axis varies, and may be shorter than a tile, so that its last tile has nowhere to shift to. */

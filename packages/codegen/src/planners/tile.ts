@@ -95,18 +95,70 @@ export function splitRows(draft: Draft, { tall, rows }: Tile): { rowTiles: Axis[
   return { rowTiles, unrolledRows };
 }
 
-/** The ways to take at most `most` rows from some ranges: part of one, or all of a short one and part of another. */
-function rowChoices(ranges: readonly Range[], most: number): Map<Range, number>[] {
-  const partsOf = (range: Range, limit: number): number[] =>
-    Array.from({ length: Math.min(limit, axisOf(range).extent) }, (_, i) => i + 1);
-  return ranges.flatMap((range) => [
-    ...partsOf(range, most).map((rows) => new Map([[range, rows]])),
-    ...ranges.flatMap((whole) => {
-      const { extent, isConstant } = axisOf(whole);
-      if (whole === range || !isConstant) return [];
-      return partsOf(range, Math.floor(most / extent)).map((rows) => new Map([[whole, extent]]).set(range, rows));
-    }),
+/** What share of an axis one tile of it is. An axis that varies is often short, and then its tiles are seldom full. */
+const tilesAlong = (axis: Axis, size: number, waste: number): number =>
+  mayBeShort(axis, size) ? waste / size : Math.ceil(axis.extent / size) / axis.extent;
+
+/** A range that a tile may take rows from. */
+interface RowSource {
+  readonly range: Range;
+  readonly axis: Axis;
+  /** Rows whose distance varies cannot share one address. */
+  readonly needsAddresses: boolean;
+  /** Rows that lie apart, on a walk that does too, each take a new cache line at every turn. */
+  readonly isApart: boolean;
+}
+
+/** Some rows for a tile: `size` of them from one range, for each of the rows `within`. */
+interface Rows extends Pick<RowSource, "range" | "needsAddresses" | "isApart"> {
+  readonly size: number;
+  readonly within: Rows | undefined;
+  readonly height: number;
+  /** How many tiles there are for each output. */
+  readonly share: number;
+}
+
+function rowsOf(source: RowSource, size: number, within?: Rows): Rows {
+  return {
+    range: source.range,
+    size,
+    within,
+    height: (within?.height ?? 1) * size,
+    share: (within?.share ?? 1) * tilesAlong(source.axis, size, TRIMMED_ROWS),
+    needsAddresses: (size > 1 && source.needsAddresses) || within?.needsAddresses === true,
+    isApart: (size > 1 && source.isApart) || within?.isApart === true,
+  };
+}
+
+const sizesOf = ({ range, size, within }: Rows): Map<Range, number> =>
+  (within ? sizesOf(within) : new Map()).set(range, size);
+
+/** The ways to take at most `most` rows of a factor: part of one range, or all of a short one and part of another. */
+function rowChoices(tall: Operand, fold: UOp, most: number): Rows[] {
+  const walksFar = fold.bound.every((range) => axisOf(range).extent < 8 || stepOf(tall, range) >= FAR);
+  const sources = tall.own.map((range) => ({
+    range,
+    axis: axisOf(range),
+    needsAddresses: hasVariableStep(tall, range),
+    isApart: walksFar && stepOf(tall, range) >= FAR,
+  }));
+  const partsOf = (source: RowSource, within?: Rows): Rows[] => {
+    const length = Math.min(Math.floor(most / (within?.height ?? 1)), source.axis.extent);
+    return Array.from({ length }, (_, i) => rowsOf(source, i + 1, within));
+  };
+  return sources.flatMap((source) => [
+    ...partsOf(source),
+    ...sources.flatMap((whole) =>
+      whole !== source && whole.axis.isConstant ? partsOf(source, rowsOf(whole, whole.axis.extent)) : [],
+    ),
   ]);
+}
+
+/** The cycles of one turn of a tile's loop, which is bound by its instructions, or else by the latency of an addition. */
+function cyclesOfTurn({ height, needsAddresses, isApart }: Rows, vectors: number, tall: Operand): number {
+  const addresses = needsAddresses ? height : 0;
+  const instructions = 2 * vectors * height + vectors + height * (1 + tall.decoding) + addresses + 4;
+  return Math.max(4, (instructions + (isApart ? 2 * height : 0)) / 5);
 }
 
 /** The tile that should be quickest, or nothing if no output range is as long as a vector. */
@@ -120,15 +172,12 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
   const mostVectors = target.workgroups ? 1 : 3;
   const registers = target.workgroups ? (outputs >= 2 ** 20 ? 17 : 9) : (unit?.registers ?? 14);
   const epilogue = nodes.filter((node) => isAccess(node) && !fold.bound.some((range) => node.dependsOn(range)));
-  // An axis that varies is often short, and then its tiles are seldom full.
-  const tilesAlong = (range: Range, size: number, waste: number): number => {
-    const axis = axisOf(range);
-    return mayBeShort(axis, size) ? waste / size : Math.ceil(axis.extent / size) / axis.extent;
-  };
+  // Each accumulator and each loaded operand takes a register.
+  const mostRows = (vectors: number): number => Math.floor((registers - vectors) / (vectors + 1));
 
   let best: Tile | undefined;
   for (const [wide, tall] of [operands, operands.toReversed()]) {
-    const walksFar = fold.bound.every((range) => axisOf(range).extent < 8 || stepOf(tall, range) >= FAR);
+    const choices = rowChoices(tall, fold, mostRows(1));
     // A copy costs the same however few rows there turn out to be, so it is weighed as if they were few.
     const shrinkage = tall.own.map(axisOf).reduce((ratio, { extent, least, isConstant }) => {
       return isConstant ? ratio : ratio * Math.max(1, extent / Math.max(least, FEW_ROWS));
@@ -141,20 +190,17 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
         0,
       );
       for (let vectors = 1; vectors <= mostVectors && vectors * lanes <= axisOf(lane).extent; vectors++) {
-        // Each accumulator and each loaded operand takes a register.
-        for (const rows of rowChoices(tall.own, Math.floor((registers - vectors) / (vectors + 1)))) {
-          const height = [...rows.values()].reduce((a, b) => a * b);
-          const share = [...rows].reduce((all, [range, size]) => all * tilesAlong(range, size, TRIMMED_ROWS), 1);
-          const tiles = outputs * share * tilesAlong(lane, vectors * lanes, MASKED_LANES);
-          // A turn is bound by its instructions, or else by the latency of an addition.
-          // Rows whose distance varies cannot share one address.
-          const addresses = [...rows].some(([range, size]) => size > 1 && hasVariableStep(tall, range)) ? height : 0;
-          const instructions = 2 * vectors * height + vectors + height * (1 + tall.decoding) + addresses + 4;
-          // Rows that lie apart, on a walk that does too, each take a new cache line at every turn.
-          const isApart = walksFar && [...rows].some(([range, size]) => size > 1 && stepOf(tall, range) >= FAR);
-          const turn = Math.max(4, (instructions + (isApart ? 2 * height : 0)) / 5);
-          const cycles = tiles * (depth * turn + vectors * height * finishing + 10) + packing;
-          if (!best || cycles < best.cycles) best = { wide, lane, lanes, vectors, tall, rows, cycles };
+        const columns = tilesAlong(axisOf(lane), vectors * lanes, MASKED_LANES);
+        const most = mostRows(vectors);
+        const fitting = choices.filter(({ height }) => height <= most);
+        const estimates = fitting.map((rows) => {
+          const tile = depth * cyclesOfTurn(rows, vectors, tall) + vectors * rows.height * finishing + 10;
+          return outputs * rows.share * columns * tile + packing;
+        });
+        const quickest = estimates.reduce((found, cycles, i) => (cycles < estimates[found] ? i : found), 0);
+        const cycles = estimates[quickest];
+        if (fitting.length > 0 && (!best || cycles < best.cycles)) {
+          best = { wide, lane, lanes, vectors, tall, rows: sizesOf(fitting[quickest]), cycles };
         }
       }
     }

@@ -121,7 +121,7 @@ export class Group {
   /** How often a use is computed, about. It runs in every loop outside the innermost that it needs. */
   evaluations(use: Use): number {
     const around = this.rangesAround(use);
-    if (this.isFolded(use)) return turnsOf(around);
+    if (!includesAll(this.ranges, around)) return turnsOf(around);
     const order = this.orderedRanges();
     return turnsOf(order.slice(0, order.findLastIndex((each) => around.includes(each)) + 1));
   }

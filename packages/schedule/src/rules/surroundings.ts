@@ -25,7 +25,8 @@ export function surroundingsOf(nodes: readonly UOp[], constants: ReadonlySet<UOp
   };
 
   const constancy = new Map<UOp, boolean>();
-  function isConstant(node: UOp): boolean {
+  const isConstant = (node: UOp): boolean => constancy.get(node) ?? findConstancy(node);
+  function findConstancy(node: UOp): boolean {
     for (const each of postorder([node], (parent) => (constancy.has(parent) ? [] : parent.src))) {
       if (constancy.has(each)) continue;
       const isGiven = each.op === "INPUT" || each.op === "VARIABLE";

@@ -5,7 +5,7 @@ import { bounds } from "../bounds/bounds.js";
 import { holds, includesZero, span } from "../bounds/interval.js";
 import { dividedBy, exactQuotient, gcd, sharedFactor } from "../factor.js";
 import { isNonNegative, lowest } from "../inequality.js";
-import { constantForm, fromLinear, type LinearForm, linearForm, plus, termForm } from "../linear.js";
+import { constantForm, fromLinear, type LinearForm, linearForm, plus, type Term, termForm } from "../linear.js";
 import { trueForm, wrapping } from "../wrapping.js";
 import { exact } from "./exact.js";
 import { a, b, divisions, index, integer, whole, wholeTypes, y } from "./operands.js";
@@ -18,14 +18,16 @@ function merged({ op, dtype, src: [inner, b] }: UOp): UOp | undefined {
   return holds(dtype, span([product])) ? UOp.of(op, dtype, [x, UOp.const(dtype, product)]) : undefined;
 }
 
+const isRemainder = ({ atom }: Term): boolean => atom.op === "MOD" || atom.op === "FLOOR_MOD";
+
 /** `(x / c) * c + x % c` is `x`, wherever in a sum the two are and however they are scaled. That holds if they wrap. */
 function withQuotientJoined({ node: sum }: { readonly node: UOp }): LinearForm | undefined {
   const formOf = (node: UOp): LinearForm => (sum.dtype.kind === "index" ? linearForm(node) : wrapping(node).form);
   const form = formOf(sum);
-  for (const { atom: remainder, factor } of form.terms) {
+  for (const { atom: remainder, factor } of form.terms.filter(isRemainder)) {
     const [x, by] = remainder.src;
-    const op = remainder.op === "MOD" ? "IDIV" : remainder.op === "FLOOR_MOD" ? "FLOOR_DIV" : undefined;
-    if (!op || !by.value || (op === "FLOOR_DIV" && sum.dtype.kind === "index")) continue;
+    const op = remainder.op === "MOD" ? "IDIV" : "FLOOR_DIV";
+    if (!by.value || (op === "FLOOR_DIV" && sum.dtype.kind === "index")) continue;
     const quotient = x.alu(op, by);
     const quotients = [quotient, x.is(op) && merged(quotient)];
     const place = factor * Number(by.value);

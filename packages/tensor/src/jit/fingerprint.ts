@@ -1,7 +1,7 @@
 // Says whether two traces of a function came to the same thing. If not, it depends on something that no trace can see.
 
 import type { HostArray } from "@weft/dtype";
-import { postorder } from "@weft/uop/internal";
+import { mix, postorder } from "@weft/uop/internal";
 import { isTensor } from "../cell.js";
 import { Dim } from "../dim/dim.js";
 import { sizesIn } from "../dim/shape.js";
@@ -15,12 +15,16 @@ const digests = /* @__PURE__ */ new WeakMap<Value, string>();
 
 /** Notes the elements of a constant that a trace made from data. */
 export function noteContents(value: Value, { buffer, byteOffset, byteLength }: HostArray): void {
-  const bytes = new Uint8Array(buffer, byteOffset, byteLength);
-  // FNV-1a, twice over with different primes.
-  let [low, high] = [0x811c9dc5, 0x811c9dc5];
-  for (let i = 0; i < bytes.length; i++) {
-    low = Math.imul(low ^ bytes[i], 0x01000193);
-    high = Math.imul(high ^ bytes[i], 0x5bd1e995);
+  const view = new DataView(buffer, byteOffset, byteLength);
+  // Two hashes from different starts, of whole words while there are any.
+  let low = 1;
+  let high = 2;
+  for (let i = 0; i < byteLength; ) {
+    const isWord = i + 4 <= byteLength;
+    const word = isWord ? view.getInt32(i, true) : view.getUint8(i);
+    low = mix(low, word);
+    high = mix(high, word);
+    i += isWord ? 4 : 1;
   }
   digests.set(value, `${low} ${high}`);
 }
