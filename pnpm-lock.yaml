@@ -122,6 +122,25 @@ importers:
         specifier: 8.4.6
         version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)
 
+  examples/cuda:
+    dependencies:
+      '@weft/codegen':
+        specifier: workspace:*
+        version: link:../../packages/codegen
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../../packages/dtype
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../../packages/uop
+    devDependencies:
+      '@weft/nn':
+        specifier: workspace:*
+        version: link:../../packages/nn
+
   examples/custom-backend:
     dependencies:
       '@weft/codegen':
@@ -155,12 +174,21 @@ importers:
       '@weft/conformance':
         specifier: workspace:*
         version: link:../../packages/conformance
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../../packages/dtype
+      '@weft/fuzz':
+        specifier: workspace:*
+        version: link:../../packages/fuzz
       '@weft/runtime-webgpu':
         specifier: workspace:*
         version: link:../../packages/runtime-webgpu
       '@weft/tensor':
         specifier: workspace:*
         version: link:../../packages/tensor
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../../packages/uop
       webgpu:
         specifier: 0.6.2
         version: 0.6.2

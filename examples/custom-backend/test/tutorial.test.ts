@@ -19,5 +19,5 @@ test.skipIf(isMissing)("the tutorial prints what it says", () => {
   linkFolder(join(example, "node_modules"), join(dir, "node_modules"));
   const steps = followTutorial(ROOT, page.replace(QUOTE, ""), dir);
   for (const { command, expected, printed } of steps) expect(printed, command).toBe(expected);
-  expect(steps.map(({ status }) => status)).toEqual([0, 0, 0, 0, 0, 0, 0]);
+  expect(steps.map(({ status }) => status)).toEqual([0, 0, 0, 0, 0, 0, 0, 0]);
 });

@@ -1,7 +1,7 @@
 // What a back end provides: a renderer that turns programs into code, and a runtime that runs the code.
 import type { DType, HostArray } from "@weft/dtype";
 import type { Launch } from "@weft/runtime";
-import type { AluOp, PatternMatcher, Rule } from "@weft/uop";
+import type { AluOp, Intrinsic, PatternMatcher, Rule } from "@weft/uop";
 import type { Program } from "./program.js";
 
 export type { Launch };
@@ -39,6 +39,11 @@ export interface Target {
   readonly boolInMemory?: boolean;
   /** The operations that it has, on each of those types for which `execAlu` defines them. */
   readonly ops: readonly AluOp[];
+  /**
+   * Its own functions, which rules may call. The renderer meets them on scalars, and on vectors of any types that its
+   * vectors have. A call of any other is replaced by its definition.
+   */
+  readonly intrinsics?: readonly Intrinsic[];
   /** Its vectors, if it has any. It then also renders VECTOR, LANE, and vector loads and stores, with masks too. */
   readonly vectors?: {
     readonly lanes: number;
@@ -158,6 +163,8 @@ export interface Runtime<Code extends Partial<Rendered> = Partial<Rendered>, Buf
    * kernels for, in place of the device's. They then have no guards, and are `checked`. Undefined leaves them guarded.
    */
   checkedTargetFor?(target: Target): Target | undefined;
+  /** Only for a runtime that is bound to its target, as the reference is: one like it for the target of `withRenderer`. */
+  forTarget?(target: Target): Runtime;
   /** Memory for `length` elements, at least one, with anything in it. Throws an `OutOfMemoryError` if there is no room. */
   alloc(dtype: DType, length: number): Buffer;
   free(buffer: Buffer): void;

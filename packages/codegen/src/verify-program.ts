@@ -1,12 +1,13 @@
 // Checks that a program is well formed and stays within a target, so that a renderer may take both for granted.
 import { type DType, dtypes, pointerTo, vectorOf } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
-import { arityOf, isAlu, isComparison, isDefinedOn, postorder } from "@weft/uop/internal";
+import { arityOf, isAlu, isComparison, isDefinedOn, postorder, signatureOf } from "@weft/uop/internal";
 import type { Target } from "./backend.js";
 import { isCollectiveOp, operandOf } from "./collectives/statements.js";
 import { collectiveProblem, matrixProblem, workgroupProblem } from "./collectives/verify.js";
 import { canStore } from "./decompose/index.js";
 import { CompileError } from "./errors.js";
+import { hasIntrinsic } from "./intrinsics.js";
 import { printExpression } from "./print-program.js";
 import { typesOfFormat } from "./printf.js";
 import type { Expression, MatrixStatement, MatrixType, Program, Statement } from "./program.js";
@@ -243,6 +244,9 @@ class Verifier {
       case "SUBGROUP_REDUCE":
       case "WORKGROUP_REDUCE":
         return src.length === 1 && dtype.lanes === 1 && src[0].dtype === dtype;
+      case "INTRINSIC":
+        if (!hasIntrinsic(this.target, node.arg)) this.fail(`the target's intrinsics do not include ${node.arg.name}`);
+        return String([...src, node].map((each) => each.dtype)) === String(signatureOf(node.arg, dtype.lanes));
       case "VECTOR":
         return dtype.lanes > 1 && src.length === dtype.lanes && src.every((lane) => lane.dtype === dtype.element);
       case "LANE": {

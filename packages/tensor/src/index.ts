@@ -64,6 +64,7 @@ export { where } from "./ops/where.js";
 export type { Clock } from "./profile/clock.js";
 export { type Profile, profile } from "./profile/profile.js";
 export type { ProfiledKernel } from "./profile/report.js";
+export { type RendererChanges, type TargetChanges, withRenderer } from "./renderer.js";
 export { type DeviceRules, withRules } from "./rules.js";
 export { type ShardOptions, shard } from "./shard/shard.js";
 export { Tensor } from "./tensor.js";

@@ -1,9 +1,8 @@
 // A user's rewrite rules, on a device of their own.
-import { type Device, DeviceError } from "@weft/codegen";
+import type { Device } from "@weft/codegen";
 import { PatternMatcher, type Rule } from "@weft/uop";
-import { resolveDevice } from "./device/devices.js";
 import { show } from "./ops/arguments.js";
-import { isMesh } from "./shard/mesh.js";
+import { rendererOf } from "./renderer.js";
 
 /** The rules that `withRules` adds, by the stage at which they run. They are tried before weft's own of that stage. */
 export interface DeviceRules {
@@ -44,14 +43,12 @@ function joined(
  * with tensor rules so does a size.
  */
 export function withRules<Given extends Device>(device: Given, rules: DeviceRules): Given {
-  if (device === undefined) throw new DeviceError("withRules: expected a device, such as `await wasm()`");
-  const { name, renderer, runtime } = resolveDevice(device, "withRules");
-  if (isMesh(device)) throw new DeviceError(`withRules: ${name} is a mesh; give the rules to each of its devices`);
+  const renderer = rendererOf(device, "withRules");
   assertByStage(rules);
   const tensorRules = joined(rules, "tensor", renderer.target.tensorRules);
   const kernelRules = joined(rules, "kernel", renderer.target.kernelRules);
   const target = { ...renderer.target, ...(tensorRules && { tensorRules }), ...(kernelRules && { kernelRules }) };
-  // A device or a renderer may be an instance of a class, whose methods and getters a spread leaves behind.
-  const render = renderer.render.bind(renderer);
-  return { ...device, name, runtime, renderer: { ...renderer, name: renderer.name, target, render } };
+  // A device may be an instance of a class, whose getters a spread leaves behind.
+  const { name, runtime } = device;
+  return { ...device, name, runtime, renderer: { ...renderer, target } };
 }

@@ -151,9 +151,11 @@ class Page {
       const { node, module, doc } = part;
       if (merged.includes(part)) return [];
       if (isInternal(doc)) return [];
+      // Protected members are listed for a class that is abstract, or whose comment says that it is there to extend.
+      const isBase = isValue && (node.abstract || /\bto extend\b/.test(doc));
       const isReachable = ({ accessibility, kind, static: isStatic }) =>
         accessibility !== "private" &&
-        (accessibility !== "protected" || (isValue && node.abstract)) &&
+        (accessibility !== "protected" || isBase) &&
         (isValue || !(isStatic || kind === "constructor"));
       const flattened = [part, ...merged].map((each) => this.#flatten(each, isReachable));
       const members = flattened.flatMap((each) => each.members);

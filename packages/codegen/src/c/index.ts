@@ -1,1 +1,2 @@
-export { type CCode, type CRendererOptions, cRenderer } from "./renderer.js";
+export { type CCode, CPrinter } from "./function.js";
+export { type CRendererOptions, cRenderer } from "./renderer.js";

@@ -25,7 +25,7 @@ export abstract class MemoryPrinter extends PackedPrinter {
     const [memory, index, mask] = sources;
     if (!mask) return this.#load(dtype, memory, this.#address(src[1]));
     if (src[2].dtype.lanes > 1) return call(this.#masked("load", dtype), memory, index, mask);
-    const zero = dtype.lanes > 1 ? this.filled(dtype, 0) : this.constant(dtype, 0);
+    const zero = dtype.lanes > 1 ? this._filled(dtype, 0) : this.constant(dtype, 0);
     return { text: `${enclosed(mask)} ? ${this.#load(dtype, memory, index).text} : ${zero.text}`, operator: "?:" };
   }
 
@@ -68,9 +68,9 @@ export abstract class MemoryPrinter extends PackedPrinter {
     const { lanes, element } = dtype;
     return this.inline(`load_halves_${tag(dtype)}`, this.type(dtype), `const ${this.type(element)} *at`, () =>
       choosing(
-        this.halfVariants(dtype, `*(const ${this.#stored(dtype)} *)at`, "m"),
+        this._halfVariants(dtype, `*(const ${this.#stored(dtype)} *)at`, "m"),
         `${this.type(dtype)} wide;`,
-        `for (int i = 0; i < ${lanes}; i++) wide[i] = ${this.widenOneHalf({ text: "at[i]" }).text};`,
+        `for (int i = 0; i < ${lanes}; i++) wide[i] = ${this._widenOneHalf({ text: "at[i]" }).text};`,
         "return wide;",
       ),
     );

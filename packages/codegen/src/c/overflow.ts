@@ -3,7 +3,7 @@
 import { isInteger, type Limits, limits } from "@weft/dtype";
 import { bounds } from "@weft/symbolic";
 import { UOp } from "@weft/uop";
-import type { Expression } from "../program.js";
+import type { Expression, Program } from "../program.js";
 
 const isWhole = ({ dtype }: Expression): boolean => isInteger(dtype) && dtype.lanes === 1;
 
@@ -11,6 +11,12 @@ const isWhole = ({ dtype }: Expression): boolean => isInteger(dtype) && dtype.la
 export class Overflow {
   readonly #names = new Map<string, Limits>();
   readonly #known = new Map<Expression, Limits>();
+  readonly #threads: number;
+
+  constructor({ grid, threads = 1 }: Program) {
+    this.#threads = threads;
+    for (const { name, dtype, extent } of grid) this.count(name, UOp.const(dtype, extent ?? limits(dtype).max));
+  }
 
   /** Notes a name that always has one value. */
   define(name: string, value: Expression): void {
@@ -32,6 +38,7 @@ export class Overflow {
 
   #limitsOf(node: Expression): Limits {
     if (node.is("VARIABLE")) return this.#names.get(node.arg.name) ?? limits(node.dtype);
+    if (node.is("ID") && node.arg === "thread") return { min: 0, max: this.#threads - 1 };
     if (!node.src.every(isWhole)) return limits(node.dtype);
     let known = this.#known.get(node);
     if (!known) {

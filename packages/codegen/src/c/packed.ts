@@ -59,7 +59,7 @@ export abstract class PackedPrinter extends VectorPrinter {
   protected override node(expression: Expression, sources: readonly Code[]): Code {
     const { op, dtype, src } = expression;
     if (op === "WIDEN_HALF") return this.#widenHalf(dtype, sources[0]);
-    if (isDot(op)) return this.#dot(op, dtype, [...sources, dtype.lanes > 1 ? this.filled(dtype, 0) : { text: "0" }]);
+    if (isDot(op)) return this.#dot(op, dtype, [...sources, dtype.lanes > 1 ? this._filled(dtype, 0) : { text: "0" }]);
     // The instructions also add.
     const position = op === "ADD" ? src.findLastIndex((source) => isDot(source.op)) : -1;
     const product = src[position];
@@ -67,8 +67,8 @@ export abstract class PackedPrinter extends VectorPrinter {
     return this.#dot(product.op, dtype, [...product.src.map((each) => this.expression(each)), sources[1 - position]]);
   }
 
-  /** The bodies of a function that gives the bits of the float32s for the float16s in `halves`, a vector of their width. */
-  protected halfVariants(dtype: DType, halves: string, constraint: "m" | "register"): Variant[] {
+  /** @internal The bodies of a function that gives the bits of the float32s for the float16s in `halves`, a vector of their width. */
+  protected _halfVariants(dtype: DType, halves: string, constraint: "m" | "register"): Variant[] {
     const { lanes } = dtype;
     const variant = (condition: string, text: string, register: string, from: string): Variant => [
       condition,
@@ -81,9 +81,9 @@ export abstract class PackedPrinter extends VectorPrinter {
     return lanes === 4 ? [x86, variant("defined(__aarch64__)", "fcvtl %0.4s, %1.4h", "w", "w")] : [x86];
   }
 
-  /** WIDEN_HALF of one word. */
-  protected widenOneHalf(word: Code): Code {
-    return this.apply("widen_half", dtypes.int32, [word], () => [
+  /** @internal WIDEN_HALF of one word. */
+  protected _widenOneHalf(word: Code): Code {
+    return this._apply("widen_half", dtypes.int32, [word], () => [
       "const int size = a & 0x7fff, sign = (int)((a & 0x8000u) << 16);",
       "if (size < 0x400) return sign | (union { float from; int to; }){size * 0x1p-24f}.to;",
       "return sign | (size < 0x7c00 ? (size << 13) + (112 << 23) : size << 13 | (size > 0x7c00 ? 0x7fc00000 : 0x7f800000));",
@@ -92,15 +92,15 @@ export abstract class PackedPrinter extends VectorPrinter {
 
   #widenHalf(dtype: DType, words: Code): Code {
     const { lanes } = dtype;
-    if (lanes === 1) return this.widenOneHalf(words);
+    if (lanes === 1) return this._widenOneHalf(words);
     const halves = this.helper(
       `packed_${tag(vectorOf(dtypes.uint16, lanes))}`,
       (name) => `typedef unsigned short ${name} __attribute__((__vector_size__(${2 * lanes})));`,
     );
-    return this.apply("widen_half", dtype, [words], () =>
+    return this._apply("widen_half", dtype, [words], () =>
       choosing(
-        this.halfVariants(dtype, `__builtin_convertvector(a, ${halves})`, "register"),
-        `for (int i = 0; i < ${lanes}; i++) a[i] = ${this.widenOneHalf({ text: "a[i]" }).text};`,
+        this._halfVariants(dtype, `__builtin_convertvector(a, ${halves})`, "register"),
+        `for (int i = 0; i < ${lanes}; i++) a[i] = ${this._widenOneHalf({ text: "a[i]" }).text};`,
         "return a;",
       ),
     );
@@ -118,9 +118,9 @@ export abstract class PackedPrinter extends VectorPrinter {
       "return c;",
     ]);
     if (dtype.lanes === 1) return call(scalar, ...operands);
-    return this.apply(name, dtype, operands, () =>
+    return this._apply(name, dtype, operands, () =>
       choosing(
-        dotVariants(op, dtype.lanes, this.filled(dtype, 0x10001).text),
+        dotVariants(op, dtype.lanes, this._filled(dtype, 0x10001).text),
         `for (int i = 0; i < ${dtype.lanes}; i++) c[i] = ${scalar}(a[i], b[i], c[i]);`,
         "return c;",
       ),

@@ -1,32 +1,9 @@
-// The C renderer: what it can do, and the calling convention of what it writes.
+// The C renderer: what it can do.
 import { dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
-import type { Rendered, Renderer, Target } from "../backend.js";
+import type { Renderer, Target } from "../backend.js";
 import { standardLowering } from "../lowering.js";
-import { FunctionPrinter } from "./function.js";
-
-/**
- * A program as C with GCC's vector types, which Clang has too. It includes no header. Compile it with
- * `-ffp-contract=off`, or else the compiler may round a product and a sum as one.
- */
-export interface CCode extends Rendered {
-  /**
-   * The name of `void f(const slot *arguments, int first, int last, char *scratch)`.
-   *
-   * A call runs the grid points from `first` up to but not including `last`, numbered with the last axis fastest.
-   * Calls that run at the same time need different `scratch` pointers. A slot is a union of a pointer, a `long long`
-   * and a `double`, and the call only reads them:
-   * 1. for each buffer, its address;
-   * 2. for each scalar, its value: as a `long long` if it is a 64-bit integer, and otherwise as a `double`;
-   * 3. for each local, its distance in bytes from `scratch`, as a `double`;
-   * 4. for each grid axis, its extent, as a `double`.
-   *
-   * A bool takes one byte of memory, which is 0 or 1.
-   */
-  readonly entryPoint: string;
-  /** Every name that the source defines outside a function. Renaming them lets several kernels share one file. */
-  readonly globals: readonly string[];
-}
+import { type CCode, CPrinter } from "./function.js";
 
 /** What the processor has. The code is right on any processor, and quickest on one that fits. */
 export interface CRendererOptions {
@@ -81,9 +58,6 @@ export function cRenderer(options: CRendererOptions = {}): Renderer<CCode> {
   return {
     name: "c",
     target: cTarget(options),
-    render(program) {
-      const printer = new FunctionPrinter(program);
-      return { source: printer.print(), entryPoint: printer.entryPoint, globals: printer.globals };
-    },
+    render: CPrinter.render,
   };
 }

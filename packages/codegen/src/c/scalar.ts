@@ -1,8 +1,9 @@
 // C's names, types and arithmetic on scalars. Wherever C leaves a result undefined, this spells out `execAlu`'s.
 import { type DType, dtypes, limits, type Scalar } from "@weft/dtype";
+import { execAlu, type Op } from "@weft/uop";
 import { type Code, call, infix, prefix } from "../clike/code.js";
 import { CLikePrinter } from "../clike/printer.js";
-import type { Expression } from "../program.js";
+import type { Expression, Statement } from "../program.js";
 import { Overflow } from "./overflow.js";
 
 // biome-ignore format: a table
@@ -19,7 +20,12 @@ static_assert struct switch thread_local true typedef typeof typeof_unqual union
 i386 linux mips pixel powerpc sparc sun unix vector`;
 
 const OPERATORS = { ADD: "+", SUB: "-", MUL: "*", IDIV: "/", MOD: "%", SHL: "<<", SHR: ">>" };
-const BUILTINS = { ABS: "fabs", SQRT: "sqrt", FLOOR: "floor", TRUNC: "trunc", ROUND: "rint" };
+
+// biome-ignore format: a table
+const FUNCTIONS: Partial<Record<Op, string>> = {
+  ABS: "fabs", SQRT: "sqrt", FLOOR: "floor", TRUNC: "trunc", ROUND: "rint", EXP: "exp", EXP2: "exp2", LOG: "log",
+  LOG2: "log2", LOG10: "log10", LOG1P: "log1p", SIN: "sin", COS: "cos", TANH: "tanh", ERF: "erf", POW: "pow",
+};
 
 /** A type's name within the names of helpers, such as `f32x8`. */
 export const tag = ({ kind, bits, lanes }: DType): string =>
@@ -27,9 +33,12 @@ export const tag = ({ kind, bits, lanes }: DType): string =>
 
 /** Prints everything that has one lane. */
 export abstract class ScalarPrinter extends CLikePrinter {
-  /** The names defined outside the kernel's function so far. */
-  readonly globals: string[] = [];
-  protected readonly overflow = new Overflow();
+  /** What comes before the type of each function that `inline` defines. */
+  // Without the attribute, a compiler stops inlining once a kernel is large.
+  protected readonly qualifiers: string = "static inline __attribute__((__always_inline__))";
+  /** @internal The helpers' names so far. */
+  protected readonly _globals: string[] = [];
+  readonly #overflow = new Overflow(this.program);
   readonly #reserved = new Set(RESERVED.split(/\s/));
 
   protected type(dtype: DType): string {
@@ -46,23 +55,26 @@ export abstract class ScalarPrinter extends CLikePrinter {
 
   protected override helper(name: string, define: (identifier: string) => string): string {
     return super.helper(name, (identifier) => {
-      this.globals.push(identifier);
+      this._globals.push(identifier);
       return define(identifier);
     });
   }
 
-  /** The identifier of an inline function. `parameters` and the lines of `body` are C. */
+  /** A call of a function of C's library, such as `sqrtf` or `memcpy`. By default it is GCC's, which needs no header. */
+  protected library(name: string, ...operands: readonly Code[]): Code {
+    return call(`__builtin_${name}`, ...operands);
+  }
+
+  /** The identifier of a helper function, which is defined on first use. The rest is C, and `body` gives its lines. */
   protected inline(name: string, result: string, parameters: string, body: () => string | string[]): string {
     return this.helper(name, (identifier) => {
       const lines = [body()].flat().map((line) => (line.startsWith("#") ? line : `  ${line}`));
-      // Without the attribute, a compiler stops inlining once a kernel is large.
-      const heading = `static inline __attribute__((__always_inline__)) ${result} ${identifier}(${parameters}) {`;
-      return [heading, ...lines, "}"].join("\n");
+      return [`${this.qualifiers} ${result} ${identifier}(${parameters}) {`, ...lines, "}"].join("\n");
     });
   }
 
-  /** A call of an inline function whose parameters `a`, `b` and `c` have the type `dtype`. */
-  protected apply(
+  /** @internal A call of an inline function whose parameters `a`, `b` and `c` have the type `dtype`. */
+  protected _apply(
     name: string,
     dtype: DType,
     operands: readonly Code[],
@@ -73,8 +85,8 @@ export abstract class ScalarPrinter extends CLikePrinter {
     return call(this.inline(`${name}_${tag(dtype)}`, this.type(result), parameters, body), ...operands);
   }
 
-  /** C's own conversion, which between vector types keeps the bits. */
-  protected as(dtype: DType, code: Code): Code {
+  /** @internal C's own conversion, which between vector types keeps the bits. */
+  protected _as(dtype: DType, code: Code): Code {
     return prefix(`(${this.type(dtype)})`, code);
   }
 
@@ -96,6 +108,12 @@ export abstract class ScalarPrinter extends CLikePrinter {
     return (isInteger && this.#onIntegers(expression, sources)) || super.node(expression, sources);
   }
 
+  protected override statement(statement: Statement): string[] {
+    if (statement.kind === "for") this.#overflow.count(statement.name, statement.extent);
+    if (statement.kind === "let" && !statement.mutable) this.#overflow.define(statement.name, statement.value);
+    return super.statement(statement);
+  }
+
   #float(dtype: DType, value: number): Code {
     const suffix = dtype.bits === 32 ? "f" : "";
     if (Number.isNaN(value)) return { text: `__builtin_nan${suffix}("")` };
@@ -108,50 +126,49 @@ export abstract class ScalarPrinter extends CLikePrinter {
   }
 
   #cast(from: DType, to: DType, value: Code): Code {
-    if (from.kind !== "float" || to.kind === "float" || to.kind === "bool") return this.as(to, value);
+    if (from.kind !== "float" || to.kind === "float" || to.kind === "bool") return this._as(to, value);
     const { min, max } = limits(to);
     const [low, high] = [Number(min), Number(BigInt(max) + 1n)].map((end) => this.constant(from, end).text);
     const [least, most] = [min, max].map((end) => this.constant(to, end).text);
     const body = `return a != a ? 0 : a <= ${low} ? ${least} : a >= ${high} ? ${most} : (${this.type(to)})a;`;
-    return this.apply(`${tag(to)}_from`, from, [value], () => body, to);
+    return this._apply(`${tag(to)}_from`, from, [value], () => body, to);
   }
 
   #bitcast(from: DType, to: DType, value: Code): Code {
-    if ((from.kind === "float") === (to.kind === "float")) return this.as(to, value);
-    // Processors differ in the sign and payload of the NaNs they make, and `execAlu` gives them all the same bits.
-    const plain = from.kind === "float" ? `a == a ? a : ${this.constant(from, Number.NaN).text}` : "a";
-    const body = `return (union { ${this.type(from)} from; ${this.type(to)} to; }){${plain}}.to;`;
-    return this.apply(`${tag(to)}_from_bits`, from, [value], () => body, to);
+    if ((from.kind === "float") === (to.kind === "float")) return this._as(to, value);
+    const body = (): string[] => [
+      `${this.type(to)} b;`,
+      `${this.library("memcpy", { text: "&b, &a, sizeof b" }).text};`,
+      // Processors differ in the sign and payload of the NaNs they make, and `execAlu` gives them all the same bits.
+      from.kind === "float"
+        ? `return a == a ? b : ${this.constant(to, execAlu("BITCAST", to, [Number.NaN], from)).text};`
+        : "return b;",
+    ];
+    return this._apply(`${tag(to)}_from_bits`, from, [value], body, to);
   }
 
   #onFloats({ op, dtype }: Expression, sources: readonly Code[]): Code | undefined {
     const suffix = dtype.bits === 32 ? "f" : "";
     switch (op) {
-      case "ABS":
-      case "SQRT":
-      case "FLOOR":
-      case "TRUNC":
-      case "ROUND":
-        return call(`__builtin_${BUILTINS[op]}${suffix}`, ...sources);
       case "MAX":
       case "MIN": {
         const [better, winner] = op === "MAX" ? [">", "b : a"] : ["<", "a : b"];
         // Two selects and no branch, unless the operands are equal or one is NaN.
-        return this.apply(op.toLowerCase(), dtype, sources, () => [
-          `if (__builtin_expect(__builtin_islessgreater(a, b), 1)) return a ${better} b ? a : b;`,
-          `return a != b ? a + b : __builtin_signbit(a) ? ${winner};`,
+        return this._apply(op.toLowerCase(), dtype, sources, () => [
+          `if (__builtin_expect(a < b || b < a, 1)) return a ${better} b ? a : b;`,
+          `return a != b ? a + b : ${this.library("signbit", { text: "a" }).text} ? ${winner};`,
         ]);
       }
       case "MUL_ADD":
-        return this.apply("mul_add", dtype, sources, () => [
+        return this._apply("mul_add", dtype, sources, () => [
           "#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)",
-          `return __builtin_fma${suffix}(a, b, c);`,
+          `return ${this.library(`fma${suffix}`, { text: "a, b, c" }).text};`,
           "#else",
           "return a * b + c;",
           "#endif",
         ]);
       default:
-        return undefined;
+        return op in FUNCTIONS ? this.library(FUNCTIONS[op] + suffix, ...sources) : undefined;
     }
   }
 
@@ -161,15 +178,15 @@ export abstract class ScalarPrinter extends CLikePrinter {
     const isSigned = dtype.kind === "signed";
     const word = dtype.bits === 64 ? dtypes.uint64 : dtypes.uint32;
     // Arithmetic on an unsigned word wraps, and the conversion back keeps the low bits.
-    const widened = (code: Code): Code => (dtype === word ? code : this.as(word, code));
-    const narrowed = (code: Code): Code => (dtype === word ? code : this.as(dtype, code));
+    const widened = (code: Code): Code => (dtype === word ? code : this._as(word, code));
+    const narrowed = (code: Code): Code => (dtype === word ? code : this._as(dtype, code));
     const negated = (code: Code): Code => narrowed(prefix("-", widened(code)));
-    const named = (body: string): Code => this.apply(op.toLowerCase(), dtype, sources, () => `return ${body};`);
+    const named = (body: string): Code => this._apply(op.toLowerCase(), dtype, sources, () => `return ${body};`);
     switch (op) {
       case "ADD":
       case "SUB":
       case "MUL":
-        if (dtype === word || !this.overflow.isPossibleIn(node)) return infix(a, OPERATORS[op], b);
+        if (dtype === word || !this.#overflow.isPossibleIn(node)) return infix(a, OPERATORS[op], b);
         return narrowed(infix(widened(a), OPERATORS[op], b));
       case "MUL_ADD":
         return narrowed(infix(infix(widened(a), "*", b), "+", c));
@@ -190,16 +207,16 @@ export abstract class ScalarPrinter extends CLikePrinter {
         return named(`b == 0 ? a : ${isSigned ? `b == -1 ? ${negated({ text: "a" }).text} : ` : ""}a / b`);
       }
       case "SHL":
-        return narrowed(infix(widened(a), "<<", this.shiftCount(src[1], b)));
+        return narrowed(infix(widened(a), "<<", this._shiftCount(src[1], b)));
       case "SHR":
-        return infix(a, ">>", this.shiftCount(src[1], b));
+        return infix(a, ">>", this._shiftCount(src[1], b));
       default:
         return undefined;
     }
   }
 
-  /** A count of bits, modulo the width of its type. */
-  protected shiftCount(count: Expression, code: Code): Code {
+  /** @internal A count of bits, modulo the width of its type. */
+  protected _shiftCount(count: Expression, code: Code): Code {
     const most = count.dtype.bits - 1;
     return count.is("CONST")
       ? { text: String(BigInt(count.arg) & BigInt(most)) }

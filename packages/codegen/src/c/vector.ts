@@ -1,6 +1,6 @@
 // Arithmetic on vectors of 32-bit lanes. A bool lane is all ones or all zeros, as C's comparisons make it.
 import { type DType, dtypes, isInteger, limits, type Scalar, vectorOf } from "@weft/dtype";
-import type { Op } from "@weft/uop";
+import { type Op, UOp } from "@weft/uop";
 import { type Code, call, infix, prefix } from "../clike/code.js";
 import type { Expression } from "../program.js";
 import { choosing, type Instruction, variantsOf } from "./instructions.js";
@@ -43,13 +43,13 @@ export abstract class VectorPrinter extends ScalarPrinter {
     const node = expression.cases;
     const { dtype, src } = node;
     const [a, b, c] = sources;
-    if (node.op === "LANE" && dtype.kind === "bool") return this.as(dtype, super.node(expression, sources));
+    if (node.op === "LANE" && dtype.kind === "bool") return this._as(dtype, super.node(expression, sources));
     if (dtype.lanes === 1) return super.node(expression, sources);
     switch (node.op) {
       case "VARIABLE":
         return super.node(expression, sources);
       case "CONST":
-        return this.filled(dtype, node.arg);
+        return this._filled(dtype, node.arg);
       case "VECTOR": {
         if (sources.every(({ text }) => text === a.text)) return this.#splat(dtype, a);
         const lanes = sources.map((lane) => (dtype.kind === "bool" ? prefix("-", lane) : lane).text);
@@ -61,7 +61,9 @@ export abstract class VectorPrinter extends ScalarPrinter {
       case "CAST":
         return this.#convert(heldAs(src[0].dtype), dtype, a);
       case "BITCAST":
-        return this.as(dtype, src[0].dtype.kind === "float" && !node.arg ? this.#withPlainNaN(src[0].dtype, a) : a);
+        return this._as(dtype, src[0].dtype.kind === "float" && !node.arg ? this.#withPlainNaN(src[0].dtype, a) : a);
+      case "INTRINSIC":
+        return this.#laneByLane(node.arg.name, expression, sources);
       default: {
         const { kind } = src[0].dtype;
         const special =
@@ -70,20 +72,35 @@ export abstract class VectorPrinter extends ScalarPrinter {
             : kind === "bool"
               ? this.#onBools(node.op, sources)
               : this.#onIntegers(expression, sources);
-        return special ?? infix(a, OPERATORS[node.op] ?? this.unsupported(`${node.op} of ${src[0].dtype}`), b);
+        if (special) return special;
+        const operator = OPERATORS[node.op];
+        return operator ? infix(a, operator, b) : this.#laneByLane(node.op.toLowerCase(), expression, sources);
       }
     }
   }
 
-  /** A vector with one constant in every lane. */
-  protected filled(dtype: DType, value: Scalar): Code {
+  /** @internal A vector with one constant in every lane. */
+  protected _filled(dtype: DType, value: Scalar): Code {
     return this.#splat(dtype, this.constant(dtype.element, value));
+  }
+
+  /** A helper that does the node's scalar form in each lane. */
+  #laneByLane(name: string, { op, dtype, src, arg }: Expression, sources: readonly Code[]): Code {
+    const operands = src.map((source, i) => UOp.variable(`a${i}`, 0, 1, source.dtype));
+    const parameters = operands.map((each) => `${this.type(each.dtype)} ${this.name(each.arg.name)}`);
+    const lanes = Array.from({ length: dtype.lanes }, (_, lane) => {
+      const scalars = operands.map((each) => UOp.of("LANE", each.dtype.element, [each], lane));
+      return UOp.of(op, dtype.element, scalars, arg);
+    });
+    const body = (): string => returning(this.expression(UOp.of("VECTOR", dtype, lanes)));
+    const overload = [name, ...operands.map((each) => tag(each.dtype))].join("_");
+    return call(this.inline(overload, this.type(dtype), parameters.join(", "), body), ...sources);
   }
 
   #splat(dtype: DType, value: Code): Code {
     const lanes = Array(dtype.lanes).fill(dtype.kind === "bool" ? "-a" : "a");
     const body = (): string => `return (${this.type(dtype)}){${lanes.join(", ")}};`;
-    return this.apply(`splat${dtype.lanes}`, dtype.element, [value], body, dtype);
+    return this._apply(`splat${dtype.lanes}`, dtype.element, [value], body, dtype);
   }
 
   #select(dtype: DType, mask: Code, then: Code, otherwise: Code): Code {
@@ -110,29 +127,29 @@ export abstract class VectorPrinter extends ScalarPrinter {
       const builtin = `__builtin_${name === "round" ? "rint" : name}f`;
       return [`for (int i = 0; i < ${dtype.lanes}; i++) a[i] = ${builtin}(a[i]);`, "return a;"];
     };
-    return this.apply(name, dtype, operands, () => choosing(variantsOf(name, dtype.lanes), ...portable()));
+    return this._apply(name, dtype, operands, () => choosing(variantsOf(name, dtype.lanes), ...portable()));
   }
 
   #withPlainNaN(dtype: DType, value: Code): Code {
-    const body = (): string => returning(this.#select(dtype, infix(A, "==", A), A, this.filled(dtype, Number.NaN)));
-    return this.apply("plain_nan", dtype, [value], body);
+    const body = (): string => returning(this.#select(dtype, infix(A, "==", A), A, this._filled(dtype, Number.NaN)));
+    return this._apply("plain_nan", dtype, [value], body);
   }
 
   #convert(from: DType, to: DType, value: Code): Code {
     const converted = (code: Code): Code => call("__builtin_convertvector", code, { text: this.type(to) });
     if (from === to) return value;
-    if (to.kind === "bool") return infix(value, "!=", this.filled(from, 0));
-    if (from.kind === "bool") return this.#select(to, value, this.filled(to, 1), this.filled(to, 0));
+    if (to.kind === "bool") return infix(value, "!=", this._filled(from, 0));
+    if (from.kind === "bool") return this.#select(to, value, this._filled(to, 1), this._filled(to, 0));
     if (from.kind !== "float") return converted(value);
     const body = (): string => {
       const { min, max } = limits(to);
-      const [low, high] = [min, Number(max) + 1].map((end) => this.filled(from, end));
+      const [low, high] = [min, Number(max) + 1].map((end) => this._filled(from, end));
       const fits = infix(infix(low, "<", A), "&", infix(A, "<", high));
-      const inside = converted(this.#select(from, fits, A, this.filled(from, 0)));
-      const raised = this.#select(to, infix(A, "<=", low), this.filled(to, min), inside);
-      return returning(this.#select(to, infix(high, "<=", A), this.filled(to, max), raised));
+      const inside = converted(this.#select(from, fits, A, this._filled(from, 0)));
+      const raised = this.#select(to, infix(A, "<=", low), this._filled(to, min), inside);
+      return returning(this.#select(to, infix(high, "<=", A), this._filled(to, max), raised));
     };
-    return this.apply(`${tag(to)}_from`, from, [value], body, to);
+    return this._apply(`${tag(to)}_from`, from, [value], body, to);
   }
 
   #onFloats(node: Expression, sources: readonly Code[]): Code | undefined {
@@ -141,8 +158,8 @@ export abstract class VectorPrinter extends ScalarPrinter {
       case "NEG":
         return prefix("-", sources[0]);
       case "ABS": {
-        const bits = this.as(vectorOf(dtypes.int32, dtype.lanes), sources[0]);
-        return this.as(dtype, infix(bits, "&", { text: "0x7fffffff" }));
+        const bits = this._as(vectorOf(dtypes.int32, dtype.lanes), sources[0]);
+        return this._as(dtype, infix(bits, "&", { text: "0x7fffffff" }));
       }
       case "SQRT":
       case "FLOOR":
@@ -171,9 +188,9 @@ export abstract class VectorPrinter extends ScalarPrinter {
 
   /** Compared both ways round, two floats give two results only if one is NaN or they are zeros. Their bits decide. */
   #extreme(op: "MAX" | "MIN", dtype: DType, sources: readonly Code[]): Code {
-    return this.apply(op.toLowerCase(), dtype, sources, () => {
+    return this._apply(op.toLowerCase(), dtype, sources, () => {
       const bits = (a: Code, b: Code): Code =>
-        this.as(
+        this._as(
           vectorOf(dtypes.int32, dtype.lanes),
           this.#instruction(op === "MAX" ? "larger" : "smaller", dtype, a, b),
         );
@@ -198,11 +215,11 @@ export abstract class VectorPrinter extends ScalarPrinter {
   #onIntegers({ op, dtype, src }: Expression, sources: readonly Code[]): Code | undefined {
     const [a, b, c] = sources;
     const isSigned = dtype.kind === "signed";
-    const unsigned = (code: Code): Code => (isSigned ? this.as(vectorOf(dtypes.uint32, dtype.lanes), code) : code);
-    const signed = (code: Code): Code => (isSigned ? this.as(dtype, code) : code);
+    const unsigned = (code: Code): Code => (isSigned ? this._as(vectorOf(dtypes.uint32, dtype.lanes), code) : code);
+    const signed = (code: Code): Code => (isSigned ? this._as(dtype, code) : code);
     const negated = (code: Code): Code => signed(prefix("-", unsigned(code)));
     const choice = (right: Code, then: Code, otherwise: Code): Code =>
-      this.apply(op.toLowerCase(), dtype, sources, () =>
+      this._apply(op.toLowerCase(), dtype, sources, () =>
         returning(this.#select(dtype, infix(A, "<", right), then, otherwise)),
       );
     switch (op) {
@@ -223,9 +240,9 @@ export abstract class VectorPrinter extends ScalarPrinter {
       case "MIN":
         return choice(B, A, B);
       case "SHL":
-        return signed(infix(unsigned(a), "<<", this.shiftCount(src[1], unsigned(b))));
+        return signed(infix(unsigned(a), "<<", this._shiftCount(src[1], unsigned(b))));
       case "SHR":
-        return infix(a, ">>", this.shiftCount(src[1], b));
+        return infix(a, ">>", this._shiftCount(src[1], b));
       default:
         return undefined;
     }

@@ -1,6 +1,8 @@
-// What the languages of C's family share: names, blocks, operators and helper functions.
-import { type DType, dtypes, type Scalar } from "@weft/dtype";
-import type { Op } from "@weft/uop";
+// What the languages of C's family share: names, blocks, operators and helper functions. Users extend the printers that
+// are built on this one, so their internal members begin with an underscore, which keeps them clear of a user's.
+import { type DType, dtypes, type Scalar, vectorOf } from "@weft/dtype";
+import { type AluOp, type Op, postorder, UOp } from "@weft/uop";
+import { isComparison } from "@weft/uop/internal";
 import { CompileError } from "../errors.js";
 import type { Expression, Program, Statement } from "../program.js";
 import { type Code, call, enclosed, infix, prefix } from "./code.js";
@@ -19,10 +21,14 @@ const BOOLEAN_OPERATORS: Partial<Record<Op, string>> = { ADD: "|", MAX: "|", MUL
  */
 export abstract class CLikePrinter {
   readonly #identifiers = new Map<string, string>();
-  readonly #taken = new Set<string>();
+  readonly #taken: Set<string>;
   readonly #helpers = new Map<string, string>();
 
-  constructor(protected readonly program: Program) {}
+  constructor(protected readonly program: Program) {
+    // A variable of an intrinsic's name would hide it.
+    const nodes = postorder(expressionsIn(program.body), ({ src }) => src);
+    this.#taken = new Set(nodes.flatMap((node) => (node.is("INTRINSIC") ? node.arg.name : [])));
+  }
 
   /** The language's name for a scalar or vector type. */
   protected abstract type(dtype: DType): string;
@@ -62,7 +68,7 @@ export abstract class CLikePrinter {
     return isNegative ? prefix("-", { text }) : { text };
   }
 
-  /** One node, given the code of its sources. An operation with no operator in C is a call of its name in lower case. */
+  /** One node, given the code of its sources. An intrinsic is a call, and so is an operation with no operator in C, in lower case. */
   protected node(expression: Expression, sources: readonly Code[]): Code {
     const node = expression.cases;
     const { dtype } = node;
@@ -94,6 +100,8 @@ export abstract class CLikePrinter {
         return prefix(dtype.kind === "bool" ? "!" : "~", first);
       case "MUL_ADD":
         return this.#binary("ADD", dtype, this.#binary("MUL", dtype, first, second), third);
+      case "INTRINSIC":
+        return call(node.arg.name, ...sources);
       case "ID":
       case "ATOMIC":
       case "SHUFFLE":
@@ -112,6 +120,19 @@ export abstract class CLikePrinter {
     const codeOf = (node: Expression): Code => printed.get(node) ?? this.unsupported("a cycle");
     for (const node of root.toposort()) printed.set(node, this.node(node, node.src.map(codeOf)));
     return codeOf(root);
+  }
+
+  /**
+   * An operation on code of your own, printed as one of the program's would be: with this printer's wrapping, safe
+   * division, shifts and casts. The operands are scalars or vectors of `dtype` or, for CAST and BITCAST, of `from`.
+   */
+  protected operation(op: AluOp, dtype: DType, operands: readonly Code[], from: DType = dtype): Code {
+    const bools = vectorOf(dtypes.bool, dtype.lanes);
+    // They stand for any value, so that no case is taken to be impossible.
+    const unknowns = operands.map((_, i) =>
+      UOp.of("INPUT", op === "WHERE" && i === 0 ? bools : from, [], { name: `a${i}`, shape: [] }),
+    );
+    return this.node(UOp.of(op, isComparison(op) ? bools : dtype, unknowns), operands);
   }
 
   /** What comes before the `=` that declares an identifier. */
@@ -178,6 +199,14 @@ export abstract class CLikePrinter {
     return identifier;
   }
 }
+
+const expressionsIn = (block: readonly Statement[]): Expression[] =>
+  block.flatMap((statement) => [
+    ...Object.values(statement)
+      .flat()
+      .filter((field) => field instanceof UOp),
+    ...("body" in statement ? expressionsIn(statement.body) : []),
+  ]);
 
 const choice = (condition: Code, then: Code, otherwise: Code): Code => ({
   text: `${enclosed(condition)} ? ${enclosed(then)} : ${enclosed(otherwise)}`,

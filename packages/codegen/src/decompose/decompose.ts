@@ -4,6 +4,7 @@ import { type Op, PatternMatcher, type Rule, type UOp } from "@weft/uop";
 import { interning, isAlu, rewriter } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
 import { CompileError } from "../errors.js";
+import { inlineLackedIntrinsics, isLackedIntrinsic } from "../intrinsics.js";
 import { arithmeticRules } from "./arithmetic.js";
 import { dotRules } from "./dot.js";
 import { flooringRules } from "./flooring.js";
@@ -91,6 +92,10 @@ function lower(root: UOp, target: Target, stage: Stage): UOp {
   return interning(() => {
     let result = rewriter(matcher, stage)(root);
     let nodes = result.toposort();
+    if (nodes.some((node) => isLackedIntrinsic(target, node))) {
+      result = rewriter(matcher, stage)(inlineLackedIntrinsics(result, target));
+      nodes = result.toposort();
+    }
     if (nodes.some(({ dtype }) => halves.includes(dtype.element))) {
       result = storeAsBits(result, halves);
       nodes = result.toposort();

@@ -18,7 +18,7 @@ export function fitsInt32(node: UOp): boolean {
 
 /** Whether a target's vectors can do the arithmetic of a scalar node. */
 export function hasVectorForm(vectors: Vectors, { op, dtype, src }: UOp): boolean {
-  if (!vectors || !isAlu(op) || !vectors.ops.includes(op)) return false;
+  if (!vectors || !(isAlu(op) ? vectors.ops.includes(op) : op === "INTRINSIC")) return false;
   return [dtype, ...src.map((source) => source.dtype)].every((type) => vectors.dtypes.includes(type));
 }
 

@@ -30,7 +30,7 @@ const isNaNTest = ({ op, src }: Expression): boolean =>
 /** Whether the node needs a formula that names an operand twice, or is on vectors and has only a scalar form. */
 function needsHelper(node: Expression): boolean {
   const { op, dtype, src } = node;
-  if (src.length === 0 || op === "VECTOR" || op === "LOAD" || op === "WHERE") return false;
+  if (src.length === 0 || op === "VECTOR" || op === "LOAD" || op === "WHERE" || op === "INTRINSIC") return false;
   const { kind, lanes } = src[0].dtype;
   if (kind === "float" && (op === "EXP" || op === "MAX" || op === "MIN" || (op === "CAST" && isInteger(dtype))))
     return true;
@@ -63,8 +63,8 @@ export class ArithmeticPrinter extends CLikePrinter {
     return `${this.type(dtype)} ${identifier}`;
   }
 
-  /** Calls a helper function, whose parameters are `a`, `b` and `c`. `define` gives its lines. */
-  protected formula(
+  /** @internal Calls a helper function, whose parameters are `a`, `b` and `c`. `define` gives its lines. */
+  protected _formula(
     name: string,
     from: readonly DType[],
     to: DType,
@@ -78,8 +78,8 @@ export class ArithmeticPrinter extends CLikePrinter {
     return call(identifier, ...operands);
   }
 
-  /** The same bits as another type. */
-  protected bitcast(value: Code, from: DType, to: DType): Code {
+  /** @internal The same bits as another type. */
+  protected _bitcast(value: Code, from: DType, to: DType): Code {
     if (from.element === to.element) return value;
     if (from.kind === "float") return call(to.kind === "signed" ? "floatBitsToInt" : "floatBitsToUint", value);
     if (to.kind === "float") return call(from.kind === "signed" ? "intBitsToFloat" : "uintBitsToFloat", value);
@@ -90,7 +90,7 @@ export class ArithmeticPrinter extends CLikePrinter {
     if (dtype.kind === "float" && !Number.isFinite(value)) {
       const bits = Number.isNaN(value) ? "0x7fc00000u" : value > 0 ? "0x7f800000u" : "0xff800000u";
       const name = Number.isNaN(value) ? "nan" : value > 0 ? "infinity" : "minus_infinity";
-      return this.formula(name, [], dtype, () => [`return uintBitsToFloat(uint(params[0].x) | ${bits});`], []);
+      return this._formula(name, [], dtype, () => [`return uintBitsToFloat(uint(params[0].x) | ${bits});`], []);
     }
     return dtype === dtypes.int32 && value === -(2 ** 31) ? { text: "int(0x80000000u)" } : super.constant(dtype, value);
   }
@@ -117,7 +117,7 @@ export class ArithmeticPrinter extends CLikePrinter {
       case "WHERE":
         return this.#select(node, sources);
       case "BITCAST":
-        return this.bitcast(first, from, dtype);
+        return this._bitcast(first, from, dtype);
       case "ROUND":
         return call("roundEven", first);
       case "ABS":
@@ -160,7 +160,7 @@ export class ArithmeticPrinter extends CLikePrinter {
     };
     const stem = op === "CAST" ? `${this.type(dtype)}_from` : op.toLowerCase() + (isNaNTest(node) ? "_itself" : "");
     const name = `${stem}_${this.type(types[types.length - 1])}`;
-    return this.formula(name, types, dtype, define, sources.slice(0, types.length));
+    return this._formula(name, types, dtype, define, sources.slice(0, types.length));
   }
 
   /** An operation on a float, where the built-in one would differ from `execAlu`. The operands are names. */
@@ -184,10 +184,10 @@ export class ArithmeticPrinter extends CLikePrinter {
     const condition = src[0].dtype === bools ? given : call(this.type(bools), given);
     const words = vectorOf(dtypes.uint32, dtype.lanes);
     const [T, U] = [dtype, words].map((each) => this.type(each));
-    const [b, c] = ["b", "c"].map((text) => this.bitcast({ text }, dtype, words).text);
-    const chosen = this.bitcast({ text: `${c} ^ ((${b} ^ ${c}) & -${U}(a))` }, words, dtype);
+    const [b, c] = ["b", "c"].map((text) => this._bitcast({ text }, dtype, words).text);
+    const chosen = this._bitcast({ text: `${c} ^ ((${b} ^ ${c}) & -${U}(a))` }, words, dtype);
     const define = (): string[] => [`return ${chosen.text};`];
-    return this.formula(`where_${T}`, [bools, dtype, dtype], dtype, define, [condition, then, otherwise]);
+    return this._formula(`where_${T}`, [bools, dtype, dtype], dtype, define, [condition, then, otherwise]);
   }
 
   /** GLSL leaves division by 0 undefined, and `%` of negative numbers too, so signed numbers go by their sizes. */
@@ -200,6 +200,6 @@ export class ArithmeticPrinter extends CLikePrinter {
       `${U} size = ${U}((a ^ s) - s) ${operator} max(${U}((b ^ t) - t), 1u);`,
       `return (${I}(size) ^ negative) - negative;`,
     ];
-    return this.formula(`${op.toLowerCase()}_${I}`, [dtype, dtype], dtype, define, [a, b]);
+    return this._formula(`${op.toLowerCase()}_${I}`, [dtype, dtype], dtype, define, [a, b]);
   }
 }

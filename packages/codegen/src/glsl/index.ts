@@ -1,1 +1,2 @@
-export { type GlslCode, type GlslRendererOptions, glslRenderer } from "./renderer.js";
+export { type GlslRendererOptions, glslRenderer } from "./renderer.js";
+export { type GlslCode, GlslPrinter } from "./shader.js";

@@ -1,19 +1,9 @@
-// The GLSL renderer: what it can do, and the calling convention of what it writes.
+// The GLSL renderer: what it can do.
 import { dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
-import type { Rendered, Renderer, Target } from "../backend.js";
+import type { Renderer, Target } from "../backend.js";
 import { standardLowering } from "../lowering.js";
-import { ShaderPrinter } from "./shader.js";
-
-/**
- * A program as a fragment shader in GLSL ES 3.00.
- * - Each buffer is an RGBA32UI texture whose width is a power of two, with its words in row-major order.
- * - The buffers that it reads are the array of samplers `inputs`, and those that it writes are its colour outputs, both
- *   in the program's order. The outputs are all of one size, and the fragment at texel `p` of them is grid point `p`.
- * - The array of `ivec4` called `params` holds a zero, from which kernels make infinities; the number of grid points;
- *   the base-2 logarithm of each buffer's width; and the bits of each scalar.
- */
-export interface GlslCode extends Rendered {}
+import { type GlslCode, GlslPrinter } from "./shader.js";
 
 /** What a context has. The defaults are what WebGL2 promises of every context. */
 export interface GlslRendererOptions {
@@ -55,6 +45,6 @@ export function glslRenderer(options: GlslRendererOptions = {}): Renderer<GlslCo
   return {
     name: "glsl",
     target: glslTarget(options),
-    render: (program) => ({ source: new ShaderPrinter(program).print() }),
+    render: GlslPrinter.render,
   };
 }

@@ -1,7 +1,7 @@
 // The reference device: slow, strict, and able to stand in for any target.
 import { dtypes } from "@weft/dtype";
 import { aluOps } from "@weft/uop/internal";
-import type { Device, Renderer, Target } from "../backend.js";
+import type { Device, Renderer, Runtime, Target } from "../backend.js";
 import { standardLowering } from "../lowering.js";
 import { printProgram } from "../print-program.js";
 import { verifyTarget } from "../verify-target.js";
@@ -34,6 +34,21 @@ function ownWorkgroups(): Target["workgroups"] {
   return { maxThreads: 1024, launchSizedLocals: true, floatAtomics: true, subgroups };
 }
 
+function runtimeFor(target: Target, options: ReferenceOptions): Runtime {
+  const { minSize = 1, maxSize = 1 } = target.workgroups?.subgroups ?? {};
+  const size = options.subgroupSize ?? minSize;
+  if (!(size >= minSize && size <= maxSize && Number.isInteger(Math.log2(size)))) {
+    throw new RangeError(
+      `reference: the size of a subgroup is a power of two from ${minSize} to ${maxSize}, not ${size}`,
+    );
+  }
+  // Custom kernels keep their threads, so that a race shows, unless a renderer without workgroups is to see them.
+  const keepsThreads = !target.workgroups && !options.renderer && target.writes === "anywhere";
+  const checkedTarget = keepsThreads ? { ...target, workgroups: ownWorkgroups() } : target;
+  const forTarget = (changed: Target): Runtime => runtimeFor(changed, options);
+  return Object.assign(new ReferenceRuntime(target, checkedTarget, size), { forTarget });
+}
+
 /**
  * A device that verifies each program against its target and interprets it with `execAlu`'s arithmetic. It throws a
  * `DeviceError` on an access out of range, a read of memory that was never written, a write that the target forbids,
@@ -42,16 +57,6 @@ function ownWorkgroups(): Target["workgroups"] {
 export function reference({ target: changes, renderer, subgroupSize }: ReferenceOptions = {}): Device {
   const target = { lowering: standardLowering, ...(renderer?.target ?? fullTarget()), ...changes };
   verifyTarget(target, "reference");
-  const { minSize = 1, maxSize = 1 } = target.workgroups?.subgroups ?? {};
-  const size = subgroupSize ?? minSize;
-  if (!(size >= minSize && size <= maxSize && Number.isInteger(Math.log2(size)))) {
-    throw new RangeError(
-      `reference: the size of a subgroup is a power of two from ${minSize} to ${maxSize}, not ${size}`,
-    );
-  }
-  // Custom kernels keep their threads, so that a race shows, unless a renderer without workgroups is to see them.
-  const keepsThreads = !target.workgroups && !renderer && target.writes === "anywhere";
-  const checkedTarget = keepsThreads ? { ...target, workgroups: ownWorkgroups() } : target;
   return {
     name: "reference",
     renderer: {
@@ -64,6 +69,6 @@ export function reference({ target: changes, renderer, subgroupSize }: Reference
           },
         },
     },
-    runtime: new ReferenceRuntime(target, checkedTarget, size),
+    runtime: runtimeFor(target, { renderer, subgroupSize }),
   };
 }

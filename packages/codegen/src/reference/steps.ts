@@ -1,7 +1,7 @@
 // Turns a verified program into closures. Each lane of each value has a cell, and an expression becomes a flat list of
 // steps that fill cells, so its depth costs no stack.
 import { convert, type Scalar } from "@weft/dtype";
-import { aluFunction, isAlu, mapGraph } from "@weft/uop/internal";
+import { aluFunction, intrinsicFunction, isAlu, mapGraph } from "@weft/uop/internal";
 import { allStatements } from "../collectives/statements.js";
 import { CompileError, DeviceError } from "../errors.js";
 import { formatLine } from "../printf.js";
@@ -200,6 +200,12 @@ export class Steps {
           return [sources[0][node.arg]];
         case "LOAD":
           return this.load(node, sources, steps);
+        case "INTRINSIC": {
+          const apply = intrinsicFunction(node.arg);
+          return sources[0].flatMap((_, lane) =>
+            computed(steps, () => apply(...sources.map((source) => source[lane].value))),
+          );
+        }
         case "ID":
           return computed(steps, () => this.group.id(node.arg));
         case "ATOMIC": {

@@ -21,7 +21,7 @@ const hasZero = ({ value, src }: Expression): boolean => value === 0 || src.some
 
 /** Prints the values of a program. */
 export class ArithmeticPrinter extends CLikePrinter {
-  /** The extensions that the text so far needs. */
+  /** The extensions that the module will `enable`. Add to it while printing. */
   protected readonly extensions = new Set<string>();
 
   protected type(dtype: DType): string {
@@ -38,13 +38,13 @@ export class ArithmeticPrinter extends CLikePrinter {
     return `${mutable ? "var" : "let"} ${identifier}: ${this.type(dtype)}`;
   }
 
-  /** The identifier of a helper function, given its text from the parameters on. */
-  protected fn(name: string, rest: () => string): string {
+  /** @internal The identifier of a helper function, given its text from the parameters on. */
+  protected _fn(name: string, rest: () => string): string {
     return this.helper(name, (identifier) => `fn ${identifier}${rest()}`);
   }
 
-  /** The value, hidden from constant evaluation, which never enters a function of the module. */
-  protected atRunTime(value: Code, dtype: DType): Code {
+  /** @internal The value, hidden from constant evaluation, which never enters a function of the module. */
+  protected _atRunTime(value: Code, dtype: DType): Code {
     return this.#formula("at_run_time", dtype, dtype, (T) => [`x: ${T}`, "return x;"], value);
   }
 
@@ -53,7 +53,7 @@ export class ArithmeticPrinter extends CLikePrinter {
       const bits = Number.isNaN(value) ? "0x7fc00000u" : value > 0 ? "0x7f800000u" : "0xff800000u";
       const name = Number.isNaN(value) ? "nan" : value > 0 ? "infinity" : "minus_infinity";
       const single = call(
-        this.fn(name, () => `() -> f32 { return bitcast<f32>(${this.ownName("params")}.zero | ${bits}); }`),
+        this._fn(name, () => `() -> f32 { return bitcast<f32>(${this.ownName("params")}.zero | ${bits}); }`),
       );
       return dtype.bits === 16 ? call(this.type(dtype), single) : single;
     }
@@ -65,7 +65,7 @@ export class ArithmeticPrinter extends CLikePrinter {
   protected override node(node: Expression, given: readonly Code[]): Code {
     const { op, dtype, src } = node;
     const isFolded = src.length > 0 && !isConstant(node) && src.every(isConstant);
-    const sources = isFolded ? given.with(0, this.atRunTime(given[0], src[0].dtype)) : given;
+    const sources = isFolded ? given.with(0, this._atRunTime(given[0], src[0].dtype)) : given;
     const [first, second, third] = sources;
     const isFloat = src[0]?.dtype.kind === "float";
     switch (op) {
@@ -80,7 +80,7 @@ export class ArithmeticPrinter extends CLikePrinter {
         break;
       case "IDIV":
       case "MOD":
-        if (isConstant(src[1]) && hasZero(src[1])) return super.node(node, [first, this.atRunTime(second, dtype)]);
+        if (isConstant(src[1]) && hasZero(src[1])) return super.node(node, [first, this._atRunTime(second, dtype)]);
         break;
       case "SHL":
       case "SHR":
@@ -113,7 +113,7 @@ export class ArithmeticPrinter extends CLikePrinter {
   /** Calls a helper that has a version for each type. `define` gives its parameters, and then its lines. */
   #formula(name: string, from: DType, to: DType, define: (T: string) => readonly string[], ...operands: Code[]): Code {
     const suffix = this.type(from.element) + (from.lanes > 1 ? `x${from.lanes}` : "");
-    const identifier = this.fn(`${name}_${suffix}`, () => {
+    const identifier = this._fn(`${name}_${suffix}`, () => {
       const [parameters, ...lines] = define(this.type(from));
       return `(${parameters}) -> ${this.type(to)} {\n  ${lines.join("\n  ")}\n}`;
     });

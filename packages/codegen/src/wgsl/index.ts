@@ -1,1 +1,2 @@
-export { type WgslCode, type WgslRendererOptions, wgslRenderer } from "./renderer.js";
+export { type WgslCode, WgslPrinter } from "./module.js";
+export { type WgslRendererOptions, wgslRenderer } from "./renderer.js";

@@ -3,7 +3,7 @@
 import { type DType, dtypes, vectorOf } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
 import { type Code, call, infix } from "../clike/code.js";
-import type { Declaration, Expression, Program, Statement } from "../program.js";
+import type { Declaration, Expression, Statement } from "../program.js";
 import { ArithmeticPrinter } from "./arithmetic.js";
 import { scalarMask } from "./layout.js";
 
@@ -12,17 +12,12 @@ export const capitalised = (word: string): string => word[0].toUpperCase() + wor
 
 /** Prints the values of a program, and its uses of memory. */
 export class MemoryPrinter extends ArithmeticPrinter {
-  /** `vectors` names the memory that is an array of vec4. */
-  constructor(
-    program: Program,
-    private readonly vectors: ReadonlySet<string>,
-  ) {
-    super(program);
-  }
+  /** @internal The memory that is an array of vec4. */
+  protected _vectors: ReadonlySet<string> = new Set();
 
-  /** The type of a buffer, or with a length, of a local. */
-  protected arrayType({ name, dtype, atomic }: Declaration, length?: number): string {
-    const lanes = this.vectors.has(name) ? 4 : 1;
+  /** @internal The type of a buffer, or with a length, of a local. */
+  protected _arrayType({ name, dtype, atomic }: Declaration, length?: number): string {
+    const lanes = this._vectors.has(name) ? 4 : 1;
     const element = this.type(vectorOf(dtype, lanes));
     const count = length === undefined ? "" : `, ${Math.max(1, Math.ceil(length / lanes))}`;
     return `array<${atomic ? `atomic<${element}>` : element}${count}>`;
@@ -56,27 +51,27 @@ export class MemoryPrinter extends ArithmeticPrinter {
   #index(memory: string, index: Expression, code: Code): Code {
     if (!index.is("CONST")) return code;
     const length = this.program.locals.find(({ name }) => name === memory)?.length ?? Infinity;
-    return index.arg >= 0 && index.arg < length ? code : this.atRunTime(code, dtypes.int32);
+    return index.arg >= 0 && index.arg < length ? code : this._atRunTime(code, dtypes.int32);
   }
 
   #isDirect(memory: string, dtype: DType): boolean {
-    return dtype.lanes === (this.vectors.has(memory) ? 4 : 1);
+    return dtype.lanes === (this._vectors.has(memory) ? 4 : 1);
   }
 
   #element(memory: string, index: Code): Code {
-    const position = this.vectors.has(memory) ? infix(index, ">>", { text: "2u" }) : index;
+    const position = this._vectors.has(memory) ? infix(index, ">>", { text: "2u" }) : index;
     return { text: `${this.name(memory)}[${position.text}]` };
   }
 
   #accessor(verb: "load" | "store", memory: string, dtype: DType, mask?: DType): string {
     const ending = !mask ? "" : mask.lanes > 1 ? "_masked" : "_if";
-    return this.fn(`${verb}${dtype.lanes > 1 ? dtype.lanes : ""}_${memory}${ending}`, () => {
+    return this._fn(`${verb}${dtype.lanes > 1 ? dtype.lanes : ""}_${memory}${ending}`, () => {
       const [T, isLoad] = [this.type(dtype), verb === "load"];
       // The parameters would hide memory of the same name.
       const [i, x, m] = ["i", "x", "m"].map((name) => (name === this.name(memory) ? `${name}0` : name));
       const element = (offset: number): string => this.#element(memory, { text: offset ? `${i} + ${offset}` : i }).text;
       const copy = (value: string, place: string): string => (isLoad ? `${value} = ${place};` : `${place} = ${value};`);
-      const isVectors = this.vectors.has(memory);
+      const isVectors = this._vectors.has(memory);
       let lines: string[];
       if (mask?.lanes !== 4 && this.#isDirect(memory, dtype)) lines = [copy(x, element(0))];
       else if (dtype.lanes === 1) lines = [copy(x, `${element(0)}[${i} & 3]`)];
@@ -100,7 +95,7 @@ export class MemoryPrinter extends ArithmeticPrinter {
     const pointer = ({ text }: Code): Code => ({ text: `&${this.name(memory)}[${text}]` });
     if (arg !== "compare-exchange") return call(`atomic${capitalised(arg)}`, pointer(index), ...operands);
     // WGSL's exchange is weak: it may fail although it finds what it expects. naga wants a `return` after the loop.
-    const exchange = this.fn(`compare_exchange_${memory}`, () => {
+    const exchange = this._fn(`compare_exchange_${memory}`, () => {
       const [i, expected, value, result, attempt] = ["index", "expected", "value", "result", "attempt"].map((name) =>
         this.ownName(name),
       );

@@ -1,11 +1,12 @@
 // A whole WGSL module: its bindings, its entry point, and what the threads of a workgroup do together.
 import { dtypes } from "@weft/dtype";
+import { UOp } from "@weft/uop";
+import type { Rendered } from "../backend.js";
 import { type Code, call } from "../clike/code.js";
-import { type Compound, controlOf } from "../collectives/statements.js";
-import { nativeId } from "../collectives/writer.js";
-import type { Declaration, Expression, MatrixStatement, Statement } from "../program.js";
+import type { Declaration, Expression, MatrixStatement, Program, Statement } from "../program.js";
+import { vectorMemory } from "./layout.js";
 import { capitalised, MemoryPrinter } from "./memory.js";
-import { opaqueControls } from "./uniformity.js";
+import { type Compound, controlOf, opaqueControls } from "./uniformity.js";
 
 // The least that any device allows on one axis of a dispatch.
 const MAX_WORKGROUPS = 65535;
@@ -28,18 +29,50 @@ const DIAGNOSTICS: Readonly<Record<string, string>> = {
   [MATRICES]: "chromium.subgroup_matrix_uniformity",
 };
 
-/** Prints a program as a module. */
-export class ModulePrinter extends MemoryPrinter {
-  readonly entryPoint = this.ownName(this.program.name);
+/**
+ * A program as a WGSL module, which uses one bind group.
+ * - Binding 0 is a uniform buffer of 4-byte words: a zero, from which kernels make infinities; each scalar, as a float32
+ *   if it is a float; and the extent of each grid axis that has no fixed one.
+ * - Bindings 1 and up are the program's buffers, as storage, which is read-only unless the buffer is written.
+ * - Grid point `p` is the workgroup with `y * width + x = p`, in a dispatch of any width that covers the grid. A grid of
+ *   up to 65,535 points is dispatched as exactly one row.
+ */
+export interface WgslCode extends Rendered {
+  /** The name of the module's compute function. */
+  readonly entryPoint: string;
+  /** Set if the module needs its bindings padded to multiples of 16 bytes. It renders the same for ones that are not. */
+  readonly unpadded?: () => WgslCode;
+}
+
+/** The printer of `wgslRenderer`, to extend. It mends WGSL's arithmetic wherever that differs from `execAlu`. */
+export class WgslPrinter extends MemoryPrinter {
+  /** A renderer's `render`, which prints each program with a new instance of this class, or of yours. */
+  static get render(): (program: Program) => WgslCode {
+    return (program) => {
+      const print = (vectors: Iterable<string>): WgslCode => {
+        const printer = new this(program);
+        printer._vectors = new Set(vectors);
+        return { source: printer.print(), entryPoint: printer.entryPoint };
+      };
+      const vectors = vectorMemory(program);
+      const padded = program.buffers.map(({ name }) => name).filter((name) => vectors.get(name));
+      const code = print(vectors.keys());
+      if (padded.length === 0) return code;
+      return { ...code, unpadded: () => print([...vectors.keys()].filter((name) => !padded.includes(name))) };
+    };
+  }
+
+  /** The name of the compute function. */
+  protected readonly entryPoint = this.ownName(this.program.name);
   readonly #ids = new Set<string>();
   readonly #opaque = opaqueControls(this.program);
   readonly #matrixTypes = new Map<string, string>();
 
   /** The module's text. */
-  print(): string {
+  protected print(): string {
     const { buffers, scalars, locals, grid, threads = 1 } = this.program;
     const declared = (memory: Declaration, length?: number): string =>
-      `${this.name(memory.name)}: ${this.arrayType(memory, length)};`;
+      `${this.name(memory.name)}: ${this._arrayType(memory, length)};`;
     const [Params, params] = [this.ownName("Params"), this.ownName("params")];
     const fields = [
       "zero: u32",
@@ -117,7 +150,7 @@ export class ModulePrinter extends MemoryPrinter {
   /** A loop or a condition that the first thread decides for all. They agree anyway, but now WGSL can see it. */
   #uniformly(statement: Compound): string[] {
     const decision = this.helper("decision", (name) => `var<workgroup> ${name}: i32;`);
-    const fromFirstThread = this.fn(
+    const fromFirstThread = this._fn(
       "from_first_thread",
       () => `(thread: i32, value: i32) -> i32 {
   if (thread == 0) { ${decision} = value; }
@@ -125,7 +158,7 @@ export class ModulePrinter extends MemoryPrinter {
 }`,
     );
     const own = call("i32", this.expression(controlOf(statement)));
-    const { text } = call(fromFirstThread, this.expression(nativeId("thread")), own);
+    const { text } = call(fromFirstThread, this.expression(UOp.of("ID", dtypes.int32, [], "thread")), own);
     const body = [...this.block(statement.body), "}"];
     if (statement.kind !== "for") return [`${statement.kind} (${text} != 0) {`, ...body];
     const [counter, count] = [this.name(statement.name), this.ownName(`${statement.name}_count`)];

@@ -1,26 +1,9 @@
-// The WGSL renderer: what it can do, and the calling convention of what it writes.
+// The WGSL renderer: what it can do.
 import { dtypes } from "@weft/dtype";
 import type { AluOp } from "@weft/uop";
-import type { MatrixConfiguration, Rendered, Renderer, Target } from "../backend.js";
+import type { MatrixConfiguration, Renderer, Target } from "../backend.js";
 import { standardLowering } from "../lowering.js";
-import type { Program } from "../program.js";
-import { vectorMemory } from "./layout.js";
-import { ModulePrinter } from "./module.js";
-
-/**
- * A program as a WGSL module, which uses one bind group.
- * - Binding 0 is a uniform buffer of 4-byte words: a zero, from which kernels make infinities; each scalar, as a float32
- *   if it is a float; and the extent of each grid axis that has no fixed one.
- * - Bindings 1 and up are the program's buffers, as storage, which is read-only unless the buffer is written.
- * - Grid point `p` is the workgroup with `y * width + x = p`, in a dispatch of any width that covers the grid. A grid of
- *   up to 65,535 points is dispatched as exactly one row.
- */
-export interface WgslCode extends Rendered {
-  /** The name of the module's compute function. */
-  readonly entryPoint: string;
-  /** Set if the module needs its bindings padded to multiples of 16 bytes. It renders the same for ones that are not. */
-  readonly unpadded?: () => WgslCode;
-}
+import { type WgslCode, WgslPrinter } from "./module.js";
 
 /** What a device has. The defaults are what WebGPU promises of every device. */
 export interface WgslRendererOptions {
@@ -90,23 +73,11 @@ function wgslTarget(options: WgslRendererOptions): Target {
   };
 }
 
-function render(program: Program): WgslCode {
-  const print = (vectors: Iterable<string>): WgslCode => {
-    const printer = new ModulePrinter(program, new Set(vectors));
-    return { source: printer.print(), entryPoint: printer.entryPoint };
-  };
-  const vectors = vectorMemory(program);
-  const padded = program.buffers.map(({ name }) => name).filter((name) => vectors.get(name));
-  const code = print(vectors.keys());
-  if (padded.length === 0) return code;
-  return { ...code, unpadded: () => print([...vectors.keys()].filter((name) => !padded.includes(name))) };
-}
-
 /** A renderer that writes WGSL, for a device with the given limits and features. */
 export function wgslRenderer(options: WgslRendererOptions = {}): Renderer<WgslCode> {
   return {
     name: "wgsl",
     target: wgslTarget(options),
-    render,
+    render: WgslPrinter.render,
   };
 }

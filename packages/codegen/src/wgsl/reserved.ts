@@ -1,6 +1,6 @@
 // The identifiers that a program's names must stay clear of.
 
-// The keywords, the reserved words, and then the built-in names that the renderer writes, which a name would hide.
+// The keywords, the reserved words, and then the built-in names that the printer writes, which a name would hide.
 const WORDS = `alias break case const const_assert continue continuing default diagnostic discard else enable false fn
 for if let loop override requires return struct switch true var while
 NULL Self abstract active alignas alignof as asm asm_fragment async attribute auto await become binding_array cast catch
@@ -14,7 +14,7 @@ reinterpret_cast require resource restrict self set shared sizeof smooth snorm s
 subroutine super target template this thread_local throw trait try type typedef typeid typename typeof union unless unorm
 unsafe unsized use using varying virtual volatile wgsl where with writeonly yield
 abs all array atomic bitcast bool exp f16 f32 floor fma i32 max min read read_write round select sqrt storage trunc u32
-col_major row_major uniform vec3 vec4 workgroup workgroupBarrier`;
+col_major row_major uniform vec3 vec4 workgroup workgroupBarrier cos exp2 log log2 pow sin`;
 
 let words: ReadonlySet<string> | undefined;
 

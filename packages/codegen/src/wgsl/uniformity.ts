@@ -1,7 +1,18 @@
 // WGSL allows a barrier only where it can see that all threads arrive, and it takes whatever was read from writable
 // memory or from another thread to differ between them. This finds where such a value decides whether a barrier is reached.
-import { controlOf, hasBarrier, isCollectiveOp } from "../collectives/statements.js";
 import type { Expression, Program, Statement } from "../program.js";
+
+/** A statement that has a body. */
+export type Compound = Extract<Statement, { readonly body: unknown }>;
+
+/** What decides whether, or how often, the body runs. */
+export const controlOf = (statement: Compound): Expression =>
+  statement.kind === "for" ? statement.extent : statement.condition;
+
+const hasBarrier = (statement: Statement): boolean =>
+  "body" in statement ? statement.body.some(hasBarrier) : statement.kind === "barrier";
+
+const isCollective = ({ op }: Expression): boolean => op === "SHUFFLE" || op === "SUBGROUP_REDUCE";
 
 /** The loops and conditions that hold a barrier, and depend on writable memory or on a collective. */
 export function opaqueControls({ buffers, locals, body }: Program): Set<Statement> {
@@ -9,7 +20,7 @@ export function opaqueControls({ buffers, locals, body }: Program): Set<Statemen
   const isOpaque = (root: Expression): boolean =>
     root
       .toposort()
-      .some((node) => (node.is("VARIABLE") || node.is("BUFFER") ? opaque.has(node.arg.name) : isCollectiveOp(node.op)));
+      .some((node) => (node.is("VARIABLE") || node.is("BUFFER") ? opaque.has(node.arg.name) : isCollective(node)));
   const found = new Set<Statement>();
   const visit = (block: readonly Statement[], isUnderOpaque: boolean): void => {
     for (const statement of block) {
