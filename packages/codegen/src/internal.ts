@@ -32,7 +32,7 @@ export { splitAcrossKernels } from "./planners/plan.js";
 export { isProcessor } from "./processor.js";
 export { admit, readTransforms } from "./search/admit.js";
 export { planVariant, type Settings } from "./search/variants.js";
-export { simplifierFor } from "./simplifier.js";
+export { sharingWork, simplifierFor } from "./simplifier.js";
 export { type Slot, templateOf } from "./template.js";
 export { applyTransform, type Transform } from "./transforms/transform.js";
 export { linkKernels } from "./wasm/module.js";

@@ -129,3 +129,19 @@ describe("tensor rules", () => {
     await expect(tensor([1, 2], { device }).flip([0]).data()).rejects.toThrow('"to-one" gave the shape [] for [2]');
   });
 });
+
+test("the kernels of a plan share their rewrites, and are the same as under a trace, where they share none", async () => {
+  let tries = 0;
+  const counted = rule("counted", UPat.op("ADD", { dtype: dtypes.index }), () => void tries++);
+  const device = withRules(await wasm({ threads: 1 }), { kernel: [counted] });
+  const compile = () => {
+    tries = 0;
+    const [x, w] = [ones([24, 32], { device }).cumsum(1), ones([32, 32], { device }).cumsum(0)];
+    const y = x.matmul(w).relu().matmul(w).tanh().matmul(w).softmax(1);
+    return { kernels: inspect(y), tries };
+  };
+  const [shared, apart] = [compile(), trace(compile).result];
+  expect(shared.kernels.length).toBeGreaterThan(3);
+  expect(shared.kernels).toEqual(apart.kernels);
+  expect(shared.tries).toBeLessThan(apart.tries);
+});

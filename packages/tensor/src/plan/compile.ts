@@ -1,6 +1,6 @@
 // The one way from a tensor graph to a compiled plan, for reads, `jit`, `inspect`, `inspectPlan` and export alike.
 import type { Target } from "@weft/codegen";
-import { FormulaWriter, isProcessor } from "@weft/codegen/internal";
+import { FormulaWriter, isProcessor, sharingWork } from "@weft/codegen/internal";
 import { nameOf } from "@weft/dtype/internal";
 import type { CompiledLoop, CompiledPlan } from "@weft/run/internal";
 import { type Graph, type Plan, type PlannedLoop, schedule } from "@weft/schedule";
@@ -90,6 +90,9 @@ function compileWithPacks(
   return plan;
 }
 
+// Each takes some hundreds of nodes to lower, which would all be held at once.
+const MOST_SHARING_KERNELS = 128;
+
 /** Compiles a graph that has been scheduled. `revised` is that plan, perhaps with other kernels for the same work. */
 export function compileScheduled(
   from: Omit<Provenance, "final">,
@@ -100,7 +103,9 @@ export function compileScheduled(
   const { constants = [], mostPackedBytes = 0 } = options;
   const candidates = isProcessor(kernels.renderer.target) ? [constants, readInLoops(revised, graph.inputs.length)] : [];
   const lengths = new Map(candidates.flatMap((inputs) => [...packable(graph, inputs, mostPackedBytes)]));
-  return compileWithPacks(from, revised, graph.inputs.length, lengths, kernels);
+  const work = (): CompiledPlan => compileWithPacks(from, revised, graph.inputs.length, lengths, kernels);
+  const roots = new Set(revised.steps.map(({ kernel }) => kernel.root));
+  return roots.size <= MOST_SHARING_KERNELS ? sharingWork(work) : work();
 }
 
 /** The plan that computes a graph with the kernels of one renderer. */
