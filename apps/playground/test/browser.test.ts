@@ -174,7 +174,7 @@ describe.skipIf(!launchOptions.executablePath && !process.env.CI)("with Chromium
     expect(await viewer.locator("svg").textContent()).toContain("FLOOR_DIV");
 
     await field.fill("i + <img src=x onerror=alert(1)>");
-    await until(() => text("#mistake mark")).toBe("=");
+    await until(() => text("#mistake mark")).toBe("<");
     expect(await text("#mistake code")).toBe("i + <img src=x onerror=alert(1)>");
     expect(await field.getAttribute("aria-invalid")).toBe("true");
   });

@@ -3,7 +3,7 @@ import { evaluate } from "@weft/uop";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compileExpression } from "../src/compile/compile.js";
-import { parse } from "../src/compile/parse.js";
+import { readExpression } from "../src/compile/expression.js";
 import { tabulate } from "../src/compile/tabulate.js";
 
 test.each([
@@ -17,32 +17,26 @@ test.each([
   ["where(!(x >= 5), 1, min(x, max(3, 4)))", 4],
   ["\tx\u00a0+ 1 ", 6],
 ])("%s, with x at 5, is %d", (source, value) => {
-  expect(evaluate(parse(source).node, { x: 5 })).toBe(value);
+  expect(evaluate(readExpression(source).node, { x: 5 })).toBe(value);
 });
 
 // What stands in brackets is what must be pointed at.
 test.each([
-  ["[]", "the text ends"],
-  ["x +[]", "the text ends"],
-  ["x + [*] 2", "found “*”"],
-  ["2 [x]", "Expected an operator"],
-  ["x * [(]y + 1", "Nothing closes"],
-  ["x + 1[)]", "Nothing opens"],
-  ["x [/] 2", "Write //"],
-  ["x [**] 2", "has no “**”"],
-  ["x [😀] 2", "has no “😀”"],
-  ["x * [1.5]", "not a whole number"],
-  ["x // [(2 - 2)]", "divides by zero"],
-  ["[alert](1)", "The functions are min, max, where"],
-  ["[constructor](1)", "The functions are"],
-  ["[min(x)]", "takes 2 arguments"],
-  ["[x < 3] < 4", "is a condition, but a number"],
-  ["where([x], 1, 2)", "is a number, but a condition"],
+  ["x + [*] 2", 'found "*"'],
+  ["x * [(]y + 1 for x < 2", "nothing closes"],
+  ["[x / 2]", "write //"],
+  ["1 + [x // (2 - 2)]", "divides by zero"],
+  ["[x & 1]", "has no AND of index"],
+  ["[(x < 1) + (x < 2)]", "has no ADD of bool"],
+  ["[float32(x)]", "has no CAST of index"],
+  ["[x: index = variable(0, 99)]", "give a name its size at the end"],
   ["[2147483648]", "32 bits"],
   ["1 + [x * 2000000000]", "32 bits"],
-  ["x for x < [0]", "a size of 1 or more"],
-  ["x for x < 2, [x] < 3", "has a size already"],
+  ["x for[]", "a size of 1 or more"],
+  ["x for [x < 0]", "a size of 1 or more"],
+  ["x for x < 2, [x < 3]", "has a size already"],
   ["x for x < 5000, [y < 5000]", "multiply to more than"],
+  ["x + [y] for x < 5000000", "multiply to more than"],
   [`${"(".repeat(500)}[(]`, "at most 500 characters"],
 ])("%s is a mistake", (marked, words) => {
   expect(compileExpression(marked.replace(/[[\]]/g, ""))).toEqual({
@@ -56,7 +50,7 @@ test.each([
   ["x - x", "0"],
   ["x < 99", "true"],
   ["__proto__ for __proto__ < 3, unused < 2", "__proto__"],
-  [`${"-".repeat(498)}x`, "x"],
+  [`${"-".repeat(248)}x`, "x"],
 ])("%s comes to %s, and every renderer takes it", (source, text) => {
   const { simplified, renderings } = compileExpression(source);
   expect(simplified.text).toBe(text);
@@ -80,7 +74,7 @@ test("the program that is compiled has the values of what was typed", async () =
     condition: fc.oneof(tie("comparison"), join(call("!", tie("comparison")), ["&", "|"], tie("comparison"))),
   }));
   const property = fc.asyncProperty(number, async (text) => {
-    const { node, sizes } = parse(`${text} for x < 6, y < 5`);
+    const { node, sizes } = readExpression(`${text} for x < 6, y < 5`);
     const wanted = Int32Array.from({ length: 30 }, (_, i) => evaluate(node, { x: Math.floor(i / 5), y: i % 5 }));
     expect(await tabulate({ node: simplify(node), sizes }).data()).toEqual(wanted);
   });

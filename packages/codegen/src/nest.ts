@@ -119,6 +119,6 @@ export function joinNest(name: string, nest: Nest, target: Target, passes: NestP
     ...kernelsIn(nest).map((root) => [root, passes.kernel(root)] as const),
     ...countsIn(nest).map((count) => [count, passes.count(count)] as const),
   ]);
-  const indexType = indexTypeOf(UOp.of("SINK", dtypes.void, [...lowered.values()]));
+  const indexType = indexTypeOf(UOp.sink([...lowered.values()]));
   return new Joiner(nest, target, (node) => lowered.get(node) ?? node, indexType).run(name);
 }

@@ -1,6 +1,6 @@
 // Kernels that differ only in some numbers: where their accesses start, and the constants that they compute with.
 // A template is a kernel with those numbers taken out. Kernels of one template can be one, which is told them at launch.
-import { type DType, dtypes, isInteger, limits } from "@weft/dtype";
+import { type DType, dtypes, isInteger } from "@weft/dtype";
 import { fromLinear, linearForm } from "@weft/symbolic/internal";
 import { type Op, UOp } from "@weft/uop";
 import { interning, mapGraph, postorder } from "@weft/uop/internal";
@@ -56,9 +56,8 @@ const isUnmaskedAccess = ({ op, src }: UOp): boolean =>
 /** A variable that can stand for a slot. */
 export function variableFor(name: string, dtype: DType): UOp {
   if (dtype === dtypes.index) return UOp.variable(name, 0, MAX_OFFSET);
-  if (dtype.kind !== "float") return UOp.variable(name, limits(dtype).min, limits(dtype).max, dtype);
   // Few targets can pass a 16-bit float.
-  return UOp.variable(name, -Infinity, Infinity, dtype.bits < 32 ? dtypes.float32 : dtype).cast(dtype);
+  return UOp.variable(name, dtype.kind === "float" && dtype.bits < 32 ? dtypes.float32 : dtype).cast(dtype);
 }
 
 /** The kernel with what `fill` gives in each of its slots, which it is asked in order. Undefined leaves a slot as it is. */

@@ -1,9 +1,9 @@
 import { CompileError, type Program, type Statement, type Target, verifyProgram } from "@weft/codegen";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { dtypes, vectorOf } from "@weft/dtype";
-import { range, UOp } from "@weft/uop";
+import { buffer, range, UOp } from "@weft/uop";
 import { expect, test } from "vitest";
-import { assign, declare, int, lane, named, program, read, repeat, splat, vector, write } from "./programs.js";
+import { assign, declare, int, named, program, read, repeat, splat, vector, write } from "./programs.js";
 
 const { bool, int32, float16, float32, float64, index } = dtypes;
 const { target } = wasmRenderer();
@@ -43,12 +43,12 @@ test.each<[string, UOp]>([
   ["the target has no EXP on float32, in exp(1.0)", one.exp()],
   ["the target has no IDIV on int32x4", splat(zero).idiv(2)],
   ["ADD cannot make float32 of (float32, int32)", UOp.of("ADD", float32, [one, zero])],
-  ["SQRT cannot make int32", zero.sqrt()],
-  ["BITCAST cannot make float64", one.bitcast(float64)],
-  ["WHERE cannot make float32 of (boolx4", splat(yes).where(one, one)],
+  ["SQRT cannot make int32", UOp.of("SQRT", int32, [zero])],
+  ["BITCAST cannot make float64", UOp.of("BITCAST", float64, [one])],
+  ["WHERE cannot make float32 of (boolx4", UOp.of("WHERE", float32, [splat(yes), one, one])],
   ["VECTOR cannot make", UOp.of("VECTOR", vectorOf(float32, 4), [one, one, one, zero])],
-  ["LANE cannot make", lane(splat(one), 4)],
-  ["LOAD cannot make", read("a", float32, one)],
+  ["LANE cannot make", UOp.of("LANE", float32, [splat(one)], 4)],
+  ["LOAD cannot make", UOp.of("LOAD", float32, [buffer("a", float32), one])],
   ["a is float32*, but is used as int32*", read("a", int32, zero)],
   ["a is memory, but is used as a value", read("a", float32, zero).src[0]],
   ["a program cannot hold a RANGE", UOp.of("RANGE", int32, [zero], range("r", 1).arg)],

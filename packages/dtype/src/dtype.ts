@@ -27,6 +27,15 @@ export class DType {
   }
 }
 
+/** The type of `dtypes.index`. It lets results on indices be typed as numbers. Any `DType` may be assigned to it. */
+export interface IndexDType extends DType {
+  /** Only a type. */
+  readonly isIndex?: true;
+}
+
+/** `Then` if a dtype or a node is known to be `index`, and otherwise `Else`. Nothing is known of `any`. */
+export type IfIndex<T, Then, Else> = string extends keyof T ? Else : "isIndex" extends keyof T ? Then : Else;
+
 /** Each scalar type's kind and bits, and the array that stores it. */
 export const scalars = {
   bool: ["bool", 8, Uint8Array],
@@ -58,7 +67,8 @@ function scalarTypes(): Readonly<Record<DTypeName, DType>> {
  * Every scalar type by name. `index` is a mathematical integer for sizes and addresses, which never wraps;
  * `void` is the type of a node that has no value, such as a store.
  */
-export const dtypes: Readonly<Record<DTypeName, DType>> = /* @__PURE__ */ scalarTypes();
+export const dtypes: { readonly [Name in DTypeName]: Name extends "index" ? IndexDType : DType } =
+  /* @__PURE__ */ scalarTypes();
 
 const derivedTypes = /* @__PURE__ */ new Map<string, DType>();
 

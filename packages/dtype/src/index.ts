@@ -1,4 +1,13 @@
-export { type DType, type DTypeKind, type DTypeName, dtypes, isInteger, pointerTo, vectorOf } from "./dtype.js";
+export {
+  type DType,
+  type DTypeKind,
+  type DTypeName,
+  dtypes,
+  type IndexDType,
+  isInteger,
+  pointerTo,
+  vectorOf,
+} from "./dtype.js";
 export { DTypeError } from "./errors.js";
 export { promote } from "./promote.js";
 export { arrayTypeOf, fromStorage, type HostArray, type HostArrayType, toStorage } from "./storage.js";

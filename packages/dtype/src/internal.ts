@@ -1,3 +1,3 @@
-export { isBigInt, nameOf, resolveDType } from "./dtype.js";
+export { type IfIndex, isBigInt, nameOf, resolveDType } from "./dtype.js";
 export { IndexError, IndexOverflow, ShapeError } from "./errors.js";
 export { decode, dtypeOfArray, encode } from "./storage.js";

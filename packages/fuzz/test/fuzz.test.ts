@@ -88,7 +88,7 @@ test.each([
 test.each([
   ["throws", ({ x }) => x.src[5].neg(), /"r" threw on/],
   ["changes the dtype", ({ x }) => x.cast(dtypes.int64), /from int32 to int64/],
-  ["gives a malformed node", ({ x }) => x.sqrt(), /malformed: SQRT: it is not defined on int32/],
+  ["gives a malformed node", ({ x }) => UOp.of("SQRT", int32, [x]), /malformed: SQRT: it is not defined on int32/],
   ["invents a variable", () => UOp.variable("new", 0, 1, int32), /no value is bound to "new"/],
 ])("a rule that %s fails", async (_, rewrite, message) => {
   expect((await only(rule("r", i.mul(1), rewrite))).counterexample.message).toMatch(message);

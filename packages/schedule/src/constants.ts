@@ -134,9 +134,7 @@ export function splitConstants<Fn extends TensorFunction>(
   const kept = worthKeeping(nodes, known, mostBytes);
   if (kept.length === 0) return { folds: [], rest: fn };
   const groups = grouped(kept, nodes, known);
-  const standIns = new Map(
-    groups.flat().map((node, i) => [node, UOp.of("INPUT", node.dtype, [], { name: `folded${i}`, shape: node.shape })]),
-  );
+  const standIns = new Map(groups.flat().map((node, i) => [node, UOp.input(`folded${i}`, node.shape, node.dtype)]));
   const rest = mapOutputs(fn, (sink) =>
     mapGraph<UOp>(
       sink,

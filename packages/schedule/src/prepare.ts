@@ -16,13 +16,13 @@ function fillOf(node: UOp): UOp {
 }
 
 function withoutEmptySources(node: UOp): UOp {
-  const { src, shape, dtype } = node;
+  const { src, shape } = node;
   if (node.op === "REPEAT" || isEmpty(shape) || !src.some((source) => isEmpty(source.shape))) return node;
   const { op } = node;
   if (op === "CONCAT") return node.withSources(src.filter((source) => !isEmpty(source.shape)));
   if (op === "SCATTER") return src[0];
   const fill = fillOf(node);
-  return UOp.of("EXPAND", dtype, [UOp.of("RESHAPE", dtype, [fill], { shape: shape.map(() => 1) })], { shape });
+  return fill.reshape(shape.map(() => 1)).expand(shape);
 }
 
 function withWideFold(node: UOp): UOp {
@@ -41,7 +41,7 @@ export function prepare(outputs: readonly UOp[], target: Target): readonly UOp[]
       const node = UOp.of(op, dtype, src, arg);
       return op === "SINK" ? node : restate(node);
     });
-  const plain = pass(UOp.of("SINK", dtypes.void, outputs), (node) => withWideFold(withoutEmptySources(node)));
+  const plain = pass(UOp.sink(outputs), (node) => withWideFold(withoutEmptySources(node)));
   if (target.writes === "anywhere") return plain.src;
   return pass(
     pass(plain, (node) => (node.is("REPEAT") ? withoutParts(node) : asOwnElements(node))),

@@ -17,8 +17,7 @@ function onVectors(fn: TensorFunction, length: number, size: UOp): TensorFunctio
   for (const node of postorder(fn.outputs, ({ src }) => src)) {
     if (node.op === "CONST") continue;
     if (elementsOf(node.shape) !== length && elementsOf(node.shape) !== 1) return undefined;
-    if (node.is("INPUT"))
-      flat.set(node, UOp.of("INPUT", node.dtype, [], { name: node.arg.name, shape: shapeFor(node) }));
+    if (node.is("INPUT")) flat.set(node, UOp.input(node.arg.name, shapeFor(node), node.dtype));
     else if (node.op === "RESHAPE" || node.op === "EXPAND") flat.set(node, flatOf(node.src[0]));
     else if (isAlu(node.op)) flat.set(node, node.withSources(node.src.map(flatOf)));
     else return undefined;

@@ -14,7 +14,7 @@ import { randomFold } from "../../conformance/dist/random/combiners.js";
 import { graphBuilder } from "../../conformance/dist/random/graph.js";
 import { wasm } from "../../runtime-wasm/dist/index.js";
 import { checkRuns } from "./support/check.ts";
-import { expand, graphOf, input } from "./support/graph.ts";
+import { graphOf, input } from "./support/graph.ts";
 import { programOf, randomPlanner } from "./support/random-programs.ts";
 import { compile } from "./support/run.ts";
 
@@ -89,7 +89,7 @@ describe("the results of one fold share one loop", () => {
   const [greatest, total] = resultsOf(runningSum, [x, UOp.const(float32, 1)], [1]);
   test.each([
     ["in one expression", [total.log().add(greatest)], [1]],
-    ["before a loop over the row", [x.sub(expand(greatest, x.shape)).div(expand(total, x.shape))], [1]],
+    ["before a loop over the row", [x.sub(greatest.expand(x.shape)).div(total.expand(x.shape))], [1]],
     ["as two outputs", [greatest, total], [1]],
     ["for two later kernels", [greatest.neg(), total.log()], [1, 0, 0]],
   ])("%s", (_, outputs, folds) => {

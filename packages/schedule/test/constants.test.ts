@@ -6,7 +6,7 @@ import { broadcast, elementsOf, inlineComposites } from "@weft/uop/internal";
 import { expect, test } from "vitest";
 import { randomGraph } from "../../conformance/dist/random/graph.js";
 import { forEachProgram } from "./support/check.ts";
-import { graphOf, input, matmul, pad, permute, reduce, reshape, shrink } from "./support/graph.ts";
+import { graphOf, input, matmul } from "./support/graph.ts";
 import { programOf } from "./support/random-programs.ts";
 
 const bytesOf = ({ shape, dtype }) => (elementsOf(shape) * dtype.bits) / 8;
@@ -61,18 +61,18 @@ const [row, half, bytes] = [
 ];
 const across = (vector) => broadcast(vector, [N, N]);
 const positions = UOp.of("IOTA", dtypes.float32, [], { size: N });
-const mask = across(positions).lt(broadcast(reshape(positions, [N, 1]), [N, N]));
+const mask = across(positions).lt(broadcast(positions.reshape([N, 1]), [N, N]));
 const shared = matmul(w, v);
 
 // biome-ignore format: a case a line
 test.each([
   ["a scaled weight", [matmul(x, w.mul(2))], [[N * N]]],
   ["a product of weights", [matmul(x, matmul(w, v))], [[N * N]]],
-  ["a padded weight", [matmul(pad(x, [0, 0], [0, 1]), pad(w, [0, 0], [1, 0]))], [[(N + 1) * N]]],
+  ["a padded weight", [matmul(x.pad([0, 0], [0, 1]), w.pad([0, 0], [1, 0]))], [[(N + 1) * N]]],
   ["a costly function of a weight", [x.add(w.exp())], [[N * N]]],
   ["a vector, before it is broadcast", [x.mul(across(row.sqrt()))], [[N]]],
-  ["a sum", [x.mul(broadcast(reduce(w, "sum", [0, 1]), [N, N]))], [[1]]],
-  ["just the part that is read", [shrink(x, [0, 0], [1, N]).add(shrink(w.exp(), [3, 0], [1, N]))], [[N]]],
+  ["a sum", [x.mul(broadcast(w.reduce("sum", [0, 1]), [N, N]))], [[1]]],
+  ["just the part that is read", [x.shrink([0, 0], [1, N]).add(w.exp().shrink([3, 0], [1, N]))], [[N]]],
   ["values that share work, together", [matmul(x, shared.exp()), matmul(x, shared.neg()), matmul(x, w.neg())], [[N * N, N * N], [N * N]]],
   ["the scales of a dequantised weight, and not that weight", [matmul(x, bytes.cast(dtypes.float32).mul(across(row.sqrt())))], [[N]]],
 ])("it keeps %s", (_, outputs, lengths) => {
@@ -81,12 +81,12 @@ test.each([
 });
 
 test.each([
-  ["a view", matmul(x, permute(w, [1, 0]))],
+  ["a view", matmul(x, w.permute([1, 0]))],
   ["cheap work on what is read once", x.add(w.mul(2))],
   ["a widened weight", matmul(x, half.cast(dtypes.float32).mul(2))],
   ["a mask", matmul(x, mask.where(UOp.const(dtypes.float32, 1), 0))],
-  ["an outer product", matmul(x, across(row).mul(permute(across(row), [1, 0])))],
-  ["a table of which a call reads one row", shrink(w.exp(), [UOp.variable("n", 0, N - 1), 0], [1, N])],
+  ["an outer product", matmul(x, across(row).mul(across(row).permute([1, 0])))],
+  ["a table of which a call reads one row", w.exp().shrink([UOp.variable("n", 0, N - 1), 0], [1, N])],
   ["a result", matmul(w, v).exp()],
 ])("it leaves %s", (_, output) => {
   expect(split([output], (each) => each !== x).folds).toEqual([]);

@@ -85,8 +85,8 @@ test("random loops nest, end early, and have several carries", async () => {
 describe("the plan of a loop", () => {
   const iteration = UOp.variable("i", 0, 99);
   const [xs, w, state] = [g.input("xs", [100, 16]), g.input("w", [16, 16]), g.input("state", [1, 16])];
-  const row = g.shrink(xs, [iteration, 0], [1, 16]);
-  const next = g.matmul(state, g.permute(w.mul(2), [1, 0])).add(row);
+  const row = xs.shrink([iteration, 0], [1, 16]);
+  const next = g.matmul(state, w.mul(2).permute([1, 0])).add(row);
   const carry = { input: state, first: g.input("first", [1, 16]), next };
   const part = (value) => ({ value, starts: [iteration, 0], shape: [100, 16] });
   const namesInLoop = (...outputs) => {
@@ -107,7 +107,7 @@ describe("the plan of a loop", () => {
 
   test("a scatter updates its carry in place", () => {
     const cache = g.input("cache", [100, 16]);
-    const where = g.expand(g.reshape(iteration.cast(dtypes.int32), [1, 1]), [1, 16]);
+    const where = iteration.cast(dtypes.int32).reshape([1, 1]).expand([1, 16]);
     const updated = UOp.of("SCATTER", dtypes.float32, [cache, where, row], { axis: 0, mode: "set" });
     const [last] = resultsOf(repeat({ count: 100, iteration, carries: [{ input: cache, first: xs, next: updated }] }));
     expect(namesInLoop(last)).toEqual(["cast_scatter_16"]);

@@ -7,7 +7,7 @@ import { schedule } from "@weft/schedule";
 import { UOp } from "@weft/uop";
 import { expect, test } from "vitest";
 import { checkRuns } from "./support/check.ts";
-import { expand, graphOf, input, reduce, reshape } from "./support/graph.ts";
+import { graphOf, input } from "./support/graph.ts";
 import { compile } from "./support/run.ts";
 
 const upTo = (length) => Array.from({ length }, (_, i) => i + 1);
@@ -61,8 +61,10 @@ test.each([
 
 test("a fold's tail that is always empty reads nothing", async () => {
   const n = UOp.variable("n", 4, 4096);
-  const repeated = reshape(expand(input("x", [8, 1]), [8, n]), [n.mul(8)]);
-  const graph = graphOf(reduce(repeated.mul(input("y", [n.mul(8)])), "sum", [0]));
+  const repeated = input("x", [8, 1])
+    .expand([8, n])
+    .reshape([n.mul(8)]);
+  const graph = graphOf(repeated.mul(input("y", [n.mul(8)])).reduce("sum", [0]));
   const runs = [{ n: 5, x: upTo(8), y: upTo(40) }];
   await checkRuns(
     { graph, runs },

@@ -10,16 +10,16 @@ import { bindVariables, UOp } from "@weft/uop";
 import { describe, expect, test, vi } from "vitest";
 import { effort } from "../../../tools/repo/src/effort.mjs";
 import { checkRuns } from "./support/check.ts";
-import { convolve, expand, graphOf, input, matmul, permute, reduce, reshape } from "./support/graph.ts";
+import { convolve, graphOf, input, matmul } from "./support/graph.ts";
 import { planAsJit } from "./support/jit-plan.ts";
 import { compile } from "./support/run.ts";
 
 const n = UOp.variable("n", 1, 4096);
-const transposed = (x) => permute(x, [1, 0]);
-const centred = (x, axis) => x.sub(expand(reduce(x, "max", [axis]), x.shape));
+const transposed = (x) => x.permute([1, 0]);
+const centred = (x, axis) => x.sub(x.reduce("max", [axis]).expand(x.shape));
 /** Many steps, which are exact on small whole numbers. */
 const costly = (x) => [1, 2, 3, 4, 5, 6].reduce((y, step) => y.mul(x).add(step).minimum(7).maximum(-7), x);
-const shareOfTotal = (x, axis) => x.mul(expand(reduce(x, "sum", [axis]), x.shape));
+const shareOfTotal = (x, axis) => x.mul(x.reduce("sum", [axis]).expand(x.shape));
 
 const linear = (n) => matmul(input("x", [n, 18]), transposed(input("w", [24, 18])));
 const graphsFor = (n) => ({
@@ -28,7 +28,9 @@ const graphsFor = (n) => ({
   "the depth of a product": () => matmul(transposed(input("g", [n, 17])), input("x", [n, 20])),
   "both sides of a product": () => matmul(input("q", [n, 9]), transposed(input("k", [n, 9]))),
   "the rows of a matrix times a vector": () =>
-    reduce(input("x", [n, 260]).mul(expand(input("v", [1, 260]), [n, 260])), "sum", [1]),
+    input("x", [n, 260])
+      .mul(input("v", [1, 260]).expand([n, 260]))
+      .reduce("sum", [1]),
   "a row that keeps its terms": () => shareOfTotal(costly(centred(input("x", [5, n]), 1)), 1),
   "columns that are folded side by side": () => shareOfTotal(centred(input("x", [11, n]), 0), 0),
   "a vector": () => costly(input("x", [n])),
@@ -91,7 +93,7 @@ test("weights are packed for a variable number of rows, and one row does not pay
 
 test("loops that move together are one, even where their sizes vary", () => {
   const x = input("x", [3, n, n]);
-  const [{ kernel }] = schedule(graphOf(reshape(x.add(1), [3, n.mul(n)])), processor.renderer.target).steps;
+  const [{ kernel }] = schedule(graphOf(x.add(1).reshape([3, n.mul(n)])), processor.renderer.target).steps;
   expect(kernel.root.bound).toHaveLength(1);
 });
 
@@ -99,7 +101,7 @@ test.each([
   ["a processor", processor],
   ["texels", reference({ renderer: glslRenderer() })],
 ])("on %s, a sum that may be very long has as many parts as it needs", async (_, device) => {
-  const graph = graphOf(reduce(input("x", [UOp.variable("n", 1, 2 ** 24)]), "sum", [0]));
+  const graph = graphOf(input("x", [UOp.variable("n", 1, 2 ** 24)]).reduce("sum", [0]));
   const plan = schedule(graph, device.renderer.target);
   expect(plan.steps.map(({ kernel }) => kernel.name)).toEqual(["sum_1_parts", "sum_1"]);
   const runs = [1, 7, 2 ** 14 + 5].map((size) => bindingsAt(graph, size));

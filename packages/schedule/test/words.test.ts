@@ -61,7 +61,7 @@ describe.each(tableTypes.filter(({ bits, kind }) => bits !== 32 && kind !== "flo
 
   test.each(["sum", "max", "argmin"])("has a long %s, through workgroup memory", (reducer) => {
     const long = Array.from({ length: 1500 }, (_, i) => values[(i * i + 3) % values.length]);
-    return expectOracle(g.reduce(g.input("x", [long.length], dtype), reducer, [0]), { x: long });
+    return expectOracle(g.input("x", [long.length], dtype).reduce(reducer, [0]), { x: long });
   });
 });
 
@@ -86,8 +86,11 @@ describe("indices past 2^31", () => {
 
   test("are divided in 64 bits", async () => {
     const [size, start] = [3 * 7 * 2 ** 36, UOp.variable("start", 0, 2 ** 40)];
-    const transposed = g.reshape(g.permute(g.reshape(iota(size), [7, size / 7]), [1, 0]), [size]);
-    const run = compile(g.graphOf(g.shrink(transposed, [start], [9])), device);
+    const transposed = iota(size)
+      .reshape([7, size / 7])
+      .permute([1, 0])
+      .reshape([size]);
+    const run = compile(g.graphOf(transposed.shrink([start], [9])), device);
     for (const first of [0, 2 ** 32 - 4, 2 ** 40]) {
       const at = (i) => BigInt(((first + i) % 7) * (size / 7) + Math.floor((first + i) / 7));
       expect((await run({ start: first }))[0]).toEqual(Array.from({ length: 9 }, (_, i) => at(i)));
@@ -95,7 +98,9 @@ describe("indices past 2^31", () => {
   });
 
   test("count a loop", async () => {
-    const total = g.reduce(iota(UOp.variable("n", 0, 2 ** 40)).xor(2 ** 33), "sum", [0]);
+    const total = iota(UOp.variable("n", 0, 2 ** 40))
+      .xor(2 ** 33)
+      .reduce("sum", [0]);
     for (const n of [0, 1, 777]) await expectOracle(total, { n });
   });
 });

@@ -35,9 +35,12 @@ export const lowest = (form: LinearForm): number => leastOf(form, 1);
 /** A number that the form is never above. */
 export const highest = (form: LinearForm): number => -leastOf(form, -1);
 
+const hasSymbolicLimits = ({ op, src }: UOp): boolean => op === "VARIABLE" && src.length > 0;
+
 /** Expressions that a part is never above, for a sign of -1, or never below, for 1. */
 function limitsOf(part: UOp, sign: number): LinearForm[] {
   const [first, second] = part.src;
+  if (hasSymbolicLimits(part)) return [linearForm(sign > 0 ? first : second)];
   if (part.is("VARIABLE")) return [constantForm(Number(sign > 0 ? part.arg.min : part.arg.max))];
   if (part.op === "RANGE") return [sign > 0 ? constantForm(0) : shifted(linearForm(first), -1)];
   if (part.op === (sign > 0 ? "MAX" : "MIN")) return part.src.map(linearForm);
@@ -95,7 +98,7 @@ export function isNonNegative(form: LinearForm): boolean {
     if (goal === TOO_LARGE || highest(goal) < 0) continue;
     // A range's extent may depend on outer ranges and on variables, so the innermost goes first and variables last.
     const parts = goal.terms
-      .flatMap(({ atom }) => (atom.op === "VARIABLE" ? [] : partsOf(atom)))
+      .flatMap(({ atom }) => (atom.op === "VARIABLE" && !hasSymbolicLimits(atom) ? [] : partsOf(atom)))
       .sort((a, b) => b.ranges.length - a.ranges.length || b.src.length - a.src.length);
     for (const part of parts) {
       const weaker = without(goal, part);

@@ -97,7 +97,7 @@ export function monotonicity(node: UOp, along: UOp): Monotonicity {
     // A free range stays put when its extent grows, but a loop over it runs for longer.
     const extents = each.bound.flatMap(({ src }) => src[0].toposort());
     if (extents.some((part) => nameOf(part) === name)) return Number.NaN;
-    return each.op === "RANGE" || slopes.every((source) => source === 0) ? 0 : slopeOf(each, slopes);
+    return nameOf(each) !== undefined || slopes.every((source) => source === 0) ? 0 : slopeOf(each, slopes);
   });
   return slope === 0 ? "constant" : slope > 0 ? "increasing" : slope < 0 ? "decreasing" : "unknown";
 }

@@ -1,5 +1,5 @@
 import { PatternMatcher, type UOp } from "@weft/uop";
-import { assertNode, rewriter } from "@weft/uop/internal";
+import { assertNode, rewriter, type UOpLike } from "@weft/uop/internal";
 import { arithmeticRules } from "./rules/arithmetic.js";
 import { bitRules } from "./rules/bits.js";
 import { castRules } from "./rules/cast.js";
@@ -53,6 +53,7 @@ export const simplifier = (): ((node: UOp) => UOp) => rewriter(symbolic);
  * A graph with the same value, as simple as the rules of `symbolic` can make it. A range stays the range of that name
  * and kind, with its extent simplified, and a tensor keeps its shape.
  */
+export function simplify<Node extends UOp>(node: Node): UOpLike<Node>;
 export function simplify(node: UOp): UOp {
   assertNode(node, "simplify");
   return simplifier()(rewriter(roundTrips)(node));

@@ -1,6 +1,6 @@
 // The reference semantics of arithmetic. Every rule and every back end is checked against this file.
 import { arrayTypeOf, convert, type DType, DTypeError, dtypes, isInteger, limits, type Scalar } from "@weft/dtype";
-import { decode, encode, isBigInt, resolveDType } from "@weft/dtype/internal";
+import { decode, encode, type IfIndex, isBigInt, resolveDType } from "@weft/dtype/internal";
 import { erf } from "./erf.js";
 import { type AluOp, arityOf, isAlu, isComparison } from "./ops.js";
 
@@ -213,6 +213,12 @@ export function aluFunction(op: AluOp, dtype: DType, from = dtype): AluFunction 
  * `from` is the source type of CAST and BITCAST. For a comparison, `dtype` is the operands' type, or bool to compare
  * the values as they are. Throws a `DTypeError` where the operation has no meaning on the type.
  */
+export function execAlu<Type extends DType>(
+  op: AluOp,
+  dtype: Type,
+  values: readonly (Scalar | boolean)[],
+  from?: DType,
+): IfIndex<Type, number, Scalar>;
 export function execAlu(op: AluOp, dtype: DType, values: readonly (Scalar | boolean)[], from?: DType): Scalar {
   if (!isAlu(op)) throw new TypeError(`execAlu: ${op} is not an arithmetic operation`);
   const converts = op === "CAST" || op === "BITCAST";

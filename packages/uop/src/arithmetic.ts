@@ -12,6 +12,10 @@ export abstract class Arithmetic<T> {
   abstract cast(dtype: DType): T;
   /** Reads the bits as another type of the same width. */
   abstract bitcast(dtype: DType): T;
+  /** LT, with the operands exchanged. */
+  abstract gt(other: Operand<T>): T;
+  /** LE, with the operands exchanged. */
+  abstract ge(other: Operand<T>): T;
 
   neg(): T {
     return this.alu("NEG");
@@ -30,6 +34,24 @@ export abstract class Arithmetic<T> {
   }
   log(): T {
     return this.alu("LOG");
+  }
+  exp2(): T {
+    return this.alu("EXP2");
+  }
+  log2(): T {
+    return this.alu("LOG2");
+  }
+  log10(): T {
+    return this.alu("LOG10");
+  }
+  log1p(): T {
+    return this.alu("LOG1P");
+  }
+  sin(): T {
+    return this.alu("SIN");
+  }
+  cos(): T {
+    return this.alu("COS");
   }
   tanh(): T {
     return this.alu("TANH");
@@ -57,6 +79,9 @@ export abstract class Arithmetic<T> {
   }
   div(other: Operand<T>): T {
     return this.alu("DIV", other);
+  }
+  pow(other: Operand<T>): T {
+    return this.alu("POW", other);
   }
   idiv(other: Operand<T>): T {
     return this.alu("IDIV", other);

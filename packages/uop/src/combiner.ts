@@ -1,13 +1,12 @@
 // How a fold starts and how its partial results combine, as graphs. The named reducers are six such values.
-import { type DType, DTypeError, dtypes, limits, vectorOf } from "@weft/dtype";
+import { type DType, DTypeError, dtypes, vectorOf } from "@weft/dtype";
 import { type Combiner, isAlu, type Op, type Reducer } from "./ops.js";
 import { postorder } from "./traverse.js";
-import { UOp } from "./uop.js";
+import { UOp, widestLimits } from "./uop.js";
 
 /** The INPUT nodes that stand for the two partial results in a combiner's graphs: `a0`, `a1`, ... and `b0`, `b1`, ... */
 export function operandsOf(start: readonly UOp[]): [a: UOp[], b: UOp[]] {
-  const side = (stem: string): UOp[] =>
-    start.map(({ dtype }, i) => UOp.of("INPUT", dtype, [], { name: `${stem}${i}`, shape: [] }));
+  const side = (stem: string): UOp[] => start.map(({ dtype }, i) => UOp.input(`${stem}${i}`, [], dtype));
   return [side("a"), side("b")];
 }
 
@@ -58,9 +57,7 @@ export function combiner(name: string, start: readonly UOp[], combine: Combine):
   return made;
 }
 
-function extreme(dtype: DType, which: "min" | "max"): UOp {
-  return UOp.const(dtype, dtype.kind !== "float" ? limits(dtype)[which] : which === "min" ? -Infinity : Infinity);
-}
+const extreme = (dtype: DType, which: "min" | "max"): UOp => UOp.const(dtype, widestLimits(dtype)[which]);
 
 /** Keeps the value that `beats` the other, with its position. NaN wins, and then the first position. */
 const withPosition =

@@ -22,6 +22,24 @@ export class EvaluateError extends Error {
   override readonly name = "EvaluateError";
 }
 
+/** A text is not a graph. */
+export class ParseError extends Error {
+  override readonly name = "ParseError";
+
+  constructor(
+    /** What is wrong, without its place. */
+    readonly fault: string,
+    /** From 1, as is the column. */
+    readonly line: number,
+    readonly column: number,
+    /** The text at fault is `text.slice(start, end)`. */
+    readonly start: number,
+    readonly end: number,
+  ) {
+    super(`parse: line ${line}, column ${column}: ${fault}`);
+  }
+}
+
 /** A graph is not well formed. */
 export class VerifyError extends Error {
   override readonly name = "VerifyError";

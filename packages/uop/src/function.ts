@@ -1,5 +1,3 @@
-// A whole tensor graph, which is what a read or a trace gives the compiler, and what each pass on it takes and gives.
-import { dtypes } from "@weft/dtype";
 import { UOp } from "./uop.js";
 
 /** A pure function of tensors. A size in it may be an expression of variables, which are given with the inputs. */
@@ -11,5 +9,5 @@ export interface TensorFunction {
 
 /** The function with its outputs replaced by what `map` makes of them, which it is given as one SINK. */
 export function mapOutputs<Fn extends TensorFunction>(fn: Fn, map: (sink: UOp) => UOp): Fn {
-  return { ...fn, outputs: map(UOp.of("SINK", dtypes.void, fn.outputs)).src };
+  return { ...fn, outputs: map(UOp.sink(fn.outputs)).src };
 }

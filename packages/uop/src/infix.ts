@@ -28,7 +28,8 @@ export const atom = (text: string): Text => ({ text, binding: ATOM });
 
 const within = ({ text, binding }: Text, least: number): string => (binding < least ? `(${text})` : text);
 
-function formatConstant(dtype: DType, value: Scalar): string {
+/** A value as a literal. That of a float never looks like an integer. */
+export function formatConstant(dtype: DType, value: Scalar): string {
   if (dtype.kind === "bool") return String(Boolean(value));
   const text = Object.is(value, -0) ? "-0" : String(value);
   return dtype.kind === "float" && /^-?\d+$/.test(text) ? `${text}.0` : text;
@@ -38,20 +39,23 @@ function formatConstant(dtype: DType, value: Scalar): string {
 export function formatArg(arg: unknown): string {
   if (Array.isArray(arg)) return `[${arg.map(formatArg).join(", ")}]`;
   if (!isRecord(arg) || "hash" in arg) return String(arg);
-  // A listing spells a combiner out once, above its uses.
   if ("combine" in arg) return String(arg.name);
   return `{${Object.entries(arg)
     .map(([key, value]) => `${key}: ${formatArg(value)}`)
     .join(", ")}}`;
 }
 
+/** Text with a tag after it. */
+export const tagged = (text: Text, tag: string): Text => atom(`${within(text, ATOM)}#${tag}`);
+
 /** A node as text. `//` and `%` floor; the operations that truncate are written `idiv` and `mod`. */
 export function formatNode(node: UOp, src: readonly Text[]): Text {
   const text = formatOperation(node, src);
-  return node.tag === undefined ? text : atom(`${within(text, ATOM)}#${node.tag}`);
+  return node.tag === undefined ? text : tagged(text, node.tag);
 }
 
-function formatOperation(node: UOp, src: readonly Text[]): Text {
+/** The same without the tag. `format` writes the argument. */
+export function formatOperation(node: UOp, src: readonly Text[], format = formatArg): Text {
   const { op, arg } = node.cases;
   const binding = operators.findIndex((row) => op in row);
   if (binding >= 0 && src.length === 2) {
@@ -77,12 +81,12 @@ function formatOperation(node: UOp, src: readonly Text[]): Text {
   if (op === "CAST") return atom(`${node.dtype}(${parts.join(", ")})`);
   if (op === "COMPOSITE") {
     const { kind, ...attributes } = arg;
-    return atom(`${kind}(${[...parts, formatArg(attributes).slice(1, -1)].filter(Boolean).join(", ")})`);
+    return atom(`${kind}(${[...parts, format(attributes).slice(1, -1)].filter(Boolean).join(", ")})`);
   }
   if (op === "INTRINSIC") return atom(`@${arg.name}(${parts.join(", ")})`);
   if (op === "REPEAT") return atom(`repeat(${parts.join(", ")})`);
   if (op === "BITCAST") parts.push(node.dtype.name);
-  if (arg !== undefined) parts.push(formatArg(arg).replace(/^\{|\}$/g, ""));
+  if (arg !== undefined) parts.push(format(arg).replace(/^\{|\}$/g, ""));
   return atom(`${op.toLowerCase()}(${parts.join(", ")})`);
 }
 

@@ -16,6 +16,7 @@ export {
 export { bodyOf, inlineComposites } from "./composites/body.js";
 export { type DotOp, isDot, packingOf } from "./dot.js";
 export { mapOutputs } from "./function.js";
+export type { UOpLike } from "./indices.js";
 export { atom, formatNode, type Text } from "./infix.js";
 export { inlineIntrinsic, intrinsicFunction, signatureOf } from "./intrinsic.js";
 export { sizeNode } from "./kernel.js";
@@ -33,14 +34,13 @@ export {
   type Window,
 } from "./ops.js";
 export { execute } from "./oracle/evaluate.js";
-export { formatDetail, formatType } from "./outline.js";
-export { printCombiner } from "./print.js";
+export { formatDetail, formatType, keyOfCombiner } from "./outline.js";
 export { repeat, resultsOf } from "./repeat.js";
 export { rewriter } from "./rewrite.js";
 export { type Operation, shapeOf } from "./shape.js";
 export { addSizes, elementsOf, multiplySizes } from "./sizes.js";
 export { hashArg, mix, sameArg, sameGraph } from "./structure.js";
-export { broadcast, matrixProduct, reduced, reshaped, transposed } from "./tensors.js";
+export { broadcast, matrixProduct, reduced, transposed } from "./tensors.js";
 export { isTracing, startTrace, traceNote } from "./trace/trace.js";
 export { mapGraph, postorder } from "./traverse.js";
 export { type AnyUOp, assertNode, interned, interning } from "./uop.js";

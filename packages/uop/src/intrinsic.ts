@@ -13,8 +13,8 @@ export interface Intrinsic {
   readonly definition: IntrinsicDefinition;
 }
 
-const operandAt = (dtype: DType, position: number): UOp =>
-  UOp.of("INPUT", dtype, [], { name: `a${position}`, shape: [] });
+/** The INPUT that stands for an operand in a definition. */
+export const operandAt = (dtype: DType, position: number): UOp => UOp.input(`a${position}`, [], dtype);
 
 const positionOf = ({ operands }: IntrinsicDefinition, node: UOp): number =>
   operands.findIndex((operand) => operand.equals(node));

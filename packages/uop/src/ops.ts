@@ -8,7 +8,7 @@ export const Ops = {
   // Leaves
   /** A constant. One of a vector type has that value in every lane. */
   CONST: "CONST",
-  /** A scalar that is given at launch, within stated limits. */
+  /** (least?, greatest?): a scalar that is given at launch, within stated limits. Those of an `index` may also be nodes. */
   VARIABLE: "VARIABLE",
 
   // Arithmetic: lane by lane and element by element. Sources have the node's type unless said otherwise.

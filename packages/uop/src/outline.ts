@@ -1,6 +1,7 @@
 // Two printers that show every node as it is, where `print` shows what the graph computes.
 import { formatArg, formatNode } from "./infix.js";
-import { assertNode, internGraph, type UOp } from "./uop.js";
+import type { Combiner } from "./ops.js";
+import { assertNode, internGraph, UOp } from "./uop.js";
 
 /** Past this depth a subtree is shown apart, or a long chain would be nearly all indentation. */
 const MAX_DEPTH = 24;
@@ -62,4 +63,14 @@ export function printListing(node: UOp): string {
       return words(`$${position}: ${formatType(each)} =`, each.op, sources && `(${sources})`, formatDetail(each));
     })
     .join("\n");
+}
+
+const combinerKeys = /* @__PURE__ */ new WeakMap<Combiner, string>();
+
+/** A text that two combiners share just if they are equal. */
+export function keyOfCombiner(combiner: Combiner): string {
+  const { name, start, combine } = combiner;
+  const key = combinerKeys.get(combiner) ?? `${name} ${printListing(UOp.sink([...start, ...combine]))}`;
+  combinerKeys.set(combiner, key);
+  return key;
 }

@@ -1,8 +1,10 @@
 // Patterns are plain data, so that a fuzzer can read them as well as a matcher. Their types carry their captures.
 import type { DType, Scalar } from "@weft/dtype";
+import type { IfIndex } from "@weft/dtype/internal";
 import { Arithmetic, type Operand } from "./arithmetic.js";
 import type { Each } from "./each.js";
-import type { AluOp, ArgOf, Op } from "./ops.js";
+import type { IndexUOp, UOpLike } from "./indices.js";
+import type { AluOp, ArgOf, Op, Reducer, Shape, Window } from "./ops.js";
 import type { UOp } from "./uop.js";
 
 type OneOrMany<T> = T | readonly T[];
@@ -11,6 +13,12 @@ type CapturesOfAll<Patterns> = Patterns extends readonly [infer First, ...infer 
   ? (First extends UPat<infer Captures> ? Captures : unknown) & CapturesOfAll<Rest>
   : unknown;
 type CapturesOfAny<Pattern> = Pattern extends UPat<infer Captures> ? Captures : unknown;
+type Types = OneOrMany<DType> | undefined;
+type ConstantOf<Type> = IfIndex<
+  Type,
+  IndexUOp<"CONST"> & { readonly value: number; readonly arg: number },
+  UOp<"CONST">
+>;
 
 /** What a pattern may ask of a node, besides its operation, its type and its first sources. */
 export interface Conditions<Arg = unknown> {
@@ -55,16 +63,19 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
   }
 
   /** Matches any node. */
-  static var<Name extends string>(name: Name, dtype?: OneOrMany<DType>): UPat<Capture<Name, UOp>> {
-    return new UPat(undefined, listOf(dtype), undefined, [name]);
+  static var<Name extends string, Type extends Types = Types>(
+    name: Name,
+    dtype?: Type,
+  ): UPat<Capture<Name, UOpLike<Type>>> {
+    return new UPat(undefined, listOf<DType>(dtype), undefined, [name]);
   }
 
-  /** Matches a constant, whose `value` the rule can read. */
-  static cvar<Name extends string>(
+  /** Matches a constant, whose `value` the rule can read. That of `dtypes.index` is typed as a number. */
+  static cvar<Name extends string, Type extends Types = Types>(
     name: Name,
-    dtype?: OneOrMany<DType>,
-  ): UPat<Capture<Name, UOp<"CONST">>, UOp<"CONST">> {
-    return new UPat(["CONST"], listOf(dtype), undefined, [name]);
+    dtype?: Type,
+  ): UPat<Capture<Name, ConstantOf<Type>>, UOp<"CONST">> {
+    return new UPat(["CONST"], listOf<DType>(dtype), undefined, [name]);
   }
 
   /** Matches a constant of one value, for the places where a plain number cannot stand, as in `UPat.const(1).div(x)`. */
@@ -82,6 +93,11 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
     const { name, dtype, src, ...conditions } = options;
     if (conditions.rest instanceof UPat) throw new TypeError("UPat.op: write rest: each(pattern)");
     return new UPat(listOf<Op>(op), listOf(dtype), src?.map(toPattern), listOf(name) ?? [], undefined, conditions);
+  }
+
+  /** Matches a vector that is made of these lanes. */
+  static vector<const Lanes extends readonly Operand<UPat>[]>(lanes: Lanes): UPat<CapturesOfAll<Lanes>, UOp<"VECTOR">> {
+    return new UPat(["VECTOR"], undefined, lanes.map(toPattern), []);
   }
 
   /** Matches what any of the patterns does, trying them in order. A rule can read the names that all of them capture. */
@@ -133,6 +149,55 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
     return new UPat(["BITCAST"], listOf(dtype), [toPattern(this)], []);
   }
 
+  gt<D = unknown>(other: Operand<UPat<D>>): UPat<C & D> {
+    return this.#of("LT", [other, this]);
+  }
+
+  ge<D = unknown>(other: Operand<UPat<D>>): UPat<C & D> {
+    return this.#of("LE", [other, this]);
+  }
+
+  /** Here and in the views below, an argument that is left out matches any. */
+  lane(position?: number): UPat<C, UOp<"LANE">> {
+    return this.#of("LANE", [this], position);
+  }
+
+  reshape(shape?: Shape): UPat<C, UOp<"RESHAPE">> {
+    return this.#of("RESHAPE", [this], given({ shape }));
+  }
+
+  permute(order?: readonly number[]): UPat<C, UOp<"PERMUTE">> {
+    return this.#of("PERMUTE", [this], given({ order }));
+  }
+
+  expand(shape?: Shape): UPat<C, UOp<"EXPAND">> {
+    return this.#of("EXPAND", [this], given({ shape }));
+  }
+
+  pad<D = unknown>(before?: Shape, after?: Shape, fill?: Operand<UPat<D>>): UPat<C & D, UOp<"PAD">> {
+    return this.#of("PAD", [this, fill ?? new UPat(undefined, undefined, undefined, [])], given({ before, after }));
+  }
+
+  shrink(starts?: Shape, shape?: Shape): UPat<C, UOp<"SHRINK">> {
+    return this.#of("SHRINK", [this], given({ starts, shape }));
+  }
+
+  flip(axes?: readonly number[]): UPat<C, UOp<"FLIP">> {
+    return this.#of("FLIP", [this], given({ axes }));
+  }
+
+  window(windows?: readonly Window[]): UPat<C, UOp<"WINDOW">> {
+    return this.#of("WINDOW", [this], given({ windows }));
+  }
+
+  reduce(reducer?: Reducer, axes?: readonly number[]): UPat<C, UOp<"REDUCE">> {
+    return this.#of("REDUCE", [this], given({ reducer, axes }));
+  }
+
+  #of<Captures, Matched>(op: Op, src: readonly unknown[], arg?: unknown): UPat<Captures, Matched> {
+    return new UPat([op], undefined, src.map(toPattern), [], undefined, arg === undefined ? {} : { arg });
+  }
+
   // The inherited methods, typed so that captures add up.
   declare neg: Unary<C>;
   declare abs: Unary<C>;
@@ -140,6 +205,12 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
   declare sqrt: Unary<C>;
   declare exp: Unary<C>;
   declare log: Unary<C>;
+  declare exp2: Unary<C>;
+  declare log2: Unary<C>;
+  declare log10: Unary<C>;
+  declare log1p: Unary<C>;
+  declare sin: Unary<C>;
+  declare cos: Unary<C>;
   declare tanh: Unary<C>;
   declare erf: Unary<C>;
   declare floor: Unary<C>;
@@ -149,6 +220,7 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
   declare sub: Binary<C>;
   declare mul: Binary<C>;
   declare div: Binary<C>;
+  declare pow: Binary<C>;
   declare idiv: Binary<C>;
   declare mod: Binary<C>;
   declare floorDiv: Binary<C>;
@@ -167,6 +239,10 @@ export class UPat<C = unknown, Node = UOp> extends Arithmetic<UPat> {
   declare where: Ternary<C>;
   declare mulAdd: Ternary<C>;
 }
+
+/** The fields that are not undefined. */
+const given = (fields: object): object =>
+  Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 
 const hasAlternatives = ({ alternatives, src }: UPat): boolean => !!(alternatives ?? src?.some(hasAlternatives));
 

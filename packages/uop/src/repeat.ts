@@ -57,7 +57,7 @@ export function repeat(loop: OpenLoop): UOp<"REPEAT"> {
   for (const node of postorder(outputs, (each) => (isInside(each) ? each.src : []))) {
     if (isInside(node)) closed.set(node, node.withSources(node.src.map(closedOf)));
     else {
-      const input = UOp.of("INPUT", node.dtype, [], { name: `capture${captures.length}`, shape: node.shape });
+      const input = UOp.input(`capture${captures.length}`, node.shape, node.dtype);
       captures.push(node);
       inputs.push(input);
       closed.set(node, input);

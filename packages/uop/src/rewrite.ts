@@ -1,5 +1,6 @@
 // Rewriting a graph to a fixed point, on a stack of its own.
 import { RewriteError } from "./errors.js";
+import type { UOpLike } from "./indices.js";
 import { PatternMatcher } from "./matcher.js";
 import { inheritMetadata } from "./notes.js";
 import { activeTracer } from "./trace/trace.js";
@@ -190,6 +191,11 @@ function run<Context>(
  * Applies rules all over a graph until none fires. Equal nodes are one object, in what the rules see and in the
  * result. Throws a `RewriteError` if the rules loop, or if one throws or changes a node's dtype or shape.
  */
+export function graphRewrite<Context, Root extends UOp = UOp>(
+  root: Root,
+  matcher: PatternMatcher<Context>,
+  options?: RewriteOptions<NoInfer<Context>>,
+): UOpLike<Root>;
 export function graphRewrite<Context>(
   root: UOp,
   matcher: PatternMatcher<Context>,

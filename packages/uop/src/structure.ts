@@ -45,9 +45,9 @@ export function hashArg(arg: unknown): number {
   if (!isRecord(arg)) return arg === undefined ? 0 : hashText(String(arg));
   if (Array.isArray(arg)) return arg.reduce((hash: number, item) => mix(hash, hashArg(item)), 3);
   if (isNode(arg)) return arg.hash;
-  // A sum, so that the order of the fields does not matter.
+  // A sum, so that the order of the fields does not matter. One that is undefined counts as left out.
   let hash = 4;
-  for (const key in arg) hash = (hash + mix(hashName(key), hashArg(arg[key]))) | 0;
+  for (const key in arg) if (arg[key] !== undefined) hash = (hash + mix(hashName(key), hashArg(arg[key]))) | 0;
   return hash;
 }
 

@@ -3,15 +3,42 @@
 //
 // This file, the walks and the matcher do most of a compiler's work, much of it before the engine has optimised them.
 // So they count through arrays: `for of` and destructuring cost several times as much, to run and to optimise.
-import { convert, type DType, DTypeError, dtypes, isInteger, type Scalar, vectorOf } from "@weft/dtype";
+import {
+  convert,
+  type DType,
+  DTypeError,
+  dtypes,
+  type IndexDType,
+  isInteger,
+  type Limits,
+  limits,
+  type Scalar,
+  vectorOf,
+} from "@weft/dtype";
+import { resolveDType } from "@weft/dtype/internal";
+import { isDefinedOn } from "./alu.js";
 import { Arithmetic, type Operand } from "./arithmetic.js";
+import { ShapeError } from "./errors.js";
 import { type Head, headOf } from "./head.js";
-import { describe } from "./infix.js";
+import type { UOpLike } from "./indices.js";
+import { describe, formatArg } from "./infix.js";
 import { inheritMetadata } from "./notes.js";
-import { type AluOp, type ArgOf, isComparison, type Op, type Shape } from "./ops.js";
+import {
+  type AluOp,
+  type ArgOf,
+  arityOf,
+  isComparison,
+  isPlainReducer,
+  type Op,
+  type Reducer,
+  type Shape,
+  type Window,
+} from "./ops.js";
 import { type Operation, shapeOf } from "./shape.js";
+import { mayBeSameShape } from "./sizes.js";
 import { hashArg, hashText, isRecord, mix, sameArg, sameGraph } from "./structure.js";
 import { mapGraph } from "./traverse.js";
+import { faultOfSizes, faultOfView } from "./views.js";
 
 /** Any node, as a union that a `switch` on `op` narrows. `UOp.cases` gives one. */
 export type AnyUOp = { [O in Op]: UOp<O> }[Op];
@@ -167,19 +194,59 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   }
 
   /** A constant, rounded or wrapped to its type. */
+  static const<Type extends DType>(dtype: Type, value: Scalar | boolean): UOpLike<Type, "CONST">;
   static const(dtype: DType, value: Scalar | boolean): UOp<"CONST"> {
-    if (isInteger(dtype) && typeof value === "number" && !Number.isInteger(value)) {
+    if (typeof value !== "number") {
+      if (typeof value !== "bigint" && typeof value !== "boolean") {
+        throw new TypeError(`const: expected a number, but got ${String(value)}`);
+      }
+    } else if (isInteger(dtype) && !Number.isInteger(value)) {
       throw new DTypeError(`const: ${value} is not a whole number, as ${dtype} needs`);
     }
     return UOp.of("CONST", dtype, NO_NODES, convert(dtype, value));
   }
 
-  /** A named value from `min` to `max`, both included. A float variable with no finite limit may also be NaN. */
-  static variable(name: string, min: Scalar, max: Scalar, dtype: DType = dtypes.index): UOp<"VARIABLE"> {
-    const [low, high] = [convert(dtype, min), convert(dtype, max)];
-    const changed = dtype.kind !== "float" && (low < min || low > min || high < max || high > max);
-    if (changed || !(low <= high)) throw new RangeError(`variable: ${name} cannot be ${dtype} from ${min} to ${max}`);
-    return UOp.of("VARIABLE", dtype, [], { name, min: low, max: high });
+  /** A named value with no limits but those of its type, which is `index` by default. A float may also be NaN. */
+  static variable<Type extends DType = IndexDType>(name: string, dtype?: Type): UOpLike<Type, "VARIABLE">;
+  /**
+   * A named value from `min` to `max`, both included. An infinite limit is none, and a float with none may also be NaN.
+   * A limit of an `index` may be an expression of other variables, which `bounds` and `simplify` then rely on.
+   */
+  static variable<Type extends DType = IndexDType>(
+    name: string,
+    min: Scalar | UOp,
+    max: Scalar | UOp,
+    dtype?: Type,
+  ): UOpLike<Type, "VARIABLE">;
+  static variable(name: string, min?: Scalar | UOp | DType, max?: Scalar | UOp, dtype?: DType): UOp<"VARIABLE"> {
+    if (typeof name !== "string") throw new TypeError(`variable: the name ${String(name)} is not a string`);
+    if (isLimit(min) && isLimit(max)) return limited(name, min, max, resolveDType(dtype ?? dtypes.index, "variable"));
+    if (isLimit(min) || max !== undefined) throw new TypeError(`variable: ${name} needs two limits, or none`);
+    return limited(name, -Infinity, Infinity, resolveDType(min ?? dtypes.index, "variable"));
+  }
+
+  /** A tensor in memory. */
+  static input(name: string, shape: Shape, dtype: DType): UOp<"INPUT"> {
+    if (typeof name !== "string") throw new TypeError(`input: the name ${String(name)} is not a string`);
+    const fault = faultOfSizes(shape);
+    if (fault) throw new ShapeError(`input: ${fault}`);
+    return UOp.of("INPUT", elementType("input", resolveDType(dtype, "input")), NO_NODES, { name, shape });
+  }
+
+  /** A vector of scalars of one type. One lane is the scalar itself. */
+  static vector(lanes: readonly UOp[]): UOp {
+    if (!(lanes.length > 0)) throw new TypeError("vector: expected an array of one or more lanes");
+    for (const lane of lanes) {
+      assertNode(lane, "vector");
+      if (lane.dtype !== lanes[0].dtype)
+        throw new DTypeError(`vector: the lanes are ${lanes[0].dtype} and ${lane.dtype}`);
+    }
+    return lanes.length === 1 ? lanes[0] : UOp.of("VECTOR", vectorOf(lanes[0].dtype, lanes.length), lanes);
+  }
+
+  /** Several roots as one graph. */
+  static sink(roots: readonly UOp[]): UOp<"SINK"> {
+    return UOp.of("SINK", dtypes.void, roots);
   }
 
   /** Whether the node has the given operation, which also types its argument. */
@@ -276,24 +343,58 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
     return describe(this);
   }
 
+  /** A constant of this node's type, lanes and shape, so that it can take the node's place. */
+  constLike(value: Scalar | boolean): UOp {
+    const { dtype, shape } = this;
+    const constant: UOp = UOp.const(dtype, value);
+    return shape.length === 0 ? constant : constant.reshape(shape.map(() => 1)).expand(shape);
+  }
+
+  /** Throws a `DTypeError` if the operation has no meaning on the operands' types, and a `ShapeError` if shapes differ. */
   alu(op: AluOp, ...others: Operand<UOp>[]): UOp {
+    if (arityOf(op) !== others.length + 1) {
+      throw new TypeError(`alu: ${op} is not an arithmetic operation on ${others.length + 1} operands`);
+    }
     const typed = op === "WHERE" ? others.find((other) => typeof other === "object") : this;
     if (!typed) throw new DTypeError("where: one of the arms must be a node, to give the other its type");
+    const { dtype } = typed;
+    if (typed !== this) assertNode(typed, op);
+    assertDefined(op, dtype);
+    if (op === "WHERE" && this.dtype !== dtypes.bool && this.dtype !== vectorOf(dtypes.bool, dtype.lanes)) {
+      throw new DTypeError(
+        `WHERE: the condition must be bool, with one lane or the arms' ${dtype.lanes}, but is ${this.dtype}`,
+      );
+    }
     const compares = isComparison(op);
     const src: UOp[] = [this];
+    let { shape } = this;
     for (let i = 0; i < others.length; i++) {
       const other = others[i];
-      const source = typeof other === "object" ? other : UOp.const(typed.dtype, other);
+      const source = typeof other === "object" ? other : UOp.const(dtype, other);
       assertNode(source, op);
-      if (compares && typeof other === "number" && isInteger(this.dtype) && Number(source.arg) !== other) {
-        throw new DTypeError(`${op}: ${this.dtype} cannot hold ${other}`);
+      if (compares && typeof other === "number" && isInteger(dtype) && Number(source.arg) !== other) {
+        throw new DTypeError(`${op}: ${dtype} cannot hold ${other}`);
       }
-      if (source.dtype !== typed.dtype) {
-        throw new DTypeError(`${op}: the operands are ${typed.dtype} and ${source.dtype}; cast one of them`);
+      if (source.dtype !== dtype) {
+        throw new DTypeError(`${op}: the operands are ${dtype} and ${source.dtype}; cast one of them`);
+      }
+      if (shape.length === 0) shape = source.shape;
+      else if (source.shape.length > 0 && !mayBeSameShape(shape, source.shape)) {
+        throw new ShapeError(
+          `${op}: the shapes are ${formatArg(shape)} and ${formatArg(source.shape)}; expand one of them`,
+        );
       }
       src.push(source);
     }
-    return UOp.of(op, compares ? vectorOf(dtypes.bool, this.dtype.lanes) : typed.dtype, src);
+    return UOp.of(op, compares ? vectorOf(dtypes.bool, dtype.lanes) : dtype, src);
+  }
+
+  gt(other: Operand<UOp>): UOp {
+    return exchanged(this.lt(other));
+  }
+
+  ge(other: Operand<UOp>): UOp {
+    return exchanged(this.le(other));
   }
 
   cast(dtype: DType): UOp {
@@ -303,10 +404,124 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   bitcast(dtype: DType): UOp {
     return converted("BITCAST", this, dtype);
   }
+
+  /** One lane of a vector. Lane 0 of a scalar is the scalar itself. */
+  lane(position: number): UOp {
+    const { dtype } = this;
+    if (!(Number.isInteger(position) && position >= 0 && position < dtype.lanes)) {
+      throw new RangeError(`lane: ${dtype} has no lane ${position}`);
+    }
+    return dtype.lanes === 1 ? this : UOp.of("LANE", dtype.element, [this], position);
+  }
+
+  /** The elements in another shape, or the node itself if it has that shape. A view that does not fit is a `ShapeError`. */
+  reshape(shape: Shape): UOp {
+    return sameArg(this.shape, shape) ? this : viewed({ op: "RESHAPE", arg: { shape } }, [this]);
+  }
+
+  /** Dimension `i` of the result is dimension `order[i]` of this. */
+  permute(order: readonly number[]): UOp {
+    return viewed({ op: "PERMUTE", arg: { order } }, [this]);
+  }
+
+  /** Repeats dimensions of size 1, or gives the node itself if it has that shape. The rank stays. */
+  expand(shape: Shape): UOp {
+    return sameArg(this.shape, shape) ? this : viewed({ op: "EXPAND", arg: { shape } }, [this]);
+  }
+
+  /** Adds so many elements of `fill`, by default 0, at each end of each axis. */
+  pad(before: Shape, after: Shape, fill: Operand<UOp> = 0): UOp {
+    const filler = typeof fill === "object" ? fill : UOp.const(this.dtype, fill);
+    assertNode(filler, "pad");
+    if (filler.dtype !== this.dtype)
+      throw new DTypeError(`pad: the fill must be ${this.dtype}, but is ${filler.dtype}`);
+    if (filler.shape.length > 0) throw new ShapeError("pad: the fill must have no dimensions");
+    return viewed({ op: "PAD", arg: { before, after } }, [this, filler]);
+  }
+
+  /** The box of the given shape that begins at `starts`. */
+  shrink(starts: Shape, shape: Shape): UOp {
+    return viewed({ op: "SHRINK", arg: { starts, shape } }, [this]);
+  }
+
+  /** Reverses the order along some axes. */
+  flip(axes: readonly number[]): UOp {
+    return viewed({ op: "FLIP", arg: { axes } }, [this]);
+  }
+
+  /** Sliding windows. Each windowed axis counts windows, and one axis for each is appended to count within them. */
+  window(windows: readonly Window[]): UOp {
+    return viewed({ op: "WINDOW", arg: { windows } }, [this]);
+  }
+
+  /** Reduces axes to size 1. argmax and argmin give the int32 position among the reduced axes, row-major. */
+  reduce(reducer: Reducer, axes: readonly number[]): UOp {
+    const dtype = isPlainReducer(reducer) ? this.dtype : dtypes.int32;
+    return viewed({ op: "REDUCE", arg: { reducer, axes } }, [this], dtype);
+  }
 }
 
+/** The limits of a variable that may have any value of its type. */
+export const widestLimits = (dtype: DType): Limits =>
+  dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
+
+const isLimit = (value: unknown): value is Scalar | UOp =>
+  typeof value === "number" || typeof value === "bigint" || value instanceof UOp;
+
+function limited(name: string, least: Scalar | UOp, greatest: Scalar | UOp, dtype: DType): UOp<"VARIABLE"> {
+  const widest = widestLimits(dtype);
+  const resolved = (limit: Scalar | UOp): Scalar | UOp => {
+    if (typeof limit !== "object") return limit === -Infinity ? widest.min : limit === Infinity ? widest.max : limit;
+    if (dtype === dtypes.index && isSteadyIndex(limit)) return limit.value ?? limit;
+    throw new DTypeError(`variable: ${limit} cannot limit ${name}; both must be index scalars, and use no range`);
+  };
+  const [min, max] = [resolved(least), resolved(greatest)];
+  if (typeof min === "object" || typeof max === "object") {
+    const src = [min, max].map((limit) => (typeof limit === "object" ? limit : UOp.const(dtype, limit)));
+    return UOp.of("VARIABLE", dtype, src, { name, ...widest });
+  }
+  const [low, high] = [convert(dtype, min), convert(dtype, max)];
+  const changed = dtype.kind !== "float" && !(low <= min && low >= min && high <= max && high >= max);
+  if (changed || !(low <= high)) throw new RangeError(`variable: ${name} cannot be ${dtype} from ${min} to ${max}`);
+  return UOp.of("VARIABLE", dtype, NO_NODES, { name, min: low, max: high });
+}
+
+/** Whether a node is one `index` that stays the same throughout a launch, as a symbolic limit must be. */
+export const isSteadyIndex = ({ dtype, shape, ranges }: UOp): boolean =>
+  dtype === dtypes.index && shape.length === 0 && ranges.length === 0;
+
+function assertDefined(op: AluOp, dtype: DType): void {
+  if (isDefinedOn(op, dtype)) return;
+  const advice = op === "DIV" && isInteger(dtype) ? "; use floorDiv or idiv" : "";
+  throw new DTypeError(`${op} is not defined on ${dtype}${advice}`);
+}
+
+const exchanged = (node: UOp): UOp => node.withSources([node.src[1], node.src[0]]);
+
 // A vector keeps its lanes, so that one formula serves scalars and vectors.
-function converted(op: Op, node: UOp, dtype: DType): UOp {
-  const target = vectorOf(dtype.element, node.dtype.lanes);
-  return target === node.dtype ? node : UOp.of(op, target, [node]);
+function converted(op: "CAST" | "BITCAST", node: UOp, dtype: DType): UOp {
+  const from = node.dtype;
+  const to = resolveDType(dtype, op);
+  assertDefined("CAST", to);
+  const target = vectorOf(to.element, from.lanes);
+  if (target === from) return node;
+  assertDefined(op, from);
+  assertDefined(op, target);
+  if (op === "BITCAST" && from.bits !== target.bits)
+    throw new DTypeError(`BITCAST: ${from} and ${target} differ in width`);
+  return UOp.of(op, target, [node]);
+}
+
+function elementType(caller: string, dtype: DType): DType {
+  if (dtype.element !== dtype || dtype.kind === "void")
+    throw new DTypeError(`${caller}: a tensor cannot hold ${dtype}`);
+  return dtype;
+}
+
+function viewed(operation: Operation, src: readonly UOp[], dtype = src[0].dtype): UOp {
+  const caller = operation.op.toLowerCase();
+  elementType(caller, src[0].dtype);
+  const fault = faultOfView(operation, src[0].shape) ?? faultOfSizes(shapeOf(operation, src));
+  if (fault) throw new ShapeError(`${caller}: ${fault}`);
+  return UOp.of<Op>(operation.op, dtype, src, operation.arg);
 }

@@ -1,21 +1,11 @@
 // The variables of a graph. A tensor's sizes are in its argument, so these walks go through arguments too.
-import { convert, dtypes, type Scalar } from "@weft/dtype";
+import { convert, type Scalar } from "@weft/dtype";
+import { mapNodes, nodesIn } from "./held.js";
+import type { UOpLike } from "./indices.js";
 import type { Repeat, Size } from "./ops.js";
 import { evaluate } from "./oracle/evaluate.js";
 import { postorder } from "./traverse.js";
 import { assertNode, UOp } from "./uop.js";
-
-function sizesIn(arg: unknown): UOp[] {
-  if (arg instanceof UOp) return [arg];
-  return typeof arg === "object" && arg !== null ? Object.values(arg).flatMap(sizesIn) : [];
-}
-
-function mapSizes(arg: unknown, map: (size: UOp) => unknown): unknown {
-  if (arg instanceof UOp) return map(arg);
-  if (Array.isArray(arg)) return arg.map((item) => mapSizes(item, map));
-  if (typeof arg !== "object" || arg === null) return arg;
-  return Object.fromEntries(Object.entries(arg).map(([key, value]) => [key, mapSizes(value, map)]));
-}
 
 const variablesOfLoops = /* @__PURE__ */ new WeakMap<Repeat, UOp[]>();
 
@@ -24,14 +14,14 @@ function outerVariables(loop: Repeat): UOp[] {
   let variables = variablesOfLoops.get(loop);
   if (!variables) {
     const { iteration, ...rest } = loop;
-    const all = freeVariables(UOp.of("SINK", dtypes.void, sizesIn(rest)));
+    const all = freeVariables(UOp.sink(nodesIn(rest)));
     variables = all.filter(({ arg }) => arg.name !== iteration.arg.name);
     variablesOfLoops.set(loop, variables);
   }
   return variables;
 }
 
-const sizesOf = (node: UOp): UOp[] => (node.is("REPEAT") ? outerVariables(node.arg) : sizesIn(node.arg));
+const sizesOf = (node: UOp): UOp[] => (node.is("REPEAT") ? outerVariables(node.arg) : nodesIn(node.arg));
 
 const nodesAndSizes = (root: UOp): UOp[] => postorder([root], (node) => [...node.src, ...sizesOf(node)]);
 
@@ -51,7 +41,12 @@ export function freeVariables(root: UOp): UOp<"VARIABLE">[] {
   return [...variables.values()];
 }
 
-function constantFor({ dtype, arg: { name, min, max } }: UOp<"VARIABLE">, given: Scalar | boolean): UOp {
+/** `limits` are the variable's symbolic ones, which count once they have no variable left. */
+function constantFor({ dtype, arg }: UOp<"VARIABLE">, limits: readonly UOp[], given: Scalar | boolean): UOp {
+  const { name } = arg;
+  const [min = arg.min, max = arg.max] = limits.map((limit) =>
+    freeVariables(limit).length > 0 ? undefined : Number(evaluate(limit)),
+  );
   const value = typeof given === "boolean" ? Number(given) : given;
   const isFloat = dtype.kind === "float";
   if (typeof value === "bigint" || (isFloat ? typeof value === "number" : Number.isInteger(value))) {
@@ -70,7 +65,7 @@ function boundLoop(loop: Repeat, values: Readonly<Record<string, Scalar | boolea
     return typeof bound === "number" || freeVariables(bound).length > 0 ? bound : Number(evaluate(bound));
   };
   const { inputs, outputs } = loop.body;
-  const { src } = bindVariables(UOp.of("SINK", dtypes.void, [...inputs, ...outputs]), outer);
+  const { src } = bindVariables(UOp.sink([...inputs, ...outputs]), outer);
   return {
     ...loop,
     body: { inputs: src.slice(0, inputs.length), outputs: src.slice(inputs.length) },
@@ -83,6 +78,10 @@ function boundLoop(loop: Repeat, values: Readonly<Record<string, Scalar | boolea
  * The graph with a constant for each variable that `values` names. A size with no variable left becomes a number;
  * nothing else is folded. Throws a `RangeError` for a value outside its variable's limits.
  */
+export function bindVariables<Root extends UOp>(
+  root: Root,
+  values: Readonly<Record<string, Scalar | boolean>>,
+): UOpLike<Root>;
 export function bindVariables(root: UOp, values: Readonly<Record<string, Scalar | boolean>>): UOp {
   assertNode(root, "bindVariables");
   const results = new Map<UOp, UOp>();
@@ -91,10 +90,10 @@ export function bindVariables(root: UOp, values: Readonly<Record<string, Scalar 
     freeVariables(resultOf(size)).length > 0 ? resultOf(size) : evaluate(resultOf(size), {});
   for (const node of nodesAndSizes(root)) {
     if (node.is("VARIABLE") && Object.hasOwn(values, node.arg.name)) {
-      results.set(node, constantFor(node, values[node.arg.name]));
+      results.set(node, constantFor(node, node.src.map(resultOf), values[node.arg.name]));
     } else if (sizesOf(node).some((size) => resultOf(size) !== size)) {
       // A cast, since only sizes change, and a size may be a number.
-      const arg = node.is("REPEAT") ? boundLoop(node.arg, values) : (mapSizes(node.arg, boundSize) as UOp["arg"]);
+      const arg = node.is("REPEAT") ? boundLoop(node.arg, values) : (mapNodes(node.arg, boundSize) as UOp["arg"]);
       results.set(node, node.replace({ src: node.src.map(resultOf), arg }));
     } else results.set(node, node.withSources(node.src.map(resultOf)));
   }

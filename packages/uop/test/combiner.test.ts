@@ -47,7 +47,7 @@ test("a listing spells a combiner out once", () => {
     "  (max(a0, b0), max(min(a0, b0), max(a1, b1)))",
     "$0 = fold:",
     "  for k < 5:",
-    "    top_two(int32(k), 0)",
+    "    top_two(int32(k), 0 as int32)",
     "$0.0",
   ]);
 });
@@ -73,6 +73,9 @@ test.each([
   [combined([x, x, x], 0, int32), "the result must be float32"],
   [combined([x, x.cast(int32), x], 0), "term 1 of moments must be float32"],
   [combined([one, x, x], 0), "the shape of a term"],
-  [fold([k], [topTwo], [k.cast(int32), one])[0], "term 1 of top_two must be int32"],
+  [
+    UOp.of("FOLD", dtypes.void, [k, k.cast(int32), one], { ranges: 1, reducers: [topTwo] }),
+    "term 1 of top_two must be int32",
+  ],
   [fold([k], [{ ...topTwo, combine: [] }], [k.cast(int32), k.cast(int32)])[0], "but combines to ()"],
 ])("the verifier refuses %s", (node, message) => expect(() => verify(node)).toThrow(message));

@@ -14,5 +14,5 @@ export function repeat(start, count, step) {
 export const chain = () => repeat(x, 100_000, (node) => node.add(1));
 export const diamond = () => repeat(x, 60, (node) => node.maximum(node.add(1)));
 
-export const input = (name, shape, dtype = dtypes.float32) => UOp.of("INPUT", dtype, [], { name, shape });
+export const input = (name, shape, dtype = dtypes.float32) => UOp.input(name, shape, dtype);
 export const tensorOp = (op, arg, ...src) => UOp.of(op, src[0].dtype, src, arg);

@@ -19,7 +19,9 @@ test("a loop gives its last carries, and the tensors that its parts fill", () =>
 
 test("a loop is printed with its body", () => {
   expect(print(resultsOf(repeat(running))[1])).toMatchInlineSnapshot(`
-    "first: float32[1] = input
+    "n: index = variable(1, 8)
+    i: index = variable(0, 7)
+    first: float32[1] = input
     xs: float32[n] = input
     $0: float32[n] = xs * 2.0
     $1 = repeat(first, $0) for i < n:

@@ -1,5 +1,5 @@
 import { dtypes, pointerTo, vectorOf } from "@weft/dtype";
-import { buffer, fold, load, loop, range, store, UOp, VerifyError, verify } from "@weft/uop";
+import { buffer, loop, range, store, UOp, VerifyError, verify } from "@weft/uop";
 import { expect, test } from "vitest";
 import { chain, diamond, input, tensorOp as op, x } from "./graphs.js";
 
@@ -11,15 +11,16 @@ test.each([
   [UOp.of("ADD", index, [x]), "takes 2 sources, but has 1"],
   [UOp.of("ADD", index, [x, one]), "each operand must be index, but is float32"],
   [UOp.of("LT", index, [x, x]), "the result must be bool"],
-  [x.shl(1).add(1), "SHL: it is not defined on index, in x << 1"],
-  [x.where(one, 0), "the condition must be bool"],
-  [one.bitcast(dtypes.int8), "differ in width"],
+  [UOp.of("SHL", index, [x, x.constLike(1)]).add(1), "SHL: it is not defined on index, in x << 1"],
+  [UOp.of("WHERE", float32, [x, one, one]), "the condition must be bool"],
+  [UOp.of("BITCAST", dtypes.int8, [one]), "differ in width"],
   [UOp.of("CONST", dtypes.uint8, [], 256), "256 is not a value of uint8"],
+  [x.withSources([x, i]), "its limits must be index scalars that use no range"],
   [UOp.of("VECTOR", vectorOf(index, 4), [x]), "takes 4 sources"],
   [UOp.of("LANE", index, [UOp.const(vectorOf(index, 4), 0)], 4), "indexx4 has no lane 4"],
   [x.add(UOp.variable("x", 0, 7, int32).cast(index)), "stands for both index and int32"],
-  [m.add(input("v", [3])), "must be [2, 3], but is [3]"],
-  [input("v", [-1]), "[-1] are not all sizes"],
+  [op("ADD", undefined, m, input("v", [3])), "must be [2, 3], but is [3]"],
+  [UOp.of("INPUT", float32, [], { name: "v", shape: [-1] }), "[-1] are not all sizes"],
   [op("RESHAPE", { shape: [4] }, m), "[2, 3] and [4] differ"],
   [op("PERMUTE", { order: [0, 0] }, m), "not distinct axes"],
   [op("EXPAND", { shape: [4, 3] }, m), "cannot expand [2, 3] to [4, 3]"],
@@ -32,16 +33,16 @@ test.each([
   [op("GATHER", { axis: 0 }, m, m), "the indices must be integers"],
   [op("SCATTER", { axis: 0, mode: "add" }, m, input("p", [1, 3], int32), m), "the shape of the updates"],
   [op("CONCAT", { axis: 0 }, m, input("v", [2, 2])), "the shape of a part"],
-  [load(out, one), "the index must be an integer"],
-  [store(out, x, x), "the value must be float32"],
+  [UOp.of("LOAD", float32, [out, one]), "the index must be an integer"],
+  [UOp.of("STORE", dtypes.void, [out, x, x]), "the value must be float32"],
   [store(out, x, m), "cannot be part of a kernel"],
-  [load(out, x, x), "the mask must be bool"],
+  [UOp.of("LOAD", float32, [out, x, x]), "the mask must be bool"],
   [UOp.of("AFTER", pointerTo(float32), [out, i]), "must be an ordered range"],
-  [loop([i], [one]), "must be stores and loops"],
+  [UOp.of("LOOP", dtypes.void, [i, one], { ranges: 1 }), "must be stores and loops"],
   [loop([], [store(out, i, one)]), "no loop binds the range i"],
   [loop([i], [store(out, range("i", 5), one)]), "another range that is also called i"],
   [loop([range("j", i), i], []), "an extent depends on i"],
-  [fold([i], ["argmax"], [one])[0], "take 2 terms, but it has 1"],
+  [UOp.of("FOLD", dtypes.void, [i, one], { ranges: 1, reducers: ["argmax"] }), "take 2 terms, but it has 1"],
 ])("%s: %s", (node, message) => {
   expect(() => verify(node)).toThrow(VerifyError);
   expect(() => verify(node)).toThrow(message);

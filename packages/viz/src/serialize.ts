@@ -24,7 +24,7 @@ const shortPath = (place = ""): string => place.split(/[\\/]/).slice(-4).join("/
 /** Tensors share their sources, so they are listed together; kernels are listed one after another. */
 function listingOf(graphs: readonly UOp[]): string {
   const areTensors = graphs.length > 1 && graphs.some(({ shape }) => shape.length > 0);
-  return areTensors ? print(UOp.of("SINK", dtypes.void, graphs)) : graphs.map(print).join("\n\n");
+  return areTensors ? print(UOp.sink(graphs)) : graphs.map(print).join("\n\n");
 }
 
 /** The trace as plain data. */

@@ -58,13 +58,13 @@ describe("float16", () => {
 
 test.each([float16, bfloat16])("-Infinity survives in $name as a mask and as the start of a maximum", async (dtype) => {
   const x = g.input("x", [2, 3], dtype);
-  const output = g.reduce(x.lt(0).where(x, -Infinity), "max", [1]);
+  const output = x.lt(0).where(x, -Infinity).reduce("max", [1]);
   for (const on of [device, withoutFloat16]) await expectOracle(output, { x: [1, 2, 3, -7, 4, -Infinity] }, on);
 });
 
 test.each([bool, uint8, int16])("threads that share words of $name lose no store", (dtype) => {
   const x = Array.from({ length: 251 * 253 }, (_, i) => convert(dtype, ((i * i) % 1009) & (dtype === bool ? 1 : -1)));
-  return expectOracle(g.permute(g.input("x", [251, 253], dtype), [1, 0]), { x });
+  return expectOracle(g.input("x", [251, 253], dtype).permute([1, 0]), { x });
 });
 
 test.each([uint8, int64])("$name is scattered, scanned and reduced", async (dtype) => {
@@ -78,12 +78,12 @@ test.each([uint8, int64])("$name is scattered, scanned and reduced", async (dtyp
     bindings,
   );
   await expectOracle(UOp.of("SCAN", dtype, [x], { reducer: "sum", axis: 0 }), bindings);
-  for (const reducer of ["sum", "argmax"]) await expectOracle(g.reduce(x, reducer, [0]), bindings);
+  for (const reducer of ["sum", "argmax"]) await expectOracle(x.reduce(reducer, [0]), bindings);
 });
 
 test("a 64-bit scalar, and a loop whose length could pass 2^31", () => {
   const iota = UOp.of("IOTA", int64, [], { size: UOp.variable("n", 0, 2 ** 40) });
-  const output = g.reduce(iota.xor(UOp.variable("s", -(2n ** 62n), 0n, int64)), "sum", [0]);
+  const output = iota.xor(UOp.variable("s", -(2n ** 62n), 0n, int64)).reduce("sum", [0]);
   return expectOracle(output, { n: 777, s: -0x123456789abcn });
 });
 

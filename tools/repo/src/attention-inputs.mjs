@@ -3,8 +3,8 @@ import { built } from "./built.mjs";
 
 const { dtypes } = await built("dtype");
 const { UOp } = await built("uop");
-const { broadcast, hashArg, matrixProduct, reshaped, transposed } = await built("uop", "internal.js");
-const { input, permute } = await built("conformance", "build/graph.js");
+const { broadcast, hashArg, matrixProduct, transposed } = await built("uop", "internal.js");
+const { input } = await built("conformance", "build/graph.js");
 const { choicesFor } = await built("conformance", "random/choices.js");
 
 const drawn = (count, draw) => Array.from({ length: count }, (_, stream) => draw(choicesFor(0, stream)));
@@ -91,7 +91,7 @@ export const writtenAttentions = () =>
     const turned = (x) => {
       if (below(8) > 0) return x;
       const order = [...shape.keys()];
-      return pick([transposed(x), reshaped(permute(x, [...order.slice(1), 0]), shape)]);
+      return pick([transposed(x), x.permute([...order.slice(1), 0]).reshape(shape)]);
     };
     const scalar = (name) => pick([UOp.const(dtype, -1.5), broadcast(input(name, [1], dtype), shape), operand(name)]);
     let scores = turned(productOf(choices, "s", operand("q"), transposed(operand("k"))));

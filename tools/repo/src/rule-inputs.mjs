@@ -4,8 +4,8 @@ import { built } from "./built.mjs";
 
 const { dtypes } = await built("dtype");
 const { UOp } = await built("uop");
-const { broadcast, reduced, reshaped } = await built("uop", "internal.js");
-const { convolve, input, matmul, permute } = await built("conformance", "build/graph.js");
+const { broadcast, reduced } = await built("uop", "internal.js");
+const { convolve, input, matmul } = await built("conformance", "build/graph.js");
 const { choicesFor } = await built("conformance", "random/choices.js");
 
 /** The context in which a rule is least held back. The inputs whose names begin with "c" are constants. */
@@ -28,7 +28,7 @@ export const batchNorms = () =>
     const dtype = pick([dtypes.float32, dtypes.float64]);
     let y = pick([
       () => matmul(input("x", [3, 2], dtype), input("c", [2, 3], dtype)),
-      () => permute(matmul(input("x", [1, 2], dtype), input("c", [2, 3], dtype)), [1, 0]),
+      () => matmul(input("x", [1, 2], dtype), input("c", [2, 3], dtype)).permute([1, 0]),
       () => UOp.of("COMPOSITE", dtype, [input("x", [2, 1, 3], dtype), input("c", [2, 1, 2], dtype)], CONVOLUTION),
       () => convolve(input("x", [2, 1, 3, 3], dtype), input("c", [2, 1, 2, 2], dtype)),
     ])();
@@ -54,7 +54,7 @@ function writerFor({ below, pick }, slip) {
   const [times, plus] = [commuted("MUL"), commuted("ADD")];
   const over = (a, n) => (below(2) ? a.div(number(n)) : times(a, number(1 / n)));
   const reduce = (reducer, of) => reduced(slip(reducer, "prod"), of, slip(axes, [0]));
-  const spread = (row) => broadcast(slip(row, reshaped(row, row.shape.toReversed())), x.shape);
+  const spread = (row) => broadcast(slip(row, row.reshape(row.shape.toReversed())), x.shape);
   const divided = (a, row) => (below(2) ? a.div(spread(row)) : times(a, spread(number(1).div(row))));
   const mean = (of) => over(reduce("sum", of), 3 ** axes.length);
   const square = (of) => (below(3) ? of.mul(slip(of, y)) : of.alu("POW", number(2)));

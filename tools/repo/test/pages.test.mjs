@@ -5,7 +5,14 @@ import { runFirstExample } from "../src/readme.mjs";
 import { ROOT } from "../src/workspace.mjs";
 import { folder } from "./fixture.mjs";
 
-const PAGES = ["docs/dynamic.md", "docs/extending.md", "docs/loops.md", "docs/sharding.md", "docs/sparse.md"];
+const PAGES = [
+  "docs/dynamic.md",
+  "docs/extending.md",
+  "docs/loops.md",
+  "docs/sharding.md",
+  "docs/sparse.md",
+  "packages/uop/README.md",
+];
 
 test.each(PAGES)("the examples of %s, as one program, print what their comments say", (path) => {
   const page = readFileSync(join(ROOT, path), "utf8");

@@ -7,14 +7,13 @@ import { wasmRenderer } from "@weft/codegen/wasm";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { bounds, simplify } from "@weft/symbolic";
 import { type InspectedKernel, inspect, type Tensor } from "@weft/tensor";
-import { print, type Trace, trace, traceSection, traceStage, type UOp } from "@weft/uop";
+import { ParseError, print, type Trace, trace, traceSection, traceStage, type UOp } from "@weft/uop";
 import { traceToHtml } from "@weft/viz";
 import { messageOf } from "../words.js";
 import { type Diagram, diagramOf } from "./diagram.js";
 import { examples } from "./examples.js";
-import { parse } from "./parse.js";
+import { readExpression } from "./expression.js";
 import { tabulate } from "./tabulate.js";
-import { Mistake, type Span } from "./tokens.js";
 
 /** What one renderer made of a program, with the rewrite viewer's page for it; or why it made nothing. */
 export type Rendering = { readonly title: string; readonly language: string } & (
@@ -35,7 +34,7 @@ export interface Compiled {
 /** What is wrong with an expression, and where. */
 export interface Refused {
   readonly mistake: string;
-  readonly span: Span;
+  readonly span: { readonly start: number; readonly end: number };
 }
 
 const targets: readonly (readonly [title: string, language: string, renderer: Renderer])[] = [
@@ -78,7 +77,7 @@ export const compileExample = (position: number): Compiled =>
 /** Simplifies an index expression, and compiles a program that writes out all of its values. */
 export function compileExpression(source: string): Compiled | Refused {
   try {
-    const { node, sizes } = parse(source);
+    const { node, sizes } = readExpression(source);
     const build = (): Tensor => {
       traceSection("expression");
       return tabulate({ node: traceStage("simplify", simplify(traceStage("as typed", node))), sizes });
@@ -95,7 +94,7 @@ export function compileExpression(source: string): Compiled | Refused {
     };
     return { ...compile(source, build, node), simplified };
   } catch (error) {
-    if (error instanceof Mistake) return { mistake: error.message, span: error.span };
-    throw error;
+    if (!(error instanceof ParseError)) throw error;
+    return { mistake: error.fault, span: { start: error.start, end: error.end } };
   }
 }

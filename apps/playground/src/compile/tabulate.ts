@@ -2,7 +2,12 @@
 import { dtypes } from "@weft/dtype";
 import { arange, full, type Tensor, where } from "@weft/tensor";
 import type { Op, UOp } from "@weft/uop";
-import type { Expression } from "./parse.js";
+
+/** An expression, and how many values each of its names has, counting from 0. */
+export interface Expression {
+  readonly node: UOp;
+  readonly sizes: ReadonlyMap<string, number>;
+}
 
 const operations: { readonly [O in Op]?: (...operands: Tensor[]) => Tensor } = {
   NEG: (a) => a.neg(),
@@ -28,6 +33,14 @@ const operations: { readonly [O in Op]?: (...operands: Tensor[]) => Tensor } = {
 };
 
 const DIVISIONS: readonly Op[] = ["FLOOR_DIV", "FLOOR_MOD", "IDIV", "MOD"];
+
+const LOGIC: readonly Op[] = ["NOT", "AND", "OR", "XOR"];
+
+/** Whether a node is a constant, arithmetic on indices or logic on conditions. */
+export function canTabulate({ op, dtype, src }: UOp): boolean {
+  if (op === "CONST" || op === "WHERE") return dtype === dtypes.index || dtype === dtypes.bool;
+  return op in operations && src[0].dtype === (LOGIC.includes(op) ? dtypes.bool : dtypes.index);
+}
 
 /** A tensor with a dimension for each name, which holds the expression's value for every choice of theirs. */
 export function tabulate({ node: root, sizes }: Expression): Tensor {

@@ -60,7 +60,7 @@ function showCompiled({ diagram, kernels, renderings, simplified }: Compiled): v
 function showMistake(source: string, { mistake, span: { start, end } }: Refused): void {
   const [before, after] = [source.slice(Math.max(0, start - CONTEXT), start), source.slice(end, end + CONTEXT)];
   const pointer = element("code", {}, before, element("mark", {}, source.slice(start, end) || " "), after);
-  byId("mistake").replaceChildren(pointer, element("p", { className: "error" }, `${mistake}.`));
+  byId("mistake").replaceChildren(pointer, element("p", { className: "error" }, mistake));
 }
 
 /** Starts the view. */

@@ -1,5 +1,5 @@
 // What the lowerings add to a program: names, locals, and values that are computed once at its start.
-import { type DType, dtypes, limits } from "@weft/dtype";
+import { type DType, dtypes } from "@weft/dtype";
 import { type AluOp, buffer, load, UOp } from "@weft/uop";
 import type { ArgOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
@@ -62,7 +62,7 @@ export class Writer {
   }
 
   let(stem: string, value: Expression, mutable = false): UOp<"VARIABLE"> {
-    const variable = this.variable(stem, value.dtype);
+    const variable = UOp.variable(this.fresh(stem), value.dtype);
     this.emit({ kind: "let", name: variable.arg.name, value: this.native(value), mutable });
     return variable;
   }
@@ -89,7 +89,7 @@ export class Writer {
 
   for(count: Expression, write: (counter: Expression) => void): void {
     const extent = count.src.length === 0 && count.op !== "ID" ? count : this.let("turns", count);
-    const counter = this.variable("turn", dtypes.int32);
+    const counter = UOp.variable(this.fresh("turn"), dtypes.int32);
     this.emit({ kind: "for", name: counter.arg.name, extent, body: this.collect(() => write(counter)) });
   }
 
@@ -121,11 +121,6 @@ export class Writer {
 
   private native(expression: Expression): Expression {
     return decompose(expression, this.target);
-  }
-
-  private variable(stem: string, dtype: DType): UOp<"VARIABLE"> {
-    const { min, max } = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
-    return UOp.of("VARIABLE", dtype, [], { name: this.fresh(stem), min, max });
   }
 
   private fresh(stem: string): string {

@@ -38,9 +38,7 @@ export function pack(lanes: Lanes): UOp {
 
 /** The lanes of a scalar or a vector. */
 export const unpack = (node: UOp): Lanes =>
-  node.dtype.lanes === 1
-    ? [node]
-    : startsOf(node.dtype.lanes).map((i) => UOp.of("LANE", node.dtype.element, [node], i));
+  node.dtype.lanes === 1 ? [node] : startsOf(node.dtype.lanes).map((i) => node.lane(i));
 
 /** Lanes that can be assigned. */
 export class Mutable {

@@ -1,6 +1,6 @@
 // A custom kernel on a target whose grid points each write their own element or texel. The builder has refused every
 // store but that of a thread to the element of its own number, so a grid point can run that thread and keep its result.
-import { dtypes, vectorOf } from "@weft/dtype";
+import { dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
@@ -70,7 +70,7 @@ export function byElements(program: Program, grid: Grid, length: number, fill: U
   const body: Statement[] = [
     ...words.map(({ arg, dtype }) => named(arg.name, UOp.const(dtype, 0), true)),
     { kind: "for", name: word.arg.name, extent: int(TEXEL), body: [...turn, ...words.map(keep)] },
-    { kind: "store", buffer: output, index: first, value: UOp.of("VECTOR", vectorOf(own.dtype, TEXEL), words) },
+    { kind: "store", buffer: output, index: first, value: UOp.vector(words) },
   ];
   const buffers = program.buffers.map((each) => (each.dtype.bits === 32 ? each : { ...each, dtype: dtypes.uint32 }));
   return { ...program, ...over(texel, Math.ceil((length * wordsEach) / TEXEL)), buffers, body };

@@ -4,8 +4,6 @@ import { bounds } from "@weft/symbolic";
 import { type Reducer, type Shape, type Size, UOp } from "@weft/uop";
 import { combine, identities, sizeNode } from "@weft/uop/internal";
 
-const reshape = (node: UOp, shape: Shape): UOp => UOp.of("RESHAPE", node.dtype, [node], { shape });
-const expand = (node: UOp, shape: Shape): UOp => UOp.of("EXPAND", node.dtype, [node], { shape });
 const onAxis = (shape: Shape, axis: number, size: Size, others: Size): Shape =>
   shape.map((_, i) => (i === axis ? size : others));
 const zero = ({ dtype }: UOp): UOp => UOp.const(dtype, 0);
@@ -13,23 +11,18 @@ const zero = ({ dtype }: UOp): UOp => UOp.const(dtype, 0);
 /** Each element's own position along an axis. */
 function positions(shape: Shape, axis: number): UOp {
   const iota = UOp.of("IOTA", dtypes.int32, [], { size: shape[axis] });
-  return expand(reshape(iota, onAxis(shape, axis, shape[axis], 1)), shape);
+  return iota.reshape(onAxis(shape, axis, shape[axis], 1)).expand(shape);
 }
 
 const pad = (node: UOp, fill: UOp, axis: number, before: Size, after: Size): UOp =>
-  UOp.of("PAD", node.dtype, [node, fill], {
-    before: onAxis(node.shape, axis, before, 0),
-    after: onAxis(node.shape, axis, after, 0),
-  });
+  node.pad(onAxis(node.shape, axis, before, 0), onAxis(node.shape, axis, after, 0), fill);
 
 function concatBySelecting(parts: readonly UOp[], axis: number): UOp {
   if (parts.length === 1) return parts[0];
   const half = Math.ceil(parts.length / 2);
   const [left, right] = [parts.slice(0, half), parts.slice(half)].map((side) => concatBySelecting(side, axis));
   const first = pad(left, zero(left), axis, 0, right.shape[axis]);
-  const second = UOp.of("RESHAPE", right.dtype, [pad(right, zero(right), axis, left.shape[axis], 0)], {
-    shape: first.shape,
-  });
+  const second = pad(right, zero(right), axis, left.shape[axis], 0).reshape(first.shape);
   return positions(first.shape, axis).lt(sizeNode(left.shape[axis]).cast(dtypes.int32)).where(first, second);
 }
 
@@ -38,7 +31,7 @@ function scanByDoubling({ src: [source], shape, arg: { reducer, axis } }: UOp<"S
   let scanned = source;
   for (let reach = 1; reach < bounds(sizeNode(shape[axis])).max; reach *= 2) {
     const padded = pad(scanned, identities([reducer], [source])[0], axis, reach, 0);
-    const earlier = UOp.of("SHRINK", source.dtype, [padded], { starts: onAxis(shape, axis, 0, 0), shape });
+    const earlier = padded.shrink(onAxis(shape, axis, 0, 0), shape);
     [scanned] = combine([reducer], [scanned], [earlier]);
   }
   return scanned;
@@ -47,9 +40,8 @@ function scanByDoubling({ src: [source], shape, arg: { reducer, axis } }: UOp<"S
 /** Each element looks through the indices for those that name it. */
 function scatterBySearching({ src: [base, indices, updates], shape, arg: { axis, mode } }: UOp<"SCATTER">): UOp {
   const pairs = shape.toSpliced(axis + 1, 0, indices.shape[axis]);
-  const spread = (node: UOp): UOp => expand(reshape(node, node.shape.toSpliced(axis, 0, 1)), pairs);
-  const reduce = (reducer: Reducer, node: UOp): UOp =>
-    reshape(UOp.of("REDUCE", node.dtype, [node], { reducer, axes: [axis + 1] }), shape);
+  const spread = (node: UOp): UOp => node.reshape(node.shape.toSpliced(axis, 0, 1)).expand(pairs);
+  const reduce = (reducer: Reducer, node: UOp): UOp => node.reduce(reducer, [axis + 1]).reshape(shape);
   const isNamed = spread(indices).eq(positions(pairs, axis).cast(indices.dtype));
   if (mode === "add") return base.add(reduce("sum", isNamed.where(spread(updates), 0)));
   const last = reduce("max", isNamed.where(positions(pairs, axis + 1), -1));

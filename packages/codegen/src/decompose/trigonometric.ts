@@ -68,9 +68,7 @@ function reduceExactly(x: UOp, bits: UOp): UOp[] {
 function inAnyLane(condition: UOp): UOp {
   const { lanes } = condition.dtype;
   if (lanes === 1) return condition;
-  return Array.from({ length: lanes }, (_, lane): UOp => UOp.of("LANE", dtypes.bool, [condition], lane)).reduce(
-    (any, lane) => any.or(lane),
-  );
+  return Array.from({ length: lanes }, (_, lane): UOp => condition.lane(lane)).reduce((any, lane) => any.or(lane));
 }
 
 /** `[n, high, low]` for an `x` that is not negative. Only the last two bits of the integer `n` count. */
@@ -91,7 +89,7 @@ function reduce(x: UOp): UOp[] {
   const { lanes } = x.dtype;
   const zero = turn.cast(integer);
   const bits = bitsOf(x);
-  const tied = bits.add(lanes > 1 ? UOp.of("VECTOR", bits.dtype, Array<UOp>(lanes).fill(zero)) : zero);
+  const tied = bits.add(UOp.vector(Array<UOp>(lanes).fill(zero)));
   const exact = fold([turn], ["sum", "sum", "sum"], reduceExactly(x, tied));
   return quick.map((part, i) => fails.where(exact[i], part));
 }

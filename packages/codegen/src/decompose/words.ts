@@ -38,8 +38,7 @@ const unitFor = (target: Target, { bits }: DType): DType =>
 const lanesOf = (count: number, index: UOp, mask?: UOp): [index: UOp, mask?: UOp][] =>
   Array.from({ length: count }, (_, lane) => [index.add(lane), mask && laneOf(mask, lane)]);
 
-const laneOf = (value: UOp, lane: number): UOp =>
-  value.dtype.lanes === 1 ? value : UOp.of("LANE", value.dtype.element, [value], lane);
+const laneOf = (value: UOp, lane: number): UOp => (value.dtype.lanes === 1 ? value : value.lane(lane));
 
 class Retyper {
   readonly memory: WordMemory;
@@ -265,10 +264,10 @@ class Retyper {
     const { alignment, offset } = positionOf(index, this.#positions);
     const isOneWord = layout.bits === 8 && layout.unit.bits === 32 && alignment === 4 && offset % 4 === 0;
     if (dtype === vectorOf(dtypes.bool, 4) && isOneWord && !mask) {
-      return [UOp.of("VECTOR", dtype, this.memory.loadBools(layout, first))];
+      return [UOp.vector(this.memory.loadBools(layout, first))];
     }
     const lanes = lanesOf(dtype.lanes, first, mask).map((lane) => this.memory.load(layout, dtype.element, ...lane));
-    return dtype.lanes === 1 ? lanes[0] : [UOp.of("VECTOR", dtype, lanes.flat())];
+    return dtype.lanes === 1 ? lanes[0] : [UOp.vector(lanes.flat())];
   }
 
   #retype(node: UOp, sources: readonly Words[]): Words {

@@ -1,6 +1,6 @@
 // Writes the statements of a program in words. Formulas share their parts, and a renderer's expressions are trees, so
 // whatever is used twice gets a name.
-import { type DType, dtypes, limits } from "@weft/dtype";
+import { type DType, limits } from "@weft/dtype";
 import { simplifier } from "@weft/symbolic/internal";
 import { UOp } from "@weft/uop";
 import { mapGraph } from "@weft/uop/internal";
@@ -70,7 +70,7 @@ export class Writer {
 
   /** Formulas as simplified trees in the target's operations. They hold no LOAD, whose address must keep its form. */
   trees(formulas: readonly UOp[]): Expression[] {
-    const root = decomposeIndices(this.#simplify(UOp.of("SINK", dtypes.void, formulas)), this.target);
+    const root = decomposeIndices(this.#simplify(UOp.sink(formulas)), this.target);
     const uses = new Map<UOp, number>();
     for (const { src } of root.toposort()) for (const source of src) uses.set(source, (uses.get(source) ?? 0) + 1);
     const { tree } = mapGraph<{ tree: UOp; depth: number }>(root, (node, sources) => {

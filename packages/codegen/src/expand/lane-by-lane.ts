@@ -9,7 +9,6 @@ import { mapExpressions } from "../custom/statements.js";
 import { Writer } from "../decompose/writer.js";
 import type { Lowered } from "../linearize/linearize.js";
 import type { Expression, Program, Statement } from "../program.js";
-import { laneOf } from "./spread.js";
 
 type Vectors = NonNullable<Target["vectors"]>;
 
@@ -32,7 +31,7 @@ function isNative(vectors: Vectors, node: UOp): boolean {
 function inLane(node: UOp, lane: number): UOp {
   if (node.dtype.lanes === 1) return node;
   if (node.is("CONST")) return UOp.const(node.dtype.element, node.arg);
-  return node.op === "VECTOR" ? node.src[lane] : laneOf(node, lane);
+  return node.op === "VECTOR" ? node.src[lane] : node.lane(lane);
 }
 
 const eachLane = <T>({ dtype }: UOp, make: (lane: number) => T): T[] =>
@@ -94,7 +93,7 @@ class LaneWriter {
   #expression(root: Expression): Expression {
     return mapGraph<Expression>(root, (given, src) => {
       const split = given.is("VARIABLE") && this.#split.get(given.arg.name);
-      if (split) return UOp.of("VECTOR", given.dtype, split);
+      if (split) return UOp.vector(split);
       if (given.is("LANE")) return inLane(src[0], given.arg);
       const node = given.withSources(src);
       return node.op === "CONST" || node.op === "VECTOR" || isNative(this.vectors, node) ? node : this.#inLanes(node);
@@ -108,7 +107,7 @@ class LaneWriter {
       const own = src.map((source) => inLane(source, lane));
       return op === "LOAD" ? load(own[0], offset(own[1], lane), own[2]) : UOp.of(op, dtype.element, own, arg);
     });
-    return UOp.of("VECTOR", dtype, lanes);
+    return UOp.vector(lanes);
   }
 
   /** The same value, of which each lane can be taken without computing anything again. */

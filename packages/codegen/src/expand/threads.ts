@@ -1,6 +1,3 @@
-// Gives thread ranges to the threads of a workgroup. Every binder that has some takes its coordinates from one flat
-// range, so the same threads fill a stage, share a fold and compute the outputs, each in an arrangement of its own.
-import { dtypes, vectorOf } from "@weft/dtype";
 import { buffer, type Combiner, fold, load, type Range, type Reducer, range, store, UOp } from "@weft/uop";
 import { elementsOf, identities, isPlainReducer, mapGraph, type PlainReducer, reductionsOf } from "@weft/uop/internal";
 import type { Target } from "../backend.js";
@@ -16,7 +13,7 @@ const sharedBy = (binder: UOp): Range[] => (binder.ranges.some(isThread) ? [] : 
 
 function inEachLane(condition: UOp, { dtype: { lanes } }: UOp): UOp {
   const repeated = Array.from({ length: lanes }, () => condition);
-  return lanes === 1 ? condition : UOp.of("VECTOR", vectorOf(dtypes.bool, lanes), repeated);
+  return UOp.vector(repeated);
 }
 
 function coordinatesOf(ranges: readonly Range[], thread: Range): Map<string, UOp> {
@@ -43,12 +40,8 @@ function shareStatements(binder: UOp, thread: Range, active: readonly Range[]): 
 function overWorkgroup(reducer: PlainReducer, value: UOp): UOp {
   const { dtype } = value;
   if (dtype.lanes === 1) return UOp.of("WORKGROUP_REDUCE", dtype, [value], reducer);
-  const lanes = Array.from({ length: dtype.lanes }, (_, lane) => UOp.of("LANE", dtype.element, [value], lane));
-  return UOp.of(
-    "VECTOR",
-    dtype,
-    lanes.map((lane) => overWorkgroup(reducer, lane)),
-  );
+  const lanes = Array.from({ length: dtype.lanes }, (_, lane) => value.lane(lane));
+  return UOp.vector(lanes.map((lane) => overWorkgroup(reducer, lane)));
 }
 
 /** How many threads combine the shares of `count`, before every thread combines their results. */

@@ -1,6 +1,5 @@
 // One iteration of a fold: the statements that combine its terms into its accumulators.
 
-import { dtypes } from "@weft/dtype";
 import { simplify } from "@weft/symbolic";
 import { UOp } from "@weft/uop";
 import { combine, isDot, isPlainReducer, mapGraph, type Reduction } from "@weft/uop/internal";
@@ -21,7 +20,7 @@ function combined(
 ): readonly Expression[] {
   const named = (value: Expression): Expression => (isLeaf(value) ? value : declare(scope, "v", value));
   // A term that is a constant, such as a count of 1, makes much of a combiner's work needless.
-  const plain = simplify(UOp.of("SINK", dtypes.void, combine([reducer], accumulators, terms.map(named))));
+  const plain = simplify(UOp.sink(combine([reducer], accumulators, terms.map(named))));
   const updates = decompose(plain, target);
   const uses = new Map<Expression, number>();
   for (const { src } of updates.toposort()) for (const node of src) uses.set(node, (uses.get(node) ?? 0) + 1);

@@ -1,6 +1,6 @@
 // Turns loads into fetches of whole texels. Loads that lie a constant apart share theirs, however they came about: as
 // lanes, as unrolled turns, or as the halves of a 64-bit integer.
-import { dtypes, vectorOf } from "@weft/dtype";
+import { dtypes } from "@weft/dtype";
 import { fromLinear, linearForm } from "@weft/symbolic/internal";
 import { load, UOp } from "@weft/uop";
 import { mapGraph } from "@weft/uop/internal";
@@ -36,7 +36,7 @@ function clustersOf(root: UOp): Map<UOp, { cluster: Cluster; offset: number }> {
 function wordAt(memory: UOp, start: UOp, offset: number): UOp {
   const lane = offset & (TEXEL - 1);
   const texel = load(memory, start.add(offset - lane), undefined, TEXEL);
-  return UOp.of("LANE", texel.dtype.element, [texel], lane);
+  return texel.lane(lane);
 }
 
 /** How to read a cluster's words, given its base. */
@@ -63,7 +63,7 @@ function readerOf(memory: UOp, base: UOp, { offsets, isAligned }: Cluster): (off
 function joined(words: readonly UOp[]): UOp {
   const [texel] = words[0].src;
   const isWhole = words.every((word, lane) => word.is("LANE") && word.arg === lane && word.src[0] === texel);
-  return isWhole ? texel : UOp.of("VECTOR", vectorOf(words[0].dtype, words.length), words);
+  return isWhole ? texel : UOp.vector(words);
 }
 
 /** The kernel with no masks on its loads, and in which each vector load is of one texel. Call it inside `interning`. */

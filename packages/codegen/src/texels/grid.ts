@@ -7,7 +7,6 @@ import { elementsOf, mapGraph, multiplySizes, sizeNode } from "@weft/uop/interna
 import type { Target } from "../backend.js";
 import { CompileError } from "../errors.js";
 import { expand } from "../expand/expand.js";
-import { laneOf } from "../expand/spread.js";
 import { bodyOf, extentOf, substituteRanges } from "../kernel.js";
 import { inFetches } from "./fetches.js";
 import { coordinatesOf, countOf, TEXEL, wordsOf } from "./layout.js";
@@ -32,11 +31,11 @@ export function loadWords(node: UOp): UOp {
   const words = wordsIn(memory);
   if (wordsOf(dtype) === 1) return load(words, index, mask, lanes).cast(bits).bitcast(element);
   const values = Array.from({ length: lanes }, (_, lane) => {
-    const own = mask && mask.dtype.lanes > 1 ? laneOf(mask, lane) : mask;
+    const own = mask && mask.dtype.lanes > 1 ? mask.lane(lane) : mask;
     const [low, high] = [0, 1].map((word) => load(words, index.mul(2).add(2 * lane + word), own).cast(bits));
     return low.or(high.shl(32)).bitcast(element);
   });
-  return lanes > 1 ? UOp.of("VECTOR", dtype, values) : values[0];
+  return UOp.vector(values);
 }
 
 /** The word of an element that lies in a lane. */
@@ -70,7 +69,7 @@ export function inTexels(root: UOp, target: Target): UOp {
     return loadWords(node.withSources(isOwn ? src.with(1, element) : src));
   };
   const sources = stores.map(({ src }) => src[2]);
-  const inWords = mapGraph<UOp>(UOp.of("SINK", dtypes.void, sources), flat);
+  const inWords = mapGraph<UOp>(UOp.sink(sources), flat);
   const values = substituteRanges(inWords.src, coordinatesOf(element, root.bound));
   const body = stores.map(({ src: [memory] }, i) =>
     store(isWord(values[i].dtype) ? memory : wordsIn(memory), word, wordOf(values[i], lane)),

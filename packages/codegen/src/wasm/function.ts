@@ -23,8 +23,8 @@ const advance = (counter: number, dtype: DType, limit: Code, step = 1): Code => 
 /** A shift whose counts are all alike, in the form that takes one instruction. */
 function withCountFromLane(shift: Expression): Expression {
   const [value, counts] = shift.src;
-  const count = UOp.of("LANE", counts.dtype.element, [counts], 0);
-  return shift.withSources([value, UOp.of("VECTOR", counts.dtype, [count, count, count, count])]);
+  const count = counts.lane(0);
+  return shift.withSources([value, UOp.vector([count, count, count, count])]);
 }
 
 class FunctionWriter {

@@ -1,6 +1,6 @@
 // Short ways to write a program's expressions and statements.
 import type { Statement, Target } from "@weft/codegen";
-import { type DType, dtypes, limits, vectorOf } from "@weft/dtype";
+import { type DType, dtypes, limits } from "@weft/dtype";
 import { buffer, load, UOp } from "@weft/uop";
 import type { ArgOf } from "@weft/uop/internal";
 
@@ -22,10 +22,6 @@ export const named = (name: string, dtype: DType = dtypes.int32): UOp =>
   UOp.of("VARIABLE", dtype, [], { name, ...limits(dtype) });
 
 export const id = (kind: ArgOf<"ID">): UOp => UOp.of("ID", dtypes.int32, [], kind);
-
-export const vector = (lanes: readonly UOp[]): UOp => UOp.of("VECTOR", vectorOf(lanes[0].dtype, lanes.length), lanes);
-
-export const lane = (value: UOp, position: number): UOp => UOp.of("LANE", value.dtype.element, [value], position);
 
 export const read = (name: string, index: UOp, dtype: DType = dtypes.int32, mask?: UOp): UOp =>
   load(buffer(name, dtype.element), index, mask, dtype.lanes);

@@ -2,7 +2,7 @@
 import type { Statement } from "@weft/codegen";
 import { type DType, dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
-import { assign, declare, int, mutable, named, repeat, vector, when, write } from "../build/statements.js";
+import { assign, declare, int, mutable, named, repeat, when, write } from "../build/statements.js";
 import { upTo } from "../case.js";
 import type { Sketch } from "./written.js";
 
@@ -38,7 +38,7 @@ export function inTexels(sketch: Sketch): Sketch {
     body: [
       ...words.map((word) => mutable(word, UOp.const(dtype, 0))),
       repeat("lane", int(LANES), ...coordinates, ...body.flatMap(keep)),
-      write(output, texel.mul(LANES), vector(words.map((word) => named(word, dtype)))),
+      write(output, texel.mul(LANES), UOp.vector(words.map((word) => named(word, dtype)))),
     ],
   };
 }

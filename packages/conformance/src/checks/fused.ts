@@ -1,7 +1,7 @@
 // Whole tensor programs, through the scheduler and the planners: a few that every model has, and then random ones.
 import type { Target } from "@weft/codegen";
 import { UOp } from "@weft/uop";
-import { convolve, expand, input, matmul, reduce, softmax } from "../build/graph.js";
+import { convolve, input, matmul, softmax } from "../build/graph.js";
 import { type Agreement, type Case, type Check, upTo } from "../case.js";
 import { graphCase } from "../cases/graph.js";
 import { choicesFor } from "../random/choices.js";
@@ -42,8 +42,8 @@ export function fusedChecks(target: Target, seed: number, runs: number): Check[]
       w: 135,
     }),
     check("softmax", softmax(input("x", [3, 301]), 1), { x: 903 }, close),
-    check("a long sum", reduce(input("x", [20011]), "sum", [0]), { x: 20011 }),
-    check("a size that the launch gives", open.sub(expand(reduce(open, "max", [0]), open.shape)), { x: 19 * 7 }),
+    check("a long sum", input("x", [20011]).reduce("sum", [0]), { x: 20011 }),
+    check("a size that the launch gives", open.sub(open.reduce("max", [0]).expand(open.shape)), { x: 19 * 7 }),
     { name: "random: planned loops", cases: () => randomCases(target, seed, runs, false) },
     { name: "random: random loops", cases: () => randomCases(target, seed, runs, true) },
   ];

@@ -2,20 +2,7 @@
 import type { Statement, Target } from "@weft/codegen";
 import { convert, type DType, dtypes, type Scalar, vectorOf } from "@weft/dtype";
 import { UOp } from "@weft/uop";
-import {
-  assign,
-  declare,
-  int,
-  lacksScatter,
-  lane,
-  mutable,
-  named,
-  read,
-  stores,
-  vector,
-  when,
-  write,
-} from "../build/statements.js";
+import { assign, declare, int, lacksScatter, mutable, named, read, stores, when, write } from "../build/statements.js";
 import { type Check, upTo } from "../case.js";
 import { type Written, writtenCheck } from "../cases/written.js";
 import { fullValues } from "../tables/values.js";
@@ -64,7 +51,7 @@ class VectorPrograms {
         "An assign reads all its lanes before it changes any.",
         (at) => values[(at + lanes - 1) % lanes],
         mutable("v", this.#gathered(0)),
-        assign("v", vector(upTo(lanes, (at) => lane(v, (at + lanes - 1) % lanes)))),
+        assign("v", UOp.vector(upTo(lanes, (at) => v.lane((at + lanes - 1) % lanes)))),
       ),
       ...(this.target.vectors?.ops.includes("WHERE") ? [selected] : []),
     ];
@@ -149,19 +136,19 @@ class VectorPrograms {
     if (!target.vectors?.dtypes.includes(dtypes.bool)) return whole;
     return [
       ...whole,
-      { mask: vector(upTo(lanes, (at) => int(at).lt(n))), picks: (at) => at < lanes - 1 },
-      { mask: vector(upTo(lanes, (at) => int(at % 2 ? 0 : lanes).lt(n))), picks: (at) => at % 2 === 1 },
+      { mask: UOp.vector(upTo(lanes, (at) => int(at).lt(n))), picks: (at) => at < lanes - 1 },
+      { mask: UOp.vector(upTo(lanes, (at) => int(at % 2 ? 0 : lanes).lt(n))), picks: (at) => at % 2 === 1 },
     ];
   }
 
   #gathered(start: number): UOp {
-    return vector(upTo(this.lanes, (at) => read("a", int(start + at), this.dtype)));
+    return UOp.vector(upTo(this.lanes, (at) => read("a", int(start + at), this.dtype)));
   }
 
   /** A program in which each grid point takes its lane of the vector `v`. */
   #byLane(contract: string, right: (at: number) => Scalar, ...body: Statement[]): Written {
     const { dtype, lanes } = this;
-    const parts = upTo(lanes, (at) => lane(named("v", this.#type), at));
+    const parts = upTo(lanes, (at) => named("v", this.#type).lane(at));
     const own = parts.reduce((others, part, at) => this.#i.eq(at).where(part, others));
     return {
       subject: `${this.#type}`,

@@ -73,7 +73,7 @@ export function graphBuilder(choices: Choices, { types, runs, maxElements }: Gra
     const same = pool.filter((other) => sameArg(other.shape, x.shape));
     if (same.length > 0 && below(2)) return small(pick(same)).cast(dtype);
     const compact = x.shape.map((each) => (below(3) === 0 ? 1 : each));
-    return g.expand(fresh(compact, dtype), x.shape);
+    return fresh(compact, dtype).expand(x.shape);
   };
   const someAxes = (x: UOp): number[] => axesOf(x).filter(() => below(2));
   // A size that is an expression must never come to 0, which a margin around nothing could.
@@ -98,9 +98,9 @@ export function graphBuilder(choices: Choices, { types, runs, maxElements }: Gra
   const indices = (x: UOp, axis: number): UOp =>
     fresh(x.shape.with(axis, size()), dtypes.int32, -1, sizes.most(x.shape[axis]) + 2);
   const multiply = (x: UOp, isTransposed: boolean): UOp => {
-    const a = wide(g.reshape(x, [x.shape[0], elementsOf(x.shape.slice(1))]));
-    const left = isTransposed ? g.permute(a, [1, 0]) : a;
-    const right = below(2) ? fresh([left.shape[1], size()], a.dtype) : g.permute(left, [1, 0]);
+    const a = wide(x.reshape([x.shape[0], elementsOf(x.shape.slice(1))]));
+    const left = isTransposed ? a.permute([1, 0]) : a;
+    const right = below(2) ? fresh([left.shape[1], size()], a.dtype) : left.permute([1, 0]);
     return most([...left.shape, right.shape[1]]) > Math.max(8 * MAX_ELEMENTS, maxElements) ? x : g.matmul(left, right);
   };
 
@@ -115,43 +115,49 @@ export function graphBuilder(choices: Choices, { types, runs, maxElements }: Gra
       const whole = small(x).cast(dtypes.int32);
       return whole.alu(op, UOp.const(dtypes.int32, pick([2, 3])));
     },
-    (x) => g.permute(x, shuffle(axesOf(x))),
-    (x) => g.reshape(x, shuffle(x.shape)),
+    (x) => x.permute(shuffle(axesOf(x))),
+    (x) => x.reshape(shuffle(x.shape)),
     (x) => {
       const [first, second = 1, ...rest] = x.shape;
-      return g.reshape(x, [multiplySizes(first, second), ...rest]);
+      return x.reshape([multiplySizes(first, second), ...rest]);
     },
-    (x) => g.expand(g.reshape(x, [...x.shape, 1]), [...x.shape, size()]),
-    (x) => UOp.of("FLIP", x.dtype, [x], { axes: someAxes(x) }),
-    (x) => g.pad(x, margins(x), margins(x), below(3)),
+    (x) => x.reshape([...x.shape, 1]).expand([...x.shape, size()]),
+    (x) => x.flip(someAxes(x)),
+    (x) => x.pad(margins(x), margins(x), below(3)),
     (x) => {
       const spans = x.shape.map(span);
-      return g.shrink(
-        x,
+      return x.shrink(
         spans.map(([start]) => start),
         spans.map(([, length]) => length),
       );
     },
-    (x) => g.window(x, windowsOn(x)),
+    (x) => x.window(windowsOn(x)),
     (x) => {
       const windows = windowsOn(x);
-      const windowed = g.window(wide(x), windows);
+      const windowed = wide(x).window(windows);
       return UOp.of("UNWINDOW", windowed.dtype, [small(windowed.add(like(windowed)))], { windows, shape: x.shape });
     },
     (x) => {
       const axes = someAxes(x).filter((axis) => x.shape[axis] !== 0);
-      return g.reduce(small(x), pick(["max", "min", "argmax", "argmin"] as const), axes);
+      return small(x).reduce(pick(["max", "min", "argmax", "argmin"] as const), axes);
     },
-    (x) => g.reduce(wide(x), "sum", someAxes(x)),
+    (x) => wide(x).reduce("sum", someAxes(x)),
     (x) => {
       const results = randomFold(choices, wide(x), like(x), someAxes(x));
       // The results are used in one place, or apart: by a later step, by another output, or repeated along the axes.
       pool.push(...results);
       const [first, second] = shuffle(results).map((result) => small(result).cast(x.dtype));
-      return pick([first, first.add(second), small(x).mul(g.expand(first, x.shape)).sub(g.expand(second, x.shape))]);
+      return pick([first, first.add(second), small(x).mul(first.expand(x.shape)).sub(second.expand(x.shape))]);
     },
-    (x, axis) => small(x).sub(small(g.expand(g.reduce(small(x), pick(["sum", "max"] as const), [axis]), x.shape))),
-    (x, axis) => g.reduce(small(x).cast(dtypes.int32), "prod", [axis]),
+    (x, axis) =>
+      small(x).sub(
+        small(
+          small(x)
+            .reduce(pick(["sum", "max"] as const), [axis])
+            .expand(x.shape),
+        ),
+      ),
+    (x, axis) => small(x).cast(dtypes.int32).reduce("prod", [axis]),
     (x, axis) => UOp.of("SCAN", x.dtype, [small(x)], { reducer: pick(["sum", "max", "min"] as const), axis }),
     (x, axis) => UOp.of("GATHER", x.dtype, [x, indices(x, axis)], { axis }),
     (x, axis) => {
@@ -165,14 +171,14 @@ export function graphBuilder(choices: Choices, { types, runs, maxElements }: Gra
     },
     (x) => {
       const [first, ...rest] = x.shape;
-      const column = g.reshape(UOp.of("IOTA", x.dtype, [], { size: first }), [first, ...rest.map(() => 1)]);
-      return small(x).add(g.expand(column, x.shape));
+      const column = UOp.of("IOTA", x.dtype, [], { size: first }).reshape([first, ...rest.map(() => 1)]);
+      return small(x).add(column.expand(x.shape));
     },
     (x) => multiply(x, false),
     (x) => multiply(x, true),
     (x) => {
       if (x.shape.length !== 3 || x.shape.includes(0) || most(x.shape) > 400) return x;
-      const images = wide(g.reshape(x, [1, ...x.shape]));
+      const images = wide(x.reshape([1, ...x.shape]));
       const weights = fresh([1 + below(9), x.shape[0], 2, 2], images.dtype);
       return g.convolve(images, weights, { padding: 1, stride: 1 + below(2) });
     },

@@ -5,7 +5,7 @@ import { type DType, dtypes, vectorOf } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { mapGraph } from "@weft/uop/internal";
 import { input } from "../build/graph.js";
-import { declare, int, lane, named, read, stores, vector, write } from "../build/statements.js";
+import { declare, int, named, read, stores, write } from "../build/statements.js";
 import { upTo } from "../case.js";
 import { LOWERED_CONTRACT, planJob, resultsOf } from "../cases/graph.js";
 import { launchesAlone } from "../cases/launch.js";
@@ -48,7 +48,7 @@ export function directly(target: Target, lanes = 1): Method {
         variables.map(({ dtype, arg: { name } }) => {
           if (lanes === 1) return [name, operand(name, dtype, i)];
           const parts = upTo(lanes, (offset) => operand(name, dtype, plus(first, offset)));
-          return [name, bound(`${name}s`, vector(parts))];
+          return [name, bound(`${name}s`, UOp.vector(parts))];
         }),
       );
       const values = rows.map((row, position) => {
@@ -59,7 +59,7 @@ export function directly(target: Target, lanes = 1): Method {
         });
         if (lanes === 1) return encode(value);
         const whole = bound(`v${position}`, value);
-        const parts = upTo(lanes, (offset) => lane(whole, offset));
+        const parts = upTo(lanes, (offset) => whole.lane(offset));
         return encode(choose(i.add(first.mul(-1)), parts));
       });
       const isSelected = target.writes === "own-element" && rows.length > 1;

@@ -2,7 +2,6 @@
 // element of it that every kernel needs, and can either compute it there or store it.
 
 import type { Target } from "@weft/codegen";
-import { dtypes } from "@weft/dtype";
 import { type Shape, UOp } from "@weft/uop";
 import type { Part } from "@weft/uop/internal";
 import type { Call } from "../call.js";
@@ -219,7 +218,7 @@ export function fuse(
 ): Fusion {
   // A scatter comes as late as it can, after all that reads what it may overwrite.
   const roots = outputs.toSorted((a, b) => Number(a.op === "SCATTER") - Number(b.op === "SCATTER"));
-  const nodes = UOp.of("SINK", dtypes.void, roots).toposort();
+  const nodes = UOp.sink(roots).toposort();
   const fuser = new Fuser(new Survey(nodes), resultsByNode(nodes), target, simplify);
   for (const [number, output] of outputs.entries()) {
     const part = parts[number];

@@ -1,6 +1,5 @@
 // Rewrites a tensor graph, by weft's own rules and a user's.
 import { CompileError, type Target } from "@weft/codegen";
-import { dtypes } from "@weft/dtype";
 import { graphRewrite, PatternMatcher, type Rule, UOp } from "@weft/uop";
 import { inlineComposites, isTracing, rewriter, sameArg } from "@weft/uop/internal";
 import { attentionRules, type BlockingFor, blockingOn } from "./attention.js";
@@ -86,7 +85,7 @@ export function withTensorRules(
   constants: ReadonlySet<UOp> = new Set(),
 ): readonly UOp[] {
   const rewrite = rewriter(matcherFor(target));
-  const plain = rewrite(UOp.of("SINK", dtypes.void, outputs));
+  const plain = rewrite(UOp.sink(outputs));
   const named = rewrite(inSurroundings(plain, recognitionRules, constants));
   const chosen = inSurroundings(named, algorithmRules, constants);
   return rewrite(inlineComposites(inBlocks(chosen, target))).src;

@@ -18,7 +18,6 @@ import {
   matrixProduct,
   reduced,
   repeat,
-  reshaped,
   resultsOf,
   sameArg,
   scoresOf,
@@ -109,7 +108,7 @@ class Share {
     const { attention } = this;
     const { shape } = turn(products);
     const [given, lead] = [attention.mask, leadOf(attention)];
-    const aligned = given && reshaped(given, [...shape.slice(given.shape.length).map(() => 1), ...given.shape]);
+    const aligned = given?.reshape([...shape.slice(given.shape.length).map(() => 1), ...given.shape]);
     const mask =
       aligned && takenFrom(aligned, (x) => turn(broadcast(boxOf(x, [...this.#entry, queries, keys]), shape)));
     const ahead = lead === undefined ? undefined : settled(sizeNode(queries.start).add(lead).sub(keys.start));
@@ -132,8 +131,6 @@ class Share {
 
 const firstRows = (x: UOp, length: Size): UOp =>
   boxOf(x, [...x.shape.slice(2).map(() => undefined), { start: 0, length }]);
-
-const zerosLike = ({ dtype, shape }: UOp): UOp => broadcast(UOp.const(dtype, 0), shape);
 
 // Quicker than MAX. A NaN that it passes over still makes its own weight NaN.
 const greater = (a: UOp, b: UOp): UOp => a.lt(b).where(b, a);
@@ -160,7 +157,7 @@ function walk(
   if (mostOf(span.length) <= block) return { rows: [], ...step(span) };
   const count = blocksIn(span.length, block);
   const iteration = counter(name, count);
-  const inputs = first.map(({ dtype, shape }, i) => UOp.of("INPUT", dtype, [], { name: ` ${name} ${i}`, shape }));
+  const inputs = first.map(({ dtype, shape }, i) => UOp.input(` ${name} ${i}`, shape, dtype));
   const { state, rows = [] } = step(blockOf(span, block, iteration), inputs);
   const carries = inputs.map((input, i) => ({ input, first: first[i], next: state[i] }));
   const parts = rows.map((value) => ({
@@ -193,7 +190,7 @@ export function attentionInBlocks(attention: Attention, blocking: Blocking): UOp
   ]);
 
   const seen = { start: 0, length: settled(last) };
-  const { state } = walk("keys", seen, blocking.block, [lowest, zerosLike(lowest), none], (block, earlier) => {
+  const { state } = walk("keys", seen, blocking.block, [lowest, lowest.constLike(0), none], (block, earlier) => {
     const scores = share.scores(matrixProduct(share.rows(key, block), packed), strip, block, transposed);
     const axes = [scores.shape.length - 2];
     const peak = greater(earlier?.[0] ?? lowest, greatest(scores, axes));
@@ -221,10 +218,10 @@ function withRowsAdded(whole: UOp, rows: UOp, start: Size, scatters: boolean): U
   if (!scatters) {
     const none = whole.shape.map((): Size => 0);
     const margins = { before: none.with(axis, start), after: none };
-    return whole.add(reshaped(UOp.of("PAD", rows.dtype, [rows, UOp.const(rows.dtype, 0)], margins), whole.shape));
+    return whole.add(rows.pad(margins.before, margins.after).reshape(whole.shape));
   }
   const positions = UOp.of("IOTA", dtypes.int32, [], { size: lengthOf(rows) }).add(sizeNode(start).cast(dtypes.int32));
-  const index = broadcast(reshaped(positions, [lengthOf(rows), 1]), rows.shape);
+  const index = broadcast(positions.reshape([lengthOf(rows), 1]), rows.shape);
   return UOp.of("SCATTER", whole.dtype, [whole, index, rows], { axis, mode: "add" });
 }
 
@@ -248,7 +245,7 @@ function gradientsOfStrip(
   const start =
     lead === undefined ? 0 : settled(sizeNode(own.start).sub(lead).minimum(addSizes(queries, -1)).maximum(0));
   const seeing = { start, length: start === 0 ? queries : settled(sizeNode(queries).sub(start).maximum(1)) };
-  const first = [keys, values].map((x) => zerosLike(transposed(x)));
+  const first = [keys, values].map((x) => transposed(x).constLike(0));
 
   const { state, rows } = walk("queries", seeing, block, first, (span, earlier) => {
     const { grad, mean, peak, factor } = upstream;
@@ -277,7 +274,7 @@ export function gradientsInBlocks(attention: Attention, upstream: Upstream, bloc
   const share = new Share(attention, blocking, pieces);
   const all = { start: 0, length: keys };
   const piece = pieces === 1 ? all : blockOf(all, perPiece, share.piece);
-  const none = zerosLike(share.rows(query, { start: 0, length: queries }));
+  const none = share.rows(query, { start: 0, length: queries }).constLike(0);
 
   const { state, rows } = walk("keys", piece, strip, [none], (own, earlier) => {
     const { start, ofQuery, ofStrip } = gradientsOfStrip(attention, upstream, share, own, block);
@@ -291,6 +288,6 @@ export function gradientsInBlocks(attention: Attention, upstream: Upstream, bloc
     { value: state[0], start: settled(sizeNode(share.piece).mul(queries)), length: stacked },
     ...rows.map((value) => ({ value, start: piece.start, length: keys })),
   ]);
-  const ofQuery = reduced("sum", reshaped(sums, query.shape.toSpliced(-2, 0, pieces)), [batch.length]);
-  return [reshaped(ofQuery, query.shape), ...others];
+  const ofQuery = reduced("sum", sums.reshape(query.shape.toSpliced(-2, 0, pieces)), [batch.length]);
+  return [ofQuery.reshape(query.shape), ...others];
 }

@@ -3,7 +3,7 @@ import { flatIndex } from "@weft/codegen/internal";
 import { bounds } from "@weft/symbolic";
 import { simplifier } from "@weft/symbolic/internal";
 import { type Shape, type Size, UOp } from "@weft/uop";
-import { isAlu, isView, reshaped, sameArg, sizeNode } from "@weft/uop/internal";
+import { isAlu, isView, sameArg, sizeNode } from "@weft/uop/internal";
 import { viewed } from "../fusion/traits.js";
 import { estimateElements } from "../sizes.js";
 import { type Coordinates, throughView } from "../views.js";
@@ -61,11 +61,19 @@ export function coordinatesOf(number: UOp, shape: Shape): Size[] {
 export function boxOf(x: UOp, given: readonly (Span | undefined)[]): UOp {
   const spans = x.shape.map((length, axis): Span => (length !== 1 && given[axis]) || { start: 0, length });
   const starts = spans.map(({ start }) => start);
-  const box = UOp.of("SHRINK", x.dtype, [x], { starts, shape: spans.map(({ length }) => length) });
+  const box = x.shrink(
+    starts,
+    spans.map(({ length }) => length),
+  );
   const shape = spans.map(widthOf);
   if (sameArg(shape, box.shape)) return box;
   const after = spans.map((span) => settled(sizeNode(widthOf(span)).sub(span.length)));
-  return reshaped(UOp.of("PAD", x.dtype, [box, UOp.const(x.dtype, 0)], { before: after.map(() => 0), after }), shape);
+  return box
+    .pad(
+      after.map(() => 0),
+      after,
+    )
+    .reshape(shape);
 }
 
 /** The same value as one that a loop stores beforehand. A view it would read where it lies. */

@@ -1,5 +1,5 @@
 // Views that do nothing, and views of views that are one view.
-import { type Rule, rule, type Shape, UOp, UPat } from "@weft/uop";
+import { type Rule, rule, type Shape, type UOp, UPat } from "@weft/uop";
 import { addSizes, sameArg } from "@weft/uop/internal";
 
 const x = UPat.var("x");
@@ -36,13 +36,11 @@ export const viewRules = (): Rule[] => [
   rule("reshape-of-reshape", twice("RESHAPE"), ({ outer, x }) => outer.withSources([x])),
   rule("expand-of-expand", twice("EXPAND"), ({ outer, x }) => outer.withSources([x])),
   rule("permute-of-permute", twice("PERMUTE"), ({ outer, inner, x }) =>
-    UOp.of("PERMUTE", x.dtype, [x], { order: outer.arg.order.map((axis) => inner.arg.order[axis]) }),
+    x.permute(outer.arg.order.map((axis) => inner.arg.order[axis])),
   ),
-  rule("flip-of-flip", twice("FLIP"), ({ outer, inner, x }) =>
-    UOp.of("FLIP", x.dtype, [x], { axes: eitherOf(outer.arg.axes, inner.arg.axes) }),
-  ),
+  rule("flip-of-flip", twice("FLIP"), ({ outer, inner, x }) => x.flip(eitherOf(outer.arg.axes, inner.arg.axes))),
   rule("shrink-of-shrink", twice("SHRINK"), ({ outer, inner, x }) => {
     const starts = outer.arg.starts.map((start, axis) => addSizes(inner.arg.starts[axis], start));
-    return UOp.of("SHRINK", x.dtype, [x], { starts, shape: outer.shape });
+    return x.shrink(starts, outer.shape);
   }),
 ];

@@ -2,23 +2,23 @@
 // steps, its sizes are seldom round, and half of the programs have some as variables.
 import { dtypes } from "@weft/dtype";
 import { graphBuilder, small } from "../../../conformance/dist/random/graph.js";
-import { convolve, expand, matmul, pad, permute, reduce, shrink } from "./graph.ts";
+import { convolve, matmul } from "./graph.ts";
 import { programOf } from "./random-programs.ts";
 
-const transposed = (x) => permute(x, [1, 0]);
+const transposed = (x) => x.permute([1, 0]);
 
 /**
  * Each is given `size(least, most)`, `fixed(least, most)` for a size that must be no variable, `operand(shape)`,
  * `input(shape)` for one that must be in memory, and `pick`.
  */
 export const cores = {
-  longSum: ({ size, operand }) => reduce(operand([size(1, 5), size(3000, 9000)]), "sum", [1]),
-  longColumns: ({ size, operand }) => reduce(operand([size(600, 3000), size(4, 19)]), "sum", [0]),
+  longSum: ({ size, operand }) => operand([size(1, 5), size(3000, 9000)]).reduce("sum", [1]),
+  longColumns: ({ size, operand }) => operand([size(600, 3000), size(4, 19)]).reduce("sum", [0]),
   longReduction: ({ size, operand, pick }) =>
-    reduce(operand([size(2 ** 16, 2 ** 16 + 9000)]), pick(["sum", "max", "argmax", "argmin"]), [0]),
+    operand([size(2 ** 16, 2 ** 16 + 9000)]).reduce(pick(["sum", "max", "argmax", "argmin"]), [0]),
   centredRow({ size, input, pick }) {
     const x = input([size(2 ** 18 + 1, 2 ** 18 + 9000)]);
-    return x.sub(expand(reduce(x, pick(["sum", "max"]), [0]), x.shape));
+    return x.sub(x.reduce(pick(["sum", "max"]), [0]).expand(x.shape));
   },
   deepProduct({ size, fixed, operand }) {
     const depth = size(4100, 5000);
@@ -60,8 +60,11 @@ export function largeProgram(choices, core) {
   const ones = (shape) => shape.map(() => 1);
   const operands = [
     input,
-    (shape) => small(input(shape).mul(expand(input(shape.with(0, 1)), shape))),
-    (shape) => shrink(pad(input(shape), ones(shape), ones(shape), 2), ones(shape).with(-1, pick([0, 2])), shape),
+    (shape) => small(input(shape).mul(input(shape.with(0, 1)).expand(shape))),
+    (shape) =>
+      input(shape)
+        .pad(ones(shape), ones(shape), 2)
+        .shrink(ones(shape).with(-1, pick([0, 2])), shape),
   ];
   const made = builder.grow(core({ size, fixed, input, pick, operand: (shape) => pick(operands)(shape) }), below(3));
   return programOf(builder.finish([...new Set([made.at(-1), pick(made)])]));

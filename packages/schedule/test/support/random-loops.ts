@@ -4,15 +4,19 @@ import { dtypes } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { addSizes, broadcast, elementsOf, multiplySizes, repeat, resultsOf, sizeNode } from "@weft/uop/internal";
 import { graphBuilder, small } from "../../../conformance/dist/random/graph.js";
-import * as g from "./graph.ts";
 
 const types = [dtypes.float32, dtypes.float32, dtypes.int32, dtypes.uint8];
 const upTo = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
 /** The first elements of `x`, with ones after them, in a shape and a type. */
 function fitted(x, shape, dtype) {
-  const flat = g.reshape(small(x).cast(dtype), [elementsOf(x.shape)]);
-  return g.reshape(g.shrink(g.pad(flat, [0], [elementsOf(shape)], 1), [0], [elementsOf(shape)]), shape);
+  const flat = small(x)
+    .cast(dtype)
+    .reshape([elementsOf(x.shape)]);
+  return flat
+    .pad([0], [elementsOf(shape)], 1)
+    .shrink([0], [elementsOf(shape)])
+    .reshape(shape);
 }
 
 /** The computations of a random graph, and the loops in it as they were before they were closed. */
@@ -46,7 +50,7 @@ export function randomLoops(choices, runs) {
       return { value, starts, shape: value.shape.with(axis, whole) };
     // The last part is shorter.
     const own = sizeNode(addSizes(whole, -1)).sub(starts[axis]).minimum(length);
-    const cut = g.shrink(value, Array(starts.length).fill(0), value.shape.with(axis, own));
+    const cut = value.shrink(Array(starts.length).fill(0), value.shape.with(axis, own));
     return { value: cut, starts, shape: value.shape.with(axis, addSizes(whole, -1)) };
   }
 
@@ -60,9 +64,9 @@ export function randomLoops(choices, runs) {
     const rows = below(3) === 0 ? addSizes(iteration, 1) : 1;
     const zeros = rest.map(() => 0);
     // One row, or all those so far.
-    const seen = g.shrink(xs, [rows === 1 ? iteration : 0, ...zeros], [rows, ...rest]);
+    const seen = xs.shrink([rows === 1 ? iteration : 0, ...zeros], [rows, ...rest]);
     const x =
-      rows === 1 ? seen : g.reduce(UOp.of("SCAN", xs.dtype, [small(seen)], { reducer: "max", axis: 0 }), "max", [0]);
+      rows === 1 ? seen : UOp.of("SCAN", xs.dtype, [small(seen)], { reducer: "max", axis: 0 }).reduce("max", [0]);
     const pool = [x, ...inputs, pick(around)];
     for (let i = 0; i < 2; i++) pool.push(last(small(pick(pool)).cast(pick(types))));
     if (depth > 0 && below(3) === 0) pool.push(...loop(pool, depth - 1).filter((node) => !node.shape.includes(0)));
@@ -73,8 +77,8 @@ export function randomLoops(choices, runs) {
     }));
     const own = { count, iteration, carries, parts: [], condition: undefined };
     if (below(4) === 0) {
-      const first = g.reshape(fitted(pick(around), [1], dtypes.int32), []).lt(3);
-      const next = g.reshape(fitted(pick(pool), [1], dtypes.int32), []).lt(2);
+      const first = fitted(pick(around), [1], dtypes.int32).reshape([]).lt(3);
+      const next = fitted(pick(pool), [1], dtypes.int32).reshape([]).lt(2);
       own.condition = carries.push({ input: fresh([], dtypes.bool), first, next }) - 1;
     } else {
       const values = upTo(below(3) + Number(inputs.length === 0), () =>

@@ -1,5 +1,6 @@
 // The interval of any node, from those of its sources.
 import { convert, type DType, DTypeError } from "@weft/dtype";
+import type { IfIndex } from "@weft/dtype/internal";
 import type { Op, UOp } from "@weft/uop";
 import { assertNode, isAlu, isComparison, isView, sizeNode } from "@weft/uop/internal";
 import { memoized } from "../memo.js";
@@ -29,7 +30,15 @@ function castBounds(from: DType, to: DType, source: Bounds): Bounds {
 /** The values from 0 up to a count. With a count of 0 there is no value, and any answer is sound. */
 const below = ({ max }: Bounds): Bounds => span([0, Math.max(Number(max) - 1, 0)]);
 
-const BOUNDED_BY_SOURCES = /* @__PURE__ */ new Set<Op>(["RANGE", "VECTOR", "LANE", "PAD", "CONCAT", "GATHER"]);
+const BOUNDED_BY_SOURCES = /* @__PURE__ */ new Set<Op>([
+  "VARIABLE",
+  "RANGE",
+  "VECTOR",
+  "LANE",
+  "PAD",
+  "CONCAT",
+  "GATHER",
+]);
 
 /** The nodes whose bounds decide a node's own. */
 function sourcesOf(node: UOp): readonly UOp[] {
@@ -46,6 +55,7 @@ function step({ cases: node }: UOp, sources: Bounds[]): Bounds {
     case "CONST":
       return Number.isNaN(node.arg) ? everything(dtype) : span([node.arg]);
     case "VARIABLE":
+      if (first) return span([first.min, second.max]);
       return span([node.arg.min, node.arg.max], node.arg.min === -Infinity && node.arg.max === Infinity);
     case "RANGE":
       // A range that may be empty is never pinned to 0, or work that must not be done then would leave its loop.
@@ -72,6 +82,7 @@ function step({ cases: node }: UOp, sources: Bounds[]): Bounds {
 const boundsOf = /* @__PURE__ */ memoized(sourcesOf, step);
 
 /** An interval that holds every value that the node can have, in any lane or element. Wrap-around is allowed for. */
+export function bounds<Node extends UOp>(node: Node): IfIndex<Node, Bounds<number>, Bounds>;
 export function bounds(node: UOp): Bounds {
   assertNode(node, "bounds");
   const { kind } = node.dtype;

@@ -4,9 +4,9 @@ import { type DType, isInteger, limits, type Scalar } from "@weft/dtype";
  * What a value may be: from `min` to `max`, both included, or NaN if `mayBeNaN`. The ends are bigints for the 64-bit
  * integers. For floats they may be infinite, and 0 and -0 count as one value.
  */
-export interface Bounds {
-  readonly min: Scalar;
-  readonly max: Scalar;
+export interface Bounds<Value extends Scalar = Scalar> {
+  readonly min: Value;
+  readonly max: Value;
   readonly mayBeNaN: boolean;
 }
 

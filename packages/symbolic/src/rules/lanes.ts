@@ -12,7 +12,7 @@ function foldLanes({ op, dtype, src }: UOp): UOp | undefined {
     );
     return fold(UOp.of(op, dtype.element, operands));
   });
-  return lanes.every((lane) => lane !== undefined) ? UOp.of("VECTOR", dtype, lanes) : undefined;
+  return lanes.every((lane) => lane !== undefined) ? UOp.vector(lanes) : undefined;
 }
 
 /** Constant folding, lane by lane. */

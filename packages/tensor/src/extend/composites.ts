@@ -21,9 +21,7 @@ const USES_KEPT = 1024;
 const soundUses = /* @__PURE__ */ new RecentMap<string, DType>(USES_KEPT);
 
 function checkedType(composite: Composite, operands: readonly Tensor[]): DType {
-  const standIns = operands.map(({ dtype, sizes }, i) =>
-    UOp.of("INPUT", dtype, [], { name: `operand${i}`, shape: graphShape(sizes) }),
-  );
+  const standIns = operands.map(({ dtype, sizes }, i) => UOp.input(`operand${i}`, graphShape(sizes), dtype));
   try {
     const { dtype } = bodyOf(UOp.of("COMPOSITE", operands[0].dtype, standIns, composite));
     verify(UOp.of("COMPOSITE", dtype, standIns, composite));

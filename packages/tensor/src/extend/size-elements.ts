@@ -134,7 +134,7 @@ function pointwise(node: UOp, given: readonly Element[]): Element {
 function applied(node: UOp, sources: readonly (readonly Scalar[])[], dtype?: DType): Scalar[] | undefined {
   const inputs = node.src.map((source, i) => {
     const isIndex = node.op === "GATHER" && i === 1;
-    return UOp.of("INPUT", isIndex ? source.dtype : (dtype ?? source.dtype), [], { name: `${i}`, shape: source.shape });
+    return UOp.input(`${i}`, source.shape, isIndex ? source.dtype : (dtype ?? source.dtype));
   });
   const copy = UOp.of(node.op, dtype ?? node.dtype, inputs, node.arg);
   return freeVariables(copy).length > 0 ? undefined : [evaluate(copy, Object.fromEntries(sources.entries()))].flat();

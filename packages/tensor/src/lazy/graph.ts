@@ -52,7 +52,7 @@ function nodeFor(line: Line, first: number, src: readonly UOp[], parameters: Par
   const offset = (given: Size, knob: number, limit?: number): Size =>
     typeof given === "number" ? parameters.offset(knob, limit) : given;
   const margins = (given: Shape, start: number): Shape => given.map((width, axis) => offset(width, start + axis));
-  if (!origin || origin.op === "TRANSFER") return UOp.of("INPUT", dtype, [], { name, shape: sizes() });
+  if (!origin || origin.op === "TRANSFER") return UOp.input(name, sizes(), dtype);
   switch (origin.op) {
     case "CHECK":
     case "TRUST":
@@ -133,8 +133,7 @@ function nodesFor(lines: readonly Line[], { start, depth }: Place, parameters: P
     if (origin && madeBy) traceNote(node, { op: madeBy });
     const sizeKnob = first + argumentKnobs(line);
     const shape = sizesIn(line.shape).map((size, axis) => settled(size, node.shape[axis], sizeKnob + axis, parameters));
-    const isSame = shape.every((size, axis) => size === node.shape[axis]);
-    nodes.push(isSame ? node : UOp.of("RESHAPE", node.dtype, [node], { shape }));
+    nodes.push(node.reshape(shape));
   }
   return nodes;
 }

@@ -1,7 +1,7 @@
 // A loop of the lazy graph, and its node in the tensor graph.
 import { bounds } from "@weft/symbolic";
 import { type Size, UOp } from "@weft/uop";
-import { addSizes, repeat, reshaped, sizeNode } from "@weft/uop/internal";
+import { addSizes, repeat, sizeNode } from "@weft/uop/internal";
 import type { Recipe } from "./recipe.js";
 
 /**
@@ -31,12 +31,10 @@ export function repeatFor(
   const iteration = UOp.variable(`#iteration${depth}`, 0, Math.max(0, most - 1));
   const row = isReversed && count !== undefined ? sizeNode(addSizes(count, -1)).sub(iteration) : iteration;
   const rowOf = ({ shape }: UOp): Size[] => [row, ...shape.map(() => 0)];
-  const carried = sources
-    .slice(0, carries)
-    .map(({ dtype, shape }, i) => UOp.of("INPUT", dtype, [], { name: `carry${depth}_${i}`, shape }));
+  const carried = sources.slice(0, carries).map(({ dtype, shape }, i) => UOp.input(`carry${depth}_${i}`, shape, dtype));
   const sliced = sources.slice(carries, carries + slices).map((whole) => {
     const box = { starts: rowOf(whole).slice(0, -1), shape: whole.shape.with(0, 1) };
-    return reshaped(UOp.of("SHRINK", whole.dtype, [whole], box), whole.shape.slice(1));
+    return whole.shrink(box.starts, box.shape).reshape(whole.shape.slice(1));
   });
   const outputs = outputsFor([...carried, ...sliced, ...sources.slice(carries + slices)]);
   return repeat({
@@ -45,7 +43,7 @@ export function repeatFor(
     condition,
     carries: carried.map((input, i) => ({ input, first: sources[i], next: outputs[i] })),
     parts: outputs.slice(carries).map((value) => ({
-      value: reshaped(value, [1, ...value.shape]),
+      value: value.reshape([1, ...value.shape]),
       starts: rowOf(value),
       shape: [count ?? 0, ...value.shape],
     })),

@@ -2,7 +2,7 @@
 
 import type { DType, Scalar } from "@weft/dtype";
 import type { Shape } from "@weft/uop";
-import { postorder, printCombiner, sameArg } from "@weft/uop/internal";
+import { keyOfCombiner, postorder, sameArg } from "@weft/uop/internal";
 import { Dim } from "../dim/dim.js";
 import { sizesIn } from "../dim/shape.js";
 import type { Origin, Value } from "./value.js";
@@ -64,7 +64,7 @@ function describe(origin: Origin, knobs: Scalar[]): string {
       return `${JSON.stringify(rest)} {${body.key}}`;
     }
     case "COMBINE":
-      return `${origin.arg.axes} ${origin.arg.result} ${printCombiner(origin.arg.combiner)}`;
+      return `${origin.arg.axes} ${origin.arg.result} ${keyOfCombiner(origin.arg.combiner)}`;
     case "UNWINDOW":
       return JSON.stringify(origin.arg.windows);
     case "IOTA":

@@ -21,7 +21,7 @@ const highHalf = (x: Tensor): Tensor =>
 /** `a / b` to the last bit, which a GPU's own division does not promise. It is for a quotient that is to be rounded. */
 function exactQuotient(a: Tensor, b: Tensor): Tensor {
   if (a.dtype !== dtypes.float32) return alu("DIV", a, b);
-  const [x, y] = ["x", "y"].map((name) => UOp.variable(name, -Infinity, Infinity, a.dtype));
+  const [x, y] = ["x", "y"].map((name) => UOp.variable(name, a.dtype));
   return mapGraph<Tensor>(nearestQuotient(x, y), (node, sources) => {
     const { op, dtype, value } = node;
     if (isAlu(op)) return primitive(op, dtype, sources);

@@ -76,9 +76,7 @@ function needsOf(nodes: readonly UOp[], results: readonly UOp[]): Map<UOp, Need>
 function cut(results: readonly UOp[], isInMemory: (node: UOp) => boolean): Pick<Task, "fn" | "inputs"> {
   const nodes = postorder(results, (node) => (isInMemory(node) ? [] : node.src));
   const inputs = nodes.filter(isInMemory);
-  const copies = new Map<UOp, UOp>(
-    inputs.map((input, i) => [input, UOp.of("INPUT", input.dtype, [], { name: `input${i}`, shape: input.shape })]),
-  );
+  const copies = new Map<UOp, UOp>(inputs.map((input, i) => [input, UOp.input(`input${i}`, input.shape, input.dtype)]));
   const copyOf = (node: UOp): UOp => lookUp(copies, node);
   for (const node of nodes) {
     if (!copies.has(node)) copies.set(node, UOp.of(node.op, node.dtype, node.src.map(copyOf), node.arg));

@@ -2,7 +2,7 @@
 import { type DType, dtypes } from "@weft/dtype";
 import { sizeNode } from "../kernel.js";
 import type { Shape, Size } from "../ops.js";
-import { broadcast, matrixProduct, reduced, reshaped, transposed } from "../tensors.js";
+import { broadcast, matrixProduct, reduced, transposed } from "../tensors.js";
 import { UOp } from "../uop.js";
 import type { Definition } from "./definition.js";
 import type { Masking } from "./kinds.js";
@@ -35,7 +35,7 @@ export function leadOf({ query, key, causal }: Attention): Size | undefined {
 /** Whether each key is at most `lead` past each query, in scores of some shape. */
 export function causalMask(shape: Shape, lead: Size): UOp {
   const [queries, keys] = shape.slice(-2);
-  const rows = reshaped(UOp.of("IOTA", dtypes.int32, [], { size: queries }), [queries, 1]);
+  const rows = UOp.of("IOTA", dtypes.int32, [], { size: queries }).reshape([queries, 1]);
   const columns = UOp.of("IOTA", dtypes.int32, [], { size: keys });
   const last = lead === 0 ? rows : rows.add(typeof lead === "number" ? lead : lead.cast(dtypes.int32));
   return broadcast(columns, shape).le(broadcast(last, shape));

@@ -26,9 +26,12 @@ const definitions: { readonly [Kind in Composite["kind"]]: Definition<Kind> } = 
   send: identity,
 };
 
+/** Whether a word is the kind of a composite. */
+export const isKind = (word: string): boolean => Object.hasOwn(definitions, word);
+
 /** What a kind means, if there is such a kind. */
 export function definitionOf<Kind extends Composite["kind"]>(kind: Kind): Definition<Kind> | undefined {
-  return Object.hasOwn(definitions, kind) ? definitions[kind] : undefined;
+  return isKind(kind) ? definitions[kind] : undefined;
 }
 
 /** The value of a composite, written out on its own sources. */

@@ -16,7 +16,10 @@ export const centre: Definition<"centre"> = {
     if (x.shape.includes(0)) return meanOf(x, axes);
     // A plain sum of equal elements rounds, and a norm would magnify what is left. Their offsets from one of them are 0.
     const shape = x.shape.map((size, axis) => (axes.includes(axis) ? 1 : size));
-    const first = UOp.of("SHRINK", x.dtype, [x], { starts: shape.map(() => 0), shape });
+    const first = x.shrink(
+      shape.map(() => 0),
+      shape,
+    );
     return meanOf(x.sub(broadcast(first, x.shape)), axes).add(first);
   },
 };

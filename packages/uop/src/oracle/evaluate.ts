@@ -3,6 +3,7 @@
 // A node is computed when it is needed, and again only after one of its ranges has moved.
 
 import { convert, type Scalar } from "@weft/dtype";
+import type { IfIndex } from "@weft/dtype/internal";
 import { aluFunction } from "../alu.js";
 import { reductionsOf } from "../combiner.js";
 import { bodyOf } from "../composites/body.js";
@@ -58,7 +59,7 @@ class Evaluation {
     else if (node.is("COMPOSITE")) value = yield bodyOf(node);
     else {
       const src: Value[] = [];
-      if (node.op !== "RANGE") for (const source of node.src) src.push(yield source);
+      if (node.op !== "RANGE" && node.op !== "VARIABLE") for (const source of node.src) src.push(yield source);
       value = this.compute(node, src);
     }
     // Writes happen each time that they are reached, and a name stands for a new buffer in each run of a stage.
@@ -218,6 +219,7 @@ function addresses(
  * The value of a pure node: a scalar, or a flat row-major array for a vector or a node with dimensions. Float sums
  * and products accumulate in double precision and round once. A load out of range throws unless it is masked.
  */
+export function evaluate<Node extends UOp>(node: Node, bindings?: Bindings): IfIndex<Node, number, Scalar | Scalar[]>;
 export function evaluate(node: UOp, bindings: Bindings = {}): Scalar | Scalar[] {
   assertNode(node, "evaluate");
   if (node.dtype.kind === "void") throw new EvaluateError(`evaluate: a ${node.op} has no value`);

@@ -10,7 +10,7 @@ export function verifyComposite(node: UOp<"COMPOSITE">, verify: (root: UOp) => v
   const definition = definitionOf(node.arg.kind);
   need(node, definition !== undefined, () => `${node.arg.kind} is not a kind of composite`);
   needSources(node, ...(definition?.operands ?? [0, 0]));
-  const standIns = node.src.map(({ dtype, shape }, i) => UOp.of("INPUT", dtype, [], { name: `operand${i}`, shape }));
+  const standIns = node.src.map(({ dtype, shape }, i) => UOp.input(`operand${i}`, shape, dtype));
   let body: UOp;
   try {
     body = bodyOf(UOp.of("COMPOSITE", node.dtype, standIns, node.arg));

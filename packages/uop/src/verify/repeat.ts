@@ -29,7 +29,7 @@ export function verifyRepeat(node: UOp<"REPEAT">, verify: (root: UOp) => void): 
   };
   if (count !== undefined) needSteady("the count", [count]);
 
-  const root = UOp.of("SINK", dtypes.void, [...inputs, ...outputs]);
+  const root = UOp.sink([...inputs, ...outputs]);
   verify(root);
   const names = inputs.map((input) => (input.is("INPUT") ? input.arg.name : undefined));
   const areInputs = names.every((each, i) => each !== undefined && names.indexOf(each) === i);

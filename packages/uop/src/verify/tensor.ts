@@ -3,39 +3,27 @@
 import { dtypes, isInteger } from "@weft/dtype";
 import { faultOfCombiner } from "../combiner.js";
 import { formatArg } from "../infix.js";
-import { type Combiner, isPlainReducer, isReducer, type Shape, type Size, type Window } from "../ops.js";
+import { type Combiner, isPlainReducer, isReducer, type Shape } from "../ops.js";
 import { shapeOf } from "../shape.js";
-import { addSizes, elementsOf, mayBeSameShape } from "../sizes.js";
-import { UOp } from "../uop.js";
+import { mayBeSameShape } from "../sizes.js";
+import type { UOp } from "../uop.js";
+import { faultOfAxes, faultOfSizes, faultOfView, faultOfWindows } from "../views.js";
 import { isScalarType, need, needSources, needType } from "./check.js";
 
-/** Checks that each size is a whole number that is not negative, or an `index` expression. */
-export function needSizes(node: UOp, sizes: Shape, rank = sizes.length): void {
-  const isSize = (size: Size): boolean =>
-    size instanceof UOp
-      ? size.dtype === dtypes.index && size.shape.length === 0
-      : Number.isSafeInteger(size) && size >= 0;
-  need(node, sizes.every(isSize), () => `${formatArg(sizes)} are not all sizes`);
-  need(node, sizes.length === rank, () => `${formatArg(sizes)} must have ${rank} sizes`);
+function needNo(node: UOp, fault: string | undefined): void {
+  need(node, fault === undefined, fault ?? "");
 }
+
+/** Checks that each size is a whole number that is not negative, or an `index` expression. */
+export const needSizes = (node: UOp, sizes: Shape, rank?: number): void => needNo(node, faultOfSizes(sizes, rank));
 
 /** Checks that two shapes agree. */
 export function needShape(node: UOp, role: string, shape: Shape, wanted: Shape): void {
   need(node, mayBeSameShape(shape, wanted), () => `${role} must be ${formatArg(wanted)}, but is ${formatArg(shape)}`);
 }
 
-function needAxes(node: UOp, axes: readonly number[], rank = node.src[0].shape.length): void {
-  const fit = axes.every((axis, i) => Number.isInteger(axis) && axis >= 0 && axis < rank && axes.indexOf(axis) === i);
-  need(node, fit, () => `${formatArg(axes)} are not distinct axes of ${rank} dimensions`);
-}
-
-function needWindows(node: UOp, windows: readonly Window[], rank: number): void {
-  for (const { axis, size, stride, dilation } of windows) {
-    needAxes(node, [axis], rank);
-    const arePositive = [size, stride, dilation].every((number) => Number.isInteger(number) && number > 0);
-    need(node, arePositive, "a window's size, stride and dilation must be positive whole numbers");
-  }
-}
+const needAxes = (node: UOp, axes: readonly number[]): void =>
+  needNo(node, faultOfAxes(axes, node.src[0].shape.length));
 
 function needIndices(node: UOp, axis: number): void {
   const [source, indices] = node.src;
@@ -93,56 +81,15 @@ export function verifyTensorOp(node: UOp): void {
   const givesPosition = op === "REDUCE" && isReducer(arg.reducer) && !isPlainReducer(arg.reducer);
   if (src.length > 0) needType(node, "the result", node, givesPosition ? dtypes.int32 : src[0].dtype);
   const from = src[0]?.shape ?? [];
+  needNo(node, faultOfView(node.cases, from));
   switch (op) {
-    case "INPUT":
-    case "IOTA":
-      break;
-    case "RESHAPE": {
-      const fits = mayBeSameShape([elementsOf(from)], [elementsOf(arg.shape)]);
-      need(node, fits, () => `${formatArg(from)} and ${formatArg(arg.shape)} differ in their number of elements`);
-      break;
-    }
-    case "PERMUTE":
-      needAxes(node, arg.order);
-      need(node, arg.order.length === from.length, () => `the order must name all ${from.length} axes`);
-      break;
-    case "EXPAND": {
-      const repeated = from.map((size, axis) => (size === 1 ? arg.shape[axis] : size));
-      need(
-        node,
-        mayBeSameShape(repeated, arg.shape),
-        () => `cannot expand ${formatArg(from)} to ${formatArg(arg.shape)}`,
-      );
-      break;
-    }
     case "PAD":
-      needSizes(node, arg.before, from.length);
-      needSizes(node, arg.after, from.length);
       needType(node, "the fill", src[1], dtype);
       needShape(node, "the shape of the fill", src[1].shape, []);
       break;
-    case "SHRINK":
-      needSizes(node, arg.starts, from.length);
-      needSizes(node, arg.shape, from.length);
-      for (const [axis, size] of from.entries()) {
-        const end = addSizes(arg.starts[axis], arg.shape[axis]);
-        const fits = typeof end !== "number" || typeof size !== "number" || end <= size;
-        need(node, fits, () => `the box ends at ${end} on axis ${axis}, whose size is ${size}`);
-      }
-      break;
-    case "FLIP":
-      needAxes(node, arg.axes);
-      break;
-    case "WINDOW":
-      needWindows(node, arg.windows, from.length);
-      break;
     case "UNWINDOW":
-      needWindows(node, arg.windows, arg.shape.length);
+      needNo(node, faultOfWindows(arg.windows, arg.shape.length));
       needShape(node, "the shape of the windows", from, shapeOf({ op: "WINDOW", arg }, [node]));
-      break;
-    case "REDUCE":
-      need(node, isReducer(arg.reducer), () => `${arg.reducer} is not a reducer`);
-      needAxes(node, arg.axes);
       break;
     case "SCAN":
       need(node, isPlainReducer(arg.reducer), () => `cannot scan with ${arg.reducer}`);

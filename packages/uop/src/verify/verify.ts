@@ -4,7 +4,7 @@ import { isDefinedOn } from "../alu.js";
 import { VerifyError } from "../errors.js";
 import { faultOfIntrinsic, signatureOf } from "../intrinsic.js";
 import { type AluOp, arityOf, isAlu, isComparison, isKernelOp, Ops } from "../ops.js";
-import { assertNode, type UOp } from "../uop.js";
+import { assertNode, isSteadyIndex, type UOp } from "../uop.js";
 import { need, needSources, needType } from "./check.js";
 import { verifyComposite } from "./composite.js";
 import { needCondition, verifyKernelOp } from "./kernel.js";
@@ -48,7 +48,8 @@ function verifyIntrinsic(node: UOp<"INTRINSIC">): void {
   needOneShape(node);
 }
 
-function verifyNode(node: UOp): void {
+/** Checks one node, given that its sources are well formed. */
+export function verifyNode(node: UOp): void {
   const { op, arg, dtype, src } = node.cases;
   need(node, Object.hasOwn(Ops, op), "there is no such operation");
   if (isAlu(op)) verifyArithmetic(node, op);
@@ -56,7 +57,8 @@ function verifyNode(node: UOp): void {
     needSources(node, 0);
     needValue(node, arg);
   } else if (op === "VARIABLE") {
-    needSources(node, 0);
+    needSources(node, src.length > 0 && dtype === dtypes.index ? 2 : 0);
+    need(node, src.every(isSteadyIndex), "its limits must be index scalars that use no range");
     needValue(node, arg.min);
     needValue(node, arg.max);
     need(node, arg.min <= arg.max, () => `no value lies from ${arg.min} to ${arg.max}`);

@@ -1,7 +1,7 @@
 // Recognises attention where it is written out: a product, a scale, perhaps a mask, a softmax and another product.
 import { dtypes } from "@weft/dtype";
 import { type Rule, rule, type Shape, UOp, UPat } from "@weft/uop";
-import { reshaped, sameArg } from "@weft/uop/internal";
+import { sameArg } from "@weft/uop/internal";
 import { unreshaped, viewed } from "../../fusion/traits.js";
 import { isEmpty } from "../../sizes.js";
 import type { Surroundings } from "../surroundings.js";
@@ -33,12 +33,12 @@ function beneathViews(view: UOp): { base: UOp; axes: number[] } {
 function matricesOf(factor: UOp, batch: readonly number[], axes: readonly number[], third: number): UOp | undefined {
   if (beneathViews(factor).axes.includes(third)) return undefined;
   const kept = [...batch, ...axes];
-  const once = UOp.of("SHRINK", factor.dtype, [factor], {
-    starts: factor.shape.map(() => 0),
-    shape: factor.shape.with(third, 1),
-  });
+  const once = factor.shrink(
+    factor.shape.map(() => 0),
+    factor.shape.with(third, 1),
+  );
   const order = [...kept, ...[...factor.shape.keys()].filter((axis) => !kept.includes(axis))];
-  return reshaped(UOp.of("PERMUTE", factor.dtype, [once], { order }), sizesOf(factor, kept));
+  return once.permute(order).reshape(sizesOf(factor, kept));
 }
 
 /** The two factors of a sum of products over one axis, in both orders. */
@@ -52,7 +52,7 @@ function factorsOf(node: UOp): [UOp, UOp][] {
 /** The one element that a tensor repeats, if there is just one. */
 function scalarOf(x: UOp): UOp | undefined {
   const base = viewed(x);
-  return longAxes(base).length === 0 ? reshaped(base, []) : undefined;
+  return longAxes(base).length === 0 ? base.reshape([]) : undefined;
 }
 
 /** Scores, taken apart. */
@@ -95,9 +95,7 @@ function maskFor(shape: Shape, { mask, isInverted }: Scores): UOp[] {
   if (!mask) return [];
   const axes = longAxes(mask);
   const repeats = mask.op === "EXPAND" && sameArg(sizesOf(mask, axes), shape);
-  const own = repeats
-    ? reshaped(mask.src[0], sizesOf(mask.src[0], axes))
-    : reshaped(mask, axes.length > 0 ? shape : []);
+  const own = repeats ? mask.src[0].reshape(sizesOf(mask.src[0], axes)) : mask.reshape(axes.length > 0 ? shape : []);
   return [isInverted ? own.not() : own];
 }
 
@@ -126,7 +124,7 @@ function attentionFor(root: UOp<"REDUCE">, [ofWeights, ofValues]: [UOp, UOp], ar
     const key = matricesOf(factors[1], ownBatch, [ownKeys, depth], ownRows);
     if (!query || !key || !value) continue;
     if (!around.isPrivate(root, [...factors, ofValues, ...(scores.mask ? [scores.mask] : [])])) return undefined;
-    const operands = [query, key].map((x) => reshaped(x, [...batchShape, ...x.shape.slice(-2)]));
+    const operands = [query, key].map((x) => x.reshape([...batchShape, ...x.shape.slice(-2)]));
     const mask = maskFor([...batchShape, ...matrix], scores);
     const result = UOp.of("COMPOSITE", root.dtype, [...operands, value, scores.scale, ...mask], {
       kind: "attention",
@@ -137,7 +135,7 @@ function attentionFor(root: UOp<"REDUCE">, [ofWeights, ofValues]: [UOp, UOp], ar
     });
     const placed = [...batch, rows, columns];
     const order = placed.toSorted((a, b) => a - b).map((axis) => placed.indexOf(axis));
-    return reshaped(UOp.of("PERMUTE", root.dtype, [result], { order }), root.shape);
+    return result.permute(order).reshape(root.shape);
   }
   return undefined;
 }

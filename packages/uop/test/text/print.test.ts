@@ -1,7 +1,7 @@
 import { dtypes, pointerTo } from "@weft/dtype";
 import { buffer, fold, load, loop, print, range, store, UOp } from "@weft/uop";
 import { expect, test } from "vitest";
-import { chain, diamond, input, tensorOp, x, y } from "./graphs.js";
+import { chain, diamond, input, tensorOp, x, y } from "../graphs.js";
 
 const { float32 } = dtypes;
 
@@ -20,9 +20,21 @@ test("a long shared value is named once, whether or not its copies are one objec
   expect(print(long().mul(long()))).toBe("$0 = (x * 1000 + y * 100) // 7 + 12345\n$0 * $0");
 });
 
+test("an exact expression declares its names, and tells apart those that are alike", () => {
+  const other = UOp.variable("x", dtypes.int32);
+  const node = UOp.variable("#0", 0, x).lt(x).where(UOp.const(dtypes.int8, 1), 0).cast(dtypes.int32).add(other);
+  expect(print(node, { exact: true }).split("\n")).toEqual([
+    "x: index = variable(0, 7)",
+    '"#0": index = variable from 0 to x',
+    "x'1: int32 = variable",
+    `int32(where("#0" < x, 1, 0) as int8) + x'1`,
+  ]);
+});
+
 test("a tensor graph has a line for each tensor", () => {
   const m = input("m", [x, 3]);
   expect(print(tensorOp("REDUCE", { reducer: "sum", axes: [1] }, m.mul(m))).split("\n")).toEqual([
+    "x: index = variable(0, 7)",
     "m: float32[x, 3] = input",
     "$0: float32[x, 3] = m * m",
     "$1: float32[x, 1] = reduce($0, reducer: sum, axes: [1])",
@@ -36,6 +48,9 @@ test("a kernel is indented loops, with each value in the loop that it varies wit
   const staged = UOp.of("STAGE", pointerTo(float32), [k, copy], { ranges: 1, name: "tile", length: 3 });
   const [total, most] = fold([k], ["sum", "max"], [load(staged, k), load(a, j.add(k))]);
   expect(print(loop([i, j], [store(out, i.add(j), total.div(most))])).split("\n")).toEqual([
+    "x: index = variable(0, 7)",
+    "out: float32[] = buffer",
+    "a: float32[] = buffer",
     "for i < 2 (grid):",
     "  tile: float32[3] = stage:",
     "    for k < 3:",
