@@ -43,7 +43,10 @@ export class PatternTable<Result, Context = unknown> {
   }
 
   /** The result for one node, or undefined if no row gives one. Every row gets the `context`. */
-  match(node: UOp, ...context: undefined extends Context ? [context?: Context] : [context: Context]): Result | undefined;
+  match(
+    node: UOp,
+    ...context: undefined extends Context ? [context?: Context] : [context: Context]
+  ): Result | undefined;
   match(node: UOp, context: Context): Result | undefined {
     assertNode(node, "match");
     const attempt: Attempt<Result, Context> = { context };
