@@ -78,6 +78,10 @@ export function extentDivisor({ src: [extent] }: Range): number {
 const TYPICAL_VARIABLE = 512;
 const typicalSizes = /* @__PURE__ */ new WeakMap<UOp, number>();
 
+/** A middling value of a variable. One that is always large is seldom at its least. */
+const middleOf = (min: number, max: number): number =>
+  min > TYPICAL_VARIABLE ? Math.floor(Math.min(8 * min, Math.sqrt(min * max))) : Math.min(max, TYPICAL_VARIABLE);
+
 /** A size as a number for weighing choices: its value if each variable has a middling one, and at most if it has ranges. */
 export function typicalSize(size: Size): number {
   if (typeof size === "number") return size;
@@ -88,7 +92,7 @@ export function typicalSize(size: Size): number {
       const isCapped = node.op === "MIN" && node.src[1].op === "CONST";
       if (!node.is("VARIABLE") && !isCapped) return node.withSources(src);
       const { min, max } = bounds(node);
-      return UOp.const(node.dtype, Math.max(Number(min), Math.min(Number(max), TYPICAL_VARIABLE)));
+      return UOp.const(node.dtype, middleOf(Number(min), Number(max)));
     });
     typical = Math.max(1, Number(bounds(pinned).max));
     typicalSizes.set(size, typical);

@@ -11,6 +11,9 @@ export type Datum = Tensor | Constant | readonly Datum[] | null;
 /** The most elements that the host works on at once. It has no use for a larger constant that is on its device. */
 export const HOST_LIMIT = 2 ** 19;
 
+// The same for a weight, which the host at most looks into.
+const WEIGHT_LIMIT = 2 ** 13;
+
 /** Whether a device can hold and compute a type. Every device has every type but float64. */
 export const hasType = ({ renderer }: Device, dtype: DType): boolean =>
   dtype !== dtypes.float64 || renderer.target.dtypes.includes(dtype);
@@ -22,6 +25,8 @@ export const areNumbers = <Element extends Scalar>(
 
 /** A tensor on the host. It takes no device memory until an operator needs it as a tensor. */
 export class Constant {
+  /** Whether it serves a product or is a table of embeddings. */
+  isWeight = false;
   #stored: Snapshot | undefined;
   #widened: Constant | undefined;
 
@@ -80,14 +85,30 @@ export class Constant {
       if (shape.length === 0 || Number.isInteger(Number(element))) return filled(device, dtype, shape, element);
     }
     const tensor = this.storedOn(device);
-    if (elementsOf(shape) > HOST_LIMIT) this.data = undefined;
+    if (!this.#staysOnHost(device)) this.data = undefined;
     return tensor;
+  }
+
+  /** A tensor with memory of its own, for the caller to dispose. The host must have the elements. */
+  copiedTo(device: Device): Tensor {
+    const { data, dtype, shape } = this;
+    if (!data) throw new Error("weft bug: the host does not have this constant");
+    return tensorFromStorage("run", data, { device, dtype, shape });
+  }
+
+  /** Drops the elements, for a tensor that gives the same ones. */
+  replaceWith(tensor: Tensor): void {
+    this.#stored = new Snapshot(tensor);
+    this.data = undefined;
+  }
+
+  #staysOnHost(device: Device): boolean {
+    return elementsOf(this.shape) <= (this.isWeight && hasType(device, this.dtype) ? WEIGHT_LIMIT : HOST_LIMIT);
   }
 
   #upload(device: Device): Tensor {
     const { data, dtype, shape } = this;
-    if (!data) throw new Error("weft bug: the host does not have this constant");
-    if (data.length > HOST_LIMIT) return tensorFromStorage("run", data, { device, dtype, shape });
+    if (!data || !this.#staysOnHost(device)) return this.copiedTo(device);
     if (hasType(device, dtype)) return knownTensor("run", data, { device, dtype, shape });
     // Exporters work out sizes in float64. The device holds the bits, and a Cast has the host do the arithmetic.
     const bits = new BigInt64Array(data.buffer, data.byteOffset, data.length);

@@ -1,6 +1,7 @@
 // A model's graph as the interpreter wants it: checked, in order, and with its attributes decoded.
 import type { DType } from "@weft/dtype";
 import type { Constant } from "./constant.js";
+import type { Packing } from "./packing/pack.js";
 import type { Implementation } from "./run/call.js";
 import type { StringConstant } from "./strings.js";
 
@@ -63,6 +64,8 @@ export interface Node {
   readonly stored: Set<number>;
   /** Whether an input is a weight of 4-bit integers, which was widened to bytes. */
   readonly takesFourBits: boolean;
+  /** Set once its weight has been packed. */
+  packing?: Packing | undefined;
 }
 
 /** Nodes that compute some outputs. */

@@ -6,6 +6,7 @@ import { type Bytes, decodeModel, externalTensors } from "./file/decode.js";
 import { type ExternalData, readExternal } from "./file/external.js";
 import { Reader } from "./file/reader.js";
 import { OnnxModel } from "./model.js";
+import { packWeights } from "./packing/pack.js";
 import type { Operator } from "./run/call.js";
 
 /** The options of `loadOnnx`. */
@@ -47,6 +48,7 @@ export async function loadOnnx(bytes: Bytes, options?: LoadOnnxOptions): Promise
     throw new OnnxError(`loadOnnx: the model needs what weft lacks:${lines}${hint}`, unsupported);
   }
   if (external.length > 0) reader = new Reader(model, main, custom, await readExternal(external, externalData));
+  await packWeights(reader.graph, home);
   const metadata = Object.fromEntries(model.metadataProps.map(({ key, value }) => [key, value]));
   return new OnnxModel(reader, home, metadata);
 }

@@ -1,7 +1,8 @@
-// Shapes, and the tensors that follow from a shape alone.
+// Shapes, the tensors that follow from a shape alone, and changes of shape that several operators share.
 import type { DType, Scalar } from "@weft/dtype";
 import { arange, cat, type Dim, full, type SizeLike, type Sizes, type Tensor } from "@weft/tensor";
-import { composite, guardedRelation, sizeProduct } from "@weft/tensor/extend";
+import { bordered, composite, guardedRelation, sizeProduct } from "@weft/tensor/extend";
+import { OnnxError } from "./errors.js";
 
 /** 0, 1, 2 and so on, up to but without `count`. */
 export const upTo = (count: number): number[] => Array.from({ length: count }, (_, i) => i);
@@ -46,3 +47,28 @@ export const listed = (
   shape: readonly number[],
   elements: readonly (Scalar | Dim)[],
 ): Tensor => composite(() => cat(elements.map((element) => full([1], element, { dtype, device }))).reshape(shape));
+
+/** `x` with zeros at the end of its last dimension, up to a length. */
+export function lengthened(x: Tensor, length: number): Tensor {
+  const none = x.shape.map(() => 0);
+  const missing = length - Number(x.size(-1));
+  return missing === 0 ? x : bordered(x, none, none.with(-1, missing));
+}
+
+/** `x` with its second dimension last. */
+export const channelsLast = (x: Tensor): Tensor => x.permute([0, ...upTo(x.shape.length).slice(2), 1]);
+
+/** The inverse of `channelsLast`. */
+export const channelsFirst = (x: Tensor): Tensor => x.permute([0, x.shape.length - 1, ...upTo(x.shape.length).slice(1, -1)]);
+
+/** Bytes as the narrower integers that they hold along the last axis, lowest bits first. */
+export function unpacked(bytes: Tensor, bits: number): Tensor {
+  if (![2, 4, 8].includes(bits)) throw new OnnxError(`weft lacks weights of ${bits} bits`);
+  const shifts = positions(bytes.device, [8 / bits], 0).mul(bits);
+  return bytes
+    .to("int32")
+    .unsqueeze(-1)
+    .bitwiseRightShift(shifts)
+    .bitwiseAnd(2 ** bits - 1)
+    .flatten(-2);
+}

@@ -27,6 +27,12 @@ const DECODING_OPS: readonly string[] = [
 const bytesOf = ({ shape, dtype }: UOp): number => (estimateElements(shape) * dtype.bits) / 8;
 const isSum = (node: UOp): boolean => node.is("REDUCE") && node.arg.reducer === "sum";
 
+/** Whether a node is a reshape that only adds or drops axes of size 1. Past any other, blocks are no longer axes. */
+function keepsAxes({ op, shape, src }: UOp): boolean {
+  const countOf = (sizes: UOp["shape"]): number => sizes.filter((size) => size !== 1).length;
+  return op === "RESHAPE" && countOf(shape) === countOf(src[0].shape);
+}
+
 /** A factor beneath its views, and whether those include windows. */
 function beneathViews(factor: UOp): { base: UOp; hasWindows: boolean } {
   let base = factor;
@@ -87,7 +93,7 @@ export function findDecoding(nodes: readonly UOp[]): Decoding {
     if (dot) {
       dots.set(node, node);
       factors.push(dot.src[0]);
-    } else if (isAlu(node.op) || node.op === "RESHAPE") {
+    } else if (isAlu(node.op) || keepsAxes(node)) {
       const beneath = new Set(node.src.flatMap((each) => dots.get(each) ?? []));
       if (beneath.size === 1) dots.set(node, [...beneath][0]);
     } else if (isSum(node) && dots.has(source) && node.dtype.kind === "float") {

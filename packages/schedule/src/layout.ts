@@ -1,8 +1,8 @@
 // Chooses the order in which each stored value's axes lie in memory. It runs between fusion and the writing of kernels,
 // when every access is known by its coordinates, so a new order changes addresses and nothing else.
 import { flatIndex } from "@weft/codegen/internal";
-import { UOp } from "@weft/uop";
-import { isView, sizeNode } from "@weft/uop/internal";
+import { type Range, UOp } from "@weft/uop";
+import { isDot, isView, sizeNode } from "@weft/uop/internal";
 import type { Fusion } from "./fusion/fuse.js";
 import { type Group, turnsOf, type Use } from "./fusion/group.js";
 import { viewed } from "./fusion/traits.js";
@@ -91,13 +91,44 @@ function regionOf(start: UOp, axis: number, movable: ReadonlyMap<UOp, Use[]>): M
       for (const other of accessesOf(group)) {
         if (4 * estimateElements(other.node.shape) <= turnsOf(group.ranges)) continue;
         const own = other.coordinates.indexOf(range);
-        if (own === axesOf(other.node).findLast((each) => other.node.shape[each] !== 1)) continue;
+        if (own >= 0 && own === innermostOf(other.node)) continue;
         if (own < 0 || (region.get(other.node) ?? own) !== own) return undefined;
         region.set(other.node, own);
       }
     }
   }
   return region;
+}
+
+/** The one axis of a use that moves with some ranges, if just one does. */
+function axisAlong({ node, coordinates }: Use, ranges: readonly Range[]): number | undefined {
+  const axes = axesOf(node).filter((axis) => ranges.some((range) => coordinates[axis].dependsOn(range)));
+  return axes.length === 1 ? axes[0] : undefined;
+}
+
+const innermostOf = (node: UOp): number => axesOf(node).findLastIndex((axis) => node.shape[axis] !== 1);
+
+/** The ranges that a contraction's lanes must take: those along which packed integers lie, or a depthwise one's image. */
+function fixedLanesOf({ uses, ranges }: Group): readonly Range[] {
+  const isPacked = uses.some(({ node }) => isDot(node.op));
+  const loads = uses.filter((use) => !use.formula && (isPacked ? use.group.isFolded(use) : use.isFactor && !isSharedFactor(use)));
+  return ranges.filter((range) => loads.some(({ node, coordinates }) => coordinates[innermostOf(node)]?.dependsOn(range)));
+}
+
+/** Adds to `regions` what contractions with fixed lanes store across them, and what other kernels touch along with that. */
+function followLanes(groups: readonly Group[], movable: ReadonlyMap<UOp, Use[]>, regions: Map<UOp, number>): void {
+  const pending = groups.filter(({ anchor }) => anchor === "contraction").map((group) => ({ group, lanes: fixedLanesOf(group) }));
+  for (const { group, lanes } of pending) {
+    for (const use of accessesOf(group)) {
+      const { node } = use;
+      const axis = axisAlong(use, lanes);
+      const isLarge = 4 * estimateElements(node.shape) > turnsOf(group.ranges);
+      const accesses = movable.get(node);
+      if (axis === undefined || axis === innermostOf(node) || !isLarge || !accesses || regions.has(node)) continue;
+      regions.set(node, axis);
+      for (const other of accesses) pending.push({ group: other.group, lanes: other.coordinates[axis].ranges });
+    }
+  }
 }
 
 /** Stores a value in another order, and gives the node that stands for it so. */
@@ -150,6 +181,7 @@ export function chooseLayouts(fusion: Fusion, constants: ReadonlySet<UOp>): Fusi
     if (axis === undefined || regions.has(node)) continue;
     for (const [member, inner] of regionOf(node, axis, movable) ?? []) regions.set(member, inner);
   }
+  followLanes(groups, movable, regions);
   for (const [node, inner] of regions) {
     const order = [...axesOf(node).filter((axis) => axis !== inner), inner];
     rearrange(node, order, movable.get(node) ?? []);

@@ -6,6 +6,7 @@ import { planContraction } from "./contraction.js";
 import { findDotProduct, planDotProduct } from "./dots.js";
 import { Draft } from "./draft.js";
 import { findFewRows, planFewRows } from "./few-rows.js";
+import { planExactDots } from "./exact-dots.js";
 import { inPasses } from "./own-element/passes.js";
 import { planOwnElements } from "./own-element/plan.js";
 import { inTwoKernels, type Partials } from "./partial.js";
@@ -29,7 +30,8 @@ export function planLoops(root: UOp, target: Target, packed?: readonly UOp[], Ki
   const contraction = findContraction(survey);
   const tile = contraction && chooseTile(survey, contraction);
   const fewRows = tile && findFewRows(survey, contraction, tile);
-  if (dots) planDotProduct(survey, draft, dots);
+  if (dots?.blocks) planDotProduct(survey, draft, dots);
+  else if (dots) planExactDots(survey, draft, dots);
   else if (fewRows) planFewRows(survey, draft, fewRows);
   else if (contraction && tile) planContraction(survey, draft, contraction, tile);
   else if (survey.folds.length > 0) planReduction(survey, draft);

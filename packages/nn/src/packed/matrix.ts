@@ -16,7 +16,7 @@ import {
 } from "@weft/tensor/extend";
 import { Module } from "../module.js";
 import { type BlockFormat, type MatrixBytes, packBlocks } from "./blocks.js";
-import { decodeRows, selectRows } from "./decode.js";
+import { decodeRows, selectRows, unpack } from "./decode.js";
 import { type Packed, pack, type Quantized, tensorsOf, withTensors } from "./layout.js";
 import { product } from "./product.js";
 
@@ -121,6 +121,13 @@ export class PackedMatrix extends Module {
   dequantize(): Tensor {
     assertNoExtra("PackedMatrix.dequantize", arguments, 0);
     return composite(() => this.#decoded(this.tensors));
+  }
+
+  /** What it holds, in the form that `from` takes. With a vector of int32 that are in range, it gives just those rows. */
+  unpack(index?: Tensor): Tensor | Quantized {
+    assertNoExtra("PackedMatrix.unpack", arguments, 1);
+    const whole = this.#with(this.tensors);
+    return index ? unpack(selectRows(whole, index), index.size(0)) : unpack(whole, this.#rows);
   }
 
   /** Frees its memory. */

@@ -6,6 +6,8 @@ import { cat, ShapeError, type SizeLike, type Tensor } from "@weft/tensor";
 import {
   assertSameType,
   bordered,
+  contract,
+  patches,
   type Slide,
   show,
   sizeAdd,
@@ -16,8 +18,10 @@ import {
   unpatched,
 } from "@weft/tensor/extend";
 import { areNumbers } from "../constant.js";
+import { packedConvolution } from "../packing/products.js";
+import { sourceOf } from "../packing/sources.js";
 import type { Call, Table } from "../run/call.js";
-import { elementsOf, filled, greater, isBelow, upTo } from "../shapes.js";
+import { channelsFirst, channelsLast, elementsOf, filled, greater, isBelow, upTo } from "../shapes.js";
 import { countAlong, paddingOf, perAxis, slidesOver, spanOf, statedSlides } from "./slides.js";
 
 /** A vector in the shape that lines it up with the channels of a batch of the given rank. */
@@ -36,12 +40,28 @@ function refuseChannels(x: Tensor, weight: Tensor, groups: number): never {
 
 const hasFixedPadding = (slide: Slide<SizeLike>): slide is Slide => areNumbers([slide.before, slide.after]);
 
-/** The convolution that the node's attributes describe, with no bias. */
-export function convolution(n: Call, x: Tensor, weight: Tensor): Tensor {
-  assertSameType("convolution", x, weight);
+/** How the node's attributes have a weight slide over a batch. Throws unless the two suit each other. */
+export function slidesFor(n: Call, x: Tensor, weight: Tensor): Slide<SizeLike>[] {
   const groups = n.number("group", 1);
   if (x.shape[1] !== weight.shape[1] * groups || weight.shape[0] % groups !== 0) refuseChannels(x, weight, groups);
-  const slides = slidesOver(n, x.size(), weight.shape.slice(2));
+  return slidesOver(n, x.size(), weight.shape.slice(2));
+}
+
+/** A depthwise convolution whose lanes are channels, as are those of the packed convolutions around it. */
+function depthwiseConvolution(x: Tensor, weight: Tensor, slides: readonly Slide<SizeLike>[]): Tensor {
+  const windows = patches(channelsLast(x), slides.map((slide) => ({ ...slide, axis: slide.axis - 1 })));
+  const rank = x.shape.length;
+  const taps = upTo(slides.length).map((i) => rank + i);
+  const factor = weight.reshape([...Array<number>(rank - 1).fill(1), weight.shape[0], ...weight.shape.slice(2)]);
+  return channelsFirst(contract(windows, factor, taps).reshape(windows.size().slice(0, rank)));
+}
+
+/** The convolution that the node's attributes describe, with no bias. */
+export function convolution(n: Call, x: Tensor, weight: Tensor, isQuantized: boolean): Tensor {
+  assertSameType("convolution", x, weight);
+  const groups = n.number("group", 1);
+  const slides = slidesFor(n, x, weight);
+  if (isQuantized && groups === x.shape[1] && groups === weight.shape[0]) return depthwiseConvolution(x, weight, slides);
   if (slides.every(hasFixedPadding)) return convolve(x, weight, { slides, groups });
   const padded = bordered(
     x,
@@ -52,7 +72,12 @@ export function convolution(n: Call, x: Tensor, weight: Tensor): Tensor {
 }
 
 /** The operator `Conv`. */
-export const conv = (n: Call): Tensor => biased(convolution(n, n.input(0), n.input(1)), n.optional(2));
+export function conv(n: Call): Tensor {
+  const x = n.input(0);
+  const weight = n.input(1);
+  const sums = packedConvolution(n, x, slidesFor(n, x, weight)) ?? convolution(n, x, weight, !!sourceOf(x));
+  return biased(sums, n.optional(2));
+}
 
 function convTranspose(n: Call): Tensor {
   const [x, weight, groups, padding] = [n.input(0), n.input(1), n.number("group", 1), paddingOf(n)];

@@ -4,6 +4,7 @@ import { dtypes } from "@weft/dtype";
 import { cat, IndexError, ShapeError, type SizeLike, type Sizes, type Tensor, where } from "@weft/tensor";
 import { checkedIndices, gatherAlong, show, sizeProduct } from "@weft/tensor/extend";
 import { Constant } from "../constant.js";
+import { MatrixWeight } from "../packing/matrices.js";
 import type { Call, Table } from "../run/call.js";
 import { positions } from "../shapes.js";
 
@@ -34,6 +35,8 @@ export function take(x: Tensor, axis: number, index: Tensor): Tensor {
 }
 
 function gather(n: Call): Tensor {
+  const table = n.packing?.weight;
+  if (table instanceof MatrixWeight) return table.rows(indicesInto(n, 1, n.shapeOf(0)[0]));
   const [x, axis, known] = [n.input(0), n.axis(0), n.known(1)];
   const size = x.size(axis);
   if (known?.data?.length !== 1) return take(x, axis, indicesInto(n, 1, size));

@@ -1,6 +1,7 @@
 // Products of matrices, and determinants.
 import { einsum, ShapeError, type Tensor, where } from "@weft/tensor";
 import { gatherAlong } from "@weft/tensor/extend";
+import { packedProduct } from "../packing/products.js";
 import type { Call, Table } from "../run/call.js";
 import { filled, positions } from "../shapes.js";
 import { widestFloat } from "./precision.js";
@@ -11,11 +12,16 @@ export function scaled(x: Tensor, factor: number): Tensor {
   return (x.dtype.kind === "float" || Number.isInteger(factor) ? x : x.to(widestFloat(x.device))).mul(factor);
 }
 
+/** A stack of matrices, transposed if the node has a flag set. */
+export const turned = (n: Call, x: Tensor, flag: string): Tensor => (n.flag(flag) && x.shape.length > 1 ? x.transpose(-1, -2) : x);
+
 /** The product of two stacks of matrices, each transposed if the node says so. */
 export function productOf(n: Call, a: Tensor, b: Tensor): Tensor {
-  const turned = (x: Tensor, flag: string): Tensor => (n.flag(flag) && x.shape.length > 1 ? x.transpose(-1, -2) : x);
-  return turned(a, "transA").matmul(turned(b, "transB"));
+  return packedProduct(n, a) ?? turned(n, a, "transA").matmul(turned(n, b, "transB"));
 }
+
+/** The product of the node's first two inputs. */
+export const matMul = (n: Call): Tensor => packedProduct(n, n.input(0)) ?? n.input(0).matmul(n.input(1));
 
 /** `alpha * A * B + beta * C`. */
 export function gemm(n: Call): Tensor {
@@ -58,5 +64,5 @@ export const linalgOperators: Table = {
     return einsum(n.string("equation"), operands).to(dtype);
   },
   Gemm: gemm,
-  MatMul: (n) => n.input(0).matmul(n.input(1)),
+  MatMul: matMul,
 };

@@ -2,14 +2,17 @@
 import { type DType, dtypes, limits } from "@weft/dtype";
 import { type SizeLike, type Tensor, where } from "@weft/tensor";
 import { assertBroadcastsTo, compositeOp, operation } from "@weft/tensor/extend";
+import { IntegerWeight } from "../packing/integers.js";
+import { inInt32, narrowed, noteDequantized } from "../packing/sources.js";
 import type { Call, Table } from "../run/call.js";
 import { filled, isEmpty, isSingle, upTo } from "../shapes.js";
-import { biased, convolution, perChannel } from "./convolution.js";
+import { biased, convolution, perChannel, slidesFor } from "./convolution.js";
 
 /** Whole floats as integers of a type, with those outside it at its ends. */
 export function saturated(x: Tensor, dtype: DType): Tensor {
   const { min, max } = limits(dtype);
-  return x.clamp(Number(min), Number(max)).to(dtype);
+  const clamped = x.clamp(Number(min), Number(max));
+  return dtype.bits < 32 ? narrowed(clamped.to("int32"), dtype) : clamped.to(dtype);
 }
 
 /** A scale or a zero point with no dims if it has one element, which makes it one for the whole tensor. */
@@ -17,14 +20,14 @@ export const collapsed = (x: Tensor): Tensor => (isSingle(x) ? x.reshape([]) : x
 
 /** The integers less their zero point, in int32. */
 export const centred = (q: Tensor, zero: Tensor | undefined): Tensor =>
-  zero ? q.to("int32").sub(collapsed(zero).to("int32")) : q.to("int32");
+  zero ? inInt32(q).sub(collapsed(zero).to("int32")) : inInt32(q);
 
 /** The floats, in at least float32, that integers stand for. */
 export function dequantized(q: Tensor, scale: Tensor, zero: Tensor | undefined): Tensor {
   const [scales, ...zeros] = [scale, ...(zero ? [zero] : [])].map(collapsed);
   assertBroadcastsTo("dequantize", "the scale", scales, q.size());
   if (zero) assertBroadcastsTo("dequantize", "the zero point", zeros[0], q.size());
-  const forward = (): Tensor => compositeOp({ kind: "dequantize" }, [q, scales, ...zeros]);
+  const forward = (): Tensor => compositeOp({ kind: "dequantize" }, [inInt32(q), scales, ...zeros]);
   return operation("dequantize", [scales, q, ...zeros], forward, (g, { inputs: [own, integers, offset] }) => {
     const sizes = own.size();
     const repeated = upTo(g.shape.length).filter((axis) => (sizes[axis - g.shape.length + sizes.length] ?? 1) === 1);
@@ -68,8 +71,12 @@ export function quantizeLinear(n: Call): Tensor {
 }
 
 /** The operator `DequantizeLinear`. */
-export const dequantizeLinear = (n: Call): Tensor =>
-  dequantized(n.input(0), alongside(n, n.input(1)), zeroPointOf(n)).to(n.dtype("output_dtype", n.peek(1).dtype));
+export function dequantizeLinear(n: Call): Tensor {
+  const parts = { integers: n.input(0), scale: alongside(n, n.input(1)), zero: zeroPointOf(n) };
+  const floats = dequantized(parts.integers, parts.scale, parts.zero).to(n.dtype("output_dtype", n.peek(1).dtype));
+  noteDequantized(floats, parts);
+  return floats;
+}
 
 /** Floats as uint8, with the scale and the zero point that cover them and 0. */
 export function quantizedToFit(x: Tensor): [q: Tensor, scale: Tensor, zero: Tensor] {
@@ -83,9 +90,13 @@ export function quantizedToFit(x: Tensor): [q: Tensor, scale: Tensor, zero: Tens
 /** A vector that is given for the rows of a matrix, as a column. */
 const forRows = (x: Tensor): Tensor => (x.shape.length === 1 ? collapsed(x.unsqueeze(1)) : x);
 
-/** The exact product of two matrices, less their zero points. */
-export const integerProduct = (a: Tensor, aZero: Tensor | undefined, b: Tensor, bZero: Tensor | undefined): Tensor =>
-  centred(a, aZero && forRows(aZero)).matmul(centred(b, bZero));
+/** The exact product of two matrices, less their zero points. The second is the node's weight. */
+export function integerProduct(n: Call, a: Tensor, aZero: Tensor | undefined, b: Tensor, bZero: Tensor | undefined): Tensor {
+  const zero = aZero && collapsed(forRows(aZero));
+  const packed = n.packing?.weight;
+  if (packed instanceof IntegerWeight && packed.takes(a, -1, zero)) return packed.times(a, zero);
+  return centred(a, zero).matmul(centred(b, bZero));
+}
 
 function integerConvolution(
   n: Call,
@@ -94,11 +105,11 @@ function integerConvolution(
   weight: Tensor,
   weightZero: Tensor | undefined,
 ): Tensor {
-  return convolution(
-    n,
-    centred(x, xZero),
-    centred(weight, weightZero && perChannel(weightZero, weight.shape.length + 1)),
-  );
+  const zero = xZero && collapsed(xZero);
+  const packed = n.packing?.weight;
+  if (packed instanceof IntegerWeight && packed.takes(x, 1, zero)) return packed.convolve(x, zero, slidesFor(n, x, weight));
+  const kernel = centred(weight, weightZero && perChannel(weightZero, weight.shape.length + 1));
+  return convolution(n, centred(x, zero), kernel, true);
 }
 
 function qLinearConv(n: Call): Tensor {
@@ -113,7 +124,7 @@ function qLinearConv(n: Call): Tensor {
 function qLinearMatMul(n: Call): Tensor {
   const [a, aScale, aZero, b, bScale, bZero, scale, zero] = n.inputs();
   const factor = forRows(aScale).mul(collapsed(bScale)).div(forRows(scale));
-  return rounded(integerProduct(a, aZero, b, bZero).to("float32").mul(factor), forRows(zero));
+  return rounded(integerProduct(n, a, aZero, b, bZero).to("float32").mul(factor), forRows(zero));
 }
 
 /** The quantised operators. */
@@ -121,7 +132,7 @@ export const quantizationOperators: Table = {
   ConvInteger: (n) => integerConvolution(n, n.input(0), n.optional(2), n.input(1), n.optional(3)),
   DequantizeLinear: dequantizeLinear,
   DynamicQuantizeLinear: (n) => quantizedToFit(n.input(0)),
-  MatMulInteger: (n) => integerProduct(n.input(0), n.optional(2), n.input(1), n.optional(3)),
+  MatMulInteger: (n) => integerProduct(n, n.input(0), n.optional(2), n.input(1), n.optional(3)),
   QLinearConv: qLinearConv,
   QLinearMatMul: qLinearMatMul,
   QuantizeLinear: quantizeLinear,

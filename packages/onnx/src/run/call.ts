@@ -17,6 +17,8 @@ import {
 import { OnnxError } from "../errors.js";
 import { dtypeOf, typeName } from "../file/tensors.js";
 import { type Attribute, Graph, type Node } from "../graph.js";
+import { constantsOf } from "../packing/origins.js";
+import type { Packing } from "../packing/pack.js";
 import { areEqual } from "../shapes.js";
 
 /** One node of a model, as an operator sees it. Asking for what the node lacks throws, unless a fallback is given. */
@@ -78,6 +80,8 @@ export class MustRead {
 export interface Surroundings {
   /** The tensors that have been read or worked out in this run. */
   readonly reads: WeakMap<Tensor, Constant>;
+  /** The initializers that this run does not have as the file does. */
+  readonly overridden: ReadonlySet<Constant>;
   runGraph(graph: Graph, args: readonly (Datum | undefined)[]): Work<Datum[]>;
 }
 
@@ -115,6 +119,12 @@ export class Call implements OnnxNode {
 
   has(key: number | string): boolean {
     return typeof key === "number" ? this.data[key] !== undefined : this.node.attributes.has(key);
+  }
+
+  /** The node's packed weight, unless it has none or this run has other values for it. */
+  get packing(): Packing | undefined {
+    const { packing } = this.node;
+    return packing && !constantsOf(packing.stored).some((each) => this.surroundings.overridden.has(each)) ? packing : undefined;
   }
 
   /** An input for its shape and dtype alone, or to pass on. It stays where it is. */

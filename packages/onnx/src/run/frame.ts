@@ -33,6 +33,7 @@ export class Frame implements Surroundings {
     readonly device: Device,
     /** The inputs, and any initializers that are not as the file has them. */
     private readonly values: Map<string, Datum | undefined>,
+    readonly overridden: ReadonlySet<Constant>,
     private readonly outer?: Frame,
   ) {
     this.reads = outer?.reads ?? new WeakMap();
@@ -78,7 +79,8 @@ export class Frame implements Surroundings {
     if (args.length > graph.inputs.length) {
       throw new OnnxError(`its graph takes ${graph.inputs.length} inputs, but is given ${args.length}`);
     }
-    return new Frame(graph, this.device, new Map(graph.inputs.map((name, i) => [name, args[i]])), this).finish();
+    const values = new Map(graph.inputs.map((name, i) => [name, args[i]]));
+    return new Frame(graph, this.device, values, this.overridden, this).finish();
   }
 
   /** Calls the operator, and calls it again whenever it has had to wait for an input's elements. */

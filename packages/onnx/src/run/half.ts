@@ -14,7 +14,8 @@ type Inputs = readonly (Datum | undefined)[];
 
 const COPIES = /^(Cast|Gather|GatherElements|GatherND|Shape|Size|TensorScatter|Where)$/;
 const ATTENTION = /Attention$/;
-const PRODUCTS = /Attention$|Conv|Einsum|Gemm|MatMul|GRU|LSTM|RNN/;
+/** The operators that multiply by matrices. */
+export const PRODUCTS = /Attention$|Conv|Einsum|Gemm|MatMul|GRU|LSTM|RNN/;
 
 const isHalf = (type: ValueType | undefined): type is DType =>
   isDType(type) && type.kind === "float" && type.bits === 16;

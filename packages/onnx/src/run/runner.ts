@@ -27,6 +27,8 @@ interface Known extends Pick<Tensor, "dtype" | "shape"> {
   readonly elements: readonly (Scalar | Dim)[];
 }
 
+type Values = readonly (readonly [string, Datum | undefined])[];
+
 /** How far a trace got. */
 type Progress =
   | { readonly outputs: readonly Tensor[] }
@@ -81,8 +83,11 @@ export class Runner {
     this.#sizing = new Sizing(graph.declarations);
   }
 
-  #frame(feeds: Iterable<readonly [string, Datum | undefined]>): Frame {
-    return new Frame(this.graph, this.device, new Map([...this.weights.changed(), ...feeds]));
+  /** A frame for some feeds. One that goes on from where a trace stopped has the `values` that were live there. */
+  #frame(feeds: Values, values = feeds): Frame {
+    const changed = this.weights.changed();
+    const overridden = new Set([...changed, ...feeds].flatMap(([name]) => this.graph.initializers.get(name) ?? []));
+    return new Frame(this.graph, this.device, new Map([...changed, ...values]), overridden);
   }
 
   /** Each output as a tensor of its own. */
@@ -185,9 +190,9 @@ export class Runner {
   }
 
   /** Runs the rest of the graph, from where a trace stopped. */
-  async #interpret({ position, live, known }: Extract<Progress, { position: number }>): Promise<Tensor[]> {
+  async #interpret(feeds: Feeds, { position, live, known }: Extract<Progress, { position: number }>): Promise<Tensor[]> {
     const constants = known.map((each) => [each.name, fromElements(this.device, each, each.elements)] as const);
-    const work = Object.assign(this.#frame([...live, ...constants]), { position }).finish();
+    const work = Object.assign(this.#frame(feeds, [...live, ...constants]), { position }).finish();
     let answer: Constant | undefined;
     for (;;) {
       const step = noGrad(() => work.next(answer));
@@ -219,7 +224,7 @@ export class Runner {
   /** The outputs, once the device has computed them. */
   async run(feeds: Feeds): Promise<readonly Tensor[]> {
     const progress = await this.#start(feeds);
-    const outputs = "outputs" in progress ? progress.outputs : await this.#interpret(progress);
+    const outputs = "outputs" in progress ? progress.outputs : await this.#interpret(feeds, progress);
     await realizeTogether(outputs);
     return outputs;
   }

@@ -18,6 +18,8 @@ const MAX_USES = 4;
 // With fewer rows than this, a larger reduction gets a kernel of its own, which threads can share.
 const LEAST_ROWS = 4;
 const MAX_SERIAL_ELEMENTS = 2 ** 18;
+// In instructions for a whole kernel: the most that one with so few rows may repeat.
+const MAX_SERIAL_WASTE = 2 ** 20;
 
 /** The uses of one node, by the group that has them. */
 export type Uses = ReadonlyMap<Group, readonly Use[]>;
@@ -75,6 +77,8 @@ export class Policy {
     if (this.#isPerRow(node)) return uses.length === 1 && this.#hostsFold(node, group, uses[0]);
 
     const size = estimateElements(node.shape);
+    const isSerial = (use: Use): boolean => group.isFolded(use) && turnsOf(group.rowOf(use)) < LEAST_ROWS;
+    if (ownCost(node) * (uses.length - 1) * size > MAX_SERIAL_WASTE && uses.some(isSerial)) return false;
     const { cost } = this.survey.of(node);
     return uses.every((use) => {
       const evaluations = group.evaluations(use);
@@ -96,14 +100,14 @@ export class Policy {
     if (this.survey.of(node).follows === "contraction") {
       return isWhole && !group.anchor && !group.isFolded(use) && !use.coordinates.some(cutsUnevenly);
     }
-    if (isWhole) return true;
-    if (this.target.writes === "own-element" || !group.canPutOutermost(row)) return false;
     const elements = Math.max(turnsOf(group.ranges), ...node.src.map(({ shape }) => estimateElements(shape)));
+    if (isWhole) return elements <= NEGLIGIBLE || !use.coordinates.some(cutsUnevenly);
+    if (this.target.writes === "own-element" || !group.canPutOutermost(row)) return false;
     return turnsOf(row) >= LEAST_ROWS || elements <= MAX_SERIAL_ELEMENTS;
   }
 }
 
-/** Whether a coordinate is a remainder that no split of a loop can make plain, and so would cost a contraction its lanes. */
+/** Whether a coordinate is a remainder that no split of a loop can make plain, and so would cost a fold its lanes. */
 function cutsUnevenly({ op, src }: UOp): boolean {
   if (op !== "FLOOR_MOD" || !src[1].is("CONST")) return false;
   const divisor = Number(src[1].arg);

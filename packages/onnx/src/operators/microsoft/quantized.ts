@@ -1,11 +1,11 @@
 // What ONNX Runtime's quantiser writes beyond ONNX's own operators.
 import { cat, type Tensor, where } from "@weft/tensor";
-import { OnnxError } from "../../errors.js";
+import { packedProduct } from "../../packing/products.js";
 import { axisIn, type Call, type Implementation, type Table } from "../../run/call.js";
-import { positions, upTo } from "../../shapes.js";
+import { channelsFirst, channelsLast, unpacked, upTo } from "../../shapes.js";
 import { activationNamed } from "../activation.js";
 import { indicesInto, take } from "../indexing.js";
-import { productOf, scaled } from "../linalg.js";
+import { scaled, turned } from "../linalg.js";
 import { averagePool, globalAveragePool } from "../pooling.js";
 import { widened } from "../precision.js";
 import {
@@ -36,9 +36,7 @@ const unary =
   (n) => {
     const x = floatsAt(n, 0);
     if (!n.flag("channels_last")) return integersBy(n, apply(n, x), 3);
-    const axes = upTo(x.shape.length);
-    const result = apply(n, x.permute([0, axes.length - 1, ...axes.slice(1, -1)]));
-    return integersBy(n, result.permute([0, ...axes.slice(2), 1]), 3);
+    return integersBy(n, channelsLast(apply(n, channelsFirst(x))), 3);
   };
 
 /** An exact product, times its two scales, plus a bias. */
@@ -50,13 +48,12 @@ function rescaled(sums: Tensor, first: Tensor, second: Tensor, bias?: Tensor): T
 /** Floats times a quantised matrix. They are quantised first, as the model was calibrated to expect. */
 function dynamicProduct(n: Call): Tensor {
   const [a, scale, zero] = quantizedToFit(n.input(0));
-  return rescaled(integerProduct(a, zero, n.input(1), n.optional(3)), scale, n.input(2), n.optional(4));
+  return rescaled(integerProduct(n, a, zero, n.input(1), n.optional(3)), scale, n.input(2), n.optional(4));
 }
 
 function qGemm(n: Call): Tensor {
-  const zero = n.optional(5);
-  const b = centred(n.input(3), n.flag("transB") ? zero?.reshape([-1, 1]) : zero);
-  const product = productOf(n, centred(n.input(0), n.optional(2)), b);
+  const a = turned(n, n.input(0), "transA");
+  const product = integerProduct(n, a, n.optional(2), turned(n, n.input(3), "transB"), n.optional(5));
   const result = rescaled(
     n.has(6) ? product.add(n.input(6)) : product,
     scaled(n.input(1), n.number("alpha", 1)),
@@ -65,19 +62,8 @@ function qGemm(n: Call): Tensor {
   return n.has(7) ? integersBy(n, result, 7, n.has(8) ? 8 : 0) : result;
 }
 
-/** Bytes as the narrower integers that they hold along the last axis, lowest bits first. */
-function unpacked(bytes: Tensor, bits: number): Tensor {
-  if (![2, 4, 8].includes(bits)) throw new OnnxError(`weft lacks weights of ${bits} bits`);
-  const shifts = positions(bytes.device, [8 / bits], 0).mul(bits);
-  return bytes
-    .to("int32")
-    .unsqueeze(-1)
-    .bitwiseRightShift(shifts)
-    .bitwiseAnd(2 ** bits - 1)
-    .flatten(-2);
-}
-
-function matMulNBits(n: Call): Tensor {
+/** The weight of `MatMulNBits`, in floats and with a row for each output. */
+function blockedWeight(n: Call): Tensor {
   refuseOptions(n, 4, "weight_prepacked");
   const [inner, columns, bits, block] = [n.number("K"), n.number("N"), n.number("bits", 4), n.number("block_size")];
   const perBlock = [columns, Math.ceil(inner / block), 1];
@@ -86,12 +72,16 @@ function matMulNBits(n: Call): Tensor {
     given && (given.dtype.kind === "float" ? given : unpacked(given, bits).narrow(1, 0, perBlock[1])).reshape(perBlock);
   const scale = n.input(2).reshape(perBlock);
   const levels = unpacked(n.input(1).reshape(perBlock.with(2, -1)), bits).to(scale.dtype);
-  const weight = levels
+  return levels
     .sub(zero?.to(scale.dtype) ?? 2 ** (bits - 1))
     .mul(scale)
     .flatten(1)
     .narrow(1, 0, inner);
-  const product = n.input(0).matmul(weight.transpose(0, 1));
+}
+
+function matMulNBits(n: Call): Tensor {
+  const x = n.input(0);
+  const product = packedProduct(n, x) ?? x.matmul(blockedWeight(n).transpose(0, 1));
   return n.has(5) ? product.add(n.input(5)) : product;
 }
 
@@ -130,14 +120,14 @@ export const quantizedOperators: Table = {
   "com.microsoft.GatherBlockQuantized": gatherBlockQuantized,
   "com.microsoft.MatMulIntegerToFloat": (n) =>
     rescaled(
-      integerProduct(n.input(0), n.optional(4), n.input(1), n.optional(5)),
+      integerProduct(n, n.input(0), n.optional(4), n.input(1), n.optional(5)),
       n.input(2),
       n.input(3),
       n.optional(6),
     ),
   "com.microsoft.MatMulNBits": matMulNBits,
   "com.microsoft.QAttention"(n) {
-    const sums = integerProduct(n.input(0), n.optional(6), n.input(1), n.optional(7));
+    const sums = integerProduct(n, n.input(0), n.optional(6), n.input(1), n.optional(7));
     return packedAttention(n, rescaled(sums, n.input(3), n.input(4), n.input(2)), n.optional(5), n.optional(8));
   },
   "com.microsoft.QGemm": qGemm,

@@ -18,6 +18,7 @@ import {
   splitHeads,
 } from "../attention.js";
 import { indicesInto, take } from "../indexing.js";
+import { matMul } from "../linalg.js";
 import { normalised } from "../normalization.js";
 
 /** Throws if the node has one of the inputs, or has one of the flags set. */
@@ -176,7 +177,7 @@ function embedLayerNormalization(n: Call): Tensor[] {
 /** The layers of transformers in `com.microsoft`. */
 export const transformerOperators: Table = {
   "com.microsoft.Attention"(n) {
-    const product = n.input(0).matmul(n.input(1));
+    const product = matMul(n);
     return packedAttention(
       n,
       n.has(2) ? product.add(n.input(2)) : product,
