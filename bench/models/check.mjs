@@ -10,7 +10,7 @@ if (unknown) throw new Error(`no model ${unknown} among ${Object.keys(models).jo
 const rows = await measureModels(given.length > 0 ? given : Object.keys(models), [1], 1, { task: "check" });
 for (const { name, relativeError, weft, "ort-web": peer } of rows.filter((row) => row.weft)) {
   const counts = weft.right === undefined ? "" : `; ${weft.right} of 10,000 right, and ort-web ${peer.right}`;
-  console.log(`${name} on ${device}: error ${relativeError.toExponential(1)} of the largest output${counts}`);
+  console.log(`${name} on ${device}: error ${relativeError.toExponential(1)}${counts}`);
 }
 for (const line of problemsOf(rows)) console.log(line);
 if (rows.some(({ error }) => error)) process.exitCode = 1;

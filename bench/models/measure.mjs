@@ -7,7 +7,6 @@ import { digits, markdown } from "../lib/report.mjs";
 import { device, median } from "../lib/util.mjs";
 import { jobFor, models } from "./list.mjs";
 
-const ENGINES = device === "wasm" ? ["weft", "exported", "ort-web"] : ["weft", "ort-web"];
 const TOLERANCE = 1e-3;
 
 const turn = (engine, name, path, threads, { task, browser }) =>
@@ -15,26 +14,37 @@ const turn = (engine, name, path, threads, { task, browser }) =>
     ? browser.timeTurn(jobFor(engine, name, path), threads)
     : answerOf(new URL("./child.mjs", import.meta.url), [engine, name, task, path], threads);
 
-/** The greatest error in any output of any call, over that output's largest element in that call. */
-function errorOf({ results }, reference) {
+/** One less the cosine of the angle between two vectors. */
+function cosineDistance(got, want) {
+  const dot = (a, b) => a.reduce((sum, value, i) => sum + value * b[i], 0);
+  return 1 - dot(got, want) / Math.sqrt(dot(got, got) * dot(want, want));
+}
+
+/**
+ * The greatest error in any output of any call, over that output's largest element in that call. In a quantised model one
+ * rounding that falls the other way moves many elements, so its outputs are compared as wholes.
+ */
+function errorOf({ results }, reference, isQuantized) {
+  const distance = (got, want) => (want.length === 0 ? 0 : isQuantized ? cosineDistance(got, want) : maxError(got, want));
   const errors = reference.results.flatMap((outputs, call) =>
     Object.entries(outputs).map(([key, want]) =>
-      results[call][key]?.length === want.length ? maxError(results[call][key], want) : Infinity,
+      results[call][key]?.length === want.length ? distance(results[call][key], want) : Infinity,
     ),
   );
   return Math.max(...errors);
 }
 
 async function measureOne(name, paths, threads, rounds, how) {
-  const turns = Object.fromEntries(ENGINES.map((engine) => [engine, []]));
+  const engines = ["weft", ...Object.keys(paths), "ort-web"];
+  const turns = Object.fromEntries(engines.map((engine) => [engine, []]));
   for (let round = 0; round < rounds; round++) {
-    for (const engine of round % 2 ? ENGINES.toReversed() : ENGINES)
+    for (const engine of round % 2 ? engines.toReversed() : engines)
       turns[engine].push(await turn(engine, name, paths[engine] ?? models[name].path, threads, how));
   }
   const own = [...turns.weft, ...(turns.exported ?? [])];
-  const relativeError = Math.max(...own.map((each) => errorOf(each, turns["ort-web"][0])));
+  const relativeError = Math.max(...own.map((each) => errorOf(each, turns["ort-web"][0], models[name].isQuantized)));
   if (!(relativeError <= TOLERANCE)) throw new Error(`wrong result: relative error ${relativeError.toPrecision(2)}`);
-  const summaries = ENGINES.map((engine) => [
+  const summaries = engines.map((engine) => [
     engine,
     {
       firstMs: median(turns[engine].map(({ firstMs }) => firstMs)),
@@ -49,11 +59,12 @@ async function measureOne(name, paths, threads, rounds, how) {
 export async function measureModels(names, threadCounts, rounds, { task = "time", browser } = {}) {
   const rows = [];
   for (const name of names) {
+    await models[name].prepare?.();
     if (!existsSync(models[name].path)) {
       rows.push({ name, skipped: `${models[name].path} is missing; BENCH_MODELS names its folder` });
       continue;
     }
-    const paths = device === "wasm" ? { exported: exportModel(name, models[name]) } : {};
+    const paths = device === "wasm" && !models[name].sizesChange ? { exported: exportModel(name, models[name]) } : {};
     for (const threads of threadCounts) {
       const result = await measureOne(name, paths, threads, rounds, { task, browser }).catch((error) => ({
         error: error.message,

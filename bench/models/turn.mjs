@@ -13,15 +13,15 @@ const devices = {
 
 /** Each imports its library and loads a model. */
 const engines = {
-  async weft(bytes) {
+  async weft(bytes, external) {
     const [{ loadOnnx }, { tensor }, home] = await Promise.all([
       import("@weft/onnx"),
       import("@weft/tensor"),
       devices[device](),
     ]);
-    const model = await loadOnnx(bytes, { device: home });
+    const model = await loadOnnx(bytes, { device: home, externalData: () => external.data });
     return {
-      wrap: ({ data, shape }) => tensor(data, { shape, device: home }),
+      wrap: ({ data, shape, dtype }) => tensor(data, { shape, dtype, device: home }),
       run: (feeds) => model.run(feeds),
       read: (output) => output.data(),
     };
@@ -33,13 +33,13 @@ const engines = {
     const taken = (feeds) => Object.fromEntries(program.inputs.map(({ name }) => [name, feeds[name]]));
     return { wrap: (input) => input, run: (feeds) => program.run(taken(feeds)), read: ({ data }) => data };
   },
-  async "ort-web"(bytes) {
+  async "ort-web"(bytes, external) {
     const ort = await import("onnxruntime-web");
     ort.env.wasm.numThreads = threads;
     if (inPage) ort.env.wasm.wasmPaths = "/ort/";
-    const session = await ort.InferenceSession.create(bytes, { graphOptimizationLevel: "all", logSeverityLevel: 3 });
+    const session = await ort.InferenceSession.create(bytes, { graphOptimizationLevel: "all", logSeverityLevel: 3, externalData: external ? [external] : [] });
     return {
-      wrap: ({ data, shape }) => new ort.Tensor(data, shape),
+      wrap: ({ data, shape, dtype }) => (dtype ? new ort.Tensor(dtype, data, shape) : new ort.Tensor(data, shape)),
       run: (feeds) => session.run(feeds),
       read: ({ data }) => data,
     };
@@ -57,9 +57,9 @@ async function repeat({ ms, runs }, run) {
 }
 
 /** Gives the outputs for each of the `calls`, and the time to the first. `call` runs the model again. */
-export async function startTurn({ engine, bytes, calls, carried = {} }) {
+export async function startTurn({ engine, bytes, external, calls, carried = {} }) {
   const start = performance.now();
-  const { wrap, run, read } = await engines[engine](bytes);
+  const { wrap, run, read } = await engines[engine](bytes, external);
   let state = {};
   async function call(given) {
     const outputs = await run(mapValues(given, (input, key) => state[key] ?? wrap(input)));
@@ -77,6 +77,6 @@ export async function startTurn({ engine, bytes, calls, carried = {} }) {
 /** A whole turn, with the times of its steady runs. */
 export async function timeTurn(job) {
   const { call, ...outcome } = await startTurn(job);
-  await repeat(WARM_UP, () => call(job.calls[0]));
-  return { ...outcome, times: await repeat(TIMED, () => call(job.calls[0])) };
+  await repeat(WARM_UP, () => call(job.calls.at(-1)));
+  return { ...outcome, times: await repeat(TIMED, () => call(job.calls.at(-1))) };
 }
