@@ -120,6 +120,9 @@ export const models = {
 export function jobFor(engine, name, path) {
   const { externalData, inputs, carried, calls = 1 } = models[name];
   const bytes = new Uint8Array(readFileSync(path));
-  const external = externalData && { path: externalData, data: new Uint8Array(readFileSync(join(dirname(path), externalData))) };
+  const external = externalData && {
+    path: externalData,
+    data: new Uint8Array(readFileSync(join(dirname(path), externalData))),
+  };
   return { engine, bytes, external, carried, calls: Array.from({ length: calls + 1 }, (_, call) => inputs(call)) };
 }

@@ -25,7 +25,8 @@ function cosineDistance(got, want) {
  * rounding that falls the other way moves many elements, so its outputs are compared as wholes.
  */
 function errorOf({ results }, reference, isQuantized) {
-  const distance = (got, want) => (want.length === 0 ? 0 : isQuantized ? cosineDistance(got, want) : maxError(got, want));
+  const distance = (got, want) =>
+    want.length === 0 ? 0 : isQuantized ? cosineDistance(got, want) : maxError(got, want);
   const errors = reference.results.flatMap((outputs, call) =>
     Object.entries(outputs).map(([key, want]) =>
       results[call][key]?.length === want.length ? distance(results[call][key], want) : Infinity,

@@ -36,7 +36,10 @@ export function quantizedResNet() {
   function product(operator, x, shape, attributes) {
     const count = shape.reduce((a, b) => a * b);
     const [outputs] = shape;
-    const scales = Array.from({ length: outputs }, (_, i) => (1 + (i % 3) / 4) / DEVIATION / Math.sqrt(count / outputs));
+    const scales = Array.from(
+      { length: outputs },
+      (_, i) => (1 + (i % 3) / 4) / DEVIATION / Math.sqrt(count / outputs),
+    );
     const dequantized = (integers, factor) => {
       const zeros = array(integers.dtype, Array(outputs).fill(0));
       const inputs = [integers, floats(scales.map((scale) => scale * factor)), zeros].map(constant);
@@ -51,7 +54,11 @@ export function quantizedResNet() {
 
   let limit = 5;
   const stem = rounded(conv(rounded("x", -1, 1), 3, 64, 7, 2), 0, limit);
-  let x = rounded(apply("MaxPool", [stem.name], { kernel_shape: [3, 3], strides: [2, 2], pads: [1, 1, 1, 1] }), 0, limit);
+  let x = rounded(
+    apply("MaxPool", [stem.name], { kernel_shape: [3, 3], strides: [2, 2], pads: [1, 1, 1, 1] }),
+    0,
+    limit,
+  );
   let inputs = 64;
   for (const [outputs, stride] of BLOCKS) {
     const hidden = rounded(conv(x, inputs, outputs, 3, stride), 0, limit);

@@ -37,7 +37,11 @@ const engines = {
     const ort = await import("onnxruntime-web");
     ort.env.wasm.numThreads = threads;
     if (inPage) ort.env.wasm.wasmPaths = "/ort/";
-    const session = await ort.InferenceSession.create(bytes, { graphOptimizationLevel: "all", logSeverityLevel: 3, externalData: external ? [external] : [] });
+    const session = await ort.InferenceSession.create(bytes, {
+      graphOptimizationLevel: "all",
+      logSeverityLevel: 3,
+      externalData: external ? [external] : [],
+    });
     return {
       wrap: ({ data, shape, dtype }) => (dtype ? new ort.Tensor(dtype, data, shape) : new ort.Tensor(data, shape)),
       run: (feeds) => session.run(feeds),

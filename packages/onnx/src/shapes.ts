@@ -59,7 +59,8 @@ export function lengthened(x: Tensor, length: number): Tensor {
 export const channelsLast = (x: Tensor): Tensor => x.permute([0, ...upTo(x.shape.length).slice(2), 1]);
 
 /** The inverse of `channelsLast`. */
-export const channelsFirst = (x: Tensor): Tensor => x.permute([0, x.shape.length - 1, ...upTo(x.shape.length).slice(1, -1)]);
+export const channelsFirst = (x: Tensor): Tensor =>
+  x.permute([0, x.shape.length - 1, ...upTo(x.shape.length).slice(1, -1)]);
 
 /** Bytes as the narrower integers that they hold along the last axis, lowest bits first. */
 export function unpacked(bytes: Tensor, bits: number): Tensor {

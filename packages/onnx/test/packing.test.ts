@@ -110,8 +110,17 @@ describe.each(Object.entries(layers))("%s", (name, description) => {
 });
 
 test("the host keeps no weight that the device has", async () => {
-  const initializers = { w: filled("float32", [SIZE, SIZE], 1), k: filled("float32", [SIZE, SIZE, 1], 1), axes: longs([2]) };
-  const nodes = [node("MatMul", "x w", "a"), node("Unsqueeze", "a axes", "b"), node("Conv", "b k", "c"), node("Look", "c w k", "y")];
+  const initializers = {
+    w: filled("float32", [SIZE, SIZE], 1),
+    k: filled("float32", [SIZE, SIZE, 1], 1),
+    axes: longs([2]),
+  };
+  const nodes = [
+    node("MatMul", "x w", "a"),
+    node("Unsqueeze", "a axes", "b"),
+    node("Conv", "b k", "c"),
+    node("Look", "c w k", "y"),
+  ];
   let onHost: boolean[] = [];
   const Look = (n) => {
     onHost = [1, 2].map((input) => n.known(input) !== undefined);
@@ -152,13 +161,19 @@ test("MatMulNBits is part of a jitted step, takes no rows, and trains its scales
   expect((await loaded.run({ x: zeros([0, SIZE], { device }) })).y.shape).toEqual([0, SIZE]);
   await expect(loaded.run({ x: ones([1, 7], { device }) })).rejects.toThrow(/MatMulNBits.*\[1, 7\]/);
   const [scales] = loaded.parameters().map((each) => each.requiresGrad_());
-  loaded.forward({ x: ones([1, SIZE], { device }) }).y.sum().backward();
+  loaded
+    .forward({ x: ones([1, SIZE], { device }) })
+    .y.sum()
+    .backward();
   expect([...(await scales.grad.data())]).toEqual(Array(8 * SIZE).fill(32));
 });
 
 test("MatMulNBits rounds nothing at accuracy level 1", async () => {
   const attributes = { K: SIZE, N: SIZE, block_size: 32, accuracy_level: 1 };
-  const bytes = model({ ...layers.MatMulNBits, nodes: [node("com.microsoft.MatMulNBits", "x w scales", "y", attributes)] });
+  const bytes = model({
+    ...layers.MatMulNBits,
+    nodes: [node("com.microsoft.MatMulNBits", "x w scales", "y", attributes)],
+  });
   const x = floats([2 ** 20, -(2 ** 20), 2, ...Array(SIZE - 3).fill(0)]);
   const { y } = await (await loadOnnx(bytes, { device })).run(tensorsOf({ x }));
   expect((await y.data())[0]).toBe(1);

@@ -111,13 +111,19 @@ const innermostOf = (node: UOp): number => axesOf(node).findLastIndex((axis) => 
 /** The ranges that a contraction's lanes must take: those along which packed integers lie, or a depthwise one's image. */
 function fixedLanesOf({ uses, ranges }: Group): readonly Range[] {
   const isPacked = uses.some(({ node }) => isDot(node.op));
-  const loads = uses.filter((use) => !use.formula && (isPacked ? use.group.isFolded(use) : use.isFactor && !isSharedFactor(use)));
-  return ranges.filter((range) => loads.some(({ node, coordinates }) => coordinates[innermostOf(node)]?.dependsOn(range)));
+  const loads = uses.filter(
+    (use) => !use.formula && (isPacked ? use.group.isFolded(use) : use.isFactor && !isSharedFactor(use)),
+  );
+  return ranges.filter((range) =>
+    loads.some(({ node, coordinates }) => coordinates[innermostOf(node)]?.dependsOn(range)),
+  );
 }
 
 /** Adds to `regions` what contractions with fixed lanes store across them, and what other kernels touch along with that. */
 function followLanes(groups: readonly Group[], movable: ReadonlyMap<UOp, Use[]>, regions: Map<UOp, number>): void {
-  const pending = groups.filter(({ anchor }) => anchor === "contraction").map((group) => ({ group, lanes: fixedLanesOf(group) }));
+  const pending = groups
+    .filter(({ anchor }) => anchor === "contraction")
+    .map((group) => ({ group, lanes: fixedLanesOf(group) }));
   for (const { group, lanes } of pending) {
     for (const use of accessesOf(group)) {
       const { node } = use;

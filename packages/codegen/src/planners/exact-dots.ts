@@ -65,7 +65,13 @@ export function planExactDots({ root, target }: Survey, draft: Draft, { words, w
   // Rows can fill the grid only if there are enough of them for each copy of the weight.
   const rowPoints = Math.max(1, turnsOf(rowTiles) / AMPLE_REUSE);
   const wide = panels && axisOf(panels);
-  const most = wide ? Math.min(BLOCK_BYTES / panelBytes, target.maxLocalBytes / panelBytes, (wide.extent * turnsOf(batch) * rowPoints) / GRID_POINTS) : 1;
+  const most = wide
+    ? Math.min(
+        BLOCK_BYTES / panelBytes,
+        target.maxLocalBytes / panelBytes,
+        (wide.extent * turnsOf(batch) * rowPoints) / GRID_POINTS,
+      )
+    : 1;
   const blockSize = wide ? evenBlock(wide.extent, most) : 1;
   const [blocks, block] = wide && blockSize > 1 ? draft.split(wide, blockSize) : [wide];
   const inBlock = block ? [block] : [];

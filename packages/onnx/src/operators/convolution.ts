@@ -49,7 +49,10 @@ export function slidesFor(n: Call, x: Tensor, weight: Tensor): Slide<SizeLike>[]
 
 /** A depthwise convolution whose lanes are channels, as are those of the packed convolutions around it. */
 function depthwiseConvolution(x: Tensor, weight: Tensor, slides: readonly Slide<SizeLike>[]): Tensor {
-  const windows = patches(channelsLast(x), slides.map((slide) => ({ ...slide, axis: slide.axis - 1 })));
+  const windows = patches(
+    channelsLast(x),
+    slides.map((slide) => ({ ...slide, axis: slide.axis - 1 })),
+  );
   const rank = x.shape.length;
   const taps = upTo(slides.length).map((i) => rank + i);
   const factor = weight.reshape([...Array<number>(rank - 1).fill(1), weight.shape[0], ...weight.shape.slice(2)]);
@@ -61,7 +64,8 @@ export function convolution(n: Call, x: Tensor, weight: Tensor, isQuantized: boo
   assertSameType("convolution", x, weight);
   const groups = n.number("group", 1);
   const slides = slidesFor(n, x, weight);
-  if (isQuantized && groups === x.shape[1] && groups === weight.shape[0]) return depthwiseConvolution(x, weight, slides);
+  if (isQuantized && groups === x.shape[1] && groups === weight.shape[0])
+    return depthwiseConvolution(x, weight, slides);
   if (slides.every(hasFixedPadding)) return convolve(x, weight, { slides, groups });
   const padded = bordered(
     x,

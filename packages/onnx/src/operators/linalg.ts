@@ -13,7 +13,8 @@ export function scaled(x: Tensor, factor: number): Tensor {
 }
 
 /** A stack of matrices, transposed if the node has a flag set. */
-export const turned = (n: Call, x: Tensor, flag: string): Tensor => (n.flag(flag) && x.shape.length > 1 ? x.transpose(-1, -2) : x);
+export const turned = (n: Call, x: Tensor, flag: string): Tensor =>
+  n.flag(flag) && x.shape.length > 1 ? x.transpose(-1, -2) : x;
 
 /** The product of two stacks of matrices, each transposed if the node says so. */
 export function productOf(n: Call, a: Tensor, b: Tensor): Tensor {

@@ -91,7 +91,13 @@ export function quantizedToFit(x: Tensor): [q: Tensor, scale: Tensor, zero: Tens
 const forRows = (x: Tensor): Tensor => (x.shape.length === 1 ? collapsed(x.unsqueeze(1)) : x);
 
 /** The exact product of two matrices, less their zero points. The second is the node's weight. */
-export function integerProduct(n: Call, a: Tensor, aZero: Tensor | undefined, b: Tensor, bZero: Tensor | undefined): Tensor {
+export function integerProduct(
+  n: Call,
+  a: Tensor,
+  aZero: Tensor | undefined,
+  b: Tensor,
+  bZero: Tensor | undefined,
+): Tensor {
   const zero = aZero && collapsed(forRows(aZero));
   const packed = n.packing?.weight;
   if (packed instanceof IntegerWeight && packed.takes(a, -1, zero)) return packed.times(a, zero);
@@ -107,7 +113,8 @@ function integerConvolution(
 ): Tensor {
   const zero = xZero && collapsed(xZero);
   const packed = n.packing?.weight;
-  if (packed instanceof IntegerWeight && packed.takes(x, 1, zero)) return packed.convolve(x, zero, slidesFor(n, x, weight));
+  if (packed instanceof IntegerWeight && packed.takes(x, 1, zero))
+    return packed.convolve(x, zero, slidesFor(n, x, weight));
   const kernel = centred(weight, weightZero && perChannel(weightZero, weight.shape.length + 1));
   return convolution(n, centred(x, zero), kernel, true);
 }

@@ -30,7 +30,8 @@ function layoutOf(weight: Stored, groups: number, { renderer: { target } }: Devi
   const outputs = outputsOf(weight) / groups;
   const { lanes = 1 } = target.vectors ?? {};
   // A GPU's thread has one vector. A processor has two, unless that takes more padding.
-  const isWide = !target.workgroups && target.writes === "anywhere" && (outputs > 8 * lanes || outputs % (2 * lanes) === 0);
+  const isWide =
+    !target.workgroups && target.writes === "anywhere" && (outputs > 8 * lanes || outputs % (2 * lanes) === 0);
   const tileSize = Math.max(2, isWide ? 2 * lanes : lanes);
   const tiles = Math.ceil(outputs / tileSize);
   return { groups, inputs, outputs, kernel, quarter: Math.ceil(inputs / 4), tiles, tileSize };
@@ -41,7 +42,11 @@ const placeOf = ({ outputs, tiles, tileSize }: Layout, output: number): number =
   Math.floor(output / outputs) * tiles * tileSize + (output % outputs);
 
 /** The words, as `[groups, tiles, ...kernel, quarter, tileSize]`, with `raise` added to each integer. And each output's sum. */
-function inWords({ elements, isTransposed }: Stored, layout: Layout, raise: number): { words: Int32Array; sums: Int32Array } {
+function inWords(
+  { elements, isTransposed }: Stored,
+  layout: Layout,
+  raise: number,
+): { words: Int32Array; sums: Int32Array } {
   const { groups, inputs, outputs, kernel, quarter, tiles, tileSize } = layout;
   // A cast, since the elements are 8-bit integers.
   const data = elements.elements as Int8Array | Uint8Array;
@@ -105,16 +110,18 @@ export class IntegerWeight {
 
     const upload = (data: Int32Array, shape: number[]): Snapshot =>
       new Snapshot(tensorFromStorage("loadOnnx", data, { device, dtype: dtypes.int32, shape }));
-    function perOutput(valueOf: (output: number) => number): Snapshot {
+    function perOutput(valueAt: (output: number) => number): Snapshot {
       const values = new Int32Array(groups * tiles * tileSize);
-      for (const output of upTo(groups * outputs)) values[placeOf(layout, output)] = valueOf(output);
+      for (const output of upTo(groups * outputs)) values[placeOf(layout, output)] = valueAt(output);
       return upload(values, [groups, tiles, tileSize]);
     }
     const zeros = stored.zero?.numbers ?? [0];
     const { words, sums } = inWords(stored, layout, this.#raise);
     this.#words = upload(words, [groups, tiles, ...kernel, quarter, tileSize]);
-    this.#zero = new Set(zeros).size === 1 ? zeros[0] + this.#raise : perOutput((output) => zeros[output] + this.#raise);
-    const centredSum = (output: number): number => sums[output] - inputs * elementsOf(kernel) * (zeros[output] ?? zeros[0]);
+    this.#zero =
+      new Set(zeros).size === 1 ? zeros[0] + this.#raise : perOutput((output) => zeros[output] + this.#raise);
+    const centredSum = (output: number): number =>
+      sums[output] - inputs * elementsOf(kernel) * (zeros[output] ?? zeros[0]);
     this.#sums = this.#op === "DOT_I16" ? undefined : perOutput(centredSum);
   }
 
@@ -122,11 +129,16 @@ export class IntegerWeight {
   unpack(): Tensor {
     const { groups, inputs, outputs, kernel } = this.#layout;
     const { elements, isTransposed } = this.#stored;
-    const words = this.#words.tensor().reshape([groups, -1, elementsOf(kernel), 1, ...this.#words.tensor().shape.slice(-2)]);
+    const words = this.#words
+      .tensor()
+      .reshape([groups, -1, elementsOf(kernel), 1, ...this.#words.tensor().shape.slice(-2)]);
     const shifts = arange(4, { dtype: "int32", device: words.device }).mul(8).reshape([4, 1, 1]);
     const bytes = words.bitwiseRightShift(shifts).sub(this.#raise).to(elements.dtype);
     const padded = bytes.permute([0, 1, 5, 3, 4, 2]).flatten(3, 4).flatten(1, 2);
-    const weight = padded.narrow(1, 0, outputs).narrow(2, 0, inputs).reshape([groups * outputs, inputs, ...kernel]);
+    const weight = padded
+      .narrow(1, 0, outputs)
+      .narrow(2, 0, inputs)
+      .reshape([groups * outputs, inputs, ...kernel]);
     return isTransposed ? weight.transpose(0, 1) : weight;
   }
 
@@ -174,9 +186,7 @@ export class IntegerWeight {
       .reshape([...outer, groups, 1, ...kernel, quarter, halves, 1]);
     const summed = upTo(kernel.length + 2).map((i) => rank + 2 + i);
     const inOutputs = (tiled: Tensor, lead: readonly SizeLike[] = []): Tensor =>
-      tiled
-        .reshape([...lead, groups, this.#layout.tiles * this.#layout.tileSize])
-        .narrow(-1, 0, outputs);
+      tiled.reshape([...lead, groups, this.#layout.tiles * this.#layout.tileSize]).narrow(-1, 0, outputs);
     let sums = inOutputs(packedDot(this.#op, this.#factor(), activations, summed), outer);
 
     if (this.#sums) {

@@ -63,7 +63,9 @@ function quantized(weight: StoredMatrix, scale: Constant, place: (constant: Cons
   const zeros = new Set<Scalar>(zero ? zero.elements : [sharesBytes ? 2 ** (bits - 1) : 0]);
   const hasOneZero = zeros.size === 1 && !(zero && sharesBytes);
   return {
-    codes: composite(() => lengthened(integersOf(inRows(weight, raw)).to("uint8"), columns).reshape([rows, -1, blockSize])),
+    codes: composite(() =>
+      lengthened(integersOf(inRows(weight, raw)).to("uint8"), columns).reshape([rows, -1, blockSize]),
+    ),
     bits,
     scale: [perBlock(scale, (x) => x)],
     zero:
@@ -89,7 +91,11 @@ export class MatrixWeight {
     }
     try {
       const given = weight.scale ? quantized(weight, weight.scale, place) : floats(weight, place(weight.elements));
-      temporaries.push(...("codes" in given ? [given.codes, ...given.scale, given.zero].filter((x) => typeof x === "object") : [given]));
+      temporaries.push(
+        ...("codes" in given
+          ? [given.codes, ...given.scale, given.zero].filter((x) => typeof x === "object")
+          : [given]),
+      );
       const matrix = PackedMatrix.from(given);
       await realizeTogether(matrix.tensors);
       return new MatrixWeight(weight, matrix);
@@ -103,14 +109,19 @@ export class MatrixWeight {
     const { elements, scale, block } = this.stored;
     const given = this.matrix.unpack();
     const own: [Constant, Tensor] = [elements, asInFile(this.stored, this.#elementsIn(given), elements)];
-    return scale && block && "codes" in given ? [own, [scale, asInFile(this.stored, given.scale[0].flatten(1), scale)]] : [own];
+    return scale && block && "codes" in given
+      ? [own, [scale, asInFile(this.stored, given.scale[0].flatten(1), scale)]]
+      : [own];
   }
 
   /** The rows of the file's own elements that int32 indices name, as `[...index.shape, inputs]`. */
   rows(index: Tensor): Tensor {
     const { elements, inputs } = this.stored;
     const rows = this.#elementsIn(this.matrix.unpack(index.flatten()));
-    return rows.narrow(1, 0, inputs).to(elements.dtype).reshape([...index.size(), inputs]);
+    return rows
+      .narrow(1, 0, inputs)
+      .to(elements.dtype)
+      .reshape([...index.size(), inputs]);
   }
 
   /** Whether `times` takes some activations. */
@@ -131,6 +142,8 @@ export class MatrixWeight {
     const integers = given.codes.flatten(1).to("int32").sub(raiseOf(this.stored));
     if (!sharesBytes) return integers;
     const fields = integers.reshape([integers.size(0), -1, 8 / bits]).chunk(8 / bits, { dim: 2 });
-    return fields.map((field, i) => field.squeeze(2).bitwiseLeftShift(bits * i)).reduce((low, high) => low.bitwiseOr(high));
+    return fields
+      .map((field, i) => field.squeeze(2).bitwiseLeftShift(bits * i))
+      .reduce((low, high) => low.bitwiseOr(high));
   }
 }

@@ -39,8 +39,11 @@ export function sitesIn(graph: Graph, around: (name: string) => Origin = () => u
     const site: Site = { node, inputs: node.inputs.map(originOf) };
     const literal = comesFrom(site, /^Constant$/) && node.attributes.get("value");
     const passedOn = comesFrom(site, /^Identity$/) ? site.inputs[0] : site;
-    const inner = [...node.attributes.values()].flatMap((value) => (value instanceof Graph ? sitesIn(value, originOf) : []));
-    for (const name of node.outputs.filter(Boolean)) origins.set(name, literal instanceof Constant ? literal : passedOn);
+    const inner = [...node.attributes.values()].flatMap((value) =>
+      value instanceof Graph ? sitesIn(value, originOf) : [],
+    );
+    for (const name of node.outputs.filter(Boolean))
+      origins.set(name, literal instanceof Constant ? literal : passedOn);
     return [site, ...inner];
   });
 }
@@ -60,10 +63,12 @@ export interface Stored {
 }
 
 /** The constants that a weight is made from. */
-export const constantsOf = ({ elements, zero, scale }: Stored): Constant[] => [elements, zero ?? [], scale ?? []].flat();
+export const constantsOf = ({ elements, zero, scale }: Stored): Constant[] =>
+  [elements, zero ?? [], scale ?? []].flat();
 
 /** How many outputs a weight has. */
-export const outputsOf = ({ elements: { shape }, isTransposed }: Stored): number => shape[isTransposed ? shape.length - 1 : 0];
+export const outputsOf = ({ elements: { shape }, isTransposed }: Stored): number =>
+  shape[isTransposed ? shape.length - 1 : 0];
 
 /** Whether a constant is a vector with a value for each output of a weight, or has one for all. */
 export const isPerOutput = ({ shape }: Constant, weight: Stored): boolean =>
@@ -72,7 +77,11 @@ export const isPerOutput = ({ shape }: Constant, weight: Stored): boolean =>
 // No exporter puts more nodes between a weight and its product.
 const LONGEST_CHAIN = 4;
 
-function dequantizedBy({ node, inputs: [, scale, zero] }: Site, weight: Stored | undefined, isTransposed: boolean): Stored | undefined {
+function dequantizedBy(
+  { node, inputs: [, scale, zero] }: Site,
+  weight: Stored | undefined,
+  isTransposed: boolean,
+): Stored | undefined {
   if (!weight || weight.scale || weight.elements.dtype.bits !== 8) return undefined;
   if (!(scale instanceof Constant) || scale.dtype.kind !== "float" || scale.dtype === dtypes.float64) return undefined;
   // A narrower type that the node names would round the weight.
@@ -99,13 +108,18 @@ function dequantizedBy({ node, inputs: [, scale, zero] }: Site, weight: Stored |
 export function storedAs(origin: Origin, isTransposed: boolean, depth = 0): Stored | undefined {
   if (origin instanceof Constant) return { elements: origin, isTransposed };
   if (!origin || depth >= LONGEST_CHAIN) return undefined;
-  if (comesFrom(origin, DEQUANTIZE)) return dequantizedBy(origin, storedAs(origin.inputs[0], isTransposed, depth + 1), isTransposed);
+  if (comesFrom(origin, DEQUANTIZE))
+    return dequantizedBy(origin, storedAs(origin.inputs[0], isTransposed, depth + 1), isTransposed);
   if (!comesFrom(origin, /^(Cast|Transpose)$/)) return undefined;
   const { node, inputs } = origin;
   if (node.operator === "Transpose") {
-    const weight = String(node.attributes.get("perm") ?? "1,0") === "1,0" ? storedAs(inputs[0], !isTransposed, depth + 1) : undefined;
+    const weight =
+      String(node.attributes.get("perm") ?? "1,0") === "1,0"
+        ? storedAs(inputs[0], !isTransposed, depth + 1)
+        : undefined;
     return weight?.elements.shape.length === 2 ? weight : undefined;
   }
-  const weight = dtypeOf(integerIn(node, "to", 0)) === dtypes.float32 ? storedAs(inputs[0], isTransposed, depth + 1) : undefined;
+  const weight =
+    dtypeOf(integerIn(node, "to", 0)) === dtypes.float32 ? storedAs(inputs[0], isTransposed, depth + 1) : undefined;
   return weight?.elements.dtype.kind === "float" && weight.elements.dtype.bits === 16 ? weight : undefined;
 }

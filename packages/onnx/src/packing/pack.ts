@@ -13,7 +13,6 @@ import { IntegerWeight } from "./integers.js";
 import { isBlockSize, MatrixWeight, type StoredMatrix } from "./matrices.js";
 import {
   comesFrom,
-  constantsOf,
   DEQUANTIZE,
   integerIn,
   isPerOutput,
@@ -72,7 +71,8 @@ function forExactProducts(site: Site, weight: Stored): Form | undefined {
   const groups = isConvolution(site) ? integerIn(site.node, "group", 1) : 1;
   const outputs = outputsOf(weight) / groups;
   const isBytes = elements.dtype === dtypes.int8 || elements.dtype === dtypes.uint8;
-  const isFull = Number.isInteger(outputs) && outputs >= LEAST_OUTPUTS && elements.shape[isTransposed ? 0 : 1] >= LEAST_INPUTS;
+  const isFull =
+    Number.isInteger(outputs) && outputs >= LEAST_OUTPUTS && elements.shape[isTransposed ? 0 : 1] >= LEAST_INPUTS;
   const hasPlainZero = !zero || (zero.dtype === elements.dtype && isPerOutput(zero, weight));
   return isBytes && isFull && hasPlainZero ? { ...weight, groups } : undefined;
 }
@@ -92,7 +92,8 @@ function takesBytes({ inputs }: Site): boolean {
   if (!origin) return false;
   const [type] = origin.node.inputTypes;
   const [, scale] = origin.inputs;
-  const isSingle = scale instanceof Constant ? elementsOf(scale.shape) === 1 : comesFrom(scale, /^DynamicQuantizeLinear$/);
+  const isSingle =
+    scale instanceof Constant ? elementsOf(scale.shape) === 1 : comesFrom(scale, /^DynamicQuantizeLinear$/);
   return isDType(type) && type.bits === 8 && isSingle;
 }
 
@@ -110,14 +111,17 @@ function ofFloatOperator(site: Site, device: Device): Form | undefined {
   if (scale) return !block || isBlockSize(block) ? { ...weight, inputs } : undefined;
   // A GPU reads floats as the file has them. A packed float16 that is infinite may give NaN.
   const isFloat = elements.dtype.kind === "float" && elements.dtype.bits <= 32;
-  return isFloat && isProcessor(device.renderer.target) && !hasInfiniteHalf(elements) ? { ...weight, inputs } : undefined;
+  return isFloat && isProcessor(device.renderer.target) && !hasInfiniteHalf(elements)
+    ? { ...weight, inputs }
+    : undefined;
 }
 
 function ofMatMulNBits({ node, inputs: [, elements, scale, zero] }: Site): Form | undefined {
   const [inputs, outputs, block] = ["K", "N", "block_size"].map((name) => integerIn(node, name, 0));
   const bits = integerIn(node, "bits", 4);
   // Level 1 asks for activations in float32.
-  const isPlain = integerIn(node, "accuracy_level", 0) !== 1 && integerIn(node, "weight_prepacked", 0) === 0 && !node.inputs[4];
+  const isPlain =
+    integerIn(node, "accuracy_level", 0) !== 1 && integerIn(node, "weight_prepacked", 0) === 0 && !node.inputs[4];
   if (!isPlain || ![2, 4, 8].includes(bits) || !isBlockSize(block) || inputs * outputs < LEAST_MATRIX) return undefined;
   const blocks = Math.ceil(inputs / block);
   const holds = (given: unknown, kind: string, perOutput: number): given is Constant =>
@@ -148,7 +152,9 @@ function weightsAmong(sites: readonly Site[]): Constant[] {
     return comesFrom(site, PRODUCTS) ? site.inputs : [];
   });
   const reached = postorder(direct, (origin) => (origin && "node" in origin ? origin.inputs : []));
-  return reached.filter((origin) => origin instanceof Constant).filter(({ dtype }) => dtype.kind === "float" || dtype.bits === 8);
+  return reached
+    .filter((origin) => origin instanceof Constant)
+    .filter(({ dtype }) => dtype.kind === "float" || dtype.bits === 8);
 }
 
 /** Whether float16 takes a device several instructions to widen, and the weights would fit its cache as float32. */
@@ -182,7 +188,8 @@ export async function packWeights(graph: Graph, device: Device): Promise<void> {
     site.node.packing = forms?.find(({ stored }) => "inputs" in stored && !stored.isTransposed && !stored.sharesBytes);
   }
   for (const [elements, [{ weight }]] of packed) {
-    const originals: [Constant, Tensor][] = weight instanceof IntegerWeight ? [[elements, weight.unpack()]] : weight.unpack();
+    const originals: [Constant, Tensor][] =
+      weight instanceof IntegerWeight ? [[elements, weight.unpack()]] : weight.unpack();
     for (const [constant, tensor] of originals) constant.replaceWith(tensor);
   }
   for (const weight of weights) weight.isWeight = true;

@@ -7,14 +7,21 @@ import { MatrixWeight } from "./matrices.js";
 import { type Scaled, sourceOf } from "./sources.js";
 
 /** A product of dequantised floats, as the exact one of their integers times both scales. Inputs and outputs lie along `axis`. */
-function rescaled(n: Call, x: Tensor, axis: number, multiply: (weight: IntegerWeight, x: Scaled) => Tensor): Tensor | undefined {
+function rescaled(
+  n: Call,
+  x: Tensor,
+  axis: number,
+  multiply: (weight: IntegerWeight, x: Scaled) => Tensor,
+): Tensor | undefined {
   const { weight, stored } = n.packing ?? {};
   const source = sourceOf(x);
   if (!source || !stored?.scale || !(weight instanceof IntegerWeight)) return undefined;
   if (!weight.takes(source.integers, axis, source.zero)) return undefined;
   const scales = n.place(stored.scale).to("float32").mul(source.scale.to("float32"));
   const trailing = Array<number>(axis < 0 ? 0 : x.shape.length - 2).fill(1);
-  return multiply(weight, source).to("float32").mul(scales.reshape([-1, ...trailing]));
+  return multiply(weight, source)
+    .to("float32")
+    .mul(scales.reshape([-1, ...trailing]));
 }
 
 /** `x` times the node's matrix, if that is packed and suits it. */

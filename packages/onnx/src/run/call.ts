@@ -124,7 +124,9 @@ export class Call implements OnnxNode {
   /** The node's packed weight, unless it has none or this run has other values for it. */
   get packing(): Packing | undefined {
     const { packing } = this.node;
-    return packing && !constantsOf(packing.stored).some((each) => this.surroundings.overridden.has(each)) ? packing : undefined;
+    return packing && !constantsOf(packing.stored).some((each) => this.surroundings.overridden.has(each))
+      ? packing
+      : undefined;
   }
 
   /** An input for its shape and dtype alone, or to pass on. It stays where it is. */

@@ -190,7 +190,10 @@ export class Runner {
   }
 
   /** Runs the rest of the graph, from where a trace stopped. */
-  async #interpret(feeds: Feeds, { position, live, known }: Extract<Progress, { position: number }>): Promise<Tensor[]> {
+  async #interpret(
+    feeds: Feeds,
+    { position, live, known }: Extract<Progress, { position: number }>,
+  ): Promise<Tensor[]> {
     const constants = known.map((each) => [each.name, fromElements(this.device, each, each.elements)] as const);
     const work = Object.assign(this.#frame(feeds, [...live, ...constants]), { position }).finish();
     let answer: Constant | undefined;

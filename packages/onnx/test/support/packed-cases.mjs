@@ -20,7 +20,11 @@ function randomFrom(seed) {
     return array(dtype, list(countOf(shape), draw), shape);
   };
   // Powers of two keep every product exact.
-  const scales = (shape, power) => floats(list(countOf(shape), () => 2 ** (power - below(3))), shape);
+  const scales = (shape, power) =>
+    floats(
+      list(countOf(shape), () => 2 ** (power - below(3))),
+      shape,
+    );
   return { below, pick, integers, scales };
 }
 
@@ -28,14 +32,18 @@ const at = (given, index) => (given ? given.values[index % given.values.length] 
 
 /** The sums of a convolution, with `[output, row]` for each. A matrix product has an image and a kernel of one element. */
 function convolved(x, w, { batch, groups, inputs, outputs, image, kernel, strides, dilations, pads }) {
-  const [height, width] = image.map((size, i) => Math.floor((size + pads[i] + pads[i + 2] - dilations[i] * (kernel[i] - 1) - 1) / strides[i]) + 1);
+  const [height, width] = image.map(
+    (size, i) => Math.floor((size + pads[i] + pads[i + 2] - dilations[i] * (kernel[i] - 1) - 1) / strides[i]) + 1,
+  );
   return list(batch * groups * outputs * height * width, (position) => {
     const place = [position % width, Math.floor(position / width) % height].reverse();
     const output = Math.floor(position / (width * height)) % (groups * outputs);
     const row = Math.floor(position / (width * height * groups * outputs));
     let sum = 0;
     for (let tap = 0; tap < countOf(kernel); tap++) {
-      const [top, left] = [Math.floor(tap / kernel[1]), tap % kernel[1]].map((k, i) => place[i] * strides[i] + k * dilations[i] - pads[i]);
+      const [top, left] = [Math.floor(tap / kernel[1]), tap % kernel[1]].map(
+        (k, i) => place[i] * strides[i] + k * dilations[i] - pads[i],
+      );
       if (top < 0 || left < 0 || top >= image[0] || left >= image[1]) continue;
       for (let input = 0; input < inputs; input++) {
         const channel = (row * groups + Math.floor(output / outputs)) * inputs + input;
@@ -49,7 +57,16 @@ function convolved(x, w, { batch, groups, inputs, outputs, image, kernel, stride
 const roundedToEven = (x) => (Math.abs(x % 1) === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
 
 /** The ways to write a product of bytes by bytes. */
-export const EXACT_KINDS = ["ConvInteger", "MatMulInteger", "QLinearConv", "QLinearMatMul", "com.microsoft.QGemm", "Conv", "MatMul", "Gemm"];
+export const EXACT_KINDS = [
+  "ConvInteger",
+  "MatMulInteger",
+  "QLinearConv",
+  "QLinearMatMul",
+  "com.microsoft.QGemm",
+  "Conv",
+  "MatMul",
+  "Gemm",
+];
 
 /** A product of bytes by bytes. `Conv`, `MatMul` and `Gemm` have both factors dequantised. */
 export function exactCase(kind, seed) {
@@ -76,15 +93,27 @@ export function exactCase(kind, seed) {
   const w = integers(wType, isConv ? [outputs, inputs, ...kernel] : inRows ? [outputs, inputs] : [inputs, outputs]);
   const perOutput = pick([], [outputs]);
   const xz = integers(xType, kind === "MatMulInteger" ? pick([], [batch]) : []);
-  const wz = pick(integers(wType, perOutput), array(wType, list(countOf(perOutput), () => 0), perOutput));
+  const wz = pick(
+    integers(wType, perOutput),
+    array(
+      wType,
+      list(countOf(perOutput), () => 0),
+      perOutput,
+    ),
+  );
   const [xs, ws, ys, yz] = [scales([], -2), scales(perOutput, -3), scales([], 4), integers(xType, [])];
   const sums = convolved(
     (position, row) => x.values[position] - at(xz, row),
-    (output, input, tap) => w.values[inRows ? (output * inputs + input) * countOf(kernel) + tap : input * outputs + output] - at(wz, output),
+    (output, input, tap) =>
+      w.values[inRows ? (output * inputs + input) * countOf(kernel) + tap : input * outputs + output] - at(wz, output),
     geometry,
   );
 
-  const attributes = isConv ? { group: groups, strides, dilations, pads } : kind.includes("Gemm") ? { transB: Number(inRows) } : {};
+  const attributes = isConv
+    ? { group: groups, strides, dilations, pads }
+    : kind.includes("Gemm")
+      ? { transB: Number(inRows) }
+      : {};
   const scaled = sums.map(({ sum, output }) => sum * at(xs, 0) * at(ws, output));
   const made = (nodes, dtype, want) => {
     const initializers = { w, wz, xs, ws, ys, yz };
@@ -92,11 +121,18 @@ export function exactCase(kind, seed) {
     const bytes = model({ inputs: { x: xType, xz: xType }, outputs: { y: dtype }, initializers, nodes });
     return { bytes, feeds, initializers, want, tolerance: 0 };
   };
-  if (kind.endsWith("Integer")) return made([node(kind, "x w xz wz", "y", attributes)], "int32", sums.map(({ sum }) => sum));
+  if (kind.endsWith("Integer"))
+    return made(
+      [node(kind, "x w xz wz", "y", attributes)],
+      "int32",
+      sums.map(({ sum }) => sum),
+    );
   if (kind.endsWith("QGemm")) return made([node(kind, "x xs xz w ws wz", "y", attributes)], "float32", scaled);
   if (kind.startsWith("QLinear")) {
     const least = xType === "int8" ? -128 : 0;
-    const want = scaled.map((value) => Math.max(least, Math.min(least + 255, roundedToEven(value / at(ys, 0)) + at(yz, 0))));
+    const want = scaled.map((value) =>
+      Math.max(least, Math.min(least + 255, roundedToEven(value / at(ys, 0)) + at(yz, 0))),
+    );
     return made([node(kind, "x xs xz w ws wz ys yz", "y", attributes)], xType, want);
   }
   const nodes = [
@@ -111,30 +147,52 @@ export function exactCase(kind, seed) {
 function inBytes({ values, shape: [rows, columns] }, bits) {
   const [each, length] = [8 / bits, Math.ceil((columns * bits) / 8)];
   const byteAt = (row, byte) =>
-    values.slice(row * columns, (row + 1) * columns).slice(byte * each, (byte + 1) * each).reduce((all, value, i) => all | ((value & (2 ** bits - 1)) << (i * bits)), 0);
-  return array("uint8", list(rows * length, (i) => byteAt(Math.floor(i / length), i % length)), [rows, length]);
+    values
+      .slice(row * columns, (row + 1) * columns)
+      .slice(byte * each, (byte + 1) * each)
+      .reduce((all, value, i) => all | ((value & (2 ** bits - 1)) << (i * bits)), 0);
+  return array(
+    "uint8",
+    list(rows * length, (i) => byteAt(Math.floor(i / length), i % length)),
+    [rows, length],
+  );
 }
 
 function blockedWeight({ pick, integers, scales }, inputs, outputs) {
   const [bits, block] = [pick(2, 4, 4, 8), pick(16, 32, 64)];
   const blocks = Math.ceil(inputs / block);
-  const [codes, zeros] = [[outputs, blocks * block], [outputs, blocks]].map((shape) => integers("uint8", shape, bits));
+  const [codes, zeros] = [
+    [outputs, blocks * block],
+    [outputs, blocks],
+  ].map((shape) => integers("uint8", shape, bits));
   const scale = scales([outputs * blocks], -3);
   const zero = pick(undefined, inBytes(zeros, bits), floats(zeros.values));
   const w = { ...inBytes(codes, bits), shape: [outputs, blocks, (block * bits) / 8] };
   return {
     initializers: { w, scale, ...(zero && { zero }) },
-    nodes: [node("com.microsoft.MatMulNBits", `x w scale ${zero ? "zero" : ""}`, "y", { K: inputs, N: outputs, bits, block_size: block })],
+    nodes: [
+      node("com.microsoft.MatMulNBits", `x w scale ${zero ? "zero" : ""}`, "y", {
+        K: inputs,
+        N: outputs,
+        bits,
+        block_size: block,
+      }),
+    ],
     valueAt(output, input) {
       const position = output * blocks + Math.floor(input / block);
-      return (at(codes, output * blocks * block + input) - (zero ? at(zeros, position) : 2 ** (bits - 1))) * at(scale, position);
+      return (
+        (at(codes, output * blocks * block + input) - (zero ? at(zeros, position) : 2 ** (bits - 1))) *
+        at(scale, position)
+      );
     },
   };
 }
 
 /** The nodes that multiply `x` by the matrix `b`, which has a row for each output or a column. */
 const productsBy = ({ pick }, inRows) =>
-  inRows ? pick([node("Gemm", "x b", "y", { transB: 1 })], [node("Transpose", "b", "t"), node("MatMul", "x t", "y")]) : [node("MatMul", "x b", "y")];
+  inRows
+    ? pick([node("Gemm", "x b", "y", { transB: 1 })], [node("Transpose", "b", "t"), node("MatMul", "x t", "y")])
+    : [node("MatMul", "x b", "y")];
 
 function dequantizedWeight(random, inputs, outputs) {
   const { pick, integers, scales } = random;
@@ -145,9 +203,19 @@ function dequantizedWeight(random, inputs, outputs) {
   const indexIn = (length, output, input) => (inRows ? output * length + input : input * outputs + output);
   const blocks = block ? Math.ceil(inputs / block) : 1;
   const perScale = block ? shapeOf(blocks) : pick([], [outputs]);
-  const [w, scale, zero] = [integers(dtype, shapeOf(inputs), bits), scales(perScale, -3), pick(undefined, integers(dtype, perScale, bits))];
+  const [w, scale, zero] = [
+    integers(dtype, shapeOf(inputs), bits),
+    scales(perScale, -3),
+    pick(undefined, integers(dtype, perScale, bits)),
+  ];
   const inFile = (given) =>
-    bits === 8 ? given : { ...given, dtype: "int4", fields: { rawData: Uint8Array.from(inBytes({ ...given, shape: [1, given.values.length] }, 4).values) } };
+    bits === 8
+      ? given
+      : {
+          ...given,
+          dtype: "int4",
+          fields: { rawData: Uint8Array.from(inBytes({ ...given, shape: [1, given.values.length] }, 4).values) },
+        };
   const attributes = { axis: Number(inRows === block > 0), block_size: block };
   return {
     initializers: { w: inFile(w), scale, ...(zero && { zero: inFile(zero) }) },
@@ -161,7 +229,10 @@ function dequantizedWeight(random, inputs, outputs) {
 
 function floatWeight(random, inputs, outputs) {
   const inRows = random.pick(true, false);
-  const w = { ...random.integers("int8", inRows ? [outputs, inputs] : [inputs, outputs]), dtype: random.pick("float32", "float16", "bfloat16") };
+  const w = {
+    ...random.integers("int8", inRows ? [outputs, inputs] : [inputs, outputs]),
+    dtype: random.pick("float32", "float16", "bfloat16"),
+  };
   return {
     initializers: { w },
     nodes: [node("Cast", "w", "b", { to: 1 }), ...productsBy(random, inRows)],
@@ -179,10 +250,15 @@ export function matrixCase(kind, seed) {
   const random = randomFrom(seed);
   const [inputs, outputs] = random.pick([128, 64], [100, 83], [200, 48]);
   const rows = random.pick(1, 3, 13);
-  const x = floats(list(rows * inputs, (i) => ((i % inputs) % 16 === 0 ? 127 : random.below(255) - 127)), [rows, inputs]);
+  const x = floats(
+    list(rows * inputs, (i) => ((i % inputs) % 16 === 0 ? 127 : random.below(255) - 127)),
+    [rows, inputs],
+  );
   const { valueAt, ...description } = weights[kind](random, inputs, outputs);
   const want = list(rows * outputs, (i) =>
-    list(inputs, (input) => at(x, Math.floor(i / outputs) * inputs + input) * valueAt(i % outputs, input)).reduce((a, b) => a + b),
+    list(inputs, (input) => at(x, Math.floor(i / outputs) * inputs + input) * valueAt(i % outputs, input)).reduce(
+      (a, b) => a + b,
+    ),
   );
   return { bytes: model(description), feeds: { x }, initializers: description.initializers, want, tolerance: 1e-3 };
 }
@@ -196,7 +272,9 @@ export function expectClose(got, want, tolerance) {
 /** Runs a case on a device, and checks that the model still has its initializers as the file does. */
 export async function checkCase({ bytes, feeds, initializers, want, tolerance }, device) {
   const loaded = await loadOnnx(bytes, { device });
-  const { y } = await loaded.run(Object.fromEntries(Object.entries(feeds).map(([name, each]) => [name, toTensor(each)])));
+  const { y } = await loaded.run(
+    Object.fromEntries(Object.entries(feeds).map(([name, each]) => [name, toTensor(each)])),
+  );
   expectClose(await y.data(), want, tolerance);
   for (const [name, { shape, values }] of Object.entries(initializers)) {
     const kept = loaded.initializers[name];
