@@ -197,6 +197,19 @@ importers:
         specifier: ^20
         version: 20.19.43
 
+  examples/detect:
+    dependencies:
+      '@weft/run':
+        specifier: workspace:*
+        version: link:../../packages/run
+    devDependencies:
+      '@weft/onnx':
+        specifier: workspace:*
+        version: link:../../packages/onnx
+      vite:
+        specifier: 8.4.6
+        version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)
+
   examples/gpt:
     dependencies:
       '@exodus/bytes':
@@ -698,9 +711,15 @@ importers:
       '@weft/dtype':
         specifier: workspace:*
         version: link:../../packages/dtype
+      '@weft/export':
+        specifier: workspace:*
+        version: link:../../packages/export
       '@weft/nn':
         specifier: workspace:*
         version: link:../../packages/nn
+      '@weft/run':
+        specifier: workspace:*
+        version: link:../../packages/run
       '@weft/runtime-native':
         specifier: workspace:*
         version: link:../../packages/runtime-native

@@ -48,6 +48,7 @@ const checks = {
   tarballs: () => checkTarballInstalls(packAll(), scratch),
   // Loading Vite and Playwright would slow the quick checks.
   bundlers: async () => (await import("../src/bundlers.mjs")).checkBundlers(packAll(), scratch),
+  detect: async () => (await import("../src/detect-page.mjs")).checkDetectPage(packAll(), scratch),
   example: () => checkCustomBackend(packAll(), scratch),
   alone: () => checkEachAlone(packAll(), scratch),
   git: () => checkGitInstall(ROOT, scratch),
