@@ -27,13 +27,14 @@ function* each<T>(field: string, list: readonly T[], isFit: (item: T) => boolean
 const ownTypes = (field: string, types: readonly DType[], target: Target): Problems =>
   each(field, types, (dtype) => target.dtypes.includes(dtype), "among its dtypes");
 
-function* scalarProblems({ dtypes: types, ops, lowering }: Target): Problems {
+function* scalarProblems({ dtypes: types, ops, intrinsics = [], lowering }: Target): Problems {
   const isScalar = (dtype: DType): boolean => Object.values(dtypes).includes(dtype) && dtype.bits > 0;
   yield* each("dtypes", types, isScalar, "a scalar type from this copy of @weft/dtype, such as dtypes.int32");
   for (const dtype of [dtypes.bool, dtypes.int32, dtypes.uint32, dtypes.float32]) {
     if (!types.includes(dtype)) yield `dtypes must have ${dtype}, since weft makes other types of it`;
   }
   yield* each("ops", ops, isAlu, "an arithmetic operation");
+  yield* each("intrinsics", intrinsics, (call) => call?.definition !== undefined, "a result of intrinsic()");
   for (const op of BASE_OPS) {
     if (ops.includes(op) || lowering?.rules.some(({ pattern }) => pattern.ops?.includes(op))) continue;
     yield `ops must have ${op}, or its lowering a rule for it, since weft makes other operations of it`;

@@ -1,7 +1,7 @@
 // Random targets, in which every field is drawn by itself. None contradicts itself, so all must work.
 import { standardLowering } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
-import { PatternMatcher, rule, UPat } from "@weft/uop";
+import { intrinsic, PatternMatcher, rule, UPat } from "@weft/uop";
 import { aluOps } from "@weft/uop/internal";
 
 const { bool, int32, uint32, float32 } = dtypes;
@@ -15,8 +15,12 @@ const isNarrow = ({ kind, bits }) => kind.endsWith("signed") && bits < 32;
 
 const x = UPat.var("x", int32);
 const lowering = standardLowering.withRules([rule("complement-by-product", x.not(), ({ x }) => x.mul(-1).add(-1))]);
-// It brings in operations that the target may lack, after those have first been decomposed.
-const kernelRules = new PatternMatcher([rule("triple-by-shift", x.mul(3), ({ x }) => x.shl(2).sub(x))]);
+const atLeast = intrinsic("at_least", [float32, float32], (a, b) => a.neg().minimum(b.neg()).neg());
+// These bring in operations that the target may lack, after those have first been decomposed.
+const kernelRules = new PatternMatcher([
+  rule("triple-by-shift", x.mul(3), ({ x }) => x.shl(2).sub(x)),
+  rule("maximum-by-intrinsic", UPat.var("a", float32).maximum(UPat.cvar("b")), ({ a, b }) => atLeast(a, b)),
+]);
 
 /** A target for a source of choices. */
 export function randomTarget({ below, pick, shuffle }) {
@@ -79,7 +83,9 @@ export function randomTarget({ below, pick, shuffle }) {
     inexactFloats: flag(),
     whileLoops: flag(),
     prints: flag(),
+    sparseProducts: pick([undefined, [float32]]),
     language: pick([undefined, "wgsl"]),
+    intrinsics: pick([undefined, [], [atLeast]]),
     lowering: pick([undefined, standardLowering, lowering]),
     kernelRules: pick([undefined, undefined, kernelRules]),
   };
@@ -89,5 +95,6 @@ export function randomTarget({ below, pick, shuffle }) {
 export const describeTarget = (target) =>
   JSON.stringify(target, (key, value) => {
     if (key === "lowering" || key === "kernelRules") return value?.rules.length;
+    if (key === "intrinsics") return value?.length;
     return Object.values(dtypes).includes(value) ? value.name : value;
   }).replaceAll('"', "");

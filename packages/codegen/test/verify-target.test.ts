@@ -21,6 +21,7 @@ test.each([
   ["dtypes has int8, which is not a scalar type", { dtypes: [...baseTypes, "int8"] }],
   ["dtypes has index, which is not a scalar type", { dtypes: [...baseTypes, dtypes.index] }],
   ["ops has LOAD, which is not an arithmetic operation", { ops: [...baseOps, "LOAD"] }],
+  ["intrinsics has rsqrt, which is not a result of intrinsic()", { intrinsics: ["rsqrt"] }],
   ["vectors.lanes must be 2 or more", vectors({ lanes: 1 })],
   ["vectors.registers must be a whole number", vectors({ registers: Number.NaN })],
   ["vectors.dtypes has float16, which is not among its dtypes", vectors({ dtypes: [float16] })],

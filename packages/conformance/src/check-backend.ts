@@ -4,7 +4,13 @@ import type { Check } from "./case.js";
 import { atomicChecks } from "./checks/atomics.js";
 import { fusedChecks } from "./checks/fused.js";
 import { memoryChecks } from "./checks/memory.js";
-import { loweredChecks, scalarChecks, shortcutChecks, vectorOperationChecks } from "./checks/operations.js";
+import {
+  intrinsicChecks,
+  loweredChecks,
+  scalarChecks,
+  shortcutChecks,
+  vectorOperationChecks,
+} from "./checks/operations.js";
 import { methodChecks, printChecks } from "./checks/optional.js";
 import { bufferChecks, launchChecks } from "./checks/runtime.js";
 import { firstChecks, statementChecks } from "./checks/statements.js";
@@ -50,6 +56,7 @@ function checksFor(device: Device, seed: number, runs: number, printed: CheckBac
     ...shortcutChecks(target),
     ...vectorChecks(target),
     ...vectorOperationChecks(target),
+    ...intrinsicChecks(target),
     ...workgroupChecks(target),
     ...atomicChecks(target),
     ...subgroupChecks(target),

@@ -26,7 +26,7 @@ describe("the reference device conforms", () => {
       only(/^(?!lowered|intermediate|shortcuts)|: float16/, { runs: 5 }),
     );
     expect(passed).toContain("operations: uint64");
-    const lacked = "prints release time finish confirm wrap vectors workgroups subgroups".split(" ");
+    const lacked = "intrinsics prints release time finish confirm wrap vectors workgroups subgroups".split(" ");
     expect(new Set(skipped.map(({ lacks }) => lacks))).toEqual(new Set(lacked));
   });
 

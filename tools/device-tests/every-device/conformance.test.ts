@@ -7,8 +7,9 @@ const device = await deviceForFile();
 // Compiling takes nearly all the time on these hosts.
 const samples = {
   wasm: /./,
-  native: /^(buffers|launches|memory: locals|vectors|(vector )?operations: float32|fused: (matmul|softmax))/,
-  dawn: /^(?!lowered|nested|fused)|^lowered (operations|casts): int64$/,
+  native:
+    /^(buffers|launches|memory: locals|vectors|(vector )?operations: float32|shortcuts: float32|fused: (matmul|softmax))/,
+  dawn: /^(?!lowered|nested|intermediate|shortcuts|fused)|^lowered (operations|casts): int64$/,
   webgl: /^(buffers|operations|statements|launches|memory|lowered (operations|casts): int8|random)/,
 };
 

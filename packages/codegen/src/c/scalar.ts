@@ -130,7 +130,8 @@ export abstract class ScalarPrinter extends CLikePrinter {
     const { min, max } = limits(to);
     const [low, high] = [Number(min), Number(BigInt(max) + 1n)].map((end) => this.constant(from, end).text);
     const [least, most] = [min, max].map((end) => this.constant(to, end).text);
-    const body = `return a != a ? 0 : a <= ${low} ? ${least} : a >= ${high} ? ${most} : (${this.type(to)})a;`;
+    // The first test takes NaN, and also what truncates to 0: GCC 12 makes `(float)(int)a` a truncation, which keeps -0.
+    const body = `return !(a <= -1 || a >= 1) ? 0 : a <= ${low} ? ${least} : a >= ${high} ? ${most} : (${this.type(to)})a;`;
     return this._apply(`${tag(to)}_from`, from, [value], () => body, to);
   }
 

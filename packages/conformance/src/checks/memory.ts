@@ -41,18 +41,19 @@ export function memoryChecks(target: Target): Check[] {
     writtenCheck(
       "memory: masked loads",
       () =>
-        storedTypes(target).flatMap((dtype) =>
-          [i, i.mul(1000)].map((at) => ({
+        storedTypes(target).flatMap((dtype) => {
+          const [first, second] = fullValues(dtype, 2);
+          return [i, i.add(i.and(1).mul(1000))].map((at) => ({
             subject: `a masked load of ${dtype}`,
             contract: "A LOAD's third source is a mask. Where it is false the value is 0, and nothing is read.",
             types: { out: dtype, a: dtype },
-            outputs: { out: 2 },
-            inputs: { a: fullValues(dtype, 2) },
-            grid: { i: 2 },
-            body: [write("out", i, read("a", at, dtype, i.lt(1)))],
-            expected: { out: [fullValues(dtype, 1)[0], 0] },
-          })),
-        ),
+            outputs: { out: 3 },
+            inputs: { a: [first, first, second] },
+            grid: { i: 3 },
+            body: [write("out", i, read("a", at, dtype, i.and(1).eq(0)))],
+            expected: { out: [first, 0, second] },
+          }));
+        }),
       target.texels && "masks",
     ),
     writtenCheck("memory: many buffers", () => ({

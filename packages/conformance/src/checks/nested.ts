@@ -36,12 +36,12 @@ export function groupings(dtype: DType, { inexactFloats }: Target): Table {
   const large = isFloat ? (inexactFloats ? [] : [0.1, 4097, 3, 1 / 3, 1e8]) : [2 ** 31 - 1, -(2 ** 31), 0x12345679];
   return {
     rows: [...inners, a.lt(b).where(a, b), ...numbers].flatMap(around),
-    ...triples(distinct(dtype, [12, -5, 2, ...large]), 64),
+    ...triples(dtype === dtypes.bool ? [1, 0] : distinct(dtype, [12, -5, 2, ...large]), 64),
   };
 }
 
 /** Each binary operation with the constants for which it has a shortcut. */
-export function withConstants(x: UOp, { inexactFloats }: Target): UOp[] {
+function withConstants(x: UOp, { inexactFloats }: Target): UOp[] {
   const { dtype } = x;
   const constants = dtype.kind === "float" ? [...(inexactFloats ? [] : [0]), 1, 0.5, 3] : [0, -1, 4, dtype.bits + 1];
   const ops = opsLike(dtype, /^(ADD|MUL|I?DIV|MOD|FLOOR_...|SH[LR]|MAX|POW)$/);

@@ -1,7 +1,7 @@
 // Every operation on every type against `execAlu`: those that the target declares, and then all that weft lowers for it.
 import type { Target } from "@weft/codegen";
 import { type DType, dtypes, limits } from "@weft/dtype";
-import { type AluOp, UOp } from "@weft/uop";
+import { type AluOp, type Intrinsic, UOp } from "@weft/uop";
 import { arityOf, isAlu } from "@weft/uop/internal";
 import { named, stores } from "../build/statements.js";
 import { type Check, upTo } from "../case.js";
@@ -10,14 +10,17 @@ import { byLowering, directly } from "../tables/methods.js";
 import { type Method, type Table, tableCases } from "../tables/table.js";
 import { isTranscendental } from "../tables/tolerance.js";
 import { distinct, edgesOf, PACKED_WORDS } from "../tables/values.js";
-import { excesses, groupings, shortcuts, withConstants } from "./nested.js";
+import { excesses, groupings, shortcuts } from "./nested.js";
 
 /** Each operation on every pair of the type's edges. */
 function arithmetic(dtype: DType, ops: readonly AluOp[], { inexactFloats }: Target): Table {
   const [a, b, c] = operandsOf(dtype);
   const values = distinct(dtype, [...edgesOf(dtype, inexactFloats), ...(dtype === dtypes.int32 ? PACKED_WORDS : [])]);
-  const length = values.length ** 2;
-  const firsts = values.flatMap((value) => values.map(() => value));
+  const count = values.length;
+  // A bool has so few pairs that each comes with both values of a third operand.
+  const length = Math.max(count ** 2, 8);
+  const digit = (i: number, place: number): number => Math.floor(i / count ** place) % count;
+  const firsts = upTo(length, (i) => values[digit(i, 1)]);
   const rowOf = (op: AluOp): UOp => {
     if (op === "WHERE") return named("p", dtypes.bool).where(a, b);
     return op === "DOT_U7" ? named("small", dtype).alu(op, b) : a.alu(op, ...[b, c].slice(0, arityOf(op) - 1));
@@ -27,8 +30,8 @@ function arithmetic(dtype: DType, ops: readonly AluOp[], { inexactFloats }: Targ
     columns: {
       a: firsts,
       ...(ops.includes("DOT_U7") && { small: firsts.map((word) => Number(word) & 0x7f7f7f7f) }),
-      b: values.flatMap(() => values),
-      c: upTo(length, (i) => values[(i + Math.floor(i / values.length) + 1) % values.length]),
+      b: upTo(length, (i) => values[digit(i, 0)]),
+      c: upTo(length, (i) => values[(digit(i, 0) + digit(i, 1) + digit(i, 2) + 1) % count]),
       p: upTo(length, (i) => Number(i % 3 === 1)),
     },
     length,
@@ -111,6 +114,35 @@ export function shortcutChecks(target: Target): Check[] {
   ]);
 }
 
+/** An intrinsic on every pair of edges of its first two operands, with any others going through theirs. */
+function calls(call: Intrinsic, { inexactFloats }: Target): Table {
+  const operands = call.definition.operands.map(({ dtype }, i) => named(`a${i}`, dtype));
+  const edges = operands.map(({ dtype }) => edgesOf(dtype, inexactFloats));
+  const count = edges[0].length;
+  const length = count * (edges[1]?.length ?? 1);
+  const position = (i: number, operand: number): number =>
+    operand === 0 ? i : Math.floor(i / count) + (operand - 1) * (i % count);
+  const columns = edges.map((own, operand) => [
+    `a${operand}`,
+    upTo(length, (i) => own[position(i, operand) % own.length]),
+  ]);
+  return { rows: [call(...operands)], columns: Object.fromEntries(columns), length };
+}
+
+/** The target's intrinsics against their definitions, on scalars and on the vectors that have their types. */
+export function intrinsicChecks(target: Target): Check[] {
+  const { intrinsics = [], vectors, maxBuffers } = target;
+  const tables = (): Table[] =>
+    intrinsics.filter(({ definition }) => definition.operands.length < maxBuffers).map((call) => calls(call, target));
+  const check = (name: string, lanes: number, types: readonly DType[]): Check => ({
+    ...tableCheck(name, tables, directly(target, lanes), target, declaredIn(types, [])),
+    lacks: intrinsics.length === 0 && "intrinsics",
+  });
+  const types = typesOf(target);
+  const inLanes = types.filter((dtype) => vectors?.dtypes.includes(dtype));
+  return [check("intrinsics", 1, types), ...(vectors ? [check("intrinsics: on vectors", vectors.lanes, inLanes)] : [])];
+}
+
 /** The operations that the target declares on vectors. */
 export function vectorOperationChecks(target: Target): Check[] {
   if (!target.vectors) return [];
@@ -123,8 +155,9 @@ export function vectorOperationChecks(target: Target): Check[] {
   return types.map((dtype) => {
     function tables(): Table[] {
       const unary = casts(dtype, types, target);
-      const rows = [...unary.rows, ...withConstants(named("a", dtype), target)];
-      return [arithmetic(dtype, opsOn(dtype), target), { ...unary, rows }];
+      // Of two casts in a row, only those that come back, since each kernel of vectors is slow to compile.
+      const clever = shortcuts(dtype, types, target).rows.filter((row) => row.dtype === dtype);
+      return [arithmetic(dtype, opsOn(dtype), target), { ...unary, rows: [...unary.rows, ...clever] }];
     }
     return tableCheck(`vector operations: ${dtype}`, tables, directly(target, lanes), target, has);
   });

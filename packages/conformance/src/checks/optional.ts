@@ -145,6 +145,11 @@ export function methodChecks({ renderer, runtime }: Device): Check[] {
         return Promise.all([first, second, read(a)]);
       },
     ),
+    check(["forTarget"], "forTarget gives a runtime that runs programs for that target.", [once], async () => {
+      const other = runtime.forTarget?.({ ...target });
+      if (!other) throw new Error("it gave no runtime");
+      return (await runJobs({ name: "", renderer, runtime: other }, [jobOf(timesTenPlus(), target)]))[0];
+    }),
     check(
       ["checkedTargetFor"],
       "checkedTargetFor gives a target that stores what the device's does, or undefined.",

@@ -18,7 +18,7 @@ import {
 } from "../build/statements.js";
 import { type Case, type Check, upTo } from "../case.js";
 import { type Written, writtenCase, writtenCheck } from "../cases/written.js";
-import { edgesOf } from "../tables/values.js";
+import { edgesOf, fullValues } from "../tables/values.js";
 
 /** The least that a device can be asked to do. */
 export const firstProgram = (target: Target): Case =>
@@ -197,7 +197,7 @@ export function statementChecks(target: Target): Check[] {
     })),
     writtenCheck("scalars: every type", () =>
       storedTypes(target).map((dtype) => {
-        const values = edgesOf(dtype, target.inexactFloats).slice(-7);
+        const values = [...edgesOf(dtype, target.inexactFloats).slice(-7), ...fullValues(dtype, 2)];
         const names = values.map((_, position) => `s${position}`);
         const chosen = names
           .map((name) => named(name, dtype))

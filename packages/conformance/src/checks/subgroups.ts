@@ -1,7 +1,7 @@
 // Shuffles, reductions and matrices. Which threads share a subgroup is the device's choice, so each program writes down
 // where its threads were, and the right results follow from that.
 import type { MatrixConfiguration, MatrixType, Statement, Target } from "@weft/codegen";
-import type { DType, Scalar } from "@weft/dtype";
+import { type DType, dtypes, type Scalar } from "@weft/dtype";
 import { execAlu, UOp } from "@weft/uop";
 import { declare, id, int, lacksScatter, named, read, stores, write } from "../build/statements.js";
 import { type Check, compare, type Mismatch, upTo } from "../case.js";
@@ -105,7 +105,9 @@ function shuffles(dtype: DType, threads: number): Written {
 
 function reductions(dtype: DType, threads: number): Written {
   const values = termsFor(dtype, threads);
-  const all = REDUCERS.map(([reducer, op]) => ({
+  // The max and the min of float64 are emulated, and would take the whole program's subgroups with them.
+  const reducers = dtype === dtypes.float64 ? REDUCERS.slice(0, 2) : REDUCERS;
+  const all = reducers.map(([reducer, op]) => ({
     name: `subgroup_${reducer}`,
     node: UOp.of("SUBGROUP_REDUCE", dtype, [read("a", id("thread"), dtype)], reducer),
     right: ({ peers }: Place) =>
@@ -152,7 +154,7 @@ function matrices({ input, result, rows, columns, depth }: MatrixConfiguration, 
       declared("c", { role: "result", dtype: result, rows, columns }),
       { kind, name: "x", op: "load", buffer: "a", index: int(a.length / 2), stride: 2 * depth, columnMajor: false },
       { kind, name: "y", op: "load", buffer: "b", index: int(0), stride: depth, columnMajor: true },
-      scalar("fill", 3),
+      ...[scalar("add", 9), scalar("fill", 3)],
       { kind, name: "c", op: "multiply", left: "x", right: "y" },
       ...[scalar("add", 5), scalar("subtract", 1), scalar("scale", 2)],
       stored(size, id("subgroup").eq(0)),

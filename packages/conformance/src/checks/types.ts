@@ -34,12 +34,13 @@ function counting(dtype: DType): Written {
   const last = UOp.const(dtype, 2n ** BigInt(dtype.bits - 2));
   return {
     subject: `a counter of ${dtype}`,
-    contract: "A counter has its extent's type, in whatever it is used.",
+    contract: "A counter has its extent's type, in whatever it is used, and an extent of 0 gives no iteration.",
     types: { out: dtype },
     outputs: { out: 1 },
     body: [
       mutable("total", UOp.const(dtype, 0)),
       repeat("k", UOp.const(dtype, 4), assign("total", total.add(k.mul(last)).add(k.shl(dtype.bits - 8)))),
+      repeat("never", UOp.const(dtype, 0), assign("total", total.add(1))),
       write("out", int(0), total),
     ],
     expected: { out: [6n * 2n ** BigInt(dtype.bits - 2) + 6n * 2n ** BigInt(dtype.bits - 8)] },

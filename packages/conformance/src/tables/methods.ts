@@ -54,8 +54,7 @@ export function directly(target: Target, lanes = 1): Method {
       const values = rows.map((row, position) => {
         const value = mapGraph<UOp>(row, (node, src) => {
           if (node.is("VARIABLE")) return operands.get(node.arg.name) ?? node;
-          const dtype = vectorOf(node.dtype, lanes);
-          return node.is("CONST") ? UOp.of("CONST", dtype, [], node.arg) : UOp.of(node.op, dtype, src);
+          return UOp.of(node.op, vectorOf(node.dtype, lanes), src, node.arg);
         });
         if (lanes === 1) return encode(value);
         const whole = bound(`v${position}`, value);

@@ -3,7 +3,7 @@
 import type { Target } from "@weft/codegen";
 import type { DType, Scalar } from "@weft/dtype";
 import { type Op, print, type UOp } from "@weft/uop";
-import { aluFunction, isAlu, mapGraph } from "@weft/uop/internal";
+import { aluFunction, intrinsicFunction, isAlu, mapGraph } from "@weft/uop/internal";
 import { type Case, type Mismatch, once, show, upTo } from "../case.js";
 import type { Values } from "../cases/written.js";
 import type { Job, Memory } from "../job.js";
@@ -53,6 +53,7 @@ const CONTRACTS: Partial<Record<Op, string>> = {
   DOT_U7: "DOT_U7 sums the products of four bytes below 128 in the first word and four int8 in the second.",
   PICK_BYTES: "Each byte of PICK_BYTES's first word picks one of the eight bytes of the others, or from 8 up gives 0.",
   WIDEN_HALF: "WIDEN_HALF gives the bits of the float32 for a word's low float16. A NaN becomes quiet.",
+  INTRINSIC: "An intrinsic gives what its definition does, to within its ulps.",
   CONST: "A constant is exact, and has its node's type.",
 };
 const NESTED = "Each operation is right by itself. Nested, each must still be grouped, wrapped and rounded by itself.";
@@ -62,6 +63,7 @@ const isNested = ({ src }: UOp): boolean => src.some((source) => source.src.leng
 function nameOf(row: UOp): string {
   const { op, dtype, src } = row;
   if (op === "CONST") return `the constant ${show(row.value ?? 0)} of ${dtype}`;
+  if (row.is("INTRINSIC")) return `the intrinsic ${row.arg.name}`;
   if (op.endsWith("CAST")) return `${op} of ${src[0].dtype} to ${dtype}`;
   const inner = src.filter((source) => source.src.length > 0).map((source) => ` around ${source.op}`);
   return `${op} of ${src[src.length - 1].dtype}${inner.join("")}`;
@@ -77,6 +79,10 @@ export const variablesOf = (rows: readonly UOp[]): UOp<"VARIABLE">[] => [
 const exactly = (row: UOp, { columns, length }: Table): readonly Scalar[] =>
   mapGraph<readonly Scalar[]>(row, (node, sources) => {
     if (node.is("VARIABLE")) return columns[node.arg.name];
+    if (node.is("INTRINSIC")) {
+      const call = intrinsicFunction(node.arg);
+      return upTo(length, (i) => call(...sources.map((source) => source[i])));
+    }
     if (!isAlu(node.op)) return Array(length).fill(node.value);
     const apply = aluFunction(node.op, node.dtype, node.src[0].dtype);
     const [a, b = a, c = a] = sources;

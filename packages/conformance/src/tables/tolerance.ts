@@ -13,7 +13,7 @@ export function formatOf({ name }: DType): [spacing: number, least: number] {
 
 /**
  * Whether a result will do for an operation on some operands. It must be equal, except that transcendentals are
- * approximate and MUL_ADD may round once. A target with `inexactFloats` may also lose overflow, denormals and the sign
+ * approximate, an intrinsic has its `ulps`, and MUL_ADD may round once. A target with `inexactFloats` may also lose overflow, denormals and the sign
  * of 0, and be a little off in DIV, in SQRT, and where it could regroup.
  */
 export function agrees(node: UOp, operands: readonly Scalar[], actual: Scalar, expected: Scalar, isInexact = false) {
@@ -32,6 +32,7 @@ export function agrees(node: UOp, operands: readonly Scalar[], actual: Scalar, e
         : [0, 1, -1].some((nudge) => actual === convert(dtype, (a * b + c) * (1 + nudge * Number.EPSILON)));
     if (isFused) return true;
   }
+  if (node.is("INTRINSIC") && isWithin(node.arg.ulps * spacing * Math.max(size, least))) return true;
   if (!isInexact) return isTranscendental(op) && isWithin((op === "POW" ? 64 : 8) * spacing * Math.max(size, least));
   if (!Number.isFinite(size) || (actual === 0 && size < least)) return true;
   if (isTranscendental(op)) return isWithin(Math.max(2 ** -11, 4 * spacing) * Math.max(size, 1));

@@ -8,10 +8,12 @@ const INTEGERS = [7, 2, -3, 1, 0, -1, 31, 32, 33, 63, 64, 127, 128, 255, 2 ** 15
 const WORDS = [2n ** 31n, 2n ** 32n - 1n, 2n ** 32n, -(2n ** 32n) - 1n, 0x123456789abcdefn, -0xfedcba987654321n];
 // Ties in rounding to float32, and their neighbours. The last rounds wrongly by way of float64.
 const TIES = [2n ** 40n + 2n ** 16n, 2n ** 40n + 2n ** 16n + 1n, 2n ** 62n + 2n ** 38n, 2n ** 62n + 2n ** 38n + 1n];
+// The greatest odd numbers that float16 and float32 hold.
+const ODD = [2 ** 11 - 1, 2 ** 24 - 1];
 const FLOATS = [3, 1.5, -2.5, 1, -1, 0, 0.1, 0.5, -7.75, 127.5, -129, 255.5, 256, 2049, 32768, 65504];
 const HUGE = [2 ** 31, -(2 ** 31), 2 ** 32, 1.5e12, -1.5e12, 2 ** 63, -(2 ** 63), 1.5 * 2 ** 63, 2 ** 64, -1e30];
 // What only a float64 holds.
-const DOUBLES = [1e300, -1e-300, 2 ** -1060, 2 ** 53 + 2];
+const DOUBLES = [1e300, -1e-300, 2 ** -1060, 2 ** 53 + 2, 2 ** 30 + 1.5];
 const SPECIAL = [-0, Number.NaN, Infinity, -Infinity, 2 ** -24, -3e-6, 2 ** -130];
 
 /** Words at whose fields a dot product saturates if it can, and the bits of float16's infinity and of a signalling NaN. */
@@ -26,7 +28,7 @@ export function distinct(dtype: DType, wanted: readonly Scalar[]): Scalar[] {
 /** `isInexact` leaves out the floats that a GPU need not keep: NaN, infinities, -0 and denormals. */
 export function edgesOf(dtype: DType, isInexact = false): Scalar[] {
   const { min, max } = limits(dtype);
-  if (dtype.kind !== "float") return distinct(dtype, [...INTEGERS, ...WORDS, ...TIES, min, max]);
+  if (dtype.kind !== "float") return distinct(dtype, [...INTEGERS, ...ODD, ...WORDS, ...TIES, min, max]);
   return isInexact
     ? distinct(dtype, [...FLOATS, ...HUGE]).filter(Number.isFinite)
     : distinct(dtype, [...FLOATS, ...HUGE, ...(dtype.bits === 64 ? DOUBLES : []), ...SPECIAL]);

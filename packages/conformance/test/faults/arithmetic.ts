@@ -2,7 +2,18 @@
 import { dtypes, limits } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { aluOps, isComparison, isDefinedOn } from "@weft/uop/internal";
-import { computedIn, halfOf, isFloat, isSigned, isWhole, LANES, lossesOf, twinOf, types } from "./back-end.ts";
+import {
+  computedIn,
+  halfOf,
+  intrinsics,
+  isFloat,
+  isSigned,
+  isWhole,
+  LANES,
+  lossesOf,
+  twinOf,
+  types,
+} from "./back-end.ts";
 
 const { bool, float16, float32, float64, int32, int64, uint64 } = dtypes;
 const always = () => true;
@@ -161,7 +172,20 @@ const groupingsIn = (type) =>
       return faultIn(outer, type, 1, `binds more tightly than an inner ${op}`, regrouped, "nested operations");
     });
 
+/** A float is four times as far off as the intrinsic allows, and an integer's last operands are swapped. */
+const callsOf = ({ definition: { name, ulps } }) =>
+  [1, LANES].map((lanes) => ({
+    name: `the intrinsic ${name} is wrong on ${lanes} lanes`,
+    likely: /^intrinsics/,
+    node(node) {
+      if (node.op !== "INTRINSIC" || node.arg.name !== name || node.dtype.lanes !== lanes) return undefined;
+      const [a, b, c] = node.src;
+      return ulps > 0 ? node.mul(1 + 4 * ulps * 2 ** -23) : node.withSources([a, c, b]);
+    },
+  }));
+
 export const arithmeticFaults = () => [
+  ...intrinsics.flatMap(callsOf),
   ...types.flatMap(aloneIn),
   ...types.flatMap(besideConstantIn),
   ...types.flatMap(excessesIn),

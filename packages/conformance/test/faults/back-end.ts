@@ -5,7 +5,7 @@
 // runtime's own. Rules leave out only what changes no result, and each says why.
 import { reference } from "@weft/codegen";
 import { dtypes } from "@weft/dtype";
-import { UOp } from "@weft/uop";
+import { intrinsic, UOp } from "@weft/uop";
 import { aluOps, mapGraph } from "@weft/uop/internal";
 
 export const types = Object.values(dtypes).filter(({ bits }) => bits > 0);
@@ -17,7 +17,13 @@ export const matrices = [
   { input: dtypes.int8, result: dtypes.int32, rows: 4, columns: 4, depth: 4 },
 ];
 
+export const intrinsics = [
+  intrinsic("root_of_product", [dtypes.float32, dtypes.float32], (x, y) => x.mul(y).sqrt(), { ulps: 4 }),
+  intrinsic("shift_and_add", [dtypes.uint32, dtypes.uint32, dtypes.uint32], (x, y, z) => x.shl(y).add(z)),
+];
+
 const target = {
+  intrinsics,
   vectors: { lanes: LANES, dtypes: types, ops: aluOps, widens: narrowIntegers, registers: 16 },
   workgroups: {
     maxThreads: 64,

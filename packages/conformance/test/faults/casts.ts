@@ -21,7 +21,7 @@ const rules = [
   ["gives 0", () => true, (x, to) => x.ne(x).and(0).cast(to)],
   // A cast to an integer that is no wider keeps the same bits either way.
   ["has the other signedness", (from, to) => isWhole(from) && (isFloat(to) || to.bits > from.bits), (x, to, from) => x.cast(twinOf(from)).cast(to)],
-  // The high half is dropped anyway for a narrower integer. A 16-bit float would round the same from float32.
+  // The high half is dropped anyway for a narrower integer.
   ["drops its high half", (from, to) => isWhole(from) && halfOf(from) && (!isWhole(to) || to.bits >= from.bits), (x, to, from) => x.cast(halfOf(from)).cast(to)],
   ["saturates", (from, to) => isWhole(from) && isWhole(to) && !holds(to, from), (x, to) => x.cast(float64).cast(to)],
   ["rounds twice", (from, to) => isWhole(from) && from.bits === 64 && to === float32, (x, to) => x.cast(float64).cast(to)],
@@ -36,7 +36,7 @@ const rules = [
   ["loses the lowest bit", (from, to) => isFloat(to) && !holds(to, from), (x, to) => lossesOf(to)["loses its lowest bit"](x.cast(to))],
   ["keeps only the lowest bit", (from, to) => isWhole(from) && to === bool, (x) => x.and(1).cast(bool)],
   ["truncates first", (from, to) => isFloat(from) && to === bool, (x) => x.trunc().cast(bool)],
-  ["takes NaN for false", (from, to) => isFloat(from) && to === bool, (x) => x.abs().gt(0)],
+  ["takes NaN for false", (from, to) => isFloat(from) && to === bool, (x) => x.ne(0).and(x.eq(x))],
   ["takes true for -1", (from) => from === bool, (x, to) => x.cast(to).neg()],
 ];
 

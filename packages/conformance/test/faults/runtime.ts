@@ -84,6 +84,8 @@ const faults = {
   "wrap takes anything": (runtime) => ({ wrap: (own, dtype, length) => (own?.lent ? runtime.wrap(own) : runtime.alloc(dtype, length)) }),
   "wrap lets free take the user's buffer": () => ({ wrap: ({ lent }) => lent ?? lent.dtype }),
   "lend copies": () => ({ lend: (buffer) => ({ lent: { ...buffer, elements: buffer.elements.slice() } }) }),
+  "forTarget gives nothing": () => ({ forTarget() {} }),
+  "forTarget gives a runtime that runs nothing": (runtime) => ({ forTarget: () => Object.assign(Object.create(runtime), { run() {} }) }),
   "checkedTargetFor gives no target": () => ({ checkedTargetFor: () => ({}) }),
   "checkedTargetFor gives another way to write": () => ({ checkedTargetFor: (target) => ({ ...target, writes: "own-element" }) }),
   ...Object.fromEntries(types.map((type) => [
@@ -95,6 +97,8 @@ const faults = {
 export const runtimeFaults = () =>
   Object.entries(faults).map(([name, runtime]) => ({
     name,
-    likely: name.includes("65,535") ? /65,535/ : /^(buffers|launches|runtime|scalars|grids: three|memory: locals)/,
+    likely: name.includes("65,535")
+      ? /65,535/
+      : /^(buffers|launches|runtime|scalars|grids: three|memory: (locals|reading))/,
     runtime,
   }));
