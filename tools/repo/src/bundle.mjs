@@ -26,6 +26,13 @@ const inliningWorkers = {
     })),
 };
 
+/** The entry file that an alias stands for, if it is for one alone. */
+const entryOf = (targets) => targets.default.replace(/\.all\.js$/, ".js");
+
+/** Whether the package exports a bundle that has the entry of a subpath. */
+const bundles = ({ exports, imports }, subpath) =>
+  BUNDLE in exports && !Object.values(imports).some((targets) => entryOf(targets) === exports[subpath]);
+
 /**
  * Has a bundle import another package's bundle directly, and not through the entry files, of which Node would have to
  * find and load each. Every other package stays an import, but for the `libraries`.
@@ -34,13 +41,19 @@ const linkingPackages = (dir, libraries) => ({
   name: "linking-packages",
   setup: ({ onResolve }) =>
     onResolve({ filter: /^[@a-z]/ }, ({ path, kind }) => {
-      const { name } = splitSpecifier(path);
+      const { name, subpath } = splitSpecifier(path);
       if (kind === "entry-point" || libraries.includes(name)) return undefined;
       const isBundled =
-        name.startsWith(SCOPE) && BUNDLE in readManifest(join(dir, "..", name.slice(SCOPE.length))).exports;
+        name.startsWith(SCOPE) && bundles(readManifest(join(dir, "..", name.slice(SCOPE.length))), subpath);
       return { path: isBundled ? posix.join(name, BUNDLE) : path, external: true };
     }),
 });
+
+/** Has the bundle of a folder take the rest of its package from the index, so that a process has one copy of that. */
+const throughIndex = {
+  name: "through-index",
+  setup: ({ onResolve }) => onResolve({ filter: /^\.\.\// }, () => ({ path: "../index.js", external: true })),
+};
 
 /** Marks the comment at the head of a library's file, which has its copyright and licence, as one to keep. */
 const keepingNotices = {
@@ -66,6 +79,7 @@ async function bundleEntries(dir, alias, targets, entries, others, libraries) {
   });
   writeFileSync(all, everythingFrom(all, entries));
   const plugins = [linkingPackages(dir, libraries), keepingNotices, inliningWorkers];
+  if (dirname(bundle) !== join(dir, "dist")) plugins.push(throughIndex);
   await build({ ...options, entryPoints: [all], outfile: bundle, plugins });
 
   writeFileSync(all, everythingFrom(all, entries.map(modulesOf)));
@@ -77,17 +91,17 @@ async function bundleEntries(dir, alias, targets, entries, others, libraries) {
 }
 
 /**
- * Bundles the package in `dir`, which `tsc` has just built. An alias for `all.js` stands for all of its entries, and one
- * for `<entry>.all.js` for that entry alone, which then loads without the others. The `libraries` are dependencies of
- * many small modules, which become part of the bundle.
+ * Bundles the package in `dir`, which `tsc` has just built. An alias for `<entry>.all.js` stands for that entry alone,
+ * which then loads without the others, and one for `all.js` for the rest. The `libraries` are dependencies of many small
+ * modules, which become part of the bundle.
  */
 export async function bundleForNode(dir, libraries = []) {
   const { exports, imports } = readManifest(dir);
   const entries = Object.entries(exports).flatMap(([subpath, path]) => (subpath === BUNDLE ? [] : join(dir, path)));
-  for (const [alias, targets] of Object.entries(imports)) {
-    if (!alias.startsWith("#all-")) continue;
-    const named = join(dir, targets.default.replace(/\.all\.js$/, ".js"));
-    const own = entries.includes(named) ? [named] : entries;
+  const aliases = Object.entries(imports).filter(([alias]) => alias.startsWith("#all-"));
+  const alone = aliases.map(([, targets]) => join(dir, entryOf(targets)));
+  for (const [i, [alias, targets]] of aliases.entries()) {
+    const own = entries.includes(alone[i]) ? [alone[i]] : entries.filter((entry) => !alone.includes(entry));
     const others = entries.filter((entry) => !own.includes(entry));
     await bundleEntries(dir, alias, targets, own, others, libraries);
   }
