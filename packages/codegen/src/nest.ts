@@ -8,7 +8,7 @@ import type { Target } from "./backend.js";
 import { mapExpressions, mapLeaves } from "./custom/statements.js";
 import { kernelsIn, type Nest, type NestedLoop, typicalIterations } from "./kernel.js";
 import { indexTypeOf } from "./linearize/indices.js";
-import { type Lowered, linearize, named } from "./linearize/linearize.js";
+import { type Lowered, linearize } from "./linearize/linearize.js";
 import type { Declaration, Expression, Program, Statement } from "./program.js";
 
 /** The passes that a nest's pieces go through before they are joined. */
@@ -81,7 +81,7 @@ class Joiner {
     const value = this.#expression(this.loweredOf(sizeNode(loop.count)));
     const name = `${loop.counter}_count`;
     const start: Statement[] = value.op === "CONST" ? [] : [{ kind: "let", name, value, mutable: false }];
-    const extent = value.op === "CONST" ? value : named(name, this.indexType);
+    const extent = value.op === "CONST" ? value : UOp.variable(name, this.indexType);
     const { body, work } = this.#body(loop);
     return { body: [...start, { kind: "for", name: loop.counter, extent, body }], work };
   }
@@ -93,7 +93,7 @@ class Joiner {
       if (node.op === "CAST") return src[0].cast(dtype);
       if (!node.is("VARIABLE")) return node.replace({ dtype, src });
       this.#scalars.set(node.arg.name, { name: node.arg.name, dtype });
-      return named(node.arg.name, dtype);
+      return UOp.variable(node.arg.name, dtype);
     });
   }
 

@@ -52,7 +52,7 @@ function withOwnVariableNames(root: UOp): Written {
     if (!node.is("VARIABLE")) return node.withSources(src);
     const name = names.get(node.arg.name) ?? `n${names.size}`;
     names.set(node.arg.name, name);
-    return UOp.of("VARIABLE", node.dtype, [], { ...node.arg, name });
+    return UOp.of("VARIABLE", node.dtype, src, { ...node.arg, name });
   });
   return {
     root: renamed,

@@ -4,7 +4,7 @@ import { printProgram, reference } from "@weft/codegen";
 import { glslRenderer } from "@weft/codegen/glsl";
 import { lower } from "@weft/codegen/internal";
 import { schedule } from "@weft/schedule";
-import { UOp } from "@weft/uop";
+import { print, UOp } from "@weft/uop";
 import { expect, test } from "vitest";
 import { checkRuns } from "./support/check.ts";
 import { graphOf, input } from "./support/graph.ts";
@@ -23,6 +23,16 @@ test.each([
   const graph = graphOf(concat(held, joined, input("z", [2]), held, held));
   const runs = [2, 5].map((n) => ({ n, x: upTo(n), y: upTo(3), z: upTo(2) }));
   await checkRuns({ graph, runs }, compile(graph, device));
+});
+
+test("a size whose limit is an expression keeps that limit in its kernels", async () => {
+  const device = reference({ renderer: glslRenderer() });
+  const rows = UOp.variable("rows", 1, UOp.variable("room", 1, 64));
+  const graph = graphOf(input("x", [rows, 2]).reduce("sum", [0]));
+  const runs = [1, 5].map((rows) => ({ rows, room: 5, x: upTo(2 * rows) }));
+  await checkRuns({ graph, runs }, compile(graph, device));
+  const [{ kernel }] = schedule(graph, device.renderer.target).steps;
+  expect(print(kernel.root)).toContain("n1: index = variable from 1 to n0");
 });
 
 const split = (range, factor, tail) => ({ kind: "split", range, factor, tail });

@@ -1,8 +1,9 @@
 // How a fold starts and how its partial results combine, as graphs. The named reducers are six such values.
 import { type DType, DTypeError, dtypes, vectorOf } from "@weft/dtype";
+import { widestLimits } from "./limits.js";
 import { type Combiner, isAlu, type Op, type Reducer } from "./ops.js";
 import { postorder } from "./traverse.js";
-import { UOp, widestLimits } from "./uop.js";
+import { UOp } from "./uop.js";
 
 /** The INPUT nodes that stand for the two partial results in a combiner's graphs: `a0`, `a1`, ... and `b0`, `b1`, ... */
 export function operandsOf(start: readonly UOp[]): [a: UOp[], b: UOp[]] {

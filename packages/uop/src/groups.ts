@@ -1,8 +1,9 @@
 // Operations that have a property in common, and the values that they leave alone.
 import { type DType, DTypeError } from "@weft/dtype";
 import { isDefinedOn } from "./alu.js";
+import { widestLimits } from "./limits.js";
 import { type AluOp, aluOps, arityOf, isAlu, isCommutative, isComparison, isView, type Op, Ops } from "./ops.js";
-import { UOp, widestLimits } from "./uop.js";
+import { UOp } from "./uop.js";
 
 /** Lists of operations, for `UPat.op` and for a target's `ops`. */
 export interface OpGroups {

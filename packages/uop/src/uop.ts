@@ -10,19 +10,18 @@ import {
   dtypes,
   type IndexDType,
   isInteger,
-  type Limits,
-  limits,
   type Scalar,
   vectorOf,
 } from "@weft/dtype";
 import { resolveDType } from "@weft/dtype/internal";
-import { isDefinedOn } from "./alu.js";
 import { Arithmetic, type Operand } from "./arithmetic.js";
 import { ShapeError } from "./errors.js";
 import { type Head, headOf } from "./head.js";
 import type { UOpLike } from "./indices.js";
 import { describe, formatArg } from "./infix.js";
+import { exactLimits, resolveLimit, widestLimits } from "./limits.js";
 import { inheritMetadata } from "./notes.js";
+import { assertDefined, convertedType, elementType } from "./operands.js";
 import {
   type AluOp,
   type ArgOf,
@@ -461,61 +460,23 @@ export class UOp<O extends Op = Op> extends Arithmetic<UOp> {
   }
 }
 
-/** The limits of a variable that may have any value of its type. */
-export const widestLimits = (dtype: DType): Limits =>
-  dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
-
 const isLimit = (value: unknown): value is Scalar | UOp =>
   typeof value === "number" || typeof value === "bigint" || value instanceof UOp;
 
-function limited(name: string, least: Scalar | UOp, greatest: Scalar | UOp, dtype: DType): UOp<"VARIABLE"> {
-  const widest = widestLimits(dtype);
-  const resolved = (limit: Scalar | UOp): Scalar | UOp => {
-    if (typeof limit !== "object") return limit === -Infinity ? widest.min : limit === Infinity ? widest.max : limit;
-    if (dtype === dtypes.index && isSteadyIndex(limit)) return limit.value ?? limit;
-    throw new DTypeError(`variable: ${limit} cannot limit ${name}; both must be index scalars, and use no range`);
-  };
-  const [min, max] = [resolved(least), resolved(greatest)];
-  if (typeof min === "object" || typeof max === "object") {
-    const src = [min, max].map((limit) => (typeof limit === "object" ? limit : UOp.const(dtype, limit)));
-    return UOp.of("VARIABLE", dtype, src, { name, ...widest });
-  }
-  const [low, high] = [convert(dtype, min), convert(dtype, max)];
-  const changed = dtype.kind !== "float" && !(low <= min && low >= min && high <= max && high >= max);
-  if (changed || !(low <= high)) throw new RangeError(`variable: ${name} cannot be ${dtype} from ${min} to ${max}`);
-  return UOp.of("VARIABLE", dtype, NO_NODES, { name, min: low, max: high });
-}
-
-/** Whether a node is one `index` that stays the same throughout a launch, as a symbolic limit must be. */
-export const isSteadyIndex = ({ dtype, shape, ranges }: UOp): boolean =>
-  dtype === dtypes.index && shape.length === 0 && ranges.length === 0;
-
-function assertDefined(op: AluOp, dtype: DType): void {
-  if (isDefinedOn(op, dtype)) return;
-  const advice = op === "DIV" && isInteger(dtype) ? "; use floorDiv or idiv" : "";
-  throw new DTypeError(`${op} is not defined on ${dtype}${advice}`);
-}
-
 const exchanged = (node: UOp): UOp => node.withSources([node.src[1], node.src[0]]);
 
-// A vector keeps its lanes, so that one formula serves scalars and vectors.
-function converted(op: "CAST" | "BITCAST", node: UOp, dtype: DType): UOp {
-  const from = node.dtype;
-  const to = resolveDType(dtype, op);
-  assertDefined("CAST", to);
-  const target = vectorOf(to.element, from.lanes);
-  if (target === from) return node;
-  assertDefined(op, from);
-  assertDefined(op, target);
-  if (op === "BITCAST" && from.bits !== target.bits)
-    throw new DTypeError(`BITCAST: ${from} and ${target} differ in width`);
-  return UOp.of(op, target, [node]);
+function limited(name: string, least: Scalar | UOp, greatest: Scalar | UOp, dtype: DType): UOp<"VARIABLE"> {
+  const [min, max] = [least, greatest].map((limit) => resolveLimit(name, limit, dtype));
+  if (typeof min !== "object" && typeof max !== "object") {
+    return UOp.of("VARIABLE", dtype, NO_NODES, { name, ...exactLimits(name, { min, max }, dtype) });
+  }
+  const src = [min, max].map((limit) => (typeof limit === "object" ? limit : UOp.const(dtype, limit)));
+  return UOp.of("VARIABLE", dtype, src, { name, ...widestLimits(dtype) });
 }
 
-function elementType(caller: string, dtype: DType): DType {
-  if (dtype.element !== dtype || dtype.kind === "void")
-    throw new DTypeError(`${caller}: a tensor cannot hold ${dtype}`);
-  return dtype;
+function converted(op: "CAST" | "BITCAST", node: UOp, dtype: DType): UOp {
+  const target = convertedType(op, node.dtype, dtype);
+  return target === node.dtype ? node : UOp.of(op, target, [node]);
 }
 
 function viewed(operation: Operation, src: readonly UOp[], dtype = src[0].dtype): UOp {

@@ -92,7 +92,7 @@ export abstract class VectorPrinter extends ScalarPrinter {
       const scalars = operands.map((each) => UOp.of("LANE", each.dtype.element, [each], lane));
       return UOp.of(op, dtype.element, scalars, arg);
     });
-    const body = (): string => returning(this.expression(UOp.of("VECTOR", dtype, lanes)));
+    const body = (): string => returning(this.expression(UOp.vector(lanes)));
     const overload = [name, ...operands.map((each) => tag(each.dtype))].join("_");
     return call(this.inline(overload, this.type(dtype), parameters.join(", "), body), ...sources);
   }

@@ -50,7 +50,7 @@ class Spread {
   /** A value in each turn. */
   copies(node: UOp): readonly UOp[] {
     const vector = this.#vectors.get(node);
-    return this.#copies.get(node) ?? this.#turns.map((turn) => (vector ? laneOf(vector, turn) : node));
+    return this.#copies.get(node) ?? this.#turns.map((turn) => (vector ? vector.lane(turn) : node));
   }
 
   /** The statements that do all the turns' work. */
@@ -172,20 +172,16 @@ class Spread {
     );
     if (!strides.every(Number.isFinite) || !src.every(fitsInt32) || !hasVectorForm(this.vectors, narrow))
       return undefined;
-    const int32s = vectorOf(dtypes.int32, this.#turns.length);
     const operands = src.map((source, i) => {
       const first = this.copies(source)[0].cast(dtypes.int32);
       const repeated = this.#turns.map(() => first);
       const steps = this.#turns.map((turn) => UOp.const(dtypes.int32, turn * strides[i]));
-      const start = UOp.of("VECTOR", int32s, repeated);
-      return strides[i] === 0 ? start : start.add(UOp.of("VECTOR", int32s, steps));
+      const start = UOp.vector(repeated);
+      return strides[i] === 0 ? start : start.add(UOp.vector(steps));
     });
     return op === "CAST" ? operands[0].cast(dtype) : UOp.of(op, vectorOf(dtype, this.#turns.length), operands);
   }
 }
-
-/** One lane of a vector. */
-export const laneOf = (vector: UOp, lane: number): UOp => UOp.of("LANE", vector.dtype.element, [vector], lane);
 
 /**
  * A binder without one of its ranges, whose turns are in the lanes of `vectors` or, with none, unrolled. It gives what
@@ -205,8 +201,7 @@ export function spread(binder: UOp, range: Range, vectors: Vectors): UOp[] {
   if (!vectors) return foldOver(outer, reducers, combineAll(reducers, turns.byTurn(terms)));
   // Each lane keeps its own accumulator, and they meet once, after the loop.
   const results = turns.fold(outer, reducers, terms);
-  const inLane = (lane: number): UOp[] =>
-    results.map((form) => (form instanceof UOp ? laneOf(form, lane) : form[lane]));
+  const inLane = (lane: number): UOp[] => results.map((form) => (form instanceof UOp ? form.lane(lane) : form[lane]));
   return [
     ...combineAll(
       reducers,

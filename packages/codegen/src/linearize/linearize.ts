@@ -1,7 +1,7 @@
 // Turns a kernel into a program. Each value goes to the outermost block that its ranges allow, and gets a name unless
 // it is used just once, in that block.
 
-import { type DType, dtypes, limits } from "@weft/dtype";
+import { type DType, dtypes } from "@weft/dtype";
 import { type Range, type Size, UOp } from "@weft/uop";
 import { addSizes, identities, multiplySizes, postorder, reductionsOf } from "@weft/uop/internal";
 import type { Rendered, Target } from "../backend.js";
@@ -26,12 +26,6 @@ export interface Lowered {
 
 // Longer expressions are hard to read, and some compilers limit their nesting.
 const MAX_INLINE_DEPTH = 6;
-
-/** A name in a program, which may have any value of its type. */
-export function named(name: string, dtype: DType): UOp<"VARIABLE"> {
-  const { min, max } = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
-  return UOp.of("VARIABLE", dtype, [], { name, min, max });
-}
 
 const isAtom = ({ op }: Expression): boolean => op === "CONST" || op === "VARIABLE" || op === "BUFFER";
 
@@ -68,7 +62,7 @@ class Linearizer {
     const extents = axes.map(extentOf);
     const top = new Scope(undefined, axes, extents.reduce(multiplySizes, 1));
     const grid = axes.map((axis, i) => {
-      const counter = named(this.#fresh(axis.arg.name), indexType);
+      const counter = UOp.variable(this.#fresh(axis.arg.name), indexType);
       top.values.set(axis, counter);
       return {
         name: counter.arg.name,
@@ -101,7 +95,7 @@ class Linearizer {
   #declare(scope: Scope, stem: string, value: Expression, mutable = false): UOp<"VARIABLE"> {
     const name = this.#fresh(stem);
     scope.statements.push({ kind: "let", name, value, mutable });
-    return named(name, value.dtype);
+    return UOp.variable(name, value.dtype);
   }
 
   #atom(scope: Scope, value: Expression): Expression {
@@ -123,7 +117,7 @@ class Linearizer {
     const extent = this.#atom(outer, this.#value(range.src[0], outer));
     const scope = new Scope(outer, [range], multiplySizes(outer.trips, expectedExtent(range)));
     const name = this.#fresh(range.arg.name);
-    scope.values.set(range, named(name, this.indexType));
+    scope.values.set(range, UOp.variable(name, this.indexType));
     this.#loops(inner, scope, fill);
     this.#count(scope);
     if (scope.statements.length > 0) outer.statements.push({ kind: "for", name, extent, body: scope.statements });
@@ -198,7 +192,7 @@ class Linearizer {
         return UOp.const(dtype, arg);
       case "VARIABLE":
         this.#scalars.set(arg.name, { name: arg.name, dtype });
-        return named(arg.name, dtype);
+        return UOp.variable(arg.name, dtype);
       case "BUFFER":
         if (!this.#buffers.has(arg.name)) this.#buffers.set(arg.name, { ...arg, dtype: dtype.element, written: false });
         return node;

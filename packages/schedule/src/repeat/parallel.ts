@@ -122,7 +122,8 @@ class Nesting {
     if (typeof inGraph === "number") return UOp.const(node.dtype, inGraph);
     const name = this.#counters.get(inGraph) ?? this.given.get(inGraph) ?? `n${this.given.size}`;
     if (!this.#counters.has(inGraph)) this.given.set(inGraph, name);
-    return UOp.of("VARIABLE", node.dtype, [], { ...node.arg, name });
+    const { min, max } = bounds(node);
+    return UOp.variable(name, min, max, node.dtype);
   }
 
   #kernel({ kernel, buffers, variables }: Step): UOp {

@@ -1,6 +1,6 @@
 // Comparisons. One of indices has one form: LT, EQ or NE of two sums with positive factors, one of them with a constant.
 import { type DType, dtypes, vectorOf } from "@weft/dtype";
-import { type AluOp, type Rule, UOp, UPat } from "@weft/uop";
+import { type AluOp, opGroups, type Rule, UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { factorOfTerm } from "../divisibility.js";
 import { dividedBy, gcd, sharedFactor, splitByCommonFactor } from "../factor.js";
@@ -70,7 +70,7 @@ export const comparisonRules = (): Rule[] => [
   ),
   exact(
     "compare-self",
-    UPat.op(["LT", "LE", "EQ", "NE"], { src: [x, x] }),
+    UPat.op(opGroups.comparison, { src: [x, x] }),
     ({ node, x }) => (node.op === "LT" || !bounds(x).mayBeNaN) && truth(x.dtype, node.op === "LE" || node.op === "EQ"),
   ),
   // Not for floats: NaN fails a comparison and its opposite alike.

@@ -1,5 +1,5 @@
 // Identities of signs, rounding, bools and selects that hold for every value, NaN and -0 included.
-import { type Rule, type UOp, UPat } from "@weft/uop";
+import { opGroups, type Rule, type UOp, UPat } from "@weft/uop";
 import { regrouped } from "./constant.js";
 import { exact } from "./exact.js";
 import { a, b, c, float, ofKind, p, q, whole, x, y } from "./operands.js";
@@ -17,7 +17,7 @@ export const identityRules = (): Rule[] => [
   exact("both-negated", UPat.op(["MUL", "DIV"], { src: [float.neg(), y.neg()] }), ({ node, x, y }) =>
     x.alu(node.op, y),
   ),
-  exact("compare-negated", UPat.op(["LT", "LE", "EQ", "NE"], { src: [float.neg(), y.neg()] }), ({ node, x, y }) =>
+  exact("compare-negated", UPat.op(opGroups.comparison, { src: [float.neg(), y.neg()] }), ({ node, x, y }) =>
     y.alu(node.op, x),
   ),
   exact(
@@ -49,7 +49,7 @@ export const identityRules = (): Rule[] => [
   exact(
     "through-choice",
     UPat.any(
-      UPat.op(["LT", "LE", "EQ", "NE"], { src: [p.where(a, b).named("inner"), c] }),
+      UPat.op(opGroups.comparison, { src: [p.where(a, b).named("inner"), c] }),
       p.where(a, b).named("inner").cast(),
     ),
     inEachArm,

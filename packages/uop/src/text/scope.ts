@@ -1,9 +1,10 @@
 // What the labels of a text stand for, as the parser goes through it.
 import { dtypes } from "@weft/dtype";
+import { widestLimits } from "../limits.js";
 import type { Combiner, IntrinsicDefinition } from "../ops.js";
 import { partsOf } from "../serial/canonical.js";
 import { postorder } from "../traverse.js";
-import { type UOp, widestLimits } from "../uop.js";
+import type { UOp } from "../uop.js";
 import { spell } from "./notation.js";
 import type { Label, Scanner } from "./scanner.js";
 import type { Typing } from "./typing.js";
