@@ -7,11 +7,13 @@ import { HEADER_SLOTS, type Host } from "./host.js";
 import type { Loader } from "./library.js";
 
 /** Elements in the C heap. */
-export interface NativeBuffer {
-  readonly dtype: DType;
-  readonly length: number;
-  /** Undefined once it is freed. */
-  block: Block | undefined;
+export class NativeBuffer {
+  constructor(
+    readonly dtype: DType,
+    readonly length: number,
+    /** Undefined once it is freed. */
+    public block: Block | undefined,
+  ) {}
 }
 
 /** A program, which is compiled with all the other new ones when one of them first runs. */
@@ -78,7 +80,7 @@ export class NativeRuntime implements Runtime<CCode, NativeBuffer, NativeKernel>
     if (!Number.isInteger(length) || !(bytes > 0) || length > MAX_COUNT) {
       throw new DeviceError(`native: a buffer holds from 1 to ${MAX_COUNT} elements, not ${length} of ${dtype}`);
     }
-    return { dtype, length, block: this.#heap.allocate(bytes) };
+    return new NativeBuffer(dtype, length, this.#heap.allocate(bytes));
   }
 
   free(buffer: NativeBuffer): void {

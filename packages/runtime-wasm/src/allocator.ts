@@ -8,19 +8,18 @@ const ALIGNMENT = 64;
 export const aligned = (bytes: number): number => Math.ceil(bytes / ALIGNMENT) * ALIGNMENT;
 
 /** A range of memory, linked to its neighbours. Only the allocator changes it. */
-export interface Block {
-  readonly address: number;
-  size: number;
-  before: Block | undefined;
-  after: Block | undefined;
-  isFree: boolean;
+export class Block {
+  isFree = false;
   /** Its neighbours in the list of the free blocks of its size. */
-  previous: Block | undefined;
-  next: Block | undefined;
-}
+  previous: Block | undefined = undefined;
+  next: Block | undefined = undefined;
 
-function blockAt(address: number, size: number, before?: Block, after?: Block): Block {
-  return { address, size, before, after, isFree: false, previous: undefined, next: undefined };
+  constructor(
+    readonly address: number,
+    public size: number,
+    public before?: Block,
+    public after?: Block,
+  ) {}
 }
 
 /** A best-fit allocator. */
@@ -41,7 +40,7 @@ export class Allocator {
     start: number,
     private readonly grow: (end: number) => number | undefined,
   ) {
-    this.#end = blockAt(start, 0);
+    this.#end = new Block(start, 0);
   }
 
   /** A block of at least so many bytes, which must be positive, or undefined if there is no room. */
@@ -74,7 +73,7 @@ export class Allocator {
 
   #split(block: Block, size: number): Block {
     const { after } = block;
-    const rest = blockAt(block.address + size, block.size - size, block, after);
+    const rest = new Block(block.address + size, block.size - size, block, after);
     if (after) after.before = rest;
     block.after = rest;
     block.size = size;

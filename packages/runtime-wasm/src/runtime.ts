@@ -10,13 +10,16 @@ import { Pool, type SharedKernel } from "./threads/pool.js";
 import { MAX_CHUNKS } from "./threads/words.js";
 
 /** Elements in the device's memory. */
-export interface WasmBuffer {
-  readonly dtype: DType;
-  readonly length: number;
-  /** Undefined once it is freed. */
-  block: Block | undefined;
+export class WasmBuffer {
   /** Set if a launch that was to write it failed, until `write` replaces its elements. */
-  error: unknown;
+  error: unknown = undefined;
+
+  constructor(
+    readonly dtype: DType,
+    readonly length: number,
+    /** Undefined once it is freed. */
+    public block: Block | undefined,
+  ) {}
 }
 
 /** A compiled program. */
@@ -113,7 +116,7 @@ export class WasmRuntime implements Runtime<WasmCode, WasmBuffer, WasmKernel> {
     if (!Number.isInteger(length) || !(bytes > 0) || length > MAX_COUNT) {
       throw new DeviceError(`wasm: a buffer holds from 1 to ${MAX_COUNT} elements, not ${length} of ${dtype}`);
     }
-    return { dtype, length, block: this.#heap.allocate(bytes), error: undefined };
+    return new WasmBuffer(dtype, length, this.#heap.allocate(bytes));
   }
 
   free(buffer: WasmBuffer): void {

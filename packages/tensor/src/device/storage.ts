@@ -25,6 +25,19 @@ export interface Allocation {
   copies?: readonly Copy[];
 }
 
+/**
+ * It is a class, as the runtimes' buffers are, for the sake of V8's heap. Once an object literal has made a model's
+ * weights, V8 expects all that it makes to last, and would put every temporary in its old space.
+ */
+class Allocated implements Allocation {
+  constructor(
+    readonly device: Device,
+    readonly dtype: DType,
+    readonly length: number,
+    readonly buffer: unknown,
+  ) {}
+}
+
 /** What a plan has made of some memory, and is kept for other runs. */
 export interface Copy {
   readonly madeBy: CompiledPlan;
@@ -52,7 +65,7 @@ export function allocate(device: Device, dtype: DType, length: number): Allocati
   if (bytes >= (shortages.get(device)?.refused ?? Infinity)) shortages.delete(device);
   counters.liveBytes += bytes;
   counters.peakBytes = Math.max(counters.peakBytes, counters.liveBytes);
-  return { device, dtype, length, buffer };
+  return new Allocated(device, dtype, length, buffer);
 }
 
 /**
