@@ -2,19 +2,19 @@
 import { dtypes } from "@weft/dtype";
 import { evaluate, UOp } from "@weft/uop";
 import { expect } from "vitest";
-import { expand, graphOf, input, matmul, permute, reduce, reshape, window } from "./graph.js";
+import { graphOf, input, matmul } from "./graph.js";
 import { compile } from "./run.js";
 
 const { float16, float32 } = dtypes;
 const half = (name, shape) => input(name, shape, float16).cast(float32);
-const turned = (name, [rows, columns]) => permute(half(name, [columns, rows]), [1, 0]);
+const turned = (name, [rows, columns]) => half(name, [columns, rows]).permute([1, 0]);
 
 /** A matmul as the tensor library writes it: widened, summed, and narrowed again. */
 export const halfMatmul = (m, k, n, left = half, right = half) =>
   matmul(left("a", [m, k]), right("b", [k, n])).cast(float16);
 
 function withEpilogue() {
-  const bias = expand(reshape(input("bias", [40]), [1, 40]), [19, 40]);
+  const bias = input("bias", [40]).reshape([1, 40]).expand([19, 40]);
   return matmul(half("a", [19, 24]), half("b", [24, 40]))
     .add(bias)
     .maximum(0);
@@ -23,13 +23,16 @@ function withEpilogue() {
 function batched() {
   const all = [3, 9, 17, 12];
   const [a, b] = [half("a", [3, 9, 1, 12]), half("b", [3, 1, 17, 12])];
-  return reduce(expand(a, all).mul(expand(b, all)), "sum", [3]);
+  return a.expand(all).mul(b.expand(all)).reduce("sum", [3]);
 }
 
 function convolution() {
   const all = [2, 9, 8, 10, 3];
-  const windows = window(half("a", [2, 1, 8, 12]), [{ axis: 3, size: 3, stride: 1, dilation: 1 }]);
-  return reduce(expand(windows, all).mul(expand(half("b", [1, 9, 8, 1, 3]), all)), "sum", [2, 4]);
+  const windows = half("a", [2, 1, 8, 12]).window([{ axis: 3, size: 3, stride: 1, dilation: 1 }]);
+  return windows
+    .expand(all)
+    .mul(half("b", [1, 9, 8, 1, 3]).expand(all))
+    .reduce("sum", [2, 4]);
 }
 
 /** Each is a name, an output, and the values of its variables. */
