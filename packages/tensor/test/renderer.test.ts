@@ -2,7 +2,7 @@ import { reference, standardLowering } from "@weft/codegen";
 import { cRenderer } from "@weft/codegen/c";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { dtypes } from "@weft/dtype";
-import { customKernel, inspect, tensor, withRenderer, withRules } from "@weft/tensor";
+import { customKernel, inspect, shard, tensor, withRenderer, withRules } from "@weft/tensor";
 import { intrinsic, rule, UPat } from "@weft/uop";
 import { expect, test } from "vitest";
 
@@ -68,6 +68,12 @@ test("a back end's rule may not call what its target does not list", async () =>
   const other = intrinsic("twice", [float64], (a) => a.add(a));
   const device = withRenderer(reference(), { target: { intrinsics: [other], lowering } });
   await expect(tensor([9], { device }).sqrt().item()).rejects.toThrow("the target's intrinsics do not include twice");
+});
+
+test("a mesh is refused by name", () => {
+  const devices = [reference(), reference()];
+  const { device } = shard(tensor([1, 2], { device: devices[0] }), devices);
+  expect(() => withRenderer(device, {})).toThrow("is a mesh; call this on each of its devices");
 });
 
 test.each([
