@@ -5,6 +5,7 @@ import type { CompiledKernel } from "@weft/run/internal";
 import { traceStage, type UOp } from "@weft/uop";
 import { isTracing } from "@weft/uop/internal";
 import { perDevice } from "../device/devices.js";
+import { load } from "../device/kernels.js";
 import { RecentMap } from "../device/recent.js";
 import { packageKernel } from "./packaging.js";
 
@@ -19,11 +20,12 @@ export class KernelCache {
 
   /**
    * A cache that `isForShow` keeps each kernel as it is, for a person to read. Nor does it take two custom kernels for
-   * one, since its renderer may not be that of their device.
+   * one, since its renderer may not be that of their device. `onCompiled` is told of each new kernel.
    */
   constructor(
     readonly renderer: Renderer,
     readonly isForShow = false,
+    private readonly onCompiled?: (kernel: CompiledKernel) => void,
   ) {}
 
   /** Whether it has a kernel of the same structure. */
@@ -44,11 +46,15 @@ export class KernelCache {
     if (known) return known;
     const compiled = packageKernel(code, lowered.program, launchFormulasOf(lowered));
     this.#known.set(root.hash, { root, compiled });
+    this.onCompiled?.(compiled);
     return compiled;
   }
 }
 
-/** The kernels of a device's own renderer. */
+/**
+ * The kernels of a device's own renderer. Its runtime gets each at once, so that a GPU's driver compiles the first while
+ * later ones are lowered.
+ */
 export const kernelsOf: (device: Device) => KernelCache = /* @__PURE__ */ perDevice(
-  ({ renderer }) => new KernelCache(renderer),
+  (device) => new KernelCache(device.renderer, false, (kernel) => load(device, kernel)),
 );
