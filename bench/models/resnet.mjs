@@ -64,10 +64,11 @@ export function quantizedResNet() {
     const hidden = rounded(conv(x, inputs, outputs, 3, stride), 0, limit);
     const branch = rounded(conv(hidden, outputs, outputs, 3, 1), -limit, limit);
     const skip = stride === 1 ? x : rounded(conv(x, inputs, outputs, 1, stride), -limit, limit);
-    limit *= 1.3;
+    limit *= 1.2;
     x = rounded(apply("Add", [branch.name, skip.name]), 0, limit);
     inputs = outputs;
   }
+  limit /= 2;
   const pooled = rounded(apply("GlobalAveragePool", [x.name]), 0, limit);
   const features = rounded(apply("Flatten", [pooled.name]), 0, limit);
   const scores = rounded(product("Gemm", features, [1000, inputs], { transB: 1 }), -limit, limit);
