@@ -19,6 +19,20 @@ test.each(EXACT_KINDS.flatMap((kind, i) => seeds(2).map((seed) => [kind, 100 * i
   (kind, seed) => checkCase(exactCase(kind, seed), device),
 );
 
+test.each(seeds(2))("a wide 3x3 convolution is exact by Winograd's four products: seed %i", async (seed) => {
+  const image = [7, 8 + (seed % 2)];
+  const sizes = { groups: 1, inputs: 30 + seed, outputs: 32 + seed, image, kernel: [3, 3], strides: [1 + (seed % 3), 1], dilations: [1, 1] };
+  const { kernels } = await profile(() => checkCase(exactCase("ConvInteger", seed, sizes), device));
+  expect(kernels.some(({ name }) => name.includes("concat"))).toBe(true);
+});
+
+test("a packed convolution takes images whose size changes", async () => {
+  const sizes = { batch: 1, groups: 1, inputs: 32, outputs: 32, kernel: [3, 3], strides: [1, 1], dilations: [1, 1] };
+  const cases = [[7, 8], [3, 9], [4, 6]].map((image) => exactCase("ConvInteger", 5, { ...sizes, image }));
+  const loaded = await loadOnnx(cases[0].bytes, { device });
+  for (const { feeds, want } of cases) expectClose(await (await loaded.run(tensorsOf(feeds))).y.data(), want, 0);
+});
+
 test.each(MATRIX_KINDS.flatMap((kind) => seeds(2).map((seed) => [kind, seed] as const)))(
   "a matrix of %s: seed %i",
   (kind, seed) => checkCase(matrixCase(kind, seed), device),

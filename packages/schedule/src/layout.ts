@@ -121,18 +121,18 @@ function fixedLanesOf({ uses, ranges }: Group): readonly Range[] {
 
 /** Adds to `regions` what contractions with fixed lanes store across them, and what other kernels touch along with that. */
 function followLanes(groups: readonly Group[], movable: ReadonlyMap<UOp, Use[]>, regions: Map<UOp, number>): void {
-  const pending = groups
-    .filter(({ anchor }) => anchor === "contraction")
-    .map((group) => ({ group, lanes: fixedLanesOf(group) }));
+  const touching = (node: UOp, axis: number | undefined): { group: Group; lanes: readonly Range[] }[] =>
+    axis === undefined ? [] : (movable.get(node) ?? []).map(({ group, coordinates }) => ({ group, lanes: coordinates[axis].ranges }));
+  const stores = groups.filter(({ anchor }) => anchor === "contraction").flatMap(storesOf);
+  const pending = stores.flatMap((use) => touching(use.node, axisAlong(use, fixedLanesOf(use.group))));
   for (const { group, lanes } of pending) {
     for (const use of accessesOf(group)) {
       const { node } = use;
       const axis = axisAlong(use, lanes);
       const isLarge = 4 * estimateElements(node.shape) > turnsOf(group.ranges);
-      const accesses = movable.get(node);
-      if (axis === undefined || axis === innermostOf(node) || !isLarge || !accesses || regions.has(node)) continue;
+      if (axis === undefined || axis === innermostOf(node) || !isLarge || !movable.has(node) || regions.has(node)) continue;
       regions.set(node, axis);
-      for (const other of accesses) pending.push({ group: other.group, lanes: other.coordinates[axis].ranges });
+      pending.push(...touching(node, axis));
     }
   }
 }

@@ -3,6 +3,7 @@
 import type { DType } from "@weft/dtype";
 import { buffer, fold, load, loop, type Range, range, type Size, store, type UOp } from "@weft/uop";
 import { elementsOf } from "@weft/uop/internal";
+import { strideOf } from "../access.js";
 import type { Target } from "../backend.js";
 import { bodyOf, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
 import { axisOf, mostTurnsOf, turnsOf } from "./draft.js";
@@ -44,7 +45,10 @@ export function inTwoKernels(root: UOp, target: Target): Partials | undefined {
 
   const axes = whole.bound.map(axisOf);
   const wanted = Math.min(target.workgroups ? 512 : 64, Math.floor(turnsOf(axes) / limits.turnsInPart));
-  const long = whole.bound.find((each) => axisOf(each).extent >= LEAST_PARTS);
+  const candidates = whole.bound.filter((each) => axisOf(each).extent >= LEAST_PARTS);
+  // An axis along which all memory is dense is best left whole, for the lanes.
+  const isDense = (each: Range): boolean => survey.nodes.every(({ op, src }) => op !== "LOAD" || [0, 1].includes(strideOf(src[1], each)));
+  const long = candidates.find((each) => !isDense(each)) ?? candidates[0];
   if (!long) return undefined;
   const { extent, isConstant } = axisOf(long);
   if (wanted >= LEAST_PARTS) return foldInParts(root, whole, long, partSize(extent, wanted), root.bound);

@@ -3,16 +3,16 @@ import { type DType, dtypes, limits } from "@weft/dtype";
 import { type SizeLike, type Tensor, where } from "@weft/tensor";
 import { assertBroadcastsTo, compositeOp, operation } from "@weft/tensor/extend";
 import { IntegerWeight } from "../packing/integers.js";
-import { inInt32, narrowed, noteDequantized } from "../packing/sources.js";
+import { inInt32, narrowed, noteDequantized, wholeOf } from "../packing/sources.js";
 import type { Call, Table } from "../run/call.js";
 import { filled, isEmpty, isSingle, upTo } from "../shapes.js";
 import { biased, convolution, perChannel, slidesFor } from "./convolution.js";
 
-/** Whole floats as integers of a type, with those outside it at its ends. */
+/** Whole floats as integers of a type, with those outside it at its ends, and NaN at the lower. */
 export function saturated(x: Tensor, dtype: DType): Tensor {
   const { min, max } = limits(dtype);
-  const clamped = x.clamp(Number(min), Number(max));
-  return dtype.bits < 32 ? narrowed(clamped.to("int32"), dtype) : clamped.to(dtype);
+  const raised = where(x.gt(Number(min)), x, Number(min));
+  return narrowed(raised.clamp(null, Number(max)), dtype);
 }
 
 /** A scale or a zero point with no dims if it has one element, which makes it one for the whole tensor. */
@@ -27,7 +27,9 @@ export function dequantized(q: Tensor, scale: Tensor, zero: Tensor | undefined):
   const [scales, ...zeros] = [scale, ...(zero ? [zero] : [])].map(collapsed);
   assertBroadcastsTo("dequantize", "the scale", scales, q.size());
   if (zero) assertBroadcastsTo("dequantize", "the zero point", zeros[0], q.size());
-  const forward = (): Tensor => compositeOp({ kind: "dequantize" }, [inInt32(q), scales, ...zeros]);
+  const whole = wholeOf(q);
+  if (whole) return (zero ? whole.sub(zeros[0].to(whole.dtype)) : whole).mul(scales);
+  const forward = (): Tensor => compositeOp({ kind: "dequantize" }, [q, scales, ...zeros]);
   return operation("dequantize", [scales, q, ...zeros], forward, (g, { inputs: [own, integers, offset] }) => {
     const sizes = own.size();
     const repeated = upTo(g.shape.length).filter((axis) => (sizes[axis - g.shape.length + sizes.length] ?? 1) === 1);
@@ -38,8 +40,8 @@ export function dequantized(q: Tensor, scale: Tensor, zero: Tensor | undefined):
 
 /** Floats that are in units of the scale already, as integers. */
 export function rounded(x: Tensor, zero: Tensor | undefined, dtype = zero?.dtype ?? dtypes.uint8): Tensor {
-  const whole = x.round();
-  return saturated(zero ? whole.add(collapsed(zero).to(whole.dtype)) : whole, dtype);
+  // Adding 0 is not for nothing: no integer is -0.
+  return saturated(x.round().add(zero ? collapsed(zero).to(x.dtype) : 0), dtype);
 }
 
 /** A value for each block along an axis, as one for each element of an axis of the given length. */

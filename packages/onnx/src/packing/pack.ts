@@ -23,6 +23,7 @@ import {
   sitesIn,
   storedAs,
 } from "./origins.js";
+import { MOST_TERMS } from "./words.js";
 
 /** A node's weight, packed. */
 export interface Packing {
@@ -41,8 +42,6 @@ const LEAST_INPUTS = 3;
 const LEAST_OUTPUTS = 4;
 // In elements: 8 MiB of float32.
 const MOST_WIDENED = 2 ** 21;
-// The sums of a dequantised product must not wrap around, as those of an integer operator do.
-const MOST_TERMS = Math.floor(2 ** 31 / 255 ** 2);
 
 /** The inputs of an integer operator that are its weight and the weight's zero point. */
 const INTEGER_OPERATORS: Readonly<Record<string, readonly [weight: number, zero: number]>> = {
@@ -106,6 +105,7 @@ function ofFloatOperator(site: Site, device: Device): Form | undefined {
   if (!weight || !hasRankFor(site, weight) || integerIn(site.node, "transA", 0) !== 0) return undefined;
   const { elements, scale, block } = weight;
   const inputs = elementsOf(elements.shape) / outputsOf(weight);
+  // The sums of a dequantised product must not wrap around, as those of an integer operator do.
   if (scale && !block && takesBytes(site)) return inputs <= MOST_TERMS ? forExactProducts(site, weight) : undefined;
   if (isConvolution(site) || elementsOf(elements.shape) < LEAST_MATRIX) return undefined;
   if (scale) return !block || isBlockSize(block) ? { ...weight, inputs } : undefined;

@@ -69,7 +69,7 @@ export const EXACT_KINDS = [
 ];
 
 /** A product of bytes by bytes. `Conv`, `MatMul` and `Gemm` have both factors dequantised. */
-export function exactCase(kind, seed) {
+export function exactCase(kind, seed, sizes = {}) {
   const { below, pick, integers, scales } = randomFrom(seed);
   const isConv = kind.includes("Conv");
   const pair = (draw) => (isConv ? list(2, draw) : [1, 1]);
@@ -84,12 +84,12 @@ export function exactCase(kind, seed) {
     strides: pair(() => pick(1, 1, 2)),
     dilations: pair(() => pick(1, 1, 2)),
     pads: list(4, () => (isConv ? below(2) : 0)),
+    ...sizes,
   };
   const { batch, groups, inputs, image, kernel, strides, dilations, pads } = geometry;
   const outputs = groups * geometry.outputs;
   const [xType, wType] = list(2, () => pick("uint8", "int8"));
   const inRows = isConv || (kind.includes("Gemm") && below(2) === 0);
-  const x = integers(xType, isConv ? [batch, groups * inputs, ...image] : [batch, inputs]);
   const w = integers(wType, isConv ? [outputs, inputs, ...kernel] : inRows ? [outputs, inputs] : [inputs, outputs]);
   const perOutput = pick([], [outputs]);
   const xz = integers(xType, kind === "MatMulInteger" ? pick([], [batch]) : []);
@@ -102,6 +102,8 @@ export function exactCase(kind, seed) {
     ),
   );
   const [xs, ws, ys, yz] = [scales([], -2), scales(perOutput, -3), scales([], 4), integers(xType, [])];
+  // It comes last, so that the model does not depend on its size.
+  const x = integers(xType, isConv ? [batch, groups * inputs, ...image] : [batch, inputs]);
   const sums = convolved(
     (position, row) => x.values[position] - at(xz, row),
     (output, input, tap) =>
