@@ -50,7 +50,7 @@ export const listed = (
 
 /** `x` with zeros at the end of its last dimension, up to a length. */
 export function lengthened(x: Tensor, length: number): Tensor {
-  const none = x.shape.map(() => 0);
+  const none = x.size().map(() => 0);
   const missing = length - Number(x.size(-1));
   return missing === 0 ? x : bordered(x, none, none.with(-1, missing));
 }

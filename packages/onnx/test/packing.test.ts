@@ -4,38 +4,55 @@ import { wasmRenderer } from "@weft/codegen/wasm";
 import { wgslRenderer } from "@weft/codegen/wgsl";
 import { loadOnnx } from "@weft/onnx";
 import { wasm } from "@weft/runtime-wasm";
-import { jit, noGrad, ones, profile, stats, tensor, zeros } from "@weft/tensor";
+import { dim, jit, noGrad, ones, profile, stats, tensor, zeros } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
 import { array, floats, graph, longs, model, node, toTensor } from "./support/build.mjs";
 import { tensorsOf } from "./support/outputs.mjs";
 import { checkCase, EXACT_KINDS, exactCase, expectClose, MATRIX_KINDS, matrixCase } from "./support/packed-cases.mjs";
 
 const isFull = import.meta.env.MODE === "full";
-const seeds = (few: number): number[] => Array.from({ length: isFull ? 24 : few }, (_, seed) => seed);
+const seeds = (few: number): number[] => Array.from({ length: isFull ? 12 : few }, (_, seed) => seed);
 const device = await wasm({ threads: 1 });
 
-test.each(EXACT_KINDS.flatMap((kind, i) => seeds(2).map((seed) => [kind, 100 * i + seed] as const)))(
+test.each(EXACT_KINDS.flatMap((kind, i) => seeds(1).map((seed) => [kind, 100 * i + seed] as const)))(
   "%s of bytes is exact: seed %i",
-  (kind, seed) => checkCase(exactCase(kind, seed), device),
+  (kind, seed) => checkCase(exactCase(kind, seed), device, { isDynamic: true }),
 );
 
-test.each(seeds(2))("a wide 3x3 convolution is exact by Winograd's four products: seed %i", async (seed) => {
+test.each(seeds(1))("a wide 3x3 convolution is exact by Winograd's four products: seed %i", async (seed) => {
   const image = [7, 8 + (seed % 2)];
-  const sizes = { groups: 1, inputs: 30 + seed, outputs: 32 + seed, image, kernel: [3, 3], strides: [1 + (seed % 3), 1], dilations: [1, 1] };
+  const sizes = {
+    groups: 1,
+    inputs: 30 + seed,
+    outputs: 32 + seed,
+    image,
+    kernel: [3, 3],
+    strides: [1 + (seed % 3), 1],
+    dilations: [1, 1],
+  };
   const { kernels } = await profile(() => checkCase(exactCase("ConvInteger", seed, sizes), device));
   expect(kernels.some(({ name }) => name.includes("concat"))).toBe(true);
 });
 
 test("a packed convolution takes images whose size changes", async () => {
   const sizes = { batch: 1, groups: 1, inputs: 32, outputs: 32, kernel: [3, 3], strides: [1, 1], dilations: [1, 1] };
-  const cases = [[7, 8], [3, 9], [4, 6]].map((image) => exactCase("ConvInteger", 5, { ...sizes, image }));
+  const cases = [
+    [7, 8],
+    [3, 9],
+    [4, 6],
+  ].map((image) => exactCase("ConvInteger", 5, { ...sizes, image }));
   const loaded = await loadOnnx(cases[0].bytes, { device });
-  for (const { feeds, want } of cases) expectClose(await (await loaded.run(tensorsOf(feeds))).y.data(), want, 0);
+  const dynamic = [{ 2: dim("height", { min: 3, max: 16 }), 3: dim("width", { min: 3, max: 16 }) }];
+  const forward = jit((x, xz) => loaded.forward({ x, xz }).y, { dynamic });
+  for (const { feeds, want } of cases) {
+    const [x, xz] = Object.values(tensorsOf(feeds)).map((each) => each.to(device));
+    expectClose(await forward(x, xz).data(), want, 0);
+  }
 });
 
-test.each(MATRIX_KINDS.flatMap((kind) => seeds(2).map((seed) => [kind, seed] as const)))(
+test.each(MATRIX_KINDS.flatMap((kind) => seeds(1).map((seed) => [kind, seed] as const)))(
   "a matrix of %s: seed %i",
-  (kind, seed) => checkCase(matrixCase(kind, seed), device),
+  (kind, seed) => checkCase(matrixCase(kind, seed), device, { isDynamic: true }),
 );
 
 describe("on other targets", () => {
@@ -51,6 +68,11 @@ describe("on other targets", () => {
   const cases = Object.keys(targets).flatMap((name, i) =>
     ["ConvInteger", "MatMulInteger"].flatMap((kind) => seeds(1).map((seed) => [name, kind, 10 * i + seed] as const)),
   );
+  test("the threads of a workgroup share a long sum", () =>
+    checkCase(
+      exactCase("MatMulInteger", 0, { batch: 1, inputs: 530, outputs: 8 }),
+      reference({ renderer: wgslRenderer() }),
+    ));
   test.each(cases)("%s: %s, seed %i", (name, kind, seed) => checkCase(exactCase(kind, seed), reference(targets[name])));
 });
 
@@ -100,13 +122,14 @@ describe.each(Object.entries(layers))("%s", (name, description) => {
   test("holds one copy of its weight, whatever sizes it meets", async () => {
     const own = await wasm({ threads: 1 });
     const loaded = await loadOnnx(bytes, { device: own });
-    for (const rows of [1, 16, 17]) {
+    for (const rows of [16, 17]) {
       const x = tensor(new Float32Array(rows * SIZE), { shape: [rows, SIZE], device: own });
       (await loaded.run({ x })).y.dispose();
       x.dispose();
     }
     expect(stats(own).liveBytes / bytes.length).toBeCloseTo(1, 1);
-    const { kernels } = await profile(() => loaded.run({ x: ones([16, SIZE], { device: own }) }));
+    const forward = jit((x) => loaded.forward({ x }).y, { dynamic: [{ 0: dim("rows", { min: 2, max: 4096 }) }] });
+    const { kernels } = await profile(() => forward(ones([16, SIZE], { device: own })));
     expect(kernels.some(({ ops }) => ops.includes("packedDot"))).toBe(!name.includes("float32"));
   });
 

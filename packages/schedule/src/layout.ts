@@ -122,7 +122,9 @@ function fixedLanesOf({ uses, ranges }: Group): readonly Range[] {
 /** Adds to `regions` what contractions with fixed lanes store across them, and what other kernels touch along with that. */
 function followLanes(groups: readonly Group[], movable: ReadonlyMap<UOp, Use[]>, regions: Map<UOp, number>): void {
   const touching = (node: UOp, axis: number | undefined): { group: Group; lanes: readonly Range[] }[] =>
-    axis === undefined ? [] : (movable.get(node) ?? []).map(({ group, coordinates }) => ({ group, lanes: coordinates[axis].ranges }));
+    axis === undefined
+      ? []
+      : (movable.get(node) ?? []).map(({ group, coordinates }) => ({ group, lanes: coordinates[axis].ranges }));
   const stores = groups.filter(({ anchor }) => anchor === "contraction").flatMap(storesOf);
   const pending = stores.flatMap((use) => touching(use.node, axisAlong(use, fixedLanesOf(use.group))));
   for (const { group, lanes } of pending) {
@@ -130,7 +132,8 @@ function followLanes(groups: readonly Group[], movable: ReadonlyMap<UOp, Use[]>,
       const { node } = use;
       const axis = axisAlong(use, lanes);
       const isLarge = 4 * estimateElements(node.shape) > turnsOf(group.ranges);
-      if (axis === undefined || axis === innermostOf(node) || !isLarge || !movable.has(node) || regions.has(node)) continue;
+      if (axis === undefined || axis === innermostOf(node) || !isLarge || !movable.has(node) || regions.has(node))
+        continue;
       regions.set(node, axis);
       pending.push(...touching(node, axis));
     }

@@ -47,7 +47,8 @@ export function inTwoKernels(root: UOp, target: Target): Partials | undefined {
   const wanted = Math.min(target.workgroups ? 512 : 64, Math.floor(turnsOf(axes) / limits.turnsInPart));
   const candidates = whole.bound.filter((each) => axisOf(each).extent >= LEAST_PARTS);
   // An axis along which all memory is dense is best left whole, for the lanes.
-  const isDense = (each: Range): boolean => survey.nodes.every(({ op, src }) => op !== "LOAD" || [0, 1].includes(strideOf(src[1], each)));
+  const isDense = (each: Range): boolean =>
+    survey.nodes.every(({ op, src }) => op !== "LOAD" || [0, 1].includes(strideOf(src[1], each)));
   const long = candidates.find((each) => !isDense(each)) ?? candidates[0];
   if (!long) return undefined;
   const { extent, isConstant } = axisOf(long);

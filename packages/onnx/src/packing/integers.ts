@@ -7,7 +7,19 @@ import { channelsFirst, channelsLast, elementsOf, upTo } from "../shapes.js";
 import type { Stored } from "./origins.js";
 import { inInt32 } from "./sources.js";
 import { suitsWinograd, winograd } from "./winograd.js";
-import { type DotOp, fromWords, inHalves, inWords, joined, pairsIn, placeOf, sizesFor, sumsOfDots, twice, type WordSizes } from "./words.js";
+import {
+  type DotOp,
+  fromWords,
+  inHalves,
+  inWords,
+  joined,
+  pairsIn,
+  placeOf,
+  sizesFor,
+  sumsOfDots,
+  twice,
+  type WordSizes,
+} from "./words.js";
 
 type Slides = readonly Slide<SizeLike>[];
 
@@ -54,7 +66,8 @@ export class IntegerWeight {
     const { words, sums } = inWords(stored, sizes, this.#raise);
     const terms = inputs * elementsOf(kernel);
     this.#words = upload(words, [groups, tiles, ...kernel, quarter, tileSize]);
-    this.#zero = new Set(zeros).size === 1 ? zeros[0] + this.#raise : perOutput((output) => zeroAt(output) + this.#raise);
+    this.#zero =
+      new Set(zeros).size === 1 ? zeros[0] + this.#raise : perOutput((output) => zeroAt(output) + this.#raise);
     this.#sums = this.#op === "DOT_I16" ? undefined : perOutput((output) => sums[output] - terms * zeroAt(output));
   }
 
@@ -69,7 +82,8 @@ export class IntegerWeight {
   takes(x: Tensor, axis: number, zero: Tensor | undefined): boolean {
     const { groups, inputs } = this.#sizes;
     const isBytes = (each: Tensor): boolean => each.dtype === x.dtype && [dtypes.int8, dtypes.uint8].includes(x.dtype);
-    const isPerRow = (each: Tensor): boolean => axis === -1 && each.size(-1) === 1 && each.shape.length <= x.shape.length;
+    const isPerRow = (each: Tensor): boolean =>
+      axis === -1 && each.size(-1) === 1 && each.shape.length <= x.shape.length;
     const hasPlainZero = !zero || (isBytes(zero) && (zero.shape.length === 0 || isPerRow(zero)));
     return isBytes(x) && x.size().at(axis) === groups * inputs && hasPlainZero;
   }

@@ -37,6 +37,8 @@ type Form = (Stored & { readonly groups: number }) | StoredMatrix;
 
 // A smaller matrix is not worth the kernels that pack it, nor the rounding of its activations.
 const LEAST_MATRIX = 2 ** 13;
+// Float32 gains only memory by it.
+const LEAST_FLOAT32 = 2 ** 16;
 // With fewer inputs or outputs in a group, most of each dot product would be padding.
 const LEAST_INPUTS = 3;
 const LEAST_OUTPUTS = 4;
@@ -110,7 +112,9 @@ function ofFloatOperator(site: Site, device: Device): Form | undefined {
   if (isConvolution(site) || elementsOf(elements.shape) < LEAST_MATRIX) return undefined;
   if (scale) return !block || isBlockSize(block) ? { ...weight, inputs } : undefined;
   // A GPU reads floats as the file has them. A packed float16 that is infinite may give NaN.
-  const isFloat = elements.dtype.kind === "float" && elements.dtype.bits <= 32;
+  const { dtype, shape } = elements;
+  const isFloat =
+    dtype === dtypes.float32 ? elementsOf(shape) >= LEAST_FLOAT32 : dtype.kind === "float" && dtype.bits === 16;
   return isFloat && isProcessor(device.renderer.target) && !hasInfiniteHalf(elements)
     ? { ...weight, inputs }
     : undefined;

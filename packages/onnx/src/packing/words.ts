@@ -47,7 +47,11 @@ export const placeOf = ({ outputs, tiles, tileSize }: WordSizes, output: number)
   Math.floor(output / outputs) * tiles * tileSize + (output % outputs);
 
 /** A weight's words, with `raise` added to each integer, and the sum of each output's own integers. */
-export function inWords({ elements, isTransposed }: Stored, sizes: WordSizes, raise: number): { words: Int32Array; sums: Int32Array } {
+export function inWords(
+  { elements, isTransposed }: Stored,
+  sizes: WordSizes,
+  raise: number,
+): { words: Int32Array; sums: Int32Array } {
   const { groups, inputs, outputs, kernel, quarter, tiles, tileSize } = sizes;
   // A cast, since the elements are 8-bit integers.
   const data = elements.elements as Int8Array | Uint8Array;

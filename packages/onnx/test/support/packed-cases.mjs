@@ -1,5 +1,6 @@
 // Random models of one product by a constant weight, each with what it should give by plain arithmetic.
 import { loadOnnx } from "@weft/onnx";
+import { dim, jit } from "@weft/tensor";
 import { expect } from "vitest";
 import { array, floats, model, node, toTensor } from "./build.mjs";
 
@@ -250,7 +251,8 @@ export const MATRIX_KINDS = Object.keys(weights);
 /** A product of floats by a matrix. Each 16 of them are whole and reach 127, so rounding them to 8 bits loses nothing. */
 export function matrixCase(kind, seed) {
   const random = randomFrom(seed);
-  const [inputs, outputs] = random.pick([128, 64], [100, 83], [200, 48]);
+  const [inputs, outputs] =
+    kind === "floats" ? random.pick([256, 256], [261, 253]) : random.pick([128, 64], [100, 83], [200, 48]);
   const rows = random.pick(1, 3, 13);
   const x = floats(
     list(rows * inputs, (i) => ((i % inputs) % 16 === 0 ? 127 : random.below(255) - 127)),
@@ -271,13 +273,20 @@ export function expectClose(got, want, tolerance) {
   expect(Array.from(got, (value, i) => (Math.abs(value - want[i]) <= room ? want[i] : value))).toEqual(want);
 }
 
-/** Runs a case on a device, and checks that the model still has its initializers as the file does. */
-export async function checkCase({ bytes, feeds, initializers, want, tolerance }, device) {
+/** Runs a case on a device, perhaps with a Dim for its batch too, and checks that the model still has its initializers as the file does. */
+export async function checkCase({ bytes, feeds, initializers, want, tolerance }, device, { isDynamic = false } = {}) {
   const loaded = await loadOnnx(bytes, { device });
   const { y } = await loaded.run(
     Object.fromEntries(Object.entries(feeds).map(([name, each]) => [name, toTensor(each)])),
   );
   expectClose(await y.data(), want, tolerance);
+  if (isDynamic) {
+    const batch = { 0: dim("batch", { max: 32 }) };
+    const dynamic = [batch, feeds.xz?.shape.length ? batch : null];
+    const zero = feeds.xz && toTensor(feeds.xz).to(device);
+    const forward = jit((x, xz) => loaded.forward({ x, ...(xz && { xz }) }).y, { dynamic });
+    expectClose(await forward(toTensor(feeds.x).to(device), zero).data(), want, tolerance);
+  }
   for (const [name, { shape, values }] of Object.entries(initializers)) {
     const kept = loaded.initializers[name];
     expect([name, kept.shape, [...(await kept.data())]]).toEqual([name, shape, values]);

@@ -1,5 +1,5 @@
 // Plans a product by packed integers for a target with workgroups. With few outputs, a workgroup has one vector of them
-// and its threads share the blocks. With many, each thread has a vector for several rows, and decodes its words once.
+// and its threads share the sum. With many, each thread has a vector for several rows, and decodes its words once.
 import { type DotProduct, MOST_UNROLLED_WORDS } from "../dots.js";
 import { axisOf, type Draft, turnsOf } from "../draft.js";
 import type { Survey } from "../survey.js";
@@ -21,8 +21,9 @@ export function planWorkgroupDotProduct({ root, target }: Survey, draft: Draft, 
   const inner = words.bound.map(axisOf);
   if (turnsOf(inner) <= MOST_UNROLLED_WORDS) for (const axis of inner) draft.bind(axis, "unrolled");
 
-  if (blocks && turnsOf([...down, ...across]) < MANY_VECTORS) {
-    draft.splitReduction(shareAmongThreads(draft, blocks.bound.map(axisOf), count).threads);
+  const shared = blocks?.bound.map(axisOf) ?? (turnsOf(inner) >= 2 * THREADS ? inner : undefined);
+  if (shared && turnsOf([...down, ...across]) < MANY_VECTORS) {
+    draft.splitReduction(shareAmongThreads(draft, shared, count).threads);
     for (const axis of [...down, ...across]) draft.bind(axis, "grid");
     draft.reorder([...down, ...across, columns]);
   } else {
