@@ -14,7 +14,7 @@ export interface Intrinsic {
 }
 
 /** The INPUT that stands for an operand in a definition. */
-export const operandAt = (dtype: DType, position: number): UOp => UOp.input(`a${position}`, [], dtype);
+export const operandAt = (dtype: DType, position: number): UOp => UOp.of("INPUT", dtype, [], { name: `a${position}`, shape: [] });
 
 const positionOf = ({ operands }: IntrinsicDefinition, node: UOp): number =>
   operands.findIndex((operand) => operand.equals(node));
@@ -24,6 +24,9 @@ export function faultOfIntrinsic(definition: IntrinsicDefinition): string | unde
   const { name, operands, result, ulps } = definition;
   if (typeof name !== "string" || !/^[A-Za-z_]\w*$/.test(name)) return "its name must be a plain identifier";
   if (operands.length === 0) return "it needs an operand";
+  if (!operands.every((node, i) => node.is("INPUT") && node.equals(operandAt(node.dtype, i)))) {
+    return "its operands must be the scalar inputs a0, a1 and so on";
+  }
   for (const node of [...operands, ...result.toposort()]) {
     const { op, dtype } = node;
     if (!isAlu(op) && op !== "CONST" && positionOf(definition, node) < 0) {
