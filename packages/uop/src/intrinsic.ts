@@ -14,7 +14,8 @@ export interface Intrinsic {
 }
 
 /** The INPUT that stands for an operand in a definition. */
-export const operandAt = (dtype: DType, position: number): UOp => UOp.of("INPUT", dtype, [], { name: `a${position}`, shape: [] });
+export const operandAt = (dtype: DType, position: number): UOp =>
+  UOp.of("INPUT", dtype, [], { name: `a${position}`, shape: [] });
 
 const positionOf = ({ operands }: IntrinsicDefinition, node: UOp): number =>
   operands.findIndex((operand) => operand.equals(node));

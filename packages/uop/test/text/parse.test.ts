@@ -124,7 +124,12 @@ test.each([
   [graph({ op: "INPUT", dtype: "int32", arg: { name: "m", shape: [2, null] } }), "arg.shape[1] must be a size"],
   [graph({ op: "PERMUTE", dtype: "int32", arg: { order: [0] } }), "its sources do not fit its argument"],
   [
-    graph(one, { op: "INTRINSIC", dtype: "int32", src: [0], arg: { name: "f", operands: [{ $node: 0 }], result: { $node: 0 }, ulps: 0 } }),
+    graph(one, {
+      op: "INTRINSIC",
+      dtype: "int32",
+      src: [0],
+      arg: { name: "f", operands: [{ $node: 0 }], result: { $node: 0 }, ulps: 0 },
+    }),
     "its operands must be the scalar inputs",
   ],
   [graph(one, { op: "COMPOSITE", dtype: "int32", src: [0], arg: { kind: "mine" } }), "arg.kind must be"],
