@@ -13,10 +13,12 @@ import type {
   Variant,
 } from "@weft/run/internal";
 import type { Tensor } from "@weft/tensor";
-import { compileRecipe, KernelCache } from "@weft/tensor/internal";
+import { type Conditions, compileRecipe, KernelCache } from "@weft/tensor/internal";
 import { type Constant, isWasm, type Packer, withPacksMade } from "./packs.js";
 import { nameOfErrors, type PureFunction, type Source } from "./pure.js";
 import { storedCondition, storedSize } from "./sizes.js";
+import type { Failed, Traced } from "./tracer.js";
+import { type Cases, distinct } from "./variants.js";
 import { digestOf, type FileWriter } from "./writer.js";
 
 /** One kind of kernels that a file can hold. */
@@ -71,6 +73,28 @@ class Tables {
   }
 }
 
+const requirementsIn = ({ requirements }: Conditions): Variant["requires"] =>
+  [...requirements.values()].map((requirement) => ({
+    condition: storedCondition(requirement),
+    type: nameOfErrors(requirement.type),
+    message: requirement.message,
+  }));
+
+/** A variant that runs nothing, and throws what the function would. */
+function refusing(refusal: Traced | Failed): Variant {
+  const { conditions } = refusal;
+  const error = "error" in refusal ? refusal.error : new RangeError("run: the program has no plan for these sizes");
+  return {
+    when: distinct(conditions.guards).map(storedCondition),
+    requires: [...requirementsIn(conditions), { condition: 0, type: error.name, message: error.message }],
+    plan: { packs: [], formulas: [], buffers: [], outputs: 0, steps: [], loops: [] },
+    inputs: [],
+    results: [],
+    updates: [],
+    checks: [],
+  };
+}
+
 /** Compiles one case. Its outputs' places follow all of the build's constants, so they are known only at the end. */
 async function compileCase(
   pure: PureFunction,
@@ -100,11 +124,7 @@ async function compileCase(
   const results = pure.results.map(({ source }) => placeOf(source));
   return (firstOutput) => ({
     when: pure.when.map(storedCondition),
-    requires: [...pure.traced.recording.trace.conditions.requirements.values()].map((requirement) => ({
-      condition: storedCondition(requirement),
-      type: nameOfErrors(requirement.type),
-      message: requirement.message,
-    })),
+    requires: requirementsIn(pure.traced.conditions),
     plan,
     inputs: inputs.map((place) => place(firstOutput)),
     results: pure.results.map(({ value }, i) => ({
@@ -119,6 +139,7 @@ async function compileCase(
 /** Adds the build of a function's cases to the file. */
 export async function addBuild(
   cases: readonly PureFunction[],
+  refusals: Cases["refusals"],
   flavour: Flavour,
   context: Context,
 ): Promise<BuildEntry> {
@@ -129,7 +150,7 @@ export async function addBuild(
   const compiled = [];
   for (const pure of cases) compiled.push(await compileCase(pure, cache, tables, context));
   const { constants } = tables;
-  const variants = compiled.map((variant) => variant(givenCount + constants.length));
+  const variants = [...compiled.map((variant) => variant(givenCount + constants.length)), ...refusals.map(refusing)];
   const kernels = [...tables.kernels.keys()];
   if (target !== "wasm") return { target, build: writer.addJson({ kernels, constants, variants } satisfies Build) };
 

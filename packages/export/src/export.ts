@@ -8,13 +8,14 @@ import { type Dynamic, type Tensor, TraceError } from "@weft/tensor";
 import { isInsideJit, readOptions, show } from "@weft/tensor/extend";
 import { readStored, tracingFor } from "@weft/tensor/internal";
 import { addBuild, type Flavour } from "./build.js";
+import { Carried } from "./carried.js";
 import { Inputs } from "./inputs.js";
 import { distinctNames, namesFor } from "./leaves.js";
 import { type Constant, Packer } from "./packs.js";
 import { type PureFunction, pureFunctionOf } from "./pure.js";
-import { storedSize } from "./sizes.js";
+import { storedCommonSize } from "./sizes.js";
 import { namesIn, State } from "./state.js";
-import { type Traced, Tracer } from "./tracer.js";
+import { type Failed, type Traced, Tracer } from "./tracer.js";
 import { casesOf } from "./variants.js";
 import { FileWriter } from "./writer.js";
 
@@ -82,7 +83,7 @@ function outputsOf(
   return results.map(({ value }, i) => ({
     name: names[i],
     dtype: nameOf(value.dtype),
-    shape: value.sizes.map(storedSize),
+    shape: value.sizes.map((_, axis) => storedCommonSize(functions.map((each) => each.results[i].value.sizes[axis]))),
   }));
 }
 
@@ -115,16 +116,19 @@ export async function exportProgram(
   const named = namesIn(options.state ?? {});
   const inputs = new Inputs(exampleArguments, options.dynamic ?? [], options.inputNames, named);
   const example = inputs.dynamic.binding();
-  const tracer = new Tracer(fn, inputs);
+  const carried = new Carried(inputs, named);
+  const tracer = new Tracer(fn, inputs, carried);
 
-  const targets = targetsIn(options.targets).map((target, i) => {
-    const flavours = flavoursOf(target, inputs.device.renderer.target);
-    const trace = (binding: typeof example, verifies = false): Traced =>
-      tracingFor(flavours[0].renderer.target, () => tracer.trace(binding, verifies));
-    return { flavours, cases: casesOf(trace(example, i === 0), example, trace) };
-  });
+  const targets = tracer.settle(() =>
+    targetsIn(options.targets).map((target, i) => {
+      const flavours = flavoursOf(target, inputs.device.renderer.target);
+      const trace = (binding: typeof example, verifies = false): Traced | Failed =>
+        tracingFor(flavours[0].renderer.target, () => tracer.trace(binding, verifies));
+      return { flavours, ...casesOf(trace(example, i === 0), trace) };
+    }),
+  );
   const traces = targets.flatMap(({ cases }) => cases.map(({ traced }) => traced));
-  const state = new State(traces, named, inputs, tracer);
+  const state = new State(traces, named, inputs, carried);
   // An input that the function updates in place is given back after its results.
   const changed = inputs.list.flatMap(({ tensor }, i) =>
     tensor && traces.some(({ updates }) => updates.has(tensor)) ? [{ tensor, name: inputs.names[i] }] : [],
@@ -140,8 +144,8 @@ export async function exportProgram(
   const [stored, constants] = await Promise.all([state.store(writer), readConstants(functions.flat())]);
   const context = { writer, packer: new Packer(), givenCount: inputs.list.length + stored.length, constants };
   const builds: BuildEntry[] = [];
-  for (const [i, { flavours }] of targets.entries()) {
-    for (const flavour of flavours) builds.push(await addBuild(functions[i], flavour, context));
+  for (const [i, { flavours, refusals }] of targets.entries()) {
+    for (const flavour of flavours) builds.push(await addBuild(functions[i], refusals, flavour, context));
   }
   return writer.finish({ inputs: inputs.stored(), dims: inputs.storedDims(), outputs, state: stored, builds });
 }

@@ -4,7 +4,7 @@ import { nameOf } from "@weft/dtype/internal";
 import type { StoredDim, StoredValue } from "@weft/run/internal";
 import { type Dim, type Dynamic, type SizeLike, Tensor, zeros } from "@weft/tensor";
 import { deviceArgument, sizeSub } from "@weft/tensor/extend";
-import { type Declaration, DynamicArguments, declarationsOf, substituted } from "@weft/tensor/internal";
+import { type Declaration, DynamicArguments, declarationsOf, type Outsider, substituted } from "@weft/tensor/internal";
 import { leavesOf, mapLeaves, namesFor, type Path } from "./leaves.js";
 import { storedSize } from "./sizes.js";
 
@@ -62,6 +62,16 @@ export class Inputs {
     });
     const paths = this.list.map(({ path }) => path);
     this.names = namesFor("input", paths, names);
+  }
+
+  /** Whether a tensor is one of the inputs. */
+  has(tensor: Tensor): boolean {
+    return this.list.some((input) => input.tensor === tensor);
+  }
+
+  /** The tensor that a trace has come by from outside. */
+  tensorOf({ locate }: Outsider): Tensor {
+    return locate(this.tensors);
   }
 
   /** The inputs as a file lists them. */

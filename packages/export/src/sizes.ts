@@ -15,6 +15,10 @@ function storedNode(node: Size, text: string): StoredSize {
 export const storedSize = (size: SizeLike): StoredSize =>
   typeof size === "number" ? size : storedNode(graphSize(size), String(size));
 
+/** A size of a result, given what it is in each case. Where they differ, it is "?". */
+export const storedCommonSize = (sizes: readonly (SizeLike | undefined)[]): StoredSize =>
+  sizes[0] !== undefined && sizes.every((size) => size === sizes[0]) ? storedSize(sizes[0]) : storedNode(0, "?");
+
 /** A condition in words. */
 export const textOf = ({ a, relation, b }: Condition): string => `${a} ${relation} ${b}`;
 

@@ -5,21 +5,22 @@ import type { StoredState } from "@weft/run/internal";
 import { Tensor } from "@weft/tensor";
 import { type RandomStream, show } from "@weft/tensor/extend";
 import { heldBy, readStored, type Value, wordsOfDraw } from "@weft/tensor/internal";
+import type { Carried } from "./carried.js";
 import type { Inputs } from "./inputs.js";
 import { distinctNames } from "./leaves.js";
-import type { Traced, Tracer } from "./tracer.js";
+import type { Traced } from "./tracer.js";
 import type { FileWriter } from "./writer.js";
 
 /** Tensors by name, as `ExportOptions.state` has them. */
 export type NamedTensors = Readonly<Record<string, Tensor>> | Iterable<readonly [string, Tensor]>;
 
-/** The name of each tensor. */
+/** The name of each tensor. One that has several, as tied weights do, keeps the first. */
 export function namesIn(given: NamedTensors): Map<Tensor, string> {
   const refusal = (): Error => new TypeError(`exportProgram: state must have tensors by name, but is ${show(given)}`);
   if (typeof given !== "object" || given === null) throw refusal();
   const entries = Symbol.iterator in given ? [...given] : Object.entries(given);
   if (!entries.every((entry) => typeof entry?.[0] === "string" && entry[1] instanceof Tensor)) throw refusal();
-  return new Map(entries.map(([name, tensor]) => [tensor, name]));
+  return new Map(entries.toReversed().map(([name, tensor]) => [tensor, name]));
 }
 
 /** A trace's random draws, in order. */
@@ -40,7 +41,8 @@ function namesOfUsed(named: ReadonlyMap<Tensor, string>, used: ReadonlySet<Tenso
     const found = used.has(tensor) ? [tensor] : (holders.get(baseOf(tensor)) ?? []);
     if (found.length < 2) return found.map((each) => [each, name] as const);
     throw new TypeError(
-      `exportProgram: the state "${name}" is a copy of ${found.length} tensors; name the one that is meant`,
+      `exportProgram: the state "${name}" is a copy of ${found.length} tensors that the function uses; ` +
+        "name the tensor itself, as namedParameters() gives it, and not a stateDict()'s copy",
     );
   });
   return new Map(entries);
@@ -51,9 +53,10 @@ export class State {
   readonly members: readonly (Tensor | RandomStream)[];
   readonly #names: readonly string[];
 
-  constructor(traces: readonly Traced[], given: ReadonlyMap<Tensor, string>, inputs: Inputs, { origins }: Tracer) {
-    const isInput = new Set(inputs.list.map(({ tensor }) => tensor));
-    const used = traces.flatMap(({ tensors }) => [...tensors.values()]).filter((tensor) => !isInput.has(tensor));
+  constructor(traces: readonly Traced[], given: ReadonlyMap<Tensor, string>, inputs: Inputs, carried: Carried) {
+    const { origins } = carried;
+    const gradients = new Set(carried.gradients.values());
+    const used = traces.flatMap(({ tensors }) => [...tensors.values()]).filter((tensor) => !inputs.has(tensor));
     const originalOf = (tensor: Tensor): Tensor => origins.get(tensor)?.original ?? tensor;
     const named = namesOfUsed(given, new Set(used.map(originalOf)));
     const isState = (tensor: Tensor): boolean =>
@@ -62,7 +65,9 @@ export class State {
     this.members = [...new Set([...used.filter(isState), ...streams])];
     const wishes = this.members.map((member, i) => {
       if (!(member instanceof Tensor)) return "random";
-      return named.get(originalOf(member)) ?? origins.get(member)?.name ?? `state${i}`;
+      return (
+        named.get(originalOf(member)) ?? origins.get(member)?.name ?? (gradients.has(member) ? "grad" : `state${i}`)
+      );
     });
     this.#names = distinctNames(wishes);
   }

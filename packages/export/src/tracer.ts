@@ -4,35 +4,38 @@ import { Dim, Tensor, TraceError, zerosLike } from "@weft/tensor";
 import {
   assertSynchronous,
   type Binding,
+  type Conditions,
+  currentTrace,
   differenceOf,
   heldBy,
   type Mutation,
-  type Outsider,
-  type Place,
   Recording,
   refill,
   Value,
 } from "@weft/tensor/internal";
+import { assignmentsOf, type Carried, refuse } from "./carried.js";
 import type { Inputs } from "./inputs.js";
-import { leavesOf, mapLeaves } from "./leaves.js";
+import { leavesOf } from "./leaves.js";
 
 /** What one trace came to. */
 export interface Traced {
   readonly recording: Recording;
+  readonly conditions: Conditions;
   /** The tensor that each placeholder stands for, but for those of random draws. */
   readonly tensors: ReadonlyMap<Value, Tensor>;
   /** The next value of each tensor that the function changes. */
   readonly updates: ReadonlyMap<Tensor, Value>;
+  /** Those that it updates in place. */
+  readonly overwritten: readonly Tensor[];
+  /** For each stand-in of a field that it replaces, the tensor that it puts there. */
+  readonly replacements: ReadonlyMap<Tensor, Tensor>;
   readonly results: readonly { readonly path: readonly string[]; readonly result: Value | Dim }[];
 }
 
-/** A field whose tensors one call replaces and the next reads, with a tensor of its own in the place of each. */
-interface Carried extends Place {
-  readonly tree: unknown;
-}
-
-function refuse(what: string, advice: string): never {
-  throw new TraceError(`exportProgram: the function ${what}; ${advice}`);
+/** A trace in which the function threw, with what it had assumed of its sizes until then. */
+export interface Failed {
+  readonly conditions: Conditions;
+  readonly error: Error;
 }
 
 function undo(mutation: Mutation): void {
@@ -41,145 +44,168 @@ function undo(mutation: Mutation): void {
   else Reflect.set(mutation.holder, mutation.key, mutation.earlier);
 }
 
-/** Throws if the function has changed an object in a way that a later call would see, but for the tensors of a field. */
-function assertSteady({ mutations }: Recording): void {
-  for (const mutation of mutations.all) {
-    const what = mutation.kind === "refill" ? "an array, map or set" : `the field ${String(mutation.key)}`;
-    if (mutations.isOfArgument(mutation)) refuse(`changes ${what} among its arguments`, "return what it puts there");
-    const isHarmless = mutation.kind === "set" && (!mutation.wasRead || Object.is(mutation.value, mutation.earlier));
-    if (isHarmless || (mutation.kind === "set" && mutations.carried.includes(mutation))) continue;
-    const advice =
-      "keep that in a tensor and update it in place, or call the function first if only its first call does so";
-    refuse(`changes ${what}, so its next call would differ`, advice);
-  }
+/** Whether an error is about how a function is traced, and not the function's own. */
+const isOfTracing = (error: unknown): boolean =>
+  error instanceof TraceError || (error instanceof Error && isOfTracing(error.cause));
+
+/** What an object holds directly. */
+function contentsOf(value: unknown): unknown[] {
+  if (value instanceof Map || value instanceof Set) return [...value.values()];
+  return typeof value === "object" && value !== null ? Object.values(value) : [];
 }
 
 /** `update`, or `earlier` if that depends on a check that fails. */
 const guarded = (update: Value, earlier: Value): Value =>
   Value.lazy(update.device, update.dtype, { op: "FALLBACK", arg: undefined }, [update, earlier, update]);
 
-/** Traces one function, at any of its sizes. All its traces stand for the same state with the same tensors. */
+/** Traces one function, at any of its sizes. */
 export class Tracer {
-  /** For each tensor that the tracer has made, the one that it stands for, if any, and a name. */
-  readonly origins = new Map<Tensor, { readonly original?: Tensor; readonly name: string }>();
-  readonly #carried: Carried[] = [];
-  /** The gradients that add up over the calls, but that their tensors do not have yet. */
-  readonly #gradients = new Map<Tensor, Tensor>();
+  /** The traces of this round of `settle`. */
+  #traces: Traced[] = [];
+  #isStale = false;
 
   constructor(
     private readonly fn: (...args: never[]) => unknown,
     private readonly inputs: Inputs,
+    private readonly carried: Carried,
   ) {}
 
-  /** Traces the function for a call with the given sizes. If it `verifies`, it does so twice, as `jit` does. */
-  trace(binding: Binding, verifies: boolean): Traced {
+  /** Calls `search` until all the traces that it makes stand for the same state with the same tensors. */
+  settle<Result>(search: () => Result): Result {
     for (;;) {
-      const traced = this.#withStandIns(() => {
+      this.#traces = [];
+      this.#isStale = false;
+      const result = search();
+      if (this.#isStale) continue;
+      this.#assertUnshared();
+      return result;
+    }
+  }
+
+  /** Traces the function for a call with the given sizes. If it `verifies`, it does so twice, as `jit` does. */
+  trace(binding: Binding, verifies: boolean): Traced | Failed {
+    for (;;) {
+      const outcome = this.carried.during(() => {
         const recording = this.#record(binding);
-        if (this.#addStandIns(recording)) return undefined;
-        const difference = verifies && differenceOf(recording.fingerprint(), this.#record(binding).fingerprint());
-        if (difference) refuse(`${difference} when it was called again`, "pass what changes as an argument");
+        if ("error" in recording) return recording;
+        if (this.carried.learnFrom(recording)) return undefined;
+        if (verifies) this.#assertRepeats(recording, binding);
         return this.#gather(recording);
       });
-      if (traced) return traced;
+      this.#isStale ||= !outcome && this.#traces.length > 0;
+      if (!outcome) continue;
+      if ("error" in outcome) return outcome;
+      this.#assertIgnoresLack(outcome, binding);
+      this.#traces.push(outcome);
+      return outcome;
     }
   }
 
-  #record(binding: Binding): Recording {
+  #record(binding: Binding): Recording | Failed {
     const { args, tensors, dynamic: standIns } = this.inputs;
     const call = { self: undefined, isShared: false, args, carried: [], tensors, standIns, binding };
-    const recording = new Recording(call, (given) => {
-      const result: unknown = Reflect.apply(this.fn, undefined, given);
-      assertSynchronous(result, "exportProgram");
-      return result;
-    });
-    for (const mutation of recording.mutations.all) undo(mutation);
-    assertSteady(recording);
-    return recording;
-  }
-
-  #withStandIns<Result>(body: () => Result): Result {
-    const places = [...this.#carried, ...[...this.#gradients].map(([holder, tree]) => ({ holder, key: "grad", tree }))];
-    const earlier = places.map(({ holder, key }) => Reflect.get(holder, key));
+    let conditions: Conditions | undefined;
     try {
-      for (const { holder, key, tree } of places) Reflect.set(holder, key, tree);
-      return body();
-    } finally {
-      for (const [i, { holder, key }] of places.entries()) Reflect.set(holder, key, earlier[i]);
-    }
-  }
-
-  /** Makes the stand-ins that a trace has shown to be missing, and says whether there were any. */
-  #addStandIns({ mutations, effects, trace }: Recording): boolean {
-    const count = this.origins.size;
-    for (const { holder, key } of mutations.carried) {
-      if (this.#carried.some((each) => each.holder === holder && each.key === key)) continue;
-      // The field may share its first tensor with another field, which it then parts from.
-      const tree = mapLeaves(Reflect.get(holder, key), (leaf, path) => {
-        if (!(leaf instanceof Tensor)) return leaf;
-        const copy = leaf.detach().clone();
-        this.origins.set(copy, { original: leaf, name: [String(key), ...path].join(".") });
-        return copy;
+      const recording = new Recording(call, (given) => {
+        conditions = currentTrace()?.conditions;
+        const result: unknown = Reflect.apply(this.fn, undefined, given);
+        assertSynchronous(result, "exportProgram");
+        return result;
       });
-      this.#carried.push({ holder, key, tree });
+      for (const mutation of recording.mutations.all) undo(mutation);
+      return recording;
+    } catch (error) {
+      if (!conditions || !(error instanceof Error) || isOfTracing(error)) throw error;
+      return { conditions, error };
     }
-    for (const { position, grad } of effects) {
-      const tensor = this.#tensorOf(trace.outsiders[position]);
-      if (!grad || !trace.outsiders[position].dependsOnGrad || tensor.grad || this.#isInput(tensor)) continue;
-      const zeros = zerosLike(tensor);
-      this.#gradients.set(tensor, zeros);
-      this.origins.set(zeros, { name: "grad" });
-    }
-    return this.origins.size > count;
   }
 
-  #tensorOf({ locate }: Outsider): Tensor {
-    return locate(this.inputs.tensors);
+  #assertRepeats(recording: Recording, binding: Binding): void {
+    const again = this.#record(binding);
+    if ("error" in again) throw again.error;
+    const difference = differenceOf(recording.fingerprint(), again.fingerprint());
+    if (difference) refuse(`${difference} when it was called again`, "pass what changes as an argument");
   }
 
-  #isInput(tensor: Tensor): boolean {
-    return this.inputs.list.some((input) => input.tensor === tensor);
+  /** Throws unless zeros will do for a gradient that is null. They will not for an optimizer, which skips only the latter. */
+  #assertIgnoresLack({ recording, overwritten }: Traced, binding: Binding): void {
+    const { carried, inputs } = this;
+    const read = recording.trace.outsiders.filter(({ dependsOnGrad }) => dependsOnGrad);
+    if (!carried.during(() => read.some((outsider) => carried.mayLackGradient(inputs.tensorOf(outsider))))) return;
+    const gradients = new Set(carried.gradients.values());
+    const without = carried.during(() => {
+      const lacking = this.#record(binding);
+      return "error" in lacking ? undefined : this.#gather(lacking).overwritten;
+    }, true);
+    if (without && overwritten.every((tensor) => gradients.has(tensor) || without.includes(tensor))) return;
+    refuse(
+      "updates a tensor only if it has a gradient from an earlier call",
+      "call zeroGrad() before you export, and step only in calls that also run backward()",
+    );
+  }
+
+  /** Throws if an update in place may be of a tensor that a field shares, since each field's state is its own. */
+  #assertUnshared(): void {
+    const { origins } = this.carried;
+    const used = new Set(this.#traces.flatMap(({ tensors }) => [...tensors.values()]));
+    const standIns = [...origins].filter(([standIn]) => used.has(standIn));
+    const holdings = [
+      standIns.map(([, { original }]) => original),
+      ...this.#traces.map(({ replacements }) => standIns.map(([standIn]) => replacements.get(standIn) ?? standIn)),
+    ];
+    const isOthers = (tensor: Tensor): boolean => used.has(tensor) && !origins.has(tensor) && !this.inputs.has(tensor);
+    const shared = holdings.flatMap((held) => held.filter((tensor, i) => held.indexOf(tensor) < i || isOthers(tensor)));
+    const overwritten = this.#traces.flatMap((traced) => traced.overwritten);
+    if (shared.length > 0 && overwritten.some((tensor) => origins.has(tensor) || shared.includes(tensor))) {
+      refuse("replaces a field whose tensor is held twice, and updates one in place", "give the field a clone()");
+    }
   }
 
   #gather(recording: Recording): Traced {
-    const { trace, effects, mutations } = recording;
-    const tensors = new Map(trace.outsiders.map((outsider) => [outsider.placeholder, this.#tensorOf(outsider)]));
+    const { carried, inputs } = this;
+    const { trace, effects, outcomes } = recording;
+    const tensors = new Map(trace.outsiders.map((outsider) => [outsider.placeholder, inputs.tensorOf(outsider)]));
     const placeholders = new Map([...tensors].map(([placeholder, tensor]) => [tensor, placeholder]));
-    const updates = new Map<Tensor, Value>();
-    const replace = (tensor: Tensor, next: Value): void => {
+    function placeholderOf(tensor: Tensor): Value {
       const placeholder = placeholders.get(tensor) ?? Value.placeholder(tensor);
       tensors.set(placeholder, tensor);
-      updates.set(tensor, guarded(next, placeholder));
-    };
+      placeholders.set(tensor, placeholder);
+      return placeholder;
+    }
+    const inPlace = new Map<Tensor, Value>();
+    const replaced = new Map<Tensor, Value>();
+    const replace = (tensor: Tensor, next: Value): unknown =>
+      replaced.set(tensor, guarded(next, placeholderOf(tensor)));
+
     for (const { position, update, grad } of effects) {
-      const outsider = trace.outsiders[position];
-      const tensor = this.#tensorOf(outsider);
-      if (update) updates.set(tensor, update.value);
-      // A gradient that the function never reads from outside is no state.
-      if (grad !== undefined && outsider.dependsOnGrad && tensor.grad) {
-        replace(tensor.grad, grad?.value ?? heldBy(zerosLike(tensor), "exportProgram").retain());
+      const tensor = inputs.tensorOf(trace.outsiders[position]);
+      const gradient = carried.gradients.get(tensor);
+      if (update) inPlace.set(tensor, update.value);
+      if (gradient && grad !== undefined) {
+        replace(gradient, grad?.value ?? heldBy(zerosLike(tensor), "exportProgram").retain());
       }
     }
-    for (const mutation of mutations.all) {
-      if (mutation.kind !== "set" || !mutations.carried.includes(mutation)) continue;
-      const [before, after] = [leavesOf(mutation.earlier), leavesOf(mutation.value)];
-      if (formOf(before) !== formOf(after)) {
-        const advice = "state keeps its shape and dtype, so write into a tensor of the greatest size";
-        refuse(`changes the field ${String(mutation.key)} from ${formOf(before)} to ${formOf(after)}`, advice);
-      }
-      for (const [i, { leaf }] of before.entries()) {
+    const replacements = new Map<Tensor, Tensor>();
+    for (const { earlier, value } of assignmentsOf(recording).filter((each) => carried.has(each))) {
+      const after = leavesOf(value);
+      for (const [i, { leaf }] of leavesOf(earlier).entries()) {
         const next = after[i].leaf;
-        if (leaf instanceof Tensor && next instanceof Tensor) replace(leaf, recording.finalValueOf(next));
+        if (!(leaf instanceof Tensor && next instanceof Tensor) || leaf === next) continue;
+        const final = recording.finalValueOf(next);
+        const isOutside = !final.traced && !outcomes.has(next);
+        replace(leaf, isOutside ? (inPlace.get(next) ?? placeholderOf(next)) : final);
+        replacements.set(leaf, next);
       }
     }
     const results = leavesOf(recording.result).flatMap(({ leaf, path }): Traced["results"] => {
       if (leaf instanceof Tensor) return [{ path, result: recording.finalValueOf(leaf) }];
+      if (contentsOf(leaf).some((item) => item instanceof Tensor && recording.finalValueOf(item).traced)) {
+        refuse(`returns tensors in a ${leaf?.constructor?.name}`, "return them in arrays and plain objects");
+      }
       return leaf instanceof Dim ? [{ path, result: leaf }] : [];
     });
-    return { recording, tensors, updates, results };
+    const updates = new Map([...inPlace, ...replaced]);
+    const overwritten = [...inPlace.keys()];
+    return { recording, conditions: trace.conditions, tensors, updates, overwritten, replacements, results };
   }
 }
-
-/** The structure, the types and the plain values of a tree, in words. */
-const formOf = (leaves: ReturnType<typeof leavesOf>): string =>
-  leaves.map(({ leaf, path }) => [...path, String(leaf)].join(": ")).join(", ");

@@ -4,17 +4,30 @@ import { type Dim, TraceError } from "@weft/tensor";
 import { Binding, dimsOf, holdsIn, type SizeGuard, writeRecipe } from "@weft/tensor/internal";
 import { postorder } from "@weft/uop/internal";
 import { textOf } from "./sizes.js";
-import type { Traced } from "./tracer.js";
+import type { Failed, Traced } from "./tracer.js";
+import { type Fix, fixEvery, fixLeast } from "./vanishing.js";
 
 /** A trace, for the calls in which some conditions come out the same. */
 export interface Case {
   readonly traced: Traced;
   readonly when: readonly SizeGuard[];
-  /** The Dims that its plan has as numbers, since no kernel is written for an empty tensor. */
+  /** What its plan has in the place of the Dims that make a tensor empty. */
   readonly fixed: Binding;
 }
 
+/** What a function does within the limits of its Dims. */
+export interface Cases {
+  readonly cases: readonly Case[];
+  /** The traces for sizes that have no case, since the function refuses them. */
+  readonly refusals: readonly (Traced | Failed)[];
+}
+
+type Trace = (binding: Binding) => Traced | Failed;
+
 const MAX_CASES = 16;
+// Some traces serve only sizes that the function refuses.
+const MAX_TRACES = 2 * MAX_CASES;
+const REASONS_SHOWN = 3;
 /** Up to so many combinations of sizes, all are tried. */
 const MAX_TRIED = 2 ** 16;
 
@@ -55,20 +68,24 @@ function sizesThatMayVanish({ recording, updates }: Traced): Dim[] {
   return [...new Set(dimsOf(recipe))].filter(({ min }) => min < 1);
 }
 
-function caseOf(traced: Traced, binding: Binding): Case {
+function caseOf(traced: Traced, binding: Binding, fix: Fix): Case {
   const sizes = sizesThatMayVanish(traced);
   const zeros = sizes.filter((size) => binding.numberOf(size) === 0);
-  const fixed = binding.only(zeros);
-  const equals = (a: Dim, b: number, held: boolean): SizeGuard => ({ a, relation: "==", b, held });
+  const { fixed, conditions } = fix(zeros, binding);
   const when = [
-    ...traced.recording.trace.conditions.guards,
-    ...[...fixed.dims.values()].map((dim) => equals(dim, binding.numberOf(dim), true)),
-    ...sizes.filter((size) => !zeros.includes(size)).map((size) => equals(size, 0, false)),
+    ...traced.conditions.guards,
+    ...conditions.map((condition) => ({ ...condition, held: true })),
+    ...sizes.filter((size) => !zeros.includes(size)).map((a): SizeGuard => ({ a, relation: "==", b: 0, held: false })),
   ];
-  return { traced, fixed, when: [...new Map(when.map((guard) => [textOf(guard), guard])).values()] };
+  return { traced, fixed, when: distinct(when) };
 }
 
-function traceAt(trace: (binding: Binding) => Traced, binding: Binding): Traced {
+/** Each guard once. */
+export const distinct = (guards: readonly SizeGuard[]): SizeGuard[] => [
+  ...new Map(guards.map((guard) => [textOf(guard), guard])).values(),
+];
+
+function traceAt(trace: Trace, binding: Binding): Traced | Failed {
   try {
     return trace(binding);
   } catch (cause) {
@@ -77,28 +94,38 @@ function traceAt(trace: (binding: Binding) => Traced, binding: Binding): Traced 
   }
 }
 
-/** The cases of a function, given its trace for the example's sizes, which is the first. */
-export function casesOf(first: Traced, example: Binding, trace: (binding: Binding) => Traced): Case[] {
-  first.recording.trace.conditions.check(example);
-  const traces = [first];
-  const cases = [caseOf(first, example)];
-  if (cases[0].when.length === 0) return cases;
-  for (const values of combinations(example)) {
+/** Searches the sizes, and adds to the `traces`. If there are too many cases, it gives the guards that one more is for. */
+function search(first: Traced, traces: (Traced | Failed)[], trace: Trace, fix: Fix): Cases | SizeGuard[] {
+  const example = first.conditions.binding;
+  const cases = [caseOf(first, example, fix)];
+  const refusals = new Set<Traced | Failed>();
+  for (const values of cases[0].when.length === 0 ? [] : combinations(example)) {
     const binding = new Binding(example.dims, values);
     const differs = (guard: SizeGuard): boolean => holdsIn(binding, guard) !== guard.held;
     if (cases.some(({ when }) => !when.some(differs))) continue;
-    const known = traces.find(({ recording }) => recording.trace.conditions.covers(binding));
-    if (traces.length >= MAX_CASES || cases.length >= MAX_CASES) {
-      const reason = cases[0].when.filter(differs).map(textOf).join(" and ");
-      throw new TraceError(
-        `exportProgram: the function needs over ${MAX_CASES} plans, since it depends on whether ${reason}; ` +
-          "narrow the limits of its Dims, or fix that size",
-      );
-    }
-    const traced = known ?? traceAt(trace, binding);
-    if (!known) traces.push(traced);
-    const { requirements } = traced.recording.trace.conditions;
-    if ([...requirements.values()].every((each) => holdsIn(binding, each))) cases.push(caseOf(traced, binding));
+    const known = traces.find(({ conditions }) => conditions.covers(binding));
+    if (!known && traces.length >= MAX_TRACES) return cases[0].when.filter(differs);
+    const found = known ?? traceAt(trace, binding);
+    if (!known) traces.push(found);
+    const isMet = [...found.conditions.requirements.values()].every((each) => holdsIn(binding, each));
+    if ("error" in found || !isMet) refusals.add(found);
+    else if (cases.push(caseOf(found, binding, fix)) > MAX_CASES) return cases[0].when.filter(differs);
   }
-  return cases;
+  return { cases, refusals: [...refusals] };
+}
+
+/** The cases of a function, given its trace for the example's sizes, which is the first. */
+export function casesOf(first: Traced | Failed, trace: Trace): Cases {
+  first.conditions.check(first.conditions.binding);
+  if ("error" in first) throw first.error;
+  const traces = [first];
+  // The plans that `jit` would make come first, since they give its results to the bit.
+  const exact = search(first, traces, trace, fixEvery);
+  const found = Array.isArray(exact) ? search(first, traces, trace, fixLeast) : exact;
+  if (!Array.isArray(found)) return found;
+  const reason = found.slice(0, REASONS_SHOWN).map(textOf).join(" and ");
+  throw new TraceError(
+    `exportProgram: the function needs over ${MAX_CASES} plans, since it depends on whether ${reason}; ` +
+      "narrow the limits of its Dims, or fix that size",
+  );
 }

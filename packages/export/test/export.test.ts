@@ -139,6 +139,36 @@ describe("dynamic sizes", () => {
     await expect(wide).rejects.toThrow("a table for every value of n");
   });
 
+  const [n, k] = [dim("n", { max: 64 }), dim("k", { min: 0, max: 64 })];
+  test.each([
+    ["a product", (x, to) => x.unsqueeze(1).mul(arange(to)).flatten(), [40, 0], [1, 0], [2, 3]],
+    ["a difference", (x, from) => x.narrow(0, from, x.size(0).sub(from)), [40, 40], [1, 1], [4, 1]],
+    ["a quotient", (x) => x.narrow(0, 0, x.size(0).floorDiv(32)), [1, 0], [31, 0], [32, 0], [64, 0]],
+  ])("%s of them may be 0 in any number of ways", async (_, part, ...calls) => {
+    const fn = (x, number) => cat([part(x, number), x.sum().unsqueeze(0)]);
+    const program = await load(fn, [zeros([33]), 2], { dynamic: [[n], k] });
+    for (const [length, number] of calls) {
+      const x = arange(length).add(0.5);
+      const expected = jit(fn, { dynamic: [[n], k] })(x, number);
+      expect(await first(program, await inputOf(x), number)).toEqual([...(await expected.data())]);
+    }
+  });
+
+  test("those that the function refuses are refused when they are run, with its error", async () => {
+    function fn(x) {
+      if (guardedRelation(x.size(0), "==", 2)) throw new RangeError("not two");
+      return guardedRelation(x.size(0), "==", 3) ? x : x.amax(0, { keepdim: true });
+    }
+    const program = await load(fn, [zeros([5])], { dynamic: [[k]] });
+    expect(program.outputs[0].shape).toEqual(["?"]);
+    expect(await first(program, floats(1, 4, 2, 3))).toEqual([4]);
+    await expect(program.run([floats(1, 2)])).rejects.toMatchObject({
+      name: "RangeError",
+      message: "not two (in this call k is 2)",
+    });
+    await expect(program.run([floats()])).rejects.toThrow(/^amax: .* has no elements/);
+  });
+
   test("a plan for every size is refused", async () => {
     const fn = (x) => x.add(guardedSize(x.size(0)));
     await expect(exportProgram(fn, [zeros([5])], { dynamic })).rejects.toThrow("depends on whether n == 5");
@@ -195,7 +225,9 @@ describe("state", () => {
 
   test("an argument or a constant that is named is state", async () => {
     const [total, step] = [tensor([1]), tensor([2])];
-    const program = await load((x, sum) => sum.add_(x.mul(step)), [zeros([1]), total], { state: { total, step } });
+    const program = await load((x, sum) => sum.add_(x.mul(step)), [zeros([1]), total], {
+      state: { total, step, tied: step },
+    });
     expect([await first(program, floats(1)), await first(program, floats(1))]).toEqual([[3], [5]]);
     await program.writeState({ step: floats(10) });
     expect(await first(program, floats(1))).toEqual([15]);
@@ -259,6 +291,11 @@ describe("what a program could not repeat is refused, and nothing changes", () =
     expect({ ...model }).toEqual(before);
   });
 
+  test("results that would be lost", async () => {
+    const exported = exportProgram((x) => new Map([["y", x.neg()]]), [zeros([1])]);
+    await expect(exported).rejects.toThrow("returns tensors in a Map");
+  });
+
   test("a closure's variable, a schedule and an async function", async () => {
     let calls = 0;
     await expect(exportProgram((x) => x.add(calls++), [zeros([1])])).rejects.toThrow("used another number");
@@ -291,6 +328,8 @@ describe("the file", () => {
     const bytes = await exportProgram(fn, example, { targets: ["webgpu"] });
     expect(Buffer.from(bytes).includes("@compute")).toBe(true);
     await expect(loadProgram(bytes)).rejects.toThrow("no kernels for wasm");
+    await expect(loadProgram(bytes, { target: "webgpu" })).rejects.toThrow('"target" is none of [device,');
+    await expect(loadProgram(bytes, "webgpu")).rejects.toThrow("is none of [device,");
     await expect(exportProgram(fn, example, { targets: ["cuda"] })).rejects.toThrow("targets must list");
   });
 

@@ -234,6 +234,29 @@ describe("weft-onnx", () => {
     expect(declaration.split("*/")).toHaveLength(3);
   });
 
+  test("exports a model that takes only long inputs, with a filled one that follows their length", async () => {
+    const branch = (...nodes) => graph({ outputs: { c: null }, nodes });
+    const bytes = model({
+      inputs: { x: ["float32", ["n"]], mask: ["float32", ["n"]] },
+      outputs: { y: "float32" },
+      nodes: [
+        node("Size", "x", "size"),
+        node("Constant", [], "least", { value_int: 100 }),
+        node("Less", ["size", "least"], "short"),
+        node("If", "short", "y", {
+          then_branch: branch(node("Transpose", "x", "c", { perm: [1, 0] })),
+          else_branch: branch(node("ReduceSum", "mask", "c")),
+        }),
+      ],
+    });
+    const program = join(root, "long.weft");
+    expect(run(bytes, "--export", program, "--fill", "mask=2").stderr).toBe("");
+    const loaded = await loadProgram(readFileSync(program));
+    const runWith = (n) => loaded.run([{ data: new Float32Array(n), shape: [n] }]);
+    expect((await runWith(150))[0].data).toEqual(Float32Array.of(300));
+    await expect(runWith(99)).rejects.toThrow("Transpose");
+  });
+
   test("times a model that takes and gives strings", () => {
     const bytes = model({
       inputs: { x: ["string", ["n", 2]] },

@@ -418,6 +418,21 @@ describe("forward, in a function with dynamic sizes", () => {
     expect(() => negate(toTensor(wave(4)))).toThrow(ShapeError);
   });
 
+  const padding = (mode) => [`Pad by ${mode}`, node("Pad", "x pads", "y", { mode }), { pads: longs([3, 0, 7, 0]) }];
+  test.each([
+    ["a packed matrix", node("MatMul", "x w", "y"), { w: wave(32, 256) }],
+    ...["reflect", "edge", "wrap"].map(padding),
+  ])("%s takes them", async (_, only, initializers) => {
+    const loaded = await loadOnnx(modelOf("x", [only], initializers));
+    const forward = jit((x) => loaded.forward({ x }).y, { dynamic });
+    for (const length of [5, 1, 2]) {
+      const x = toTensor(wave(length, 32));
+      const [got, want] = [forward(x), loaded.forward({ x }).y];
+      expect(got.shape).toEqual(want.shape);
+      expect(await got.sub(want).abs().amax().item()).toBeLessThan(1e-4);
+    }
+  });
+
   test("names the node that needs a number", async () => {
     const nodes = [node("Size", "x", "size"), node("HannWindow", "size", "y")];
     const loaded = await loadOnnx(model({ nodes }));

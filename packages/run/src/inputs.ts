@@ -37,7 +37,7 @@ function refusalOf(caller: string, value: StoredValue): string {
 }
 
 /** Throws if an object has a name that none of the values has. */
-export function assertKnown(caller: string, given: object, values: readonly StoredValue[]): void {
+export function assertKnown(caller: string, given: object, values: readonly { readonly name: string }[]): void {
   const names = values.map(({ name }) => name);
   const unknown = Object.keys(given).find((name) => !names.includes(name));
   if (unknown !== undefined) throw new TypeError(`${caller}: "${unknown}" is none of ${listOf(names)}`);

@@ -2,7 +2,7 @@
 import { DeviceError } from "@weft/runtime";
 import { createWasmRuntime } from "@weft/runtime-wasm/internal";
 import type { Build, BuildEntry } from "./file/format.js";
-import type { Input } from "./inputs.js";
+import { assertKnown, type Input } from "./inputs.js";
 import { type CompiledKernel, ProgramFile, ProgramFileError, programOf, Runner } from "./internal.js";
 import { LoadedProgram, type Result } from "./program.js";
 
@@ -78,6 +78,7 @@ export async function loadProgram<Inputs = Readonly<Record<string, Input | numbe
   source: Uint8Array | ArrayBuffer | Blob | Response,
   options: LoadOptions = {},
 ): Promise<LoadedProgram<Inputs, Outputs>> {
+  assertKnown("loadProgram", options, [{ name: "device" }, { name: "threads" }, { name: "module" }]);
   const { device = "wasm" } = options;
   if (device !== "wasm" && device !== "webgpu") throw new TypeError('loadProgram: device must be "wasm" or "webgpu"');
   const file = new ProgramFile(await bytesOf(source), "loadProgram");

@@ -3,15 +3,15 @@ import { constants } from "node:fs";
 import { access, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, extname, resolve } from "node:path";
 import { declarationOf, type ExportOptions, exportProgram, extractWasm } from "@weft/export";
-import { type Dim, dim, noGrad, type Tensor, zeros } from "@weft/tensor";
+import { type Dim, dim, noGrad, type SizeLike, type Tensor, TraceError, zeros } from "@weft/tensor";
 import type { ValueInfo } from "../graph.js";
 import { type Described, describeInputs, filledWith, type Range } from "./inputs.js";
 import { loadFrom } from "./load.js";
 import type { Settings } from "./options.js";
 import { section } from "./print.js";
 
-// The size to trace with, where the range allows it. Most networks can halve it several times.
-const EXAMPLE_SIZE = 64;
+// The sizes to trace with, as far as the ranges allow. Most networks can halve the first several times, but sound is longer.
+const EXAMPLE_SIZES = [64, 512, 4096, 32768];
 
 /** Throws, before any work is done, if a file cannot be written or would replace a model. */
 async function assertWritable(path: string, model: string): Promise<void> {
@@ -35,11 +35,29 @@ async function replace(path: string, content: Uint8Array | string): Promise<void
 const dimFor = ({ name, min, max }: Range): Dim | null =>
   min === max ? null : dim(/^\p{L}/u.test(name) ? name : `size_${name}`, { min, max });
 
-const exampleFor = ({ dtype, ranges }: Described): Tensor =>
-  zeros(
-    ranges.map(({ min, max }) => Math.min(Math.max(EXAMPLE_SIZE, min), max)),
-    { dtype },
-  );
+/** Exports with the first of the example sizes that the model takes. */
+async function exportAtSomeSize(
+  forward: (...tensors: Tensor[]) => Tensor[],
+  inputs: readonly Described[],
+  options: ExportOptions,
+): Promise<Uint8Array> {
+  const shapesAt = (size: number): number[][] =>
+    inputs.map(({ ranges }) => ranges.map(({ min, max }) => Math.min(Math.max(size, min), max)));
+  const errors: unknown[] = [];
+  for (const shapes of new Map(EXAMPLE_SIZES.map(shapesAt).map((each) => [String(each), each])).values()) {
+    try {
+      const examples = inputs.map(({ dtype }, i) => zeros(shapes[i], { dtype }));
+      return await exportProgram(forward, examples, options);
+    } catch (error) {
+      errors.push(error);
+      // This one is about all the sizes, and not about the example's.
+      if (error instanceof TraceError) break;
+    }
+  }
+  const cause = errors.find((error) => error instanceof TraceError) ?? errors[0];
+  const advice = "--dim and --shape fix a size or narrow its range, and --fill fixes an input that picks a branch";
+  throw new Error(`${cause instanceof Error ? cause.message : cause}\n${advice}`, { cause });
+}
 
 function targetsIn({ target = ["wasm"] }: Settings): NonNullable<ExportOptions["targets"]> {
   if (target.every((each) => each === "wasm" || each === "webgpu")) return target;
@@ -70,23 +88,23 @@ export async function exportModel(
   );
   const model = await loadFrom(path, bytes);
 
+  const dynamic = inputs.map(({ ranges }) => ranges.map(dimFor));
+  // An input that is filled, such as a mask, follows the sizes that it shares with the others.
+  const sizeFor = (range: Range): SizeLike =>
+    dynamic.flat().find((each) => each && each === dimFor(range)) ?? range.min;
   function forward(...tensors: Tensor[]): Tensor[] {
     const feeds = all.map((input) => {
       const { name, ranges, dtype, fill } = input;
-      const shape = ranges.map(({ min }) => min);
-      return [name, fill === undefined ? tensors[inputs.indexOf(input)] : filledWith(fill, shape, dtype)];
+      return [name, fill === undefined ? tensors[inputs.indexOf(input)] : filledWith(fill, ranges.map(sizeFor), dtype)];
     });
     const outputs = noGrad(() => model.forward(Object.fromEntries(feeds)));
     return model.outputs.map(({ name }) => outputs[name]);
   }
-  const program = await exportProgram(forward, inputs.map(exampleFor), {
-    dynamic: inputs.map(({ ranges }) => ranges.map(dimFor)),
+  const program = await exportAtSomeSize(forward, inputs, {
+    dynamic,
     targets,
     inputNames: inputs.map(({ name }) => name),
     outputNames: model.outputs.map(({ name }) => name),
-  }).catch((cause) => {
-    const advice = "--dim and --shape fix a size or narrow its range, and --fill fixes an input that picks a branch";
-    throw new Error(`${cause instanceof Error ? cause.message : cause}\n${advice}`, { cause });
   });
 
   const files = new Map<string, Uint8Array | string>([[output, program]]);

@@ -1,6 +1,6 @@
 // What the options say of a model's inputs.
 import type { DType } from "@weft/dtype";
-import { full, type Tensor } from "@weft/tensor";
+import { full, type Sizes, type Tensor } from "@weft/tensor";
 import type { ValueInfo } from "../graph.js";
 import type { Settings } from "./options.js";
 
@@ -66,7 +66,7 @@ export function describeInputs(inputs: readonly ValueInfo[], settings: Settings,
 }
 
 /** A tensor whose every element is the number in some text. */
-export function filledWith(text: string, shape: readonly number[], dtype: DType): Tensor {
+export function filledWith(text: string, shape: Sizes, dtype: DType): Tensor {
   const isWide = dtype.kind !== "float" && dtype.bits === 64 && !text.includes(".");
   return full(shape, isWide ? BigInt(text) : Number(text), { dtype });
 }

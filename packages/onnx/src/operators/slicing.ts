@@ -10,11 +10,11 @@ import {
   sizeAdd,
   sizeCeilDiv,
   sizeFloorDiv,
+  sizeMax,
   sizeMul,
   sizeSub,
   type Tap,
 } from "@weft/tensor/extend";
-import { areNumbers } from "../constant.js";
 import { axisIn, type Call, type Table } from "../run/call.js";
 import { areEqual, filled, greater, isBelow, isEmpty, lesser, positions, upTo } from "../shapes.js";
 
@@ -71,12 +71,26 @@ function split(n: Call): Tensor[] {
 
 const floorMod = (value: number, modulus: number): number => ((value % modulus) + modulus) % modulus;
 
-// For each mode, the element of an axis of some size that stands at a position outside it.
-const borders: Readonly<Record<string, ((position: number, size: number) => number) | undefined>> = {
+/** The element of an axis of some size that stands at a position outside it. A kernel finds it if the size is dynamic. */
+interface Border {
+  fixed(position: number, size: number): number;
+  dynamic(position: Tensor, size: SizeLike): Tensor;
+}
+
+const borders: Readonly<Record<string, Border | undefined>> = {
   constant: undefined,
-  edge: (position, size) => clamp(position, 0, size - 1),
-  reflect: (position, size) => (size === 1 ? 0 : size - 1 - Math.abs(floorMod(position, 2 * size - 2) - size + 1)),
-  wrap: floorMod,
+  edge: {
+    fixed: (position, size) => clamp(position, 0, size - 1),
+    dynamic: (position, size) => position.clamp(0, sizeSub(size, 1)),
+  },
+  reflect: {
+    fixed: (position, size) => (size === 1 ? 0 : size - 1 - Math.abs(floorMod(position, 2 * size - 2) - size + 1)),
+    dynamic(position, size) {
+      const period = sizeMax(sizeMul(sizeSub(size, 1), 2), 1);
+      return position.remainder(period).minimum(position.neg().remainder(period));
+    },
+  },
+  wrap: { fixed: floorMod, dynamic: (position, size) => position.remainder(size) },
 };
 
 function pad(n: Call): Tensor {
@@ -105,9 +119,12 @@ function pad(n: Call): Tensor {
       if (ahead === 0 && behind === 0) return grown;
       if (areEqual(size, 0)) throw new ShapeError(`axis ${axis} of a ${x} has no elements to repeat`);
       const total = sizeAdd(size, sizeAdd(ahead, behind));
-      const list = (numberOf: (size: SizeLike) => number): Tap[][] =>
-        upTo(numberOf(total)).map((i) => [[source(i - numberOf(ahead), numberOf(size)), 1]]);
-      return resample(grown, axis, areNumbers([size, ahead, behind]) ? list(Number) : { size: total, width: 1, list });
+      if (typeof total === "number" && typeof size === "number" && typeof ahead === "number") {
+        const taps = upTo(total).map((i): Tap[] => [[source.fixed(i - ahead, size), 1]]);
+        return resample(grown, axis, taps);
+      }
+      const sizes = grown.size().with(axis, total);
+      return gatherAlong(grown, axis, source.dynamic(positions(n.device, sizes, axis).sub(ahead), size).expand(sizes));
     },
     bordered(x, cuts(before), cuts(after)),
   );

@@ -179,6 +179,11 @@ export class Watch {
     return mutations;
   }
 
+  /** Whether the trace read what a field held before it. */
+  hasRead({ holder, key }: Place): boolean {
+    return this.#reads.some((read) => read.holder === holder && read.key === key);
+  }
+
   /** The name of something that the trace read and that has changed since, if anything has. */
   changed(): string | undefined {
     for (const { holder, key, value } of this.#reads) {
