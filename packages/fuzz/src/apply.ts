@@ -1,7 +1,8 @@
 import { IndexOverflow } from "@weft/dtype/internal";
 import { PatternMatcher, RewriteError, type Rule, type UOp, VerifyError, verify } from "@weft/uop";
 import { interned, interning, mapGraph, sameArg } from "@weft/uop/internal";
-import { counterexample, type Fault, type Rewrite } from "./check.js";
+import { counterexample, type Fault, type Rewrite, rewriteOf } from "./check.js";
+import type { Probe } from "./corners.js";
 
 /** What one rule makes of an input: a rewrite, a fault that needs no values to show, or nothing. */
 export type Apply = (input: UOp) => Rewrite | Fault | undefined;
@@ -27,11 +28,29 @@ export function applying<Context>(rule: Rule<Context>, context: Context): Apply 
             after,
           );
         }
-        return { before, graph: before.toposort(), after, ulps: rule.ulps ?? 0, tolerance: rule.tolerance ?? 0 };
+        return rewriteOf(before, after, rule);
       } catch (error) {
         if (error instanceof VerifyError) return counterexample(`which is malformed: ${error.message}`, before, after);
         if (!(error instanceof RewriteError)) throw error;
         return error.cause instanceof IndexOverflow ? undefined : counterexample(error.message, before);
       }
     });
+}
+
+/** Asks a rule about inputs without checking what it gives. A rule that throws counts as firing, so that it is checked. */
+export function probing<Context>(rule: Rule<Context>, context: Context): Probe {
+  let last: Readonly<Record<string, UOp>> = {};
+  const rewrite: Rule<Context>["rewrite"] = (captures, given) => {
+    last = captures;
+    return rule.rewrite(captures, given);
+  };
+  const matcher = new PatternMatcher([{ ...rule, rewrite }]);
+  return (input) => {
+    try {
+      return interning(() => matcher.match(internGraph(input), context)) && last;
+    } catch (error) {
+      if (!(error instanceof RewriteError)) throw error;
+      return error.cause instanceof IndexOverflow ? undefined : last;
+    }
+  };
 }

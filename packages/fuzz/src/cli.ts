@@ -3,7 +3,7 @@
 import { parseArgs } from "node:util";
 import { PatternMatcher, type Rule } from "@weft/uop";
 import { problemOf } from "./assert.js";
-import { fuzzRules } from "./fuzz.js";
+import { fuzzRules, type RuleReport } from "./fuzz.js";
 import type { SearchOptions } from "./options.js";
 import { type Proof, proveRules } from "./prove/prove.js";
 
@@ -15,7 +15,7 @@ An export named "context" is passed to the rules.
   --prove         prove them with z3, after fuzzing (needs the package z3-solver)
   --seed <n>      the seed (default 0)
   --runs <n>      on how many inputs each rule should fire (default 400)
-  --vectors       try vectors on every rule
+  --no-vectors    try vectors only on a rule that fires on no scalar
   --tensors       try every rule on tensor graphs
   --samples <n>   with --prove: inputs to prove of a rule that looks at its constants (default 20)
   --effort <n>    with --prove: the steps that the solver may take on one question (default 4000000)
@@ -62,8 +62,15 @@ const count = (n: number, noun: string): string => `${n} ${noun}${n === 1 ? "" :
 function describe({ outcome, cases, undecided, reason, counterexample }: Proof): string {
   if (outcome === "proved") return `proved for all constants (${count(cases, "form")})`;
   if (outcome !== "sampled") return `${outcome}: ${counterexample?.message ?? reason}`;
-  return `proved for sampled constants (${count(cases, "input")}${undecided > 0 ? `, ${undecided} undecided` : ""}): ${reason}`;
+  const left = undecided > 0 ? `, and ${undecided} more were too hard` : "";
+  return `not proved, since ${reason}; right for all values of the variables in ${count(cases, "input")}${left}`;
 }
+
+/** The lines that say how far a rule was checked. */
+const coverageLines = ({ everyValue = [], unchecked = [] }: Proof | RuleReport): string[] => [
+  ...everyValue.map((words) => `  tried: ${words}`),
+  ...unchecked.map((words) => `  unchecked: ${words}`),
+];
 
 async function check(args: readonly string[], load: Load): Promise<boolean> {
   const [flag, text] = [{ type: "boolean" }, { type: "string" }] as const;
@@ -72,7 +79,7 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
     allowPositionals: true,
     // biome-ignore format: a row for each kind
     options: {
-      prove: flag, vectors: flag, tensors: flag, json: flag, help: { ...flag, short: "h" },
+      prove: flag, vectors: flag, "no-vectors": flag, tensors: flag, json: flag, help: { ...flag, short: "h" },
       seed: text, runs: text, samples: text, effort: text,
     },
   });
@@ -94,7 +101,7 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
     seed,
     runs,
     context,
-    vectors: values.vectors,
+    vectors: !values["no-vectors"],
     tensors: values.tensors,
   });
 
@@ -108,7 +115,7 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
       ok &&= report.ok;
     }
     print(
-      proofs.map((proof) => `${proof.name}: ${describe(proof)}`),
+      proofs.flatMap((proof) => [`${proof.name}: ${describe(proof)}`, ...coverageLines(proof)]),
       { ok, rules: proofs },
     );
     return ok;
@@ -131,6 +138,10 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
   const lines = [
     ...failed.map((report) => `FAILED ${report.name}: ${problemOf(report)}`),
     ...divergences.map(({ message, seed }) => `FAILED ${message} (seed ${seed})`),
+    ...rules.flatMap((report) => {
+      const coverage = coverageLines(report);
+      return coverage.length > 0 ? [`${report.name}: passed`, ...coverage] : [];
+    }),
     `${total - failed.length} of ${count(total, "rule")} passed${divergences.length > 0 ? ", but not together" : ""}`,
   ];
   print(lines, { ok, rules, divergence: divergences[0] });

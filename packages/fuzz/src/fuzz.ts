@@ -2,6 +2,7 @@ import type { Counterexample } from "./check.js";
 import { listOf, pause, type Rules, type SearchOptions, settingsOf } from "./options.js";
 import { Search } from "./search.js";
 import { type Divergence, terminationCheck } from "./termination.js";
+import { coverage, uncheckedBy } from "./unchecked.js";
 
 /** How `fuzzRules` searches. */
 export interface FuzzOptions<Context = unknown> extends SearchOptions<Context> {
@@ -19,6 +20,10 @@ export interface RuleReport {
   readonly counterexample?: Counterexample;
   /** Why it never fired, if it did not. */
   readonly whyIdle?: string;
+  /** Each constant that its guard confines to a few values, all of which were tried, in words. */
+  readonly everyValue?: readonly string[];
+  /** The kinds of input on which a rule that passed was not tried, in words. Left out if there are none. */
+  readonly unchecked?: readonly string[];
 }
 
 /** What became of a set of rules. */
@@ -54,6 +59,7 @@ export async function fuzzRules<Context>(
       fired: search.fired,
       ...(fault && { counterexample: { ...fault, seed } }),
       ...(search.fired === 0 && { whyIdle: search.whyIdle() }),
+      ...(!fault && search.fired > 0 && coverage(search, uncheckedBy(search, rule))),
     };
     reports.push(report);
     options.onRule?.(report);

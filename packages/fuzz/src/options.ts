@@ -12,7 +12,7 @@ export interface SearchOptions<Context = unknown> {
   readonly runs?: number;
   /** Passed to every rule. */
   readonly context?: Context;
-  /** Whether to try vectors on every rule. Otherwise only a rule that fires on no scalar gets them. */
+  /** Whether to try vectors too. The default is true. With false, only a rule that fires on no scalar gets them. */
   readonly vectors?: boolean;
   /** Whether the rules are for tensor graphs. Otherwise only one whose pattern names a tensor operation is taken to be. */
   readonly tensors?: boolean;
@@ -32,7 +32,7 @@ export function assertCount(caller: string, name: string, value: number): void {
 
 /** Checks the options. */
 export function settingsOf<Context>(caller: string, options: SearchOptions<Context>): Settings<Context> {
-  const { seed = 0, runs = 400, context, vectors = false, tensors = false, inputs = [] } = options;
+  const { seed = 0, runs = 400, context, vectors = true, tensors = false, inputs = [] } = options;
   if (!Number.isInteger(seed)) throw new RangeError(`${caller}: the seed must be a whole number, but is ${seed}`);
   assertCount(caller, "runs", runs);
   if (!Array.isArray(inputs) || !inputs.every((input) => input instanceof UOp)) {

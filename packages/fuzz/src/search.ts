@@ -1,16 +1,21 @@
 // The search for an input on which one rule is wrong.
-import type { Scalar } from "@weft/dtype";
-import type { Rule, UOp } from "@weft/uop";
-import { hashArg, mix } from "@weft/uop/internal";
-import { type Apply, applying } from "./apply.js";
+import type { DType, Scalar } from "@weft/dtype";
+import { type Rule, UOp } from "@weft/uop";
+import { hashArg, isComparison, mix } from "@weft/uop/internal";
+import { type Apply, applying, probing } from "./apply.js";
 import { compare, type Fault, type Rewrite } from "./check.js";
 import { Choices, type Random, seededRandom, shrink } from "./choices.js";
+import { cornersOf, plainestOf } from "./corners.js";
 import { drawValues } from "./generate/bindings.js";
+import { formsOf } from "./generate/forms.js";
 import { literalsOf, TIES } from "./generate/hints.js";
 import { instancesOf } from "./generate/instance.js";
+import { asVector } from "./generate/lanes.js";
+import { LANE_COUNTS } from "./generate/signatures.js";
 import { isTensorPattern, tensorInstancesOf } from "./generate/tensors.js";
+import { drawModerate, drawValue } from "./generate/values.js";
 import type { Settings } from "./options.js";
-import { byteInputs, sweep } from "./sweep.js";
+import { byteInputs, sweepBytes, sweepLimits } from "./sweep.js";
 
 /** A fault, with the rewrite and the choices of values that show it, if it took values. */
 interface Failure {
@@ -29,12 +34,23 @@ export interface Firing {
 const [TRIALS, TRIALS_IN_SHRINKING] = [8, 16];
 /** How many inputs may be built for each that is wanted, and the least that a rule gets to fire on. */
 const [ATTEMPTS_PER_RUN, LEAST_ATTEMPTS] = [20, 10_000];
+/** For each of `runs`: how many inputs have their corners tried, and how many values a confined constant may have. */
+const [CORNERS_PER_RUN, VALUES_PER_RUN] = [1 / 8, 4];
+
+/** The type that an input works on. */
+function typeOf({ op, dtype, src }: UOp): DType {
+  if (op === "STORE") return src[2].dtype.element;
+  return (isComparison(op) ? src[0].dtype : dtype).element;
+}
 
 /** Tries one rule, alone, on instances of its pattern. */
 export class Search<Context> {
   /** On how many inputs the rule has fired and been checked. */
   fired = 0;
   readonly firings: Firing[] = [];
+  /** The inputs at each value of a constant that the guard confines, and those constants in words. */
+  readonly confined: Rewrite[] = [];
+  readonly everyValue = new Set<string>();
   /** The input that some choices stand for. */
   readonly instantiate: (choices: Choices) => UOp | undefined;
   readonly apply: Apply;
@@ -42,13 +58,16 @@ export class Search<Context> {
   readonly isOnTensors: boolean;
   /** On how many inputs the pattern has matched, and the rule has then given a result. */
   private readonly counts = { matched: 0, rewritten: 0 };
+  /** For each type of input that the pattern has matched, whether the rule has fired on one. */
+  private readonly types = new Map<DType, boolean>();
   private readonly random: Random;
   private mayUseVectors: boolean;
+  private hasSweptBytes = false;
   private hints: readonly Scalar[] = [];
 
   constructor(
     private readonly rule: Rule<Context>,
-    private readonly settings: Settings<Context>,
+    readonly settings: Settings<Context>,
   ) {
     this.isOnTensors = settings.tensors || !!rule.tolerance || isTensorPattern(rule.pattern);
     const instantiate = (this.isOnTensors ? tensorInstancesOf : instancesOf)(rule.pattern);
@@ -66,7 +85,32 @@ export class Search<Context> {
 
   /** The simplest fault found, if any is. */
   run(): Fault | undefined {
-    return this.tryGiven() ?? this.tryAtRandom() ?? this.tryEveryByte() ?? this.tryHints();
+    const fault = this.tryGiven() ?? this.tryAtRandom() ?? this.tryEveryByte() ?? this.tryHints();
+    if (fault || !this.isOnTensors) return fault ?? this.tryCorners();
+    // Only tensors get moderate floats at random, but a rule with a tolerance may be for kernels too.
+    return this.settings.tensors || isTensorPattern(this.rule.pattern) ? undefined : this.tryForms();
+  }
+
+  /** Tries the pattern at every choice of operations, types and lanes, with one random value for each constant. */
+  tryForms(): Fault | undefined {
+    const valueFor = ({ element }: DType): Scalar => {
+      const choices = new Choices([], this.random);
+      return this.rule.tolerance && element.kind === "float" ? drawModerate(choices, element) : drawValue(choices, element, []);
+    };
+    for (const lanes of [1, ...(this.settings.vectors ? LANE_COUNTS : [])]) {
+      for (const { node, constants, isWhole } of formsOf(this.rule.pattern, lanes)) {
+        if (!isWhole) break;
+        const input = node.substitute(new Map(constants.map((hole) => [hole, UOp.const(hole.dtype, valueFor(hole.dtype))])));
+        const outcome = this.check(input, [], TRIALS);
+        if (outcome && "fault" in outcome) return outcome.fault;
+      }
+    }
+    return undefined;
+  }
+
+  /** The types of which it has declined every input. */
+  idleTypes(): DType[] {
+    return [...this.types].flatMap(([type, hasFired]) => (hasFired || type.kind === "void" ? [] : type));
   }
 
   /** Why the rule has not fired. */
@@ -115,6 +159,7 @@ export class Search<Context> {
     for (const { input, budget } of byteInputs(this.rule.pattern, () => new Choices([], this.random))) {
       const outcome = this.check(input, [], 1, budget);
       if (outcome) this.fired++;
+      this.hasSweptBytes ||= outcome !== undefined;
       if (outcome && "fault" in outcome) return outcome.fault;
     }
     return undefined;
@@ -141,6 +186,31 @@ export class Search<Context> {
     return undefined;
   }
 
+  /** Takes the plainest inputs to the corners of what the guard allows, and to vectors of every length. */
+  private tryCorners(): Fault | undefined {
+    const { rule, settings } = this;
+    const probe = probing(rule, settings.context);
+    const inputs = this.firings.map(({ rewrite }) => rewrite.before);
+    for (const plain of plainestOf(inputs, rule.pattern).slice(0, Math.ceil(settings.runs * CORNERS_PER_RUN))) {
+      // A byte that takes most values has had them all.
+      const most = this.hasSweptBytes && typeOf(plain).bits === 8 ? 32 : settings.runs * VALUES_PER_RUN;
+      const corners = cornersOf(plain, probe, this.hints, most);
+      for (const input of corners.inputs) {
+        const outcome = this.check(input, [], TRIALS);
+        const fault = outcome && ("fault" in outcome ? outcome.fault : sweepLimits(outcome));
+        if (fault) return fault;
+        if (outcome && !("fault" in outcome) && corners.everyValue.length > 0) this.confined.push(outcome);
+      }
+      for (const words of corners.everyValue) this.everyValue.add(words);
+      for (const lanes of settings.vectors ? LANE_COUNTS : []) {
+        const vector = asVector(plain, lanes);
+        const outcome = vector && this.check(vector, [], 1);
+        if (outcome && "fault" in outcome) return outcome.fault;
+      }
+    }
+    return undefined;
+  }
+
   private vary(choices: readonly number[]): number[] {
     const { random } = this;
     const varied = [...choices];
@@ -153,7 +223,9 @@ export class Search<Context> {
    * Gives the rewrite if all agree, and nothing if the rule declined or there was nothing to compare.
    */
   private check(input: UOp, first: readonly number[], trials: number, budget = 256): Failure | Rewrite | undefined {
+    const { matched } = this.counts;
     const rewrite = this.apply(input);
+    if (this.counts.matched > matched) this.types.set(typeOf(input), !!rewrite || !!this.types.get(typeOf(input)));
     if (!rewrite) return undefined;
     if ("message" in rewrite) return { fault: rewrite, values: [] };
     let agreed: ReturnType<typeof drawValues>;
@@ -166,7 +238,7 @@ export class Search<Context> {
       if (choices.made.length === 0) break;
     }
     if (!agreed) return undefined;
-    const fault = sweep(rewrite, agreed, budget);
+    const fault = sweepBytes(rewrite, agreed, budget);
     return fault ? { fault, values: [] } : rewrite;
   }
 

@@ -1,5 +1,5 @@
-// Every value of the 8-bit types. That is too many for `evaluate`, so the two sides become one list of steps, and
-// `evaluate` only confirms what they find.
+// Many values of one input: all those of the 8-bit types, and those next to a variable's limits. That is too many for
+// `evaluate`, so the two sides become one list of steps, and `evaluate` only confirms what they find.
 import { type DType, limits, type Scalar } from "@weft/dtype";
 import { IndexOverflow } from "@weft/dtype/internal";
 import { UOp, type UPat } from "@weft/uop";
@@ -9,8 +9,12 @@ import type { Choices } from "./choices.js";
 import type { Values } from "./generate/bindings.js";
 import { formsOf } from "./generate/forms.js";
 import { drawValue } from "./generate/values.js";
+import { fromOrdinal, ordinal } from "./ordinal.js";
 
 type Variable = UOp<"VARIABLE">;
+
+/** How many values next to a limit are tried. */
+const [MIN_DEPTH, MAX_DEPTH] = [16, 4096];
 
 const isByte = ({ bits, lanes }: DType): boolean => bits === 8 && lanes === 1;
 const spanOf = ({ arg }: Variable): number => Number(arg.max) - Number(arg.min) + 1;
@@ -28,14 +32,13 @@ function groupsOf(variables: readonly Variable[], budget: number): Variable[][] 
   return groups;
 }
 
-/**
- * Takes each 8-bit variable of some scalar arithmetic through all its values, the others being as given. Variables
- * move together for as long as they have at most `budget` combinations.
- */
-export function sweep(rewrite: Rewrite, given: Values, budget: number): Fault | undefined {
-  const { before, graph, after, ulps } = rewrite;
-  const variables = graph.filter((node): node is Variable => node.is("VARIABLE") && isByte(node.dtype));
-  if (variables.length === 0) return undefined;
+/** Some variables, each with the values that it is to take, in every combination. */
+type Grid = readonly (readonly [Variable, readonly Scalar[]])[];
+
+/** Tries scalar arithmetic on each grid, the other variables being as given. */
+function sweep(rewrite: Rewrite, given: Values, grids: readonly Grid[]): Fault | undefined {
+  const { before, after, ulps } = rewrite;
+  if (grids.every((grid) => grid.length === 0)) return undefined;
   const nodes = postorder([before, after], ({ src }) => src);
   const slots: Scalar[] = [];
   const steps: (() => void)[] = [];
@@ -66,25 +69,52 @@ export function sweep(rewrite: Rewrite, given: Values, budget: number): Fault | 
     }
   };
 
-  const visit = ([variable, ...others]: readonly Variable[]): Fault | undefined => {
+  const visit = ([[variable, values], ...others]: Grid, chosen: Values): Fault | undefined => {
     const slot = nodes.indexOf(variable);
     const first = slots[slot];
-    for (let value = Number(variable.arg.min); value <= variable.arg.max; value++) {
+    for (const value of values) {
       slots[slot] = value;
-      const found = others.length > 0 ? visit(others) : differs() ? confirm() : undefined;
-      if (found) return found;
+      if (others.length === 0 && !differs()) continue;
+      const all = { ...chosen, [variable.arg.name]: value };
+      const found = others.length > 0 ? visit(others, all) : compare(rewrite, all);
+      if (typeof found === "object") return found;
     }
     slots[slot] = first;
     return undefined;
   };
-  const confirm = (): Fault | undefined => {
-    const swept = variables.map((variable) => [variable.arg.name, slots[nodes.indexOf(variable)]]);
-    const result = compare(rewrite, { ...given, ...Object.fromEntries(swept) });
-    return typeof result === "object" ? result : undefined;
-  };
-  for (const group of groupsOf(variables, budget)) {
-    const found = visit(group);
+  for (const grid of grids) {
+    const found = visit(grid, given);
     if (found) return found;
+  }
+  return undefined;
+}
+
+const variablesIn = ({ graph }: Rewrite): Variable[] => graph.filter((node) => node.is("VARIABLE"));
+
+/**
+ * Takes each 8-bit variable through all its values. Variables move together for as long as they have at most `budget`
+ * combinations.
+ */
+export function sweepBytes(rewrite: Rewrite, given: Values, budget: number): Fault | undefined {
+  const valuesOf = (each: Variable): Scalar[] => Array.from({ length: spanOf(each) }, (_, i) => Number(each.arg.min) + i);
+  const groups = groupsOf(variablesIn(rewrite).filter(({ dtype }) => isByte(dtype)), budget);
+  return sweep(rewrite, given, groups.map((group) => group.map((variable) => [variable, valuesOf(variable)])));
+}
+
+/** Takes each variable through the values next to one limit and then the other, with all the others at that limit. */
+export function sweepLimits(rewrite: Rewrite): Fault | undefined {
+  const variables = variablesIn(rewrite);
+  // An error in a quotient shows once in as many values as the divisor.
+  const sizes = rewrite.graph.map(({ value = 0 }) => Math.abs(Number(value))).filter((size) => size <= MAX_DEPTH);
+  const depth = Math.ceil(Math.max(MIN_DEPTH, ...sizes));
+  for (const [end, step] of [["max", -1n], ["min", 1n]] as const) {
+    const valuesOf = ({ dtype, arg }: Variable): Scalar[] => {
+      const [start, count] = [ordinal(dtype, arg[end]), ordinal(dtype, arg.max) - ordinal(dtype, arg.min) + 1n];
+      return Array.from({ length: Math.min(depth, Number(count)) }, (_, i) => fromOrdinal(dtype, start + step * BigInt(i)));
+    };
+    const given = Object.fromEntries(variables.map(({ arg }) => [arg.name, arg[end]]));
+    const fault = sweep(rewrite, given, variables.map((variable) => [[variable, valuesOf(variable)]]));
+    if (fault) return fault;
   }
   return undefined;
 }

@@ -8,7 +8,8 @@ const run = (...args) =>
 
 test("each export is a set, and progress goes to stderr", () => {
   const { status, stdout, stderr } = run("right.js", "--runs", "30");
-  expect([status, stdout]).toEqual([0, "3 of 3 rules passed\n"]);
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/^double: passed\n {2}unchecked: any other context\n.*\n3 of 3 rules passed\n$/s);
   expect(stderr).toContain("[3/3] undouble: ok on 30 inputs");
 });
 

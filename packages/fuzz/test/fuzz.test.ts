@@ -11,7 +11,7 @@ const only = async (one, options = {}) => (await fuzzRules([one], { seed: 1, ...
 describe("a wrong rule is caught on ten seeds", () => {
   test.each(wrong.map((each) => [each.name, each]))("%s", async (_, each) => {
     for (let seed = 0; seed < 10; seed++) {
-      const { ok, rules } = await fuzzRules([each], { seed });
+      const { ok, rules } = await fuzzRules([each], { seed, vectors: false });
       expect({ ok, seed, message: rules[0].counterexample?.message }).toEqual({
         ok: false,
         seed,
@@ -23,7 +23,7 @@ describe("a wrong rule is caught on ten seeds", () => {
 
 describe("its twin passes", () => {
   test.each(right.map((each) => [each.name, each]))("%s", async (_, each) => {
-    await assertRules([each]);
+    await assertRules([each], { vectors: false });
   });
 });
 
@@ -108,12 +108,12 @@ test("the context reaches the rule", async () => {
   expect((await only(scale, { context: { factor: 3 } })).counterexample).toBeDefined();
 });
 
-test("vectors are tried on request, and on a rule that needs them", async () => {
+test("vectors can be left out, except for a rule that needs them", async () => {
   const scalarOnly = rule("r", i.sub(i), () => UOp.const(int32, 0));
-  expect((await only(scalarOnly, { runs: 20 })).counterexample).toBeUndefined();
-  expect((await only(scalarOnly, { vectors: true })).counterexample.message).toMatch(/from int32x\d to int32/);
+  expect((await only(scalarOnly, { runs: 20, vectors: false })).counterexample).toBeUndefined();
+  expect((await only(scalarOnly)).counterexample.message).toMatch(/from int32x\d to int32/);
   const vectorOnly = rule("r", i.add(i), ({ x }) => (x.dtype.lanes > 1 ? x.mul(2) : undefined));
-  expect(await only(vectorOnly, { runs: 20 })).toEqual({ name: "r", fired: 20 });
+  expect(await only(vectorOnly, { runs: 20, vectors: false })).toEqual({ name: "r", fired: 20 });
 });
 
 test("folds and loops are run", async () => {
@@ -126,13 +126,13 @@ test("folds and loops are run", async () => {
   const body = UPat.op("LOOP", { src: [UPat.var("r"), UPat.var("body")] });
   const { rules } = await fuzzRules(
     [
+      ofInvariant((extent) => extent.maximum(0)),
       ofInvariant((extent) => extent),
-      ofInvariant((extent) => extent.add(1)),
       rule("twice", body, ({ r, body }) => loop([r], [loop([], [body])])),
       rule("empty", body, ({ r }) => loop([r], [])),
       rule("negated", result, ({ r, x }) => fold([r], ["sum"], [x.neg()])[0]),
     ],
-    { runs: 50, termination: false },
+    { runs: 100, termination: false, vectors: false },
   );
   expect(rules.every(({ fired }) => fired > 0)).toBe(true);
   expect(rules.map(({ counterexample }) => counterexample !== undefined)).toEqual([false, true, false, true, true]);

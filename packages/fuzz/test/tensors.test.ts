@@ -50,7 +50,11 @@ test.each(OPS)("%s gets inputs, alone and beneath any other operation", async (o
   const tag = ({ node }) => (node.tag ? undefined : node.replace({ tag: "seen" }));
   const above = on(OPS.slice(2), [UPat.op(op)], { name: "node", rest: each(UPat.var("other")) });
   for (const pattern of [UPat.op(op, { name: "node" }), above]) {
-    expect(await reportOn(pattern, tag, { runs: 40 })).toEqual({ name: "r", fired: expect.any(Number) });
+    expect(await reportOn(pattern, tag, { runs: 40 })).toEqual({
+      name: "r",
+      fired: expect.any(Number),
+      unchecked: ["tensors with over four dimensions or a size over 4"],
+    });
   }
 });
 
@@ -80,7 +84,7 @@ test("a counterexample shows the tensors", async () => {
 });
 
 test("arithmetic is tried on tensors if that is asked for, where a result must keep its shape", async () => {
-  const timesZero = [UPat.var("x", dtypes.int32).mul(0), () => UOp.const(dtypes.int32, 0)];
+  const timesZero = [UPat.var("x", dtypes.int32).mul(0), ({ x }) => UOp.const(x.dtype, 0)];
   expect((await reportOn(...timesZero)).counterexample).toBeUndefined();
   expect((await reportOn(...timesZero, { tensors: true })).counterexample.message).toMatch(/shape/);
 });

@@ -1,4 +1,4 @@
-// Rules that are subtly wrong, each beside a twin that is right.
+// Rules that are subtly wrong, each beside a twin that is right. They are written for scalars.
 import { dtypes, limits } from "@weft/dtype";
 import { load, type Rule, rule, UOp, UPat } from "@weft/uop";
 

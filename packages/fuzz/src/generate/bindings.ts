@@ -3,7 +3,7 @@ import { IndexOverflow } from "@weft/dtype/internal";
 import { EvaluateError, evaluate, type UOp } from "@weft/uop";
 import type { Choices } from "../choices.js";
 import { BUFFER_LENGTH } from "./expressions.js";
-import { drawValue, drawValueWithin } from "./values.js";
+import { drawModerate, drawValue, drawValueWithin } from "./values.js";
 
 /** A value for each variable and free range, and an array for each buffer and input tensor. */
 export type Values = Record<string, Scalar | Scalar[]>;
@@ -30,10 +30,6 @@ function drawElements(choices: Choices, dtype: DType, length: number, related: r
   return Array.from({ length }, (_, position) => draw(position));
 }
 
-/** Floats of size 1/4 to 2, on which two ways to group a formula stay close. */
-const drawModerate = (choices: Choices, dtype: DType, length: number): Scalar[] =>
-  Array.from({ length }, () => convert(dtype, choices.pick([1, -1]) * (0.25 + (1.75 * choices.below(1024)) / 1024)));
-
 /** The variables in the shapes of a graph's nodes, which are no sources of theirs. */
 const sizeVariablesIn = (graph: readonly UOp[]): UOp[] => [
   ...new Set(graph.flatMap(({ shape }) => shape.flatMap((size) => (typeof size === "number" ? [] : size.toposort())))),
@@ -41,7 +37,7 @@ const sizeVariablesIn = (graph: readonly UOp[]): UOp[] => [
 
 /**
  * Values for the names in a graph, which is given in topological order. Undefined if they leave a free range with no
- * value to take, or make a loop too long to run. With `isModerate`, tensors of floats get no extreme values.
+ * value to take, or make a loop too long to run. With `isModerate`, floats with no limits get no extreme values.
  */
 export function drawValues(choices: Choices, graph: readonly UOp[], isModerate = false): Values | undefined {
   const values: Values = {};
@@ -58,10 +54,11 @@ export function drawValues(choices: Choices, graph: readonly UOp[], isModerate =
       );
       values[arg.name] =
         isModerate && dtype.kind === "float"
-          ? drawModerate(choices, dtype, length)
+          ? Array.from({ length }, () => drawModerate(choices, dtype))
           : drawElements(choices, dtype, length, related);
     } else if (op === "VARIABLE") {
-      const value = drawValueWithin(choices, dtype, arg, related);
+      const isFree = isModerate && arg.min === -Infinity && arg.max === Infinity;
+      const value = isFree ? drawModerate(choices, dtype) : drawValueWithin(choices, dtype, arg, related);
       values[arg.name] = value;
       related.push(value);
     } else if (op === "RANGE") {

@@ -84,8 +84,9 @@ export class Expressions {
   /** What a range runs up to: mostly a size, but at times one that may be 0 or less. */
   extent(): UOp {
     return this.choices.weighted(
-      [5, () => this.size()],
-      [1, () => this.keep(UOp.variable(this.name(), -1, 6))],
+      [8, () => this.size()],
+      [1, () => this.constant(dtypes.index, 0)],
+      [2, () => this.keep(UOp.variable(this.name(), this.choices.pick([0, -1]), this.choices.pick([6, 1])))],
       [1, () => this.any(dtypes.index, 1)],
     );
   }

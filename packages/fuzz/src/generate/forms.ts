@@ -4,6 +4,7 @@ import { convert, type DType, dtypes, limits } from "@weft/dtype";
 import { buffer, UOp, type UPat } from "@weft/uop";
 import { isAlu, isCommutative } from "@weft/uop/internal";
 import { everyOutcome } from "../choices.js";
+import { lanesLike } from "./lanes.js";
 import { type Part, tagged, variantsOf, withArgument } from "./parts.js";
 import { Typing } from "./typing.js";
 
@@ -15,6 +16,8 @@ export interface Form {
   readonly holes: readonly UOp[];
   /** The holes that stand for constants. A constant of bool is no hole: there is a form for each value. */
   readonly constants: readonly UOp[];
+  /** For each hole, the variable that stands for one of its lanes. */
+  readonly scalars: ReadonlyMap<UOp, UOp>;
   /** Whether it is another form with the sources of a commutative operation the other way round. */
   readonly isSwapped: boolean;
   /** False if the pattern asks for what has no end of forms, such as a loop. The node then means nothing. */
@@ -22,7 +25,7 @@ export interface Form {
 }
 
 /** A variable that can have every value of its type, NaN included. */
-function unlimited(name: string, dtype: DType): UOp {
+function unlimited(name: string, dtype: DType): UOp<"VARIABLE"> {
   const { min, max } = dtype.kind === "float" ? { min: -Infinity, max: Infinity } : limits(dtype);
   return UOp.variable(name, min, max, dtype);
 }
@@ -30,25 +33,29 @@ function unlimited(name: string, dtype: DType): UOp {
 function formOf(typing: Typing, pick: <Item>(items: readonly Item[]) => Item): Form | undefined {
   const captures = new Map<string, UOp>();
   const [holes, constants]: UOp[][] = [[], []];
+  const names = new Set<string>();
+  const scalars = new Map<UOp, UOp>();
   let [isWhole, isWellTyped, isSwapped] = [true, true, false];
 
-  function hole(dtype: DType, wanted = "x"): UOp {
-    const isTaken = holes.some(
-      ({ cases }) => (cases.op === "VARIABLE" || cases.op === "BUFFER") && cases.arg.name === wanted,
-    );
-    const name = isTaken ? `${wanted}_${holes.length}` : wanted;
+  function hole(dtype: DType, wanted = "x", isConstant = false): UOp {
     if (dtype.kind === "void") {
       isWhole = false;
       return UOp.of("SINK", dtype, []);
     }
-    let node: UOp;
-    if (dtype.kind === "pointer") node = buffer(name, dtype.element);
-    else if (dtype.lanes === 1) node = unlimited(name, dtype);
-    else {
-      const lanes = Array.from({ length: dtype.lanes }, (_, i) => unlimited(`${name}.${i}`, dtype.element));
-      node = UOp.of("VECTOR", dtype, lanes);
+    const name = names.has(wanted) ? `${wanted}_${holes.length}` : wanted;
+    names.add(name);
+    if (dtype.kind === "pointer") {
+      holes.push(buffer(name, dtype.element));
+      return holes[holes.length - 1];
     }
+    const scalar = unlimited(name, dtype.element);
+    let node: UOp = scalar;
+    // A constant is the same in every lane.
+    if (dtype.lanes > 1 && isConstant) node = UOp.of("VECTOR", dtype, new Array(dtype.lanes).fill(scalar));
+    else if (dtype.lanes > 1) node = lanesLike(scalar, dtype.lanes);
+    scalars.set(node, scalar);
     holes.push(node);
+    if (isConstant) constants.push(node);
     return node;
   }
 
@@ -57,8 +64,7 @@ function formOf(typing: Typing, pick: <Item>(items: readonly Item[]) => Item): F
     if (op === "CONST") {
       const value = part.value ?? (dtype.kind === "bool" ? pick([0, 1]) : undefined);
       if (value !== undefined) return tagged(part, UOp.const(dtype, convert(dtype, value)));
-      constants.push(hole(dtype, name));
-      return holes[holes.length - 1];
+      return hole(dtype, name, true);
     }
     if (op === "VARIABLE" || op === "BUFFER") return hole(dtype, name);
     if (!isAlu(op) && !["VECTOR", "LANE", "LOAD", "STORE"].includes(op)) return hole(dtypes.void);
@@ -84,7 +90,7 @@ function formOf(typing: Typing, pick: <Item>(items: readonly Item[]) => Item): F
   }
 
   const node = build(typing.pattern, pick(typing.roots));
-  return isWellTyped ? { node, captures, holes, constants, isSwapped, isWhole } : undefined;
+  return isWellTyped ? { node, captures, holes, constants, scalars, isSwapped, isWhole } : undefined;
 }
 
 /** Every form of a pattern, among inputs whose vectors have `lanes` lanes. */

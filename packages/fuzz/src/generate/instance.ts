@@ -48,7 +48,7 @@ class Instance {
     if (op === "VARIABLE") return expressions.variable(dtype, fieldsOf(part));
     if (op === "BUFFER") return UOp.of(op, dtype, [], { name: expressions.name(), ...fieldsOf(part) });
     if (op === "RANGE") {
-      const extent = part.src && this.build(part.src[0], dtype, () => expressions.extent());
+      const extent = part.src ? this.build(part.src[0], dtype, () => expressions.extent()) : expressions.extent();
       return expressions.range(extent, { kind: choices.pick(KINDS), ...fieldsOf(part) });
     }
     if (!part.src && op === "ADD" && isInteger(dtype) && choices.oneIn(dtype === dtypes.index ? 3 : 6)) {
@@ -91,7 +91,7 @@ class Instance {
     const free = (position: number): UOp => {
       if (position === 1 && (op === "LOAD" || op === "STORE")) return expressions.address();
       if (position === 1 && op === "AFTER") return expressions.range(undefined, { kind: "ordered" });
-      if (position < ranges) return expressions.range();
+      if (position < ranges) return expressions.range(expressions.extent());
       return op === "RESULT" ? this.fold(dtype) : expressions.any(types[position]);
     };
     if (!part.src && ranges === 0 && types.every((type) => type === types[0]) && choices.oneIn(8)) {
@@ -124,10 +124,12 @@ export function instancesOf(pattern: UPat): Instantiate {
     .filter((typings) => typings.some(({ roots }) => roots.length > 0));
   return (choices, mayUseVectors) => {
     if (variants.length === 0) return undefined;
-    const [scalar, ...vectors] = choices.pick(variants);
-    const vector = choices.oneIn(4) ? choices.pick(vectors) : undefined;
-    const typing = scalar.roots.length === 0 ? (vector ?? vectors[0]) : (mayUseVectors && vector) || scalar;
-    if (typing.roots.length === 0) return undefined;
+    const [scalar, ...all] = choices.pick(variants);
+    const vectors = all.filter(({ roots }) => roots.length > 0);
+    // Long vectors are slow to evaluate, and so are rare.
+    const pickVector = (): Typing => choices.pick(choices.oneIn(6) ? vectors : vectors.slice(0, 2));
+    const isVector = scalar.roots.length === 0 || (choices.oneIn(4) && mayUseVectors && vectors.length > 0);
+    const typing = isVector ? pickVector() : scalar;
     const root = choices.pick(typing.roots);
     const theme = isValueType(root) && root.kind !== "bool" ? root.element : choices.pick(scalarTypes());
     try {

@@ -1,5 +1,6 @@
 // Patterns made plain: no alternatives, and a settled number of sources.
 import type { UOp, UPat } from "@weft/uop";
+import { LANE_COUNTS } from "./signatures.js";
 
 /** A plain pattern. */
 export interface Part extends Pick<UPat, "ops" | "dtypes" | "names" | "value"> {
@@ -9,8 +10,11 @@ export interface Part extends Pick<UPat, "ops" | "dtypes" | "names" | "value"> {
   readonly tag: string | undefined;
 }
 
-/** No generated node has more sources. */
+/** No generated node has more sources, except a VECTOR. */
 const MAX_SOURCES = 4;
+
+/** A part and all those below it. */
+export const partsOf = (part: Part): Part[] => [part, ...(part.src ?? []).flatMap(partsOf)];
 
 const product = (lists: readonly (readonly Part[])[]): Part[][] =>
   lists.reduce<Part[][]>((heads, list) => heads.flatMap((head) => list.map((part) => [...head, part])), [[]]);
@@ -33,13 +37,20 @@ function expand(pattern: UPat, outer: ReadonlyMap<string, string>, suffix: strin
         sources.push(expand(rest.pattern, scope, `${path}_${sources.length}`));
         lists.push(...product(sources));
       }
+      if (rest && ops?.includes("VECTOR")) {
+        // Every choice for each of so many lanes would be too many, so the further ones take the choices in turn.
+        for (const lanes of LANE_COUNTS.filter((count) => count > sources.length)) {
+          const lane = (i: number): Part[] => sources[i] ?? expand(rest.pattern, scope, `${path}_${i}`);
+          lists.push(Array.from({ length: lanes }, (_, i) => lane(i)[i % lane(i).length]));
+        }
+      }
       return lists.map((list) => ({ ...part, src: list }));
     };
     return visit(variant, suffix);
   });
 }
 
-/** The plain patterns that a pattern stands for, as far as nodes of up to four sources go. */
+/** The plain patterns that a pattern stands for, as far as vectors and nodes of up to four sources go. */
 export const variantsOf = (pattern: UPat): Part[] => expand(pattern, new Map(), "");
 
 /** The fields that a part asks of an argument that is an object. */

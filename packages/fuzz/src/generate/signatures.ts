@@ -14,8 +14,8 @@ export const scalarTypes = (): DType[] => [
 /** Whether the type is that of a number or of a vector. */
 export const isValueType = ({ kind }: DType): boolean => kind !== "void" && kind !== "pointer";
 
-/** The numbers of lanes that generated vectors have. */
-export const LANE_COUNTS: readonly number[] = [4, 2];
+/** The numbers of lanes that generated vectors have, the commonest first. */
+export const LANE_COUNTS: readonly number[] = [4, 2, 3, 8, 16];
 
 function masked(sources: Signature, lanes: number): Signature[] {
   const masks = new Set([dtypes.bool, vectorOf(dtypes.bool, lanes)]);

@@ -5,7 +5,7 @@ import { type Op, UOp, type UPat, VerifyError, verify } from "@weft/uop";
 import { arityOf, isAlu, isComparison } from "@weft/uop/internal";
 import type { Choices } from "../choices.js";
 import type { Instantiate } from "./instance.js";
-import { fieldsOf, type Part, tagged, variantsOf, withArgument } from "./parts.js";
+import { fieldsOf, type Part, partsOf, tagged, variantsOf, withArgument } from "./parts.js";
 import { KINDS, type Shape, Shapes, TENSOR_OPS, type TensorOp } from "./shapes.js";
 import { scalarTypes } from "./signatures.js";
 import { drawValue } from "./values.js";
@@ -15,7 +15,6 @@ const ANYTHING: Part = { ops: undefined, dtypes: undefined, names: [], src: unde
 const BENEATH: readonly Op[] = ["RESHAPE", "PERMUTE", "EXPAND", "FLIP", "NEG", "ADD"];
 
 const isTensorOp = (op: Op): op is TensorOp => Object.hasOwn(TENSOR_OPS, op);
-const partsOf = (part: Part): Part[] => [part, ...(part.src ?? []).flatMap(partsOf)];
 const elementTypes = (): DType[] => scalarTypes().filter((dtype) => dtype !== dtypes.index);
 
 /** Whether a pattern names an operation that only tensors have. */

@@ -1,9 +1,7 @@
 import { type DType, dtypes, limits, pointerTo, type Scalar, vectorOf } from "@weft/dtype";
 import { type Op, Ops } from "@weft/uop";
-import type { Part } from "./parts.js";
+import { type Part, partsOf } from "./parts.js";
 import { isValueType, type Signature, scalarTypes, signaturesOf } from "./signatures.js";
-
-const partsOf = (pattern: Part): Part[] => [pattern, ...(pattern.src ?? []).flatMap(partsOf)];
 
 function holds(dtype: DType, value: Scalar): boolean {
   if (dtype.kind === "float") return true;

@@ -70,6 +70,8 @@ function float(choices: Choices, dtype: DType, related: readonly Scalar[]): Scal
     [2, () => sign() * earlier()],
     [1, () => fromBits(toBits(earlier()) + choices.pick([1n, -1n]))],
     [1, () => 1 / earlier()],
+    // What cancels a product shows its rounding.
+    [1, () => -earlier() * earlier()],
     [1, () => sign() * 2 ** (sign() * choices.below(choices.pick([8, 150, 1075])))],
     [4, () => sign() * fraction() * choices.pick([1, 2, 8, 128, 1024])],
     [1, () => sign() * (1 + fraction()) * 2 ** (choices.below(64) - 32)],
@@ -94,6 +96,10 @@ export function drawValue(choices: Choices, dtype: DType, related: readonly Scal
   if (choices.hints.length > 0 && choices.oneIn(2)) return nearHint(choices, dtype);
   return (dtype.kind === "float" ? float : integer)(choices, dtype, related);
 }
+
+/** A float of size 1/4 to 2, on which two ways to group a formula stay close. */
+export const drawModerate = (choices: Choices, dtype: DType): Scalar =>
+  convert(dtype, choices.pick([1, -1]) * (0.25 + (1.75 * choices.below(1024)) / 1024));
 
 /** A value that a variable with these limits can have. */
 export function drawValueWithin(

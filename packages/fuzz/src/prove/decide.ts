@@ -3,8 +3,9 @@ import type { UOp } from "@weft/uop";
 import { postorder } from "@weft/uop/internal";
 import { compare, type Rewrite } from "../check.js";
 import type { Values } from "../generate/bindings.js";
+import { hasChoice, isTranscendental } from "../latitude.js";
 import type { Encoding } from "./smt/alu.js";
-import { isTranscendental, Query } from "./smt/query.js";
+import { Query } from "./smt/query.js";
 import { Unsupported } from "./smt/theory.js";
 import type { Solver } from "./solver.js";
 
@@ -46,6 +47,8 @@ export class Judge {
     const opaque = nodes.find((node) => isTranscendental(node) && node.src.some(({ op }) => op !== "CONST"));
     const unknownFunction: Verdict = { kind: "inexpressible", reason: `the solver does not know ${opaque?.op}` };
     if (opaque && ulps > 0) return unknownFunction;
+    const inexact = [...rewrite.latitude.taken].find((node) => !hasChoice(node));
+    if (inexact) return { kind: "inexpressible", reason: `the solver does not know a device's error in ${inexact}` };
     let queries: Query[];
     try {
       queries = encodingsFor(nodes).map((encoding) => new Query(before, after, ulps, encoding));

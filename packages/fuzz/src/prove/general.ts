@@ -1,16 +1,19 @@
 // A rule as a finite list of identities, which between them cover every input.
-import { type Rule, type UOp, verify } from "@weft/uop";
+import { dtypes } from "@weft/dtype";
+import { type Rule, UOp, verify } from "@weft/uop";
 import { interning } from "@weft/uop/internal";
 import { internGraph } from "../apply.js";
-import type { Rewrite } from "../check.js";
+import { type Rewrite, rewriteOf } from "../check.js";
 import { everyOutcome } from "../choices.js";
 import { type Form, formsOf } from "../generate/forms.js";
+import { asScalar } from "../generate/lanes.js";
 import { LANE_COUNTS } from "../generate/signatures.js";
+import type { Settings } from "../options.js";
 import { watching } from "./watch.js";
 
 /** What a rule makes of one form. */
 export interface Identity extends Rewrite {
-  /** The variables that stand for constants. */
+  /** The holes that stand for constants. */
   readonly constants: readonly UOp[];
 }
 
@@ -18,6 +21,8 @@ export interface Identity extends Rewrite {
 class NotGeneral extends Error {}
 
 const MAX_IDENTITIES = 2000;
+/** Up to this many holes, every way in which they can be one node is tried. */
+const MAX_ALIASED = 6;
 
 /** What the rule gives for a form in which some holes are others. */
 function resultOf<Context>(
@@ -47,6 +52,12 @@ function resultOf<Context>(
 
 /** No watch can see `x === y`, so each way in which holes can be one node is tried too. */
 function aliasesOf({ holes }: Form): Iterable<ReadonlyMap<UOp, UOp>> {
+  if (holes.length > MAX_ALIASED) {
+    // The lanes of a long VECTOR, say: each pair, and then all at once.
+    const earlier = (hole: UOp, i: number): UOp[] => holes.slice(0, i).filter(({ dtype }) => dtype === hole.dtype);
+    const pairs = holes.flatMap((hole, i) => earlier(hole, i).map((other) => [hole, other] as const));
+    return [new Map(), ...pairs.map((pair) => new Map([pair])), new Map(pairs.toReversed())];
+  }
   return everyOutcome((pick) => {
     const aliases = new Map<UOp, UOp>();
     for (const [i, hole] of holes.entries()) {
@@ -58,8 +69,25 @@ function aliasesOf({ holes }: Form): Iterable<ReadonlyMap<UOp, UOp>> {
   });
 }
 
-function identitiesAt<Context>(rule: Rule<Context>, context: Context, lanes: number): Identity[] {
-  const identities: Identity[] = [];
+/** The identities found so far. One on vectors is left out if each of its lanes is one that is there already. */
+class Identities {
+  readonly all: Identity[] = [];
+  private readonly perLane = new Map<number, UOp[]>();
+
+  add(identity: Identity, { scalars }: Form): void {
+    const holes = new Map([...scalars].map(([hole, scalar]) => [identity.graph.find((node) => node.equals(hole)) ?? hole, scalar]));
+    const sides = [identity.before, identity.after].flatMap((side) => asScalar(side, holes) ?? []);
+    if (sides.length === 2) {
+      const lane = UOp.of("SINK", dtypes.void, sides);
+      const alike = this.perLane.get(lane.hash) ?? [];
+      if (alike.some((known) => known.equals(lane))) return;
+      this.perLane.set(lane.hash, [...alike, lane]);
+    }
+    if (this.all.push(identity) > MAX_IDENTITIES) throw new NotGeneral("its pattern has too many forms");
+  }
+}
+
+function addForms<Context>(identities: Identities, rule: Rule<Context>, context: Context, lanes: number): void {
   for (const form of formsOf(rule.pattern, lanes)) {
     if (!form.isWhole) throw new NotGeneral("its pattern has no end of forms");
     let general: UOp | undefined;
@@ -68,22 +96,21 @@ function identitiesAt<Context>(rule: Rule<Context>, context: Context, lanes: num
       if (aliases.size === 0) general = after;
       if (!after || (aliases.size > 0 && general?.substitute(aliases).equals(after))) continue;
       const constants = form.constants.map((hole) => aliases.get(hole) ?? hole);
-      identities.push({ before, graph: before.toposort(), after, ulps: rule.ulps ?? 0, tolerance: 0, constants });
+      identities.add({ ...rewriteOf(before, after, rule), constants }, form);
     }
-    if (identities.length > MAX_IDENTITIES) throw new NotGeneral("its pattern has too many forms");
   }
-  return identities;
 }
 
 /**
- * The identities that a rule stands for on scalars, or on vectors if it fires on no scalar. If what it gives depends on
- * more than the types of its captures there is no such list, and the result says why.
+ * The identities that a rule stands for: on scalars, and on vectors if `vectors` is set or it fires on no scalar. If
+ * what it gives depends on more than the types of its captures there is no such list, and the result says why.
  */
-export function identitiesOf<Context>(rule: Rule<Context>, context: Context): Identity[] | string {
+export function identitiesOf<Context>(rule: Rule<Context>, { context, vectors }: Settings<Context>): Identity[] | string {
+  const identities = new Identities();
   try {
-    const scalar = identitiesAt(rule, context, 1);
-    const identities = scalar.length > 0 ? scalar : LANE_COUNTS.flatMap((lanes) => identitiesAt(rule, context, lanes));
-    return identities.length > 0 ? identities : "it fires on none of its pattern's plain forms";
+    addForms(identities, rule, context, 1);
+    if (vectors || identities.all.length === 0) for (const lanes of LANE_COUNTS) addForms(identities, rule, context, lanes);
+    return identities.all.length > 0 ? identities.all : "it fires on none of its pattern's plain forms";
   } catch (error) {
     if (error instanceof NotGeneral) return error.message;
     throw error;

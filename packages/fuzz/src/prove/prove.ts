@@ -4,6 +4,7 @@ import { type Counterexample, compare, type Fault, type Rewrite } from "../check
 import type { Values } from "../generate/bindings.js";
 import { assertCount, listOf, pause, type Rules, type SearchOptions, settingsOf } from "../options.js";
 import { Search } from "../search.js";
+import { coverage, leftOutBy, uncheckedBy } from "../unchecked.js";
 import { Judge } from "./decide.js";
 import { type Identity, identitiesOf } from "./general.js";
 import { Solver } from "./solver.js";
@@ -19,8 +20,8 @@ export interface ProveOptions<Context = unknown> extends SearchOptions<Context> 
 }
 
 /**
- * - `proved`: right for all constants and all captured nodes, at every type that the pattern allows.
- * - `sampled`: right for all values of the variables in some sampled inputs, whose constants and limits are fixed.
+ * - `proved`: right for all constants and all captured nodes, at every type that the pattern allows, on scalars and vectors.
+ * - `sampled`: not proved, but right for all values of the variables in some inputs, whose constants and limits are fixed.
  * - `refuted`: wrong, on values that `evaluate` has confirmed.
  * - `unknown`: none of these.
  */
@@ -40,6 +41,10 @@ export interface Proof {
   readonly undecided: number;
   /** Why it is only sampled, or unknown. */
   readonly reason?: string;
+  /** Each constant that its guard confines to a few values, all of which were tried, in words. */
+  readonly everyValue?: readonly string[];
+  /** What the outcome does not cover, in words. Left out for a refuted rule, and if there is nothing. */
+  readonly unchecked?: readonly string[];
   readonly counterexample?: Counterexample;
 }
 
@@ -50,17 +55,26 @@ export interface ProofReport {
   readonly rules: readonly Proof[];
 }
 
-type Result = Pick<Proof, "outcome" | "cases" | "undecided" | "reason"> & { readonly fault?: Fault };
+type Result = Pick<Proof, "outcome" | "cases" | "undecided" | "reason"> & {
+  readonly fault?: Fault;
+  /** How many inputs at the values of confined constants were fuzzed and not proved. */
+  readonly unproved?: number;
+};
+
+/** For each of `samples`, how many values of confined constants are put to the solver. */
+const VALUES_PER_SAMPLE = 16;
 
 /** Confirms that the rule is wrong with real constants where the solver chose values for their stand-ins. */
 function replay<Context>(search: Search<Context>, { before, constants }: Identity, chosen: Values): Fault | undefined {
   const values = { ...chosen };
   const given = new Map<UOp, UOp>();
   for (const hole of constants) {
-    const value = hole.is("VARIABLE") ? chosen[hole.arg.name] : undefined;
-    if (!hole.is("VARIABLE") || value === undefined || typeof value === "object") continue;
+    // A vector's constant is one variable in every lane.
+    const variable = hole.src[0] ?? hole;
+    const value = variable.is("VARIABLE") ? chosen[variable.arg.name] : undefined;
+    if (!variable.is("VARIABLE") || value === undefined || typeof value === "object") continue;
     given.set(hole, UOp.const(hole.dtype, value));
-    delete values[hole.arg.name];
+    delete values[variable.arg.name];
   }
   const rewrite = search.apply(before.substitute(given));
   const result = rewrite && ("message" in rewrite ? rewrite : compare(rewrite, values));
@@ -86,9 +100,9 @@ async function proveAll<Context>(
   return { outcome: "proved", cases, undecided: 0 };
 }
 
-/** The distinct inputs on which the rule fired, with the operations and types taking turns. */
-function samplesOf<Context>({ firings }: Search<Context>): Rewrite[] {
-  const distinct = new Map(firings.map(({ rewrite }) => [rewrite.before.hash, rewrite]));
+/** The distinct inputs, with the operations and types taking turns. */
+function inTurns(rewrites: readonly Rewrite[]): Rewrite[] {
+  const distinct = new Map(rewrites.map((rewrite) => [rewrite.before.hash, rewrite]));
   const counts = new Map<string, number>();
   const ranked = [...distinct.values()].map((rewrite) => {
     const { op, dtype, src } = rewrite.before;
@@ -100,51 +114,83 @@ function samplesOf<Context>({ firings }: Search<Context>): Rewrite[] {
   return ranked.sort((a, b) => a.turn - b.turn).map(({ rewrite }) => rewrite);
 }
 
-async function proveSamples(samples: readonly Rewrite[], wanted: number, judge: Judge, why?: string): Promise<Result> {
+/** Proves inputs until `wanted` hold. What fills a hole may be too hard where the rule is not, so it gives up late. */
+async function proveSome(inputs: readonly Rewrite[], wanted: number, patience: number, judge: Judge) {
   let [cases, undecided, tooHard] = [0, 0, 0];
   let obstacle: string | undefined;
-  for (const sample of samples) {
-    const verdict = await judge.decide(sample);
+  for (const input of inputs) {
+    if (cases === wanted || tooHard > patience) break;
+    const verdict = await judge.decide(input);
     if (verdict.kind === "fails") {
-      const fault = compare(sample, verdict.values);
-      if (typeof fault === "object") return { outcome: "refuted", cases, undecided, fault };
+      const fault = compare(input, verdict.values);
+      if (typeof fault === "object") return { cases, undecided, fault };
     } else if (verdict.kind === "holds") cases++;
     else {
       undecided++;
       obstacle = verdict.reason;
-      // What fills a hole may be too hard where the rule is not, so a few such inputs are passed over, and counted.
-      if (verdict.kind === "undecided" && ++tooHard > wanted / 4) break;
+      if (verdict.kind === "undecided") tooHard++;
     }
-    if (cases === wanted) break;
   }
-  const isEnough = cases === wanted || (cases > 0 && undecided === 0);
-  return { outcome: isEnough ? "sampled" : "unknown", cases, undecided, reason: isEnough ? why : (obstacle ?? why) };
+  return { cases, undecided, obstacle };
 }
 
-async function prove<Context>(
-  rule: Rule<Context>,
-  context: Context,
-  search: Search<Context>,
-  samples: number,
-  judge: Judge,
-): Promise<Result> {
+/** Proves random inputs, then a few on vectors, and then those at each value of a confined constant. */
+async function proveSamples<Context>(search: Search<Context>, wanted: number, judge: Judge, why?: string): Promise<Result> {
+  const fault = search.tryForms();
+  if (fault) return { outcome: "refuted", cases: 0, undecided: 0, fault };
+  const all = inTurns(search.firings.map(({ rewrite }) => rewrite));
+  const lanesOf = ({ graph }: Rewrite): number => Math.max(...graph.map(({ dtype }) => dtype.lanes));
+  const scalars = all.filter((each) => lanesOf(each) === 1);
+  const vectors = all.filter((each) => lanesOf(each) > 1).sort((a, b) => lanesOf(a) - lanesOf(b));
+  const confined = inTurns(search.confined);
+  const [first, second] = scalars.length > 0 ? [scalars, vectors] : [vectors, []];
+  const rounds = [];
+  for (const [inputs, count, patience] of [
+    [first, wanted, wanted / 4],
+    [second, Math.ceil(wanted / 4), 0],
+    [confined, wanted * VALUES_PER_SAMPLE, wanted / 4],
+  ] as const) {
+    const round = await proveSome(inputs, count, patience, judge);
+    if (round.fault) return { outcome: "refuted", ...round };
+    rounds.push(round);
+  }
+  const [random, , each] = rounds;
+  const isEnough = random.cases === wanted || (random.cases > 0 && random.undecided === 0);
+  return {
+    outcome: isEnough ? "sampled" : "unknown",
+    cases: rounds.reduce((sum, { cases }) => sum + cases, 0),
+    undecided: rounds.reduce((sum, { undecided }) => sum + undecided, 0),
+    unproved: confined.length - each.cases,
+    reason: isEnough ? why : (random.obstacle ?? why),
+  };
+}
+
+async function prove<Context>(rule: Rule<Context>, search: Search<Context>, samples: number, judge: Judge): Promise<Result> {
+  const unknown = (reason: string): Result => ({ outcome: "unknown", cases: 0, undecided: 0, reason });
   const fault = search.run();
   if (fault) return { outcome: "refuted", cases: 0, undecided: 0, fault };
-  if (search.fired === 0) return { outcome: "unknown", cases: 0, undecided: 0, reason: neverFired(search.whyIdle()) };
-  if (search.isOnTensors)
-    return { outcome: "unknown", cases: 0, undecided: 0, reason: "tensors have no encoding, so it was only fuzzed" };
-  const identities = identitiesOf(rule, context);
-  if (typeof identities === "string") return proveSamples(samplesOf(search), samples, judge, identities);
+  if (search.fired === 0) return unknown(neverFired(search.whyIdle()));
+  if (search.isOnTensors) return unknown(`${rule.tolerance ? "a tolerance has" : "tensors have"} no encoding, so it was only fuzzed`);
+  const identities = identitiesOf(rule, search.settings);
+  if (typeof identities === "string") return proveSamples(search, samples, judge, identities);
   const result = await proveAll(search, identities, judge);
   // What is too hard for all constants may be easy for each.
   const mayBeEasier = result.outcome === "unknown" && identities[result.cases].constants.length > 0;
-  return mayBeEasier ? proveSamples(samplesOf(search), samples, judge, result.reason) : result;
+  return mayBeEasier ? proveSamples(search, samples, judge, result.reason) : result;
+}
+
+/** How far a rule that is not refuted was checked. */
+function coverageOf<Context>(rule: Rule<Context>, search: Search<Context>, { outcome, unproved = 0 }: Result) {
+  if (outcome === "proved") return coverage(search, leftOutBy(search));
+  const fuzzed = outcome === "sampled" ? ["other constants, limits and operands, which were only fuzzed"] : [];
+  if (unproved > 0) fuzzed.push(`${unproved} of the inputs with a confined constant, which were only fuzzed`);
+  return coverage(search, [...fuzzed, ...uncheckedBy(search, rule)]);
 }
 
 /**
  * Fuzzes each rule and then proves it with z3, in the semantics of `execAlu`: integers wrap and floats round. A rule
  * whose result depends only on the types of its captures is proved for all of them. One that looks at a constant's
- * value, at bounds or into a captured node is proved for sampled inputs. Needs the package `z3-solver`.
+ * value, at bounds or into a captured node is only `sampled`. Needs the package `z3-solver`.
  */
 export async function proveRules<Context>(
   rules: Rules<Context>,
@@ -162,16 +208,20 @@ export async function proveRules<Context>(
     for (const rule of list) {
       await pause();
       const search = new Search(rule, settings);
-      const { fault, reason, ...result } = await prove(rule, settings.context, search, samples, judge);
+      const result = await prove(rule, search, samples, judge);
+      const { outcome, cases, undecided, reason, fault } = result;
       const proof = {
         name: rule.name,
-        ...result,
+        outcome,
+        cases,
+        undecided,
         fired: search.fired,
         onIntegers: search.firings.some(({ rewrite }) =>
           rewrite.graph.every(({ dtype }) => dtype.element.kind !== "float"),
         ),
         ...(reason && { reason }),
         ...(fault && { counterexample: { ...fault, seed: settings.seed } }),
+        ...(!fault && search.fired > 0 && coverageOf(rule, search, result)),
       };
       proofs.push(proof);
       options.onRule?.(proof);
@@ -182,7 +232,7 @@ export async function proveRules<Context>(
   }
 }
 
-/** `proveRules` for a test: it rejects with a `RuleError` unless each rule is proved, for all constants or for samples. */
+/** `proveRules` for a test: it rejects with a `RuleError` unless each rule is `proved` or `sampled`. */
 export async function assertProofs<Context>(
   rules: Rules<Context>,
   options?: ProveOptions<NoInfer<Context>>,

@@ -1,5 +1,5 @@
 // Rules that choose cheaper instructions. They hide the algebra that `simplify` works on, so they come after it.
-import type { DType } from "@weft/dtype";
+import { type DType, dtypes } from "@weft/dtype";
 import { type AluOp, PatternMatcher, type Rule, type UOp, UPat } from "@weft/uop";
 import { bounds } from "../bounds/bounds.js";
 import { exact } from "../rules/exact.js";
@@ -18,6 +18,14 @@ export interface LateTarget {
    */
   readonly fusesFloats?: boolean;
 }
+
+/** Each float type, with the tolerance of a multiply-add that may round once: the spacing of its numbers near 16. */
+const fusingErrors = (): (readonly [DType, number])[] => [
+  [dtypes.float16, 2 ** -6],
+  [dtypes.bfloat16, 2 ** -3],
+  [dtypes.float32, 2 ** -19],
+  [dtypes.float64, 2 ** -48],
+];
 
 /** The exponent of a constant that is 2, 4, 8 and so on. */
 function exponentOf({ value }: UOp<"CONST">): number | undefined {
@@ -51,7 +59,6 @@ export function lateRules(target: LateTarget): PatternMatcher {
   }
   const integers = ofKind("signed", "unsigned").filter((type) => target.dtypes.includes(type));
   const [x, y, z, c] = [UPat.var("x", integers), UPat.var("y"), UPat.var("z"), UPat.cvar("c")];
-  const float = UPat.var("x", ofKind("float"));
   const byPower = (name: string, op: AluOp, rewrite: (x: UOp, exponent: number, power: bigint) => UOp): Rule =>
     exact(name, x.alu(op, c), ({ x, c }) => {
       const exponent = exponentOf(c);
@@ -65,6 +72,10 @@ export function lateRules(target: LateTarget): PatternMatcher {
   const needing = (ops: readonly AluOp[], ...rules: Rule[]): Rule[] =>
     ops.every((op) => target.ops.includes(op)) ? rules : [];
   const fused = ({ x, y, z }: Record<"x" | "y" | "z", UOp>): UOp => x.mulAdd(y, z);
+  const fusing = ([type, tolerance]: readonly [DType, number]): Rule => ({
+    ...exact(`fuse-${type}`, UPat.var("x", type).mul(y).add(z), fused),
+    tolerance,
+  });
   return new PatternMatcher([
     ...needing(
       ["SHL"],
@@ -98,7 +109,7 @@ export function lateRules(target: LateTarget): PatternMatcher {
     ...needing(
       ["MUL_ADD"],
       exact("integer-multiply-add", x.mul(y).add(z), fused),
-      ...(target.fusesFloats ? [exact("float-multiply-add", float.mul(y).add(z), fused)] : []),
+      ...(target.fusesFloats ? fusingErrors().map(fusing) : []),
     ),
   ]);
 }

@@ -4,7 +4,7 @@
 
 import { convert, type Scalar } from "@weft/dtype";
 import type { IfIndex } from "@weft/dtype/internal";
-import { aluFunction } from "../alu.js";
+import { type AluFunction, aluFunction } from "../alu.js";
 import { reductionsOf } from "../combiner.js";
 import { bodyOf } from "../composites/body.js";
 import { EvaluateError } from "../errors.js";
@@ -22,6 +22,9 @@ import { evaluateTensorOp } from "./tensor.js";
 type Value = Grid & { readonly results?: readonly Grid[] };
 type Work<Result = Value> = Generator<UOp, Result, Value>;
 
+/** Gives the function that a node of arithmetic is to compute, in the place of its own. */
+type Adapt = (node: UOp, apply: AluFunction) => AluFunction;
+
 const NOTHING: Value = { shape: [0], data: [] };
 
 const lanesOf = (data: Scalar[]): Grid => ({ shape: data.length > 1 ? [data.length] : [], data });
@@ -33,7 +36,10 @@ class Evaluation {
   private readonly stages = new Map<string, Value | undefined>();
   private time = 0;
 
-  constructor(private readonly bindings: Bindings) {}
+  constructor(
+    private readonly bindings: Bindings,
+    private readonly adapt: Adapt = (_, apply) => apply,
+  ) {}
 
   valueOf(root: UOp): Value {
     return runNested<UOp, Value>(
@@ -90,7 +96,7 @@ class Evaluation {
       case "BUFFER":
         return this.stages.get(arg.name) ?? this.memory(arg.name);
       case "INTRINSIC":
-        return pointwise(src, intrinsicFunction(arg));
+        return pointwise(src, this.adapt(node, intrinsicFunction(arg)));
       case "VECTOR":
         return lanesOf(src.map((lane) => at(lane, [])));
       case "LANE":
@@ -120,7 +126,7 @@ class Evaluation {
       default: {
         if (!isAlu(op)) return evaluateTensorOp(node.cases, src, (shape) => this.sizes(shape));
         const from = node.src[0].dtype;
-        return pointwise(src, aluFunction(op, isComparison(op) ? from : dtype, from));
+        return pointwise(src, this.adapt(node, aluFunction(op, isComparison(op) ? from : dtype, from)));
       }
     }
   }
@@ -227,8 +233,11 @@ export function evaluate(node: UOp, bindings: Bindings = {}): Scalar | Scalar[] 
   return shape.length > 0 ? Array.from(data) : data[0];
 }
 
-/** Runs a LOOP, a STORE or a SINK of them, in order, on the arrays that are bound to its buffers. */
-export function execute(kernel: UOp, bindings: Bindings): void {
-  assertNode(kernel, "execute");
-  new Evaluation(bindings).valueOf(kernel);
+/**
+ * Runs a LOOP, a STORE or a SINK of them, in order, on the arrays that are bound to its buffers. For any other node it
+ * gives the elements of the value. With `adapt` it computes as some device might.
+ */
+export function execute(root: UOp, bindings: Bindings, adapt?: Adapt): Scalar[] {
+  assertNode(root, "execute");
+  return Array.from(new Evaluation(bindings, adapt).valueOf(root).data);
 }

@@ -69,6 +69,29 @@ export class Alu {
     return result;
   }
 
+  /** Any result that a device may give in the place of `plain`. Its choice is the same throughout the query. */
+  withChoice(op: AluOp, { element: to }: DType, { element: from }: DType, terms: readonly Term[], plain: Term): Term {
+    const [a, b] = terms;
+    const { sort, operations, constant, fromBits } = this.theory(to);
+    if (op === "MUL_ADD") {
+      this.lines.add("(declare-const fuses Bool)");
+      const working = workingTypeOf(to);
+      const [x, y, z] = terms.map((term) => this.apply("CAST", working, to, [term]));
+      const fused = this.name(working, call("fp.fma RNE", ...[x, y].sort(), z));
+      return this.name(to, ite("fuses", this.apply("CAST", to, working, [fused]), plain));
+    }
+    if (op === "DOT_U7") {
+      this.lines.add(`(declare-fun any_dot (${sort} ${sort}) (_ BitVec 32))`);
+      const isInRange = operations.EQ(this.onWords("AND", a, 0x80808080 | 0), constant(0));
+      return this.name(to, ite(isInRange, plain, fromBits(call("any_dot", a, b))));
+    }
+    if (from.kind !== "float" || to.kind === "float") return plain;
+    const payload = `nan_${from}`;
+    this.lines.add(`(declare-const ${payload} (_ BitVec ${from.bits}))`);
+    this.lines.add(`(assert (fp.isNaN ${this.theory(from).fromBits(payload)}))`);
+    return this.name(to, ite(call("fp.isNaN", a), fromBits(payload), plain));
+  }
+
   /** An operation on int32. */
   private onWords(op: AluOp, ...operands: (Term | number)[]): Term {
     const { int32, bool } = dtypes;

@@ -3,6 +3,7 @@ import { type DType, dtypes, type Scalar } from "@weft/dtype";
 import { type AluOp, execAlu } from "@weft/uop";
 import { arityOf } from "@weft/uop/internal";
 import { bitsTypeOf } from "../../generate/values.js";
+import { TRANSCENDENTALS } from "../../latitude.js";
 import { binary, bitVector, call, ite, type Term, type Theory } from "./theory.js";
 
 const FORMATS: Readonly<Record<string, string>> = {
@@ -11,12 +12,6 @@ const FORMATS: Readonly<Record<string, string>> = {
   float32: "8 24",
   float64: "11 53",
 };
-
-/** The functions that the solver knows only to be functions. */
-// biome-ignore format: one list
-export const TRANSCENDENTALS = [
-  "EXP", "EXP2", "LOG", "LOG2", "LOG10", "LOG1P", "SIN", "COS", "TANH", "ERF", "POW",
-] as const;
 
 /** The type that arithmetic on a float type is done in, before it is rounded to that type. */
 export const workingTypeOf = (dtype: DType): DType => (dtype.bits === 16 ? dtypes.float32 : dtype);

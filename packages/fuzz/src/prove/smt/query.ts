@@ -5,16 +5,13 @@ import { isAlu } from "@weft/uop/internal";
 import type { Values } from "../../generate/bindings.js";
 import { BUFFER_LENGTH } from "../../generate/expressions.js";
 import { bitsTypeOf } from "../../generate/values.js";
+import { hasChoice, isTranscendental } from "../../latitude.js";
 import { Alu, type Encoding } from "./alu.js";
-import { TRANSCENDENTALS } from "./float.js";
 import { all, bitVector, call, ite, type Term, Unsupported } from "./theory.js";
-import { withoutFolds } from "./unroll.js";
+import { asArithmetic } from "./unroll.js";
 
 /** The number that the solver chose for each name: a float's bits, or an integer. */
 export type Model = ReadonlyMap<string, bigint>;
-
-/** Whether the node is a function that the solver does not know. */
-export const isTranscendental = ({ op }: UOp): boolean => TRANSCENDENTALS.some((each) => each === op);
 
 /** A script that is satisfiable if a rewrite is wrong. */
 export class Query {
@@ -24,6 +21,8 @@ export class Query {
   /** What to add so that each buffer is short, and its elements are in the model. Empty if there is no buffer. */
   readonly smallBuffers: string;
   private readonly alu: Alu;
+  /** The nodes whose values are a device's to choose. */
+  private readonly chosen: ReadonlySet<UOp>;
   private readonly lanes = new Map<UOp, readonly Term[]>();
   private readonly inputs = new Map<string, { readonly id: string; readonly dtype: DType; readonly term: Term }>();
 
@@ -35,7 +34,11 @@ export class Query {
     readonly encoding: Encoding,
   ) {
     this.alu = new Alu(encoding);
-    const [original, replacement] = [withoutFolds(before), withoutFolds(after)];
+    const [original, replacement] = [asArithmetic(before), asArithmetic(after)];
+    const [had, has] = [original, replacement].map((root) => root.toposort().filter(hasChoice));
+    // Where the replacement brings in a choice, the original is taken to make the same one.
+    const added = has.filter((node) => !had.includes(node));
+    this.chosen = new Set([...has, ...had.filter((node) => added.some(({ op }) => op === node.op))]);
     this.assume(all(this.encode(original, true)));
     const isInRange = this.encode(replacement, false);
     const [expected, actual] = [this.observe(original), this.observe(replacement)];
@@ -120,7 +123,7 @@ export class Query {
           const terms = src.map((source) => this.lane(source, lane));
           const result = this.alu.apply(op, dtype, src[src.length - 1].dtype, terms);
           if (dtype.kind === "index") this.assumeNoOverflow(node, terms, result);
-          return result;
+          return this.chosen.has(node) ? this.alu.withChoice(op, dtype, src[0].dtype, terms, result) : result;
         });
     }
   }

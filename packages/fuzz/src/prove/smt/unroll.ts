@@ -1,7 +1,7 @@
 // The solver has no loops, so a short fold is written out turn by turn.
 import { dtypes } from "@weft/dtype";
 import { type Range, UOp } from "@weft/uop";
-import { combine, identities, mapGraph, reductionsOf } from "@weft/uop/internal";
+import { combine, identities, inlineIntrinsic, mapGraph, reductionsOf } from "@weft/uop/internal";
 import { Unsupported } from "./theory.js";
 
 const MAX_TURNS = 64;
@@ -33,8 +33,9 @@ function unrolled(fold: UOp<"FOLD">, position: number): UOp {
   return results[position - from];
 }
 
-/** The graph with arithmetic in the place of each fold. */
-export const withoutFolds = (root: UOp): UOp =>
-  mapGraph<UOp>(root, (node, src) =>
-    node.is("RESULT") && src[0].is("FOLD") ? unrolled(src[0], node.arg) : node.withSources(src),
-  );
+/** The graph with arithmetic in the place of each fold and each intrinsic. */
+export const asArithmetic = (root: UOp): UOp =>
+  mapGraph<UOp>(root, (node, src) => {
+    if (node.is("INTRINSIC")) return inlineIntrinsic(node.withSources(src));
+    return node.is("RESULT") && src[0].is("FOLD") ? unrolled(src[0], node.arg) : node.withSources(src);
+  });
