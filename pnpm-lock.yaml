@@ -210,6 +210,28 @@ importers:
         specifier: 8.4.6
         version: 8.4.6(@types/node@20.19.43)(esbuild@0.28.2)
 
+  examples/fast-math:
+    dependencies:
+      '@weft/dtype':
+        specifier: workspace:*
+        version: link:../../packages/dtype
+      '@weft/uop':
+        specifier: workspace:*
+        version: link:../../packages/uop
+    devDependencies:
+      '@types/node':
+        specifier: ^20
+        version: 20.19.43
+      '@weft/fuzz':
+        specifier: workspace:*
+        version: link:../../packages/fuzz
+      '@weft/runtime-wasm':
+        specifier: workspace:*
+        version: link:../../packages/runtime-wasm
+      '@weft/tensor':
+        specifier: workspace:*
+        version: link:../../packages/tensor
+
   examples/gpt:
     dependencies:
       '@exodus/bytes':

@@ -15,6 +15,7 @@ An export named "context" is passed to the rules.
   --prove         prove them with z3, after fuzzing (needs the package z3-solver)
   --seed <n>      the seed (default 0)
   --runs <n>      on how many inputs each rule should fire (default 400)
+  --vectors       try vectors on every rule (the default)
   --no-vectors    try vectors only on a rule that fires on no scalar
   --tensors       try every rule on tensor graphs
   --samples <n>   with --prove: inputs to prove of a rule that looks at its constants (default 20)
@@ -101,7 +102,7 @@ async function check(args: readonly string[], load: Load): Promise<boolean> {
     seed,
     runs,
     context,
-    vectors: !values["no-vectors"],
+    vectors: values.vectors ?? !values["no-vectors"],
     tensors: values.tensors,
   });
 

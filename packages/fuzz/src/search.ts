@@ -51,6 +51,8 @@ export class Search<Context> {
   /** The inputs at each value of a constant that the guard confines, and those constants in words. */
   readonly confined: Rewrite[] = [];
   readonly everyValue = new Set<string>();
+  /** Whether there were so many of those that some types got none. */
+  isCutShort = false;
   /** The input that some choices stand for. */
   readonly instantiate: (choices: Choices) => UOp | undefined;
   readonly apply: Apply;
@@ -192,6 +194,8 @@ export class Search<Context> {
     const probe = probing(rule, settings.context);
     const inputs = this.firings.map(({ rewrite }) => rewrite.before);
     for (const plain of plainestOf(inputs, rule.pattern).slice(0, Math.ceil(settings.runs * CORNERS_PER_RUN))) {
+      this.isCutShort = this.confined.length >= settings.runs * VALUES_PER_RUN;
+      if (this.isCutShort) break;
       // A byte that takes most values has had them all.
       const most = this.hasSweptBytes && typeOf(plain).bits === 8 ? 32 : settings.runs * VALUES_PER_RUN;
       const corners = cornersOf(plain, probe, this.hints, most);

@@ -21,6 +21,7 @@ export function uncheckedBy<Context>(search: Search<Context>, { pattern, toleran
   return [
     ...leftOutBy(search),
     idle.length > 0 && `${idle.join(", ")}, on which it declined every input`,
+    search.isCutShort && "confined constants at some types, which need more `runs`",
     !!tolerance && "floats that are not of size 1/4 to 2",
     search.isOnTensors && "tensors with over four dimensions or a size over 4",
     has("LOOP", "FOLD", "RESULT") && "loops of over 256 iterations",

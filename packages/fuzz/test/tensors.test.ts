@@ -53,7 +53,7 @@ test.each(OPS)("%s gets inputs, alone and beneath any other operation", async (o
     expect(await reportOn(pattern, tag, { runs: 40 })).toEqual({
       name: "r",
       fired: expect.any(Number),
-      unchecked: ["tensors with over four dimensions or a size over 4"],
+      unchecked: expect.arrayContaining(["tensors with over four dimensions or a size over 4"]),
     });
   }
 });

@@ -14,7 +14,7 @@ export function proofTable(results) {
   const all = listOf(results);
   const integer = all.filter(isOnIntegers);
   const rows = [
-    ["set", "rules", "proved for all constants", "proved for sampled constants", "unknown", "refuted"],
+    ["set", "rules", "proved", "sampled", "unknown", "refuted"],
     ["---", ...new Array(5).fill("---:")],
     ...results.map(({ set, proofs }) => row(set, proofs)),
     row("**all rules**", all),
@@ -28,8 +28,8 @@ export function proofTable(results) {
   return [
     ...rows.map((cells) => `| ${cells.join(" | ")} |`),
     "",
-    `- Of the integer rules, ${percent(proved + sampled, integer.length)} are proved, and ${percent(proved, proved + sampled)} of those for all constants.`,
-    `- The sampled rules were proved on ${total("cases")} inputs, and ${total("undecided")} more were passed over as undecided.`,
+    `- Of the integer rules, ${percent(proved + sampled, integer.length)} are proved or sampled, and ${percent(proved, proved + sampled)} of those are proved.`,
+    `- The sampled rules hold on ${total("cases")} inputs, and ${total("undecided")} more were passed over as undecided.`,
     `- Unknown among the integer rules: ${unknown(integer)}.`,
     `- Unknown among the others: ${unknown(all.filter((proof) => !isOnIntegers(proof)))}.`,
   ].join("\n");
@@ -52,7 +52,7 @@ export function proofProblems(results, { isWhole }) {
   if (!isWhole) return problems;
   const integer = all.filter(isOnIntegers);
   const [proved, sampled] = [countOf(integer, "proved"), countOf(integer, "sampled")];
-  if (10 * (proved + sampled) < 9 * integer.length) problems.push("fewer than 90% of the integer rules are proved");
-  if (proved < sampled) problems.push("fewer than half of the proved integer rules are proved for all constants");
+  if (10 * (proved + sampled) < 9 * integer.length) problems.push("fewer than 90% of the integer rules are proved or sampled");
+  if (proved < sampled) problems.push("fewer than half of those integer rules are proved");
   return problems;
 }
