@@ -1,7 +1,7 @@
 // Shorter formulas for float32 functions. Each rule declares its error, which holds for every float32: NaN, the
 // infinities and denormals come out as they should.
 import { dtypes } from "@weft/dtype";
-import { type Rule, rule, UOp, UPat } from "@weft/uop";
+import { type Rule, rule, type UOp, UPat } from "@weft/uop";
 
 const { float32, int32 } = dtypes;
 
@@ -17,18 +17,19 @@ interface Sigmoid {
   readonly below: readonly number[];
   readonly end: number;
 }
-const TANH: Sigmoid = { above: [1, 0.11534421, 0.001546964], below: [1, 0.44864945, 0.017803256, 5.8314897e-5], end: 5.8 };
+const TANH: Sigmoid = {
+  above: [1, 0.11534421, 0.001546964],
+  below: [1, 0.44864945, 0.017803256, 5.8314897e-5],
+  end: 5.8,
+};
 const ERF: Sigmoid = {
   above: [1.1283792, 0.15427495, 0.043221942, 0.00075038762],
   below: [1, 0.47008343, 0.09486999, 0.0093001602],
   end: 3.1,
 };
 
-/** A constant with the lanes of `x`, since rules run on vectors too. */
-const like = (x: UOp, value: number): UOp => UOp.const(x.dtype, value);
-
 const polynomial = (x: UOp, coefficients: readonly number[]): UOp =>
-  coefficients.map((value) => like(x, value)).reduceRight((higher, constant) => higher.mul(x).add(constant));
+  coefficients.map((value) => x.constLike(value)).reduceRight((higher, constant) => higher.mul(x).add(constant));
 
 /** A float's bits, for a formula that does not mind which bits a NaN has. That saves a comparison. */
 const bitsOf = (x: UOp): UOp => x.bitcast(int32).replace({ arg: "any-nan" });
@@ -36,7 +37,7 @@ const bitsOf = (x: UOp): UOp => x.bitcast(int32).replace({ arg: "any-nan" });
 /** 4^t, as the square of 2^t. That power is always a normal number, so it needs only one exponent. */
 function fourToThe(given: UOp): UOp {
   const raised = given.lt(-120).where(-120, given);
-  const t = like(given, 65).lt(raised).where(65, raised);
+  const t = given.constLike(65).lt(raised).where(65, raised);
   // This sum has no bits for a fraction, so its lowest bits are the nearest whole number, with float32's bias.
   const magic = 1.5 * 2 ** 23 + 127;
   const biased = t.add(magic);
@@ -50,14 +51,19 @@ function log2(x: UOp): UOp {
   // Less the bits of √½, so that the fraction is on either side of 1.
   const exponent = bits.sub(0x3f3504f3).shr(23);
   const f = bits.sub(exponent.shl(23)).bitcast(float32).sub(1);
-  const result = polynomial(f, LOG2).mul(f).add(isDenormal.where(exponent.sub(23), exponent).cast(float32));
-  return like(x, 0).lt(x).where(x.lt(Infinity).where(result, x), x.eq(0).where(-Infinity, like(x, Number.NaN)));
+  const result = polynomial(f, LOG2)
+    .mul(f)
+    .add(isDenormal.where(exponent.sub(23), exponent).cast(float32));
+  return x
+    .constLike(0)
+    .lt(x)
+    .where(x.lt(Infinity).where(result, x), x.eq(0).where(-Infinity, x.constLike(Number.NaN)));
 }
 
 function sigmoid(x: UOp, { above, below, end }: Sigmoid): UOp {
   const square = x.mul(x);
   const ratio = polynomial(square, above).div(polynomial(square, below)).mul(x);
-  return x.lt(-end).where(-1, like(x, end).lt(x).where(1, ratio));
+  return x.lt(-end).where(-1, x.constLike(end).lt(x).where(1, ratio));
 }
 
 const x = UPat.var("x", float32);
@@ -66,13 +72,15 @@ const c = UPat.cvar("c");
 /** The rules, for `withRules(device, { kernel: fastMath })`. */
 export const fastMath: readonly Rule[] = [
   // weft's own "rough" exponential, as in a softmax, is as quick already.
-  rule("fast-exp", x.exp().named("node"), ({ node, x }) => (node.arg ? undefined : fourToThe(x.mul(Math.LOG2E / 2))), { ulps: 256 }),
+  rule("fast-exp", x.exp().named("node"), ({ node, x }) => (node.arg ? undefined : fourToThe(x.mul(Math.LOG2E / 2))), {
+    ulps: 256,
+  }),
   rule("fast-log", x.log(), ({ x }) => log2(x).mul(Math.LN2), { ulps: 256 }),
   rule("fast-tanh", x.tanh(), ({ x }) => sigmoid(x, TANH), { ulps: 512 }),
   rule("fast-erf", x.erf(), ({ x }) => sigmoid(x, ERF), { ulps: 512 }),
   rule(
     "fast-pow",
-    x.alu("POW", c),
+    x.pow(c),
     ({ x, c }) => {
       // A whole exponent gives a negative base a power too, and a large one magnifies the logarithm's error.
       const exponent = Number(c.value);

@@ -23,7 +23,13 @@ function plainness(input: UOp): number[] {
 
 /** The plainest input for each type and each choice of the pattern's operations. */
 export function plainestOf(inputs: readonly UOp[], pattern: UPat): UOp[] {
-  const ops = [...new Set(variantsOf(pattern).flatMap(partsOf).flatMap((part) => part.ops ?? []))];
+  const ops = [
+    ...new Set(
+      variantsOf(pattern)
+        .flatMap(partsOf)
+        .flatMap((part) => part.ops ?? []),
+    ),
+  ];
   const ranked = inputs
     .map((input) => ({ input, rank: plainness(input) }))
     .sort((a, b) => a.rank.map((key, i) => key - b.rank[i]).find((order) => order !== 0) ?? 0);
@@ -47,7 +53,9 @@ function inWords(name: string, values: readonly bigint[]): string {
 export function cornersOf(input: UOp, probe: Probe, hints: readonly Scalar[], most: number): Corners {
   const fires: Fires = (each) => probe(each) !== undefined;
   const narrow = narrowest(input, fires);
-  const named = Object.entries(probe(narrow) ?? {}).filter(([, { op, dtype }]) => op === "CONST" && dtype.kind !== "bool");
+  const named = Object.entries(probe(narrow) ?? {}).filter(
+    ([, { op, dtype }]) => op === "CONST" && dtype.kind !== "bool",
+  );
   const names = new Map(named.map(([name, constant]) => [constant, name]));
   const confined = confinedIn(narrow, [...names.keys()], fires, hints, most).filter(({ values }) => values.length > 1);
   const varied = confined.length > 0 ? combinationsOf(narrow, confined, most).filter(fires) : [];

@@ -70,7 +70,8 @@ export function deviation(node: UOp, apply: AluFunction, sign: number): AluFunct
       return (a, b) => ((Number(a) & 0x80808080) === 0 ? apply(a, b) : convert(element, Number(apply(a, b)) + sign));
     case "BITCAST": {
       const payload = (sign < 0 ? 1n << BigInt(element.bits - 1) : 0n) | 1n;
-      return (a) => (Number.isNaN(a) && element.kind !== "float" ? convert(element, BigInt(apply(a)) ^ payload) : apply(a));
+      return (a) =>
+        Number.isNaN(a) && element.kind !== "float" ? convert(element, BigInt(apply(a)) ^ payload) : apply(a);
     }
     default:
       return (...operands) => moved(element, apply(...operands), sign * errorOf(node, operands[0]));

@@ -97,12 +97,16 @@ export class Search<Context> {
   tryForms(): Fault | undefined {
     const valueFor = ({ element }: DType): Scalar => {
       const choices = new Choices([], this.random);
-      return this.rule.tolerance && element.kind === "float" ? drawModerate(choices, element) : drawValue(choices, element, []);
+      return this.rule.tolerance && element.kind === "float"
+        ? drawModerate(choices, element)
+        : drawValue(choices, element, []);
     };
     for (const lanes of [1, ...(this.settings.vectors ? LANE_COUNTS : [])]) {
       for (const { node, constants, isWhole } of formsOf(this.rule.pattern, lanes)) {
         if (!isWhole) break;
-        const input = node.substitute(new Map(constants.map((hole) => [hole, UOp.const(hole.dtype, valueFor(hole.dtype))])));
+        const input = node.substitute(
+          new Map(constants.map((hole) => [hole, UOp.const(hole.dtype, valueFor(hole.dtype))])),
+        );
         const outcome = this.check(input, [], TRIALS);
         if (outcome && "fault" in outcome) return outcome.fault;
       }

@@ -96,9 +96,17 @@ const variablesIn = ({ graph }: Rewrite): Variable[] => graph.filter((node) => n
  * combinations.
  */
 export function sweepBytes(rewrite: Rewrite, given: Values, budget: number): Fault | undefined {
-  const valuesOf = (each: Variable): Scalar[] => Array.from({ length: spanOf(each) }, (_, i) => Number(each.arg.min) + i);
-  const groups = groupsOf(variablesIn(rewrite).filter(({ dtype }) => isByte(dtype)), budget);
-  return sweep(rewrite, given, groups.map((group) => group.map((variable) => [variable, valuesOf(variable)])));
+  const valuesOf = (each: Variable): Scalar[] =>
+    Array.from({ length: spanOf(each) }, (_, i) => Number(each.arg.min) + i);
+  const groups = groupsOf(
+    variablesIn(rewrite).filter(({ dtype }) => isByte(dtype)),
+    budget,
+  );
+  return sweep(
+    rewrite,
+    given,
+    groups.map((group) => group.map((variable) => [variable, valuesOf(variable)])),
+  );
 }
 
 /** Takes each variable through the values next to one limit and then the other, with all the others at that limit. */
@@ -107,13 +115,22 @@ export function sweepLimits(rewrite: Rewrite): Fault | undefined {
   // An error in a quotient shows once in as many values as the divisor.
   const sizes = rewrite.graph.map(({ value = 0 }) => Math.abs(Number(value))).filter((size) => size <= MAX_DEPTH);
   const depth = Math.ceil(Math.max(MIN_DEPTH, ...sizes));
-  for (const [end, step] of [["max", -1n], ["min", 1n]] as const) {
+  for (const [end, step] of [
+    ["max", -1n],
+    ["min", 1n],
+  ] as const) {
     const valuesOf = ({ dtype, arg }: Variable): Scalar[] => {
       const [start, count] = [ordinal(dtype, arg[end]), ordinal(dtype, arg.max) - ordinal(dtype, arg.min) + 1n];
-      return Array.from({ length: Math.min(depth, Number(count)) }, (_, i) => fromOrdinal(dtype, start + step * BigInt(i)));
+      return Array.from({ length: Math.min(depth, Number(count)) }, (_, i) =>
+        fromOrdinal(dtype, start + step * BigInt(i)),
+      );
     };
     const given = Object.fromEntries(variables.map(({ arg }) => [arg.name, arg[end]]));
-    const fault = sweep(rewrite, given, variables.map((variable) => [[variable, valuesOf(variable)]]));
+    const fault = sweep(
+      rewrite,
+      given,
+      variables.map((variable) => [[variable, valuesOf(variable)]]),
+    );
     if (fault) return fault;
   }
   return undefined;

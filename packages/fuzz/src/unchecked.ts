@@ -7,7 +7,8 @@ const partsOf = (pattern: UPat): UPat[] =>
 
 /** What no search reaches, and so no proof either. */
 export function leftOutBy<Context>({ settings, firings }: Search<Context>): string[] {
-  const metVectors = settings.vectors || firings.some(({ rewrite }) => rewrite.graph.some(({ dtype }) => dtype.lanes > 1));
+  const metVectors =
+    settings.vectors || firings.some(({ rewrite }) => rewrite.graph.some(({ dtype }) => dtype.lanes > 1));
   return [...(metVectors ? [] : ["vectors"]), ...(settings.context === undefined ? [] : ["any other context"])];
 }
 

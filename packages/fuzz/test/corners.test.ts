@@ -7,14 +7,19 @@ import { describe, expect, test } from "vitest";
 const { float32, int32, int64, uint16, uint32, uint64, uint8 } = dtypes;
 const [y, a, b] = [UPat.var("y"), UPat.cvar("a"), UPat.cvar("b")];
 const i = UPat.var("x", int32);
-const only = async (one, options = {}) => (await fuzzRules([one], { runs: 40, termination: false, ...options })).rules[0];
+const only = async (one, options = {}) =>
+  (await fuzzRules([one], { runs: 40, termination: false, ...options })).rules[0];
 const within = (x, min, max) => x.is("VARIABLE") && x.arg.min >= min && x.arg.max <= max;
 
 /** Division by a product and a shift, for the divisors and up to the limit that are given. */
 const byProduct = (dtype, shift, allows, limit) =>
   rule("r", UPat.var("x", dtype).idiv(a), ({ x, a }) =>
     allows(Number(a.value)) && within(x, 0, limit(Number(a.value)))
-      ? x.cast(uint64).mul(BigInt(Math.ceil(2 ** shift / Number(a.value)))).shr(shift).cast(dtype)
+      ? x
+          .cast(uint64)
+          .mul(BigInt(Math.ceil(2 ** shift / Number(a.value))))
+          .shr(shift)
+          .cast(dtype)
       : undefined,
   );
 
@@ -34,10 +39,16 @@ describe("a constant that the guard confines is tried at every value, with the w
     expect(report).toEqual({ name: "r", fired: expect.any(Number), everyValue: ["a at every value from 2 to 19"] });
   });
 
-  const shifts = (isWrong) => ({ x, a, b }) =>
-    a.value >= 0 && b.value >= 0 && a.value + b.value < 12 ? x.shl(a.value + b.value + Number(isWrong(a.value, b.value))) : undefined;
-  const spoiled = (allows, isWrong) => ({ x, a }) =>
-    allows(Number(a.value)) ? x.add(a.neg()).add(Number(isWrong(Number(a.value)))) : undefined;
+  const shifts =
+    (isWrong) =>
+    ({ x, a, b }) =>
+      a.value >= 0 && b.value >= 0 && a.value + b.value < 12
+        ? x.shl(a.value + b.value + Number(isWrong(a.value, b.value)))
+        : undefined;
+  const spoiled =
+    (allows, isWrong) =>
+    ({ x, a }) =>
+      allows(Number(a.value)) ? x.add(a.neg()).add(Number(isWrong(Number(a.value)))) : undefined;
 
   // biome-ignore format: a row for each case
   test.each([
@@ -53,14 +64,31 @@ describe("a constant that the guard confines is tried at every value, with the w
   ])("%s", async (_, wrong) => expect((await only(wrong)).counterexample?.message).toMatch(/which gives/));
 
   test("a guard that lets most constants through confines none", async () => {
-    expect((await only(rule("r", i.sub(a), spoiled((c) => c > 0, () => false)))).everyValue).toBeUndefined();
+    expect(
+      (
+        await only(
+          rule(
+            "r",
+            i.sub(a),
+            spoiled(
+              (c) => c > 0,
+              () => false,
+            ),
+          ),
+        )
+      ).everyValue,
+    ).toBeUndefined();
   });
 });
 
 describe("vectors", () => {
   const lane = (x, position) => UOp.of("LANE", x.dtype.element, [x], position);
   const firstFour = (x) =>
-    UOp.of("VECTOR", x.dtype, Array.from({ length: x.dtype.lanes }, (_, position) => lane(x, position % 4)));
+    UOp.of(
+      "VECTOR",
+      x.dtype,
+      Array.from({ length: x.dtype.lanes }, (_, position) => lane(x, position % 4)),
+    );
 
   // biome-ignore format: a row for each case
   test.each([
@@ -84,10 +112,16 @@ describe("vectors", () => {
 });
 
 describe("loops may be empty", () => {
-  const ranges = [UPat.var("r"), UPat.op("RANGE", { name: "r" }), UPat.op("RANGE", { name: "r", src: [UPat.var("n")] })];
+  const ranges = [
+    UPat.var("r"),
+    UPat.op("RANGE", { name: "r" }),
+    UPat.op("RANGE", { name: "r", src: [UPat.var("n")] }),
+  ];
   const ofInvariant = (range, reducer, least) =>
-    rule("r", UPat.op("RESULT", { src: [UPat.op("FOLD", { arg: { reducers: [reducer] }, src: [range, i] })] }), ({ r, x }) =>
-      !x.dependsOn(r) && (r.src[0].value ?? r.src[0].arg?.min) >= least ? x : undefined,
+    rule(
+      "r",
+      UPat.op("RESULT", { src: [UPat.op("FOLD", { arg: { reducers: [reducer] }, src: [range, i] })] }),
+      ({ r, x }) => (!x.dependsOn(r) && (r.src[0].value ?? r.src[0].arg?.min) >= least ? x : undefined),
     );
 
   test.each(ranges.flatMap((range, form) => ["max", "min"].map((reducer) => [reducer, form, range])))(
@@ -112,10 +146,14 @@ test("a report says what was left unchecked", async () => {
   const sum = UPat.op("RESULT", { name: "node", dtype: int32 });
   expect(await unchecked(double)).toBeUndefined();
   expect(await unchecked(double, { vectors: false, context: 1 })).toEqual(["vectors", "any other context"]);
-  expect(await unchecked(rule("r", UPat.var("x", [int32, float32]).neg().neg(), ({ x }) => (x.dtype.kind === "float" ? undefined : x)))).toEqual([
-    "float32, on which it declined every input",
-  ]);
-  expect(await unchecked({ ...rule("r", f.add(f), ({ x }) => x.mul(2)), tolerance: 0.1 })).toContain("floats that are not of size 1/4 to 2");
+  expect(
+    await unchecked(
+      rule("r", UPat.var("x", [int32, float32]).neg().neg(), ({ x }) => (x.dtype.kind === "float" ? undefined : x)),
+    ),
+  ).toEqual(["float32, on which it declined every input"]);
+  expect(await unchecked({ ...rule("r", f.add(f), ({ x }) => x.mul(2)), tolerance: 0.1 })).toContain(
+    "floats that are not of size 1/4 to 2",
+  );
   expect(await unchecked(rule("r", sum, ({ node }) => node.add(0)))).toContain("loops of over 256 iterations");
   expect(await unchecked(rule("r", f.exp(), ({ x }) => x.mul(Math.LOG2E).alu("EXP2"), { ulps: 300 }))).toEqual([
     "a device's own error in EXP2",

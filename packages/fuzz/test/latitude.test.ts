@@ -12,7 +12,10 @@ const [y, z] = [UPat.var("y"), UPat.var("z")];
 const fuse = ({ x, y, z }) => x.mulAdd(y, z);
 const square = ({ x }) => x.alu("POW", 2);
 const root = (ulps) => intrinsic("root", [float32], (x) => x.sqrt(), { ulps });
-const byRoot = (ulps) => ({ x }) => root(ulps)(x);
+const byRoot =
+  (ulps) =>
+  ({ x }) =>
+    root(ulps)(x);
 const bitsOf = (x) => UOp.of("BITCAST", x.bitcast(int32).dtype, [x], "any-nan");
 
 // biome-ignore format: what is wrong or undefined, a name, a pattern, a rewrite and a declared error

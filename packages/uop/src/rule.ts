@@ -3,10 +3,10 @@ import type { UOp } from "./uop.js";
 
 /** What a rule declares about itself, for whatever checks it. */
 export interface RuleOptions {
-  /** For a lowering rule that approximates: how far off its result may be, in units in the last place. */
+  /** For a rule that approximates: how far off its result may be, in units in the last place. */
   readonly ulps?: number;
   /**
-   * For a rule on tensors that regroups floats, as within a reduction: how far off any element may be, as a share of
+   * For a rule that regroups or fuses floats, as within a reduction: how far off any element may be, as a share of
    * the largest or of 1. That is promised only for moderate inputs, and only where the original is finite.
    */
   readonly tolerance?: number;

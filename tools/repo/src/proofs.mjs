@@ -52,7 +52,8 @@ export function proofProblems(results, { isWhole }) {
   if (!isWhole) return problems;
   const integer = all.filter(isOnIntegers);
   const [proved, sampled] = [countOf(integer, "proved"), countOf(integer, "sampled")];
-  if (10 * (proved + sampled) < 9 * integer.length) problems.push("fewer than 90% of the integer rules are proved or sampled");
+  if (10 * (proved + sampled) < 9 * integer.length)
+    problems.push("fewer than 90% of the integer rules are proved or sampled");
   if (proved < sampled) problems.push("fewer than half of those integer rules are proved");
   return problems;
 }

@@ -29,7 +29,11 @@ const limited = ({ dtype, arg }: Variable, min: Scalar, max: Scalar): Variable =
 /** The input with each variable from 0 to 1 where the guard allows, so that limits rule out no constant. */
 export function narrowest(input: UOp, fires: Fires): UOp {
   return variablesOf(input).reduce((current, variable) => {
-    const narrow = replaced(current, variable, limited(variable, convert(variable.dtype, 0), convert(variable.dtype, 1)));
+    const narrow = replaced(
+      current,
+      variable,
+      limited(variable, convert(variable.dtype, 0), convert(variable.dtype, 1)),
+    );
     return fires(narrow) ? narrow : current;
   }, input);
 }
@@ -115,7 +119,11 @@ export function confinedIn(
   // Where the guard ties two together, as in `a + b < 32`, each has most room with the other at an end.
   return found.map(({ constant, values }) => {
     const others = found.filter((other) => other.constant !== constant);
-    const ends = others.flatMap((other) => [other.values[0], other.values[other.values.length - 1]].map((end) => withConstants(input, [[other.constant, end]])));
+    const ends = others.flatMap((other) =>
+      [other.values[0], other.values[other.values.length - 1]].map((end) =>
+        withConstants(input, [[other.constant, end]]),
+      ),
+    );
     const more = ends.flatMap((end) => valuesFor(end, constant, fires, hints, most) ?? []);
     return { constant, values: [...new Set([...values, ...more])].sort((a, b) => (a < b ? -1 : 1)) };
   });
@@ -128,6 +136,9 @@ export function combinationsOf(input: UOp, confined: readonly Confined[], most: 
   const choices =
     count > most
       ? axes.flat().map((choice) => [choice])
-      : axes.reduce<(readonly [UOp, bigint])[][]>((heads, axis) => heads.flatMap((head) => axis.map((choice) => [...head, choice])), [[]]);
+      : axes.reduce<(readonly [UOp, bigint])[][]>(
+          (heads, axis) => heads.flatMap((head) => axis.map((choice) => [...head, choice])),
+          [[]],
+        );
   return choices.map((choice) => withConstants(input, choice));
 }

@@ -20,7 +20,9 @@ export const lanesLike = ({ dtype, arg }: UOp<"VARIABLE">, lanes: number): UOp =
 export function asVector(root: UOp, lanes: number): UOp | undefined {
   if (!root.toposort().every((node) => node.dtype.lanes === 1 && (isLaneWise(node) || node.op === "VARIABLE")))
     return undefined;
-  return mapGraph<UOp>(root, (node, src) => (node.is("VARIABLE") ? lanesLike(node, lanes) : withLanes(node, lanes, src)));
+  return mapGraph<UOp>(root, (node, src) =>
+    node.is("VARIABLE") ? lanesLike(node, lanes) : withLanes(node, lanes, src),
+  );
 }
 
 /** What one lane computes, with a scalar for each of the `holes`. Undefined if lanes may meet. */

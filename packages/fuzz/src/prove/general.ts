@@ -75,7 +75,9 @@ class Identities {
   private readonly perLane = new Map<number, UOp[]>();
 
   add(identity: Identity, { scalars }: Form): void {
-    const holes = new Map([...scalars].map(([hole, scalar]) => [identity.graph.find((node) => node.equals(hole)) ?? hole, scalar]));
+    const holes = new Map(
+      [...scalars].map(([hole, scalar]) => [identity.graph.find((node) => node.equals(hole)) ?? hole, scalar]),
+    );
     const sides = [identity.before, identity.after].flatMap((side) => asScalar(side, holes) ?? []);
     if (sides.length === 2) {
       const lane = UOp.of("SINK", dtypes.void, sides);
@@ -105,11 +107,15 @@ function addForms<Context>(identities: Identities, rule: Rule<Context>, context:
  * The identities that a rule stands for: on scalars, and on vectors if `vectors` is set or it fires on no scalar. If
  * what it gives depends on more than the types of its captures there is no such list, and the result says why.
  */
-export function identitiesOf<Context>(rule: Rule<Context>, { context, vectors }: Settings<Context>): Identity[] | string {
+export function identitiesOf<Context>(
+  rule: Rule<Context>,
+  { context, vectors }: Settings<Context>,
+): Identity[] | string {
   const identities = new Identities();
   try {
     addForms(identities, rule, context, 1);
-    if (vectors || identities.all.length === 0) for (const lanes of LANE_COUNTS) addForms(identities, rule, context, lanes);
+    if (vectors || identities.all.length === 0)
+      for (const lanes of LANE_COUNTS) addForms(identities, rule, context, lanes);
     return identities.all.length > 0 ? identities.all : "it fires on none of its pattern's plain forms";
   } catch (error) {
     if (error instanceof NotGeneral) return error.message;

@@ -135,7 +135,12 @@ async function proveSome(inputs: readonly Rewrite[], wanted: number, patience: n
 }
 
 /** Proves random inputs, then a few on vectors, and then those at each value of a confined constant. */
-async function proveSamples<Context>(search: Search<Context>, wanted: number, judge: Judge, why?: string): Promise<Result> {
+async function proveSamples<Context>(
+  search: Search<Context>,
+  wanted: number,
+  judge: Judge,
+  why?: string,
+): Promise<Result> {
   const fault = search.tryForms();
   if (fault) return { outcome: "refuted", cases: 0, undecided: 0, fault };
   const all = inTurns(search.firings.map(({ rewrite }) => rewrite));
@@ -165,12 +170,18 @@ async function proveSamples<Context>(search: Search<Context>, wanted: number, ju
   };
 }
 
-async function prove<Context>(rule: Rule<Context>, search: Search<Context>, samples: number, judge: Judge): Promise<Result> {
+async function prove<Context>(
+  rule: Rule<Context>,
+  search: Search<Context>,
+  samples: number,
+  judge: Judge,
+): Promise<Result> {
   const unknown = (reason: string): Result => ({ outcome: "unknown", cases: 0, undecided: 0, reason });
   const fault = search.run();
   if (fault) return { outcome: "refuted", cases: 0, undecided: 0, fault };
   if (search.fired === 0) return unknown(neverFired(search.whyIdle()));
-  if (search.isOnTensors) return unknown(`${rule.tolerance ? "a tolerance has" : "tensors have"} no encoding, so it was only fuzzed`);
+  if (search.isOnTensors)
+    return unknown(`${rule.tolerance ? "a tolerance has" : "tensors have"} no encoding, so it was only fuzzed`);
   const identities = identitiesOf(rule, search.settings);
   if (typeof identities === "string") return proveSamples(search, samples, judge, identities);
   const result = await proveAll(search, identities, judge);

@@ -19,7 +19,9 @@ const sum = UPat.op("RESULT", {
 const ofInvariant =
   (spoil) =>
   ({ all, r, a, x }) =>
-    all.arg.reducers[0] === "sum" && !x.dependsOn(r) && x.dtype.lanes === 1 ? spoil(x, x.mul(a.maximum(0).cast(int32))) : undefined;
+    all.arg.reducers[0] === "sum" && !x.dependsOn(r) && x.dtype.lanes === 1
+      ? spoil(x, x.mul(a.maximum(0).cast(int32)))
+      : undefined;
 
 /** A rule that is right except where `isRare` holds of its constant, which no sample will find. */
 const spoiled = (isRare) => (captures) => (isRare(captures) ? captures.x : captures.x.add(captures.a.neg()));
@@ -105,7 +107,10 @@ test("a proof says how much it covers, and why no more", () => {
     reason: "it looks into what it captures",
     unchecked: ["other constants, limits and operands, which were only fuzzed"],
   });
-  expect(proofOf("a confined constant")).toMatchObject({ cases: 6 + 2 + 12, everyValue: ["a at every value from 1 to 12"] });
+  expect(proofOf("a confined constant")).toMatchObject({
+    cases: 6 + 2 + 12,
+    everyValue: ["a at every value from 1 to 12"],
+  });
   expect(proofOf("on every type").unchecked).toBeUndefined();
   expect(proofOf("a fact of a transcendental")).toMatchObject({
     onIntegers: false,
