@@ -78,7 +78,7 @@ const tensorFunctions = [
 const customKernels = [
   (x) => tiledMatmul(x.narrow(1, 0, 9), x.narrow(1, 9, 9).transpose(0, 1)),
   (x) => scan(x, 16),
-  (x) => softmax(x),
+  (x) => softmax(x)[0],
   (x) => histogram(x.flatten().abs().to("int32"), 9),
 ];
 const REFUSALS = /cannot run a kernel with|past this device's limit|a workgroup on this device has from/;

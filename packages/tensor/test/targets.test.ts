@@ -1,9 +1,10 @@
 // Small targets, unlike any that weft ships. The tests of `@weft/nn` draw random ones.
-import { reference, verifyProgram } from "@weft/codegen";
+import { reference, runKernel, verifyProgram } from "@weft/codegen";
 import { wasmRenderer } from "@weft/codegen/wasm";
 import { dtypes } from "@weft/dtype";
 import { wasm } from "@weft/runtime-wasm";
 import { inspect, ones, tensor, zeros } from "@weft/tensor";
+import { buffer, fold, load, loop, range, store, UOp } from "@weft/uop";
 import { expect, test } from "vitest";
 import { baseTypes as base, baseOps } from "../../codegen/test/random-target.ts";
 
@@ -74,4 +75,14 @@ test("a target that cannot work is refused by a factory, or else at the device's
   await expect(wasm({ renderer })).rejects.toThrow("wasm: the target's ops must have MUL");
   const device = { ...reference(), name: "mine", renderer };
   expect(() => tensor([1], { device })).toThrow("tensor: device mine: the target's ops must have MUL");
+});
+
+test("many registers make no taller a tile than a size that varies can have", async () => {
+  const device = deviceFor({ vectors: { lanes: 16, dtypes: [float32], ops: ["ADD", "MUL"], registers: 64 } });
+  const [x, w, out] = ["x", "w", "out"].map((name) => buffer(name, float32));
+  const [row, column, k] = [range("row", UOp.variable("rows", 1, 4096)), range("column", 16), range("k", 16)];
+  const [sum] = fold([k], ["sum"], [load(x, row.mul(16).add(k)).mul(load(w, k.mul(16).add(column)))]);
+  const kernel = loop([row, column], [store(out, row.mul(16).add(column), sum)]);
+  const bindings = { x: Array(48).fill(1), w: Array(256).fill(1), out: Array(48).fill(0), rows: 3 };
+  expect([...(await runKernel(kernel, device, bindings)).out]).toEqual(Array(48).fill(16));
 });

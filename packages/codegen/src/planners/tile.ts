@@ -4,6 +4,7 @@ import type { Range, UOp } from "@weft/uop";
 import { isAlu } from "@weft/uop/internal";
 import { isAccess, strideOf } from "../access.js";
 import { bodyOf, isSum } from "../kernel.js";
+import { MOST_TRIMMED } from "../transforms/check.js";
 import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
 import type { Survey } from "./survey.js";
 
@@ -143,7 +144,8 @@ function rowChoices(tall: Operand, fold: UOp, most: number): Rows[] {
     isApart: walksFar && stepOf(tall, range) >= FAR,
   }));
   const partsOf = (source: RowSource, within?: Rows): Rows[] => {
-    const length = Math.min(Math.floor(most / (within?.height ?? 1)), source.axis.extent);
+    const { extent, isConstant } = source.axis;
+    const length = Math.min(Math.floor(most / (within?.height ?? 1)), extent, isConstant ? extent : MOST_TRIMMED);
     return Array.from({ length }, (_, i) => rowsOf(source, i + 1, within));
   };
   return sources.flatMap((source) => [

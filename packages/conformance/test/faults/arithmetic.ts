@@ -33,7 +33,7 @@ const rules = [
   ["gives the opposite", /^(LT|LE|EQ|NE)$/, always, (node) => node.not()],
   // The others commute.
   ["swaps its operands", /^(SUB|I?DIV|POW|MOD|FLOOR_...|SH.|LT|LE|DOT_U8)$/, always, ({ op, src: [a, b] }) => b.alu(op, a)],
-  ["swaps its last two operands", /^(WHERE|MUL_ADD)$/, always, ({ op, src: [a, b, c] }) => a.alu(op, c, b)],
+  ["swaps its last two operands", /^(WHERE|MUL_ADD|PICK_BYTES)$/, always, ({ op, src: [a, b, c] }) => a.alu(op, c, b)],
   ["swaps its first and last operands", /^MUL_ADD$/, always, ({ src: [a, b, c] }) => c.mulAdd(b, a)],
   ["is LE", /^LT$/, always, as("LE")],
   ["is LT", /^LE$/, always, as("LT")],
@@ -48,7 +48,7 @@ const rules = [
   ["truncates", /^FLOOR_...$/, isSigned, (node) => as(node.op === "FLOOR_MOD" ? "MOD" : "IDIV")(node)],
   // The others give the same bits either way.
   ["has the other signedness", /^(ABS|IDIV|MOD|FLOOR_...|MAX|MIN|SHR|LT|LE)$/, isWhole, (node, type) => computedIn(node, twinOf(type))],
-  ["has half the width", /^(?!DOT|WIDEN)/, halfOf, (node, type) => computedIn(node, halfOf(type))],
+  ["has half the width", /./, (type, op) => halfOf(type) && isDefinedOn(op, halfOf(type)), (node, type) => computedIn(node, halfOf(type))],
   // A float64 holds every narrower integer.
   ["goes by way of float64", /^(ADD|SUB|MAX|MIN|LT|LE|EQ|NE|WHERE)$/, (type) => isWhole(type) && type.bits === 64, (node) => computedIn(node, float64)],
   ["goes by way of float64", /^MUL$/, (type) => isWhole(type) && type.bits === 32, (node) => node.src[0].cast(float64).mul(node.src[1].cast(float64)).cast(uint64).cast(node.dtype.element)],
