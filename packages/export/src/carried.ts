@@ -75,8 +75,8 @@ function assertSameForm(assignment: Assignment): void {
 
 /** Finds what is carried from call to call. One trace may write what only another, for other sizes, reads. */
 export class Carried {
-  /** For each tensor that stands in for that of a field, the field's own, and a name. */
-  readonly origins = new Map<Tensor, { readonly original: Tensor; readonly name: string }>();
+  /** For each tensor that stands in for that of a field, the field's own, and a name unless it is in an array. */
+  readonly origins = new Map<Tensor, { readonly original: Tensor; readonly name: string | undefined }>();
   /** The stand-in for the gradient of each tensor whose gradient is carried. Zeros stand for none. */
   readonly gradients = new Map<Tensor, Tensor>();
   readonly #fields: StandIn[] = [];
@@ -141,7 +141,7 @@ export class Carried {
       const tree = mapLeaves(earlier, (leaf, path) => {
         if (!(leaf instanceof Tensor)) return leaf;
         const copy = leaf.detach().clone();
-        const name = Array.isArray(holder) ? `state${this.origins.size}` : [String(key), ...path].join(".");
+        const name = Array.isArray(holder) ? undefined : [String(key), ...path].join(".");
         this.origins.set(copy, this.origins.get(leaf) ?? { original: leaf, name });
         return copy;
       });
