@@ -86,3 +86,12 @@ test("many registers make no taller a tile than a size that varies can have", as
   const bindings = { x: Array(48).fill(1), w: Array(256).fill(1), out: Array(48).fill(0), rows: 3 };
   expect([...(await runKernel(kernel, device, bindings)).out]).toEqual(Array(48).fill(16));
 });
+
+test.each([4, 5, 6])("a sort keeps within %i buffers, although it gathers from positions", async (maxBuffers) => {
+  const values = Array.from({ length: 201 }, (_, i) => (i * 7) % 13);
+  const order = (device) =>
+    tensor(values, { shape: [3, 67], device })
+      .sort(1)
+      .indices.data();
+  expect(await order(deviceFor({ maxBuffers }))).toEqual(await order(undefined));
+});

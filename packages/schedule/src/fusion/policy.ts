@@ -6,7 +6,7 @@ import type { UOp } from "@weft/uop";
 import { isView, sizeNode } from "@weft/uop/internal";
 import { estimateElements } from "../sizes.js";
 import { type Group, turnsOf, type Use } from "./group.js";
-import { isFold, ownCost, type Survey } from "./traits.js";
+import { isFold, ownCost, type Survey, viewed } from "./traits.js";
 
 // In instructions for each element.
 const MAX_KERNEL_COST = 512;
@@ -62,11 +62,10 @@ export class Policy {
 
   #fits(node: UOp, group: Group, uses: readonly Use[], extraOutputs: number): boolean {
     const { decoders, blockedSums } = this.survey.decoding;
-    const added = new Set(
-      (blockedSums.get(node) ?? node.src)
-        .flatMap((source) => this.survey.of(source).bases)
-        .filter((base) => !group.frontier.has(base)),
-    );
+    const read = (blockedSums.get(node) ?? node.src).flatMap((source) => this.survey.of(source).bases);
+    // What a gather reads is in memory, even if it would otherwise be computed from nothing, as positions are.
+    if (node.op === "GATHER") read.push(viewed(node.src[0]));
+    const added = new Set(read.filter((base) => !group.frontier.has(base)));
     const buffers = group.writes.length + extraOutputs + group.frontier.size - 1 + added.size;
     if (buffers > this.target.maxBuffers || uses.length > MAX_USES) return false;
     if (decoders.has(node)) return true;
