@@ -168,6 +168,26 @@ test("the host keeps no weight that the device has", async () => {
   expect(onHost).toEqual([false, false]);
 });
 
+test("a tied table gives the file's own rows, for any shape of indices", async () => {
+  const w = array(
+    "int8",
+    Array.from({ length: 100 * 90 }, (_, i) => (i % 251) - 125),
+    [100, 90],
+  );
+  const nodes = [
+    node("Gather", "w tokens", "rows"),
+    node("DequantizeLinear", "w scale", "b"),
+    node("Gemm", "x b", "y", { transB: 1 }),
+  ];
+  const ports = { inputs: { x: "float32", tokens: "int64" }, outputs: { y: "float32", rows: "int8" } };
+  const loaded = await loadOnnx(model({ ...ports, initializers: { w, scale }, nodes }), { device });
+  for (const tokens of [longs(5), longs([99, -100], [2, 1]), longs([])]) {
+    const { rows } = await loaded.run({ x: ones([1, 90]), tokens: toTensor(tokens) });
+    const want = tokens.values.flatMap((token) => w.values.slice(90 * token).slice(0, 90));
+    expect([rows.shape, [...(await rows.data())]]).toEqual([[...tokens.shape, 90], want]);
+  }
+});
+
 test("both branches of an If share a packed weight, and follow one that is given after a read", async () => {
   const branch = graph({ outputs: { z: "float32" }, nodes: [node("MatMul", "x b", "z")] });
   const bytes = model({

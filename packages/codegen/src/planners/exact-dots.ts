@@ -1,6 +1,7 @@
 // Plans a product by packed integers that is one long integer sum, as an exact matrix product or convolution is. Each
 // grid point decodes a block of the weight's panels that fits the cache, and then runs its rows of activations past them.
 import type { Range } from "@weft/uop";
+import { bodyOf } from "../kernel.js";
 import type { DotProduct } from "./dots.js";
 import { type Axis, axisOf, type Draft, evenBlock, turnsOf } from "./draft.js";
 import type { Survey } from "./survey.js";
@@ -11,7 +12,7 @@ const BLOCK_BYTES = 32 * 1024;
 const LEAST_REUSE = 3;
 const AMPLE_REUSE = 64;
 
-/** The heights of a register tile along the last two ranges of rows, of at most `most` rows in all, that waste least. */
+/** The heights of a register tile along each range of rows that waste least. It has at most `most` rows in all. */
 function heightsFor(rows: readonly Axis[], most: number): number[] {
   const cost = (heights: readonly number[]): number => {
     const tiles = rows.reduce(
@@ -49,7 +50,7 @@ export function planExactDots({ root, target }: Survey, draft: Draft, { words, w
     return tiles;
   });
 
-  const activation = words.src[words.bound.length].src[1];
+  const activation = bodyOf(words)[0].src[1];
   const others = root.bound.filter((range) => range !== lane && !rows.includes(range));
   const isPanel = (range: Range): boolean => !activation.dependsOn(range) && axisOf(range).isConstant;
   const panels = others.findLast(isPanel);

@@ -117,6 +117,7 @@ export class MatrixWeight {
   /** The rows of the file's own elements that int32 indices name, as `[...index.shape, inputs]`. */
   rows(index: Tensor): Tensor {
     const { elements, inputs } = this.stored;
+    if (isEmpty(index)) return filled(index.device, elements.dtype, [...index.size(), inputs], 0);
     const rows = this.#elementsIn(this.matrix.unpack(index.flatten()));
     return rows
       .narrow(1, 0, inputs)

@@ -110,7 +110,7 @@ function ofFloatOperator(site: Site, device: Device): Form | undefined {
   // The sums of a dequantised product must not wrap around, as those of an integer operator do.
   if (scale && !block && takesBytes(site)) return inputs <= MOST_TERMS ? forExactProducts(site, weight) : undefined;
   if (isConvolution(site) || elementsOf(elements.shape) < LEAST_MATRIX) return undefined;
-  if (scale) return !block || isBlockSize(block) ? { ...weight, inputs } : undefined;
+  if (scale) return !block || (isBlockSize(block) && block <= inputs) ? { ...weight, inputs } : undefined;
   // A GPU reads floats as the file has them. A packed float16 that is infinite may give NaN.
   const { dtype, shape } = elements;
   const isFloat =
