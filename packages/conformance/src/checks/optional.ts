@@ -30,8 +30,9 @@ function refuses(call: () => unknown): boolean {
   try {
     call();
     return false;
-  } catch {
-    return true;
+  } catch (error) {
+    if (error instanceof Error) return true;
+    throw error;
   }
 }
 
