@@ -20,12 +20,13 @@ function pathFor(name) {
 
 const node = (...args) => execFileSync(process.execPath, args, { cwd: ROOT, stdio: ["ignore", "ignore", 2] });
 
-/** Exports a real model with `weft-onnx`, for the shapes of its first call, and gives the program's path. */
-export function exportModel(name, { path, inputs, switches = [] }) {
-  const options = Object.entries(inputs(0)).flatMap(([input, { shape, data }]) => [
-    `--shape=${input}=${shape.join("x")}`,
-    ...(switches.includes(input) ? [`--fill=${input}=${data[0]}`] : []),
-  ]);
+/** Exports a real model with `weft-onnx`, and gives the program's path. */
+export function exportModel(name, { path, inputs, dims, switches = [] }) {
+  const first = inputs(0);
+  const sizes = dims
+    ? Object.entries(dims).map(([dim, range]) => `--dim=${dim}=${range}`)
+    : Object.entries(first).map(([input, { shape }]) => `--shape=${input}=${shape.join("x")}`);
+  const options = [...sizes, ...switches.map((input) => `--fill=${input}=${first[input].data[0]}`)];
   node("node_modules/@weft/onnx/bin/weft-onnx.js", path, "--export", pathFor(name), ...options);
   return pathFor(name);
 }

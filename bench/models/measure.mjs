@@ -65,7 +65,7 @@ export async function measureModels(names, threadCounts, rounds, { task = "time"
       rows.push({ name, skipped: `${models[name].path} is missing; BENCH_MODELS names its folder` });
       continue;
     }
-    const paths = device === "wasm" && !models[name].sizesChange ? { exported: exportModel(name, models[name]) } : {};
+    const paths = device === "wasm" ? { exported: exportModel(name, models[name]) } : {};
     for (const threads of threadCounts) {
       const result = await measureOne(name, paths, threads, rounds, { task, browser }).catch((error) => ({
         error: error.message,
