@@ -16,8 +16,6 @@ export interface StoredMatrix extends Stored {
   readonly inputs: number;
   /** Whether its bytes hold `8 / bits` integers each, and its zero point is by default the middle one, as for `MatMulNBits`. */
   readonly sharesBytes?: boolean;
-  /** Whether its 16-bit floats are to be held as float32. */
-  readonly isWidened?: boolean;
 }
 
 /** Whether a `PackedMatrix` can have a scale for each block of this size. */
@@ -37,9 +35,6 @@ function asInFile(weight: Stored, rows: Tensor, { shape, dtype }: Constant): Ten
   const own = rows.narrow(1, 0, elementsOf(shape) / outputsOf(weight)).to(dtype);
   return (weight.isTransposed ? own.transpose(0, 1) : own).reshape(shape);
 }
-
-const floats = (weight: StoredMatrix, raw: Tensor): Tensor =>
-  composite(() => inRows(weight, raw).to(weight.isWidened ? dtypes.float32 : raw.dtype));
 
 /** A weight of integers, in terms of its constants on the device. Each tensor is lazy. */
 function quantized(weight: StoredMatrix, scale: Constant, place: (constant: Constant) => Tensor): Quantized {
@@ -84,23 +79,26 @@ export class MatrixWeight {
 
   /** Packs a weight. Nothing else of it stays on the device. */
   static async pack(weight: StoredMatrix, device: Device): Promise<MatrixWeight> {
-    const temporaries: Tensor[] = [];
+    const originals: Tensor[] = [];
+    let parts: Tensor[] = [];
     function place(constant: Constant): Tensor {
-      temporaries.push(constant.copiedTo(device));
-      return temporaries[temporaries.length - 1];
+      originals.push(constant.copiedTo(device));
+      return originals[originals.length - 1];
     }
     try {
-      const given = weight.scale ? quantized(weight, weight.scale, place) : floats(weight, place(weight.elements));
-      temporaries.push(
-        ...("codes" in given
-          ? [given.codes, ...given.scale, given.zero].filter((x) => typeof x === "object")
-          : [given]),
-      );
+      const given = weight.scale
+        ? quantized(weight, weight.scale, place)
+        : composite(() => inRows(weight, place(weight.elements)));
+      parts =
+        "codes" in given ? [given.codes, ...given.scale, given.zero].filter((x) => typeof x === "object") : [given];
+      // Each form goes once the next is made, so that there are never three.
+      await realizeTogether(parts);
+      for (const original of originals) original.dispose();
       const matrix = PackedMatrix.from(given);
       await realizeTogether(matrix.tensors);
       return new MatrixWeight(weight, matrix);
     } finally {
-      for (const temporary of temporaries) temporary.dispose();
+      for (const temporary of [...originals, ...parts]) temporary.dispose();
     }
   }
 

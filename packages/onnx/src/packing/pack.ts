@@ -42,8 +42,6 @@ const LEAST_FLOAT32 = 2 ** 16;
 // With fewer inputs or outputs in a group, most of each dot product would be padding.
 const LEAST_INPUTS = 3;
 const LEAST_OUTPUTS = 4;
-// In elements: 8 MiB of float32.
-const MOST_WIDENED = 2 ** 21;
 
 /** The inputs of an integer operator that are its weight and the weight's zero point. */
 const INTEGER_OPERATORS: Readonly<Record<string, readonly [weight: number, zero: number]>> = {
@@ -161,21 +159,12 @@ function weightsAmong(sites: readonly Site[]): Constant[] {
     .filter(({ dtype }) => dtype.kind === "float" || dtype.bits === 8);
 }
 
-/** Whether float16 takes a device several instructions to widen, and the weights would fit its cache as float32. */
-function gainsByWidening(weights: readonly Constant[], { renderer: { target } }: Device): boolean {
-  const isSlow = !target.dtypes.includes(dtypes.float16) && !target.ops.includes("WIDEN_HALF");
-  return isSlow && weights.reduce((count, { shape }) => count + elementsOf(shape), 0) <= MOST_WIDENED;
-}
-
 /** Packs the weights of a model that gain by it, and tells their nodes. */
 export async function packWeights(graph: Graph, device: Device): Promise<void> {
   const sites = sitesIn(graph);
-  const weights = weightsAmong(sites);
   const packed = new Map<Constant, (Packing & { readonly stored: Form })[]>();
-  const widens = gainsByWidening(weights, device);
   for (const site of sites) {
-    const found = formFor(site, device);
-    const form = found && widens && found.elements.dtype === dtypes.float16 ? { ...found, isWidened: true } : found;
+    const form = formFor(site, device);
     if (!form) continue;
     const others = packed.get(form.elements) ?? [];
     const packing = others.find(({ stored }) => areAlike(stored, form)) ?? {
@@ -196,5 +185,5 @@ export async function packWeights(graph: Graph, device: Device): Promise<void> {
       weight instanceof IntegerWeight ? [[elements, weight.unpack()]] : weight.unpack();
     for (const [constant, tensor] of originals) constant.replaceWith(tensor);
   }
-  for (const weight of weights) weight.isWeight = true;
+  for (const weight of weightsAmong(sites)) weight.isWeight = true;
 }
