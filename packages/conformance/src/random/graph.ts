@@ -187,7 +187,9 @@ export function graphBuilder(choices: Choices, { types, runs, maxElements }: Gra
   function grow(start: UOp, count: number): UOp[] {
     const first = pool.push(start) - 1;
     for (let step = 0; step < count; step++) {
-      const x = below(4) ? pool[pool.length - 1] : pick(pool.slice(first));
+      const picked = below(4) ? pool[pool.length - 1] : pick(pool.slice(first));
+      // A fold may give a flag, which has no differences.
+      const x = picked.dtype === dtypes.bool ? picked.cast(dtypes.uint8) : picked;
       const next = pick(steps)(x, pick(axesOf(x)));
       if (most(next.shape) <= maxElements && next.shape.length <= 6) pool.push(next);
     }
