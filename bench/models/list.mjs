@@ -127,7 +127,7 @@ export function jobFor(engine, name, path) {
   const bytes = new Uint8Array(readFileSync(path));
   const external = externalData && {
     path: externalData,
-    data: new Uint8Array(readFileSync(join(dirname(path), externalData))),
+    data: new Uint8Array(readFileSync(join(dirname(models[name].path), externalData))),
   };
   return { engine, bytes, external, carried, calls: Array.from({ length: calls + 1 }, (_, call) => inputs(call)) };
 }

@@ -2,7 +2,8 @@
 // Every run takes its inputs from typed arrays and gives its outputs as typed arrays, as an application's must.
 import { device, inPage, mapValues, threads } from "../lib/util.mjs";
 
-const WARM_UP = { ms: 700, runs: 3 };
+// Long enough for V8 to have optimised the large module of onnxruntime-web too.
+const WARM_UP = { ms: 2000, runs: 3 };
 const TIMED = { ms: 500, runs: 3 };
 
 const devices = {
