@@ -7,12 +7,14 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { parseArgs } from "node:util";
 import type { Folder, Progress } from "@weft/nn";
+import { wholeNumber } from "@weft/tensor/extend";
 import { Presets, SingleBar } from "cli-progress";
 import type { ChatMessage } from "./chat/template.js";
 import type { GenerateOptions, Reply } from "./generation/generate.js";
 import type { GgufSource } from "./gguf/load.js";
 import type { Llm } from "./llm.js";
 import { loadLlm } from "./load/load.js";
+import { createSampler } from "./sampling/sampler.js";
 
 const USAGE = `usage: weft-llm <model.gguf | folder> [options]
 
@@ -52,6 +54,13 @@ const printable = (text: string): string => text.replace(/(?![\n\t])\p{Cc}/gu, "
 const complain = (error: unknown): void =>
   console.error(printable(`weft-llm: ${error instanceof Error ? error.message : String(error)}`));
 
+/** A reader such as `head` may leave early, which is no fault. */
+function stopWriting(error: NodeJS.ErrnoException): never {
+  if (error.code === "EPIPE") process.exit(0);
+  complain(error);
+  process.exit(2);
+}
+
 function numberOf(settings: Settings, option: Exclude<keyof Settings, "help">): number | undefined {
   const text = settings[option];
   if (text === undefined) return undefined;
@@ -81,7 +90,8 @@ async function sourceAt(path: string): Promise<GgufSource | Folder> {
 async function load(path: string, contextLength: number | undefined): Promise<Llm> {
   const source = await sourceAt(path);
   const format = "loading {bar} {percentage}% of {total} MiB";
-  const bar = new SingleBar({ format, clearOnComplete: true }, Presets.shades_classic);
+  // Otherwise the bar turns the terminal's line wrapping off, and Ctrl-C would leave it so.
+  const bar = new SingleBar({ format, clearOnComplete: true, linewrap: true }, Presets.shades_classic);
   function onProgress({ loaded, total = loaded }: Progress): void {
     bar.setTotal(Math.ceil(total / 2 ** 20));
     bar.update(Math.ceil(loaded / 2 ** 20));
@@ -118,14 +128,24 @@ async function print(reply: Reply, signal: AbortSignal): Promise<string> {
 
 async function converse(llm: Llm, settings: Settings, options: GenerateOptions): Promise<number> {
   const isChat = llm.tokenizer.chatTemplate !== undefined;
+  if (!isChat && settings.system !== undefined)
+    throw new Error("--system needs a chat template, and this model has none");
   if (!isChat) console.error("This model has no chat template, so it goes on with each line.");
   const messages: ChatMessage[] = settings.system === undefined ? [] : [{ role: "system", content: settings.system }];
+  const { stdin } = process;
+  let isTyped = stdin.isTTY;
   const terminal =
-    settings.prompt === undefined ? createInterface({ input: process.stdin, output: process.stderr }) : undefined;
+    settings.prompt === undefined
+      ? createInterface({ input: stdin, output: isTyped ? process.stderr : undefined })
+      : undefined;
   let replying: AbortController | undefined;
   let status = 0;
   terminal?.on("SIGINT", () => (replying ? replying.abort() : terminal.close()));
-  const invite = (): unknown => process.stdin.isTTY && terminal?.prompt();
+  // Ctrl-D may come during a reply, and a prompt after that would wait for input again.
+  terminal?.on("close", () => {
+    isTyped = false;
+  });
+  const invite = (): unknown => isTyped && terminal?.prompt();
 
   async function answer(content: string): Promise<void> {
     replying = new AbortController();
@@ -143,7 +163,8 @@ async function converse(llm: Llm, settings: Settings, options: GenerateOptions):
 
   invite();
   for await (const line of terminal ?? [settings.prompt ?? ""]) {
-    if (!terminal || line.trim() !== "") await answer(line);
+    if (line.includes("\0")) throw new Error("the input has NUL bytes, as UTF-16 does; save it as UTF-8");
+    if (!terminal || line.trim() !== "") await answer(line.replace(/^\ufeff/, ""));
     invite();
   }
   return status;
@@ -157,15 +178,20 @@ export async function main(args: string[]): Promise<number> {
       (settings.help ? console.log : console.error)(USAGE);
       return settings.help ? 0 : 2;
     }
-    const options = {
-      maxTokens: numberOf(settings, "max-tokens"),
+    const maxTokens = numberOf(settings, "max-tokens");
+    const sampling = {
       temperature: numberOf(settings, "temperature"),
       topK: numberOf(settings, "top-k"),
       topP: numberOf(settings, "top-p"),
       minP: numberOf(settings, "min-p"),
       seed: numberOf(settings, "seed"),
     };
-    return await converse(await load(positionals[0], numberOf(settings, "context")), settings, options);
+    // Both are checked before the wait for the model.
+    if (maxTokens !== undefined) wholeNumber("--max-tokens", "the count", maxTokens, 0);
+    createSampler(sampling);
+    process.stdout.on("error", stopWriting);
+    const llm = await load(positionals[0], numberOf(settings, "context"));
+    return await converse(llm, settings, { ...sampling, maxTokens });
   } catch (error) {
     complain(error);
     return 2;

@@ -161,9 +161,11 @@ export class Llm {
     const logitsAfter = (tokens: readonly number[], isPrompt: boolean, signal?: AbortSignal): Promise<Float32Array> => {
       const { context } = this.#living(name);
       if (this.#adapter?.hasChanged()) context.clear();
-      return context.logitsAfter(tokens, isPrompt, signal);
+      // A model that is disposed meanwhile fails at whichever tensor comes next, which would not tell the cause.
+      return context.logitsAfter(tokens, isPrompt, signal).finally(() => this.#living(name));
     };
     const context = { length: this.contextLength, logitsAfter };
-    return generate({ name, context, tokenizer: this.tokenizer, prompt, continues }, options);
+    const { tokenizer, vocabularySize } = this;
+    return generate({ name, context, tokenizer, vocabularySize, prompt, continues }, options);
   }
 }

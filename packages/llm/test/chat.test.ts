@@ -18,6 +18,7 @@ const TEMPLATES = {
   "reasoning cut out": turns(
     "{% if '</think>' in m.content or m.content.startswith('[') %}{{ m.content.split('</think>') | join }}{% endif %}</s>",
   ),
+  "a list that is searched": turns("{% if m.content[:1] in ['<', '['] %}!{% endif %}{{ m.content }}"),
   "tokens assembled from roles": turns("{{ '<|' + m.role + '|>' }}{{ m.content }}<|{{ m.role }}|>"),
   "the beginning of a token before a message": turns("<|im_{{ m.content }}{{ '[' ~ m.content ~ ']' }}"),
   "a macro's result trimmed": `{% macro turn(m) %} <|user|>{{ m.content }} {% endmacro %}${turns("{{ turn(m) | trim }}")}`,

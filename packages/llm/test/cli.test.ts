@@ -1,4 +1,5 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, openAsBlob, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -24,7 +25,7 @@ test("it answers each line, remembers the chat, and goes on after a line that is
     messages.push({ role: "assistant", content: text });
   }
   const options = ["--temperature", "0", "--max-tokens", "4", "--context", "128"];
-  const { status, stdout, stderr } = run([path, ...options], `the\r\n\n${"x".repeat(200)}\nhe`);
+  const { status, stdout, stderr } = run([path, ...options], `\ufeffthe\r\n\n${"x".repeat(200)}\nhe`);
   const shown = [1, 3].map((i) => `${messages[i].content.replace(/(?![\n\t])\p{Cc}/gu, "")}\n`);
   expect([status, stdout]).toEqual([1, shown.join("")]);
   expect(stderr).toMatch(/4 tokens: the first in .* tokens a second\]\n.*no room for a reply/);
@@ -33,10 +34,22 @@ test("it answers each line, remembers the chat, and goes on after a line that is
 test.each([
   [[join(folder, "missing.gguf")], /no such file .*missing.gguf/],
   [[path, "--seed", "x"], /--seed must be a number/],
+  [["missing.gguf", "--top-p", "2"], /topP must be from 0 to 1/],
   [[], /usage: weft-llm/],
 ])("%j cannot run", (args, message) => {
   const { status, stderr } = run(args);
   expect([status, stderr]).toEqual([2, expect.stringMatching(message)]);
+});
+
+test("input in UTF-16 is refused", () => {
+  const { status, stdout, stderr } = run([path], Buffer.from("\ufeffthe\r\n", "utf16le"));
+  expect([status, stdout, stderr]).toEqual([2, "", expect.stringMatching(/save it as UTF-8/)]);
+});
+
+test("it ends quietly when its reader has gone", async () => {
+  const child = spawn(process.execPath, [BIN, path, "--prompt", "the", "--max-tokens", "0"]);
+  child.stdout.destroy();
+  expect(await once(child, "exit")).toEqual([0, null]);
 });
 
 test("a file past 4 GiB is known for what it is, although Node 20's Blob of it is short", async () => {

@@ -1,3 +1,4 @@
+import { Readable } from "node:stream";
 import { loadLlm } from "@weft/llm";
 import { wasm } from "@weft/runtime-wasm";
 import { stats, tensor } from "@weft/tensor";
@@ -5,7 +6,7 @@ import { expect, test } from "vitest";
 import { randomFolder } from "./support/folder.mjs";
 import { gguf } from "./support/gguf.mjs";
 import { randomModel } from "./support/make-gguf.mjs";
-import { SHAPE, tinyFile } from "./support/tiny.ts";
+import { collect, SHAPE, tinyFile } from "./support/tiny.ts";
 
 const device = await wasm({ threads: 1 });
 const file = tinyFile();
@@ -84,6 +85,18 @@ test.each([
   ["a folder's activation", withConfig({ hidden_act: "relu" }), /hidden_act in config.json is "relu"/],
   ["a quantised folder", withConfig({ quantization_config: { bits: 4 } }), /quantization_config/],
   ["a folder's rope", withConfig({ rope_scaling: { type: "dynamic", factor: 2 } }), /"dynamic"/],
+  [
+    "a folder that is too large",
+    withConfig({ hidden_size: 4096, intermediate_size: 14_336, num_hidden_layers: 32 }),
+    /too large for wasm.*at least 10,780 MiB/,
+  ],
+  [
+    "a folder without its head",
+    () => randomFolder({ shape: { ...SHAPE, untied: false }, type: "F32", config: { tie_word_embeddings: false } }),
+    /lacks the tensor "lm_head.weight"/,
+  ],
+  ["a factor on the rotations", withMetadata({ "llama.rope.scaling.attn_factor": 1.5 }), /attn_factor .* is 1.5/],
+  ["a stream of Node's", () => Readable.from([file]), /expected the file's bytes, a Blob or a Response/],
   ["an empty folder", () => ({}), /has no config.json/],
 ])("%s is refused by name, and leaves no memory in use", async (_, source, message) => {
   const before = stats(device).liveBytes;
@@ -107,6 +120,21 @@ test("a disposed model frees its memory, and says so", async () => {
   expect(stats(device).liveBytes).toBeLessThanOrEqual(before + 1024);
   await expect(reply.next()).rejects.toThrow(/the model has been disposed/);
   expect(() => llm.generate([1])).toThrow(/the model has been disposed/);
+});
+
+test("a model that is disposed while it reads a prompt says so", async () => {
+  const llm = await loadLlm(file, { device });
+  const first = llm.generate(Array(400).fill(5)).next();
+  llm.dispose();
+  await expect(first).rejects.toThrow("generate: the model has been disposed");
+});
+
+test("a token that has no logit is never written, although a schema could use it", async () => {
+  const folder = randomFolder({ shape: SHAPE, type: "F32" });
+  const tokenizer = JSON.parse(folder["tokenizer.json"]);
+  tokenizer.added_tokens.push({ id: SHAPE.vocab, content: "true" });
+  const llm = await loadLlm({ ...folder, "tokenizer.json": Buffer.from(JSON.stringify(tokenizer)) }, { device });
+  expect((await collect(llm.generate([1], { schema: { const: true }, maxTokens: 4 }))).text).toBe("true");
 });
 
 test("blocks whose weights differ only in their type do not share a trace", async () => {

@@ -215,7 +215,9 @@ test("with no limit on tokens, the value still ends", () => {
 test("the limit counts tokens, not bytes", () => {
   const schema = { properties: { name: { type: "string" } }, required: ["name"] };
   expect(generate(schema, 1, 4)).toBe('{"name":""}');
-  expect(() => generate(schema, 1, 3)).toThrow("its shortest value takes 4 tokens, but maxTokens is 3");
+  expect(() => generate(schema, 1, 3)).toThrow(
+    "its shortest value takes 4 tokens, but maxTokens and the context leave room for 3",
+  );
 });
 
 test("a deep value with two readings at each level takes no exponential time", () => {

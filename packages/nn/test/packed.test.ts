@@ -148,7 +148,7 @@ test("bad input is refused by name", async () => {
   const load = (bytes, shape) => PackedMatrix.load(bytesAsCodes(8), bytes, { shape, device });
   await expect(load(new Uint8Array(33), [1, 40])).rejects.toThrow(/40 elements are not whole blocks of 32/);
   await expect(load(new Uint8Array(34), [1, 32])).rejects.toThrow(/expected 33 bytes .* but got 34/);
-  await expect(load("bytes", [1, 32])).rejects.toThrow(/expected a Uint8Array/);
+  await expect(load("bytes", [1, 32])).rejects.toThrow(/bytes must be a Uint8Array/);
   await expect(load(new Uint8Array(33), [32])).rejects.toThrow(ShapeError);
 
   const codes = ones([2, 1, 32], { dtype: "uint8", device });

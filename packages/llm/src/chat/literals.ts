@@ -16,6 +16,7 @@ export function* literalsOf(node: unknown, isPattern = false): Generator<Literal
   else if (Array.isArray(node) || node instanceof Map) for (const child of node) yield* literalsOf(child, isPattern);
   else {
     const compares = type === "CallExpression" || (type === "BinaryExpression" && COMPARISONS.includes(operator.value));
-    for (const child of Object.values(node)) yield* literalsOf(child, compares);
+    const isInPattern = isPattern && (type === "ArrayLiteral" || type === "TupleLiteral");
+    for (const child of Object.values(node)) yield* literalsOf(child, compares || isInPattern);
   }
 }

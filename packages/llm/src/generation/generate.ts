@@ -42,6 +42,8 @@ export interface Request {
   readonly name: string;
   readonly context: Pick<Context, "length" | "logitsAfter">;
   readonly tokenizer: Tokenizer;
+  /** How many logits a position has. */
+  readonly vocabularySize: number;
   readonly prompt: readonly number[];
   /** Whether the reply goes on with the prompt's text, and so keeps a space at its start. */
   readonly continues: boolean;
@@ -61,7 +63,7 @@ function limitOf({ name, context, prompt }: Request, maxTokens = Infinity): numb
 
 /** Checks the options at once, and gives the reply. */
 export function generate(request: Request, options: GenerateOptions): Reply {
-  const { name, context, tokenizer, prompt, continues } = request;
+  const { name, context, tokenizer, vocabularySize, prompt, continues } = request;
   const { maxTokens, stop, ignoreEos, schema, signal, ...sampling } = options;
   if (signal !== undefined && typeof signal.throwIfAborted !== "function") {
     throw new TypeError(`${name}: signal must be an AbortSignal`);
@@ -73,14 +75,16 @@ export function generate(request: Request, options: GenerateOptions): Reply {
   const banned = flag(name, "ignoreEos", ignoreEos) ? tokenizer.endTokens : [];
   const sample = createSampler(sampling);
   const stops = new StopStrings(stop);
-  const constraint = schema === undefined ? undefined : new JsonConstraint(schema, tokenizer, { maxTokens: limit });
+  // A model may have logits past its last token, as padding, and Gemma 3 has a token past its last logit.
+  const size = Math.min(tokenizer.size, vocabularySize);
+  const constraint =
+    schema === undefined ? undefined : new JsonConstraint(schema, tokenizer, { maxTokens: limit, size });
   const decoder = tokenizer.decoder({ continues: continues || !!constraint });
 
   async function draw(tokens: readonly number[]): Promise<number> {
     const all = await context.logitsAfter(tokens, tokens.length === prompt.length, signal);
     signal?.throwIfAborted();
-    // A model may have logits past its last token, as padding.
-    const logits = all.subarray(0, tokenizer.size);
+    const logits = all.subarray(0, size);
     for (const token of banned) logits[token] = -Infinity;
     constraint?.mask(logits);
     const token = sample(logits);

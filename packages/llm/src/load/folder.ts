@@ -64,21 +64,34 @@ async function weightOf(stored: StoredTensor, config: Config, device: Weights["d
   return config.architecture === "gemma3" && name.endsWith("norm.weight") ? vector.add_(1) : vector;
 }
 
+/** The bytes of the embedding and the blocks' matrices in 16 bits, which is the narrowest that a folder's are held in. */
+function leastBytes({ layers, width, hiddenWidth, heads, keyValueHeads, headWidth }: Config, tokens: number): number {
+  const rowsInBlock = 2 * (heads + keyValueHeads) * headWidth + 3 * hiddenWidth;
+  return 2 * width * (tokens + layers * rowsInBlock);
+}
+
 /** Opens a folder, and reads all but its weights. */
 export async function openFolderModel(folder: Folder, options: ReadOptions): Promise<ModelSource> {
   const { signal } = options;
   const file = await requireFile("loadLlm", folder, "config.json", signal);
-  const config = configOfJson(await readJson("loadLlm: config.json", file, { signal }));
+  const json = await readJson("loadLlm: config.json", file, { signal });
+  const config = configOfJson(json);
+  const tokenizer = new Tokenizer(await vocabularyOfFolder("loadLlm", folder, { signal }));
   return {
     config,
-    tokenizer: new Tokenizer(await vocabularyOfFolder("loadLlm", folder, { signal })),
-    bytes: undefined,
+    tokenizer,
+    bytes: leastBytes(config, tokenizer.size),
     async readInto(weights) {
       for await (const stored of readSafetensors(folder, options)) {
         if (UNUSED.test(stored.name)) continue;
         const name = nameInGguf(stored.name, config);
         if (weights.has(name)) throw new ModelError(`loadLlm: the tensor ${quote(stored.name)} is a second ${name}`);
         weights.add(name, await weightOf(stored, config, weights.device), { name: stored.name, type: typeOf(stored) });
+      }
+      if (json.tie_word_embeddings === false && !weights.has("output.weight")) {
+        throw new ModelError(
+          `loadLlm: the model lacks the tensor "lm_head.weight", and config.json says that the embedding is not tied to it`,
+        );
       }
     },
     close() {},

@@ -18,6 +18,7 @@ const GEMMA_27B_LAYERS = 62;
 
 function scalingOf(settings: Settings): RopeScaling | undefined {
   settings.expect("rope.scaling.type", "none", "linear", "yarn");
+  settings.expect("rope.scaling.attn_factor", 1);
   const kind = settings.get("rope.scaling.type");
   const key = ["rope.scaling.factor", "rope.scale_linear"].find((each) => settings.get(each));
   if (kind === "none" || !key) return undefined;

@@ -24,16 +24,15 @@ const DEFAULT_CONTEXT = 4096;
 const inMebibytes = (bytes: number): string => `${Math.ceil(bytes / 2 ** 20).toLocaleString("en")} MiB`;
 
 /** A processor's one heap is as large as its largest buffer. A GPU does not say how much it holds in all. */
-function assertRoom(device: Tensor["device"], { config, bytes = 0 }: ModelSource, contextLength: number): void {
+function assertRoom(device: Tensor["device"], { config, bytes }: ModelSource, contextLength: number): void {
   const { workgroups, texels } = device.renderer.target;
   const cache = cacheBytes(config, contextLength);
   const limit = device.runtime.maxBufferBytes;
   if (workgroups || texels || bytes + cache <= limit) return;
   const advice = bytes < limit ? "lower contextLength" : "use a smaller model or type";
-  const weights = bytes > 0 ? `the weights take ${inMebibytes(bytes)} and ` : "";
   throw new OutOfMemoryError(
-    `${NAME}: the model is too large for ${device.name}, which holds ${inMebibytes(limit)}: ${weights}a cache of ` +
-      `${contextLength} tokens takes ${inMebibytes(cache)}; ${advice}`,
+    `${NAME}: the model is too large for ${device.name}, which holds ${inMebibytes(limit)}: the weights take at least ` +
+      `${inMebibytes(bytes)} and a cache of ${contextLength} tokens takes ${inMebibytes(cache)}; ${advice}`,
   );
 }
 

@@ -12,8 +12,8 @@ import type { Tokenizer } from "../tokenizer/tokenizer.js";
 export interface ModelSource {
   readonly config: Config;
   readonly tokenizer: Tokenizer;
-  /** The bytes of the weights, if they are known before they are read. */
-  readonly bytes: number | undefined;
+  /** The weights take at least so many bytes. */
+  readonly bytes: number;
   /** Reads the weights, a tensor at a time. */
   readInto(weights: Weights): Promise<void>;
   /** Cancels what is left of a download. */

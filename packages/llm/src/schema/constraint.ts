@@ -11,6 +11,8 @@ import { type Spellings, spellingsOf } from "./spellings.js";
 interface JsonConstraintOptions {
   /** The value will be whole after at most so many tokens. */
   readonly maxTokens?: number;
+  /** How many of the tokenizer's tokens the model can write. By default all. */
+  readonly size?: number;
 }
 
 /** A flag for each token. It holds while more than `needs` tokens are left. */
@@ -39,17 +41,19 @@ export class JsonConstraint {
   constructor(
     schema: unknown,
     tokenizer: Tokenizer,
-    { maxTokens = Number.MAX_SAFE_INTEGER }: JsonConstraintOptions = {},
+    { maxTokens = Number.MAX_SAFE_INTEGER, size = tokenizer.size }: JsonConstraintOptions = {},
   ) {
     this.#left = maxTokens;
     this.#state = languageOf(schema);
     this.#ending = this.#state.shortest ?? "";
-    this.#spellings = spellingsOf(tokenizer);
+    this.#spellings = spellingsOf(tokenizer, size);
     this.#endTokens = tokenizer.endTokens;
     const needed = this.#spellings.count(this.#ending);
     if (needed === Infinity) throw new SchemaError(`schema: the vocabulary has no tokens for ${quote(this.#ending)}`);
     if (needed > maxTokens)
-      throw new RangeError(`schema: its shortest value takes ${needed} tokens, but maxTokens is ${maxTokens}`);
+      throw new RangeError(
+        `schema: its shortest value takes ${needed} tokens, but maxTokens and the context leave room for ${maxTokens}`,
+      );
   }
 
   /** Whether the value is whole and nothing more can follow. A number alone may go on until a token ends the text. */

@@ -15,9 +15,10 @@ export class Spellings {
   /** Matches a byte that no token spells alone. */
   private readonly rareByte: RegExp;
 
-  constructor(tokenizer: Tokenizer) {
-    const byToken = Array.from({ length: tokenizer.size }, (_, token) => binary(tokenizer.bytesOf(token)));
-    for (const token of tokenizer.endTokens) byToken[token] = "";
+  /** Only the first `size` tokens count. */
+  constructor(tokenizer: Tokenizer, size: number) {
+    const byToken = Array.from({ length: size }, (_, token) => binary(tokenizer.bytesOf(token)));
+    for (const token of tokenizer.endTokens) if (token < size) byToken[token] = "";
     // Of two tokens with the same bytes, the later is the ordinary one, and the earlier a fallback.
     for (const [token, text] of byToken.entries()) if (text) this.tokens.set(text, token);
     const sorted = [...byToken.keys()]
@@ -89,8 +90,9 @@ export class Spellings {
 
 const known = new WeakMap<Tokenizer, Spellings>();
 
-export function spellingsOf(tokenizer: Tokenizer): Spellings {
-  const spellings = known.get(tokenizer) ?? new Spellings(tokenizer);
+export function spellingsOf(tokenizer: Tokenizer, size: number): Spellings {
+  const last = known.get(tokenizer);
+  const spellings = last?.byToken.length === size ? last : new Spellings(tokenizer, size);
   known.set(tokenizer, spellings);
   return spellings;
 }

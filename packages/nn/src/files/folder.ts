@@ -11,8 +11,9 @@ import { discard, refusalOf } from "./stream.js";
 export type Folder =
   Readonly<Record<string, FileSource>> | ((name: string) => FileSource | undefined | Promise<FileSource | undefined>);
 
-/** Whether the value is a folder, as opposed to one file. */
-export const isFolder = (value: unknown): value is Folder => typeof value === "function" || isOptions(value);
+/** Whether the value is a folder, as opposed to one file. Node's streams and open files are objects too, with a `read`. */
+export const isFolder = (value: unknown): value is Folder =>
+  typeof value === "function" || (isOptions(value) && typeof Object(value).read !== "function");
 
 /** Whether the error is that of `readFile`, `openAsBlob` or `getFileHandle` for a file that is not there. */
 function isNotFound(error: unknown): boolean {

@@ -1,6 +1,6 @@
 // Packs a matrix from the bytes of a file, a few megabytes at a time, so that it is never in memory twice.
 import { dtypes } from "@weft/dtype";
-import { dim, empty, ShapeError, type Tensor, tensor } from "@weft/tensor";
+import { dim, empty, ShapeError, Tensor, tensor } from "@weft/tensor";
 import { assertFits, hostInput, realizeTogether, show, trustedJit, wholeNumber } from "@weft/tensor/extend";
 import { type Packed, pack, type Quantized, tensorsOf, tileRowsOn, withTensors } from "./layout.js";
 
@@ -30,7 +30,10 @@ function repackerFor(name: string, format: BlockFormat): (tiles: Tensor) => Pack
   function repack(tiles: Tensor): Packed {
     const blocks = tiles.flatten(0, 1);
     const matrix = format.unpack(blocks);
-    const elements = "codes" in matrix ? matrix.codes : matrix;
+    const elements = matrix instanceof Tensor ? matrix : matrix?.codes;
+    if (!(elements instanceof Tensor)) {
+      throw new TypeError(`${name}: unpack must give a tensor or { codes, bits, scale }, but gave ${show(matrix)}`);
+    }
     if (show(elements.size()) === show(blocks.size().with(2, format.blockSize))) return pack(name, matrix);
     throw new ShapeError(
       `${name}: unpack must give [rows, blocks, ${format.blockSize}], but gave ${show(elements.shape)}`,
@@ -62,7 +65,8 @@ export async function packBlocks(
   const length = rows * blocks * blockBytes;
 
   function sized(bytes: unknown, wanted: number): Uint8Array {
-    if (!(bytes instanceof Uint8Array)) throw new TypeError(`${name}: expected a Uint8Array, but got ${show(bytes)}`);
+    if (!(bytes instanceof Uint8Array))
+      throw new TypeError(`${name}: the matrix's bytes must be a Uint8Array, but are ${show(bytes)}`);
     if (bytes.length === wanted) return bytes;
     throw new RangeError(
       `${name}: expected ${wanted} bytes for a ${show([rows, columns])} matrix, but got ${bytes.length}`,
