@@ -27,7 +27,7 @@ const rows = ratios.map(([name, ratio]) => {
 });
 console.log(markdown([["workload", ...Object.keys(engines), "ratio", "weft's share of the limit"], ...rows]));
 
-const steady = ratios.filter(([name]) => limits[name]).map(([, ratio]) => Math.log(ratio));
+const steady = ratios.filter(([name]) => limits[name] && !workloads[name].unscored).map(([, ratio]) => Math.log(ratio));
 const mean = Math.exp(steady.reduce((a, b) => a + b) / steady.length);
 console.log(`\ngeometric mean of the ${steady.length} workloads that have a rate: ${mean.toFixed(2)}`);
 const title = "weft's speed on Wasm, over that of the fastest peer";

@@ -4,7 +4,9 @@
 //   flops      or bytes: the work in one run(), for the rate column.
 //   params     training only: the inputs that run() updates. read() returns them, concatenated.
 //   tolerance  the relative error allowed (see lib/check.mjs), 1e-4 unless given.
+//   unscored   left out of the geometric mean.
 import { env } from "./lib/util.mjs";
+import { convolutions } from "./resnet.mjs";
 
 export const sizeOf = (shape) => shape.reduce((a, b) => a * b, 1);
 export const LEARNING_RATE = 0.01;
@@ -56,6 +58,42 @@ function cnnTrain({ batch, side, channels: [c0, c1, c2] }) {
   };
 }
 
+function resnetTrain({ batch, side }) {
+  const layers = convolutions.flatMap(({ name, inputs, outputs, size }) => [
+    [name, kernel([outputs, inputs, size, size], inputs * size ** 2)],
+    [`${name}Gain`, gain(outputs)],
+    [`${name}Bias`, bias(outputs)],
+  ]);
+  const params = { ...Object.fromEntries(layers), w: kernel([512, 10]), b: bias(10) };
+  const products = convolutions.map(
+    ({ inputs, outputs, size, shrink }) => inputs * outputs * (size * (side / shrink)) ** 2,
+  );
+  return {
+    inputs: { x: uniform([batch, 3, side, side]), y: oneHot(batch), ...params },
+    params: Object.keys(params),
+    flops: 6 * batch * products.reduce((a, b) => a + b),
+    // A change of one ULP in the images flips a few relus, and moves these two steps by 1.5%.
+    tolerance: 5e-2,
+    unscored: true,
+  };
+}
+
+const transformerBlock = {
+  g1: gain(384),
+  b1: bias(384),
+  wqkv: kernel([384, 1152]),
+  bqkv: bias(1152),
+  wo: kernel([384, 384]),
+  bo: bias(384),
+  g2: gain(384),
+  b2: bias(384),
+  wup: kernel([384, 1536]),
+  bup: bias(1536),
+  wdown: kernel([1536, 384]),
+  bdown: bias(384),
+};
+const TRANSFORMER_FLOPS = 2 * 128 * 384 * 12 * 384 + 4 * 128 * 128 * 384;
+
 export const workloads = {
   // a @ b
   matmul: matmul(1024, 1024, 1024),
@@ -102,26 +140,7 @@ export const workloads = {
   // Pre-norm, 6 heads of 64, no mask; the columns of wqkv are [q | k | v], each split by head:
   //   h = x + attention(layernorm(x, g1, b1) @ wqkv + bqkv) @ wo + bo
   //   y = h + gelu(layernorm(h, g2, b2) @ wup + bup) @ wdown + bdown
-  transformer: {
-    inputs: {
-      x: uniform([128, 384]),
-      ...weights({
-        g1: gain(384),
-        b1: bias(384),
-        wqkv: kernel([384, 1152]),
-        bqkv: bias(1152),
-        wo: kernel([384, 384]),
-        bo: bias(384),
-        g2: gain(384),
-        b2: bias(384),
-        wup: kernel([384, 1536]),
-        bup: bias(1536),
-        wdown: kernel([1536, 384]),
-        bdown: bias(384),
-      }),
-    },
-    flops: 2 * 128 * 384 * 12 * 384 + 4 * 128 * 128 * 384,
-  },
+  transformer: { inputs: { x: uniform([128, 384]), ...weights(transformerBlock) }, flops: TRANSFORMER_FLOPS },
   // One SGD step on the mean softmax cross-entropy of relu(x @ w1 + b1) @ w2 + b2; y is one-hot.
   mlp_train: mlpTrain({ batch: 128, features: 784, hidden: 512 }),
   // The same step for 2 x (conv 3x3 pad 1, bias, relu, maxpool 2x2), flatten as CHW, dense.
@@ -130,13 +149,23 @@ export const workloads = {
   small_ops: { inputs: { a: uniform([64]), b: uniform([64]) } },
   // In a new process, on one thread: import the adapter, then prepare, run and read its `matmul`.
   cold_start: { inputs: matmul(256, 256, 256).inputs, coldStartOf: "matmul" },
+  // The SGD step of mlp_train for the network of resnet.mjs. Its batch norms keep no running statistics.
+  resnet_train: resnetTrain({ batch: 8, side: 32 }),
+  // The same for the block of `transformer`, and then a dense layer that classifies each token.
+  transformer_train: {
+    inputs: { x: uniform([128, 384]), y: oneHot(128), ...transformerBlock, w: kernel([384, 10]), b: bias(10) },
+    params: [...Object.keys(transformerBlock), "w", "b"],
+    flops: 3 * TRANSFORMER_FLOPS,
+    tolerance: 1e-2,
+    unscored: true,
+  },
 };
 
 // BENCH_SIZES names a module whose default export builds the same workloads at other sizes.
 const resize = env.BENCH_SIZES ? (await import(env.BENCH_SIZES)).default : () => ({});
 
 /** The workloads that BENCH_SIZES replaced. */
-export const resized = resize({ matmul, mlpTrain, cnnTrain, uniform, weight, kernel, bias, gain });
+export const resized = resize({ matmul, mlpTrain, cnnTrain, resnetTrain, uniform, weight, kernel, bias, gain });
 Object.assign(workloads, resized);
 
 /** Returns name -> { data: Float32Array, shape, weight }, the same on every call. */

@@ -63,6 +63,14 @@ const conv = (x, w, options) => lax.convGeneralDilated(x, w, [1, 1], "SAME", opt
 const convBlock = (x, w, b) => lax.reduceWindow(nn.relu(conv(x, w).add(b.reshape([-1, 1, 1]))), np.max, [2, 2], [2, 2]);
 const matmul = forward(({ a, b }) => np.matmul(a, b));
 
+function transformer(p, x) {
+  const qkv = dense(layernorm(x.ref, p.g1, p.b1), p.wqkv, p.bqkv);
+  const [q, k, v] = np.split(qkv.reshape([128, 18, 64]).transpose([1, 0, 2]), 3);
+  const mixed = attention(q, k, v).transpose([1, 0, 2]).reshape([128, 384]);
+  const h = x.add(dense(mixed, p.wo, p.bo));
+  return h.ref.add(dense(nn.gelu(dense(layernorm(h, p.g2, p.b2), p.wup, p.bup)), p.wdown, p.bdown));
+}
+
 export default {
   matmul,
   matmul_odd: matmul,
@@ -75,17 +83,13 @@ export default {
   conv2d: forward(({ x, w }) => conv(x, w)),
   depthwise: forward(({ x, w }) => conv(x, w, { featureGroupCount: 128 })),
   attention: forward(({ q, k, v }) => attention(q, k, v)),
-  transformer: forward((p) => {
-    const qkv = dense(layernorm(p.x.ref, p.g1, p.b1), p.wqkv, p.bqkv);
-    const [q, k, v] = np.split(qkv.reshape([128, 18, 64]).transpose([1, 0, 2]), 3);
-    const mixed = attention(q, k, v).transpose([1, 0, 2]).reshape([128, 384]);
-    const h = p.x.add(dense(mixed, p.wo, p.bo));
-    return h.ref.add(dense(nn.gelu(dense(layernorm(h, p.g2, p.b2), p.wup, p.bup)), p.wdown, p.bdown));
-  }),
+  transformer: forward((p) => transformer(p, p.x)),
   mlp_train: train("mlp_train", (p, x) => dense(nn.relu(dense(x, p.w1, p.b1)), p.w2, p.b2)),
   cnn_train: train("cnn_train", (p, x) =>
     dense(convBlock(convBlock(x, p.w1, p.b1), p.w2, p.b2).reshape([-1, p.w3.shape[0]]), p.w3, p.b3),
   ),
+  // No resnet_train: at the rate of its convolutions, a step would take over a minute.
+  transformer_train: train("transformer_train", (p, x) => dense(transformer(p, x), p.w, p.b)),
   async small_ops(inputs) {
     const { a, b } = await blockUntilReady(upload(inputs));
     const chain = jit((a, b) =>

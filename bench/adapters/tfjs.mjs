@@ -1,5 +1,6 @@
 import { backend, registerGradients, tf } from "#tfjs";
 import { concat, device, mapValues, threads } from "../lib/util.mjs";
+import { convolutions, resnetFeatures } from "../resnet.mjs";
 import { EPSILON, LEARNING_RATE, workloads } from "../workloads.mjs";
 import { replaceGradients } from "./support/tfjs-gradients.mjs";
 
@@ -107,6 +108,26 @@ function selfAttention(qkv) {
   return tf.reshape(swap(batchedAttention(...tf.split(swap(tf.reshape(qkv, [128, 18, 64])), 3))), [128, 384]);
 }
 
+const resnetOps = {
+  layer(x, w, g, b, stride) {
+    const sums = tf.conv2d(x, w, stride, w.shape[0] >> 1, "NHWC", 1, "floor");
+    // As a matrix, whose columns a product sums sooner than a reduction does.
+    const rows = tf.reshape(sums, [-1, w.shape[3]]);
+    const shares = tf.fill([1, rows.shape[0]], 1 / rows.shape[0]);
+    const centred = tf.sub(rows, tf.matMul(shares, rows));
+    const scale = tf.mul(tf.rsqrt(tf.add(tf.matMul(shares, tf.mul(centred, centred)), EPSILON)), g);
+    return tf.reshape(tf.add(tf.mul(centred, scale), b), sums.shape);
+  },
+  relu: tf.relu,
+  add: tf.add,
+};
+
+function transformer(p, x, linear = dense) {
+  const mixed = selfAttention(linear(layernorm(x, p.g1, p.b1), p.wqkv, p.bqkv));
+  const h = tf.add(x, linear(mixed, p.wo, p.bo));
+  return tf.add(h, linear(gelu(linear(layernorm(h, p.g2, p.b2), p.wup, p.bup)), p.wdown, p.bdown));
+}
+
 const matmul = forward(({ a, b }) => tf.matMul(a, b));
 
 export default {
@@ -127,17 +148,18 @@ export default {
   attention: forward(({ q, k, v }) =>
     isWasm ? tf.stack(attention(tf.unstack(q), tf.unstack(k), tf.unstack(v))) : batchedAttention(q, k, v),
   ),
-  transformer: forward((p) => {
-    const mixed = selfAttention(dense(layernorm(p.x, p.g1, p.b1), p.wqkv, p.bqkv));
-    const h = tf.add(p.x, dense(mixed, p.wo, p.bo));
-    return tf.add(h, dense(gelu(dense(layernorm(h, p.g2, p.b2), p.wup, p.bup)), p.wdown, p.bdown));
-  }),
+  transformer: forward((p) => transformer(p, p.x)),
   mlp_train: train("mlp_train", (p, x) => affine(tf.relu(affine(x, p.w1, p.b1)), p.w2, p.b2)),
   cnn_train: train(
     "cnn_train",
     (p, x) => affine(tf.reshape(convBlock(convBlock(x, p.w1, p.b1), p.w2, p.b2), [-1, features]), p.w3, p.b3),
     { x: NHWC, w1: HWIO, w2: HWIO, w3: HWC_ROWS },
   ),
+  resnet_train: train("resnet_train", (p, x) => affine(tf.mean(resnetFeatures(p, x, resnetOps), [1, 2]), p.w, p.b), {
+    x: NHWC,
+    ...Object.fromEntries(convolutions.map(({ name }) => [name, HWIO])),
+  }),
+  transformer_train: train("transformer_train", (p, x) => affine(transformer(p, x, affine), p.w, p.b)),
   async small_ops(inputs) {
     const { a, b } = upload(inputs, {});
     const chain = () =>

@@ -33,9 +33,10 @@ export function compare(report) {
     if (ratio) row.ratio = ratio;
   }
   if (!(SUBJECT in report.engines)) return;
-  const logs = rows.filter(([, row]) => row.ratio).map(([, row]) => Math.log(row.ratio));
+  const isScored = ([name, row]) => row.ratio && !workloads[name].unscored;
+  const logs = rows.filter(isScored).map(([, row]) => Math.log(row.ratio));
   report.geomean = logs.length ? Math.exp(logs.reduce((a, b) => a + b) / logs.length) : null;
-  report.notInGeomean = rows.filter(([, row]) => !row.ratio).map(([name]) => name);
+  report.notInGeomean = rows.filter((row) => !isScored(row)).map(([name]) => name);
 }
 
 export const digits = (x) => (x >= 100 ? x.toFixed(0) : x.toPrecision(3));

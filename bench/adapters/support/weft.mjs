@@ -2,6 +2,7 @@
 import { F, SGD } from "@weft/nn";
 import { jit, tensor } from "@weft/tensor";
 import { concat, mapValues } from "../../lib/util.mjs";
+import { resnetFeatures } from "../../resnet.mjs";
 import { EPSILON, LEARNING_RATE, workloads } from "../../workloads.mjs";
 
 const pick = (object, keep) => Object.fromEntries(Object.entries(object).filter(([key]) => keep(key)));
@@ -9,6 +10,23 @@ const dense = (x, w, b) => x.matmul(w).add(b);
 const gelu = (x) => F.gelu(x, { approximate: "tanh" });
 const layernorm = (x, weight, bias) => F.layerNorm(x, x.shape.slice(-1), { weight, bias, eps: EPSILON });
 const convBlock = (x, w, b) => F.maxPool2d(F.conv2d(x, w, b, { padding: 1 }).relu(), 2);
+
+const resnetOps = {
+  layer(x, w, weight, bias, stride) {
+    const sums = F.conv2d(x, w, null, { stride, padding: w.shape[2] >> 1 });
+    return F.batchNorm(sums, null, null, { weight, bias, training: true, eps: EPSILON });
+  },
+  relu: (x) => x.relu(),
+  add: (a, b) => a.add(b),
+};
+
+function transformer(p, x) {
+  const qkv = dense(layernorm(x, p.g1, p.b1), p.wqkv, p.bqkv);
+  const [q, k, v] = qkv.reshape([128, 18, 64]).transpose(0, 1).chunk(3);
+  const mixed = F.scaledDotProductAttention(q, k, v).transpose(0, 1).reshape([128, 384]);
+  const h = x.add(dense(mixed, p.wo, p.bo));
+  return h.add(dense(gelu(dense(layernorm(h, p.g2, p.b2), p.wup, p.bup)), p.wdown, p.bdown));
+}
 
 /** `place` is given each input, and whether it is trained, and may move it. */
 export function weftWorkloads(device, place = (x) => x) {
@@ -66,17 +84,13 @@ export function weftWorkloads(device, place = (x) => x) {
     conv2d: forward(({ x, w }) => F.conv2d(x, w, null, { padding: 1 })),
     depthwise: forward(({ x, w }) => F.conv2d(x, w, null, { padding: 1, groups: w.shape[0] })),
     attention: forward(({ q, k, v }) => F.scaledDotProductAttention(q, k, v)),
-    transformer: forward((p) => {
-      const qkv = dense(layernorm(p.x, p.g1, p.b1), p.wqkv, p.bqkv);
-      const [q, k, v] = qkv.reshape([128, 18, 64]).transpose(0, 1).chunk(3);
-      const mixed = F.scaledDotProductAttention(q, k, v).transpose(0, 1).reshape([128, 384]);
-      const h = p.x.add(dense(mixed, p.wo, p.bo));
-      return h.add(dense(gelu(dense(layernorm(h, p.g2, p.b2), p.wup, p.bup)), p.wdown, p.bdown));
-    }),
+    transformer: forward((p) => transformer(p, p.x)),
     mlp_train: train("mlp_train", (p, x) => dense(dense(x, p.w1, p.b1).relu(), p.w2, p.b2)),
     cnn_train: train("cnn_train", (p, x) =>
       dense(convBlock(convBlock(x, p.w1, p.b1), p.w2, p.b2).flatten(1), p.w3, p.b3),
     ),
+    resnet_train: train("resnet_train", (p, x) => dense(resnetFeatures(p, x, resnetOps).mean([2, 3]), p.w, p.b)),
+    transformer_train: train("transformer_train", (p, x) => dense(transformer(p, x), p.w, p.b)),
     async small_ops(inputs) {
       const { a, b } = upload(inputs);
       const chain = jit((a, b) => a.mul(b).add(a).relu().sub(b).abs().sqrt().neg().exp().mul(a).tanh());
