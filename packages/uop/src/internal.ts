@@ -14,6 +14,7 @@ export {
   weightsOf,
 } from "./composites/attention.js";
 export { bodyOf, inlineComposites } from "./composites/body.js";
+export { bordered } from "./composites/convolution.js";
 export { type DotOp, isDot, packingOf } from "./dot.js";
 export { mapOutputs } from "./function.js";
 export type { UOpLike } from "./indices.js";

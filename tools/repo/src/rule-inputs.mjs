@@ -44,6 +44,25 @@ export const batchNorms = () =>
     return y;
   });
 
+/** Convolutions in one to three dimensions, most of whose kernels have three rows. A negative padding cuts the image. */
+export const convolutions = () =>
+  drawn(30, ({ below, pick }) => {
+    const [groups, inputs, outputs] = [pick([1, 1, 1, 1, 1, 2]), 1 + below(2), 1 + below(2)];
+    const slides = Array.from({ length: pick([1, 2, 2, 2, 2, 3]) }, (_, axis) => ({
+      size: axis === 0 ? pick([3, 3, 3, 3, 3, 2]) : 1 + below(3),
+      stride: below(axis === 0 ? 8 : 3) === 0 ? 2 : 1,
+      dilation: below(axis === 0 ? 8 : 3) === 0 ? 2 : 1,
+      before: below(4) - 1,
+      after: below(4) - 1,
+    }));
+    const lengths = slides.map(({ size, dilation, before, after }) =>
+      Math.max(3, (size - 1) * dilation + 1 - before - after + below(3)),
+    );
+    const x = input("x", [1 + below(2), groups * inputs, ...lengths], dtypes.float32);
+    const weight = input("c", [groups * outputs, inputs, ...slides.map(({ size }) => size)], dtypes.float32);
+    return UOp.of("COMPOSITE", dtypes.float32, [x, weight], { kind: "convolution", groups, slides });
+  });
+
 /** The ways to write the steps of a formula on a cube. `slip` chooses between what is right and a mistake. */
 function writerFor({ below, pick }, slip) {
   const dtype = pick([dtypes.float32, dtypes.float64]);

@@ -2,7 +2,7 @@
 // makes a rule that is in none of them.
 import { attentions, smallBlocks, writtenAttentions } from "./attention-inputs.mjs";
 import { built } from "./built.mjs";
-import { batchNorms, formulas, surroundings } from "./rule-inputs.mjs";
+import { batchNorms, convolutions, formulas, surroundings } from "./rule-inputs.mjs";
 
 /**
  * The sets, as `{ name, rules }` and any options for the fuzzer. The rules of one set are also run together, so they must come to an end.
@@ -15,7 +15,10 @@ export async function ruleSets() {
   const { lateRules, symbolic } = await built("symbolic");
   const { roundTrips } = await built("symbolic", "internal.js");
   const { decompositions } = await built("codegen");
-  const { algorithmRules, blockRules, recognitionRules, tensorRules } = await built("schedule", "internal.js");
+  const { algorithmRules, blockRules, processorRules, recognitionRules, tensorRules } = await built(
+    "schedule",
+    "internal.js",
+  );
 
   const everything = { dtypes: Object.values(dtypes), ops: Object.values(Ops).filter(isAlu), fusesFloats: true };
   return [
@@ -32,6 +35,7 @@ export async function ruleSets() {
       context: surroundings,
       inputs: [...batchNorms(), ...writtenAttentions()],
     },
+    { name: "processor", rules: processorRules.rules, tensors: true, context: () => true, inputs: convolutions() },
     { name: "blocks", rules: blockRules.rules, tensors: true, context: smallBlocks, inputs: attentions() },
   ];
 }

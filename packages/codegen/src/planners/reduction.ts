@@ -90,7 +90,8 @@ function keepTerm(survey: Survey, draft: Draft, lanes: number): UOp | undefined 
     if (!again) continue;
     const [copy] = draft.stage("terms", [axis, axisOf(again)], "term");
     const staged = draft.transforms.reduce(applyTransform, root);
-    const vectors = vectorsInFlight(survey, own);
+    // The copy is a loop of its own with nothing else to do, so a long row takes twice the usual.
+    const vectors = vectorsInFlight(survey, own) * (axis.least >= 128 * lanes ? 2 : 1);
     if (mayBeShort(copy, lanes * vectors)) draft.fitIntoLanes(copy, lanes, vectors);
     else draft.vectorize(draft.split(copy, lanes * vectors)[1], lanes);
     return staged;

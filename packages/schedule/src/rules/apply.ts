@@ -1,5 +1,6 @@
 // Rewrites a tensor graph, by weft's own rules and a user's.
 import { CompileError, type Target } from "@weft/codegen";
+import { isProcessor } from "@weft/codegen/internal";
 import { graphRewrite, PatternMatcher, type Rule, UOp } from "@weft/uop";
 import { inlineComposites, isTracing, rewriter, sameArg } from "@weft/uop/internal";
 import { attentionRules, type BlockingFor, blockingOn } from "./attention.js";
@@ -7,8 +8,10 @@ import { batchNormRules } from "./batch-norm.js";
 import { fillRules } from "./fills.js";
 import { writtenAttentionRules } from "./recognize/attention.js";
 import { recognitions } from "./recognize/rules.js";
+import { softmaxRules } from "./softmax.js";
 import { type Surroundings, surroundingsOf } from "./surroundings.js";
 import { viewRules } from "./views.js";
+import { paysOn, type WinogradPays, winogradRules } from "./winograd.js";
 
 /** weft's own rules on tensor graphs that change no value. They run together with a user's. */
 export const tensorRules: PatternMatcher = /* @__PURE__ */ new PatternMatcher([
@@ -31,6 +34,12 @@ export const algorithmRules: PatternMatcher<Surroundings> = /* @__PURE__ */ new 
 export const blockRules: PatternMatcher<BlockingFor> = /* @__PURE__ */ new PatternMatcher(
   /* @__PURE__ */ attentionRules(),
 );
+
+/** Those that restate a composite so that it takes a processor fewer instructions. */
+export const processorRules: PatternMatcher<WinogradPays> = /* @__PURE__ */ new PatternMatcher([
+  /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ winogradRules()),
+  /* @__PURE__ */ new PatternMatcher(/* @__PURE__ */ softmaxRules()),
+]);
 
 /** A rule that is written for scalars may well give one for a tensor, and every index after that would be wrong. */
 function keepingShapes(rule: Rule): Rule {
@@ -76,17 +85,16 @@ function inBlocks(root: UOp, target: Target): UOp {
 }
 
 /**
- * The outputs, once no rule applies to their graph and its composites are written out. `constants` are the inputs that
- * seldom change. Call it inside `interning`.
+ * The outputs, once no rule applies to their graph and its composites are written out. `constants` is given for a graph
+ * that will run many times, and has the inputs that seldom change. Call it inside `interning`.
  */
-export function withTensorRules(
-  outputs: readonly UOp[],
-  target: Target,
-  constants: ReadonlySet<UOp> = new Set(),
-): readonly UOp[] {
+export function withTensorRules(outputs: readonly UOp[], target: Target, constants?: ReadonlySet<UOp>): readonly UOp[] {
   const rewrite = rewriter(matcherFor(target));
   const plain = rewrite(UOp.sink(outputs));
-  const named = rewrite(inSurroundings(plain, recognitionRules, constants));
-  const chosen = inSurroundings(named, algorithmRules, constants);
-  return rewrite(inlineComposites(inBlocks(chosen, target))).src;
+  const named = rewrite(inSurroundings(plain, recognitionRules, constants ?? new Set()));
+  const chosen = inSurroundings(named, algorithmRules, constants ?? new Set());
+  const cheaper = isProcessor(target)
+    ? rewriter(processorRules, constants ? paysOn(target) : () => false)(chosen)
+    : chosen;
+  return rewrite(inlineComposites(inBlocks(cheaper, target))).src;
 }

@@ -7,7 +7,7 @@ import type { Definition } from "./definition.js";
 import type { Slide } from "./kinds.js";
 
 /** The input with zeros around it, or with its ends cut off where a padding is negative. */
-function bordered(x: UOp, slides: readonly Slide[]): UOp {
+export function bordered(x: UOp, slides: readonly Slide[]): UOp {
   const widths = (end: "before" | "after", sign: number): number[] =>
     [0, 0, ...slides.map((slide) => sign * slide[end])].map((width) => Math.max(width, 0));
   const before = widths("before", 1);
