@@ -6,6 +6,7 @@ import { emitter } from "./emit.js";
 import { type Fusion, fuse } from "./fusion/fuse.js";
 import { planMemory } from "./memory.js";
 import type { Body, Graph, Plan } from "./plan.js";
+import { padInPlanes } from "./planes.js";
 import { prepare } from "./prepare.js";
 import { withTensorRules } from "./rules/apply.js";
 
@@ -20,11 +21,11 @@ export const scheduleWith = (graph: Body, target: Target, revise: Revise): Plan 
   interning(() => planKernels(rewritten(graph, target), target, revise));
 
 /** The graph after the tensor rules. `constants` are the positions of the inputs that seldom change. Call it inside `interning`. */
-export function rewritten<Fn extends Graph>(graph: Fn, target: Target, constants: readonly number[] = []): Fn {
+export function rewritten<Fn extends Graph>(graph: Fn, target: Target, constants?: readonly number[]): Fn {
   const inputs = graph.inputs.map(interned);
   traceSection("plan");
   const given = traceStage("tensor graph", graph.outputs);
-  const outputs = withTensorRules(given, target, new Set(constants.map((input) => inputs[input])));
+  const outputs = withTensorRules(given, target, constants && new Set(constants.map((input) => inputs[input])));
   return { ...graph, inputs, outputs: traceStage("tensor rules", outputs), spare: graph.spare?.map(interned) };
 }
 
@@ -45,7 +46,8 @@ function bodyPlanner(target: Target): (body: Body) => Plan {
 export function planKernels(graph: Body, target: Target, revise: Revise): Plan {
   const simplify = simplifierFor(target);
   const outputs = traceStage("prepare", prepare(graph.outputs, target));
-  const { groups, outputOf } = revise(fuse(outputs, target, simplify, graph.parts), graph.inputs);
+  const revised = revise(fuse(outputs, target, simplify, graph.parts), graph.inputs);
+  const { groups, outputOf } = padInPlanes(revised, target);
   const planBody = bodyPlanner(target);
   const emit = emitter(outputs, target, simplify);
   const steps = groups.flatMap((group) => group.steps?.(target, planBody) ?? emit(group));

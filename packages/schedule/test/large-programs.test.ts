@@ -38,7 +38,8 @@ test.each([
   ["a deep product is two kernels", cores.deepProduct, schedule, [foldsInParts, sharesWork]],
   ["a product stages a panel", cores.wideProduct, schedule, [stages("panel")]],
   ["a transposed product stages a strip", cores.gradientProduct, schedule, [stages("strip")]],
-  ["a transpose stages a block", cores.transpose, schedule, [stages("block"), sharesWork]],
+  ["a transpose goes by squares", cores.transpose, schedule, [sharesWork]],
+  ["a window pads its own planes", cores.paddedPlanes, schedule, [stages("plane")]],
   ["jit packs a layer's weights", cores.layer, planAsJit, [packs]],
   ["jit lays out images between convolutions", cores.convolutions, planAsJit, [changesLayout, packs]],
 ])(

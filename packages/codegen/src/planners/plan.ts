@@ -10,7 +10,7 @@ import { findFewRows, planFewRows } from "./few-rows.js";
 import { inPasses } from "./own-element/passes.js";
 import { planOwnElements } from "./own-element/plan.js";
 import { inTwoKernels, type Partials } from "./partial.js";
-import { bestLane, planPointwise, vectorsInFlight } from "./pointwise.js";
+import { bestLane, planPointwise, planStages, vectorsInFlight } from "./pointwise.js";
 import { planReduction } from "./reduction.js";
 import { surveyOf } from "./survey.js";
 import { chooseTile, findContraction } from "./tile.js";
@@ -26,6 +26,7 @@ export function planLoops(root: UOp, target: Target, packed?: readonly UOp[], Ki
   if (target.workgroups) return planForWorkgroups(root, target, target.workgroups.maxThreads, Kind);
   const survey = surveyOf(root, target, packed);
   const draft = new Kind(root.bound.every(({ arg }) => arg.kind !== "ordered"));
+  planStages(survey, draft);
   const dots = findDotProduct(survey);
   const contraction = findContraction(survey);
   const tile = contraction && chooseTile(survey, contraction);

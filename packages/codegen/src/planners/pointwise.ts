@@ -17,9 +17,12 @@ const CACHE_LINE = 16;
 const LARGE = 2 ** 16;
 // Each row that is read at once is one more stream for the processor to fetch ahead.
 const ROWS = 4;
-// A large transpose copies a block first, so that memory is read and written in long runs. Rows of a power of two
-// would all fall into a few sets of the cache.
-const STAGED_BLOCK = [72, 512];
+// In each turn of a loop that only copies.
+const COPY_VECTORS = 4;
+// The side of the blocks of a large transpose: long runs of memory on both sides, on few enough pages.
+const BLOCK = 128;
+// Fewer squares than this do not repay compiling one.
+const LEAST_SQUARES = 1024;
 
 /** How many vectors a turn should take of a long chain of arithmetic, so that its steps need not wait for each other. */
 export function vectorsInFlight(survey: Survey, range: Range): number {
@@ -34,6 +37,8 @@ export function vectorsInFlight(survey: Survey, range: Range): number {
 export function laneGain({ nodes, folds, target: { vectors } }: Survey, range: Range): number {
   const { extent } = axisOf(range);
   if (!vectors || range.arg.kind !== "serial" || extent < vectors.lanes) return 0;
+  // Each lane would need a stage of its own.
+  if (nodes.some((node) => node.op === "STAGE" && node.dependsOn(range))) return 0;
   const share = Math.ceil(extent / vectors.lanes) / extent;
   let gain = 0;
   for (const node of nodes) {
@@ -43,7 +48,9 @@ export function laneGain({ nodes, folds, target: { vectors } }: Survey, range: R
       const isWidened = node.op === "LOAD" && node.src.length === 2 && vectors.widens?.includes(node.dtype);
       const isDense =
         strideOf(node.src[1], range) === 1 && (isWidened || vectors.dtypes.includes(node.src[0].dtype.element));
-      gain += tripsOf(node) * (isDense ? 2 - 2 * share : stride < CACHE_LINE ? -0.25 : -1);
+      // Of the two sides of a transpose it is better to gather the loads than to scatter the stores.
+      const apart = node.op === "STORE" ? -1.25 : -1;
+      gain += tripsOf(node) * (isDense ? 2 - 2 * share : stride < CACHE_LINE ? -0.25 : apart);
     } else if (hasVectorForm(vectors, node) || isWideningLoad(vectors, node) || node.op === "RESULT")
       gain += tripsOf(node) * (1 - share);
   }
@@ -66,7 +73,7 @@ export function bestLane(survey: Survey, ranges: readonly Range[]): { range?: Ra
 /** An access that takes long strides along the lanes, as in a transpose, and a range along which it is dense. */
 function crossingOf({ nodes }: Survey, ranges: readonly Range[], lane: Range): [UOp, Range] | undefined {
   const far = nodes.filter((node) => isAccess(node) && Math.abs(strideOf(node.src[1], lane)) >= CACHE_LINE);
-  const isLong = (range: Range): boolean => axisOf(range).extent >= 2 * CACHE_LINE;
+  const isLong = (range: Range): boolean => axisOf(range).extent >= CACHE_LINE;
   for (const range of isLong(lane) ? ranges.filter(isLong) : []) {
     const access = far.find(({ src }) => strideOf(src[1], range) === 1);
     if (access) return [access, range];
@@ -74,10 +81,36 @@ function crossingOf({ nodes }: Survey, ranges: readonly Range[], lane: Range): [
   return undefined;
 }
 
-/** The output ranges that can be shared out. One that a fold does not depend on cannot, or each share would repeat the fold. */
-export function rowRanges({ root, folds }: Survey): Range[] {
-  const outermost = folds.filter(({ ranges }) => ranges.every((range) => root.bound.includes(range)));
-  return root.bound.filter((range) => range.arg.kind === "serial" && outermost.every((fold) => fold.dependsOn(range)));
+/** Whether a transpose should go a square of vectors at a time, which `transposeInRegisters` then turns. */
+function suitsSquares(survey: Survey, far: UOp, lane: Range, crossing: Range): boolean {
+  const lanes = survey.target.vectors?.lanes ?? 1;
+  const isLong = [lane, crossing].every((range) => axisOf(range).least >= CACHE_LINE);
+  const isPlainLoad = far.op === "LOAD" && far.src.length === 2;
+  return isLong && isPlainLoad && tripsOf(far) >= LEAST_SQUARES * lanes ** 2 && bodySize(survey, lane) <= SHORT_BODY;
+}
+
+/** The output ranges that can be shared out. Each share would repeat a fold or a stage that does not depend on one. */
+export function rowRanges({ root, nodes }: Survey): Range[] {
+  const outermost = nodes
+    .filter(({ op }) => op === "FOLD" || op === "STAGE")
+    .filter(({ ranges }) => ranges.every((range) => root.bound.includes(range)));
+  return root.bound.filter((range) => range.arg.kind === "serial" && outermost.every((each) => each.dependsOn(range)));
+}
+
+/** Puts in lanes the loops of a stage that the kernel came with, such as one that pads a plane. */
+export function planStages({ nodes, target }: Survey, draft: Draft): void {
+  const lanes = target.vectors?.lanes ?? 1;
+  for (const { bound } of nodes.flatMap((node) => (node.op === "STAGE" ? node.src : []))) {
+    const last = bound.at(-1);
+    if (!last || axisOf(last).most < lanes) continue;
+    const axis = axisOf(last);
+    // As many vectors as leave the least overlap in the last tile.
+    const needed = Math.ceil(axis.extent / lanes);
+    const most = Math.min(COPY_VECTORS, Math.floor(axis.extent / lanes));
+    const vectors = Math.ceil(needed / Math.ceil(needed / most));
+    if (mayBeShort(axis, vectors * lanes)) draft.fitIntoLanes(axis, lanes, Math.min(2, vectors));
+    else draft.vectorize(draft.split(axis, vectors * lanes)[1], lanes);
+  }
 }
 
 /** Plans the outermost loop, with `vectors` vectors of the range `lane` in each turn, or else several turns of `rows`. */
@@ -87,29 +120,24 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
   let shared = rowRanges(survey);
   const isShared = (range: Range): boolean => shared.includes(range);
   const [far, crossing] = (lane && folds.length === 0 && crossingOf(survey, shared, lane)) || [];
-  const [memory] = far?.src ?? [];
-  // Each load of that buffer gets a block of its own.
-  const bytes = 2 ** 19 * nodes.filter(({ src }) => src[0] === memory).length;
-  const isLarge = [lane, crossing].every((range) => range && axisOf(range).least >= 2 * CACHE_LINE);
-  const source =
-    far?.op === "LOAD" && memory.is("BUFFER") && isLarge && tripsOf(far) >= 4 * LARGE && target.maxLocalBytes >= bytes
-      ? memory.arg.name
-      : undefined;
+  const inSquares = lane && crossing && far && suitsSquares(survey, far, lane, crossing);
   const work = nodes.reduce((sum, node) => sum + tripsOf(node), 0) / (lane ? lanes : 1);
 
   const outer = new Map(root.bound.map((range) => [range, axisOf(range)]));
   const tile: Axis[] = [];
-  const blockOf = (range: Range, most: number): number => {
+  const blockOf = (range: Range): number => {
     const { least } = axisOf(range);
-    return source ? lanes * Math.ceil(least / Math.ceil(Math.max(2, least / most)) / lanes) : CACHE_LINE;
+    // A block is whole vectors, and no longer than its axis.
+    const blocks = Math.max(least % lanes === 0 ? 1 : 2, Math.ceil(least / BLOCK));
+    return inSquares ? lanes * Math.ceil(least / blocks / lanes) : CACHE_LINE;
   };
   const across = crossing ?? rows;
   if (across) {
-    const [rest, inner] = draft.split(axisOf(across), rows ? ROWS : blockOf(across, STAGED_BLOCK[0]));
+    const [rest, inner] = draft.split(axisOf(across), rows ? ROWS : blockOf(across));
     outer.set(across, rest);
     tile.push(rows ? draft.bind(inner, "unrolled") : inner);
   }
-  const width = lane && crossing ? blockOf(lane, STAGED_BLOCK[1]) : lanes * vectors;
+  const width = lane && crossing ? blockOf(lane) : lanes * vectors;
   // The part of an axis that may be shorter than a tile which one grid point has. It is peeled once it is in its place.
   let run: Axis | undefined;
   if (lane && mayBeShort(axisOf(lane), width)) {
@@ -137,10 +165,11 @@ export function planPointwise(survey: Survey, draft: Draft, lane: Range | undefi
       tile.push(draft.bind(axisOf(range), "unrolled"));
       outer.delete(range);
     }
-    if (source) {
-      draft.bind(draft.split(draft.stage("block", [inner, tile[0]], undefined, source)[1], lanes)[1], "lane");
-      const [turns, vector] = draft.split(inner, lanes);
-      tile.push(turns, draft.bind(vector, "lane"));
+    if (inSquares) {
+      const [strips, side] = draft.split(tile[0], lanes);
+      const [squares, vector] = draft.split(inner, lanes);
+      tile.splice(0, 1, strips, squares, draft.bind(side, "unrolled"));
+      tile.push(draft.bind(vector, "lane"));
     } else tile.push(...draft.vectorize(inner, lanes));
   }
 

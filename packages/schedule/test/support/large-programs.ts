@@ -33,9 +33,18 @@ export const cores = {
     return matmul(transposed(input([depth, fixed(64, 80)])), input([depth, fixed(64, 140)]));
   },
   transpose({ fixed, input }) {
-    const rows = fixed(35, 1100);
+    const rows = fixed(16, 1100);
     const columns = Math.ceil(2 ** 18 / rows) + fixed(0, 9);
     return transposed(input([rows, columns])).add(input([columns, rows]));
+  },
+  paddedPlanes({ size, fixed, operand, pick }) {
+    const image = operand([size(1, 2), fixed(16, 18), size(3, 6), size(3, 19)]);
+    const [before, after] = [1, 0].map((least) => [0, 0, fixed(0, 2), fixed(least, 2)]);
+    const windows = [2, 3].map((axis) => ({ axis, size: fixed(2, 3), stride: fixed(1, 2), dilation: 1 }));
+    return image
+      .pad(before, after, pick([0, -1]))
+      .window(windows)
+      .reduce(pick(["sum", "max"]), [4, 5]);
   },
   layer({ size, fixed, operand, input }) {
     const depth = fixed(33, 70);
