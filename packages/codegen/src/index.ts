@@ -16,7 +16,9 @@ export type {
   SparseProduct,
   Statement,
 } from "./program.js";
+export { countLaunch, type LaunchCounts } from "./reference/counts.js";
 export { type ReferenceOptions, reference } from "./reference/device.js";
+export type { MemoryCounts } from "./reference/requests.js";
 export { type LoweredKernel, type LowerKernelOptions, lowerKernel, runKernel } from "./standalone/kernel.js";
 export { verifyProgram } from "./verify-program.js";
 export { verifyTarget } from "./verify-target.js";

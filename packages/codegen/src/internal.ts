@@ -1,3 +1,4 @@
+export { type AtomicMode, atomicKernel } from "./atomic.js";
 export { lowerCollectives } from "./collectives/lower.js";
 export { matrixConfiguration } from "./collectives/statements.js";
 export { type Cost, costOf } from "./cost.js";
@@ -29,6 +30,7 @@ export type { Lowered } from "./linearize/linearize.js";
 export { lower, lowerFor, type Planner } from "./lower.js";
 export { type Pack, packConstants } from "./pack.js";
 export { splitAcrossKernels } from "./planners/plan.js";
+export { MANY_THREADS, MAX_THREADS, sureTurnsOf } from "./planners/workgroup/threads.js";
 export { isProcessor } from "./processor.js";
 export { admit, readTransforms } from "./search/admit.js";
 export { planVariant, type Settings } from "./search/variants.js";

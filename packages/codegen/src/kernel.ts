@@ -76,6 +76,8 @@ export function extentDivisor({ src: [extent] }: Range): number {
 }
 
 const TYPICAL_VARIABLE = 512;
+// Between limits that are no further apart than this, any value is as likely as another.
+const NARROW = 4;
 const typicalSizes = /* @__PURE__ */ new WeakMap<UOp, number>();
 
 /** A middling value of a variable. One that is always large is seldom at its least. */
@@ -92,7 +94,9 @@ export function typicalSize(size: Size): number {
       const isCapped = node.op === "MIN" && node.src[1].op === "CONST";
       if (!node.is("VARIABLE") && !isCapped) return node.withSources(src);
       const { min, max } = bounds(node);
-      return UOp.const(node.dtype, middleOf(Number(min), Number(max)));
+      const isNarrow = node.is("VARIABLE") && min > 1 && max <= NARROW * Number(min);
+      const middle = isNarrow ? Math.floor(Math.sqrt(Number(min) * Number(max))) : middleOf(Number(min), Number(max));
+      return UOp.const(node.dtype, middle);
     });
     typical = Math.max(1, Number(bounds(pinned).max));
     typicalSizes.set(size, typical);

@@ -111,21 +111,20 @@ const within =
   (root, target) =>
     planner(root, bytes === target.maxLocalBytes ? target : { ...target, maxLocalBytes: Math.floor(bytes) });
 
-/** The program for which the planners may use a share of the target's local memory. */
-function lowerWithShare({ name, root, nest }: Kernel, target: Target, planner: Planner, share: number): Lowered {
+/** A kernel's statements, before the passes on them. The planners may use a share of the target's local memory. */
+export function linearizeWith({ name, root, nest }: Kernel, target: Target, planner: Planner, share = 1): Lowered {
   const bytes = share > 0 ? share * target.maxLocalBytes : 0;
   const context = { planner: within(bytes, planner), simplify: simplifierFor(target), sharesFolds: share > 0 };
   if (!nest) {
     const kernel = lowerGraph(root, target, context);
-    return finishProgram(linearize(name, kernel, target, indexTypeOf(kernel)), target);
+    return linearize(name, kernel, target, indexTypeOf(kernel));
   }
   // The nest's own locals may take half of the room, and its kernels share the rest.
   const serial = { ...context, planner: within(bytes / 2 / kernelsIn(nest).length, planSerially) };
-  const joined = joinNest(name, nest, target, {
+  return joinNest(name, nest, target, {
     kernel: (step) => lowerGraph(step, target, serial),
     count: (size) => legalize(context.simplify(size), target),
   });
-  return finishProgram(joined, target);
 }
 
 /** The most bytes that a program's locals can take in any launch. */
@@ -145,7 +144,7 @@ export function lower(kernel: Kernel, target: Target, planner: Planner = planLoo
   return interning(() => {
     traceSection(name);
     for (const share of LOCAL_SHARES) {
-      const lowered = lowerWithShare(kernel, target, planner, share);
+      const lowered = finishProgram(linearizeWith(kernel, target, planner, share), target);
       if (localBytesOf(lowered) > target.maxLocalBytes) continue;
       verifyProgram(lowered.program, target);
       return lowered;

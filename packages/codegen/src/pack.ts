@@ -12,6 +12,7 @@ import { axisOf, tripsOf } from "./planners/draft.js";
 import { planLoops } from "./planners/plan.js";
 import { surveyOf } from "./planners/survey.js";
 import { chooseTile, FAR, findContraction } from "./planners/tile.js";
+import { APART, isInVectors } from "./planners/workgroup/coalescing.js";
 import { simplifierFor } from "./simplifier.js";
 import { applyTransform } from "./transforms/transform.js";
 
@@ -63,6 +64,8 @@ function worthPacking(root: UOp, target: Target, lengths: ReadonlyMap<string, nu
     });
   if (loads.length === 0) return [];
   const contraction = findContraction(survey);
+  // On a GPU the order matters to the copies that fill a contraction's tiles. Other planners follow the memory.
+  if (target.workgroups) return contraction ? loads.filter((node) => tripsOf(node) >= LEAST_LENGTH) : [];
   if (!contraction) return loads.filter((node) => tripsOf(node) >= LEAST_LENGTH);
   const [plain, packed] = [[], loads].map((some) => chooseTile({ ...survey, packed: some }, contraction));
   if (!plain || !packed || packed.cycles > plain.cycles * (1 - LEAST_GAIN)) return [];
@@ -88,6 +91,12 @@ function isScattered(index: UOp, ranges: readonly Range[]): boolean {
   );
   const step = innermost ? Math.abs(strideOf(index, innermost)) : 0;
   return (!!lane && strideOf(index, lane) !== 1) || (step >= FAR && step > tile);
+}
+
+/** Whether the threads of a workgroup read anything but aligned vectors or, if they have no lanes, whole transactions. */
+function isUncoalesced(node: UOp, ranges: readonly Range[]): boolean {
+  const last = ranges.findLast((each) => /lane|thread/.test(each.arg.kind));
+  return !!last && !isInVectors(node, last, last.arg.kind === "lane" ? axisOf(last).extent : APART);
 }
 
 function packOf(node: UOp, ranges: readonly Range[], name: string): Pack {
@@ -126,7 +135,8 @@ export function packConstants(
       const fits =
         node.ranges.every((each) => axisOf(each).isConstant) && node.toposort().every(({ op }) => op !== "VARIABLE");
       const isLean = tripsOf(node) <= MOST_GROWTH * Number(lengths.get(nameOf(node)));
-      if (!fits || !isLean || !(node.src[2] || isScattered(node.src[1], ranges))) continue;
+      const isOutOfOrder = target.workgroups ? isUncoalesced(node, ranges) : isScattered(node.src[1], ranges);
+      if (!fits || !isLean || !(node.src[2] || isOutOfOrder)) continue;
       const pack = packOf(node, ranges, `packed${packs.length}`);
       packs.push(pack);
       copies.set(node, load(buffer(pack.name, pack.dtype), flatIndex(ranges, ranges.map(extentOf))));

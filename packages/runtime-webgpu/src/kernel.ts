@@ -34,6 +34,9 @@ export class Kernel {
   readonly floatScalars: readonly boolean[];
   /** The positions of the grid axes whose extents are passed. */
   readonly variableAxes: readonly number[];
+  readonly threads: number;
+  /** Whether a launch can be several dispatches, each of which is told its first point. */
+  readonly isSliceable: boolean;
   readonly compilation: Outcome;
   /** Set when the compilation has gone well. */
   pipeline: GPUComputePipeline | undefined;
@@ -45,6 +48,8 @@ export class Kernel {
   constructor(device: GPUDevice, code: WgslCode, program: Program, layoutFor: (key: string) => Layout) {
     const { name, buffers, scalars, grid } = program;
     this.name = name;
+    this.threads = program.threads ?? 1;
+    this.isSliceable = code.sliceable === true;
     const render = code.unpadded;
     let variant: Kernel | undefined;
     this.unpadded = () => {

@@ -1,6 +1,6 @@
 // Writes a group out as kernels.
 import type { Target } from "@weft/codegen";
-import { flatIndex, splitAcrossKernels } from "@weft/codegen/internal";
+import { atomicKernel, flatIndex, splitAcrossKernels } from "@weft/codegen/internal";
 import type { DType } from "@weft/dtype";
 import { buffer, inheritMetadata, load, loop, UOp } from "@weft/uop";
 import { elementsOf, mapGraph } from "@weft/uop/internal";
@@ -122,8 +122,11 @@ export function emitter(
     // A buffer is known by its object, and each group needs its own.
     for (const partial of partials ?? []) contents.set(partial.name, { ...partial });
     const name = nameOf(group);
+    const { atomic } = group;
     return parts.map(({ root, variables }, i) => ({
-      kernel: { name: i + 1 < parts.length ? `${name}_parts` : name, root },
+      kernel: atomic
+        ? atomicKernel({ name, root }, atomic, target)
+        : { name: i + 1 < parts.length ? `${name}_parts` : name, root },
       contents,
       variables,
       copies: partials ? undefined : plainCopy(group),

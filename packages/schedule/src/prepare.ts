@@ -6,6 +6,8 @@ import { type Op, UOp } from "@weft/uop";
 import { identities, mapGraph } from "@weft/uop/internal";
 import { withoutParts } from "./repeat/own-element.js";
 import { isEmpty } from "./sizes.js";
+import { scanInBlocks } from "./workgroups/scan.js";
+import { scatterByAtomics } from "./workgroups/scatter.js";
 
 /** What an operation gives where its source has no elements. */
 function fillOf(node: UOp): UOp {
@@ -34,6 +36,11 @@ function withWideFold(node: UOp): UOp {
   );
 }
 
+function forManyThreads(node: UOp): UOp {
+  if (node.is("SCAN") && !isEmpty(node.shape)) return scanInBlocks(node);
+  return node.is("SCATTER") && !isEmpty(node.shape) ? scatterByAtomics(node) : node;
+}
+
 /** Outputs with the same values, in which only an output can be empty and every operation suits the target. */
 export function prepare(outputs: readonly UOp[], target: Target): readonly UOp[] {
   const pass = (root: UOp, restate: (node: UOp) => UOp): UOp =>
@@ -42,7 +49,7 @@ export function prepare(outputs: readonly UOp[], target: Target): readonly UOp[]
       return op === "SINK" ? node : restate(node);
     });
   const plain = pass(UOp.sink(outputs), (node) => withWideFold(withoutEmptySources(node)));
-  if (target.writes === "anywhere") return plain.src;
+  if (target.writes === "anywhere") return target.workgroups ? pass(plain, forManyThreads).src : plain.src;
   return pass(
     pass(plain, (node) => (node.is("REPEAT") ? withoutParts(node) : asOwnElements(node))),
     withWideFold,

@@ -122,7 +122,7 @@ export const Ops = {
   SCAN: "SCAN",
   /** (source, indices): takes the position along an axis from `indices`. The other sizes agree. Out of range is 0. */
   GATHER: "GATHER",
-  /** (base, indices, updates): the base with updates set or added in order along an axis. Out of range is dropped. */
+  /** (base, indices, updates): the base with updates set, added or maximised in order along an axis. Out of range is dropped. */
   SCATTER: "SCATTER",
   /** Its sources, end to end along an axis. */
   CONCAT: "CONCAT",
@@ -290,7 +290,7 @@ export interface Args {
   COMBINE: { readonly combiner: Combiner; readonly axes: readonly number[]; readonly result: number };
   SCAN: { readonly reducer: PlainReducer; readonly axis: number };
   GATHER: { readonly axis: number };
-  SCATTER: { readonly axis: number; readonly mode: "set" | "add" };
+  SCATTER: { readonly axis: number; readonly mode: "set" | "add" | "max" };
   CONCAT: { readonly axis: number };
   COMPOSITE: Composite;
   CALL: { readonly name: string; readonly id: number };

@@ -48,6 +48,33 @@ test("a plan is one submit, and a loop soon makes no buffer, bind group or pipel
   expect([submit, ...makers].map(({ mock }) => mock.calls.length)).toEqual([5, 0, 0, 0]);
 });
 
+test("much work is several submits, and a long launch runs each workgroup once, in slices", async () => {
+  const device = await deviceForTest();
+  const { runtime, gpuDevice } = device;
+  const length = 1100 * 256;
+  const indices = tensor(
+    Int32Array.from({ length }, (_, i) => i % 7),
+    { device },
+  );
+  const counts = tensor(new Int32Array(7), { device }).scatterAdd(0, indices, indices);
+  // A software adapter would take minutes over real work, so each launch claims a whole submit's for every 600 points.
+  const run = runtime.run.bind(runtime);
+  const claimed = (launch) => ({ ...launch, work: (launch.grid.reduce((a, b) => a * b, 1) * 2 ** 24) / 600 });
+  runtime.run = (launches) => run(launches.map(claimed));
+  const submit = spy(gpuDevice.queue, "submit");
+  const pass = gpuDevice.createCommandEncoder().beginComputePass();
+  const dispatch = spy(pass, "dispatchWorkgroups");
+  await counts.realize();
+  expect(dispatch.mock.calls).toEqual(
+    expect.arrayContaining([
+      [600, 1],
+      [500, 1],
+    ]),
+  );
+  expect(submit.mock.calls.length).toBeGreaterThan(1);
+  expect(await counts.toArray()).toEqual(Array.from({ length: 7 }, (_, i) => i * Math.ceil((length - i) / 7)));
+});
+
 test("a plan's pipelines all start at once, and later calls wait their turn", async () => {
   const device = await deviceForTest();
   const [started, submit] = [

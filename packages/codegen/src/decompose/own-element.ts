@@ -44,6 +44,8 @@ function scatterBySearching({ src: [base, indices, updates], shape, arg: { axis,
   const reduce = (reducer: Reducer, node: UOp): UOp => node.reduce(reducer, [axis + 1]).reshape(shape);
   const isNamed = spread(indices).eq(positions(pairs, axis).cast(indices.dtype));
   if (mode === "add") return base.add(reduce("sum", isNamed.where(spread(updates), 0)));
+  if (mode === "max")
+    return base.maximum(reduce("max", isNamed.where(spread(updates), identities(["max"], [base])[0])));
   const last = reduce("max", isNamed.where(positions(pairs, axis + 1), -1));
   return last.lt(0).where(base, UOp.of("GATHER", base.dtype, [updates, last], { axis }));
 }

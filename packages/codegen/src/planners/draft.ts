@@ -145,8 +145,9 @@ export class Draft {
   }
 
   /** Stages loads, and gives the axes of the loop that copies them. */
-  stage(name: string, axes: readonly Axis[], of?: Stage["of"], from?: string): Axis[] {
-    this.transforms.push({ kind: "stage", name, ranges: namesOf(axes), ...(of && { of }), ...(from && { from }) });
+  stage(name: string, axes: readonly Axis[], of?: Stage["of"], from?: string, padding?: readonly number[]): Axis[] {
+    const options = { ...(of && { of }), ...(from && { from }), ...(padding?.some(Boolean) && { padding }) };
+    this.transforms.push({ kind: "stage", name, ranges: namesOf(axes), ...options });
     return axes.map((axis) => ({ ...axis, name: stagedName(name, axis.name) }));
   }
 

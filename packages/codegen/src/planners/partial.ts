@@ -7,7 +7,7 @@ import { strideOf } from "../access.js";
 import type { Target } from "../backend.js";
 import { bodyOf, extentOf, flatIndex, mapBinders, rebind, substituteRanges } from "../kernel.js";
 import { axisOf, mostTurnsOf, turnsOf } from "./draft.js";
-import { surveyOf } from "./survey.js";
+import { type Survey, surveyOf } from "./survey.js";
 import { findContraction } from "./tile.js";
 
 /** A kernel as several, in order, and the buffers through which they pass on partial results. */
@@ -30,21 +30,29 @@ export function partSize(extent: number, parts: number): number {
   return wanted;
 }
 
-/** The kernel as two, if its one fold is long enough for that to pay. */
-export function inTwoKernels(root: UOp, target: Target): Partials | undefined {
-  const survey = surveyOf(root, target);
+/** The fold that each of a kernel's outputs has for itself, if there is just one and buffers are left for its parts. */
+export function soleFold(survey: Survey): UOp<"FOLD"> | undefined {
+  const { root, target } = survey;
   const outermost = survey.folds.filter(({ ranges }) => ranges.every((outer) => root.bound.includes(outer)));
   const [whole] = outermost;
   if (outermost.length !== 1 || whole.ranges.length < root.bound.length) return undefined;
   if (![...root.bound, ...whole.bound].every((each) => each.arg.kind === "serial")) return undefined;
+  const buffersUsed = survey.nodes.filter(({ op }) => op === "BUFFER").length + bodyOf(whole).length;
+  return buffersUsed <= target.maxBuffers ? whole : undefined;
+}
+
+/** The kernel as two, if its one fold is long enough for that to pay on a processor. */
+export function inTwoKernels(root: UOp, target: Target): Partials | undefined {
+  const survey = surveyOf(root, target);
+  const whole = soleFold(survey);
+  if (!whole) return undefined;
 
   const isContraction = findContraction(survey) !== undefined;
   const limits = LIMITS[isContraction ? "contraction" : "reduction"];
-  const buffersUsed = survey.nodes.filter(({ op }) => op === "BUFFER").length + bodyOf(whole).length;
-  if (buffersUsed > target.maxBuffers || mostTurnsOf(root.bound.map(axisOf)) > limits.outputs) return undefined;
+  if (mostTurnsOf(root.bound.map(axisOf)) > limits.outputs) return undefined;
 
   const axes = whole.bound.map(axisOf);
-  const wanted = Math.min(target.workgroups ? 512 : 64, Math.floor(turnsOf(axes) / limits.turnsInPart));
+  const wanted = Math.min(64, Math.floor(turnsOf(axes) / limits.turnsInPart));
   const candidates = whole.bound.filter((each) => axisOf(each).extent >= LEAST_PARTS);
   // An axis along which all memory is dense is best left whole, for the lanes.
   const isDense = (each: Range): boolean =>

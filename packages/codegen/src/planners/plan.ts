@@ -14,6 +14,7 @@ import { bestLane, planPointwise, planStages, vectorsInFlight } from "./pointwis
 import { planReduction } from "./reduction.js";
 import { surveyOf } from "./survey.js";
 import { chooseTile, findContraction } from "./tile.js";
+import { inWorkgroupParts } from "./workgroup/parts.js";
 import { planForWorkgroups } from "./workgroup/plan.js";
 
 /**
@@ -23,7 +24,7 @@ import { planForWorkgroups } from "./workgroup/plan.js";
 export function planLoops(root: UOp, target: Target, packed?: readonly UOp[], Kind = Draft): readonly Transform[] {
   if (root.toposort().some((node) => node.is("RANGE") && /grid|lane|unrolled/.test(node.arg.kind))) return [];
   if (target.writes === "own-element") return planOwnElements(root, target);
-  if (target.workgroups) return planForWorkgroups(root, target, target.workgroups.maxThreads, Kind);
+  if (target.workgroups) return planForWorkgroups(root, target, target.workgroups.maxThreads, packed, Kind);
   const survey = surveyOf(root, target, packed);
   const draft = new Kind(root.bound.every(({ arg }) => arg.kind !== "ordered"));
   planStages(survey, draft);
@@ -44,5 +45,7 @@ export function planLoops(root: UOp, target: Target, packed?: readonly UOp[], Ki
 }
 
 /** The kernel as several, if that pays or if the target cannot have it as one. */
-export const splitAcrossKernels = (root: UOp, target: Target): Partials | undefined =>
-  target.writes === "own-element" ? inPasses(root, target) : inTwoKernels(root, target);
+export function splitAcrossKernels(root: UOp, target: Target): Partials | undefined {
+  if (target.writes === "own-element") return inPasses(root, target);
+  return target.workgroups ? inWorkgroupParts(root, target) : inTwoKernels(root, target);
+}

@@ -16,6 +16,7 @@ export const FAR = 16;
 const TRIMMED_ROWS = 1.1;
 const MASKED_LANES = 1.4;
 const FEW_ROWS = 32;
+const MOST_VECTORS = 3;
 
 /** One factor of a contraction. */
 export interface Operand {
@@ -169,10 +170,7 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
   const lanes = unit?.dtypes.includes(bodyOf(fold)[0].dtype) ? unit.lanes : 1;
   const depth = turnsOf(fold.bound.map(axisOf));
   const outputs = turnsOf(root.bound.map(axisOf));
-  // Threads of a workgroup take one vector each, so that neighbours touch neighbouring memory. They take tall tiles
-  // only where that leaves enough workgroups.
-  const mostVectors = target.workgroups ? 1 : 3;
-  const registers = target.workgroups ? (outputs >= 2 ** 20 ? 17 : 9) : (unit?.registers ?? 14);
+  const registers = unit?.registers ?? 14;
   const epilogue = nodes.filter((node) => isAccess(node) && !fold.bound.some((range) => node.dependsOn(range)));
   // Each accumulator and each loaded operand takes a register.
   const mostRows = (vectors: number): number => Math.floor((registers - vectors) / (vectors + 1));
@@ -191,7 +189,7 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
         (sum, { src }) => sum + (Math.abs(strideOf(src[1], lane)) <= 1 ? 1.5 : 2 * lanes),
         0,
       );
-      for (let vectors = 1; vectors <= mostVectors && vectors * lanes <= axisOf(lane).extent; vectors++) {
+      for (let vectors = 1; vectors <= MOST_VECTORS && vectors * lanes <= axisOf(lane).extent; vectors++) {
         const columns = tilesAlong(axisOf(lane), vectors * lanes, MASKED_LANES);
         const most = mostRows(vectors);
         const fitting = choices.filter(({ height }) => height <= most);

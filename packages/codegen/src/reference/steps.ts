@@ -18,7 +18,7 @@ export interface Cell {
 export type Step = () => void;
 
 /** A cell for each lane. */
-type Value = readonly Cell[];
+export type Value = readonly Cell[];
 
 // A `while` loop is checked for progress once in so many iterations.
 const PROGRESS_INTERVAL = 256;
@@ -113,7 +113,7 @@ export class Steps {
   }
 
   // Adds the steps of the statement's expressions, and returns the one that follows them.
-  private statement(statement: Statement, steps: Step[]): Step {
+  protected statement(statement: Statement, steps: Step[]): Step {
     switch (statement.kind) {
       case "let":
       case "assign": {
@@ -223,7 +223,7 @@ export class Steps {
     });
   }
 
-  private load({ dtype, src }: Expression, sources: readonly Value[], steps: Step[]): Value {
+  protected load({ dtype, src }: Expression, sources: readonly Value[], steps: Step[]): Value {
     const [[buffer], [index]] = sources;
     const [slot, mask, zero, result] = [Number(buffer.value), sources.at(2), convert(dtype, 0), cells(dtype.lanes)];
     if (!mask) this.checkOffset(slot, src[1], index, steps);

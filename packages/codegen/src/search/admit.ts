@@ -49,6 +49,9 @@ export function readTransforms(data: unknown): Transform[] {
       Array.isArray(list) && list.length <= MOST_TRANSFORMS && new Set(list).size === list.length
         ? list.map((each) => name("ranges", each))
         : refuse("ranges");
+    const isGap = (gap: unknown): boolean => Number.isInteger(gap) && Number(gap) >= 0 && Number(gap) <= MOST_FACTOR;
+    const padding = ({ padding: list } = fields): number[] =>
+      Array.isArray(list) && list.length === ranges().length && list.every(isGap) ? list : refuse("padding");
 
     const kind = oneOf("kind", "split", "reorder", "bind", "stage", "split-reduction");
     switch (kind) {
@@ -75,6 +78,7 @@ export function readTransforms(data: unknown): Transform[] {
           ranges: ranges(),
           ...("of" in fields && { of: oneOf("of", "factor", "result", "term") }),
           ...("from" in fields && { from: name("from") }),
+          ...("padding" in fields && { padding: padding() }),
         };
       default:
         return { kind, ranges: ranges() };

@@ -18,12 +18,17 @@ function mapFactors(sum: UOp<"FOLD">, change: (factor: UOp) => UOp): UOp {
   if (isSum(sum) && isDot(term.op)) return sum.withSources([...sum.bound, term.withSources(term.src.map(change))]);
   const [valid, product] = term.op === "WHERE" && term.src[2].value === 0 ? term.src : [undefined, term];
   if (!isSum(sum) || product.op !== "MUL") return sum;
-  const factors = product.src.map(narrowed).map((factor) => change(valid?.where(factor, 0) ?? factor).cast(term.dtype));
-  return sum.withSources([...sum.bound, product.withSources(factors)]);
+  const changed = product.src.map(narrowed).map((factor) => change(valid?.where(factor, 0) ?? factor).cast(term.dtype));
+  return sum.withSources([...sum.bound, product.withSources(changed)]);
 }
 
-/** The picker for each value of a stage's `of`. */
-export const pickers: Readonly<Record<"factor" | "result", Picker>> = {
-  factor: (node, copied) => (node.is("FOLD") ? mapFactors(node, copied) : node),
-  result: (node, copied) => (node.op === "RESULT" ? copied(node) : node),
-};
+/** Picks the factors of sums of products. */
+export const factors: Picker = (node, copied) => (node.is("FOLD") ? mapFactors(node, copied) : node);
+
+/** Picks the results of the outermost of the folds that depend on all the named ranges. */
+export function resultsAcross(root: UOp, names: readonly string[]): Picker {
+  const has = ({ ranges }: UOp, name: string): boolean => ranges.some(({ arg }) => arg.name === name);
+  const folds = root.toposort().filter((node) => node.op === "FOLD" && names.every((name) => has(node, name)));
+  const inner = folds.flatMap(({ bound }) => bound.map(({ arg }) => arg.name));
+  return (node, copied) => (node.op === "RESULT" && !inner.some((name) => has(node, name)) ? copied(node) : node);
+}

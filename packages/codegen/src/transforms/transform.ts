@@ -5,7 +5,7 @@ import { bind, reorder, splitReduction } from "./arrange.js";
 import { assertApplies } from "./check.js";
 import { split } from "./split.js";
 import { stage, stageTerm } from "./stage.js";
-import { pickers } from "./staged-values.js";
+import { factors, resultsAcross } from "./staged-values.js";
 
 /**
  * What to do with the last tile when the factor does not divide the extent: `mask` its surplus turns, `shift` it
@@ -48,6 +48,8 @@ export interface Stage {
   readonly of?: "factor" | "result" | "term";
   /** The one buffer whose loads to copy. */
   readonly from?: string;
+  /** For each range, how many elements to leave unused after each of its turns, to keep threads in different banks. */
+  readonly padding?: readonly number[];
   readonly name: string;
   readonly ranges: readonly string[];
 }
@@ -73,7 +75,8 @@ export function applyTransform(root: UOp, transform: Transform): UOp {
       return bind(root, transform);
     case "stage":
       if (transform.of === "term") return stageTerm(root, transform);
-      return stage(root, transform, transform.of && pickers[transform.of]);
+      if (transform.of === "result") return stage(root, transform, resultsAcross(root, transform.ranges));
+      return stage(root, transform, transform.of && factors);
     case "split-reduction":
       return splitReduction(root, transform);
   }

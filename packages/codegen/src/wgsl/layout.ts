@@ -104,7 +104,8 @@ export function vectorMemory({ body }: Program): Map<string, boolean> {
   const vectors = new Map<string, boolean>();
   for (const [memory, all] of uses) {
     const isMixed = all.has("component load");
-    if (!all.has("other") && (all.has("vector load") || !isMixed)) vectors.set(memory, isMixed);
+    if (!all.has("other") && (all.has("vector load") || all.has("vector store") || !isMixed))
+      vectors.set(memory, isMixed);
   }
   return vectors;
 }

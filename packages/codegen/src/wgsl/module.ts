@@ -10,6 +10,11 @@ import { type Compound, controlOf, opaqueControls } from "./uniformity.js";
 
 // The least that any device allows on one axis of a dispatch.
 const MAX_WORKGROUPS = 65535;
+// A grid of no more points than this is never dispatched in slices, which would leave a GPU idle.
+const MOST_UNSLICED = 1024;
+
+const isSliceable = ({ grid }: Program): boolean =>
+  grid.reduce((points, { extent = Infinity }) => points * extent, 1) > MOST_UNSLICED;
 
 const BUILTINS: Readonly<Record<string, string>> = {
   thread: "local_invocation_index",
@@ -32,7 +37,7 @@ const DIAGNOSTICS: Readonly<Record<string, string>> = {
 /**
  * A program as a WGSL module, which uses one bind group.
  * - Binding 0 is a uniform buffer of 4-byte words: a zero, from which kernels make infinities; each scalar, as a float32
- *   if it is a float; and the extent of each grid axis that has no fixed one.
+ *   if it is a float; the extent of each grid axis that has no fixed one; and, if it is `sliceable`, the first point.
  * - Bindings 1 and up are the program's buffers, as storage, which is read-only unless the buffer is written.
  * - Grid point `p` is the workgroup with `y * width + x = p`, in a dispatch of any width that covers the grid. A grid of
  *   up to 65,535 points is dispatched as exactly one row.
@@ -40,6 +45,8 @@ const DIAGNOSTICS: Readonly<Record<string, string>> = {
 export interface WgslCode extends Rendered {
   /** The name of the module's compute function. */
   readonly entryPoint: string;
+  /** Set if the first point, which is otherwise 0, is added to `p`. A long launch can then be several dispatches. */
+  readonly sliceable?: boolean;
   /** Set if the module needs its bindings padded to multiples of 16 bytes. It renders the same for ones that are not. */
   readonly unpadded?: () => WgslCode;
 }
@@ -52,7 +59,11 @@ export class WgslPrinter extends MemoryPrinter {
       const print = (vectors: Iterable<string>): WgslCode => {
         const printer = new this(program);
         printer._vectors = new Set(vectors);
-        return { source: printer.print(), entryPoint: printer.entryPoint };
+        return {
+          source: printer.print(),
+          entryPoint: printer.entryPoint,
+          ...(isSliceable(program) && { sliceable: true }),
+        };
       };
       const vectors = vectorMemory(program);
       const padded = program.buffers.map(({ name }) => name).filter((name) => vectors.get(name));
@@ -81,6 +92,7 @@ export class WgslPrinter extends MemoryPrinter {
         return `${this.name(name)}: ${this.type(passed)}`;
       }),
       ...grid.filter(({ extent }) => extent === undefined).map(({ name }) => `${this.#extentField(name)}: i32`),
+      ...(isSliceable(this.program) ? [`${this.ownName("first_point")}: i32`] : []),
     ];
     const memory = [
       `struct ${Params} { ${fields.join(", ")} }`,
@@ -234,11 +246,12 @@ export class WgslPrinter extends MemoryPrinter {
     if (this.#ids.has("workgroups")) lines.push(`let ${this.#idName("workgroups")} = ${points};`);
     if (grid.length === 0 && !this.#ids.has("workgroup")) return [inputs, lines];
     const id = input("workgroup_id", "vec3<u32>");
-    if (Number(points) <= MAX_WORKGROUPS) lines.push(`let ${point} = i32(${id}.x);`);
+    const first = isSliceable(this.program) ? ` + ${params}.${this.ownName("first_point")}` : "";
+    if (Number(points) <= MAX_WORKGROUPS) lines.push(`let ${point} = i32(${id}.x)${first};`);
     else {
       // Whole workgroups leave, so the barriers after this are still in uniform control flow.
       lines.push(
-        `let ${point} = i32(${id}.y * ${input("num_workgroups", "vec3<u32>")}.x + ${id}.x);`,
+        `let ${point} = i32(${id}.y * ${input("num_workgroups", "vec3<u32>")}.x + ${id}.x)${first};`,
         `if (u32(${points}) <= u32(${point})) { return; }`,
       );
     }

@@ -162,7 +162,7 @@ export function graphBuilder(choices: Choices, { types, runs, maxElements }: Gra
     (x, axis) => UOp.of("GATHER", x.dtype, [x, indices(x, axis)], { axis }),
     (x, axis) => {
       const where = indices(x, axis);
-      const mode = pick(["set", "add"] as const);
+      const mode = pick(["set", "add", "max"] as const);
       return UOp.of("SCATTER", x.dtype, [small(x), where, like(where, x.dtype)], { axis, mode });
     },
     (x, axis) => {

@@ -52,13 +52,16 @@ export interface PackedCodes extends Required<Quantized> {
 /** What a packed matrix holds. */
 export type Packed = PackedFloats | PackedCodes;
 
+const SUBGROUP = 32;
+
 /**
- * The rows of a tile: as many as one pass over the activations serves. A GPU's thread has one vector. Codes have fewer
+ * The rows of a tile: as many as one pass over the activations serves. On a GPU they are a subgroup's. Codes have fewer
  * than floats, since decoding takes registers. A tile of floats is always whole tiles of codes.
  */
 export function tileRowsOn({ renderer: { target } }: Tensor["device"], of: "floats" | "codes"): number {
   const { lanes = 1 } = target.vectors ?? {};
-  if (target.workgroups || target.writes === "own-element") return Math.max(2, lanes);
+  if (target.workgroups) return SUBGROUP;
+  if (target.writes === "own-element") return Math.max(2, lanes);
   return lanes * (of === "codes" ? 2 : 4);
 }
 

@@ -1,6 +1,6 @@
 // A kernel in the making: its loops, the elements that it is to compute, and what it has spent of its limits.
 import type { Target } from "@weft/codegen";
-import { extentOf } from "@weft/codegen/internal";
+import { type AtomicMode, extentOf } from "@weft/codegen/internal";
 import { type Range, type RangeKind, range, type Shape, type Size, type UOp } from "@weft/uop";
 import { sizeNode } from "@weft/uop/internal";
 import type { Loose } from "../emit.js";
@@ -67,6 +67,8 @@ export class Group {
   waste = 0;
   /** What its folds are. Loops with an order of their own take none. */
   anchor: "contraction" | "reduction" | "ordered" | undefined;
+  /** Set if its one store combines the value with what is there, by an atomic. */
+  atomic?: AtomicMode;
   /** Set for a call, whose program is ready-made, and for a loop, whose body `schedule` plans. */
   steps?: (target: Target, schedule: (body: Body) => Plan) => Loose[];
   /** For each range of a fold, all the ranges that are running wherever it is. */

@@ -1,8 +1,8 @@
 // Decides whether a node is computed inside the kernels that use it, or stored.
 import type { Target } from "@weft/codegen";
-import { matrixConfiguration } from "@weft/codegen/internal";
+import { MANY_THREADS, MAX_THREADS, matrixConfiguration, sureTurnsOf } from "@weft/codegen/internal";
 import { linearForm, type Term } from "@weft/symbolic/internal";
-import type { UOp } from "@weft/uop";
+import type { Range, UOp } from "@weft/uop";
 import { isView, sizeNode } from "@weft/uop/internal";
 import { estimateElements } from "../sizes.js";
 import { type Group, turnsOf, type Use } from "./group.js";
@@ -18,6 +18,10 @@ const MAX_USES = 4;
 // With fewer rows than this, a larger reduction gets a kernel of its own, which threads can share.
 const LEAST_ROWS = 4;
 const MAX_SERIAL_ELEMENTS = 2 ** 18;
+// On a GPU that goes for any reduction whose rows have few threads, if it has so many elements in all and for each.
+const LEAST_SPREAD_ELEMENTS = 2 ** 13;
+const LEAST_FOR_EACH_THREAD = 16;
+const SHARERS_ACROSS = 32;
 // In instructions for a whole kernel: the most that one with so few rows may repeat.
 const MAX_SERIAL_WASTE = 2 ** 20;
 
@@ -100,10 +104,22 @@ export class Policy {
       return isWhole && !group.anchor && !group.isFolded(use) && !use.coordinates.some(cutsUnevenly);
     }
     const elements = Math.max(turnsOf(group.ranges), ...node.src.map(({ shape }) => estimateElements(shape)));
+    // Only a fold that has a kernel to itself can be cut into parts, for more threads.
+    const needsParts = !!this.target.workgroups && hasFewThreads(node, group, row, elements);
+    if (needsParts && (!isWhole || (isFold(node) && group.anchor))) return false;
     if (isWhole) return elements <= NEGLIGIBLE || !use.coordinates.some(cutsUnevenly);
     if (this.target.writes === "own-element" || !group.canPutOutermost(row)) return false;
     return turnsOf(row) >= LEAST_ROWS || elements <= MAX_SERIAL_ELEMENTS;
   }
+}
+
+/** Whether a fold over so many elements would leave a GPU short of threads, if each `row` had its own. */
+function hasFewThreads(node: UOp, group: Group, row: readonly Range[], elements: number): boolean {
+  const isLastFolded = ({ shape, src }: UOp): boolean => shape[src[0].shape.findLastIndex((size) => size !== 1)] === 1;
+  // A row has a workgroup, unless rows lie side by side in memory and share one.
+  const isAcross = isFold(node) ? !isLastFolded(node) : row.includes(group.ranges[group.ranges.length - 1]);
+  const threads = isAcross ? Math.max(MAX_THREADS, sureTurnsOf(row) * SHARERS_ACROSS) : sureTurnsOf(row) * MAX_THREADS;
+  return threads < MANY_THREADS && elements >= Math.max(LEAST_SPREAD_ELEMENTS, threads * LEAST_FOR_EACH_THREAD);
 }
 
 /** Whether a coordinate is a remainder that no split of a loop can make plain, and so would cost a fold its lanes. */

@@ -122,6 +122,9 @@ export class Survey {
     if (isFold(node))
       return { bases: [node], cost: 1, follows: this.isContraction(node) ? "contraction" : "reduction" };
 
+    const beneath = node.src.flatMap((source) => this.of(source).bases);
+    // Like a view, the decoding of one input takes no buffer of its own, however many steps it has.
+    const decodesOne = this.decoding.decoders.has(node) && new Set(beneath).size <= 1;
     const isTransparent = isView(node.op) || this.isProduct(node);
     const size = estimateElements(node.shape);
     const followed = node.src
@@ -129,7 +132,7 @@ export class Survey {
       .map((source) => this.of(source).follows);
     const cost = [...new Set(node.src)].reduce((sum, source) => sum + this.of(source).cost, ownCost(node));
     return {
-      bases: isTransparent ? node.src.flatMap((source) => this.of(source).bases) : [node],
+      bases: decodesOne ? beneath.slice(0, 1) : isTransparent ? beneath : [node],
       cost: Math.min(cost, 2 ** 20),
       follows: followed.includes("contraction") ? "contraction" : followed.find(Boolean),
     };

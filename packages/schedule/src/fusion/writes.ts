@@ -1,8 +1,9 @@
 // How a stored node gets into its buffer.
-import { flatIndex } from "@weft/codegen/internal";
+import { type AtomicMode, flatIndex } from "@weft/codegen/internal";
 import { load, type Size, store, UOp } from "@weft/uop";
 import { addSizes, combine, type Part, sameArg, sizeNode } from "@weft/uop/internal";
 import { positionFrom } from "../views.js";
+import { isAtomic, ownersOf } from "../workgroups/scatter.js";
 import type { Demands } from "./formulas.js";
 import type { Destination, Use } from "./group.js";
 import { unreshaped } from "./traits.js";
@@ -79,28 +80,49 @@ function writeScan(node: UOp<"SCAN">, demands: Demands): void {
   });
 }
 
-function writeScatter(node: UOp<"SCATTER">, demands: Demands): void {
-  const { axis, mode } = node.arg;
-  const group = demands.group(node.src[1].shape, axis);
+/** Has a thread for each update combine it into its element. */
+function writeAtomically(node: UOp<"SCATTER">, mode: AtomicMode, demands: Demands): void {
+  const { axis } = node.arg;
+  const group = demands.group(node.src[1].shape);
+  // Such a kernel takes no fold and no other output.
+  group.anchor = "ordered";
+  group.atomic = mode;
   const { coordinates } = group;
   const [index, update] = node.src.slice(1).map((source) => demands.use(source, group, coordinates, false));
   group.writes.push({
     destination: node,
     statement(memory, { scalarOf }) {
       const { position, valid } = positionFrom(scalarOf(index), node.shape[axis]);
-      const [current, address] = [
-        sofar(memory, coordinates[axis]),
-        flatIndex(coordinates.with(axis, position), node.shape),
-      ];
-      const value = scalarOf(update);
-      return store(
-        current,
-        address,
-        mode === "add" ? combine(["sum"], [load(current, address)], [value])[0] : value,
-        valid,
-      );
+      return store(memory, flatIndex(coordinates.with(axis, position), node.shape), scalarOf(update), valid);
     },
   });
+}
+
+/** Applies the updates of each line in order. Each of the line's `owners` applies those that name its own elements. */
+function writeInOrder(node: UOp<"SCATTER">, owners: number, demands: Demands): void {
+  const { axis, mode } = node.arg;
+  const group = demands.group([owners, ...node.src[1].shape], 1 + axis);
+  const [owner, ...coordinates] = group.coordinates;
+  const [index, update] = node.src.slice(1).map((source) => demands.use(source, group, coordinates, false));
+  group.writes.push({
+    destination: node,
+    statement(memory, { scalarOf }) {
+      const { position, valid } = positionFrom(scalarOf(index), node.shape[axis]);
+      const isOwn = owners > 1 ? position.floorMod(owners).eq(owner) : undefined;
+      const current = sofar(memory, coordinates[axis]);
+      const address = flatIndex(coordinates.with(axis, position), node.shape);
+      const [old, value] = [load(current, address, isOwn), scalarOf(update)];
+      const [next] = mode === "set" ? [value] : combine([mode === "add" ? "sum" : mode], [old], [value]);
+      return store(current, address, next, isOwn?.and(valid) ?? valid);
+    },
+  });
+}
+
+function writeScatter(node: UOp<"SCATTER">, demands: Demands): void {
+  const { mode } = node.arg;
+  const { workgroups } = demands.target;
+  if (workgroups && mode !== "set" && isAtomic(node)) writeAtomically(node, mode, demands);
+  else writeInOrder(node, workgroups ? ownersOf(node) : 1, demands);
   copy(node.src[0], node, demands);
 }
 

@@ -9,7 +9,7 @@ const transposed = (x) => x.permute([1, 0]);
 
 /**
  * Each is given `size(least, most)`, `fixed(least, most)` for a size that must be no variable, `operand(shape)`,
- * `input(shape)` for one that must be in memory, and `pick`.
+ * `input(shape)` for one that must be in memory, `indices(shape, count)` of which a few are out of range, and `pick`.
  */
 export const cores = {
   longSum: ({ size, operand }) => operand([size(1, 5), size(3000, 9000)]).reduce("sum", [1]),
@@ -75,6 +75,10 @@ export function largeProgram(choices, core) {
         .pad(ones(shape), ones(shape), 2)
         .shrink(ones(shape).with(-1, pick([0, 2])), shape),
   ];
-  const made = builder.grow(core({ size, fixed, input, pick, operand: (shape) => pick(operands)(shape) }), below(3));
+  const indices = (shape, count) => builder.fresh(shape, dtypes.int32, -1, count + 2);
+  const made = builder.grow(
+    core({ size, fixed, input, indices, pick, operand: (shape) => pick(operands)(shape) }),
+    below(3),
+  );
   return programOf(builder.finish([...new Set([made.at(-1), pick(made)])]));
 }

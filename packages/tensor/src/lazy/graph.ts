@@ -1,5 +1,6 @@
 // A recipe as a tensor graph.
 
+import type { Target } from "@weft/codegen";
 import { dtypes, type Scalar } from "@weft/dtype";
 import type { Graph } from "@weft/schedule";
 import { type Shape, type Size, UOp } from "@weft/uop";
@@ -142,10 +143,10 @@ function nodesFor(lines: readonly Line[], { start, depth }: Place, parameters: P
 export function graphOf(
   recipe: Recipe,
   others: readonly (readonly Scalar[])[] = [],
-  keepsConstants = false,
+  { kernelRules, workgroups }: Partial<Target> = {},
 ): { graph: Graph; parameters: Parameters; nodes: readonly UOp[] } {
   const { lines, outputs, checks, knobs } = recipe;
-  const parameters = new Parameters([knobs, ...others], sizeKnobsOf(lines, 0), keepsConstants);
+  const parameters = new Parameters([knobs, ...others], sizeKnobsOf(lines, 0), !!kernelRules, !!workgroups);
   const inputs: UOp[] = [];
   const nodes = interning(() => nodesFor(lines, { start: 0, depth: 0 }, parameters, inputs));
   const flags = checks.map((check) => lines[check].sources[1]);

@@ -13,6 +13,9 @@ type Column = readonly number[];
 // A size's limits are wide, so that few plans cover all sizes, but still tell a planner small from large.
 const SMALL = 4096;
 const SPREAD = 8;
+// How a GPU's threads are best dealt out depends more on sizes, so there the limits are powers of this, above the first.
+const NARROW_SPREAD = 4;
+const NARROW_SMALL = 16;
 const MAX_RELATED_SIZES = 32;
 
 const ratioOf = (whole: Column, part: Column): number | undefined =>
@@ -32,12 +35,13 @@ export class Parameters {
 
   /**
    * The first sample is that of the recipe being planned. `sizeKnobs` are the knobs that are sizes. With
-   * `keepsConstants`, only sizes and offsets become parameters.
+   * `keepsConstants`, only sizes and offsets become parameters. `isNarrow` is for a target with workgroups.
    */
   constructor(
     private readonly samples: readonly (readonly Scalar[])[],
     private readonly sizeKnobs: readonly number[],
     private readonly keepsConstants: boolean,
+    private readonly isNarrow: boolean,
   ) {}
 
   /** The node for a constant. */
@@ -140,6 +144,11 @@ export class Parameters {
     const smaller = this.sizeKnobs.find((other) => first[other] < column[0] && ratioOf(column, this.#column(other)));
     if (smaller !== undefined) return multiplySizes(this.size(smaller), column[0] / Number(first[smaller]));
     const [size] = column;
+    if (this.isNarrow) {
+      let most = NARROW_SMALL;
+      while (most < size) most *= NARROW_SPREAD;
+      return this.#variable(knob, most > NARROW_SMALL ? most / NARROW_SPREAD + 1 : 2, most);
+    }
     return size <= SMALL
       ? this.#variable(knob, 2, SMALL)
       : this.#variable(knob, Math.floor(size / SPREAD), size * SPREAD);

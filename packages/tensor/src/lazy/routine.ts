@@ -84,9 +84,9 @@ function planFor(
     if (variables) return [executable, variables];
   }
   // A user's rules must see the program's own constants whatever ran before, and on tensors its sizes too.
-  const { kernelRules, tensorRules } = device.renderer.target;
-  const others = tensorRules ? [] : plans.map(({ knobs }) => knobs);
-  const { graph: bare, parameters, nodes } = graphOf(recipe, others, !!kernelRules);
+  const { target } = device.renderer;
+  const others = target.tensorRules ? [] : plans.map(({ knobs }) => knobs);
+  const { graph: bare, parameters, nodes } = graphOf(recipe, others, target);
   const graph = withDonations(bare, donations);
   sources.set(graph, { recipe, nodes });
   const variables = parameters.match(recipe.knobs);

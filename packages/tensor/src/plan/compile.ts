@@ -39,12 +39,15 @@ export function provenanceOf(plan: CompiledPlan): Provenance {
   return provenance;
 }
 
+/** Whether layouts and packing pay on a target. */
+const choosesOrder = (target: Target): boolean => isProcessor(target) || target.workgroups !== undefined;
+
 /** Divides a graph into kernels, and plans their memory. */
 export function scheduleFor(graph: Graph, target: Target, options: CompileOptions): FoldedPlan {
   const { constants, mostPackedBytes = 0 } = options;
   if (!constants) return { ...schedule(graph, target), folds: [] };
   const mostBytes = packable(graph, constants, mostPackedBytes).size > 0 ? mostPackedBytes : 0;
-  return scheduleForReuse(graph, target, { constants, mostBytes, choosesLayouts: isProcessor(target) });
+  return scheduleForReuse(graph, target, { constants, mostBytes, choosesLayouts: choosesOrder(target) });
 }
 
 function compileLoop(loop: PlannedLoop): CompiledLoop {
@@ -101,7 +104,9 @@ export function compileScheduled(
 ): CompiledPlan {
   const { graph, options } = from;
   const { constants = [], mostPackedBytes = 0 } = options;
-  const candidates = isProcessor(kernels.renderer.target) ? [constants, readInLoops(revised, graph.inputs.length)] : [];
+  const candidates = choosesOrder(kernels.renderer.target)
+    ? [constants, readInLoops(revised, graph.inputs.length)]
+    : [];
   const lengths = new Map(candidates.flatMap((inputs) => [...packable(graph, inputs, mostPackedBytes)]));
   const work = (): CompiledPlan => compileWithPacks(from, revised, graph.inputs.length, lengths, kernels);
   const roots = new Set(revised.steps.map(({ kernel }) => kernel.root));

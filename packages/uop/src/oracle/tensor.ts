@@ -112,7 +112,10 @@ export function evaluateTensorOp(node: AnyUOp, src: readonly Grid[], sizes: (sha
     case "SCATTER": {
       const [, indices, updates] = src;
       const data = [...source.data];
-      const combine = arg.mode === "add" ? aluFunction("ADD", dtype) : (_: Scalar, update: Scalar) => update;
+      const combine =
+        arg.mode === "set"
+          ? (_: Scalar, update: Scalar) => update
+          : aluFunction(arg.mode === "add" ? "ADD" : "MAX", dtype);
       for (const point of pointsOf(indices.shape)) {
         const position = Number(at(indices, point));
         if (position < 0 || position >= source.shape[arg.axis]) continue;

@@ -122,7 +122,7 @@ function allForms(): { readonly [O in keyof Args]: Form<Args[O]> } {
     COMBINE: record({ combiner, axes, result: count }),
     SCAN: record({ reducer: plainReducer, axis: count }),
     GATHER: record({ axis: count }),
-    SCATTER: record({ axis: count, mode: oneOf("set", "add") }),
+    SCATTER: record({ axis: count, mode: oneOf("set", "add", "max") }),
     CONCAT: record({ axis: count }),
     COMPOSITE(value, path) {
       const { kind, ...attributes } = isRecord(value) ? value : { kind: undefined };

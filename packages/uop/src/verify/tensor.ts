@@ -100,7 +100,7 @@ export function verifyTensorOp(node: UOp): void {
       break;
     case "SCATTER":
       needIndices(node, arg.axis);
-      need(node, arg.mode === "set" || arg.mode === "add", 'the mode must be "set" or "add"');
+      need(node, ["set", "add", "max"].includes(arg.mode), 'the mode must be "set", "add" or "max"');
       needType(node, "the updates", src[2], dtype);
       needShape(node, "the shape of the updates", src[2].shape, src[1].shape);
       break;

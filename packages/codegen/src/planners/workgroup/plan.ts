@@ -4,23 +4,23 @@ import type { Transform } from "../../transforms/transform.js";
 import { findDotProduct } from "../dots.js";
 import type { Draft } from "../draft.js";
 import { surveyOf } from "../survey.js";
-import { chooseTile, findContraction } from "../tile.js";
-import { planWorkgroupContraction } from "./contraction.js";
+import { findContraction } from "../tile.js";
+import { findTiledContraction, planWorkgroupContraction } from "./contraction.js";
 import { planWorkgroupDotProduct } from "./dots.js";
 import { planMatrixContraction } from "./matrices.js";
 import { planWorkgroupRows } from "./rows.js";
-
-// Larger workgroups leave each thread too few registers, and a processor too few workgroups.
-const MAX_THREADS = 256;
+import { MAX_THREADS } from "./threads.js";
+import { planTranspose } from "./transpose.js";
 
 /** The loop transforms that should make a kernel quick on a target with workgroups. */
 export function planForWorkgroups(
   root: UOp,
   target: Target,
   maxThreads: number,
+  packed: readonly UOp[] | undefined,
   Kind: typeof Draft,
 ): readonly Transform[] {
-  const survey = surveyOf(root, target);
+  const survey = surveyOf(root, target, packed);
   // Where threads are many, a masked tail idles a few of them, and a shifted one would cost every access its alignment.
   const draft = new Kind(false, Math.min(maxThreads, MAX_THREADS));
   const dots = findDotProduct(survey);
@@ -30,8 +30,8 @@ export function planForWorkgroups(
   }
   const contraction = findContraction(survey);
   if (contraction && planMatrixContraction(survey, draft, contraction)) return draft.transforms;
-  const tile = contraction && chooseTile(survey, contraction);
-  if (contraction && tile) planWorkgroupContraction(survey, draft, contraction, tile);
-  else planWorkgroupRows(survey, draft);
+  const tiled = findTiledContraction(survey);
+  if (tiled) planWorkgroupContraction(survey, draft, tiled);
+  else if (!planTranspose(survey, draft)) planWorkgroupRows(survey, draft);
   return draft.transforms;
 }
