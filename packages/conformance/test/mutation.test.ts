@@ -5,12 +5,14 @@ import { effort } from "../../../tools/repo/src/effort.mjs";
 import { arithmeticFaults } from "./faults/arithmetic.ts";
 import { completeDevice, plant } from "./faults/back-end.ts";
 import { castFaults } from "./faults/casts.ts";
+import { peepholeFaults } from "./faults/peepholes.ts";
 import { runtimeFaults } from "./faults/runtime.ts";
 import { statementFaults } from "./faults/statements.ts";
 
 const families = {
   arithmetic: arithmeticFaults(),
   casts: castFaults(),
+  peepholes: peepholeFaults(),
   statements: statementFaults(),
   runtime: runtimeFaults(),
 };

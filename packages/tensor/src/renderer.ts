@@ -5,13 +5,14 @@ import { readOptions, show } from "./ops/arguments.js";
 import { isMesh } from "./shard/mesh.js";
 
 type Workgroups = NonNullable<Target["workgroups"]>;
+type Subgroups = NonNullable<Workgroups["subgroups"]>;
 
 /** Some fields of a target. Each list replaces the old one whole, and `undefined` removes a field. */
 export interface TargetChanges extends Partial<Omit<Target, "vectors" | "workgroups">> {
   /** The fields left out stay as they are, here and in `workgroups` and its `subgroups`. */
   readonly vectors?: Partial<NonNullable<Target["vectors"]>>;
   readonly workgroups?: Partial<Omit<Workgroups, "subgroups">> & {
-    readonly subgroups?: Partial<NonNullable<Workgroups["subgroups"]>>;
+    readonly subgroups?: Partial<Subgroups>;
   };
 }
 
@@ -22,16 +23,37 @@ export interface RendererChanges<Own extends Renderer = Renderer> {
   readonly render?: Own["render"];
 }
 
-const GROUPS = ["vectors", "workgroups", "subgroups"];
+/** Every field of a type, with `true` for one that is replaced whole, and the fields of one that is merged. */
+type FieldsOf<Group> = Record<keyof NonNullable<Group>, true | object>;
 
-function merged<Fields extends object>(old: Fields | undefined, changes: object, name: string): Fields {
+// biome-ignore format: a table
+const TARGET: FieldsOf<Target> = {
+  dtypes: true, boolInMemory: true, ops: true, intrinsics: true, maxBuffers: true, maxLocalBytes: true, writes: true,
+  texels: true, inexactFloats: true, whileLoops: true, prints: true, sparseProducts: true, language: true,
+  lowering: true, kernelRules: true, tensorRules: true,
+  vectors: { lanes: true, dtypes: true, ops: true, widens: true, registers: true } satisfies FieldsOf<Target["vectors"]>,
+  workgroups: {
+    maxThreads: true, globalIds: true, reduces: true, floatAtomics: true, launchSizedLocals: true,
+    subgroups: { minSize: true, maxSize: true, dtypes: true, numbered: true, matrices: true } satisfies FieldsOf<Subgroups>,
+  } satisfies FieldsOf<Workgroups>,
+};
+
+function merged<Fields extends object>(old: Fields | undefined, changes: object, name: string, known: object): Fields {
   if (typeof changes !== "object" || changes === null || Array.isArray(changes)) {
     throw new TypeError(`withRenderer: ${name} must be an object of fields to change, but is ${show(changes)}`);
   }
+  const fields = new Map(Object.entries(known));
   const result: Record<string, unknown> = { ...old };
   for (const [key, value] of Object.entries(changes)) {
-    const isGroup = GROUPS.includes(key) && value !== undefined;
-    result[key] = isGroup ? merged(Object(result[key]), value, key) : value;
+    const inner = fields.get(key);
+    // A back end's target may have fields of its own.
+    if (!inner && !Object.hasOwn(result, key)) {
+      throw new TypeError(
+        `withRenderer: ${name} has no field "${key}"; its fields are ${[...fields.keys()].join(", ")}`,
+      );
+    }
+    const isGroup = typeof inner === "object" && value !== undefined;
+    result[key] = isGroup ? merged(Object(result[key]), value, key, inner) : value;
   }
   // A cast, since each field is either the old one or a change to it.
   return result as Fields;
@@ -54,7 +76,7 @@ export function withRenderer<Given extends Device>(device: Given, changes: Rende
   const own = rendererOf(device, "withRenderer");
   const { target: fields = {}, render = own.render } = readOptions("withRenderer", changes, ["target", "render"]);
   if (typeof render !== "function") throw new TypeError(`withRenderer: render must be a function, not ${show(render)}`);
-  const target = merged(own.target, fields, "target");
+  const target = merged(own.target, fields, "target", TARGET);
   verifyTarget(target, "withRenderer");
   const { name, runtime } = device;
   return { ...device, name, runtime: runtime.forTarget?.(target) ?? runtime, renderer: { ...own, target, render } };

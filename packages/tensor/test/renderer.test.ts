@@ -70,6 +70,12 @@ test("a back end's rule may not call what its target does not list", async () =>
   await expect(tensor([9], { device }).sqrt().item()).rejects.toThrow("the target's intrinsics do not include twice");
 });
 
+test.each([2, 8])("WGSL refuses vectors of %i lanes by name", (lanes) => {
+  const device = withRenderer(reference({ renderer: gpu }), { target: { vectors: { lanes } } });
+  const y = tensor(Array(640).fill(1), { device }).sum();
+  expect(() => inspect(y)).toThrow(`its vectors must have 4 lanes, not ${lanes}`);
+});
+
 test("a mesh is refused by name", () => {
   const devices = [reference(), reference()];
   const { device } = shard(tensor([1, 2], { device: devices[0] }), devices);
@@ -81,6 +87,9 @@ test.each([
   [{ target: { ops: ["LOG"] } }, "withRenderer: the target's ops must have ADD"],
   [{ render: gpu }, "withRenderer: render must be a function"],
   [{ target: { vectors: 4 } }, "withRenderer: vectors must be an object of fields to change, but is 4"],
+  [{ target: { maxbuffers: 8 } }, 'withRenderer: target has no field "maxbuffers"; its fields are dtypes,'],
+  [{ target: { subgroups: undefined } }, 'withRenderer: target has no field "subgroups"'],
+  [{ target: { workgroups: { subgroups: { size: 8 } } } }, 'withRenderer: subgroups has no field "size"'],
 ])("a mistake is named: %#", (changes, message) => {
   expect(() => withRenderer(reference(), changes)).toThrow(message);
 });

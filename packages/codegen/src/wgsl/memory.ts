@@ -3,6 +3,7 @@
 import { type DType, dtypes, vectorOf } from "@weft/dtype";
 import type { UOp } from "@weft/uop";
 import { type Code, call, infix } from "../clike/code.js";
+import { CompileError } from "../errors.js";
 import type { Declaration, Expression, Statement } from "../program.js";
 import { ArithmeticPrinter } from "./arithmetic.js";
 import { scalarMask } from "./layout.js";
@@ -64,6 +65,11 @@ export class MemoryPrinter extends ArithmeticPrinter {
   }
 
   #accessor(verb: "load" | "store", memory: string, dtype: DType, mask?: DType): string {
+    if (dtype.lanes !== 1 && dtype.lanes !== 4) {
+      throw new CompileError(
+        `wgsl: cannot render ${this.program.name}: its vectors must have 4 lanes, not ${dtype.lanes}`,
+      );
+    }
     const ending = !mask ? "" : mask.lanes > 1 ? "_masked" : "_if";
     return this._fn(`${verb}${dtype.lanes > 1 ? dtype.lanes : ""}_${memory}${ending}`, () => {
       const [T, isLoad] = [this.type(dtype), verb === "load"];

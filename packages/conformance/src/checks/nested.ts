@@ -5,11 +5,9 @@ import { type DType, dtypes, limits, type Scalar } from "@weft/dtype";
 import { UOp } from "@weft/uop";
 import { arityOf, isComparison } from "@weft/uop/internal";
 import { upTo } from "../case.js";
-import { operandsOf, opsOn } from "../tables/formulas.js";
+import { operandsOf, opsLike } from "../tables/formulas.js";
 import type { Table } from "../tables/table.js";
 import { distinct, edgesOf } from "../tables/values.js";
-
-const opsLike = (dtype: DType, names: RegExp) => opsOn(dtype).filter((op) => names.test(op));
 
 /** Columns a, b and c with up to `most` of the triples of some values. */
 function triples(values: readonly Scalar[], most: number): Omit<Table, "rows"> {

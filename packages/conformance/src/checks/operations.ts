@@ -11,6 +11,7 @@ import { type Method, type Table, tableCases } from "../tables/table.js";
 import { isTranscendental } from "../tables/tolerance.js";
 import { distinct, edgesOf, PACKED_WORDS } from "../tables/values.js";
 import { excesses, groupings, shortcuts } from "./nested.js";
+import { PAST_IMMEDIATES, peepholes } from "./peepholes.js";
 
 /** Each operation on every pair of the type's edges. */
 function arithmetic(dtype: DType, ops: readonly AluOp[], { inexactFloats }: Target): Table {
@@ -58,11 +59,14 @@ function constants(dtype: DType, { inexactFloats }: Target): Table {
     -1e-3,
     1e21,
     16777215,
+    // These take nine digits as a float32, and seventeen as a float64.
+    1000 + 2 ** -14,
+    0.1 + 0.2,
     Infinity,
     -Infinity,
     ...(inexactFloats ? [] : [-0, Number.NaN, 2 ** -140]),
   ];
-  const values = distinct(dtype, [0, 1, -1, min, max, ...(dtype.kind === "float" ? floats : [])]);
+  const values = distinct(dtype, [0, 1, -1, min, max, ...(dtype.kind === "float" ? floats : PAST_IMMEDIATES)]);
   return { rows: values.map((value) => UOp.const(dtype, value)), columns: {}, length: 1 };
 }
 
@@ -85,12 +89,12 @@ const typesOf = (target: Target): DType[] =>
   [...new Set([dtypes.int32, ...target.dtypes])].filter((dtype) => dtype === dtypes.bool || stores(target, dtype));
 
 /** A check of scalars that are given to the renderer as they stand. */
-const directCheck = (name: string, table: () => Table, target: Target): Check =>
-  tableCheck(name, () => [table()], directly(target), target, declaredIn(typesOf(target), target.ops));
+const directCheck = (name: string, tables: () => Table[], target: Target): Check =>
+  tableCheck(name, tables, directly(target), target, declaredIn(typesOf(target), target.ops));
 
 /** Constants and operations. */
 export function scalarChecks(target: Target): Check[] {
-  const check = (name: string, table: () => Table): Check => directCheck(name, table, target);
+  const check = (name: string, table: () => Table): Check => directCheck(name, () => [table()], target);
   const { bool, int32, uint32, float32 } = dtypes;
   const types = typesOf(target);
   return [
@@ -109,8 +113,8 @@ export function scalarChecks(target: Target): Check[] {
 export function shortcutChecks(target: Target): Check[] {
   const types = typesOf(target);
   return types.flatMap((dtype) => [
-    directCheck(`intermediate results: ${dtype}`, () => excesses(dtype, types, target), target),
-    directCheck(`shortcuts: ${dtype}`, () => shortcuts(dtype, types, target), target),
+    directCheck(`intermediate results: ${dtype}`, () => [excesses(dtype, types, target)], target),
+    directCheck(`shortcuts: ${dtype}`, () => [shortcuts(dtype, types, target), peepholes(dtype, target)], target),
   ]);
 }
 

@@ -50,7 +50,9 @@ export function firstChecks(): Check[] {
 }
 
 // Keywords and built-in names of likely languages, and names that a renderer may take for itself.
-const NAMES = "if for in int float def lambda loop select main range len min params self gl_x __x _ E x_1".split(" ");
+const RESERVED = "if for in int float def lambda loop select main range len min params self gl_x __x _ E x_1";
+// With what a renderer may change one of those to.
+const NAMES = `${RESERVED} if_ _if if_1 x _x e`.split(" ");
 
 function gridOf(extents: readonly number[], open: readonly string[]): Written {
   const [x, y, z] = ["x", "y", "z"].map((name) => named(name));
@@ -180,10 +182,10 @@ export function statementChecks(target: Target): Check[] {
     ),
     writtenCheck("statements: names", () =>
       totalling(
-        "A name is any plain identifier, even one that the language reserves.",
-        [NAMES.length],
-        ...NAMES.map((name, position) => declare(name, (position ? named(NAMES[position - 1]) : i).add(1))),
-        repeat("while", int(1), append(named(NAMES[NAMES.length - 1]))),
+        "A name is any plain identifier, even one that the language reserves, and names that differ stay apart.",
+        [(NAMES.length * (NAMES.length + 1)) / 2],
+        ...NAMES.map((name, position) => declare(name, i.add(position + 1))),
+        repeat("while", int(1), ...NAMES.map((name) => assign("total", total.add(named(name))))),
       ),
     ),
     writtenCheck("grids: three axes", () => [[], ["x", "y", "z"], ["y"]].map((open) => gridOf([2, 3, 4], open))),

@@ -9,3 +9,6 @@ export const operandsOf = (dtype: DType): UOp[] => ["a", "b", "c"].map((name) =>
 
 /** The operations that a type has, but for the casts. */
 export const opsOn = (dtype: DType): AluOp[] => aluOps.filter((op) => isDefinedOn(op, dtype) && !op.endsWith("CAST"));
+
+/** Those of them whose names match. */
+export const opsLike = (dtype: DType, names: RegExp): AluOp[] => opsOn(dtype).filter((op) => names.test(op));

@@ -15,12 +15,16 @@ import { watching } from "./watch.js";
 export interface Identity extends Rewrite {
   /** The holes that stand for constants. */
   readonly constants: readonly UOp[];
+  /** The first side in which lanes may meet, if there is one. The identity then says nothing of other numbers of lanes. */
+  readonly mixesLanes?: "before" | "after";
 }
 
 /** Why a rule is no finite list of identities. */
 class NotGeneral extends Error {}
 
 const MAX_IDENTITIES = 2000;
+/** A rule that takes vectors apart is also tried on these, since it may count on few lanes, or on a power of two. */
+const FURTHER_LANE_COUNTS = [5, 6, 32];
 /** Up to this many holes, every way in which they can be one node is tried. */
 const MAX_ALIASED = 6;
 
@@ -78,14 +82,17 @@ class Identities {
     const holes = new Map(
       [...scalars].map(([hole, scalar]) => [identity.graph.find((node) => node.equals(hole)) ?? hole, scalar]),
     );
-    const sides = [identity.before, identity.after].flatMap((side) => asScalar(side, holes) ?? []);
-    if (sides.length === 2) {
-      const lane = UOp.of("SINK", dtypes.void, sides);
+    const [before, after] = [identity.before, identity.after].map((side) => asScalar(side, holes));
+    if (before && after) {
+      const lane = UOp.of("SINK", dtypes.void, [before, after]);
       const alike = this.perLane.get(lane.hash) ?? [];
       if (alike.some((known) => known.equals(lane))) return;
       this.perLane.set(lane.hash, [...alike, lane]);
     }
-    if (this.all.push(identity) > MAX_IDENTITIES) throw new NotGeneral("its pattern has too many forms");
+    const hasVectors = identity.graph.some(({ dtype }) => dtype.lanes > 1);
+    const mixesLanes = !hasVectors || (before && after) ? undefined : before ? "after" : "before";
+    if (this.all.push({ ...identity, mixesLanes }) > MAX_IDENTITIES)
+      throw new NotGeneral("its pattern has too many forms");
   }
 }
 
@@ -116,9 +123,19 @@ export function identitiesOf<Context>(
     addForms(identities, rule, context, 1);
     if (vectors || identities.all.length === 0)
       for (const lanes of LANE_COUNTS) addForms(identities, rule, context, lanes);
+    if (identities.all.some(({ mixesLanes }) => mixesLanes === "after"))
+      for (const lanes of FURTHER_LANE_COUNTS) addForms(identities, rule, context, lanes);
     return identities.all.length > 0 ? identities.all : "it fires on none of its pattern's plain forms";
   } catch (error) {
     if (error instanceof NotGeneral) return error.message;
     throw error;
   }
+}
+
+/** What some identities leave out, in words. Only those that treat each lane alike hold for any number of lanes. */
+export function lanesLeftOutBy(identities: readonly Identity[]): string[] {
+  const mixing = identities.filter(({ mixesLanes }) => mixesLanes);
+  const counts = new Set(mixing.flatMap(({ graph }) => graph.map(({ dtype }) => dtype.lanes)));
+  const tried = [...counts].filter((lanes) => lanes > 1).sort((a, b) => a - b);
+  return tried.length > 0 ? [`vectors whose number of lanes is none of ${tried.join(", ")}`] : [];
 }

@@ -6,7 +6,7 @@ import { assertCount, listOf, pause, type Rules, type SearchOptions, settingsOf 
 import { Search } from "../search.js";
 import { coverage, leftOutBy, uncheckedBy } from "../unchecked.js";
 import { Judge } from "./decide.js";
-import { type Identity, identitiesOf } from "./general.js";
+import { type Identity, identitiesOf, lanesLeftOutBy } from "./general.js";
 import { Solver } from "./solver.js";
 
 /** How `proveRules` goes about it. The options of a search are for the fuzzing that comes first and gives the samples. */
@@ -59,6 +59,8 @@ type Result = Pick<Proof, "outcome" | "cases" | "undecided" | "reason"> & {
   readonly fault?: Fault;
   /** How many inputs at the values of confined constants were fuzzed and not proved. */
   readonly unproved?: number;
+  /** What a proof does not reach, in words. */
+  readonly leftOut?: readonly string[];
 };
 
 /** For each of `samples`, how many values of confined constants are put to the solver. */
@@ -97,7 +99,7 @@ async function proveAll<Context>(
     }
     cases++;
   }
-  return { outcome: "proved", cases, undecided: 0 };
+  return { outcome: "proved", cases, undecided: 0, leftOut: lanesLeftOutBy(identities) };
 }
 
 /** The distinct inputs, with the operations and types taking turns. */
@@ -191,8 +193,9 @@ async function prove<Context>(
 }
 
 /** How far a rule that is not refuted was checked. */
-function coverageOf<Context>(rule: Rule<Context>, search: Search<Context>, { outcome, unproved = 0 }: Result) {
-  if (outcome === "proved") return coverage(search, leftOutBy(search));
+function coverageOf<Context>(rule: Rule<Context>, search: Search<Context>, result: Result) {
+  const { outcome, unproved = 0, leftOut = [] } = result;
+  if (outcome === "proved") return coverage(search, [...leftOutBy(search), ...leftOut]);
   const fuzzed = outcome === "sampled" ? ["other constants, limits and operands, which were only fuzzed"] : [];
   if (unproved > 0) fuzzed.push(`${unproved} of the inputs with a confined constant, which were only fuzzed`);
   return coverage(search, [...fuzzed, ...uncheckedBy(search, rule)]);

@@ -26,6 +26,11 @@ const ofInvariant =
 /** A rule that is right except where `isRare` holds of its constant, which no sample will find. */
 const spoiled = (isRare) => (captures) => (isRare(captures) ? captures.x : captures.x.add(captures.a.neg()));
 const plusSize = intrinsic("plus_size", [int32, int32], (p, q) => p.add(q.abs()));
+/** Takes a vector apart and puts it together, with each lane from the one that `from` picks. */
+const shuffled =
+  (from) =>
+  ({ x }) =>
+    UOp.vector(Array.from({ length: x.dtype.lanes }, (_, lane) => x.lane(from(lane, x.dtype.lanes))));
 const rare = UOp.const(int32, RARE);
 
 // biome-ignore format: an outcome, a name, a pattern and a rewrite
@@ -54,6 +59,9 @@ const table = [
   ["refuted", "one value in memory", masked, (c) => again(c).mul(3).eq(RARE).where(0, again(c))],
   ["refuted", "one value that is not stored", gated, ({ node, x, gate }) => node.withSources([...node.src.slice(0, 3), gate.dtype.lanes === x.dtype.lanes ? gate.and(x.mul(3).ne(RARE)) : gate])],
   ["refuted", "one value in a fold", sum, ofInvariant((x, product) => x.mul(3).eq(RARE).where(0, product))],
+  ["proved", "lanes in their order", i.add(0), shuffled((lane) => lane)],
+  ["refuted", "over 16 lanes", i.add(0), shuffled((lane) => lane % 16)],
+  ["refuted", "lanes that are no power of two", i.add(0), shuffled((lane, lanes) => (lanes > 4 ? lane & (lanes - 1) : lane))],
   ["refuted", "one value, on vectors", i.sub(y), ({ x, y }) => (x.dtype.lanes === 8 ? x.not().eq(RARE).where(0, x.add(y.neg())) : x.add(y.neg()))],
   ["refuted", "one constant, on vectors", i.sub(a), ({ x, a }) => a.mul(x.dtype.lanes > 1 ? 3 : 0).eq(RARE).where(x, x.add(a.neg()))],
   ["refuted", "one value at one of many constants", i.sub(a), ({ x, a }) => (a.value > 0 && a.value < 40 ? x.mul(a.value * 3 === 111 ? 3 : 0).eq(RARE).where(0, x.add(-a.value)) : undefined)],
@@ -112,6 +120,9 @@ test("a proof says how much it covers, and why no more", () => {
     everyValue: ["a at every value from 1 to 12"],
   });
   expect(proofOf("on every type").unchecked).toBeUndefined();
+  expect(proofOf("lanes in their order").unchecked).toEqual([
+    "vectors whose number of lanes is none of 2, 3, 4, 5, 6, 8, 16, 32",
+  ]);
   expect(proofOf("a fact of a transcendental")).toMatchObject({
     onIntegers: false,
     reason: "the solver does not know TANH",

@@ -1,6 +1,7 @@
 // Reads the lines that `print` writes. A line that ends in a colon opens a block of the more indented lines below it.
 import { type DType, dtypes, pointerTo, type Scalar } from "@weft/dtype";
 import { faultOfCombiner, operandsOf } from "../combiner.js";
+import { ParseError } from "../errors.js";
 import { formatArg } from "../infix.js";
 import { faultOfIntrinsic, operandAt } from "../intrinsic.js";
 import { widestLimits } from "../limits.js";
@@ -54,6 +55,17 @@ class Parser {
   }
 
   graph(): UOp {
+    try {
+      return this.#lines();
+    } catch (error) {
+      const { assumed } = this.#scope;
+      if (!(error instanceof ParseError && assumed && /\bindex\b/.test(error.fault))) throw error;
+      const cause = `${assumed} is not declared, and so is an index: declare it, or print with { exact: true }`;
+      throw new ParseError(`${error.fault}; ${cause}`, error.line, error.column, error.start, error.end);
+    }
+  }
+
+  #lines(): UOp {
     const scanner = this.#scanner;
     const top = this.#open(() => {});
     const indents: number[] = [];
@@ -380,6 +392,8 @@ export interface ParseOptions {
  */
 export function parse(text: string, options: ParseOptions = {}): UOp {
   if (typeof text !== "string") throw new TypeError(`parse: expected a string, but got ${String(text)}`);
-  for (const node of options.scope ?? []) assertNode(node, "parse");
+  const { scope = [] } = options;
+  if (!Array.isArray(scope)) throw new TypeError("parse: scope must be an array of graphs");
+  for (const node of scope) assertNode(node, "parse");
   return interning(() => new Parser(text, options).graph());
 }

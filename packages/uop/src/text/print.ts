@@ -307,7 +307,8 @@ export interface PrintOptions {
 
 /**
  * A graph as text: infix for an expression, a line for each tensor, and indented loops for a kernel. A long value that
- * is shared is named once. Equal graphs give the same text, and `parse` reads it.
+ * is shared is named once. Equal graphs give the same text. `parse` reads it, but for an expression needs either the
+ * option `exact` here or its own `scope`.
  */
 export function print(node: UOp): string;
 export function print(node: UOp, options: PrintOptions): string;

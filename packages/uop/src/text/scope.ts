@@ -29,6 +29,8 @@ export class Scope {
   readonly intrinsics = new Map<string, IntrinsicDefinition>();
   /** Whether an unknown name is a fault, and not a new variable. */
   isClosed = false;
+  /** The first unknown name that was taken for a new variable. */
+  assumed: string | undefined;
   #nodes: Nodes;
 
   constructor(
@@ -44,6 +46,7 @@ export class Scope {
     const known = this.#nodes.get(text);
     if (known) return known;
     if (this.isClosed || text !== spell(name)) this.scanner.fail(`${text} is not defined`, label);
+    this.assumed ??= text;
     return this.typing.node(
       { op: "VARIABLE", dtype: dtypes.index, arg: { name, ...widestLimits(dtypes.index) } },
       label,

@@ -44,7 +44,7 @@ test.each([
   ['x + «"»y', "nothing closes"],
   ['«"\\q"»', "not a string"],
   ["«x / 2»", "write //"],
-  ["1 + x * «1.5»", "1.5 is not a value of index"],
+  ["1 + x * «1.5»", "1.5 is not a value of index; x is not declared, and so is an index"],
   ["«256» as uint8", "not a value of uint8"],
   ["«9007199254740992»", "not a value of index"],
   ["«x» as int32", "this is index, and not int32"],
@@ -81,6 +81,10 @@ test.each([
 test("a check of one's own is reported at its node", () => {
   const checks = [({ op }) => (op === "MUL" ? "no products" : undefined)];
   expect(() => parse("1 + x * 2", { checks })).toThrow("line 1, column 5: no products");
+});
+
+test("a scope is an array", () => {
+  expect(() => parse("x", { scope: { x } })).toThrow("parse: scope must be an array of graphs");
 });
 
 test("JSON has each node once, and what JSON lacks in objects of its own", () => {
