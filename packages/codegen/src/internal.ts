@@ -32,6 +32,7 @@ export { type Pack, packConstants } from "./pack.js";
 export { splitAcrossKernels } from "./planners/plan.js";
 export { MANY_THREADS, MAX_THREADS, sureTurnsOf } from "./planners/workgroup/threads.js";
 export { isProcessor } from "./processor.js";
+export { RADIX, radixSort } from "./radix-sort.js";
 export { admit, readTransforms } from "./search/admit.js";
 export { planVariant, type Settings } from "./search/variants.js";
 export { sharingWork, simplifierFor } from "./simplifier.js";

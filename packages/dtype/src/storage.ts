@@ -1,7 +1,7 @@
 // How values lie in host memory. JavaScript has no arrays of 16-bit floats, so those are stored as their bits.
 import { type DType, type DTypeKind, dtypes, scalars } from "./dtype.js";
 import { DTypeError } from "./errors.js";
-import { bfloat16Bits, bfloat16From, float16Bits, float16From } from "./half.js";
+import { bfloat16Bits, bfloat16From, float16Bits, float16From, wordOf } from "./half.js";
 import { convert, type Scalar } from "./value.js";
 
 /** A typed array that holds the elements of some type. */
@@ -44,8 +44,8 @@ const isStoredAsBits = (name: string): boolean => name === "bool" || name.endsWi
 
 /** What a type's array holds for one of the type's values. */
 export function encode(type: DType, value: Scalar): Scalar {
-  if (type === dtypes.float16) return float16Bits(Number(value));
-  return type === dtypes.bfloat16 ? bfloat16Bits(Number(value)) : value;
+  if (type === dtypes.float16) return float16Bits(wordOf(Number(value)));
+  return type === dtypes.bfloat16 ? bfloat16Bits(wordOf(Number(value))) : value;
 }
 
 /** The value that an element of a type's array stands for. */
@@ -54,18 +54,30 @@ export function decode(type: DType, stored: Scalar): Scalar {
   return type === dtypes.bfloat16 ? bfloat16From(Number(stored)) : stored;
 }
 
+const isHalf = ({ kind, bits }: DType): boolean => kind === "float" && bits === 16;
+
+/** The bits of the nearest 16-bit floats. It works on the float32s' own bits, with a plain loop for each type. */
+function halvesOf(type: DType, { buffer, byteOffset, length }: HostArray): Uint16Array {
+  const words = new Int32Array(buffer, byteOffset, length);
+  const bits = new Uint16Array(length);
+  if (type === dtypes.float16) for (let i = 0; i < length; i++) bits[i] = float16Bits(words[i]);
+  else for (let i = 0; i < length; i++) bits[i] = bfloat16Bits(words[i]);
+  return bits;
+}
+
 /** A new array that stores the values, each converted to the type. */
 export function toStorage(type: DType, values: ArrayLike<Scalar | boolean>): HostArray {
+  if (isHalf(type)) return halvesOf(type, values instanceof Float32Array ? values : toStorage(dtypes.float32, values));
   const array = new (arrayTypeOf(type))(values.length);
   // A cast, since the union of arrays cannot say that `convert` gives bigints just where the array takes them.
   const elements = array as { [index: number]: Scalar };
-  for (let i = 0; i < values.length; i++) elements[i] = encode(type, convert(type, values[i]));
+  for (let i = 0; i < values.length; i++) elements[i] = convert(type, values[i]);
   return array;
 }
 
 /** The values that an array stores: the array itself, except that 16-bit floats widen to a Float32Array. */
 export function fromStorage(type: DType, array: HostArray): HostArray {
-  if (type.kind !== "float" || type.bits !== 16) return array;
+  if (!isHalf(type)) return array;
   const values = new Float32Array(array.length);
   for (let i = 0; i < array.length; i++) values[i] = Number(decode(type, array[i]));
   return values;

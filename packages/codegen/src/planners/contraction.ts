@@ -2,17 +2,19 @@
 // fits the cache, and then runs every tile that uses it.
 import type { Range } from "@weft/uop";
 import { extentBounds } from "../kernel.js";
-import { axisOf, type Draft, evenBlock, turnsOf } from "./draft.js";
+import { axisOf, type Draft, evenBlock, tripsOf, turnsOf } from "./draft.js";
+import { gridPoints, LEAST_POINTS } from "./grid.js";
 import { blockSum } from "./reduction.js";
 import type { Survey } from "./survey.js";
 import { type Contraction, canStage, FAR, isDenseAlong, type Operand, splitRows, stepOf, type Tile } from "./tile.js";
 
-const GRID_POINTS = 32;
 const BLOCK_BYTES = 128 * 1024;
 // A copy pays for itself when it is read this often.
 const LEAST_REUSE = 4;
-// Fewer tiles than this for one packed block, and the packing shows in the time.
+// Each grid point packs its block again, which shows in the time if fewer tiles than this read it.
 const LEAST_TILES = 16;
+// Past the least grid, it aims at this many, and gets up to twice as many.
+const AMPLE_TILES = 24;
 
 /** The fold's ranges in the order of the tall operand's memory, but with a long one innermost. */
 function depthOrder({ fold }: Contraction, { tall }: Tile): Range[] {
@@ -59,17 +61,26 @@ export function planContraction(
   const panelBytes = (turnsOf(depth) * columns.extent * wide.value.dtype.bits) / 8;
   const fitting = Math.min(BLOCK_BYTES / panelBytes, target.maxLocalBytes / bytesFor(2 * columns.extent));
   const walksFar = isFar(tall) && unrolledRows.length > 0;
+  // Narrow blocks fill the grid with no copy repeated, and stay in the first cache. Only a copy that few tiles read
+  // takes long enough to want wide ones, whose source lies in long runs.
+  const points = gridPoints(contraction.fold);
+  const isMostlyCopy = packsWide && turnsOf(rowTiles) < LEAST_TILES;
+  const narrowed = (turnsOf(batch) * panels.extent) / (isMostlyCopy ? LEAST_POINTS : points);
   // An operand that is read across its rows wants many panels for each copy, even at the price of packing twice.
-  const wanted = Math.max((turnsOf(batch) * panels.extent) / GRID_POINTS, walksFar ? 2 * LEAST_REUSE : 2);
+  const wanted = Math.max(narrowed, walksFar ? 2 * LEAST_REUSE : isMostlyCopy ? 2 : 1);
   const blockSize = evenBlock(panels.extent, Math.min(fitting, wanted));
   const [blocks, block] =
     blockSize > 1 ? draft.split(panels, blockSize, panels.isConstant ? undefined : "trim") : [panels];
   const inBlock = block ? [block] : [];
 
   for (const axis of [...batch, blocks]) draft.bind(axis, "grid");
-  const points = GRID_POINTS / turnsOf([...batch, blocks]);
-  const { grid, inside } = draft.distribute(rowTiles, points, packsWide ? LEAST_TILES : 1);
-  draft.reorder([...batch, blocks, ...grid, ...inside, ...inBlock, ...unrolledRows, columns]);
+  const across = turnsOf([...batch, blocks]);
+  const mostShares = packsWide ? turnsOf(rowTiles) / AMPLE_TILES : Infinity;
+  const shares = Math.max(LEAST_POINTS / across, Math.min(points / across, mostShares));
+  const { grid, inside } = draft.distribute(rowTiles, shares, packsWide ? LEAST_TILES : 1);
+  // Consecutive points share their part of the larger factor, which is then read from memory once.
+  const outer = tripsOf(tall.value) > tripsOf(wide.value) ? [...grid, blocks] : [blocks, ...grid];
+  draft.reorder([...batch, ...outer, ...inside, ...inBlock, ...unrolledRows, columns]);
 
   if (packsWide) {
     const copies = draft.stage("panel", [...inBlock, ...depth, columns], isDecoded ? "factor" : undefined);

@@ -6,6 +6,7 @@ import { isDot } from "@weft/uop/internal";
 import { strideOf } from "../access.js";
 import { bodyOf, isSum } from "../kernel.js";
 import { type Axis, axisOf, type Draft, turnsOf } from "./draft.js";
+import { gridPoints } from "./grid.js";
 import type { Survey } from "./survey.js";
 
 /** A kernel that is one product by packed integers. */
@@ -40,7 +41,6 @@ export function findDotProduct({ root, folds, target }: Survey): DotProduct | un
   return lane && { words, blocks, weight, lane, rows: root.bound.filter((range) => !weight.dependsOn(range)) };
 }
 
-const GRID_POINTS = 64;
 /** The longest integer fold that becomes straight code. */
 export const MOST_UNROLLED_WORDS = 16;
 // With fewer registers than this the target is Wasm, whose engines move all loads to the top of straight code and then
@@ -71,7 +71,8 @@ export function planDotProduct({ root, target }: Survey, draft: Draft, product: 
   const passes = rowTiles ? [...tall, rowTiles] : [];
 
   const others = root.bound.filter((range) => range !== lane && !rows.includes(range)).map(axisOf);
-  const { grid, inside } = draft.distribute([...others, panels], GRID_POINTS, 1);
+  // A term is a dot product of words, and so worth several of a float contraction's.
+  const { grid, inside } = draft.distribute([...others, panels], 2 * gridPoints(words), 1);
   draft.reorder([...grid, ...inside, ...passes, ...(unrolledRows ? [unrolledRows] : []), columns]);
 
   const inner = words.bound.map(axisOf);

@@ -4,9 +4,9 @@ import type { Range } from "@weft/uop";
 import { bodyOf } from "../kernel.js";
 import type { DotProduct } from "./dots.js";
 import { type Axis, axisOf, type Draft, evenBlock, turnsOf } from "./draft.js";
+import { gridPoints } from "./grid.js";
 import type { Survey } from "./survey.js";
 
-const GRID_POINTS = 32;
 const BLOCK_BYTES = 32 * 1024;
 // A decoded panel pays for itself when this many tiles read it, and no longer shows in the time from the second number on.
 const LEAST_REUSE = 3;
@@ -63,6 +63,7 @@ export function planExactDots({ root, target }: Survey, draft: Draft, { words, w
     panelBytes <= target.maxLocalBytes &&
     words.bound.every((range) => weight.dependsOn(range));
 
+  const points = gridPoints(words);
   // Rows can fill the grid only if there are enough of them for each copy of the weight.
   const rowPoints = Math.max(1, turnsOf(rowTiles) / AMPLE_REUSE);
   const wide = panels && axisOf(panels);
@@ -70,14 +71,14 @@ export function planExactDots({ root, target }: Survey, draft: Draft, { words, w
     ? Math.min(
         BLOCK_BYTES / panelBytes,
         target.maxLocalBytes / panelBytes,
-        (wide.extent * turnsOf(batch) * rowPoints) / GRID_POINTS,
+        (wide.extent * turnsOf(batch) * rowPoints) / points,
       )
     : 1;
   const blockSize = wide ? evenBlock(wide.extent, most) : 1;
   const [blocks, block] = wide && blockSize > 1 ? draft.split(wide, blockSize) : [wide];
   const inBlock = block ? [block] : [];
   const across = [...batch, ...(blocks ? [blocks] : [])].map((axis) => draft.bind(axis, "grid"));
-  const { grid, inside } = draft.distribute(rowTiles, GRID_POINTS / turnsOf(across), isStaged ? AMPLE_REUSE : 1);
+  const { grid, inside } = draft.distribute(rowTiles, points / turnsOf(across), isStaged ? AMPLE_REUSE : 1);
   draft.reorder([...across, ...grid, ...inside, ...inBlock, ...unrolledRows, columns]);
 
   // Engines spill a tile's registers if an iteration has several words. So only a copy, or a tile of one row, unrolls the

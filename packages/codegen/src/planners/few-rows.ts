@@ -3,12 +3,12 @@
 // run along the fold, and the few rows share each load.
 import type { Range } from "@weft/uop";
 import { axisOf, type Draft, turnsOf } from "./draft.js";
+import { gridPoints } from "./grid.js";
 import { planAlong } from "./reduction.js";
 import type { Survey } from "./survey.js";
 import { type Contraction, isDenseAlong, type Operand, type Tile } from "./tile.js";
 
 const MOST_ROWS = 8;
-const GRID_POINTS = 32;
 // The fewest products in an iteration, which repay its counting.
 const LEAST_PRODUCTS = 4;
 
@@ -37,7 +37,7 @@ export function findFewRows({ root }: Survey, contraction: Contraction, { lanes,
 export function planFewRows(survey: Survey, draft: Draft, { contraction, few, depth }: FewRows): void {
   const rows = few.own.map(axisOf);
   const others = survey.root.bound.filter((range) => !few.own.includes(range)).map(axisOf);
-  const { grid, inside } = draft.distribute(others, GRID_POINTS, 1);
+  const { grid, inside } = draft.distribute(others, gridPoints(contraction.fold), 1);
   draft.reorder([...grid, ...inside, ...rows]);
   for (const axis of rows) draft.bind(axis, "unrolled");
   const whole = axisOf(depth).extent / (survey.target.vectors?.lanes ?? 1);

@@ -5,6 +5,7 @@ import { isAlu } from "@weft/uop/internal";
 import { isAccess, strideOf } from "../access.js";
 import { bodyOf, isSum } from "../kernel.js";
 import { MOST_TRIMMED } from "../transforms/check.js";
+import { isProcessor } from "../processor.js";
 import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
 import type { Survey } from "./survey.js";
 
@@ -17,6 +18,7 @@ const TRIMMED_ROWS = 1.1;
 const MASKED_LANES = 1.4;
 const FEW_ROWS = 32;
 const MOST_VECTORS = 3;
+const COLLIDING_STEP = 256;
 
 /** One factor of a contraction. */
 export interface Operand {
@@ -164,6 +166,12 @@ function cyclesOfTurn({ height, needsAddresses, isApart }: Rows, vectors: number
   return Math.max(4, (instructions + (isApart ? 2 * height : 0)) / 5);
 }
 
+/** The cycles lost by reading a factor a few rows at a time, down a fold whose steps all fall into a few sets of the cache. */
+function missingCycles(tall: Operand, { bound }: UOp): number {
+  const collides = bound.every((range) => stepOf(tall, range) > 0 && stepOf(tall, range) % COLLIDING_STEP === 0);
+  return collides ? 2 * tripsOf(tall.value) : 0;
+}
+
 /** The tile that should be quickest, or nothing if no output range is as long as a vector. */
 export function chooseTile({ root, target, nodes, packed }: Survey, { fold, operands }: Contraction): Tile | undefined {
   const { vectors: unit } = target;
@@ -182,6 +190,7 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
     const shrinkage = tall.own.map(axisOf).reduce((ratio, { extent, least, isConstant }) => {
       return isConstant ? ratio : ratio * Math.max(1, extent / Math.max(least, FEW_ROWS));
     }, 1);
+    const missing = isProcessor(target) && !packed.includes(tall.loads[0]) ? missingCycles(tall, fold) : 0;
     for (const lane of wide.own) {
       const copying = tripsOf(wide.value) * (isDenseAlong(wide, lane) ? 0.5 : 1.5);
       const packing = packed.includes(wide.loads[0]) ? 0 : copying * shrinkage;
@@ -195,7 +204,7 @@ export function chooseTile({ root, target, nodes, packed }: Survey, { fold, oper
         const fitting = choices.filter(({ height }) => height <= most);
         const estimates = fitting.map((rows) => {
           const tile = depth * cyclesOfTurn(rows, vectors, tall) + vectors * rows.height * finishing + 10;
-          return outputs * rows.share * columns * tile + packing;
+          return outputs * rows.share * columns * tile + packing + missing;
         });
         const quickest = estimates.reduce((found, cycles, i) => (cycles < estimates[found] ? i : found), 0);
         const cycles = estimates[quickest];

@@ -2,7 +2,7 @@
 
 import { isGradEnabled } from "../autograd/mode.js";
 import type { Derivative } from "../autograd/tape.js";
-import { mostOf, sizeCeilDiv, sizeMul, sizeSub } from "../dim/arithmetic.js";
+import { mostOf, sizeCeilDiv, sizeMin, sizeMul, sizeSub } from "../dim/arithmetic.js";
 import type { SizeLike } from "../dim/dim.js";
 import { primitive } from "../primitive.js";
 import type { Tensor } from "../tensor.js";
@@ -34,11 +34,15 @@ function running(reducer: TotalKind, x: Tensor, axis: number): Tensor {
     return primitive("SCAN", x.dtype, [x], { reducer, axis });
   }
   const blocks = sizeCeilDiv(length, BLOCK);
-  const whole = extended(x, axis, 0, sizeSub(sizeMul(blocks, BLOCK), length));
-  const within = running(reducer, whole.reshape(x.sizes.toSpliced(axis, 1, blocks, BLOCK)), axis + 1);
-  const totals = running(reducer, along(within, axis + 1, BLOCK - 1, 1), axis);
+  // A dynamic line that turns out shorter than a block pays only for its own length.
+  const width = sizeMin(length, BLOCK);
+  const whole = extended(x, axis, 0, sizeSub(sizeMul(blocks, width), length));
+  const within = running(reducer, whole.reshape(x.sizes.toSpliced(axis, 1, blocks, width)), axis + 1);
+  const totals = running(reducer, along(within, axis + 1, sizeSub(width, 1), 1), axis);
   const earlier = along(extended(totals, axis, 1, 0), axis, 0, blocks);
-  return along(within.add(earlier).reshape(whole.sizes), axis, 0, length);
+  // With the full width here, an element finds its block by a division by a constant.
+  const offsets = earlier.expand(within.sizes.with(axis + 1, BLOCK)).reshape(x.sizes.with(axis, sizeMul(blocks, BLOCK)));
+  return along(within.reshape(whole.sizes), axis, 0, length).add(along(offsets, axis, 0, length));
 }
 
 function differentiable(kind: TotalKind, x: Tensor, axis: number): Tensor {

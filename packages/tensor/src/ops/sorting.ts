@@ -1,9 +1,9 @@
 // Sorting, as a bitonic network over the elements' positions: the same steps for any data, so it runs on every device.
-// The first few elements of a long line are found by a fold instead.
+// The first few elements of a long line are found by a fold instead, and a processor sorts long lines by radix.
 
 import { dtypes } from "@weft/dtype";
 import { ShapeError } from "@weft/uop";
-import { mostOf, sizeAdd, sizeFloorDiv, sizeMin, sizeMod, sizeMul } from "../dim/arithmetic.js";
+import { leastOf, mostOf, sizeAdd, sizeFloorDiv, sizeMin, sizeMod, sizeMul } from "../dim/arithmetic.js";
 import { requireSizes } from "../dim/conditions.js";
 import type { SizeLike } from "../dim/dim.js";
 import { targetOf } from "../jit/current.js";
@@ -13,9 +13,11 @@ import { assertNoExtra, axisOf, flag, optionalBefore, readOptions, sizeArgument 
 import { greatestKeys } from "./combiners.js";
 import type { ValuesAndIndices } from "./extrema.js";
 import { gatherAlong, indexedSizes, withDimension } from "./indexing.js";
-import { alu, broadcast, cast, combined, positions, scalarLike, select, upTo } from "./nodes.js";
+import { alu, broadcast, combined, positions, scalarLike, select, upTo } from "./nodes.js";
 import { along } from "./regions.js";
 import { composite } from "./scope.js";
+import { keysOf } from "./sorting-keys.js";
+import { rankingByRadix, suitsRadix } from "./sorting-radix.js";
 
 /** The options of `sort` and `argsort`. */
 export interface SortOptions {
@@ -38,8 +40,8 @@ export interface TopkOptions {
 }
 
 const MOST_FOLDED = 8;
-const GREATEST_KEY = 2 ** 31 - 1;
-const INFINITY_BITS = 0x7f800000;
+// A fold compares each element with all that it keeps. Past so many comparisons in a line, a radix sort is quicker.
+const MOST_FOLDED_STEPS = 4096;
 
 /** Whether `a` sorts above `b`. NaN is above every number. */
 const isAbove = (a: Tensor, b: Tensor): Tensor => b.eq(b).gt(a.le(b));
@@ -82,29 +84,21 @@ function ranking(keys: Tensor, axis: number, count: SizeLike, descending: boolea
 }
 
 /** Whether the first `count` of each line are best found by one fold, which keeps them all in registers. */
-function suitsFold({ device, dtype, sizes }: Tensor, axis: number, count: SizeLike): count is number {
-  const hasKeys = dtype.bits <= 32 && dtype !== dtypes.uint32;
+function suitsFold(x: Tensor, axis: number, count: SizeLike): count is number {
+  const { device, dtype, sizes } = x;
+  const hasKeys = dtype.bits <= 32;
   // Where a grid point has one output, each result would repeat the fold.
   const sharesFold = targetOf(device).writes === "anywhere";
-  const isFew = typeof count === "number" && count >= 1 && count <= MOST_FOLDED && mostOf(sizes[axis]) >= 4 * count;
-  return hasKeys && sharesFold && isFew;
-}
-
-/** For each element an int32, such that they sort as the elements do. */
-function keysOf(x: Tensor): Tensor {
-  if (x.dtype.kind !== "float") return cast(x, dtypes.int32);
-  const wide = cast(x, dtypes.float32);
-  const bits = primitive("BITCAST", dtypes.int32, [wide], "any-nan");
-  const magnitude = alu("AND", bits, GREATEST_KEY);
-  const signed = select(alu("LT", bits, 0), alu("NEG", magnitude), magnitude);
-  return select(alu("LE", magnitude, INFINITY_BITS), signed, GREATEST_KEY);
+  const isFew = typeof count === "number" && count >= 1 && count <= MOST_FOLDED && mostOf(sizes[axis]) > count;
+  if (!hasKeys || !sharesFold || !isFew) return false;
+  return count * leastOf(sizes[axis]) <= MOST_FOLDED_STEPS || !suitsRadix(x, axis);
 }
 
 /** What `ranking` gives, in one pass. */
 function rankingByFold(x: Tensor, axis: number, count: number, descending: boolean): Tensor {
   const { device, sizes } = x;
   const combiner = greatestKeys(count);
-  const keys = descending ? keysOf(x) : alu("NOT", keysOf(x));
+  const keys = keysOf(x, !descending);
   const nothing = combiner.start.slice(2).map(({ value = 0 }) => scalarLike(keys, value));
   const terms = [keys, broadcast(positions(device, sizes, axis), sizes), ...nothing];
   const shape = sizes.with(axis, count);
@@ -118,10 +112,8 @@ function first(x: Tensor, axis: number, count: SizeLike, descending: boolean): V
   const shape = x.sizes.map((size, other) => (other === axis ? count : size));
   const indices = composite(() => {
     const lines = withDimension(x);
-    const ranked = suitsFold(lines, axis, count)
-      ? rankingByFold(lines, axis, count, descending)
-      : ranking(lines, axis, count, descending);
-    return ranked.reshape(shape);
+    if (suitsFold(lines, axis, count)) return rankingByFold(lines, axis, count, descending).reshape(shape);
+    return (suitsRadix(lines, axis) ? rankingByRadix : ranking)(lines, axis, count, descending).reshape(shape);
   });
   const values = composite(() => gatherAlong(withDimension(x), axis, withDimension(indices)).reshape(shape));
   return { values, indices };
@@ -146,7 +138,7 @@ export function argsort(x: Tensor, ...args: SortArguments): Tensor {
   return indices;
 }
 
-/** The `k` greatest elements along a dimension, in order, with their int32 positions. It costs n log² k, in one pass up to a `k` of 8. */
+/** The `k` greatest elements along a dimension, in order, with their int32 positions. It costs about one pass on a processor, and elsewhere n log² k past a `k` of 8. */
 export function topk(x: Tensor, k: SizeLike, options?: TopkOptions): ValuesAndIndices {
   assertNoExtra("topk", arguments, 3);
   const { dim = -1, largest = true, sorted } = readOptions("topk", options, ["dim", "largest", "sorted"]);

@@ -17,7 +17,7 @@ function iterationsOf(statements) {
 describe.each([
   ["wasm", () => wasm({ threads: 1 })],
   ["a scalar target", () => reference()],
-])("on %s", (_, makeDevice) => {
+])("on %s", (name, makeDevice) => {
   /** The iterations that a function of one tensor takes, on a device that launches nothing. */
   async function iterations(shape, f) {
     const device = await makeDevice();
@@ -39,6 +39,8 @@ describe.each([
     expect(await iterations([n], (x) => x.cumsum(0))).toBeLessThanOrEqual(4 * n);
   });
 
+  // A processor sorts these by radix, in loops whose extents are loaded. sorting-radix.test.ts bounds that work.
+  if (name !== "wasm") {
   test.each([
     [1, 17],
     [1, 1025],
@@ -50,6 +52,7 @@ describe.each([
   test("the top 8 of a long line take a few passes", async () => {
     expect(await iterations([4096], (x) => x.topk(8).values)).toBeLessThanOrEqual(16 * 4096);
   });
+  }
 
   test("einsum contracts in a cheap order", async () => {
     const chain = (x) => einsum("ij,jk,kl,l->i", x, x, x, x.slice(0));
