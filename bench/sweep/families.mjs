@@ -44,17 +44,44 @@ function product(fn, stored, weights) {
 }
 
 // biome-ignore-start format: a table
-const convolution = (side, options) => ({ hasFixedWeights: true, ...contraction(
-  (x, w) => F.conv2d(x, w, options),
-  ([batch, , height, width], weight) => batch * height * width * elementsOf(weight),
-  {
-    side: [SIDES, (n) => [[1, 32, n, n], [32, 32, side, side]]],
-    inputs: [MEDIUM, (n) => [[1, n, 28, 28], [32, n, side, side]]],
-    outputs: [MEDIUM, (n) => [[1, 32, 28, 28], [n, 32, side, side]]],
-    batch: [SHORT, (n) => [[n, 32, 7, 7], [32, 32, side, side]]],
-  },
-  1,
-) });
+const convolution = (side, options) => ({
+  hasFixedWeights: true,
+  ...contraction(
+    (x, w) => F.conv2d(x, w, options),
+    ([batch, , height, width], weight) => batch * height * width * elementsOf(weight),
+    {
+      side: [
+        SIDES,
+        (n) => [
+          [1, 32, n, n],
+          [32, 32, side, side],
+        ],
+      ],
+      inputs: [
+        MEDIUM,
+        (n) => [
+          [1, n, 28, 28],
+          [32, n, side, side],
+        ],
+      ],
+      outputs: [
+        MEDIUM,
+        (n) => [
+          [1, 32, 28, 28],
+          [n, 32, side, side],
+        ],
+      ],
+      batch: [
+        SHORT,
+        (n) => [
+          [n, 32, 7, 7],
+          [32, 32, side, side],
+        ],
+      ],
+    },
+    1,
+  ),
+});
 
 const onImages = (fn, weights = () => []) => ({
   fn,
@@ -85,19 +112,52 @@ export const families = {
   cumsum_columns: onMatrix((x) => x.cumsum(0)),
   sort: onMatrix((x) => x.argsort(1)),
   topk: onMatrix((x) => x.topk(5).indices, { sizes: LONG.filter((n) => n >= 5) }),
-  matmul: product((a, b) => a.matmul(b), (a, b) => [a, b]),
-  linear: product((x, w) => F.linear(x, w), (a, b) => [a, b.toReversed()], 1),
-  weight_gradient: product((a, b) => a.transpose(0, 1).matmul(b), (a, b) => [a.toReversed(), b]),
-  batched_matmul: contraction((a, b) => a.matmul(b), (a, b) => elementsOf(a) * b[2], {
-    side: [MEDIUM, (n) => Array(2).fill([Math.round(65_536 / n / n), n, n])],
-  }),
-  attention: contraction((q, k) => F.scaledDotProductAttention(q, k, k), (q, k) => 2 * elementsOf(q) * k[2], {
-    queries: [MEDIUM, (n) => [[1, 4, n, 64], [1, 4, 256, 64]]],
-    keys: [UP_TO_1025, (n) => [[1, 4, 128, 64], [1, 4, n, 64]]],
-  }),
+  matmul: product(
+    (a, b) => a.matmul(b),
+    (a, b) => [a, b],
+  ),
+  linear: product(
+    (x, w) => F.linear(x, w),
+    (a, b) => [a, b.toReversed()],
+    1,
+  ),
+  weight_gradient: product(
+    (a, b) => a.transpose(0, 1).matmul(b),
+    (a, b) => [a.toReversed(), b],
+  ),
+  batched_matmul: contraction(
+    (a, b) => a.matmul(b),
+    (a, b) => elementsOf(a) * b[2],
+    {
+      side: [MEDIUM, (n) => Array(2).fill([Math.round(65_536 / n / n), n, n])],
+    },
+  ),
+  attention: contraction(
+    (q, k) => F.scaledDotProductAttention(q, k, k),
+    (q, k) => 2 * elementsOf(q) * k[2],
+    {
+      queries: [
+        MEDIUM,
+        (n) => [
+          [1, 4, n, 64],
+          [1, 4, 256, 64],
+        ],
+      ],
+      keys: [
+        UP_TO_1025,
+        (n) => [
+          [1, 4, 128, 64],
+          [1, 4, n, 64],
+        ],
+      ],
+    },
+  ),
   conv_1x1: convolution(1, {}),
   conv_3x3: convolution(3, { padding: 1 }),
-  depthwise: onImages((x, w) => F.conv2d(x, w, { padding: 1, groups: w.shape[0] }), (n) => [[n, 1, 3, 3]]),
+  depthwise: onImages(
+    (x, w) => F.conv2d(x, w, { padding: 1, groups: w.shape[0] }),
+    (n) => [[n, 1, 3, 3]],
+  ),
   max_pool: onImages((x) => F.maxPool2d(x, 3, { stride: 2, padding: 1 })),
 };
 // biome-ignore-end format: a table

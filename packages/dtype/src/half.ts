@@ -43,7 +43,8 @@ export function float16From(bits: number): number {
 export const roundToFloat16 = (value: number): number => float16From(float16Bits(wordOf(value)));
 
 /** The bits of the bfloat16 nearest to the float32 with some bits, and of two the even one. */
-export const bfloat16Bits = (word: number): number => ((word & 0x7fffffff) > INFINITY ? 0x7fc0 : shiftRounding(word, 16));
+export const bfloat16Bits = (word: number): number =>
+  (word & 0x7fffffff) > INFINITY ? 0x7fc0 : shiftRounding(word, 16);
 
 /** The bfloat16 with some bits. */
 export function bfloat16From(bits: number): number {

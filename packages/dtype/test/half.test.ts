@@ -1,5 +1,5 @@
-import { convert, dtypes, fromStorage, toStorage } from "@weft/dtype";
 import { f16round, getFloat16 } from "@petamoriken/float16";
+import { convert, dtypes, fromStorage, toStorage } from "@weft/dtype";
 import { expect, test } from "vitest";
 import { float16Bits, float16From, roundToFloat16, wordOf } from "../dist/half.js";
 

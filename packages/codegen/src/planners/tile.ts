@@ -4,8 +4,8 @@ import type { Range, UOp } from "@weft/uop";
 import { isAlu } from "@weft/uop/internal";
 import { isAccess, strideOf } from "../access.js";
 import { bodyOf, isSum } from "../kernel.js";
-import { MOST_TRIMMED } from "../transforms/check.js";
 import { isProcessor } from "../processor.js";
+import { MOST_TRIMMED } from "../transforms/check.js";
 import { type Axis, axisOf, type Draft, mayBeShort, tripsOf, turnsOf } from "./draft.js";
 import type { Survey } from "./survey.js";
 

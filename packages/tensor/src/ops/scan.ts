@@ -41,7 +41,9 @@ function running(reducer: TotalKind, x: Tensor, axis: number): Tensor {
   const totals = running(reducer, along(within, axis + 1, sizeSub(width, 1), 1), axis);
   const earlier = along(extended(totals, axis, 1, 0), axis, 0, blocks);
   // With the full width here, an element finds its block by a division by a constant.
-  const offsets = earlier.expand(within.sizes.with(axis + 1, BLOCK)).reshape(x.sizes.with(axis, sizeMul(blocks, BLOCK)));
+  const offsets = earlier
+    .expand(within.sizes.with(axis + 1, BLOCK))
+    .reshape(x.sizes.with(axis, sizeMul(blocks, BLOCK)));
   return along(within.reshape(whole.sizes), axis, 0, length).add(along(offsets, axis, 0, length));
 }
 

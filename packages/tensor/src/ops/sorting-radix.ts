@@ -5,7 +5,17 @@ import { dtypes, limits } from "@weft/dtype";
 import { Call } from "@weft/schedule/internal";
 import { ShapeError } from "@weft/uop";
 import { heldBy, wrap } from "../cell.js";
-import { leastOf, mostOf, sizeAdd, sizeCeilDiv, sizeMax, sizeMin, sizeMul, sizeProduct, sizeSub } from "../dim/arithmetic.js";
+import {
+  leastOf,
+  mostOf,
+  sizeAdd,
+  sizeCeilDiv,
+  sizeMax,
+  sizeMin,
+  sizeMul,
+  sizeProduct,
+  sizeSub,
+} from "../dim/arithmetic.js";
 import { requireSizes } from "../dim/conditions.js";
 import type { SizeLike } from "../dim/dim.js";
 import { areFixed } from "../dim/shape.js";

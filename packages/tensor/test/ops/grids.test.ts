@@ -27,7 +27,10 @@ test.each([
 });
 
 test("a product has the same bits on one thread as on three", async () => {
-  const shapes = [[1100, 70], [70, 90]];
+  const shapes = [
+    [1100, 70],
+    [70, 90],
+  ];
   const on = async (threads) => productOn(await wasm({ threads }), shapes, (_, i) => Math.sin(i)).data();
   const [one, three] = [await on(1), await on(3)];
   expect(one.filter((value, i) => value !== three[i])).toHaveLength(0);

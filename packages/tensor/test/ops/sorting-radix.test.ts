@@ -34,7 +34,11 @@ function random(dtype, shape, on = device) {
 }
 
 /** The lines of a tensor along an axis. */
-const linesOf = (x, axis) => x.transpose(axis, -1).reshape([-1, x.shape.at(axis)]).toArray();
+const linesOf = (x, axis) =>
+  x
+    .transpose(axis, -1)
+    .reshape([-1, x.shape.at(axis)])
+    .toArray();
 
 async function expectFirst(x, axis, descending, { values, indices }, count = x.shape.at(axis)) {
   const lines = await linesOf(x, axis);
@@ -70,7 +74,11 @@ test("the padding of the last block never beats an element with the last key", a
 test("one trace sorts every number of lines of every length", async () => {
   const dynamic = [{ 0: dim("rows", { max: 400 }), 1: dim("length", { min: 12, max: 100_000 }) }];
   const both = jit((x) => [x.sort({ descending: true }), x.topk(12)], { dynamic });
-  for (const shape of [[1, 12], [260, 13], [2, 2500]]) {
+  for (const shape of [
+    [1, 12],
+    [260, 13],
+    [2, 2500],
+  ]) {
     const x = random("float32", shape);
     const [all, first] = both(x);
     await expectFirst(x, 1, true, all);
@@ -97,14 +105,17 @@ test("the reference device finds no race or unwritten read, with the fewest buff
 test.each([
   ["a sort", (x) => x.sort().values, 4, 8],
   ["the top 40", (x) => x.topk(40).values, 12, 1],
-])("%s of a vocabulary takes a few launches, and memory for only the keys that it sorts", async (_, f, launches, copies) => {
-  const own = await wasm({ threads: 1 });
-  const x = tensor(new Float32Array(50_257), { device: own });
-  const { liveBytes } = stats(own);
-  await f(x).realize();
-  expect(stats(own).kernelsLaunched).toBeLessThanOrEqual(launches);
-  expect(stats(own).peakBytes - liveBytes).toBeLessThanOrEqual(1.5 * copies * liveBytes);
-});
+])(
+  "%s of a vocabulary takes a few launches, and memory for only the keys that it sorts",
+  async (_, f, launches, copies) => {
+    const own = await wasm({ threads: 1 });
+    const x = tensor(new Float32Array(50_257), { device: own });
+    const { liveBytes } = stats(own);
+    await f(x).realize();
+    expect(stats(own).kernelsLaunched).toBeLessThanOrEqual(launches);
+    expect(stats(own).peakBytes - liveBytes).toBeLessThanOrEqual(1.5 * copies * liveBytes);
+  },
+);
 
 test("lines that are far shorter than their Dim's limit take memory by their own length, as do their running sums", async () => {
   const own = await wasm({ threads: 1 });

@@ -41,17 +41,17 @@ describe.each([
 
   // A processor sorts these by radix, in loops whose extents are loaded. sorting-radix.test.ts bounds that work.
   if (name !== "wasm") {
-  test.each([
-    [1, 17],
-    [1, 1025],
-    [8, 256],
-  ])("sorting %i rows of %i takes at most n log² n each", async (rows, n) => {
-    expect(await iterations([rows, n], (x) => x.sort().values)).toBeLessThanOrEqual(rows * n * Math.log2(n) ** 2);
-  });
+    test.each([
+      [1, 17],
+      [1, 1025],
+      [8, 256],
+    ])("sorting %i rows of %i takes at most n log² n each", async (rows, n) => {
+      expect(await iterations([rows, n], (x) => x.sort().values)).toBeLessThanOrEqual(rows * n * Math.log2(n) ** 2);
+    });
 
-  test("the top 8 of a long line take a few passes", async () => {
-    expect(await iterations([4096], (x) => x.topk(8).values)).toBeLessThanOrEqual(16 * 4096);
-  });
+    test("the top 8 of a long line take a few passes", async () => {
+      expect(await iterations([4096], (x) => x.topk(8).values)).toBeLessThanOrEqual(16 * 4096);
+    });
   }
 
   test("einsum contracts in a cheap order", async () => {
