@@ -1,7 +1,8 @@
+import { sizesFor } from "@weft/runtime/internal";
 import { evaluate, UOp } from "@weft/uop";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { FormulaWriter, sizesFor, valueOfSize } from "../dist/internal.js";
+import { FormulaWriter, valueOfSize } from "../dist/internal.js";
 
 const [a, b] = ["a", "b"].map((name) => UOp.variable(name, -9, 9));
 const methods = ["add", "sub", "mul", "idiv", "mod", "floorDiv", "floorMod", "maximum", "minimum"];
