@@ -29,7 +29,7 @@ const SMALL_BYTES = 8192;
 // Work that is done once for each element hides behind its loads, up to about so many instructions.
 const CHEAP = 8;
 
-const NEEDS_A_KERNEL = ["REDUCE", "SCAN", "GATHER", "SCATTER", "CONCAT", "UNWINDOW"];
+const NEEDS_A_KERNEL = ["REDUCE", "COMBINE", "SCAN", "GATHER", "SCATTER", "CONCAT", "UNWINDOW"];
 
 const bytesOf = ({ shape, dtype }: UOp): number => (estimateElements(shape) * dtype.bits) / 8;
 const isFixed = (sizes: readonly unknown[]): boolean => sizes.every((size) => typeof size === "number");
@@ -90,7 +90,7 @@ function worthKeeping(nodes: readonly UOp[], known: ReadonlyMap<UOp, Constant>, 
       // To keep all of what a call reads a part of would cost far more than that call, whenever an input does change.
       if (node.op === "SHRINK" && known.get(source)?.cost !== Infinity) continue;
       const passesOn = isReread === true && (isView(node.op) || widens(node));
-      const isStored = !isElementwise(node) && node.op !== "REDUCE";
+      const isStored = !isElementwise(node) && node.op !== "REDUCE" && node.op !== "COMBINE";
       if (known.has(source)) wanted.set(source, wanted.get(source) || passesOn || isStored || repeats(node));
     }
   }
