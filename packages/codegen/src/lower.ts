@@ -10,6 +10,7 @@ import { CompileError } from "./errors.js";
 import { expand } from "./expand/expand.js";
 import { laneByLane } from "./expand/lane-by-lane.js";
 import { assignThreads } from "./expand/threads.js";
+import { transposeInRegisters } from "./expand/transposes.js";
 import { type Kernel, kernelsIn } from "./kernel.js";
 import { withLastRules } from "./last-rules.js";
 import { groupIndexSums, indexTypeOf } from "./linearize/indices.js";
@@ -17,6 +18,7 @@ import { type Lowered, linearize } from "./linearize/linearize.js";
 import { joinNest } from "./nest.js";
 import { planLoops } from "./planners/plan.js";
 import { planSerially } from "./planners/serial.js";
+import { isProcessor } from "./processor.js";
 import { simplifierFor } from "./simplifier.js";
 import { inTexels } from "./texels/grid.js";
 import { applyTransform, type Transform } from "./transforms/transform.js";
@@ -60,6 +62,7 @@ const kernelPasses: readonly Pass<UOp, Context>[] = [
   },
   { name: "texels", run: inTexels, isFor: ({ texels }) => texels !== undefined },
   simplifying,
+  { name: "transposes", run: (root, _, { simplify }) => transposeInRegisters(root, simplify), isFor: isProcessor },
   { name: "final", run: legalize },
 ];
 

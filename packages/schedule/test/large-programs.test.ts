@@ -1,4 +1,5 @@
 // Random programs that are large enough for the plans that only size triggers, against the oracle, on two threads.
+import { printProgram } from "@weft/codegen";
 import { schedule } from "@weft/schedule";
 import { trace } from "@weft/uop";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -27,6 +28,7 @@ const foldsInParts = ({ programs }) => programs.some(({ name }) => name.endsWith
 const packs = ({ programs }) => programs.some(({ name }) => name.startsWith("pack_"));
 const stages = (local) => (seen) =>
   seen.programs.some(({ locals }) => locals.some(({ name }) => name.startsWith(local)));
+const turnsSquares = ({ programs }) => programs.some((each) => /x4\(\w+\.0, \w+\.0, \w+\.1, /.test(printProgram(each)));
 const sharesWork = ({ launches }) => launches.some(({ work, grid }) => work >= SHARED_WORK && grid.some((n) => n > 1));
 const changesLayout = ({ graph }) => kernelsOf(planWithLayouts(graph, target)) !== kernelsOf(schedule(graph, target));
 
@@ -38,7 +40,7 @@ test.each([
   ["a deep product is two kernels", cores.deepProduct, schedule, [foldsInParts, sharesWork]],
   ["a product stages a panel", cores.wideProduct, schedule, [stages("panel")]],
   ["a transposed product stages a strip", cores.gradientProduct, schedule, [stages("strip")]],
-  ["a transpose goes by squares", cores.transpose, schedule, [sharesWork]],
+  ["a transpose goes by squares", cores.transpose, schedule, [turnsSquares, sharesWork]],
   ["a window pads its own planes", cores.paddedPlanes, schedule, [stages("plane")]],
   ["jit packs a layer's weights", cores.layer, planAsJit, [packs]],
   ["jit lays out images between convolutions", cores.convolutions, planAsJit, [changesLayout, packs]],

@@ -52,6 +52,8 @@ export abstract class VectorPrinter extends ScalarPrinter {
         return this._filled(dtype, node.arg);
       case "VECTOR": {
         if (sources.every(({ text }) => text === a.text)) return this.#splat(dtype, a);
+        const shuffled = this.#shuffle(expression);
+        if (shuffled) return shuffled;
         const lanes = sources.map((lane) => (dtype.kind === "bool" ? prefix("-", lane) : lane).text);
         return { text: `((${this.type(dtype)}){${lanes.join(", ")}})` };
       }
@@ -95,6 +97,24 @@ export abstract class VectorPrinter extends ScalarPrinter {
     const body = (): string => returning(this.expression(UOp.vector(lanes)));
     const overload = [name, ...operands.map((each) => tag(each.dtype))].join("_");
     return call(this.inline(overload, this.type(dtype), parameters.join(", "), body), ...sources);
+  }
+
+  /** A vector of lanes from two named vectors. GCC would move them one at a time. */
+  #shuffle({ dtype, src }: Expression): Code | undefined {
+    const isNamedLane = (each: UOp): boolean =>
+      each.op === "LANE" && each.src[0].op === "VARIABLE" && each.src[0].dtype === dtype;
+    if (!src.every(isNamedLane)) return undefined;
+    const vectors = src.map((lane) => lane.src[0]);
+    const [first] = vectors;
+    const second = vectors.find((vector) => !vector.equals(first)) ?? first;
+    if (!vectors.every((vector) => vector.equals(first) || vector.equals(second))) return undefined;
+    const picks = src.map(({ arg }, i) => Number(arg) + (vectors[i].equals(first) ? 0 : dtype.lanes));
+    const body = (): string[] =>
+      choosing(
+        [["defined(__clang__)", `return __builtin_shufflevector(a, b, ${picks.join(", ")});`]],
+        `return __builtin_shuffle(a, b, (${this.type(vectorOf(dtypes.int32, dtype.lanes))}){${picks.join(", ")}});`,
+      );
+    return this._apply(`shuffle_${picks.join("_")}`, dtype, [this.expression(first), this.expression(second)], body);
   }
 
   #splat(dtype: DType, value: Code): Code {
