@@ -1,7 +1,8 @@
 import { shard, Tensor, tensor } from "@weft/tensor";
+import { isFull } from "../../../../tools/repo/src/effort.mjs";
 import { describeCases } from "../torch-cases/runner.js";
 
-/** Runs each op's first case on the devices, or with WEFT_ALL every case. Arguments are split along each dim in turn. */
+/** Runs each op's first case on the devices, or in a full run every case. Arguments are split along each dim in turn. */
 export function describeShardedCases(devices, namespaces) {
   let turn = 0;
   const split = (item) => {
@@ -17,6 +18,5 @@ export function describeShardedCases(devices, namespaces) {
     kind,
     new Proxy({}, { get: (_, name) => (typeof ops[name] === "function" ? splitting(ops[name]) : undefined) }),
   ]);
-  const every = process.env.WEFT_ALL ? 1 : Number.MAX_SAFE_INTEGER;
-  describeCases("a mesh", () => shard(tensor(0), devices).device, Object.fromEntries(wrapped), { every });
+  describeCases("a mesh", () => shard(tensor(0), devices).device, Object.fromEntries(wrapped), { isSample: !isFull });
 }

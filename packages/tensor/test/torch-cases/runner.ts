@@ -103,9 +103,9 @@ export function missingOps(namespaces) {
 /**
  * Declares a test for every case of each op that exists. `namespaces` has an object of ops for each kind of call that is
  * to be run: `method`, `function` or `functional`. With `gpu`, the GPU rule applies. With `isSample`, only each op's first
- * case that has a result is run, and its refusals.
+ * case that has a result is run, and its refusals. `half` leaves out the results of every other op, from the first or the second on.
  */
-export function describeCases(name, makeDevice, namespaces, { gpu = false, isSample = false } = {}) {
+export function describeCases(name, makeDevice, namespaces, { gpu = false, isSample = false, half } = {}) {
   const suits = ({ tags }) => !gpu || !(tags.includes("nonfinite") || tags.includes("dtype:float64"));
   describe(`PyTorch's cases on ${name}`, () => {
     let device: unknown;
@@ -119,7 +119,8 @@ export function describeCases(name, makeDevice, namespaces, { gpu = false, isSam
       const isFirst = !seen.has(key);
       // A refusal compiles next to nothing, so none is left out.
       if (!testCase.error) seen.add(key);
-      if (!isSample || isFirst || testCase.error)
+      const isInHalf = half === undefined || seen.size % 2 === half;
+      if (!isSample || (isFirst && isInHalf) || testCase.error)
         test(testCase.id, () => runCase(testCase, namespaces, device, gpu ? 16 : 1));
     }
   });
