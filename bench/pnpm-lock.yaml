@@ -35,6 +35,9 @@ importers:
       '@tensorflow/tfjs-layers':
         specifier: 4.22.0
         version: 4.22.0(@tensorflow/tfjs-core@4.22.0)
+      '@weft/conformance':
+        specifier: link:../packages/conformance
+        version: link:../packages/conformance
       '@weft/export':
         specifier: link:../packages/export
         version: link:../packages/export

@@ -9,8 +9,8 @@ test.each(Object.entries(cases))("%s keeps within the bounds", async (_, each) =
   expect(faultsIn(await countsOf(workOf(each, device)), each[2])).toEqual([]);
 });
 
-// On one device, so that all but the first sizes get plans for variable ones.
-describe.each(Object.entries(families))("%s", (_, family) => {
+// On one device, so that all but the first sizes get plans for variable ones. An ordinary run takes the first family.
+describe.each(Object.entries(families).slice(0, effort(1, Infinity)))("%s", (_, family) => {
   test("keeps within the bounds at any size", async () => {
     const { device, countsOf } = countingDevice();
     let state = Number(process.env.WEFT_SEED ?? 1);
