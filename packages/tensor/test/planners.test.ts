@@ -68,7 +68,9 @@ describe.each([
     const [a, b] = [wave(rows * width), wave(rows * width, 3)];
     const transposed = tensor(a, { shape: [rows, width], device }).transpose(0, 1);
     const sum = transposed.add(tensor(b, { shape: [width, rows], device }));
-    expect(inspect(sum)[0].source).toContain("local block");
+    // It is turned in squares, and so reads whole vectors and never one element.
+    expect(inspect(sum)[0].source).toMatch(/in0\[[^\]]* :4\]/);
+    expect(inspect(sum)[0].source).not.toMatch(/in[01]\[[^\]:]+\]/);
     const expected = b.map((x, i) => x + a[(i % rows) * width + Math.floor(i / rows)]);
     expect(worstOf(await sum.data(), expected, (x, y) => Math.abs(x - y))).toBe(0);
   });
