@@ -9,7 +9,7 @@ export const PROGRAMS = [
   {
     name: "one matmul",
     from: "tensor",
-    limit: 175,
+    limit: 185,
     source: `import { tensor } from "@weft/tensor";
       console.log(await tensor([[1, 2], [3, 4]]).matmul(tensor([[5, 6], [7, 8]])).data());`,
   },

@@ -27,7 +27,7 @@ const within = { tensor: 128_000, symbolic: 29_000, dtype: 3_500, run: 11_000 };
 test("programs within their limits pass", async () => expect(await check(within)).toEqual([]));
 
 test.each([
-  [{ tensor: 176_000 }, /^one matmul .* limit is 175 kB/],
+  [{ tensor: 186_000 }, /^one matmul .* limit is 185 kB/],
   [{ symbolic: 30_100 }, /^UOp with simplify .* limit is 30 kB/],
   [{ dtype: 4_100 }, /^all of @weft\/dtype .* limit is 4 kB/],
   [{ run: 12_100 }, /^@weft\/run with its Wasm half .* limit is 12 kB/],
