@@ -6,7 +6,7 @@ import type { Graph } from "@weft/schedule";
 import { type Shape, type Size, UOp } from "@weft/uop";
 import { interning, traceNote } from "@weft/uop/internal";
 import type { SizeLike } from "../dim/dim.js";
-import { sizesIn } from "../dim/shape.js";
+import { mostElementsOf, sizesIn } from "../dim/shape.js";
 import { repeatFor } from "./iterate.js";
 import { Parameters } from "./parameters.js";
 import type { Line, Recipe } from "./recipe.js";
@@ -139,6 +139,13 @@ function nodesFor(lines: readonly Line[], { start, depth }: Place, parameters: P
   return nodes;
 }
 
+// A graph with no value of more elements than this cannot fill a GPU, whatever its plan.
+const SMALL_GRAPH = 2 ** 12;
+
+/** Up to what size one plan serves on a GPU. Beside a large size, a small one decides how threads are dealt out. */
+const firstClassFor = (lines: readonly Line[]): number =>
+  lines.some(({ shape }) => mostElementsOf(sizesIn(shape)) > SMALL_GRAPH) ? 16 : 256;
+
 /** The tensor graph for a recipe, with a variable wherever its knobs differ from those of `others`, and each line's node. */
 export function graphOf(
   recipe: Recipe,
@@ -146,7 +153,12 @@ export function graphOf(
   { kernelRules, workgroups }: Partial<Target> = {},
 ): { graph: Graph; parameters: Parameters; nodes: readonly UOp[] } {
   const { lines, outputs, checks, knobs } = recipe;
-  const parameters = new Parameters([knobs, ...others], sizeKnobsOf(lines, 0), !!kernelRules, !!workgroups);
+  const parameters = new Parameters(
+    [knobs, ...others],
+    sizeKnobsOf(lines, 0),
+    !!kernelRules,
+    workgroups && firstClassFor(lines),
+  );
   const inputs: UOp[] = [];
   const nodes = interning(() => nodesFor(lines, { start: 0, depth: 0 }, parameters, inputs));
   const flags = checks.map((check) => lines[check].sources[1]);

@@ -13,9 +13,8 @@ type Column = readonly number[];
 // A size's limits are wide, so that few plans cover all sizes, but still tell a planner small from large.
 const SMALL = 4096;
 const SPREAD = 8;
-// How a GPU's threads are best dealt out depends more on sizes, so there the limits are powers of this, above the first.
+// How a GPU's threads are best dealt out depends more on sizes, so there each class ends at this times the last one's end.
 const NARROW_SPREAD = 4;
-const NARROW_SMALL = 16;
 const MAX_RELATED_SIZES = 32;
 
 const ratioOf = (whole: Column, part: Column): number | undefined =>
@@ -35,13 +34,14 @@ export class Parameters {
 
   /**
    * The first sample is that of the recipe being planned. `sizeKnobs` are the knobs that are sizes. With
-   * `keepsConstants`, only sizes and offsets become parameters. `isNarrow` is for a target with workgroups.
+   * `keepsConstants`, only sizes and offsets become parameters. On a GPU, sizes fall in narrow classes, and
+   * `firstClass` is where the first ends.
    */
   constructor(
     private readonly samples: readonly (readonly Scalar[])[],
     private readonly sizeKnobs: readonly number[],
     private readonly keepsConstants: boolean,
-    private readonly isNarrow: boolean,
+    private readonly firstClass: number | undefined,
   ) {}
 
   /** The node for a constant. */
@@ -144,10 +144,10 @@ export class Parameters {
     const smaller = this.sizeKnobs.find((other) => first[other] < column[0] && ratioOf(column, this.#column(other)));
     if (smaller !== undefined) return multiplySizes(this.size(smaller), column[0] / Number(first[smaller]));
     const [size] = column;
-    if (this.isNarrow) {
-      let most = NARROW_SMALL;
+    if (this.firstClass) {
+      let most = this.firstClass;
       while (most < size) most *= NARROW_SPREAD;
-      return this.#variable(knob, most > NARROW_SMALL ? most / NARROW_SPREAD + 1 : 2, most);
+      return this.#variable(knob, most > this.firstClass ? most / NARROW_SPREAD + 1 : 2, most);
     }
     return size <= SMALL
       ? this.#variable(knob, 2, SMALL)
