@@ -99,7 +99,9 @@ function preparePage(env) {
 }
 
 /** Runs in the page. A browser that has just started, and has just been handed the job, is busy for a while. */
-async function takeTurn(job) {
+async function takeTurn({ externalPath: path, ...rest }) {
+  const bytesAt = async (url) => new Uint8Array(await (await fetch(url)).arrayBuffer());
+  const job = { ...rest, bytes: await bytesAt("/model"), external: path && { path, data: await bytesAt("/external") } };
   const { timeTurn } = await import("/turn.js");
   await new Promise((resolve) => setTimeout(resolve, 500));
   return timeTurn(job);
@@ -108,7 +110,8 @@ async function takeTurn(job) {
 /** Builds and serves the page. Gives what the report says of the browser, and `start`, as in lib/engine.mjs. */
 export async function openChromium(engines, device) {
   if (!launchOptions.executablePath) throw new Error("no Chromium is on PATH");
-  const origin = await serve(await bundle(engines));
+  const files = await bundle(engines);
+  const origin = await serve(files);
   const first = await launch();
   const probe = await first.newPage();
   await probe.goto(origin);
@@ -131,7 +134,10 @@ export async function openChromium(engines, device) {
     const browser = await launch();
     try {
       const page = await open(browser, threads);
-      return await page.evaluate(takeTurn, job);
+      // A model is too large to pass as an argument.
+      const { bytes, external, ...rest } = job;
+      files.set("/model", bytes).set("/external", external?.data);
+      return await page.evaluate(takeTurn, { ...rest, externalPath: external?.path });
     } finally {
       await browser.close();
     }

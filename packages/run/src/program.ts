@@ -1,6 +1,7 @@
 // A program that is ready to run, with its weights and its state in a runtime's memory.
 import { type DTypeName, dtypes, fromStorage, type HostArray } from "@weft/dtype";
 import { nameOf } from "@weft/dtype/internal";
+import { nextTask } from "@weft/runtime/internal";
 import { errorFor } from "./errors.js";
 import type { CompiledPlan } from "./executor/plan.js";
 import type { Elements, Runner } from "./executor/runner.js";
@@ -16,6 +17,8 @@ export interface Result<Data = HostArray> {
   readonly shape: number[];
   readonly dtype: DTypeName;
 }
+
+const MILLISECONDS_BETWEEN_YIELDS = 25;
 
 type Sizes = Readonly<Record<string, number>>;
 
@@ -36,6 +39,7 @@ export class LoadedProgram<Inputs = Readonly<Record<string, Input | number>>, Ou
   readonly #state: Elements[];
   readonly #firstState: readonly (HostArray | undefined)[];
   #runner: Runner | undefined;
+  #yieldedAt: number | undefined;
   #latest: Promise<unknown> = Promise.resolve();
 
   /** @internal */
@@ -154,6 +158,12 @@ export class LoadedProgram<Inputs = Readonly<Record<string, Input | number>>, Ou
   }
 
   async #run(runner: Runner, variant: Variant<CompiledPlan>, inputs: Elements[], sizes: Sizes): Promise<Result[]> {
+    // A loop of awaited runs never leaves its task. A page would not paint, and its workers could not start.
+    this.#yieldedAt ??= performance.now();
+    if (performance.now() - this.#yieldedAt > MILLISECONDS_BETWEEN_YIELDS) {
+      await nextTask();
+      this.#yieldedAt = performance.now();
+    }
     const { plan, results, updates, checks } = variant;
     const state = this.#state;
     const before = [...state];

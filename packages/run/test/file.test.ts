@@ -37,6 +37,19 @@ test.each([
   expect((await (await loadProgram(source())).run(inputs([1], 1))).sums.data).toEqual(Float32Array.of(18, 6));
 });
 
+test("a loop of awaited runs lets other tasks run", async () => {
+  const program = await loadProgram(bytes);
+  const { port1, port2 } = new MessageChannel();
+  let hasRun = false;
+  port1.onmessage = () => {
+    hasRun = true;
+  };
+  port2.postMessage(0);
+  for (let i = 0; i < 200_000 && !hasRun; i++) await program.run(inputs([1], 1));
+  port1.close();
+  expect(hasRun).toBe(true);
+});
+
 const changed = (position, value) => bytes.with(position, value);
 
 test.each([

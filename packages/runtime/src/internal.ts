@@ -7,3 +7,4 @@ export {
   sizesFor,
   type Variables,
 } from "./formulas.js";
+export { nextTask } from "./next-task.js";

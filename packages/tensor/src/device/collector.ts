@@ -1,7 +1,8 @@
 // Gets the garbage collector to find dropped tensors. It sees only their small handles, so it has to be told of the
 // memory behind them; and it reports what it found in a task of its own, which a loop of awaited reads never yields to.
 // Timers and painting wait for such a yield too.
-import { letTimersRun, nextTask } from "./event-loop.js";
+import { nextTask } from "@weft/runtime/internal";
+import { letTimersRun } from "./event-loop.js";
 
 // Above the size from which allocators map fresh pages, so that ballast is never touched and takes no real memory.
 const BALLAST_BYTES = 33 * 2 ** 20;
