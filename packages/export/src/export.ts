@@ -119,12 +119,13 @@ export async function exportProgram(
   const carried = new Carried(inputs, named);
   const tracer = new Tracer(fn, inputs, carried);
 
+  // An op may build another graph for each flavour, as a quantised product does with its dot product.
+  const flavours = targetsIn(options.targets).flatMap((target) => flavoursOf(target, inputs.device.renderer.target));
   const targets = tracer.settle(() =>
-    targetsIn(options.targets).map((target, i) => {
-      const flavours = flavoursOf(target, inputs.device.renderer.target);
+    flavours.map(({ renderer }, i) => {
       const trace = (binding: typeof example, verifies = false): Traced | Failed =>
-        tracingFor(flavours[0].renderer.target, () => tracer.trace(binding, verifies));
-      return { flavours, ...casesOf(trace(example, i === 0), trace) };
+        tracingFor(renderer.target, () => tracer.trace(binding, verifies));
+      return casesOf(trace(example, i === 0), trace);
     }),
   );
   const traces = targets.flatMap(({ cases }) => cases.map(({ traced }) => traced));
@@ -144,8 +145,8 @@ export async function exportProgram(
   const [stored, constants] = await Promise.all([state.store(writer), readConstants(functions.flat())]);
   const context = { writer, packer: new Packer(), givenCount: inputs.list.length + stored.length, constants };
   const builds: BuildEntry[] = [];
-  for (const [i, { flavours, refusals }] of targets.entries()) {
-    for (const flavour of flavours) builds.push(await addBuild(functions[i], refusals, flavour, context));
+  for (const [i, { refusals }] of targets.entries()) {
+    builds.push(await addBuild(functions[i], refusals, flavours[i], context));
   }
   return writer.finish({ inputs: inputs.stored(), dims: inputs.storedDims(), outputs, state: stored, builds });
 }

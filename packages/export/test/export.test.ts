@@ -3,7 +3,7 @@ import { Adam, F, Linear, SGD, StepLR } from "@weft/nn";
 import { DeviceError, DTypeError, IndexError, loadProgram, ShapeError } from "@weft/run";
 import { wasm } from "@weft/runtime-wasm";
 import * as weft from "@weft/tensor";
-import { guardedRelation, guardedSize } from "@weft/tensor/extend";
+import { guardedRelation, guardedSize, targetOf } from "@weft/tensor/extend";
 import { rule, UPat } from "@weft/uop";
 import { afterEach, describe, expect, test, vi } from "vitest";
 
@@ -322,6 +322,17 @@ describe("the file", () => {
     const exporting = exportProgram((x) => x.mul(scale), [zeros([1])]);
     await scale.indexCopy_(0, tensor([0], { dtype: "int32" }), tensor([5])).data();
     expect(await first(await loadProgram(await exporting), floats(1))).toEqual([2]);
+  });
+
+  test("is traced for each kind of kernels, whatever this engine has", async () => {
+    const seen = new Set();
+    function note(x) {
+      const { ops, workgroups } = targetOf(x.device);
+      seen.add(workgroups ? "webgpu" : ops.includes("DOT_U7") ? "relaxed" : "plain");
+      return x;
+    }
+    await exportProgram(note, [zeros([1])], { targets: ["wasm", "webgpu"] });
+    expect([...seen]).toEqual(["relaxed", "plain", "webgpu"]);
   });
 
   test("has just its targets", async () => {

@@ -27,7 +27,7 @@ export { bordered, checkedIndices, contract, elementwise, gatherAlong, threefry 
 export { type DynamicTaps, resample, type Tap } from "./extend/resample.js";
 export { Snapshot } from "./extend/snapshot.js";
 export { assertWindowsFit, patches, type Slide, unpatched } from "./extend/windows.js";
-export { guarded, isInsideJit } from "./jit/current.js";
+export { guarded, isInsideJit, targetOf } from "./jit/current.js";
 export { sharedJit, trustedJit } from "./jit/jit.js";
 export { type Container, contents, withContents } from "./jit/tree.js";
 export { uncheckedKernel } from "./kernel/custom.js";

@@ -1,7 +1,7 @@
 // Activations times a packed matrix. Against codes, each group of activations is rounded to integers under a scale of
 // its own, so the product is a float sum over groups of an integer dot product.
 import { full, type Tensor } from "@weft/tensor";
-import { contract, packedDot } from "@weft/tensor/extend";
+import { contract, packedDot, targetOf } from "@weft/tensor/extend";
 import { byPlace, inBytes, inEachByte, inEachHalf, inHalves, slackOf } from "./codes.js";
 import { decode, productOf, zeroOf } from "./decode.js";
 import { widenedIfFinite, widensSlowly } from "./halves.js";
@@ -10,7 +10,8 @@ import type { Packed, PackedCodes } from "./layout.js";
 type DotOp = Parameters<typeof packedDot>[0];
 
 /** The quickest dot product that a device has for codes of so many bits. */
-function dotFor({ renderer: { target } }: Tensor["device"], bits: number): DotOp {
+function dotFor(device: Tensor["device"], bits: number): DotOp {
+  const target = targetOf(device);
   const onBytes: DotOp[] = bits < 8 ? ["DOT_U8", "DOT_I8", "DOT_U7"] : ["DOT_U8", "DOT_I8"];
   return onBytes.find((op) => target.ops.includes(op)) ?? "DOT_I16";
 }

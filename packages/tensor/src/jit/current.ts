@@ -34,7 +34,7 @@ export const surveying = <Result>(search: () => Result): Result =>
 
 let destination: Target | undefined;
 
-/** The target on which the work that is being built on a device will run. */
+/** The target on which the work that is being built on a device will run: its own, unless the work is being exported. */
 export const targetOf = (device: Device): Target => destination ?? device.renderer.target;
 
 /** Runs a trace whose work is to run on another target than that of its tensors. */
