@@ -93,3 +93,14 @@ test("a softmax computes each exponential once", () => {
   const [{ source }] = inspect(tensor(wave(64), { shape: [4, 16] }).softmax(-1));
   expect(source.match(/any-nan/g)).toHaveLength(1);
 });
+
+test.each([3, 6, 8])("a transpose is right with vectors of %i lanes", async (lanes) => {
+  const { target } = wasmRenderer();
+  const device = await reference({ target: { ...target, vectors: { ...target.vectors, lanes } } });
+  const x = tensor(
+    Float32Array.from({ length: 48 * 72 }, (_, i) => i),
+    { shape: [48, 72], device },
+  );
+  const expected = Float32Array.from({ length: 48 * 72 }, (_, i) => (i % 48) * 72 + Math.floor(i / 48) + 1);
+  expect(await x.transpose(0, 1).add(1).data()).toEqual(expected);
+});

@@ -4,8 +4,13 @@ import { load, UOp } from "@weft/uop";
 
 const isPlainLoad = ({ op, src }: UOp): boolean => op === "LOAD" && src.length === 2 && src[0].op !== "AFTER";
 
+// Interleaving transposes only a square whose side is a power of two.
 const isGathered = ({ op, dtype, src }: UOp): boolean =>
-  op === "VECTOR" && dtype.kind !== "bool" && src[0] !== src[1] && src.every(isPlainLoad);
+  op === "VECTOR" &&
+  Number.isInteger(Math.log2(dtype.lanes)) &&
+  dtype.kind !== "bool" &&
+  src[0] !== src[1] &&
+  src.every(isPlainLoad);
 
 /** The columns of a square. Each round interleaves the first half of the rows with the second. */
 function transposed(rows: readonly UOp[]): readonly UOp[] {
