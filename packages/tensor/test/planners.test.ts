@@ -1,6 +1,7 @@
 // The plans that only large tensors get, at sizes that no tile divides, beside plain loops.
 import { reference } from "@weft/codegen";
 import { wasmRenderer } from "@weft/codegen/wasm";
+import { wgslRenderer } from "@weft/codegen/wgsl";
 import { inspect, tensor } from "@weft/tensor";
 import { describe, expect, test } from "vitest";
 
@@ -103,4 +104,17 @@ test.each([3, 6, 8])("a transpose is right with vectors of %i lanes", async (lan
   );
   const expected = Float32Array.from({ length: 48 * 72 }, (_, i) => (i % 48) * 72 + Math.floor(i / 48) + 1);
   expect(await x.transpose(0, 1).add(1).data()).toEqual(expected);
+});
+
+test("a product of int64 whose depth is no multiple of its stretch is right on a target with workgroups", async () => {
+  const device = await reference({ target: wgslRenderer().target });
+  const [rows, depth, columns] = [3, 75, 12];
+  const a = BigInt64Array.from({ length: rows * depth }, (_, i) => BigInt(i % 7) << 33n);
+  const b = BigInt64Array.from({ length: depth * columns }, (_, i) => BigInt((i % 5) - 2));
+  const product = tensor(a, { shape: [rows, depth], device }).matmul(tensor(b, { shape: [depth, columns], device }));
+  const expected = BigInt64Array.from({ length: rows * columns }, (_, i) => {
+    const row = a.subarray(Math.floor(i / columns) * depth).subarray(0, depth);
+    return row.reduce((sum, x, k) => sum + x * b[k * columns + (i % columns)], 0n);
+  });
+  expect(await product.data()).toEqual(expected);
 });

@@ -16,7 +16,7 @@ export function narrowed(value: UOp): UOp {
 function mapFactors(sum: UOp<"FOLD">, change: (factor: UOp) => UOp): UOp {
   const [term] = bodyOf(sum);
   if (isSum(sum) && isDot(term.op)) return sum.withSources([...sum.bound, term.withSources(term.src.map(change))]);
-  const [valid, product] = term.op === "WHERE" && term.src[2].value === 0 ? term.src : [undefined, term];
+  const [valid, product] = term.op === "WHERE" && Number(term.src[2].value) === 0 ? term.src : [undefined, term];
   if (!isSum(sum) || product.op !== "MUL") return sum;
   const changed = product.src.map(narrowed).map((factor) => change(valid?.where(factor, 0) ?? factor).cast(term.dtype));
   return sum.withSources([...sum.bound, product.withSources(changed)]);
